@@ -1,0 +1,53 @@
+//! The bounds on what a flow and its data may cost.
+
+macro_rules! limits {
+    ($($(#[$doc:meta])* $name:ident, $with:ident: $type:ty = $default:expr, at most $most:expr;)*) => {
+        /// The bounds on what a flow and its data may cost. All are counts, never times, so a run
+        /// meets them at the same point on every machine.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct Limits {
+            $($name: $type,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        impl Limits {$(
+            $(#[$doc])*
+            pub fn $name(&self) -> $type {
+                self.$name
+            }
+
+            #[doc = concat!("Sets [`Self::", stringify!($name), "`].")]
+            #[must_use]
+            pub fn $with(mut self, limit: $type) -> Self {
+                self.$name = limit.clamp(1, $most);
+                self
+            }
+        )*}
+    };
+}
+
+limits! {
+    /// Bytes of a flow, input or mocks file. Default 64 MiB.
+    file_size, with_file_size: usize = 64 << 20, at most usize::MAX;
+    /// Nodes in one graph. Default 100,000.
+    nodes, with_nodes: usize = 100_000, at most 1 << 30;
+    /// Loops inside loops. Default 32.
+    loop_depth, with_loop_depth: usize = 32, at most 256;
+    /// Sub-flows inside sub-flows. Default 16.
+    flow_depth, with_flow_depth: usize = 16, at most 256;
+    /// Items that one node emits, or that one edge collects over a loop. Default 1,000,000.
+    items, with_items: usize = 1_000_000, at most 1 << 30;
+    /// [`Value::size`](crate::Value::size) of an item or of a value inside an expression. Default 128 MiB.
+    value_size, with_value_size: u64 = 128 << 20, at most u64::MAX / 4;
+    /// Nesting of an item or of a value inside an expression. Default and at most 100.
+    value_depth, with_value_depth: u32 = 100, at most 100;
+    /// Steps of one evaluation of one expression. Default 10,000,000.
+    expression_steps, with_expression_steps: u64 = 10_000_000, at most u64::MAX / 4;
+    /// Nested evaluations inside one expression. Default and at most 512, which fits a 2 MiB stack.
+    expression_depth, with_expression_depth: u32 = 512, at most 512;
+}

@@ -1,0 +1,108 @@
+use super::Value;
+use super::extent::Extent;
+use std::sync::Arc;
+
+/// A JSON array. Clones share their elements until one of them changes.
+#[derive(Clone, Default)]
+pub struct Array(Arc<Inner>);
+
+#[derive(Clone, Default)]
+struct Inner {
+    elements: Vec<Value>,
+    extent: Extent,
+}
+
+fn measure(elements: &[Value]) -> Extent {
+    let mut extent = Extent::default();
+    elements.iter().for_each(|element| extent.add(0, element));
+    extent
+}
+
+impl Array {
+    /// An empty array.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Appends an element.
+    pub fn push(&mut self, value: impl Into<Value>) {
+        let (inner, value) = (Arc::make_mut(&mut self.0), value.into());
+        inner.extent.add(0, &value);
+        inner.elements.push(value);
+    }
+
+    /// Changes one element in place. Gives `None` if there is no such element.
+    pub fn update<R>(&mut self, index: usize, change: impl FnOnce(&mut Value) -> R) -> Option<R> {
+        let inner = Arc::make_mut(&mut self.0);
+        let element = inner.elements.get_mut(index)?;
+        inner.extent.subtract(0, element.size(), element.depth());
+        let result = change(element);
+        inner.extent.add(0, element);
+        if inner.extent.is_stale() {
+            inner.extent = measure(&inner.elements);
+        }
+        Some(result)
+    }
+
+    /// The elements, without a copy if no clone shares them.
+    pub fn into_vec(self) -> Vec<Value> {
+        Arc::unwrap_or_clone(self.0).elements
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        self.0.extent
+    }
+
+    pub(super) fn shares(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether the next change copies the elements.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+impl std::ops::Deref for Array {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0.elements
+    }
+}
+
+impl From<Vec<Value>> for Array {
+    fn from(elements: Vec<Value>) -> Self {
+        Self(Arc::new(Inner { extent: measure(&elements), elements }))
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for Array {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Self::from(elements.into_iter().map(Into::into).collect::<Vec<_>>())
+    }
+}
+
+impl<T: Into<Value>> Extend<T> for Array {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, elements: I) {
+        elements.into_iter().for_each(|element| self.push(element));
+    }
+}
+
+impl IntoIterator for Array {
+    type Item = Value;
+    type IntoIter = std::vec::IntoIter<Value>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.into_vec().into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Array {
+    type Item = &'a Value;
+    type IntoIter = std::slice::Iter<'a, Value>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}

@@ -1,0 +1,184 @@
+//! The JSON value that items, configs and results are made of.
+
+mod array;
+mod convert;
+mod extent;
+mod number;
+mod object;
+mod order;
+mod print;
+mod serde;
+mod text;
+
+pub use array::Array;
+pub use convert::ConvertError;
+pub use number::Number;
+pub use object::Object;
+pub use text::Text;
+
+pub(crate) use self::serde::UniqueKeys;
+
+/// A JSON value that clones in O(1), keeps key order and keeps 64-bit integers exact.
+///
+/// Equality ignores key order. Values sort as in jq: null, false, true, numbers, strings, arrays,
+/// objects. `{}` prints compact JSON and `{:#}` indented JSON.
+///
+/// ```
+/// use flowgraph::{Value, value};
+///
+/// let order = value!({"id": 9007199254740993_u64, "tags": ["new"]});
+/// assert_eq!(order["tags"][0], "new");
+/// assert_eq!(order["absent"], Value::Null);
+/// assert_eq!(order.to_string(), r#"{"id":9007199254740993,"tags":["new"]}"#);
+/// ```
+#[derive(Clone, Default)]
+pub enum Value {
+    /// `null`
+    #[default]
+    Null,
+    /// `true` or `false`
+    Bool(bool),
+    /// A number.
+    Number(Number),
+    /// A string.
+    String(Text),
+    /// An array.
+    Array(Array),
+    /// An object.
+    Object(Object),
+}
+
+pub(crate) static NULL: Value = Value::Null;
+
+/// Builds a [`Value`] from JSON syntax, as `serde_json::json!` does.
+#[macro_export]
+macro_rules! value {
+    ($($json:tt)+) => { $crate::Value::from($crate::internal::json!($($json)+)) };
+}
+
+/// Builds an [`Object`] that shares its members, where `value!` would copy them.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! object {
+    ($($key:expr => $value:expr),* $(,)?) => {
+        <$crate::Object as ::std::iter::FromIterator<($crate::Text, $crate::Value)>>::from_iter([
+            $(($crate::Text::from($key), $crate::Value::from($value))),*
+        ])
+    };
+}
+
+impl Value {
+    /// Whether this is `null`.
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// The boolean, if this is one.
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(value) = self { Some(*value) } else { None }
+    }
+
+    /// The number, if this is one.
+    pub fn as_number(&self) -> Option<Number> {
+        if let Self::Number(value) = self { Some(*value) } else { None }
+    }
+
+    /// The number, if it is an integer that fits.
+    pub fn as_i64(&self) -> Option<i64> {
+        self.as_number()?.as_i64()
+    }
+
+    /// The number, if it is an integer that fits.
+    pub fn as_u64(&self) -> Option<u64> {
+        self.as_number()?.as_u64()
+    }
+
+    /// The nearest float, if this is a number.
+    pub fn as_f64(&self) -> Option<f64> {
+        self.as_number().map(Number::as_f64)
+    }
+
+    /// The string, if this is one.
+    pub fn as_str(&self) -> Option<&str> {
+        self.as_text().map(Text::as_str)
+    }
+
+    /// The string in its shared form, if this is one.
+    pub fn as_text(&self) -> Option<&Text> {
+        if let Self::String(value) = self { Some(value) } else { None }
+    }
+
+    /// The array, if this is one.
+    pub fn as_array(&self) -> Option<&Array> {
+        if let Self::Array(value) = self { Some(value) } else { None }
+    }
+
+    /// The object, if this is one.
+    pub fn as_object(&self) -> Option<&Object> {
+        if let Self::Object(value) = self { Some(value) } else { None }
+    }
+
+    /// The member `key`, if this is an object that has it.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.as_object()?.get(key)
+    }
+
+    /// The elements, or none if this is not an array.
+    pub fn elements(&self) -> &[Self] {
+        self.as_array().map_or(&[], |array| array)
+    }
+
+    /// The members in order, or none if this is not an object.
+    pub fn members(&self) -> impl Iterator<Item = (&Text, &Self)> {
+        self.as_object().into_iter().flat_map(Object::iter)
+    }
+
+    /// `null`, `boolean`, `number`, `string`, `array` or `object`.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "boolean",
+            Self::Number(_) => "number",
+            Self::String(_) => "string",
+            Self::Array(_) => "array",
+            Self::Object(_) => "object",
+        }
+    }
+
+    /// Roughly the bytes that an unshared copy would take. O(1).
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::String(text) => extent::text_size(text),
+            Self::Array(array) => array.extent().size(),
+            Self::Object(object) => object.extent().size(),
+            _ => extent::SCALAR,
+        }
+    }
+
+    /// How many arrays and objects nest here: 0 for a scalar. O(1).
+    pub fn depth(&self) -> u32 {
+        match self {
+            Self::Array(array) => array.extent().depth(),
+            Self::Object(object) => object.extent().depth(),
+            _ => 0,
+        }
+    }
+}
+
+/// Gives null where there is no such member.
+impl std::ops::Index<&str> for Value {
+    type Output = Self;
+
+    fn index(&self, key: &str) -> &Self {
+        self.get(key).unwrap_or(&NULL)
+    }
+}
+
+/// Gives null where there is no such element.
+impl std::ops::Index<usize> for Value {
+    type Output = Self;
+
+    fn index(&self, index: usize) -> &Self {
+        self.elements().get(index).unwrap_or(&NULL)
+    }
+}
