@@ -1,16 +1,70 @@
-//! Graphs, values, bindings and capability traits.
+//! Flows, values and capability traits: all that a plugin for the flowgraph engine needs.
+//!
+//! A flow is a [`Graph`] of nodes that pass lists of JSON [`Value`]s along edges. Everything outside
+//! the engine, such as a tool or a model, is a trait in [`capability`]. `flowgraph-validate` checks
+//! a graph and `flowgraph-exec` runs it.
+//!
+//! ```
+//! use flowgraph::{Graph, Node, value};
+//!
+//! let built = Graph::builder()
+//!     .node(Node::new("start", "trigger"))
+//!     .then(Node::new("greet", "transform").set("value", "Hello, {{ item.name }}"))
+//!     .build();
+//!
+//! let parsed: Graph = r#"
+//! format: 1
+//! nodes:
+//!   - {id: start, kind: trigger}
+//!   - {id: greet, kind: transform, config: {value: "Hello, {{ item.name }}"}}
+//! edges:
+//!   - {from: start, to: greet}
+//! "#
+//! .parse()?;
+//!
+//! assert_eq!(built, parsed);
+//! # Ok::<(), flowgraph::LoadError>(())
+//! ```
 
+#[allow(missing_docs)]
+mod binding;
+pub mod capability;
+#[allow(missing_docs)]
+mod config;
+mod diagnostic;
+mod document;
+#[allow(missing_docs)]
 mod expr;
 mod failure;
+mod graph;
+#[allow(missing_docs)]
+mod kinds;
 mod limits;
+mod record;
+mod schema;
+mod time;
 mod value;
+mod wording;
 
+pub use diagnostic::{Diagnostic, Severity};
+pub use document::{LoadError, read_document};
 pub use failure::Failure;
+pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
 pub use limits::Limits;
+pub use schema::{ParameterError, Schema, SchemaError};
+pub use time::Timestamp;
 pub use value::{Array, ConvertError, Number, Object, Text, Value};
 
+/// Shared by the core crates, which are released together. No promise of compatibility covers it.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::binding::*;
+    pub use crate::config::*;
     pub use crate::expr::*;
+    pub use crate::graph::fields::*;
+    pub use crate::kinds::*;
+    pub use crate::schema::resolve;
+    pub use crate::time::parse_duration;
+    pub use crate::wording::*;
     pub use serde_json::json;
 }

@@ -5,6 +5,18 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
 impl Value {
+    /// The same value with the keys of every object sorted, so that equal values print alike.
+    #[must_use]
+    pub fn canonical(&self) -> Self {
+        match self {
+            Self::Array(elements) => elements.iter().map(Self::canonical).collect(),
+            Self::Object(members) => Self::Object(
+                members.sorted().into_iter().map(|(k, v)| (k, v.canonical())).collect(),
+            ),
+            scalar => scalar.clone(),
+        }
+    }
+
     fn rank(&self) -> u8 {
         match self {
             Self::Null => 0,

@@ -1,0 +1,39 @@
+//! Finds every fault of a flow in one pass, in a stable order.
+//!
+//! ```
+//! use flowgraph::Graph;
+//! use flowgraph_validate::Validator;
+//!
+//! let graph: Graph = r#"
+//! nodes:
+//!   - {id: start, kind: trigger}
+//!   - {id: big, kind: condition, config: {tset: "=item.total > 100"}}
+//!   - {id: tag, kind: transfrom}
+//! edges:
+//!   - {from: start, to: big}
+//!   - {from: big, from_port: true, to: tag}
+//! "#
+//! .parse()?;
+//!
+//! let report = Validator::new().validate(&graph);
+//! let codes: Vec<_> = report.diagnostics().iter().map(|finding| finding.code()).collect();
+//! assert_eq!(codes, ["unknown_field", "unknown_kind"]);
+//! # Ok::<(), flowgraph::LoadError>(())
+//! ```
+
+mod context;
+#[allow(missing_docs)]
+mod model;
+mod report;
+mod rules;
+mod validator;
+
+pub use report::Report;
+pub use validator::Validator;
+
+/// Shared by the core crates, which are released together. No promise of compatibility covers it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::model::*;
+    pub use crate::report::Checked;
+}

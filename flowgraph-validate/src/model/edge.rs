@@ -1,0 +1,60 @@
+use super::Model;
+use super::presume::{self, Flaw};
+use flowgraph::internal::{EdgeFields, Field, nearest};
+use flowgraph::{Edge, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// `main` or `left`.
+    Main,
+    Right,
+    After,
+}
+
+#[derive(Debug)]
+pub struct EdgeModel {
+    /// Its place in `edges`.
+    pub index: usize,
+    /// The edge, with misspelt keys mended.
+    pub edge: Edge,
+    pub flaws: Vec<Flaw>,
+    /// The nodes that it names or misspells.
+    pub from: Option<usize>,
+    pub to: Option<usize>,
+    /// The output port that it names, misspells or has put in `to_port`.
+    pub port: Option<usize>,
+    pub input: Input,
+}
+
+impl EdgeModel {
+    pub(super) fn new(index: usize, value: &Value, model: &Model) -> Self {
+        let parsed = presume::parse(value.clone(), EdgeFields::read, presume::rename_or_respell);
+        let edge = Edge::from(parsed.value.as_object().cloned().unwrap_or_default());
+        let end = |id: &str, other: &str| {
+            let apart = |node: &usize| model.nodes[*node].id != other;
+            model.find(id).or_else(|| model.near_misses(id).into_iter().find(apart))
+        };
+        let (from, to) = (end(edge.source(), edge.target()), end(edge.target(), edge.source()));
+        let port = from.map(|from| &model.nodes[from]).and_then(|node| {
+            let names = node.outputs.iter().flatten().map(AsRef::as_ref);
+            let unnamed = edge.as_object()["from_port"].is_null();
+            let misplaced = node.port(edge.target_port()).filter(|_| unnamed && !is_input(&edge));
+            misplaced
+                .or_else(|| node.port(edge.source_port()))
+                .or_else(|| node.port(nearest(edge.source_port(), names).filter(|_| !unnamed)?))
+        });
+        let written = Some(edge.target_port()).filter(|_| is_input(&edge));
+        let input = match written.or_else(|| nearest(edge.target_port(), INPUTS)) {
+            Some("after") => Input::After,
+            Some("right") => Input::Right,
+            _ => Input::Main,
+        };
+        Self { index, edge, flaws: parsed.flaws, from, to, port, input }
+    }
+}
+
+const INPUTS: [&str; 4] = ["main", "left", "right", "after"];
+
+fn is_input(edge: &Edge) -> bool {
+    INPUTS.contains(&edge.target_port())
+}

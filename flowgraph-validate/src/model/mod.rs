@@ -1,0 +1,125 @@
+//! A graph as the rules and the executor see it: parsed as far as its faults allow.
+//!
+//! Where the mend of a fault is clear, such as a misspelt key or id, the model presumes it. That is
+//! how one fault gives one finding and hides no other.
+
+mod edge;
+mod node;
+mod presume;
+mod reach;
+mod regions;
+mod topology;
+
+pub use edge::{EdgeModel, Input};
+pub use node::NodeModel;
+pub use presume::{Flaw, Mend};
+pub use reach::Reach;
+pub use topology::{Link, Topology};
+
+use flowgraph::internal::{Expression, Field, GraphFields, Need, Reader, nearest};
+use flowgraph::{Graph, Limits, Text, Value};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Where a sub-flow is first used.
+#[derive(Debug)]
+pub struct Origin {
+    pub flow: usize,
+    pub node: usize,
+    /// The id of a stored flow; `None` for an inline one.
+    pub id: Option<Text>,
+    pub depth: usize,
+}
+
+#[derive(Debug)]
+pub struct Model {
+    pub graph: Graph,
+    pub origin: Option<Origin>,
+    /// The document, with presumed mends.
+    pub document: Value,
+    pub fields: Option<GraphFields>,
+    pub flaws: Vec<Flaw>,
+    /// Empty if there are more than the limit allows.
+    pub nodes: Vec<NodeModel>,
+    pub edges: Vec<EdgeModel>,
+    pub topology: Topology,
+    ids: foldhash::HashMap<Text, usize>,
+    /// How many more ids may be compared in search of misspellings, which keeps cost linear.
+    comparisons: AtomicUsize,
+}
+
+impl Model {
+    pub(crate) fn new(graph: &Graph, origin: Option<Origin>, limits: &Limits) -> Self {
+        let read = |document: &Value, reader: &mut Reader| GraphFields::read(document, reader);
+        let parsed = presume::parse(graph.clone().into(), read, presume::rename_or_respell);
+        let mut model = Self {
+            graph: graph.clone(),
+            origin,
+            document: parsed.value,
+            fields: parsed.result,
+            flaws: parsed.flaws,
+            nodes: Vec::new(),
+            edges: Vec::new(),
+            topology: Topology::default(),
+            ids: Default::default(),
+            comparisons: AtomicUsize::new(1_000_000),
+        };
+        let (nodes, edges) =
+            (model.document["nodes"].elements(), model.document["edges"].elements());
+        if nodes.len() > limits.nodes() {
+            return model;
+        }
+        model.nodes = nodes.iter().enumerate().map(|(i, node)| NodeModel::new(i, node)).collect();
+        for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {
+            model.ids.entry(node.id.clone()).or_insert(node.index);
+        }
+        model.edges = edges.iter().enumerate().map(|(i, e)| EdgeModel::new(i, e, &model)).collect();
+        model.topology = Topology::new(&model.nodes, &model.edges, limits.loop_depth());
+        model
+    }
+
+    /// The first node with this id.
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.ids.get(id).copied()
+    }
+
+    /// The nodes whose id `id` may misspell, the nearest first.
+    pub fn near_misses(&self, id: &str) -> Vec<usize> {
+        let spend = |left: usize| left.checked_sub(self.nodes.len());
+        if self.comparisons.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
+            return Vec::new();
+        }
+        let close = |node: &&NodeModel| nearest(id, [node.id.as_str()]).is_some();
+        let mut left: Vec<_> =
+            self.nodes.iter().filter(close).map(|node| node.id.as_str()).collect();
+        let best = std::iter::from_fn(|| {
+            let best = nearest(id, left.iter().copied())?;
+            left.retain(|other| *other != best);
+            self.find(best)
+        });
+        best.take(3).collect()
+    }
+
+    /// Every expression, with its node.
+    pub fn expressions(&self) -> impl Iterator<Item = (&NodeModel, &Expression)> {
+        self.nodes.iter().flat_map(|node| node.expressions.iter().map(move |e| (node, &**e)))
+    }
+
+    /// By node: whether an edge that comes from nowhere leads to it, so that what lies upstream is
+    /// not known.
+    pub fn behind_broken_edges(&self) -> Vec<bool> {
+        let (mut behind, Topology { links, outgoing, .. }) =
+            (vec![false; self.nodes.len()], &self.topology);
+        for to in self.edges.iter().filter(|edge| edge.from.is_none()).filter_map(|edge| edge.to) {
+            regions::flood(to, links, outgoing, &mut behind, |_| true);
+        }
+        behind
+    }
+
+    pub(crate) fn sub_flows(&self) -> impl Iterator<Item = (usize, Need)> {
+        let needs =
+            self.nodes.iter().flat_map(|node| node.needs.iter().map(|need| (node.index, need)));
+        needs
+            .filter(|(_, need)| matches!(need, Need::Flow(_) | Need::Inline(_)))
+            .map(|(node, need)| (node, need.clone()))
+    }
+}

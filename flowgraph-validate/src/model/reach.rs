@@ -1,0 +1,103 @@
+//! Which node can read which, answered for many pairs at once.
+
+use super::topology::components;
+use super::{Input, Model};
+use flowgraph::internal::{ForEach, Loop};
+
+/// What holds between a node that is read and the node that reads it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reach {
+    /// The source has always ended when the reader starts, so `.items` is known.
+    pub finished: bool,
+    /// `.item` does not depend on timing.
+    pub ordered: bool,
+    /// An item of the reader can descend from one of the source.
+    pub descends: bool,
+}
+
+impl Model {
+    /// For each `(source, reader)`. The topology must be sound.
+    pub fn reach(&self, pairs: &[(usize, usize)]) -> Vec<Reach> {
+        if pairs.is_empty() {
+            return Vec::new();
+        }
+        let topology = &self.topology;
+        let lift = |&(source, reader): &(usize, usize)| {
+            let region = topology.common_region(source, reader);
+            let lift = |node| topology.lift(node, region).unwrap_or(node);
+            (lift(source), lift(reader))
+        };
+        let lifted: Vec<_> = pairs.iter().map(lift).collect();
+        let (order, before) = (&topology.order, &topology.waits_for);
+        let maybe = reaches(order, before, |_| false, &lifted);
+        let surely = reaches(order, before, |node| self.nodes[node].races(), &lifted);
+        let descends = self.descent(pairs);
+        let reach = |(index, &(source, reader)): (usize, &(usize, usize))| {
+            let (apart, inside) =
+                (lifted[index].0 != lifted[index].1, topology.encloses(source, reader));
+            let repeats =
+                |outer: usize| self.nodes[outer].is::<Loop>() && topology.encloses(outer, source);
+            let earlier_pass = topology.around(Some(reader)).any(repeats)
+                || source == reader && self.nodes[reader].is::<Loop>();
+            Reach {
+                finished: inside || apart && surely[index],
+                ordered: inside || earlier_pass || apart && maybe[index],
+                descends: descends[index],
+            }
+        };
+        pairs.iter().enumerate().map(reach).collect()
+    }
+
+    fn descent(&self, pairs: &[(usize, usize)]) -> Vec<bool> {
+        // What is fed back to a `for_each` leaves only by `done`, which is vertex `count + node`.
+        let (count, each) = (self.nodes.len(), |node: usize| self.nodes[node].is::<ForEach>());
+        let links =
+            self.topology.links.iter().filter(|link| link.input != Input::After).map(|link| {
+                let from =
+                    if each(link.from) && !link.body { count + link.from } else { link.from };
+                (from, if each(link.to) && link.feedback { count + link.to } else { link.to })
+            });
+        let arcs: Vec<_> =
+            links.chain((0..count).filter(|n| each(*n)).map(|n| (n, count + n))).collect();
+        let groups = components(2 * count, arcs.iter().copied());
+        let (mut group_of, mut before) = (vec![0; 2 * count], vec![Vec::new(); groups.len()]);
+        for (group, members) in groups.iter().enumerate() {
+            members.iter().for_each(|member| group_of[*member] = group);
+        }
+        arcs.iter().for_each(|(from, to)| before[group_of[*to]].push(group_of[*from]));
+        let pairs: Vec<_> = pairs.iter().map(|(s, r)| (group_of[*s], group_of[*r])).collect();
+        reaches(&Vec::from_iter(0..groups.len()), &before, |_| false, &pairs)
+    }
+}
+
+/// Whether each source is or leads to its target. Where `by_all` holds, a source must lead to every
+/// vertex before that one. Sources go 64 at a time, each batch over only the stretch it needs.
+fn reaches(
+    order: &[usize],
+    before: &[Vec<usize>],
+    by_all: impl Fn(usize) -> bool,
+    pairs: &[(usize, usize)],
+) -> Vec<bool> {
+    let mut position = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(at, vertex)| position[*vertex] = at);
+    let mut sorted = Vec::from_iter(0..pairs.len());
+    sorted.sort_by_key(|pair| position[pairs[*pair].0]);
+    let by_source: Vec<_> = sorted.chunk_by(|a, b| pairs[*a].0 == pairs[*b].0).collect();
+    let (mut answers, mut bits) = (vec![false; pairs.len()], vec![0_u64; order.len()]);
+    for batch in by_source.chunks(64) {
+        let asked =
+            || batch.iter().enumerate().flat_map(|(bit, all)| all.iter().map(move |p| (bit, *p)));
+        let first = position[pairs[batch[0][0]].0];
+        let ends = asked().flat_map(|(_, pair)| [pairs[pair].0, pairs[pair].1]);
+        let stretch = &order[first..=ends.map(|vertex| position[vertex]).max().unwrap_or(first)];
+        asked().for_each(|(bit, pair)| bits[pairs[pair].0] |= 1 << bit);
+        for &vertex in stretch {
+            let inherited = before[vertex].iter().map(|earlier| bits[*earlier]);
+            let combine = if by_all(vertex) { |a, b| a & b } else { |a, b| a | b };
+            bits[vertex] |= inherited.reduce(combine).unwrap_or(0);
+        }
+        asked().for_each(|(bit, pair)| answers[pair] = bits[pairs[pair].1] >> bit & 1 == 1);
+        stretch.iter().for_each(|vertex| bits[*vertex] = 0);
+    }
+    answers
+}

@@ -1,0 +1,12 @@
+use crate::context::{Context, Findings};
+use flowgraph::Diagnostic;
+use flowgraph::internal::Path;
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    for node in &context.model.nodes {
+        if context.model.find(&node.id).is_some_and(|first| first != node.index) {
+            let finding = Diagnostic::error("duplicate_node", format!("two nodes have the id `{}`", node.id));
+            findings.node(node, &Path::of("id"), finding.with_help("give each node its own id"));
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! A sub-flow must exist and be given the inputs that it declares.
+
+use crate::context::{Context, Findings, suggest};
+use crate::model::NodeModel;
+use flowgraph::internal::{Need, Path, listing, nearest};
+use flowgraph::{Diagnostic, Value};
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    let depth = context.model.origin.as_ref().map_or(0, |origin| origin.depth);
+    let searched = context.validator.resolver.is_some() && depth < context.validator.limits.flow_depth();
+    for node in &context.model.nodes {
+        match (node.child, node.needs.first()) {
+            (Some(child), _) => inputs(node, &context.flows[child].document["inputs"], findings),
+            (None, Some(Need::Flow(id))) if searched => {
+                let finding = Diagnostic::error("unknown_flow", format!("there is no flow `{id}`"));
+                let finding = finding.with_help("name a stored flow, or write it in place as `graph`");
+                findings.node(node, &Path::of("config").join("flow"), finding);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn inputs(node: &NodeModel, declared: &Value, findings: &mut Findings) {
+    let (given, path) = (&node.value["config"]["inputs"], Path::of("config").join("inputs"));
+    if given.as_str().is_some() {
+        return;
+    }
+    let absent = || declared.members().filter(|(name, _)| given.get(name).is_none());
+    let mut misspelt = Vec::new();
+    for (name, _) in given.members().filter(|(name, _)| declared.get(name).is_none()) {
+        let free = || absent().map(|(name, _)| name.as_str());
+        let all = || format!("its inputs are {}", listing(declared.members().map(|(name, _)| name)));
+        let finding = Diagnostic::error("unknown_input", format!("the sub-flow has no input `{name}`"));
+        findings.node(node, &path.join(name), finding.with_help(suggest(name, free(), all)));
+        misspelt.extend(nearest(name, free()));
+    }
+    for (name, input) in absent() {
+        if input.get("default").is_none() && !misspelt.contains(&name.as_str()) {
+            let message = format!("the sub-flow requires the input `{name}`");
+            findings.node(node, &path.join(name), Diagnostic::error("missing_argument", message));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+use crate::context::{Context, Findings};
+use flowgraph::Diagnostic;
+use flowgraph::internal::{Need, Path};
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    let (model, limits) = (context.model, &context.validator.limits);
+    let past = |what: &str, limit: usize, name: &str| {
+        Diagnostic::error("too_large", format!("there are more than {limit} {what}"))
+            .with_help(format!("simplify the flow, or raise the `{name}` limit"))
+    };
+    if model.document["nodes"].elements().len() > limits.nodes() {
+        findings.graph(Path::of("nodes"), past("nodes", limits.nodes(), "nodes"));
+    }
+    if let Some(node) = model.topology.too_deep {
+        let finding = past("loops around this node", limits.loop_depth(), "loop_depth");
+        findings.node(&model.nodes[node], &Path::default(), finding);
+    }
+    if model.origin.as_ref().is_some_and(|origin| origin.depth >= limits.flow_depth()) {
+        let nests = |need: &Need| matches!(need, Need::Inline(_) | Need::Flow(_));
+        for node in model.nodes.iter().filter(|node| node.needs.iter().any(nests)) {
+            let finding = past("levels of sub-flows", limits.flow_depth(), "flow_depth");
+            findings.node(node, &Path::default(), finding);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+use crate::context::{Context, Findings, suggest};
+use flowgraph::internal::{Name, listing};
+use flowgraph::{Diagnostic, Severity};
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    let inputs = &context.model.document["inputs"];
+    if !inputs.is_null() && inputs.as_object().is_none() {
+        return;
+    }
+    let names = || inputs.members().map(|(name, _)| name.as_str());
+    for (node, expression) in context.model.expressions() {
+        for (offset, reference) in expression.references().filter(|(_, r)| r.name == Name::Inputs) {
+            let unknown = reference.keys.first().filter(|(name, _)| inputs.get(name).is_none());
+            let Some((name, span)) = unknown else { continue };
+            let declared = || format!("declare it in `inputs`, which has {}", listing(names()));
+            let finding = Diagnostic::error("unknown_input", format!("the flow has no input `{name}`"))
+                .with_severity(if reference.guarded { Severity::Warning } else { Severity::Error })
+                .with_help(suggest(name, names(), declared))
+                .with_span(offset + span.start..offset + span.end);
+            findings.node(node, &expression.path, finding);
+        }
+    }
+}

@@ -1,0 +1,16 @@
+use crate::context::{Context, Findings, did_you_mean};
+use flowgraph::Diagnostic;
+use flowgraph::internal::{KINDS, Path, listing};
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    for node in &context.model.nodes {
+        let Some(written) = node.value["kind"].as_str() else { continue };
+        let help = match node.info {
+            Some(info) if info.name == written => continue,
+            Some(info) => did_you_mean(info.name),
+            None => format!("the kinds are {}", listing(KINDS.iter().map(|kind| kind.name))),
+        };
+        let finding = Diagnostic::error("unknown_kind", format!("there is no node kind `{written}`"));
+        findings.node(node, &Path::of("kind"), finding.with_help(help));
+    }
+}

@@ -1,0 +1,148 @@
+use crate::context::{Context, Findings};
+use crate::model::{Model, Origin};
+use crate::report::{Checked, Report};
+use crate::rules::RULES;
+use flowgraph::capability::{FlowResolver, ToolContract};
+use flowgraph::internal::{Contracts, Need, Path, Segment};
+use flowgraph::{Diagnostic, Graph, Limits, Text};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+/// Checks graphs against what a host has.
+#[derive(Clone, Default)]
+pub struct Validator {
+    pub(crate) catalog: Option<BTreeMap<Text, ToolContract>>,
+    pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
+    pub(crate) limits: Limits,
+    pub(crate) any_order: bool,
+}
+
+impl Validator {
+    /// A validator with no catalog of tools, which says nothing about them.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the catalog of tools.
+    #[must_use]
+    pub fn with_catalog(self, contracts: impl IntoIterator<Item = ToolContract>) -> Self {
+        let named = contracts.into_iter().map(|contract| (contract.name().into(), contract));
+        Self { catalog: Some(named.collect()), ..self }
+    }
+
+    /// Lets the validator find and check the flows that `sub_workflow` nodes name.
+    #[must_use]
+    pub fn with_resolver(self, resolver: Arc<dyn FlowResolver>) -> Self {
+        Self { resolver: Some(resolver), ..self }
+    }
+
+    /// Replaces the default limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// For a piece cut from a checked graph, whose references may lead to nodes that never ran.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_excerpt(self) -> Self {
+        Self { any_order: true, ..self }
+    }
+
+    /// Finds every fault of a graph and of its sub-flows.
+    pub fn validate(&self, graph: &Graph) -> Report {
+        let flows = self.parse_all(graph);
+        let mut found: Vec<Findings> =
+            flows.iter().map(|model| self.check(model, &flows)).collect();
+        // A sub-flow comes after the flow that names it, so each is complete before it moves up.
+        for (index, flow) in flows.iter().enumerate().rev() {
+            let mut own = std::mem::take(&mut found[index].0);
+            own.sort_by_key(|finding| rank(finding.place()));
+            match &flow.origin {
+                Some(origin) => move_up(own, origin, &flows, &mut found[origin.flow]),
+                None => found[index].0 = own,
+            }
+        }
+        let diagnostics = found.into_iter().next().unwrap_or_default().0;
+        Report { diagnostics, checked: Checked { contracts: self.contracts(&flows), flows } }
+    }
+
+    fn check(&self, model: &Model, flows: &[Model]) -> Findings {
+        let (context, mut findings) =
+            (Context { model, flows, validator: self }, Findings::default());
+        RULES.iter().for_each(|rule| rule(&context, &mut findings));
+        findings
+    }
+
+    /// The graph and every sub-flow that it reaches, a stored one only once.
+    fn parse_all(&self, graph: &Graph) -> Vec<Model> {
+        let mut flows = vec![Model::new(graph, None, &self.limits)];
+        let (mut stored, mut next) = (HashMap::<Text, Option<usize>>::new(), 0);
+        while let Some(parent) = flows.get(next) {
+            let depth = parent.origin.as_ref().map_or(0, |origin| origin.depth) + 1;
+            let children: Vec<_> = parent.sub_flows().collect();
+            for (node, need) in children.into_iter().filter(|_| depth <= self.limits.flow_depth()) {
+                let mut add = |graph: &Graph, id| {
+                    let origin = Origin { flow: next, node, id, depth };
+                    flows.push(Model::new(graph, Some(origin), &self.limits));
+                    flows.len() - 1
+                };
+                let child = match need {
+                    Need::Inline(graph) => Some(add(&graph, None)),
+                    Need::Flow(id) => *stored.entry(id.clone()).or_insert_with(|| {
+                        Some(add(&self.resolver.as_ref()?.resolve(&id)?, Some(id)))
+                    }),
+                    _ => None,
+                };
+                flows[next].nodes[node].child = child;
+            }
+            next += 1;
+        }
+        flows
+    }
+
+    fn contracts(&self, flows: &[Model]) -> Contracts {
+        let mut contracts = Contracts::new();
+        for need in flows.iter().flat_map(|flow| &flow.nodes).flat_map(|node| &node.needs) {
+            if let Need::Tool { name, .. } = need
+                && let Some(contract) = self.catalog.as_ref().and_then(|all| all.get(name))
+            {
+                contracts.entry(name.clone()).or_insert_with(|| contract.clone().into());
+            }
+        }
+        contracts
+    }
+}
+
+fn rank(place: &Path) -> (u8, usize) {
+    match &place.0[..] {
+        [Segment::Key(list), Segment::Index(index), ..] if *list == "nodes" => (1, *index),
+        [Segment::Key(list), Segment::Index(index), ..] if *list == "edges" => (2, *index),
+        _ => (0, 0),
+    }
+}
+
+/// Reports the findings of a sub-flow on the node that runs it.
+fn move_up(own: Vec<Diagnostic>, origin: &Origin, flows: &[Model], parent: &mut Findings) {
+    let (node, config) = (&flows[origin.flow].nodes[origin.node], Path::of("config"));
+    let Some(id) = &origin.id else {
+        for finding in own {
+            parent.node(node, &config.join("graph").concat(finding.place()), finding);
+        }
+        return;
+    };
+    let mut errors = own.iter().filter(|finding| finding.is_error());
+    if let Some(first) = errors.next() {
+        let message =
+            format!("the flow `{id}` has {} errors; the first is {first}", errors.count() + 1);
+        let finding =
+            Diagnostic::error("invalid_sub_flow", message).with_help("mend that flow first");
+        parent.node(node, &config.join("flow"), finding);
+    }
+}
+
+impl std::fmt::Debug for Validator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Validator").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

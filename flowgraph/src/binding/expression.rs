@@ -1,0 +1,198 @@
+use super::template::{Piece, Syntax, split};
+use super::{Evaluator, Expect, url};
+use crate::config::Path;
+use crate::expr::{Name, Program, Reference, SyntaxError};
+use crate::wording::listing;
+use crate::{Failure, Text, Value};
+use std::fmt::Write;
+
+/// A string of a config that holds jq: one `=` program, or a template.
+#[derive(Debug)]
+pub struct Expression {
+    /// Where the string is in its node.
+    pub path: Path,
+    pub source: Text,
+    /// What the field needs, where this string is the whole field.
+    pub expect: Option<&'static Expect>,
+    pub form: Form,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    Program(Program),
+    Template(Vec<Part>),
+}
+
+#[derive(Debug)]
+pub enum Part {
+    Text(String),
+    /// A program and the byte of the source at which it starts.
+    Program(usize, Program),
+}
+
+pub(super) enum Compiled {
+    Literal(Text),
+    Dynamic(Form),
+}
+
+/// Compiles a string of a binding. The error has the fault of each part that has one.
+pub(super) fn compile(source: &Text) -> Result<Compiled, Vec<SyntaxError>> {
+    let program = |range: std::ops::Range<usize>| {
+        Program::compile(&source[range.clone()]).map_err(|error| SyntaxError {
+            span: error.span.start + range.start..error.span.end + range.start,
+            ..error
+        })
+    };
+    let pieces = match split(source).map_err(|error| vec![error])? {
+        Syntax::Plain => return Ok(Compiled::Literal(source.clone())),
+        Syntax::Program => {
+            let form = program(1..source.len()).map(Form::Program);
+            return form.map(Compiled::Dynamic).map_err(|error| vec![error]);
+        }
+        Syntax::Template(pieces) => pieces,
+    };
+    if let [Piece::Text(text)] = &pieces[..] {
+        return Ok(Compiled::Literal(text.into()));
+    }
+    let (mut parts, mut errors) = (Vec::new(), Vec::new());
+    for piece in pieces {
+        match piece {
+            Piece::Text(text) => parts.push(Part::Text(text)),
+            Piece::Program(range) => match program(range.clone()) {
+                Ok(program) => parts.push(Part::Program(range.start, program)),
+                Err(error) => errors.push(error),
+            },
+        }
+    }
+    if errors.is_empty() { Ok(Compiled::Dynamic(Form::Template(parts))) } else { Err(errors) }
+}
+
+impl Expression {
+    /// Each program, with the byte of the source at which it starts.
+    pub fn programs(&self) -> impl Iterator<Item = (usize, &Program)> {
+        let (whole, parts) = match &self.form {
+            Form::Program(program) => (Some((1, program)), &[][..]),
+            Form::Template(parts) => (None, &parts[..]),
+        };
+        whole.into_iter().chain(parts.iter().filter_map(|part| match part {
+            Part::Program(offset, program) => Some((*offset, program)),
+            Part::Text(_) => None,
+        }))
+    }
+
+    /// Each use of a name, with the offset to add to its spans.
+    pub fn references(&self) -> impl Iterator<Item = (usize, &Reference)> {
+        self.programs().flat_map(|(at, program)| program.references().iter().map(move |r| (at, r)))
+    }
+
+    pub(super) fn eval(&self, evaluator: &mut Evaluator<'_>) -> Result<Value, Failure> {
+        match &self.form {
+            Form::Program(program) => {
+                let value = self.run(program, evaluator)?;
+                if value.is_null() {
+                    (evaluator.on_null)(self);
+                }
+                Ok(value)
+            }
+            Form::Template(parts) => self.render(parts, evaluator),
+        }
+    }
+
+    fn run(&self, program: &Program, evaluator: &Evaluator<'_>) -> Result<Value, Failure> {
+        program.eval(evaluator.scope, evaluator.limits).map_err(|failure| {
+            let message = format!("`{}`: {}", self.path, failure.message());
+            failure.with_message(message)
+        })
+    }
+
+    fn render(&self, parts: &[Part], evaluator: &Evaluator<'_>) -> Result<Value, Failure> {
+        let (mut text, is_url) = (String::new(), self.expect.is_some_and(|expect| expect.url));
+        let mut inserted = Vec::new();
+        for part in parts {
+            let program = match part {
+                Part::Text(literal) => {
+                    text.push_str(literal);
+                    continue;
+                }
+                Part::Program(_, program) => program,
+            };
+            let start = text.len();
+            match self.run(program, evaluator)? {
+                Value::Null => {
+                    let (path, found) = (&self.path, explain_null(program, evaluator));
+                    let advice = "Add `// \"\"` to the part if it may be absent";
+                    let message =
+                        format!("a `{{{{ }}}}` part of `{path}` is null: {found}. {advice}");
+                    return Err(Failure::new("null_binding", message));
+                }
+                Value::String(value) => text.push_str(&value),
+                value => write!(text, "{value}").unwrap_or_default(),
+            }
+            if is_url {
+                url::encode_from(&mut text, start);
+                inserted.push(start..text.len());
+            }
+            if text.len() as u64 > evaluator.limits.value_size() {
+                let message = format!("`{}` is past the `value_size` limit", self.path);
+                return Err(Failure::new("expression_limit", message));
+            }
+        }
+        url::refuse_dot_segments(&text, &inserted)?;
+        Ok(text.into())
+    }
+}
+
+/// Says which keys were there, where a program gave null.
+pub(super) fn explain_null(program: &Program, evaluator: &Evaluator<'_>) -> String {
+    let follow = |reference: &Reference| {
+        let (mut place, mut value) = match &reference.name {
+            Name::Item => ("item".into(), evaluator.scope.item().clone()),
+            name => (spelling(name)?, evaluator.scope.lookup(name).ok()?),
+        };
+        if value.is_null() {
+            return Some(format!("`{place}` is null"));
+        }
+        for (key, _) in &reference.keys {
+            match value.as_object()?.get(key).cloned() {
+                None => return Some(format!("`{place}` has no `{key}`; {}", keys_of(&value))),
+                Some(Value::Null) => {
+                    return Some(format!("`{key}` of `{place}` is null; {}", keys_of(&value)));
+                }
+                Some(inner) => (place, value) = (format!("{place}.{key}"), inner),
+            }
+        }
+        None
+    };
+    program.references().iter().find_map(follow).unwrap_or_else(|| describe_item(evaluator))
+}
+
+pub(super) fn describe_item(evaluator: &Evaluator<'_>) -> String {
+    match evaluator.scope.item() {
+        Value::Object(item) => format!("the item's keys are {}", listing(item.keys())),
+        other => format!("the item is of type {}", other.type_name()),
+    }
+}
+
+fn keys_of(value: &Value) -> String {
+    format!("its keys are {}", listing(value.members().map(|(key, _)| key)))
+}
+
+fn spelling(name: &Name) -> Option<String> {
+    match name {
+        Name::Inputs => Some("inputs".into()),
+        Name::Trigger => Some("trigger".into()),
+        Name::Run => Some("run".into()),
+        Name::NodeItem(node) => Some(format!("nodes.{node}.item")),
+        _ => None,
+    }
+}
+
+impl Name {
+    /// The id of the node that the name reads, if it reads one.
+    pub fn node(&self) -> Option<&Text> {
+        match self {
+            Self::NodeItem(id) | Self::NodeItems(id) => Some(id),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Config values whose strings may hold jq.
+
+mod expression;
+mod template;
+mod typed;
+mod url;
+
+pub use expression::{Expression, Form, Part};
+pub use template::{Piece, Syntax, split};
+pub use typed::{Bound, Expect, Expected, Prose, Url};
+
+use crate::config::{Field, Problem, Reader, Segment};
+use crate::expr::Scope;
+use crate::{Failure, Limits, Object, Text, Value, object};
+use expression::Compiled;
+use std::sync::Arc;
+
+/// A config value in which each string, at any depth, is a literal, a program or a template.
+#[derive(Clone, Debug)]
+pub enum Binding {
+    Literal(Value),
+    Expression(Arc<Expression>),
+    Array(Vec<Self>),
+    Object(Vec<(Text, Self)>),
+}
+
+/// What a binding is evaluated against.
+pub struct Evaluator<'a> {
+    pub scope: &'a dyn Scope,
+    pub limits: &'a Limits,
+    /// Told of each `=` program that gives null.
+    pub on_null: &'a mut dyn FnMut(&Expression),
+}
+
+impl Binding {
+    pub fn eval(&self, evaluator: &mut Evaluator<'_>) -> Result<Value, Failure> {
+        match self {
+            Self::Literal(value) => Ok(value.clone()),
+            Self::Expression(expression) => expression.eval(evaluator),
+            Self::Array(elements) => elements.iter().map(|e| e.eval(evaluator)).collect(),
+            Self::Object(members) => {
+                let member =
+                    |(key, value): &(Text, Self)| Ok((key.clone(), value.eval(evaluator)?));
+                members.iter().map(member).collect::<Result<Object, _>>().map(Value::from)
+            }
+        }
+    }
+
+    /// The part of the binding at `path`, or the deepest one on the way there.
+    pub fn at(&self, path: &[Segment]) -> &Self {
+        let inner = match (self, path.first()) {
+            (Self::Array(elements), Some(Segment::Index(index))) => elements.get(*index),
+            (Self::Object(members), Some(Segment::Key(wanted))) => {
+                members.iter().find(|(key, _)| key == wanted).map(|(_, member)| member)
+            }
+            _ => None,
+        };
+        inner.map_or(self, |inner| inner.at(&path[1..]))
+    }
+
+    /// Says which keys were there, where this binding gave null.
+    pub fn explain_null(&self, evaluator: &Evaluator<'_>) -> String {
+        if let Self::Expression(expression) = self
+            && let Form::Program(program) = &expression.form
+        {
+            return expression::explain_null(program, evaluator);
+        }
+        expression::describe_item(evaluator)
+    }
+
+    pub fn as_literal(&self) -> Option<&Value> {
+        if let Self::Literal(value) = self { Some(value) } else { None }
+    }
+
+    fn parse(value: &Value, reader: &mut Reader, expect: Option<&'static Expect>) -> Option<Self> {
+        match value {
+            Value::String(source) => Self::parse_string(source, reader, expect),
+            Value::Array(_) => {
+                let elements = Vec::<Self>::read(value, reader)?;
+                let literal = elements.iter().map(Self::as_literal).collect::<Option<Value>>();
+                Some(literal.map_or(Self::Array(elements), Self::Literal))
+            }
+            Value::Object(_) => {
+                let members = crate::config::Map::<Self>::read(value, reader)?.0;
+                let literal = members.iter().map(|(key, member)| Some((key, member.as_literal()?)));
+                let literal = literal.collect::<Option<Object>>();
+                Some(literal.map_or(Self::Object(members), |object| Self::Literal(object.into())))
+            }
+            scalar => Some(Self::Literal(scalar.clone())),
+        }
+    }
+
+    fn parse_string(
+        source: &Text,
+        reader: &mut Reader,
+        expect: Option<&'static Expect>,
+    ) -> Option<Self> {
+        match expression::compile(source) {
+            Ok(Compiled::Literal(text)) => Some(Self::Literal(text.into())),
+            Ok(Compiled::Dynamic(form)) => {
+                let (path, source) = (reader.path().clone(), source.clone());
+                let expression = Arc::new(Expression { path, source, expect, form });
+                reader.expressions.push(expression.clone());
+                Some(Self::Expression(expression))
+            }
+            Err(errors) => {
+                for error in errors {
+                    reader.fault::<()>(Problem::Syntax(error));
+                }
+                None
+            }
+        }
+    }
+}
+
+impl Field for Binding {
+    const TAKES_NULL: bool = true;
+
+    fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
+        Self::parse(value, reader, None)
+    }
+
+    fn schema() -> Object {
+        object! {"title" => "any value", "x-binding" => true}
+    }
+}

@@ -1,0 +1,11 @@
+use crate::Timestamp;
+
+/// The time, for hosts that keep their own. The default is the system's.
+#[async_trait::async_trait]
+pub trait Clock: Send + Sync {
+    /// The current time.
+    fn now(&self) -> Timestamp;
+
+    /// Resolves at `time` or later.
+    async fn sleep_until(&self, time: Timestamp);
+}

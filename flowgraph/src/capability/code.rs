@@ -1,0 +1,40 @@
+use super::CallContext;
+use crate::record::record;
+use crate::{Failure, Value};
+
+/// Runs the source of `code` nodes. `javascript` counts as a read, so it must be sandboxed.
+#[async_trait::async_trait]
+pub trait Code: Send + Sync {
+    /// Whether this can run the language. A run that needs another does not start.
+    fn supports(&self, language: &str) -> bool;
+
+    /// Runs the source and gives what it returns.
+    async fn run(&self, request: CodeRequest, context: &CallContext) -> Result<Value, Failure>;
+}
+
+record! {
+    /// Source to run, and the data to run it on.
+    CodeRequest
+}
+
+impl CodeRequest {
+    /// The language, such as `javascript`.
+    pub fn language(&self) -> &str {
+        self.0["language"].as_str().unwrap_or_default()
+    }
+
+    /// The source, exactly as the flow has it.
+    pub fn source(&self) -> &str {
+        self.0["source"].as_str().unwrap_or_default()
+    }
+
+    /// The current item.
+    pub fn item(&self) -> &Value {
+        &self.0["item"]
+    }
+
+    /// All input items, if the node runs `once`; the source must then return an array.
+    pub fn items(&self) -> Option<&[Value]> {
+        self.0.get("items").map(Value::elements)
+    }
+}

@@ -1,0 +1,142 @@
+use crate::{Text, Value};
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::future::Shared;
+use std::sync::Arc;
+
+/// What every call of a capability is given. Clone it to take it into a task of your own.
+#[derive(Clone)]
+pub struct CallContext {
+    key: Text,
+    run: Text,
+    flow: Text,
+    node: Text,
+    attempt: usize,
+    repeatable: bool,
+    cancellation: Option<Shared<oneshot::Receiver<()>>>,
+    progress: Option<Arc<dyn Fn(Value) + Send + Sync>>,
+}
+
+/// Cancels a call when it is dropped, unless the call has finished.
+#[derive(Debug)]
+pub struct Canceller(oneshot::Sender<()>);
+
+impl Canceller {
+    /// Marks the call as finished, so that it is never cancelled.
+    pub fn finish(self) {
+        self.0.send(()).unwrap_or_default();
+    }
+}
+
+impl CallContext {
+    /// A context with only an idempotency key, as a test of a capability needs one.
+    pub fn new(idempotency_key: impl Into<Text>) -> Self {
+        let none = Text::default();
+        Self {
+            key: idempotency_key.into(),
+            run: none.clone(),
+            flow: none.clone(),
+            node: none,
+            attempt: 1,
+            repeatable: false,
+            cancellation: None,
+            progress: None,
+        }
+    }
+
+    /// Says where the call comes from.
+    #[must_use]
+    pub fn with_origin(
+        self,
+        run: impl Into<Text>,
+        flow: impl Into<Text>,
+        node: impl Into<Text>,
+    ) -> Self {
+        Self { run: run.into(), flow: flow.into(), node: node.into(), ..self }
+    }
+
+    /// Sets [`Self::attempt`].
+    #[must_use]
+    pub fn with_attempt(self, attempt: usize) -> Self {
+        Self { attempt, ..self }
+    }
+
+    /// Sets [`Self::is_repeatable`].
+    #[must_use]
+    pub fn with_repeatable(self, repeatable: bool) -> Self {
+        Self { repeatable, ..self }
+    }
+
+    /// Says where [`Self::progress`] goes.
+    #[must_use]
+    pub fn with_progress(self, sink: impl Fn(Value) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(sink)), ..self }
+    }
+
+    /// Ties the call to a [`Canceller`].
+    pub fn cancellable(self) -> (Self, Canceller) {
+        let (sender, receiver) = oneshot::channel();
+        (Self { cancellation: Some(receiver.shared()), ..self }, Canceller(sender))
+    }
+
+    /// The run's id and the call's address: the same on each attempt, and for no other call.
+    pub fn idempotency_key(&self) -> &str {
+        &self.key
+    }
+
+    /// The id of the run.
+    pub fn run_id(&self) -> &str {
+        &self.run
+    }
+
+    /// The id of the flow, or else its name. Memory and dedup keys belong to it.
+    pub fn flow(&self) -> &str {
+        &self.flow
+    }
+
+    /// The id of the node that calls.
+    pub fn node(&self) -> &str {
+        &self.node
+    }
+
+    /// Which attempt this is, from 1.
+    pub fn attempt(&self) -> usize {
+        self.attempt
+    }
+
+    /// Whether the call is a read or idempotent. If not, an error that leaves its outcome unknown
+    /// must not be marked retryable.
+    pub fn is_repeatable(&self) -> bool {
+        self.repeatable
+    }
+
+    /// Streams something to those who watch the run. It is not recorded.
+    pub fn progress(&self, data: impl Into<Value>) {
+        if let Some(sink) = &self.progress {
+            sink(data.into());
+        }
+    }
+
+    /// Whether the call has been cancelled or has timed out.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled().now_or_never().is_some()
+    }
+
+    /// Resolves when the call is cancelled or times out. The engine then drops the call's future,
+    /// so only work that was handed to another task or thread needs to watch this.
+    pub async fn cancelled(&self) {
+        if let Some(cancellation) = self.cancellation.clone()
+            && cancellation.await.is_err()
+        {
+            return;
+        }
+        std::future::pending().await
+    }
+}
+
+impl std::fmt::Debug for CallContext {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("CallContext");
+        fields.field("key", &self.key).field("attempt", &self.attempt).finish_non_exhaustive()
+    }
+}

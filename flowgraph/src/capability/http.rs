@@ -1,0 +1,90 @@
+use super::CallContext;
+use crate::record::record;
+use crate::{Failure, Object, Text, Value, object};
+
+/// Sends the requests of `http_request` nodes.
+#[async_trait::async_trait]
+pub trait Http: Send + Sync {
+    /// Gives the response whatever its status; the engine turns one that is not 2xx into an error.
+    async fn send(
+        &self,
+        request: HttpRequest,
+        context: &CallContext,
+    ) -> Result<HttpResponse, Failure>;
+}
+
+record! {
+    /// An HTTP request: `{method, url, query, headers, body, connection}`.
+    HttpRequest
+}
+
+impl HttpRequest {
+    /// A request with no query, headers or body.
+    pub fn new(method: impl Into<Text>, url: impl Into<Text>) -> Self {
+        Self(object! {"method" => method.into(), "url" => url.into()})
+    }
+
+    /// Sets `query`, `headers`, `body` or `connection`.
+    #[must_use]
+    pub fn with(self, key: &str, value: impl Into<Value>) -> Self {
+        Self(self.0.with(key, value))
+    }
+
+    /// The method, in capitals.
+    pub fn method(&self) -> &str {
+        self.0["method"].as_str().unwrap_or("GET")
+    }
+
+    /// The URL, without [`Self::query`].
+    pub fn url(&self) -> &str {
+        self.0["url"].as_str().unwrap_or_default()
+    }
+
+    /// Parameters to add to the URL's query, not yet encoded.
+    pub fn query(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        self.0["query"].members()
+    }
+
+    /// The headers.
+    pub fn headers(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        self.0["headers"].members()
+    }
+
+    /// The body, not yet encoded.
+    pub fn body(&self) -> Option<&Value> {
+        self.0.get("body").filter(|body| !body.is_null())
+    }
+
+    /// The name of the connection whose credentials the request needs.
+    pub fn connection(&self) -> Option<&str> {
+        self.0["connection"].as_str()
+    }
+}
+
+record! {
+    /// An HTTP response: `{status, headers, body}`.
+    HttpResponse
+}
+
+impl HttpResponse {
+    /// A response. Header names are in lower case; the body is parsed JSON, or text.
+    pub fn new(status: u16, headers: Object, body: impl Into<Value>) -> Self {
+        Self(object! {"status" => status, "headers" => headers, "body" => body.into()})
+    }
+
+    /// The status code.
+    pub fn status(&self) -> u16 {
+        self.0["status"].as_u64().and_then(|status| status.try_into().ok()).unwrap_or_default()
+    }
+
+    /// A header's value, whatever the case of its name.
+    pub fn header(&self, name: &str) -> Option<&Value> {
+        let named = |(key, _): &(&Text, &Value)| key.eq_ignore_ascii_case(name);
+        self.0["headers"].members().find(named).map(|(_, value)| value)
+    }
+
+    /// The body.
+    pub fn body(&self) -> &Value {
+        &self.0["body"]
+    }
+}

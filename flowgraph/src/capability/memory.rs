@@ -1,0 +1,36 @@
+use super::CallContext;
+use crate::{Failure, Text, Value};
+
+/// What a flow remembers between runs. Keys belong to [`CallContext::flow`].
+#[async_trait::async_trait]
+pub trait Memory: Send + Sync {
+    /// The value under `key`.
+    async fn get(&self, key: &str, context: &CallContext) -> Result<Option<Value>, Failure>;
+
+    /// Puts a value under `key`, or with `None` deletes it.
+    async fn set(
+        &self,
+        key: &str,
+        value: Option<Value>,
+        context: &CallContext,
+    ) -> Result<(), Failure>;
+
+    /// The keys and values that match `query`, best first.
+    async fn search(
+        &self,
+        query: &str,
+        context: &CallContext,
+    ) -> Result<Vec<(Text, Value)>, Failure>;
+}
+
+/// The keys that `dedup` nodes with `scope: flow` have seen. They belong to
+/// [`CallContext::flow`] and [`CallContext::node`].
+#[async_trait::async_trait]
+pub trait Claims: Send + Sync {
+    /// Claims each key for this call, and tells for each whether it is the call's own. A call that
+    /// is repeated with the same idempotency key gets the same answer.
+    async fn claim(&self, keys: &[Text], context: &CallContext) -> Result<Vec<bool>, Failure>;
+
+    /// Frees the keys that a run claimed, because it did not complete.
+    async fn release(&self, run_id: &str) -> Result<(), Failure>;
+}

@@ -1,0 +1,43 @@
+//! Everything outside the engine, as small traits that a host implements.
+//!
+//! The engine never sees a secret: a graph names a `connection`, and the capability resolves it.
+//! A capability that panics fails only its node, with the code `panic`.
+//!
+//! ```
+//! use flowgraph::Failure;
+//! use flowgraph::capability::{CallContext, Model, ModelReply, ModelRequest, async_trait};
+//!
+//! struct Parrot;
+//!
+//! #[async_trait]
+//! impl Model for Parrot {
+//!     async fn complete(&self, request: ModelRequest, _: &CallContext) -> Result<ModelReply, Failure> {
+//!         let last = request.messages().last();
+//!         Ok(ModelReply::new(last.as_ref().map_or("", |message| message.text())))
+//!     }
+//! }
+//! ```
+
+mod approver;
+mod clock;
+mod code;
+mod context;
+mod http;
+mod memory;
+mod model;
+mod resolver;
+mod tool;
+mod toolbox;
+
+pub use crate::kinds::CallKind;
+pub use approver::{Answer, Approver, Request, RequestKind};
+pub use async_trait::async_trait;
+pub use clock::Clock;
+pub use code::{Code, CodeRequest};
+pub use context::{CallContext, Canceller};
+pub use http::{Http, HttpRequest, HttpResponse};
+pub use memory::{Claims, Memory};
+pub use model::{Message, Model, ModelReply, ModelRequest, Role, Usage};
+pub use resolver::FlowResolver;
+pub use tool::{Effect, ToolCall, ToolContract, Tools};
+pub use toolbox::{Tool, Toolbox};

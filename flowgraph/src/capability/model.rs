@@ -1,0 +1,196 @@
+use super::{CallContext, ToolCall, ToolContract};
+use crate::config::choice;
+use crate::record::{record, records};
+use crate::{Failure, Text, Value, object};
+use serde::{Deserialize, Serialize};
+
+/// A language model.
+#[async_trait::async_trait]
+pub trait Model: Send + Sync {
+    /// Gives the next message of a conversation.
+    async fn complete(
+        &self,
+        request: ModelRequest,
+        context: &CallContext,
+    ) -> Result<ModelReply, Failure>;
+}
+
+record! {
+    /// A conversation for a model to continue.
+    ModelRequest
+}
+
+impl ModelRequest {
+    /// The model that the node names; if none, the host chooses.
+    pub fn model(&self) -> Option<&str> {
+        self.0["model"].as_str()
+    }
+
+    /// The standing instructions.
+    pub fn system(&self) -> Option<&str> {
+        self.0["system"].as_str()
+    }
+
+    /// The conversation so far.
+    pub fn messages(&self) -> impl Iterator<Item = Message> {
+        records(&self.0["messages"])
+    }
+
+    /// The tools that the model may call.
+    pub fn tools(&self) -> impl Iterator<Item = ToolContract> {
+        records(&self.0["tools"])
+    }
+
+    /// The JSON Schema that the final answer must fit. The engine checks it too.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.0.get("output_schema")
+    }
+
+    /// The most tokens that the reply may have.
+    pub fn max_tokens(&self) -> Option<u64> {
+        self.0["max_tokens"].as_u64()
+    }
+
+    /// The sampling temperature.
+    pub fn temperature(&self) -> Option<f64> {
+        self.0["temperature"].as_f64()
+    }
+}
+
+choice! {
+    /// Who a message is from.
+    #[non_exhaustive]
+    pub enum Role {
+        /// The flow or a person.
+        User = "user",
+        /// The model.
+        Assistant = "assistant",
+        /// A tool, in answer to one call.
+        Tool = "tool",
+    }
+}
+
+record! {
+    /// One message of a conversation.
+    Message
+}
+
+impl Message {
+    /// Who it is from.
+    pub fn role(&self) -> Role {
+        self.0["role"].as_str().and_then(Role::parse).unwrap_or(Role::User)
+    }
+
+    /// The text; for a tool's message, its result or error.
+    pub fn text(&self) -> &str {
+        self.0["text"].as_str().unwrap_or_default()
+    }
+
+    /// The calls that the model made.
+    pub fn tool_calls(&self) -> impl Iterator<Item = ToolCall> {
+        records(&self.0["tool_calls"])
+    }
+
+    /// The id of the call that a tool's message answers.
+    pub fn call_id(&self) -> Option<&str> {
+        self.0["call_id"].as_str()
+    }
+
+    /// The name of the tool that answers.
+    pub fn tool(&self) -> Option<&str> {
+        self.0["tool"].as_str()
+    }
+
+    /// Whether a tool's message is an error.
+    pub fn is_error(&self) -> bool {
+        self.0["is_error"] == true
+    }
+
+    /// What [`ModelReply::with_opaque`] was given, unchanged.
+    pub fn opaque(&self) -> &Value {
+        &self.0["opaque"]
+    }
+}
+
+record! {
+    /// A model's next message.
+    ModelReply
+}
+
+impl ModelReply {
+    /// A reply with this text.
+    pub fn new(text: impl Into<Text>) -> Self {
+        Self(object! {"text" => text.into()})
+    }
+
+    /// Adds the calls that the model wants made.
+    #[must_use]
+    pub fn with_tool_calls(self, calls: impl IntoIterator<Item = ToolCall>) -> Self {
+        Self(self.0.with("tool_calls", calls.into_iter().collect::<Value>()))
+    }
+
+    /// Adds the tokens that the call took.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        let Usage { input_tokens, output_tokens } = usage;
+        let usage = object! {"input_tokens" => input_tokens, "output_tokens" => output_tokens};
+        Self(self.0.with("usage", usage))
+    }
+
+    /// Says whether the token limit cut the reply off.
+    #[must_use]
+    pub fn with_truncated(self, truncated: bool) -> Self {
+        Self(self.0.with("truncated", truncated))
+    }
+
+    /// Adds a provider's own data, such as reasoning signatures. It comes back with the message.
+    #[must_use]
+    pub fn with_opaque(self, data: impl Into<Value>) -> Self {
+        Self(self.0.with("opaque", data))
+    }
+
+    /// The text.
+    pub fn text(&self) -> &str {
+        self.0["text"].as_str().unwrap_or_default()
+    }
+
+    /// The calls that the model wants made.
+    pub fn tool_calls(&self) -> impl Iterator<Item = ToolCall> {
+        records(&self.0["tool_calls"])
+    }
+
+    /// The tokens that the call took.
+    pub fn usage(&self) -> Usage {
+        let count = |key: &str| self.0["usage"][key].as_u64().unwrap_or_default();
+        Usage::new(count("input_tokens"), count("output_tokens"))
+    }
+
+    /// Whether the token limit cut the reply off.
+    pub fn is_truncated(&self) -> bool {
+        self.0["truncated"] == true
+    }
+}
+
+/// Tokens that model calls took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    input_tokens: u64,
+    output_tokens: u64,
+}
+
+impl Usage {
+    /// The tokens that were sent and received.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens }
+    }
+
+    /// The tokens that were sent.
+    pub fn input_tokens(self) -> u64 {
+        self.input_tokens
+    }
+
+    /// The tokens that were received.
+    pub fn output_tokens(self) -> u64 {
+        self.output_tokens
+    }
+}

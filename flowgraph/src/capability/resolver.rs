@@ -1,0 +1,15 @@
+use crate::Graph;
+use std::collections::HashMap;
+
+/// Finds the flows that `sub_workflow` nodes name. It is asked when a flow is checked, never
+/// during a run, so a host with an async store loads the graphs first.
+pub trait FlowResolver: Send + Sync {
+    /// The flow with this id.
+    fn resolve(&self, id: &str) -> Option<Graph>;
+}
+
+impl FlowResolver for HashMap<String, Graph> {
+    fn resolve(&self, id: &str) -> Option<Graph> {
+        self.get(id).cloned()
+    }
+}

@@ -1,0 +1,149 @@
+use super::CallContext;
+use crate::config::choice;
+use crate::record::record;
+use crate::{Failure, Text, Value, object};
+
+/// A catalog of tools and the way to call them. For tools that are Rust functions, use
+/// [`Tool`](super::Tool); to combine providers, [`Toolbox`](super::Toolbox).
+#[async_trait::async_trait]
+pub trait Tools: Send + Sync {
+    /// Every tool. It is read when a flow is checked, and a run keeps the contracts it started with.
+    fn contracts(&self) -> Vec<ToolContract>;
+
+    /// Calls a tool.
+    async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure>;
+}
+
+choice! {
+    /// What a call does to the world.
+    #[non_exhaustive]
+    pub enum Effect {
+        /// Nothing: it may be sent again, and needs no approval.
+        Read = "read",
+        /// It changes something.
+        Write = "write",
+        /// It runs something whose effects are not known.
+        Execute = "execute",
+    }
+}
+
+record! {
+    /// What a tool is: `{name, toolkit, description, effect, idempotent, input_schema, output_schema}`.
+    ToolContract
+}
+
+impl ToolContract {
+    /// A contract with no schemas.
+    pub fn new(name: impl Into<Text>, effect: Effect) -> Self {
+        Self(object! {"name" => name.into(), "effect" => effect.as_str()})
+    }
+
+    /// Names the group that the tool belongs to, such as `slack`.
+    #[must_use]
+    pub fn with_toolkit(self, toolkit: impl Into<Text>) -> Self {
+        Self(self.0.with("toolkit", toolkit.into()))
+    }
+
+    /// Says what the tool does, for people and models.
+    #[must_use]
+    pub fn with_description(self, description: impl Into<Text>) -> Self {
+        Self(self.0.with("description", description.into()))
+    }
+
+    /// Says whether a call is safe to send again with the same idempotency key.
+    #[must_use]
+    pub fn with_idempotent(self, idempotent: bool) -> Self {
+        Self(self.0.with("idempotent", idempotent))
+    }
+
+    /// Sets the JSON Schema of the arguments.
+    #[must_use]
+    pub fn with_input_schema(self, schema: impl Into<Value>) -> Self {
+        Self(self.0.with("input_schema", schema))
+    }
+
+    /// Sets the JSON Schema of the result.
+    #[must_use]
+    pub fn with_output_schema(self, schema: impl Into<Value>) -> Self {
+        Self(self.0.with("output_schema", schema))
+    }
+
+    /// The name that flows call it by.
+    pub fn name(&self) -> &str {
+        self.0["name"].as_str().unwrap_or_default()
+    }
+
+    /// The group that it belongs to.
+    pub fn toolkit(&self) -> Option<&str> {
+        self.0["toolkit"].as_str()
+    }
+
+    /// What it does.
+    pub fn description(&self) -> &str {
+        self.0["description"].as_str().unwrap_or_default()
+    }
+
+    /// What a call does to the world; a write, if the contract does not say.
+    pub fn effect(&self) -> Effect {
+        self.0["effect"].as_str().and_then(Effect::parse).unwrap_or(Effect::Write)
+    }
+
+    /// Whether a call is safe to send again with the same idempotency key.
+    pub fn is_idempotent(&self) -> bool {
+        self.0["idempotent"] == true
+    }
+
+    /// The JSON Schema of the arguments.
+    pub fn input_schema(&self) -> Option<&Value> {
+        self.0.get("input_schema").filter(|schema| !schema.is_null())
+    }
+
+    /// The JSON Schema of the result.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.0.get("output_schema").filter(|schema| !schema.is_null())
+    }
+}
+
+record! {
+    /// One call of a tool: `{tool, args}`.
+    ToolCall
+}
+
+impl ToolCall {
+    /// A call of `tool`.
+    pub fn new(tool: impl Into<Text>, args: impl Into<Value>) -> Self {
+        Self(object! {"tool" => tool.into(), "args" => args.into()})
+    }
+
+    /// Sets the id that a model gave the call.
+    #[must_use]
+    pub fn with_id(self, id: impl Into<Text>) -> Self {
+        Self(self.0.with("id", id.into()))
+    }
+
+    /// Names the connection whose credentials the call needs.
+    #[must_use]
+    pub fn with_connection(self, connection: impl Into<Text>) -> Self {
+        Self(self.0.with("connection", connection.into()))
+    }
+
+    /// The tool's name.
+    pub fn tool(&self) -> &str {
+        self.0["tool"].as_str().unwrap_or_default()
+    }
+
+    /// The arguments.
+    pub fn args(&self) -> &Value {
+        &self.0["args"]
+    }
+
+    /// The id that a model gave the call.
+    pub fn id(&self) -> Option<&str> {
+        self.0["id"].as_str()
+    }
+
+    /// The name of the connection whose credentials the call needs.
+    pub fn connection(&self) -> Option<&str> {
+        self.0["connection"].as_str()
+    }
+}

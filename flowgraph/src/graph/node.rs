@@ -1,0 +1,52 @@
+use crate::record::record;
+use crate::{Text, Value, object};
+
+record! {
+    /// One step of a flow: an id, a kind, the kind's config, and fields that any node can have.
+    ///
+    /// ```
+    /// use flowgraph::{Node, value};
+    ///
+    /// let send = Node::new("send", "tool_call")
+    ///     .set("tool", "send_mail")
+    ///     .set("args", value!({"to": "=item.email"}))
+    ///     .field("retry", value!({"attempts": 3}));
+    /// assert_eq!(send.config()["tool"], "send_mail");
+    /// ```
+    Node
+}
+
+impl Node {
+    /// A node with no config.
+    pub fn new(id: impl Into<Text>, kind: impl Into<Text>) -> Self {
+        Self(object! {"id" => id.into(), "kind" => kind.into()})
+    }
+
+    /// Sets one key of the config.
+    #[must_use]
+    pub fn set(self, key: impl Into<Text>, value: impl Into<Value>) -> Self {
+        let config = self.config().as_object().cloned().unwrap_or_default();
+        self.field("config", config.with(key, value))
+    }
+
+    /// Sets a field beside the config, such as `retry`, `on_error` or `name`.
+    #[must_use]
+    pub fn field(self, key: impl Into<Text>, value: impl Into<Value>) -> Self {
+        Self(self.0.with(key, value))
+    }
+
+    /// The id; empty if a draft has none.
+    pub fn id(&self) -> &str {
+        self.0["id"].as_str().unwrap_or_default()
+    }
+
+    /// The kind; empty if a draft has none.
+    pub fn kind(&self) -> &str {
+        self.0["kind"].as_str().unwrap_or_default()
+    }
+
+    /// The config; null if there is none.
+    pub fn config(&self) -> &Value {
+        &self.0["config"]
+    }
+}

@@ -1,0 +1,133 @@
+//! What a node can ask of the world.
+
+use crate::capability::{Effect, RequestKind};
+use crate::config::choice;
+use crate::{Failure, Object, Text, Timestamp, Value};
+use std::time::Duration;
+
+/// What comes next for a unit of work.
+#[derive(Debug)]
+pub enum Step {
+    Done,
+    /// Performs the actions at once, then resumes with `state` and their replies in order.
+    Act {
+        actions: Vec<Action>,
+        state: Value,
+    },
+    /// Ends the run, or the sub-flow.
+    End(Ending),
+}
+
+impl From<Action> for Step {
+    fn from(action: Action) -> Self {
+        Self::Act { actions: vec![action], state: Value::Null }
+    }
+}
+
+pub type Reply = Result<Value, Failure>;
+
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// With this array as the whole output.
+    Completed(Value),
+    /// With the error and the output.
+    Failed(Failure, Value),
+    Rejected(Failure),
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// The reply is the call's result.
+    Call(Call),
+    /// The reply is the answer, or null once the deadline has passed.
+    Ask(Question),
+    /// The reply is null.
+    Sleep(Timestamp),
+    /// Runs the node's sub-flow. The reply is the array of its output.
+    Flow { items: Value, inputs: Object },
+}
+
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub kind: RequestKind,
+    pub message: Text,
+    pub subject: Value,
+    pub deadline: Option<Duration>,
+}
+
+choice! {
+    /// The capability that a call goes to.
+    #[non_exhaustive]
+    pub enum CallKind {
+        /// A tool.
+        Tool = "tool",
+        /// HTTP.
+        Http = "http",
+        /// A model.
+        Model = "model",
+        /// Code.
+        Code = "code",
+        /// Memory, or a claim on dedup keys.
+        Memory = "memory",
+    }
+}
+
+/// One call of a capability.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub kind: CallKind,
+    pub request: Object,
+    pub effect: Effect,
+    pub idempotent: bool,
+    /// Whether the node deals with a failure itself. If not, a failure is the unit's.
+    pub tolerant: bool,
+}
+
+impl Call {
+    pub(super) fn new(kind: CallKind, request: Object, effect: Effect) -> Self {
+        Self { kind, request, effect, idempotent: false, tolerant: false }
+    }
+
+    /// Turns a result that reports a failure, such as HTTP 503, into that failure.
+    pub fn judge(&self, result: Value, now: Timestamp) -> Reply {
+        match self.kind {
+            CallKind::Http => super::http_request::judge(result, now),
+            CallKind::Code => super::code::judge(&self.request, result),
+            _ => Ok(result),
+        }
+    }
+
+    /// Whether approval modes apply. A model only thinks, and a claim is the engine's own record.
+    pub fn is_gated(&self) -> bool {
+        self.kind != CallKind::Model && self.request["op"] != "claim"
+    }
+
+    /// The request as a reviewer edited it, unless the edit changes more than the data it sends.
+    pub fn edited(&self, subject: &Value) -> Option<Object> {
+        let fixed = |request: &Object| {
+            let mut rest = request.clone();
+            rest.retain(|key, _| {
+                !matches!(&**key, "args" | "query" | "headers" | "body" | "value")
+            });
+            rest
+        };
+        subject.as_object().filter(|edit| fixed(edit) == fixed(&self.request)).cloned()
+    }
+}
+
+impl From<Call> for Step {
+    fn from(call: Call) -> Self {
+        Action::Call(call).into()
+    }
+}
+
+/// The reply to a step of one action.
+pub(super) fn only(replies: Vec<Reply>) -> Reply {
+    replies.into_iter().next().unwrap_or(Ok(Value::Null))
+}
+
+/// An object of the members that are not null.
+pub(super) fn present(mut members: Object) -> Object {
+    members.retain(|_, value| !value.is_null());
+    members
+}

@@ -1,0 +1,73 @@
+use super::action::only;
+use super::{Action, Declared, Ending, Kind, Question, Reply, Step, Work};
+use crate::binding::{Binding, Bound, Prose};
+use crate::capability::RequestKind;
+use crate::config::{choice, config};
+use crate::{Failure, Value, object};
+use std::time::Duration;
+
+config! {
+    /// Asks a person about each item, all at once. It emits `{subject, approved, comment, by}`, with
+    /// the subject as the reviewer edited it.
+    pub struct Approval {
+        /// The question.
+        message: Bound<Prose>,
+        /// What the person sees and may edit; the item if absent.
+        subject: Option<Binding>,
+        /// How long to wait before the item leaves by `timeout`.
+        deadline: Option<Duration>,
+        /// `route` sends a rejection to `rejected`; `stop` ends the run as `rejected`.
+        on_reject: OnReject = "route",
+    }
+}
+
+choice! {
+    pub enum OnReject {
+        Route = "route",
+        Stop = "stop",
+    }
+}
+
+const APPROVED: usize = 0;
+const REJECTED: usize = 1;
+const TIMEOUT: usize = 2;
+
+impl Declared for Approval {
+    const NAME: &'static str = "approval";
+    const EXAMPLE: &'static str = r#"{"message": "Refund {{ item.name }}?", "deadline": "4h"}"#;
+    const OUTPUTS: &'static [&'static str] = &["approved", "rejected", "timeout"];
+}
+
+impl Kind for Approval {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let message = self.message.get(work, 0)?.0;
+        let subject = self.subject.as_ref().map(|subject| work.eval(0, subject)).transpose()?;
+        let subject = subject.unwrap_or_else(|| work.item(0).clone());
+        let (kind, deadline, state) = (RequestKind::Approval, self.deadline, subject.clone());
+        let question = Question { kind, message, subject, deadline };
+        Ok(Step::Act { actions: vec![Action::Ask(question)], state })
+    }
+
+    fn resume(&self, work: &mut dyn Work, asked: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+        let answer = only(replies)?;
+        let port = answer["approve"].as_bool().map_or(TIMEOUT, |yes| if yes { APPROVED } else { REJECTED });
+        let verdict = object! {
+            "subject" => answer.get("subject").filter(|edit| !edit.is_null()).unwrap_or(&asked),
+            "approved" => port == APPROVED,
+            "comment" => &answer["comment"],
+            "by" => &answer["by"],
+        };
+        if port == REJECTED && self.on_reject == OnReject::Stop {
+            let comment = answer["comment"].as_str().map(|comment| format!(": {comment}"));
+            let message = format!("a reviewer said no{}", comment.unwrap_or_default());
+            let rejection = Failure::new("rejected", message).with_details(verdict);
+            return Ok(Step::End(Ending::Rejected(rejection)));
+        }
+        work.emit(port, verdict.into())?;
+        Ok(Step::Done)
+    }
+
+    fn all_at_once(&self) -> bool {
+        true
+    }
+}

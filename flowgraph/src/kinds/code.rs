@@ -1,0 +1,53 @@
+use super::action::only;
+use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work};
+use crate::capability::Effect;
+use crate::config::config;
+use crate::wording::with_article;
+use crate::{Failure, Object, Text, Value, object};
+
+config! {
+    /// Runs source code on each item and emits what it returns. With `execution: once` it gets all
+    /// items, and the elements of the array that it returns are emitted.
+    pub struct RunCode {
+        /// A language that the host runs. Only `javascript` counts as a read.
+        language: Text = "javascript",
+        /// The source. It is never a binding.
+        source: Text,
+    }
+}
+
+impl Declared for RunCode {
+    const NAME: &'static str = "code";
+    const EXAMPLE: &'static str = r#"{"language": "javascript", "source": "return {double: item.total * 2};"}"#;
+}
+
+impl Kind for RunCode {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let mut request =
+            object! {"language" => &self.language, "source" => &self.source, "item" => work.item(0)};
+        request.extend(work.once().then(|| ("items", work.items())));
+        let effect = if self.language == "javascript" { Effect::Read } else { Effect::Execute };
+        Ok(Call::new(CallKind::Code, request, effect).into())
+    }
+
+    fn resume(&self, work: &mut dyn Work, _: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+        match only(replies)? {
+            Value::Array(all) if work.once() => all.into_iter().try_for_each(|v| work.emit(MAIN, v))?,
+            result => work.emit(MAIN, result)?,
+        }
+        Ok(Step::Done)
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Code { language: self.language.clone() }]
+    }
+}
+
+pub(super) fn judge(request: &Object, result: Value) -> Reply {
+    if request.contains_key("items") && result.as_array().is_none() {
+        let found = with_article(result.type_name());
+        let message = format!("with `execution: once` the code must return an array, not {found}");
+        return Err(Failure::new("type_mismatch", message));
+    }
+    Ok(result)
+}

@@ -1,0 +1,26 @@
+use super::{Declared, Kind, Step, Work};
+use crate::Failure;
+use crate::binding::Bound;
+use crate::config::config;
+
+config! {
+    /// Sends each item to `true` or `false`.
+    pub struct Condition {
+        /// Null counts as false; any other value that is no boolean is the error `not_boolean`.
+        test: Bound<bool>,
+    }
+}
+
+impl Declared for Condition {
+    const NAME: &'static str = "condition";
+    const EXAMPLE: &'static str = r#"{"test": "=item.total > 100"}"#;
+    const OUTPUTS: &'static [&'static str] = &["true", "false"];
+}
+
+impl Kind for Condition {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let holds = self.test.get(work, 0)?;
+        work.forward_all(usize::from(!holds))?;
+        Ok(Step::Done)
+    }
+}

@@ -1,0 +1,62 @@
+use super::action::only;
+use super::{Action, Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work};
+use crate::binding::Binding;
+use crate::capability::Effect;
+use crate::config::{choice, config};
+use crate::{Failure, Value, object};
+use std::collections::HashSet;
+
+config! {
+    /// Keeps the first item of each key.
+    pub struct Dedup {
+        /// The key of an item.
+        key: Binding,
+        /// `run` remembers keys over all loop passes of a run. `flow` remembers them between runs;
+        /// a run that does not complete gives its keys back.
+        scope: Scope = "run",
+    }
+}
+
+choice! {
+    pub enum Scope {
+        Run = "run",
+        Flow = "flow",
+    }
+}
+
+impl Declared for Dedup {
+    const NAME: &'static str = "dedup";
+    const EXAMPLE: &'static str = r#"{"key": "=item.name"}"#;
+    const WHOLE_LIST: bool = true;
+}
+
+impl Kind for Dedup {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let mut keyed = work.each(|work, index| work.eval(index, &self.key))?;
+        if self.scope == Scope::Run {
+            keyed.retain(|(_, key)| work.first_sight(key.clone()));
+            keyed.iter().try_for_each(|(index, _)| work.forward(MAIN, *index))?;
+            return Ok(Step::Done);
+        }
+        let mut seen = HashSet::new();
+        keyed.retain(|(_, key)| seen.insert(key.clone()));
+        let keys: Value = keyed.iter().map(|(_, key)| key.canonical().to_string()).collect();
+        let request = object! {"op" => "claim", "keys" => keys};
+        let claim = Call { idempotent: true, ..Call::new(CallKind::Memory, request, Effect::Write) };
+        let state = keyed.iter().map(|(index, _)| *index).collect();
+        Ok(Step::Act { actions: vec![Action::Call(claim)], state })
+    }
+
+    fn resume(&self, work: &mut dyn Work, asked: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+        let claimed = only(replies)?;
+        let pairs = asked.elements().iter().zip(claimed.elements());
+        for index in pairs.filter(|(_, own)| **own == true).filter_map(|(index, _)| index.as_u64()) {
+            work.forward(MAIN, index as usize)?;
+        }
+        Ok(Step::Done)
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        Vec::from_iter((self.scope == Scope::Flow).then_some(Need::Claims))
+    }
+}

@@ -1,0 +1,55 @@
+//! Finding the JSON in what a model wrote.
+
+use crate::{Schema, Value};
+
+/// The JSON of `text`, which may be bare, fenced or among prose. Of several candidates, the first
+/// that fits the schema wins: fenced ones in order, then the others from the longest down.
+///
+/// The error tells a model what to mend.
+pub fn extract_json(text: &str, schema: Option<&Schema>) -> Result<Value, String> {
+    let candidates = text.parse().map_or_else(|_| embedded(text), |bare| vec![bare]);
+    let mut first_fault = None;
+    for candidate in candidates {
+        match schema.map_or(Ok(()), |schema| schema.check(&candidate)) {
+            Ok(()) => return Ok(candidate),
+            Err(fault) => _ = first_fault.get_or_insert(fault),
+        }
+    }
+    Err(first_fault.map_or_else(
+        || "the text holds no complete JSON value.".into(),
+        |fault| format!("the JSON does not fit the schema: {fault}"),
+    ))
+}
+
+fn embedded(text: &str) -> Vec<Value> {
+    let (mut fenced, mut loose, mut at) = (Vec::new(), Vec::new(), 0);
+    while let Some(start) = text[at..].find(['{', '[', '`']).map(|offset| at + offset) {
+        let fence = text[start..].strip_prefix("```");
+        let rest = fence.map_or(&text[start..], |f| f.trim_start_matches(char::is_alphabetic));
+        let (value, length) = leading(rest);
+        let closed = || rest[length..].trim_start().starts_with("```");
+        match value {
+            Some(value) if fence.is_some() && closed() => fenced.push(value),
+            Some(value) if value.depth() > 0 => loose.push((length, value)),
+            _ => {}
+        }
+        // Never going back keeps this linear, and keeps a piece of broken JSON from passing as whole.
+        at = text.ceil_char_boundary((text.len() - rest.len() + length).max(start + 1));
+    }
+    loose.sort_by_key(|(length, _)| std::cmp::Reverse(*length));
+    fenced.into_iter().chain(loose.into_iter().map(|(_, value)| value)).collect()
+}
+
+/// The value that `text` starts with, if any, and how many bytes were read.
+fn leading(text: &str) -> (Option<Value>, usize) {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    match values.next() {
+        Some(Ok(value)) => (Some(value), values.byte_offset()),
+        Some(Err(error)) if !error.is_eof() => {
+            let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+            let read = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+            (None, text.floor_char_boundary(read))
+        }
+        _ => (None, text.len()),
+    }
+}

@@ -1,0 +1,26 @@
+use super::{Declared, Kind, MAIN, Step, Work};
+use crate::Failure;
+use crate::binding::Bound;
+use crate::config::config;
+
+config! {
+    /// Keeps the items that pass a test.
+    pub struct Filter {
+        /// Null counts as false; any other value that is no boolean is the error `not_boolean`.
+        test: Bound<bool>,
+    }
+}
+
+impl Declared for Filter {
+    const NAME: &'static str = "filter";
+    const EXAMPLE: &'static str = r#"{"test": "=item.total > 0"}"#;
+}
+
+impl Kind for Filter {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        if self.test.get(work, 0)? {
+            work.forward_all(MAIN)?;
+        }
+        Ok(Step::Done)
+    }
+}

@@ -1,0 +1,27 @@
+use super::{BODY, Declared, Kind, Step, Work};
+use crate::Failure;
+use crate::config::{Positive, config};
+
+config! {
+    /// Runs its `body` once for each batch of items. `done` delivers all that was fed back, in pass
+    /// order. The node's `concurrency` is how many passes run at once.
+    pub struct ForEach {
+        /// Items in each pass.
+        batch_size: Positive = 1,
+    }
+}
+
+impl Declared for ForEach {
+    const NAME: &'static str = "for_each";
+    const EXAMPLE: &'static str = r#"{"batch_size": 10}"#;
+    const OUTPUTS: &'static [&'static str] = &["body", "done"];
+    const WHOLE_LIST: bool = true;
+}
+
+/// The run cuts what leaves by `body` into batches.
+impl Kind for ForEach {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        work.forward_all(BODY)?;
+        Ok(Step::Done)
+    }
+}

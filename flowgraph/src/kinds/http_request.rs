@@ -1,0 +1,103 @@
+use super::action::present;
+use super::{Call, CallKind, Declared, Kind, Need, Reply, Step, Work};
+use crate::binding::{Binding, Bound, Expect, Expected, Url};
+use crate::capability::{Effect, HttpResponse};
+use crate::config::{Reader, config};
+use crate::{Failure, Object, Text, Timestamp, Value, object};
+use std::time::Duration;
+
+config! {
+    /// Sends an HTTP request and emits `{status, headers, body}`. A status that is not 2xx is the
+    /// error `http_status`, retryable for 408, 429 and 5xx.
+    pub struct SendHttp where check {
+        /// GET and HEAD are reads.
+        method: Bound<Method> = "GET",
+        /// Template parts are percent-encoded; use `=` for a URL that comes whole from data.
+        url: Bound<Url>,
+        /// Parameters to add to the URL's query.
+        query: Option<Bound<Object>>,
+        /// The headers.
+        headers: Option<Bound<Object>>,
+        /// A string is sent as text and anything else as JSON, unless a `content-type` header
+        /// asks for JSON or a form.
+        body: Option<Binding>,
+        /// The name of the connection whose credentials the host uses.
+        connection: Option<Text>,
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Method(&'static str);
+
+impl Method {
+    fn reads(&self) -> bool {
+        matches!(self.0, "GET" | "HEAD")
+    }
+}
+
+impl Expected for Method {
+    const EXPECT: &'static Expect =
+        &Expect::new(&["string"], "GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS");
+
+    fn convert(value: &Value) -> Option<Self> {
+        let (written, known) =
+            (value.as_str()?, ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]);
+        known.into_iter().find(|method| method.eq_ignore_ascii_case(written)).map(Self)
+    }
+}
+
+fn check(config: &Object, reader: &mut Reader) {
+    reader.literal(config, "connection");
+}
+
+impl Declared for SendHttp {
+    const NAME: &'static str = "http_request";
+    const EXAMPLE: &'static str = r#"{"method": "GET", "url": "https://shop.example/users/{{ item.name }}"}"#;
+}
+
+impl Kind for SendHttp {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let method = self.method.get(work, 0)?;
+        let request = present(object! {
+            "method" => method.0,
+            "url" => self.url.get(work, 0)?.0,
+            "query" => self.query.as_ref().map(|query| query.get(work, 0)).transpose()?,
+            "headers" => self.headers.as_ref().map(|headers| headers.get(work, 0)).transpose()?,
+            "body" => self.body.as_ref().map(|body| work.eval(0, body)).transpose()?,
+            "connection" => self.connection.as_ref(),
+        });
+        let effect = if method.reads() { Effect::Read } else { Effect::Write };
+        Ok(Call::new(CallKind::Http, request, effect).into())
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        let method = self.method.binding.as_literal().and_then(Method::convert);
+        let writes = !method.is_some_and(|method| method.reads());
+        vec![Need::Http { writes, connection: self.connection.clone() }]
+    }
+}
+
+pub(super) fn judge(result: Value, now: Timestamp) -> Reply {
+    let response = HttpResponse::from(result.as_object().cloned().unwrap_or_default());
+    let status = response.status();
+    if (200..300).contains(&status) {
+        return Ok(result);
+    }
+    let retryable = matches!(status, 408 | 429 | 500..600);
+    let failure = Failure::new("http_status", format!("the server answered with status {status}"));
+    let failure = failure.with_details(result).retryable(retryable);
+    Err(match response.header("retry-after").and_then(|header| retry_after(header, now)) {
+        Some(delay) if retryable => failure.retry_after(delay),
+        _ => failure,
+    })
+}
+
+/// `Retry-After` holds seconds or an HTTP date.
+fn retry_after(header: &Value, now: Timestamp) -> Option<Duration> {
+    let seconds = header.as_f64().or_else(|| header.as_str()?.trim().parse().ok());
+    if let Some(seconds) = seconds {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header.as_str()?).ok()?;
+    Some(Timestamp::from_micros(date.as_microsecond()).since(now))
+}

@@ -1,0 +1,56 @@
+use super::action::present;
+use super::agent::{invalid_output, turn, user, whole_reply};
+use super::{Declared, Kind, MAIN, Need, Reply, Step, Work, extract_json};
+use crate::binding::Bound;
+use crate::config::config;
+use crate::{Failure, Schema, Text, Value, object};
+
+config! {
+    /// Reads the JSON in a text, whether bare, fenced or among prose, and emits it. A text without
+    /// JSON that fits is the error `invalid_output`.
+    pub struct OutputParser {
+        /// The text.
+        text: Bound<Text> = "=item.text",
+        /// The JSON Schema that the value must fit.
+        schema: Option<Schema>,
+        /// Whether a model gets one chance to mend a text that does not fit.
+        repair: bool = false,
+        /// The model for `repair`; the host's default if absent.
+        model: Option<Text>,
+    }
+}
+
+impl Declared for OutputParser {
+    const NAME: &'static str = "output_parser";
+    const EXAMPLE: &'static str = r#"{"text": "=item.text", "schema": {"type": "object"}}"#;
+}
+
+impl Kind for OutputParser {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let text = self.text.get(work, 0)?;
+        match extract_json(&text, self.schema.as_ref()) {
+            Ok(value) => work.emit(MAIN, value).map(|()| Step::Done),
+            Err(fault) if !self.repair => Err(invalid_output(&fault)),
+            Err(fault) => {
+                let task = "Rewrite the user's text as JSON. Answer with only the JSON.";
+                let request = present(object! {
+                    "model" => self.model.as_ref(),
+                    "system" => format!("{task} As it stands, {fault}"),
+                    "messages" => vec![user(text)],
+                    "output_schema" => self.schema.as_ref().map(Schema::as_value),
+                });
+                Ok(turn(request, 1))
+            }
+        }
+    }
+
+    fn resume(&self, work: &mut dyn Work, _: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+        let mended = extract_json(whole_reply(replies)?.text(), self.schema.as_ref());
+        work.emit(MAIN, mended.map_err(|fault| invalid_output(&fault))?)?;
+        Ok(Step::Done)
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        Vec::from_iter(self.repair.then_some(Need::Model))
+    }
+}

@@ -1,0 +1,46 @@
+use super::{BODY, DONE, Declared, Kind, Step, Work};
+use crate::Failure;
+use crate::binding::Bound;
+use crate::config::{Positive, choice, config};
+
+config! {
+    /// Runs its `body` again on what is fed back, while a test holds. If a pass feeds nothing back,
+    /// the loop ends and `done` is skipped.
+    pub struct Loop {
+        /// Checked once before each pass, on what just arrived.
+        r#while: Bound<bool> = true,
+        /// The most passes.
+        max_passes: Positive = 100,
+        /// At the limit, `fail` with `loop_limit` or leave by `done`.
+        on_limit: OnLimit = "fail",
+    }
+}
+
+choice! {
+    pub enum OnLimit {
+        Fail = "fail",
+        Done = "done",
+    }
+}
+
+impl Declared for Loop {
+    const NAME: &'static str = "loop";
+    const EXAMPLE: &'static str = r#"{"while": "=pass < 3", "max_passes": 10}"#;
+    const OUTPUTS: &'static [&'static str] = &["body", "done"];
+    const WHOLE_LIST: bool = true;
+}
+
+/// Decides only whether there is another pass; the run opens it when items leave by `body`.
+impl Kind for Loop {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let (wanted, most) = (self.r#while.get(work, 0)?, self.max_passes.0);
+        let allowed = work.pass() < most;
+        if wanted && !allowed && self.on_limit == OnLimit::Fail {
+            let advice = "raise `max_passes`, or set `on_limit: done`";
+            let message = format!("the loop has not ended after {most} passes; {advice}");
+            return Err(Failure::new("loop_limit", message));
+        }
+        work.forward_all(if wanted && allowed { BODY } else { DONE })?;
+        Ok(Step::Done)
+    }
+}

@@ -1,0 +1,72 @@
+use super::{Declared, Kind, Ports, Step, Work};
+use crate::binding::Bound;
+use crate::config::{Reader, choice, config};
+use crate::graph::fields::{PortName, port_name};
+use crate::{Failure, Object, Value};
+use std::collections::HashSet;
+
+config! {
+    /// Sends each item to the port of the case that it matches, or else to `default`.
+    pub struct Switch where check {
+        /// The cases, in the order in which they are tried.
+        cases: Vec<Case>,
+        /// Whether an item goes to the first case that it matches, or to all.
+        r#match: Match = "first",
+    }
+}
+
+config! {
+    /// One way out of a switch.
+    pub struct Case {
+        /// The name of its output port.
+        port: PortName,
+        /// Whether the item matches.
+        test: Bound<bool>,
+    }
+}
+
+choice! {
+    pub enum Match {
+        First = "first",
+        All = "all",
+    }
+}
+
+fn check(config: &Object, reader: &mut Reader) {
+    let mut seen = HashSet::new();
+    for (index, case) in config["cases"].elements().iter().enumerate() {
+        let fault = match port_name(&case["port"]) {
+            Some("default" | "error" | "") => "is a name that a case cannot have; choose another",
+            Some(port) if !seen.insert(port) => "repeats an earlier case; join the tests with `or`",
+            _ => continue,
+        };
+        reader.within("cases", |r| r.within(index, |r| r.reject("port", fault)));
+    }
+}
+
+impl Declared for Switch {
+    const NAME: &'static str = "switch";
+    const EXAMPLE: &'static str = r#"{"cases": [{"port": "large", "test": "=item.total > 100"}]}"#;
+    const OUTPUTS: &'static [&'static str] = &["default"];
+
+    fn outputs(config: &Value) -> Option<Ports> {
+        let port = |case: &Value| Some(port_name(&case["port"])?.to_owned().into());
+        config["cases"].as_array()?.iter().map(port).chain([Some("default".into())]).collect()
+    }
+}
+
+impl Kind for Switch {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let mut matched = false;
+        for (port, case) in self.cases.iter().enumerate() {
+            if (!matched || self.r#match == Match::All) && case.test.get(work, 0)? {
+                matched = true;
+                work.forward_all(port)?;
+            }
+        }
+        if !matched {
+            work.forward_all(self.cases.len())?;
+        }
+        Ok(Step::Done)
+    }
+}

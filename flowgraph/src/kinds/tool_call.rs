@@ -1,0 +1,80 @@
+use super::{Call, CallKind, Declared, Kind, Need, Step, Work};
+use crate::binding::{Binding, Bound};
+use crate::capability::{Effect, ToolCall, ToolContract};
+use crate::config::{Path, Reader, config};
+use crate::schema::{admits_null, resolve};
+use crate::{Failure, Object, Text, Value};
+
+config! {
+    /// Calls a tool of the host and emits its result.
+    pub struct CallTool where check {
+        /// The tool's name.
+        tool: Text,
+        /// The arguments. A required one that is null is the error `null_binding`.
+        args: Option<Bound<Object>>,
+        /// The name of the connection whose credentials the host uses.
+        connection: Option<Text>,
+    }
+}
+
+fn check(config: &Object, reader: &mut Reader) {
+    reader.literal(config, "tool");
+    reader.literal(config, "connection");
+}
+
+impl Declared for CallTool {
+    const NAME: &'static str = "tool_call";
+    const EXAMPLE: &'static str = r#"{"tool": "find_user", "args": {"name": "=item.name"}}"#;
+}
+
+impl Kind for CallTool {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let args = self.args.as_ref().map(|args| args.get(work, 0)).transpose()?;
+        let args = Value::from(args.unwrap_or_default());
+        let contract = work.tool(&self.tool).map(|tool| &tool.contract);
+        if let Some(schema) = contract.and_then(ToolContract::input_schema)
+            && let Some(path) = required_but_null(schema, schema, &args)
+        {
+            let absent = Binding::Literal(Value::Null);
+            let binding = self.args.as_ref().map_or(&absent, |args| args.binding.at(&path.0));
+            let (tool, found) = (&self.tool, work.explain_null(0, binding));
+            let message = format!("`{tool}` requires the argument `{path}`, which is null: {found}");
+            return Err(Failure::new("null_binding", message));
+        }
+        let call = ToolCall::new(&self.tool, args);
+        let call = self.connection.iter().fold(call, ToolCall::with_connection);
+        Ok(to_call(&call, contract).into())
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Tool { name: self.tool.clone(), connection: self.connection.clone() }]
+    }
+}
+
+/// A tool with no contract counts as a write.
+pub(super) fn to_call(call: &ToolCall, contract: Option<&ToolContract>) -> Call {
+    let effect = contract.map_or(Effect::Write, ToolContract::effect);
+    let idempotent = contract.is_some_and(ToolContract::is_idempotent);
+    Call { idempotent, ..Call::new(CallKind::Tool, call.as_object().clone(), effect) }
+}
+
+/// The first argument, at any depth, that the schema requires and that is null or absent.
+fn required_but_null(root: &Value, schema: &Value, value: &Value) -> Option<Path> {
+    let schema = resolve(root, schema);
+    if let Some(elements) = value.as_array().filter(|_| !schema["items"].is_null()) {
+        return elements.iter().enumerate().find_map(|(index, element)| {
+            Some(Path::of(index).concat(&required_but_null(root, &schema["items"], element)?))
+        });
+    }
+    let members = value.as_object()?;
+    let lacking = |key: &&Text| {
+        let may_be_null = || admits_null(resolve(root, &schema["properties"][key.as_str()]));
+        members.get(key).is_none_or(|value| value.is_null() && !may_be_null())
+    };
+    let mut required = schema["required"].elements().iter().filter_map(Value::as_text);
+    required.find(lacking).map(Path::of).or_else(|| {
+        schema["properties"].members().find_map(|(key, property)| {
+            Some(Path::of(key).concat(&required_but_null(root, property, members.get(key)?)?))
+        })
+    })
+}

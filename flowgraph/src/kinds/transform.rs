@@ -1,0 +1,62 @@
+use super::{Declared, Kind, MAIN, Step, Work, only_for};
+use crate::binding::Binding;
+use crate::config::{Map, Reader, config};
+use crate::wording::with_article;
+use crate::{Failure, Object, Text, Value};
+use smallvec::SmallVec;
+
+config! {
+    /// Changes keys of each item, or replaces it. With no config it passes items on.
+    pub struct Transform where check {
+        /// Keys to set on an object item. Every binding sees the item as it came in.
+        set: Map<Binding>,
+        /// Keys to remove from an object item.
+        unset: Option<Vec<Text>>,
+        /// A value to emit in the item's place.
+        value: Option<Binding>,
+    }
+}
+
+fn check(config: &Object, reader: &mut Reader) {
+    if config.contains_key("value") {
+        only_for(config, reader, &["set", "unset"], "without `value`");
+    }
+}
+
+impl Declared for Transform {
+    const NAME: &'static str = "transform";
+    const EXAMPLE: &'static str = r#"{"set": {"greeting": "Hello, {{ item.name }}"}, "unset": ["name"]}"#;
+}
+
+impl Kind for Transform {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        if let Some(value) = &self.value {
+            let value = work.eval(0, value)?;
+            work.emit(MAIN, value)?;
+        } else if self.set.0.is_empty() && self.unset.as_ref().is_none_or(Vec::is_empty) {
+            work.forward_all(MAIN)?;
+        } else {
+            let changed = self.change(work)?;
+            work.emit(MAIN, changed)?;
+        }
+        Ok(Step::Done)
+    }
+}
+
+impl Transform {
+    fn change(&self, work: &mut dyn Work) -> Result<Value, Failure> {
+        if work.item(0).as_object().is_none() {
+            let found = with_article(work.item(0).type_name());
+            let message = format!("`set` and `unset` need an object, but the item is {found}; use `value`");
+            return Err(Failure::new("type_mismatch", message));
+        }
+        let values = self.set.0.iter().map(|(_, binding)| work.eval(0, binding));
+        let values: SmallVec<[Value; 4]> = values.collect::<Result<_, _>>()?;
+        let mut item = work.take(0);
+        if let Value::Object(members) = &mut item {
+            self.unset.iter().flatten().for_each(|key| _ = members.remove(key));
+            members.extend(self.set.0.iter().map(|(key, _)| key).zip(values));
+        }
+        Ok(item)
+    }
+}

@@ -1,0 +1,89 @@
+use crate::binding::Binding;
+use crate::capability::ToolContract;
+use crate::{Failure, Object, Schema, Text, Timestamp, Value};
+use std::collections::BTreeMap;
+
+/// A tool that a flow uses, with its input schema compiled.
+#[derive(Clone, Debug)]
+pub struct KnownTool {
+    pub contract: ToolContract,
+    pub input: Option<Schema>,
+}
+
+impl From<ToolContract> for KnownTool {
+    fn from(contract: ToolContract) -> Self {
+        let input = contract.input_schema().and_then(|schema| Schema::new(schema).ok());
+        Self { contract, input }
+    }
+}
+
+/// The tools that a flow uses, by name.
+pub type Contracts = BTreeMap<Text, KnownTool>;
+
+/// One unit of a node's work: one item, or all of them. Items are numbered within the unit.
+pub trait Work {
+    /// How many items the unit has.
+    fn count(&self) -> usize;
+    fn item(&self, index: usize) -> &Value;
+    /// The item, moved out where nothing will need it again, so that it can be changed in place.
+    fn take(&mut self, index: usize) -> Value;
+    /// Whether the item came in by the port `right`.
+    fn is_right(&self, index: usize) -> bool;
+    /// Whether the node has `execution: once`.
+    fn once(&self) -> bool;
+    /// The number of the innermost loop pass; for a `loop` node, of the pass that would come next.
+    fn pass(&self) -> usize;
+    /// When work on the unit began.
+    fn now(&self) -> Timestamp;
+    fn tool(&self, name: &str) -> Option<&KnownTool>;
+
+    fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure>;
+    /// Says which keys were there, where `binding` gave null.
+    fn explain_null(&self, index: usize, binding: &Binding) -> String;
+
+    /// Emits a value that descends from all items of the unit.
+    fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure>;
+    /// Emits a value that descends from the items `sources`.
+    fn emit_from(&mut self, port: usize, value: Value, sources: &[usize]) -> Result<(), Failure>;
+    /// Fails at once if the node may not emit so many more items.
+    fn admit(&self, items: usize) -> Result<(), Failure>;
+    /// Fails one item of a list. Gives the failure back unless `on_error` lets the others go on.
+    fn fail_item(&mut self, index: usize, failure: Failure) -> Result<(), Failure>;
+
+    /// Whether this node meets `key` for the first time in the run.
+    fn first_sight(&mut self, key: Value) -> bool;
+    /// Answers the caller that waits for the run.
+    fn respond(&mut self, response: Object);
+
+    /// Passes one item on as it is.
+    fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure> {
+        self.emit_from(port, self.item(index).clone(), &[index])
+    }
+
+    /// Passes all items of the unit on as they are.
+    fn forward_all(&mut self, port: usize) -> Result<(), Failure> {
+        (0..self.count()).try_for_each(|index| self.forward(port, index))
+    }
+
+    /// The items of the unit, as an array.
+    fn items(&self) -> Value {
+        (0..self.count()).map(|index| self.item(index)).collect()
+    }
+}
+
+impl dyn Work + '_ {
+    /// Computes something for each item of a list, and leaves out the items that fail.
+    pub(super) fn each<T>(
+        &mut self,
+        mut compute: impl FnMut(&mut Self, usize) -> Result<T, Failure>,
+    ) -> Result<Vec<(usize, T)>, Failure> {
+        let mut results = Vec::with_capacity(self.count());
+        for index in 0..self.count() {
+            match compute(self, index) {
+                Ok(result) => results.push((index, result)),
+                Err(failure) => self.fail_item(index, failure)?,
+            }
+        }
+        Ok(results)
+    }
+}

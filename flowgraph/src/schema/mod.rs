@@ -1,0 +1,77 @@
+//! JSON Schemas, compiled once.
+
+mod parameters;
+mod walk;
+
+pub use parameters::ParameterError;
+pub(crate) use walk::admits_null;
+pub use walk::resolve;
+
+use crate::Value;
+use std::sync::Arc;
+
+/// A compiled JSON Schema. A `$ref` may point only inside the schema: nothing is fetched.
+///
+/// ```
+/// use flowgraph::{Schema, value};
+///
+/// let schema = Schema::new(value!({"type": "object", "required": ["to"]}))?;
+/// let error = schema.check(&value!({"too": "ann@example.com"})).unwrap_err();
+/// assert_eq!(error.to_string(), "`to` is required. You sent: `too`.");
+/// # Ok::<(), flowgraph::SchemaError>(())
+/// ```
+#[derive(Clone)]
+pub struct Schema {
+    source: Value,
+    validator: Arc<jsonschema::Validator>,
+}
+
+/// A JSON Schema is itself not valid.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not a valid JSON Schema{place}: {fault}")]
+pub struct SchemaError {
+    place: String,
+    fault: String,
+}
+
+impl Schema {
+    /// Compiles a schema.
+    pub fn new(source: impl Into<Value>) -> Result<Self, SchemaError> {
+        let source = source.into();
+        match jsonschema::options().offline().build(&(&source).into()) {
+            Ok(validator) => Ok(Self { source, validator: Arc::new(validator) }),
+            Err(error) => Err(SchemaError {
+                place: match error.instance_path().as_str() {
+                    "" => String::new(),
+                    path => format!(" at `{path}`"),
+                },
+                fault: error.masked().to_string(),
+            }),
+        }
+    }
+
+    /// The schema as JSON.
+    pub fn as_value(&self) -> &Value {
+        &self.source
+    }
+
+    /// Checks a value. The error tells its sender all that is wrong, and shows no value.
+    pub fn check(&self, value: &Value) -> Result<(), ParameterError> {
+        self.check_sent(value, value)
+    }
+
+    /// Checks a value to which the host has added members. The error lists only the keys of `sent`.
+    pub fn check_sent(&self, value: &Value, sent: &Value) -> Result<(), ParameterError> {
+        let json = value.into();
+        if self.validator.is_valid(&json) {
+            return Ok(());
+        }
+        Err(ParameterError::new(self.validator.iter_errors(&json), sent))
+    }
+}
+
+impl std::fmt::Debug for Schema {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.source.fmt(f)
+    }
+}

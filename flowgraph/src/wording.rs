@@ -1,0 +1,52 @@
+//! Pieces of messages.
+
+use std::fmt::Display;
+
+/// The most names that a message lists.
+const LISTED: usize = 24;
+/// No name is this long, and comparing longer texts would cost their lengths multiplied.
+const LONGEST_NAME: usize = 100;
+
+/// The candidate that `word` most likely misspells, if one is close enough.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if word.len() > LONGEST_NAME {
+        return None;
+    }
+    let plain = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+    let (wanted, allowed) = (plain(word), ((word.chars().count() + 1) / 3).clamp(1, 3));
+    let close = |candidate: &&str| *candidate != word && candidate.len().abs_diff(word.len()) <= 6;
+    let scored = candidates.into_iter().filter(close).filter_map(|candidate| {
+        let exact = strsim::osa_distance(word, candidate);
+        let loose = exact.min(strsim::osa_distance(&wanted, &plain(candidate)));
+        let keeps_a_letter = loose < word.len().max(candidate.len());
+        (loose <= allowed && keeps_a_letter).then_some(((loose, exact), candidate))
+    });
+    scored.min_by_key(|(score, _)| *score).map(|(_, candidate)| candidate)
+}
+
+/// The names in backticks, with a mark where a long list is cut.
+pub fn listing(names: impl IntoIterator<Item = impl Display>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(LISTED).map(|name| format!("`{name}`")).collect();
+    match names.size_hint() {
+        (least, Some(most)) if least == most => cut(shown, least),
+        _ => cut(shown, names.count()),
+    }
+}
+
+fn cut(shown: Vec<String>, more: usize) -> String {
+    match more {
+        0 if shown.is_empty() => "none".into(),
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// A JSON type's name as it stands in a sentence: `a string`, `an array`, `null`.
+pub fn with_article(type_name: &str) -> String {
+    match type_name {
+        "null" => "null".into(),
+        "array" | "object" | "integer" => format!("an {type_name}"),
+        _ => format!("a {type_name}"),
+    }
+}
