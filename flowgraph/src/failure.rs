@@ -89,3 +89,10 @@ impl Failure {
         object! {"code" => code, "message" => message, "details" => details}.into()
     }
 }
+
+/// As [`Failure::to_value`].
+impl serde::Serialize for Failure {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_value().serialize(serializer)
+    }
+}

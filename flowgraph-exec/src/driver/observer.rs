@@ -1,0 +1,44 @@
+//! Where a run's events go: to subscribers, the trace and `tracing` spans.
+
+use super::handle::Shared;
+use crate::Event;
+use crate::trace::Recorder;
+use flowgraph::Text;
+use tracing::Span;
+
+pub(super) struct Observer {
+    pub(super) span: Span,
+    nodes: foldhash::HashMap<Text, Span>,
+    pub(super) recorder: Option<Box<Recorder>>,
+}
+
+impl Observer {
+    pub(super) fn new(run_id: &str, flow: &str, trace: bool) -> Self {
+        let span = tracing::info_span!("run", id = run_id, flow);
+        Self { span, nodes: Default::default(), recorder: trace.then(Box::default) }
+    }
+
+    /// Whether anything but a subscriber wants the events of nodes.
+    pub(super) fn is_curious(&self) -> bool {
+        self.recorder.is_some() || tracing::enabled!(tracing::Level::DEBUG)
+    }
+
+    /// Spans carry ids and codes, never a run's data.
+    pub(super) fn observe(&mut self, shared: &Shared, event: &Event) {
+        match event {
+            Event::NodeStarted { place, .. } => {
+                let span = tracing::debug_span!(parent: &self.span, "node", id = place.node(), address = place.address());
+                self.nodes.extend((!span.is_disabled()).then(|| (place.address.clone(), span)));
+            }
+            Event::NodeFinished { place, .. } => _ = self.nodes.remove(place.address()),
+            Event::NodeFailed { place, failure } => {
+                let span = self.nodes.remove(place.address()).unwrap_or_else(|| self.span.clone());
+                tracing::warn!(parent: &span, code = failure.code(), "node failed");
+            }
+            Event::Finished { status } => tracing::info!(parent: &self.span, %status, "run finished"),
+            _ => {}
+        }
+        self.recorder.iter_mut().for_each(|recorder| recorder.observe(event));
+        shared.publish(event);
+    }
+}

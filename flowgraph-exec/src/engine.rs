@@ -1,0 +1,162 @@
+use crate::driver::{Capabilities, Run};
+use crate::machine::{Setup, admit};
+use crate::plan::excerpt::{Range, cut};
+use crate::{Flow, InvalidGraph, RunOptions, StartError};
+use flowgraph::capability::{
+    Approver, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Toolbox, Tools,
+};
+use flowgraph::internal::On;
+use flowgraph::{ApprovalMode, Array, Graph, Limits, Object, Schedule, Text, Timestamp};
+use flowgraph_validate::Validator;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+/// What the host supplies to its flows. Clones are cheap.
+#[derive(Clone, Default)]
+pub struct Engine {
+    capabilities: Arc<Capabilities>,
+    resolver: Option<Arc<dyn FlowResolver>>,
+    limits: Limits,
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $method:ident($field:ident: $capability:ident);)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $method(mut self, $field: impl $capability + 'static) -> Self {
+            Arc::make_mut(&mut self.capabilities).$field = Some(Arc::new($field));
+            self
+        }
+    )*};
+}
+
+impl Engine {
+    /// An engine with no capabilities, the system's clock and the default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Sets the model of `agent` nodes.
+        with_model(model: Model);
+        /// Sets what sends `http_request` nodes.
+        with_http(http: Http);
+        /// Sets what runs `code` nodes.
+        with_code(code: Code);
+        /// Sets the memory of `memory` nodes.
+        with_memory(memory: Memory);
+        /// Sets where `dedup` nodes keep their keys between runs.
+        with_claims(claims: Claims);
+        /// Sets who is asked. Without one, requests are answered through a run's handle.
+        with_approver(approver: Approver);
+        /// Replaces the system's clock.
+        with_clock(clock: Clock);
+    }
+
+    /// Adds a tool, or a provider of several, to those that the engine has.
+    #[must_use]
+    pub fn with_tools(mut self, tools: impl Tools + 'static) -> Self {
+        let toolbox = &mut Arc::make_mut(&mut self.capabilities).tools;
+        *toolbox = Some(toolbox.take().unwrap_or_else(Toolbox::new).with(tools));
+        self
+    }
+
+    /// Sets where `sub_workflow` nodes find the flows that they name.
+    #[must_use]
+    pub fn with_resolver(self, resolver: impl FlowResolver + 'static) -> Self {
+        Self { resolver: Some(Arc::new(resolver)), ..self }
+    }
+
+    /// Replaces the default limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Replaces every capability and the clock by mocks. The contracts of real tools still count.
+    #[cfg(feature = "mock")]
+    #[must_use]
+    pub fn with_mocks(mut self, mocks: crate::mock::Mocks) -> Self {
+        Arc::make_mut(&mut self.capabilities).mocks = Some(mocks);
+        self
+    }
+
+    /// A validator that knows this engine's tools, flows and limits.
+    pub fn validator(&self) -> Validator {
+        let validator = Validator::new().with_limits(self.limits.clone());
+        let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);
+        self.capabilities.catalog().into_iter().fold(validator, Validator::with_catalog)
+    }
+
+    /// Checks a graph with its sub-flows and compiles it for any number of runs.
+    pub fn compile(&self, graph: &Graph) -> Result<Flow, InvalidGraph> {
+        Flow::compile(graph, &self.validator(), &self.limits)
+    }
+
+    /// Starts a run. Nothing happens until it is awaited.
+    pub fn run(&self, flow: &Flow, mut options: RunOptions) -> Result<Run, StartError> {
+        let items = options.items.take().unwrap_or_else(|| Array::from_iter([Object::new()]));
+        self.capabilities.add_pins(&mut options.pins);
+        let known = |id: &&Text| flow.0.plans.iter().any(|plan| plan.find(id).is_some());
+        if let Some(id) = options.pins.keys().find(|id| !known(id)) {
+            return Err(StartError::UnknownNode(id.to_string()));
+        }
+        let flow = match (&options.from, &options.to) {
+            (None, None) => flow.clone(),
+            _ => self.excerpt(flow, &items, &mut options)?,
+        };
+        let needs = flow.0.needs.iter().filter(|(node, _)| !options.pins.contains_key(node));
+        let missing: Vec<_> = needs.filter_map(|(node, need)| self.capabilities.lack(node, need)).collect();
+        if !missing.is_empty() {
+            return Err(StartError::MissingCapabilities(missing));
+        }
+        let (trace, keep_waiting) = (options.trace, options.keep_waiting);
+        let setup = setup(&flow, items, options)?;
+        Ok(Run::new(flow, setup, self.capabilities.clone(), trace, keep_waiting))
+    }
+
+    fn excerpt(&self, flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow, StartError> {
+        let (validator, range) = (self.validator(), Range { from: options.from.as_ref(), to: options.to.as_ref() });
+        let (checked, _) = validator.validate(flow.graph()).into_parts();
+        let graph = cut(&checked.flows[0], &range, items, &mut options.pins)?;
+        Ok(Flow::compile(&graph, &validator.for_excerpt(), &self.limits)?)
+    }
+}
+
+fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartError> {
+    let plan = flow.root();
+    let trigger = match &options.trigger {
+        None => plan.default_trigger(On::Manual),
+        Some(id) => match plan.find(id) {
+            Some(node) if plan.triggers.contains(&node) => node,
+            Some(_) => return Err(StartError::NotATrigger(id.to_string())),
+            None => return Err(StartError::UnknownNode(id.to_string())),
+        },
+    };
+    let items = options.pins.get(&plan.nodes[trigger].id).cloned().unwrap_or(items);
+    let own_limit = plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
+    let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
+    Ok(Setup {
+        inputs: admit(plan, trigger, &items, &options.inputs, &flow.0.limits).map_err(StartError::InvalidInput)?,
+        run_id: options.run_id.unwrap_or_else(new_run_id),
+        flow_id: options.flow_id,
+        trigger,
+        items,
+        request: options.request,
+        schedule: options.schedule.or(own_schedule).unwrap_or(Schedule::Eager),
+        concurrency: options.concurrency.into_iter().chain(own_limit).min().unwrap_or(usize::MAX),
+        floor: options.floor.unwrap_or(ApprovalMode::Auto),
+        pins: options.pins,
+    })
+}
+
+/// The time, so that ids sort by age, and 64 bits from the standard library's random hash keys.
+fn new_run_id() -> Text {
+    format!("{:011x}{:016x}", Timestamp::now().as_micros() / 1000, RandomState::new().hash_one(0)).into()
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Engine").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+use crate::{CallRecord, Status};
+use flowgraph::capability::Request;
+use flowgraph::{Array, Failure, Object, Text, Value};
+use futures::channel::mpsc::UnboundedReceiver;
+use futures::{Stream, StreamExt};
+use serde::Serialize;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+/// One node in one pass of one flow or sub-flow.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Place {
+    pub(crate) node: Text,
+    pub(crate) address: Text,
+    pub(crate) passes: Vec<usize>,
+    pub(crate) in_sub_flow: bool,
+}
+
+impl Place {
+    /// The node's id in its own graph.
+    pub fn node(&self) -> &str {
+        &self.node
+    }
+
+    /// The sub-flows and passes around the node, then its id, such as `each.2:send`.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// The number of the pass of each loop around the node, from the outermost in.
+    pub fn passes(&self) -> &[usize] {
+        &self.passes
+    }
+
+    /// Whether the node belongs to a sub-flow.
+    pub fn in_sub_flow(&self) -> bool {
+        self.in_sub_flow
+    }
+}
+
+/// Something that happened in a run.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// A node has started.
+    #[non_exhaustive]
+    NodeStarted {
+        /// Which.
+        place: Place,
+        /// Its input items.
+        input: Array,
+    },
+    /// A node has ended.
+    #[non_exhaustive]
+    NodeFinished {
+        /// Which.
+        place: Place,
+        /// The items of each port that delivers, in contract order.
+        ports: Object,
+    },
+    /// A node does not run.
+    #[non_exhaustive]
+    NodeSkipped {
+        /// Which.
+        place: Place,
+    },
+    /// A node's failure ends its flow.
+    #[non_exhaustive]
+    NodeFailed {
+        /// Which.
+        place: Place,
+        /// Why.
+        failure: Failure,
+    },
+    /// A loop has started a pass.
+    #[non_exhaustive]
+    PassStarted {
+        /// The loop.
+        place: Place,
+        /// The number of the pass, from 0.
+        pass: usize,
+        /// The items that leave by `body`.
+        items: Array,
+    },
+    /// An attempt of a call goes out.
+    CallStarted(CallRecord),
+    /// A capability has streamed something.
+    #[non_exhaustive]
+    Progress {
+        /// The node that called it.
+        node: Text,
+        /// The idempotency key of the call.
+        key: Text,
+        /// What it streamed.
+        data: Value,
+    },
+    /// A request has opened. It can be answered from now on.
+    Waiting(Request),
+    /// A `respond` node has answered the caller.
+    #[non_exhaustive]
+    Responded {
+        /// `{status, headers, body}`
+        response: Value,
+    },
+    /// The run has ended, or has nothing to do but wait. The stream ends here.
+    #[non_exhaustive]
+    Finished {
+        /// How it stands.
+        status: Status,
+    },
+}
+
+/// The events of a run, in order. They queue up until they are read.
+#[derive(Debug)]
+pub struct Events(pub(crate) UnboundedReceiver<Event>);
+
+impl Stream for Events {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        self.0.poll_next_unpin(context)
+    }
+}

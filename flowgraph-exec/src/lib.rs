@@ -1,0 +1,59 @@
+//! Runs flows, under any async executor.
+//!
+//! An [`Engine`] holds what the host supplies. It compiles a graph once into a [`Flow`], and starts
+//! any number of [`Run`]s of it.
+//!
+//! ```
+//! use flowgraph::capability::{Answer, Effect, Tool};
+//! use flowgraph::{Graph, value};
+//! use flowgraph_exec::{Engine, RunOptions, Status};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Greet { name: String }
+//!
+//! # futures::executor::block_on(async {
+//! let graph: Graph = r#"
+//! nodes:
+//!   - {id: start, kind: trigger}
+//!   - {id: greet, kind: tool_call, approval: ask, config: {tool: greet, args: {name: "=item.who"}}}
+//! edges:
+//!   - {from: start, to: greet}
+//! "#
+//! .parse()?;
+//! let greet = Tool::new("greet", Effect::Write, |args: Greet, _| async move {
+//!     Ok(format!("Hello, {}", args.name))
+//! });
+//! let engine = Engine::new().with_tools(greet);
+//! let flow = engine.compile(&graph)?;
+//! let mut run = engine.run(&flow, RunOptions::new().input(value!({"who": "Ada"})))?;
+//!
+//! let paused = run.outcome().await;
+//! assert_eq!(paused.status(), Status::Waiting);
+//! run.handle().answer(paused.waiting()[0].id(), Answer::approve())?;
+//! assert_eq!(run.await.output(), ["Hello, Ada"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # }).unwrap();
+//! ```
+
+mod driver;
+mod engine;
+mod error;
+mod event;
+mod in_memory;
+mod machine;
+#[cfg(feature = "mock")]
+pub mod mock;
+mod options;
+mod outcome;
+mod plan;
+mod trace;
+
+pub use driver::{Run, RunHandle};
+pub use engine::Engine;
+pub use error::{AnswerError, StartError};
+pub use event::{Event, Events, Place};
+pub use in_memory::InMemory;
+pub use options::RunOptions;
+pub use outcome::{Outcome, RunError, Status, Warning};
+pub use plan::{Flow, InvalidGraph};
+pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};

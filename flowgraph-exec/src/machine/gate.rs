@@ -1,0 +1,149 @@
+//! What happens to an action before it may be sent: approval modes and questions.
+
+use super::protocol::Open;
+use super::{Awaited, OpId, Site, State, Task};
+use crate::plan::Compiled;
+use flowgraph::capability::{Effect, Request, RequestKind};
+use flowgraph::internal::{Action, Call};
+use flowgraph::{ApprovalMode, Failure, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rule {
+    Allow,
+    AskOnce,
+    Ask,
+    Refuse,
+}
+
+/// Approval modes as two strictnesses, so that a floor and a node's mode combine to the stricter.
+#[derive(Clone, Copy)]
+pub(super) struct Policy {
+    reads: Rule,
+    writes: Rule,
+}
+
+impl From<ApprovalMode> for Policy {
+    fn from(mode: ApprovalMode) -> Self {
+        let (reads, writes) = match mode {
+            ApprovalMode::Auto => (Rule::Allow, Rule::Allow),
+            ApprovalMode::AskOnce => (Rule::Allow, Rule::AskOnce),
+            ApprovalMode::Ask => (Rule::Allow, Rule::Ask),
+            ApprovalMode::AskAll => (Rule::Ask, Rule::Ask),
+            _ => (Rule::Allow, Rule::Refuse),
+        };
+        Self { reads, writes }
+    }
+}
+
+impl Policy {
+    pub(super) fn with(self, other: Self) -> Self {
+        Self { reads: self.reads.max(other.reads), writes: self.writes.max(other.writes) }
+    }
+
+    fn rule(self, call: &Call) -> Rule {
+        match call.effect {
+            _ if !call.is_gated() => Rule::Allow,
+            Effect::Read => self.reads,
+            _ => self.writes,
+        }
+    }
+}
+
+/// The one question of a node under `ask_once`.
+pub(super) enum Consent {
+    /// The op that asks, and those that wait for its answer.
+    Open(OpId, Vec<OpId>),
+    Given,
+    Denied(Failure),
+}
+
+fn denial(answer: &Value) -> Failure {
+    let comment = answer["comment"].as_str().map(|comment| format!(": {comment}"));
+    Failure::new("denied", format!("a person denied the call{}", comment.unwrap_or_default()))
+}
+
+impl State {
+    pub(super) fn gate(&mut self, flow: &Compiled, id: OpId) {
+        let op = &self.ops[id];
+        let node = flow.node(op.site);
+        let call = match &op.action {
+            Action::Call(call) if !op.approved => call,
+            Action::Call(_) | Action::Flow { .. } => return self.send(flow, id),
+            Action::Sleep(until) => {
+                self.ops[id].ticket = Some(self.set_timer(*until, Awaited::Reply(id)));
+                return;
+            }
+            Action::Ask(question) => {
+                let request = Request::new(&op.address, &node.id, question.kind, &question.message)
+                    .with_subject(&question.subject)
+                    .with_deadline(question.deadline.map(|span| self.now.after(span)));
+                let open = Open { request, call: None, takes_value: false };
+                self.ops[id].ticket = Some(self.ask(open, Awaited::Reply(id)));
+                return;
+            }
+        };
+        let rule = self.instances[op.instance].floor.with(node.fields.approval.into()).rule(call);
+        match (rule, self.consents.get_mut(&op.site)) {
+            (Rule::Allow, _) | (Rule::AskOnce, Some(Consent::Given)) => self.send(flow, id),
+            (Rule::Refuse, _) => {
+                self.settle(id, Err(Failure::new("denied", "only reads are allowed here, and this call is not one")));
+            }
+            (Rule::AskOnce, Some(Consent::Open(_, waiting))) => waiting.push(id),
+            (Rule::AskOnce, Some(Consent::Denied(failure))) => {
+                let failure = failure.clone();
+                self.settle(id, Err(failure));
+            }
+            (Rule::AskOnce | Rule::Ask, _) => self.ask_approval(flow, id, call.clone(), rule == Rule::AskOnce),
+        }
+    }
+
+    fn ask_approval(&mut self, flow: &Compiled, id: OpId, call: Call, once: bool) {
+        let op = &mut self.ops[id];
+        op.times_asked += 1;
+        let node = &flow.node(op.site).id;
+        let calls = if once { format!("this and every later call of `{node}`") } else { format!("this call of `{node}`") };
+        let address = format!("{}~ask{}", op.address, op.times_asked);
+        let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
+        let request = request.with_subject(call.request.clone());
+        self.consents.extend(once.then(|| (op.site, Consent::Open(id, Vec::new()))));
+        let open = Open { request, call: Some(call), takes_value: false };
+        self.ops[id].ticket = Some(self.ask(open, Awaited::Approval(id)));
+    }
+
+    pub(super) fn approval_given(&mut self, id: OpId, answer: &Value) {
+        let op = &mut self.ops[id];
+        let (site, approved) = (op.site, answer["approve"] == true);
+        op.approved = approved;
+        if let Action::Call(call) = &mut op.action
+            && let Some(edited) = call.edited(&answer["subject"]).filter(|_| approved)
+        {
+            call.request = edited;
+        }
+        if approved {
+            self.tasks.push_back(Task::Send(id));
+        } else {
+            self.settle(id, Err(denial(answer)));
+        }
+        if self.withdraw_question(site, id) {
+            self.consents.insert(site, if approved { Consent::Given } else { Consent::Denied(denial(answer)) });
+        }
+    }
+
+    /// If `id` asked for its whole node, sends those that waited for it back to the gate.
+    pub(super) fn withdraw_question(&mut self, site: Site, id: OpId) -> bool {
+        let Some(Consent::Open(asker, waiting)) = self.consents.get(&site) else { return false };
+        let asked = *asker == id;
+        if asked {
+            self.tasks.extend(waiting.iter().copied().map(Task::Gate));
+            self.consents.remove(&site);
+        }
+        asked
+    }
+
+    /// A person who asks for a retry is asked for approval anew.
+    pub(super) fn forget_denial(&mut self, site: Site) {
+        if matches!(self.consents.get(&site), Some(Consent::Denied(_))) {
+            self.consents.remove(&site);
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! One run of a graph: its start, its halt and its end.
+//!
+//! A halted instance keeps its whole state and holds the tasks that come due, so a retry goes on
+//! from where it stopped and sends nothing twice.
+
+use super::gate::Policy;
+use super::lineage::Lineage;
+use super::list::{Item, List};
+use super::unit::check_value;
+use super::{End, FrameId, InstanceId, JobId, OpId, State, Task};
+use crate::plan::{Compiled, Plan, ROOT};
+use crate::{RunError, Status};
+use flowgraph::internal::{Ending, On, Trigger, listing};
+use flowgraph::{Array, Failure, Limits, Object, Text, Value, object};
+
+pub(super) struct Instance {
+    pub(super) plan: usize,
+    pub(super) parent: Option<(InstanceId, OpId)>,
+    depth: usize,
+    /// The start of every address in it.
+    pub(super) prefix: Text,
+    pub(super) frame: FrameId,
+    pub(super) trigger: usize,
+    pub(super) start: Option<List>,
+    /// The starting item, if there is exactly one; it then needs no lineage.
+    pub(super) only_item: Option<Value>,
+    pub(super) inputs: Object,
+    pub(super) floor: Policy,
+    /// Calls in flight, those of its sub-flows too.
+    pub(super) in_flight: usize,
+    halt: Option<Halt>,
+    pub(super) held: Vec<Task>,
+    /// What each `dedup` node has seen.
+    pub(super) seen: foldhash::HashSet<(usize, Value)>,
+}
+
+struct Halt {
+    ending: Ending,
+    node: Text,
+    /// Whether a retry can get past it.
+    passable: bool,
+    /// Whether its end has been queued.
+    drained: bool,
+}
+
+/// Checks what a graph is started with, and gives its inputs with their defaults.
+pub(crate) fn admit(plan: &Plan, trigger: usize, items: &Array, given: &Object, limits: &Limits) -> Result<Object, Failure> {
+    let invalid = |message: String| Failure::new("invalid_input", message);
+    if items.len() > limits.items() {
+        return Err(super::unit::too_many_items(limits));
+    }
+    items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
+    if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref()) {
+        for (index, item) in items.iter().enumerate() {
+            let fault = |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
+            schema.check(item).map_err(fault)?;
+        }
+    }
+    let names = || plan.inputs.iter().map(|(name, _)| name);
+    if let Some(unknown) = given.keys().find(|key| !names().any(|name| name == *key)) {
+        return Err(invalid(format!("there is no input `{unknown}`; the inputs are {}", listing(names()))));
+    }
+    let mut inputs = Object::new();
+    for (name, input) in &plan.inputs {
+        let missing = || Failure::new("missing_input", format!("the input `{name}` is required"));
+        inputs.insert(name, given.get(name).or(input.default.as_ref()).ok_or_else(missing)?);
+        if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
+            let fault = |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
+            schema.check(value).map_err(fault)?;
+        }
+    }
+    Ok(inputs)
+}
+
+impl Plan {
+    /// The first trigger that starts on `on`, else the first manual one, else the first.
+    pub(crate) fn default_trigger(&self, on: On) -> usize {
+        let rank = |node: &&usize| {
+            let node = &self.nodes[**node];
+            let own = node.kind.get::<Trigger>().map(|trigger| trigger.on);
+            (node.fields.disabled, own != Some(on), own != Some(On::Manual))
+        };
+        self.triggers.iter().min_by_key(rank).copied().unwrap_or_default()
+    }
+}
+
+impl Instance {
+    fn new(flow: &Compiled, plan: usize, trigger: usize, items: &Array, inputs: Object, floor: Policy) -> Self {
+        let only_item = (items.len() == 1).then(|| items[0].clone());
+        let (slot, height) = (flow.plans[plan].trigger_slot, flow.plans[plan].height);
+        let item = |value: &Value| {
+            let mark = |slot| Lineage::default().marked(slot, height, value, &None);
+            let lineage = slot.filter(|_| only_item.is_none()).map(mark).unwrap_or_default();
+            Item { value: value.clone(), lineage }
+        };
+        Self {
+            plan,
+            parent: None,
+            depth: 0,
+            prefix: Text::default(),
+            frame: FrameId::default(),
+            trigger,
+            start: Some(items.iter().map(item).collect()),
+            only_item: only_item.filter(|_| slot.is_some()),
+            inputs,
+            floor,
+            in_flight: 0,
+            halt: None,
+            held: Vec::new(),
+            seen: Default::default(),
+        }
+    }
+}
+
+impl State {
+    pub(super) fn start_root(&mut self, flow: &Compiled) {
+        let setup = &self.setup;
+        let floor = Policy::from(setup.floor);
+        let root = Instance::new(flow, 0, setup.trigger, &setup.items, setup.inputs.clone(), floor);
+        self.root = self.open_instance(flow, root);
+    }
+
+    fn open_instance(&mut self, flow: &Compiled, instance: Instance) -> InstanceId {
+        let id = self.instances.insert(instance);
+        self.instances[id].frame = self.open_frame(flow, id, ROOT, None);
+        id
+    }
+
+    pub(super) fn start_child(&mut self, flow: &Compiled, id: OpId, items: &Value, inputs: &Object) -> Result<InstanceId, Failure> {
+        let (op, items) = (&self.ops[id], items.as_array().cloned().unwrap_or_default());
+        let (node, parent) = (flow.node(op.site), &self.instances[op.instance]);
+        let Some(plan) = node.child.filter(|_| parent.depth < flow.limits.flow_depth()) else {
+            let most = flow.limits.flow_depth();
+            let message = format!("sub-flows nest more than {most} deep; raise the `flow_depth` limit");
+            return Err(Failure::new("flow_depth_limit", message));
+        };
+        let trigger = flow.plans[plan].default_trigger(On::Flow);
+        let inputs = admit(&flow.plans[plan], trigger, &items, inputs, &flow.limits)?;
+        let floor = parent.floor.with(node.fields.approval.into());
+        let child = Instance {
+            parent: Some((op.instance, id)),
+            depth: parent.depth + 1,
+            prefix: format!("{}:", op.address).into(),
+            ..Instance::new(flow, plan, trigger, &items, inputs, floor)
+        };
+        Ok(self.open_instance(flow, child))
+    }
+
+    /// The instance or the one around it that is halted.
+    pub(super) fn halted_by(&self, instance: InstanceId) -> Option<InstanceId> {
+        let outer = |id: &InstanceId| self.instances[*id].parent.map(|(parent, _)| parent);
+        std::iter::successors(Some(instance), outer).find(|id| self.instances[*id].halt.is_some())
+    }
+
+    pub(super) fn is_halted(&self, instance: InstanceId) -> bool {
+        self.halted_by(instance).is_some()
+    }
+
+    /// Lets the instance end once its calls have. A retry goes on with `job`. The first halt stands.
+    pub(super) fn halt(&mut self, id: InstanceId, node: &Text, ending: Ending, job: Option<JobId>) {
+        let instance = &mut self.instances[id];
+        instance.held.extend(job.map(Task::Retry));
+        let new = Halt { ending, node: node.clone(), passable: true, drained: false };
+        instance.halt.get_or_insert(new).passable &= job.is_some();
+        self.end_if_drained(id);
+    }
+
+    /// Lets a halted instance go on.
+    pub(super) fn release(&mut self, id: InstanceId) {
+        let instance = &mut self.instances[id];
+        if instance.halt.as_ref().is_some_and(|halt| !halt.passable) {
+            return self.tasks.push_back(Task::Ended(id));
+        }
+        instance.halt = None;
+        self.tasks.extend(instance.held.drain(..));
+    }
+
+    fn end_if_drained(&mut self, id: InstanceId) {
+        let instance = &mut self.instances[id];
+        if let Some(halt) = instance.halt.as_mut().filter(|halt| !halt.drained && instance.in_flight == 0) {
+            halt.drained = true;
+            self.tasks.push_back(Task::Ended(id));
+        }
+    }
+
+    /// Counts a call that starts or ends, in its instance and all around it.
+    pub(super) fn count_call(&mut self, instance: InstanceId, starts: bool) {
+        let mut next = Some(instance);
+        while let Some(id) = next {
+            let instance = &mut self.instances[id];
+            instance.in_flight = if starts { instance.in_flight + 1 } else { instance.in_flight - 1 };
+            next = instance.parent.map(|(parent, _)| parent);
+            self.end_if_drained(id);
+        }
+    }
+
+    pub(super) fn output(&self, flow: &Compiled, id: InstanceId) -> Array {
+        let instance = &self.instances[id];
+        if let Some(Ending::Completed(items) | Ending::Failed(_, items)) = instance.halt.as_ref().map(|h| &h.ending)
+            && let Some(items) = items.as_array()
+        {
+            return items.clone();
+        }
+        let kept = &self.frames[instance.frame].kept;
+        flow.plans[instance.plan].output.iter().flat_map(|list| kept[*list].iter().flatten()).collect()
+    }
+
+    fn verdict(&self, id: InstanceId) -> (Status, Option<RunError>) {
+        let Some(Halt { ending, node, .. }) = &self.instances[id].halt else { return (Status::Completed, None) };
+        match ending {
+            Ending::Completed(_) => (Status::Completed, None),
+            Ending::Failed(failure, _) => (Status::Failed, Some(RunError::new(node, failure))),
+            Ending::Rejected(failure) => (Status::Rejected, Some(RunError::new(node, failure))),
+        }
+    }
+
+    pub(super) fn instance_ended(&mut self, flow: &Compiled, id: InstanceId) {
+        let (status, error) = self.verdict(id);
+        let Some((_, op)) = self.instances[id].parent else { return self.finish(flow, status) };
+        let reply = match error {
+            None => Ok(self.output(flow, id).into()),
+            Some(error) => {
+                let message = format!("in `{}` of the sub-flow: {}", error.node(), error.message());
+                Err(error.failure().clone().with_message(message))
+            }
+        };
+        if reply.is_ok() {
+            self.discard_child(flow, op);
+        }
+        self.ops[op].rejected = status == Status::Rejected;
+        self.attempt_ended(flow, op, reply);
+    }
+
+    pub(super) fn finish(&mut self, flow: &Compiled, status: Status) {
+        let error = self.verdict(self.root).1.filter(|_| status != Status::Cancelled);
+        self.end = Some(End { status, output: self.output(flow, self.root), error });
+    }
+
+    /// Drops the sub-flow of an op with all that is in it, and aborts what that waits for.
+    pub(super) fn discard_child(&mut self, flow: &Compiled, op: OpId) {
+        let mut instances = Vec::from_iter(self.ops[op].child.take());
+        let mut next = 0;
+        while let Some(&instance) = instances.get(next) {
+            let mut frames = vec![self.instances[instance].frame];
+            while let Some(frame) = frames.pop().and_then(|frame| self.frames.remove(frame)) {
+                for active in frame.actives().filter_map(|id| self.actives.remove(id)).collect::<Vec<_>>() {
+                    frames.extend(active.looping.iter().flat_map(|looping| looping.open.values()));
+                    for job in active.jobs.values().filter_map(|id| self.jobs.remove(*id)).collect::<Vec<_>>() {
+                        self.abort(job.parked.map(|(ticket, _)| ticket));
+                        instances.extend(job.ops.into_iter().filter_map(|op| self.drop_op(flow, op)));
+                    }
+                }
+            }
+            next += 1;
+        }
+        instances.into_iter().for_each(|instance| _ = self.instances.remove(instance));
+    }
+
+    /// What `run` is in a binding.
+    pub(super) fn run_value(setup: &super::Setup, plan: &Plan) -> Value {
+        let id = plan.id.as_ref().or(setup.flow_id.as_ref()).map(Text::as_str);
+        let flow = id.or_else(|| plan.graph.name());
+        object! {"id" => &setup.run_id, "flow" => flow, "request" => &setup.request}.into()
+    }
+}

@@ -1,0 +1,202 @@
+//! A unit of work that waits: for its actions, or after a failure for a retry.
+
+use super::protocol::{Open, Ticket};
+use super::{ActiveId, Awaited, JobId, OpId, State, Task};
+use crate::Event;
+use crate::plan::Compiled;
+use flowgraph::capability::{Request, RequestKind};
+use flowgraph::internal::{Action, Ending, MAIN, OnError, Step, Work};
+use flowgraph::{Failure, Timestamp, Value, object};
+use smallvec::SmallVec;
+
+pub(super) struct Job {
+    pub(super) active: ActiveId,
+    unit: usize,
+    began: Timestamp,
+    /// How many steps have had actions. It never starts over, so that no address is used twice.
+    turn: usize,
+    state: Value,
+    pub(super) ops: SmallVec<[OpId; 1]>,
+    pub(super) pending: usize,
+    /// Whether it counts against the node's `concurrency`.
+    busy: bool,
+    pub(super) parked: Option<(Ticket, Failure)>,
+    times_parked: usize,
+}
+
+impl State {
+    pub(super) fn start_unit(&mut self, flow: &Compiled, active: ActiveId, unit: usize, job: Option<JobId>) {
+        let (node, now) = (flow.node(self.actives[active].site), self.now);
+        let responded = self.notes.response.is_some();
+        let step = self.unit(flow, active, unit, now).attempt(|work| node.kind.start(work));
+        if let Some(response) = self.notes.response.clone().filter(|_| !responded) {
+            self.notify(|_| Event::Responded { response: response.into() });
+        }
+        if job.is_none() && matches!(step, Ok(Step::Done)) {
+            return;
+        }
+        let job = job.unwrap_or_else(|| self.open_job(active, unit));
+        self.jobs[job].began = now;
+        self.follow(flow, job, step);
+    }
+
+    fn open_job(&mut self, active: ActiveId, unit: usize) -> JobId {
+        let job = self.jobs.insert(Job {
+            active,
+            unit,
+            began: self.now,
+            turn: 0,
+            state: Value::Null,
+            ops: SmallVec::new(),
+            pending: 0,
+            busy: false,
+            parked: None,
+            times_parked: 0,
+        });
+        self.actives[active].jobs.insert(unit, job);
+        self.set_busy(job, true);
+        job
+    }
+
+    fn set_busy(&mut self, id: JobId, busy: bool) {
+        let job = &mut self.jobs[id];
+        let count = &mut self.actives[job.active].busy;
+        *count = *count + usize::from(busy) - usize::from(std::mem::replace(&mut job.busy, busy));
+    }
+
+    fn close_job(&mut self, flow: &Compiled, id: JobId) {
+        self.set_busy(id, false);
+        self.clear_ops(flow, id);
+        if let Some(job) = self.jobs.remove(id) {
+            self.actives[job.active].jobs.remove(&job.unit);
+        }
+    }
+
+    fn clear_ops(&mut self, flow: &Compiled, id: JobId) {
+        for op in std::mem::take(&mut self.jobs[id].ops) {
+            self.discard_child(flow, op);
+            self.drop_op(flow, op);
+        }
+    }
+
+    /// The address of the job's unit, such as `send.0`. A loop's units are its passes.
+    fn job_address(&self, flow: &Compiled, id: JobId) -> String {
+        let (job, active) = (&self.jobs[id], &self.actives[self.jobs[id].active]);
+        let number = active.looping.as_ref().map_or(job.unit, |looping| looping.started);
+        format!("{}.{number}", self.address(active.frame, flow.node(active.site)))
+    }
+
+    fn follow(&mut self, flow: &Compiled, id: JobId, step: Result<Step, Failure>) {
+        match step {
+            Ok(Step::Done) => self.close_job(flow, id),
+            Ok(Step::Act { actions, state }) => self.act(flow, id, actions, state),
+            Ok(Step::End(ending)) => self.halt_at(flow, id, ending),
+            Err(failure) => self.job_failed(flow, id, failure),
+        }
+    }
+
+    fn act(&mut self, flow: &Compiled, id: JobId, actions: Vec<Action>, state: Value) {
+        let (unit, job) = (self.job_address(flow, id), &mut self.jobs[id]);
+        let turn = job.turn;
+        (job.turn, job.state, job.pending) = (turn + 1, state, actions.len());
+        if actions.is_empty() {
+            self.tasks.push_back(Task::Resume(id));
+        }
+        for (index, action) in actions.into_iter().enumerate() {
+            let address = if turn + index == 0 { unit.clone() } else { format!("{unit}.{turn}.{index}") };
+            let op = self.open_op(id, address.into(), action);
+            self.jobs[id].ops.push(op);
+            self.perform(flow, Task::Gate(op));
+        }
+    }
+
+    /// Goes on with a job whose ops have all ended.
+    pub(super) fn resume_job(&mut self, flow: &Compiled, id: JobId) {
+        let job = &self.jobs[id];
+        let (active, unit, began) = (job.active, job.unit, job.began);
+        if let Some(failure) = job.ops.iter().find_map(|op| self.ops[*op].fatal()).cloned() {
+            self.job_failed(flow, id, failure);
+        } else {
+            let replies = job.ops.iter().filter_map(|op| self.ops[*op].reply.take()).collect();
+            self.clear_ops(flow, id);
+            let (state, node) = (std::mem::take(&mut self.jobs[id].state), flow.node(self.actives[active].site));
+            let step = self.unit(flow, active, unit, began).attempt(|work| node.kind.resume(work, state, replies));
+            self.follow(flow, id, step);
+        }
+        self.advance(flow, active);
+    }
+
+    fn job_failed(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
+        let Job { active, unit, began, .. } = self.jobs[id];
+        let (instance, node) = (self.actives[active].instance, flow.node(self.actives[active].site));
+        let divert = |work: &mut super::unit::Unit<'_>| work.divert(failure).map(|()| Step::Done);
+        match self.unit(flow, active, unit, began).attempt(divert) {
+            Ok(_) => self.close_job(flow, id),
+            Err(failure) if node.fields.on_error == OnError::Park && !self.is_halted(instance) => {
+                self.park(flow, id, failure);
+            }
+            Err(failure) => self.fail_instance(flow, id, failure),
+        }
+    }
+
+    pub(super) fn fail_instance(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
+        let rejected = self.jobs[id].ops.iter().any(|op| self.ops[*op].rejected);
+        let ending = if rejected { Ending::Rejected(failure) } else { Ending::Failed(failure, Value::Null) };
+        self.halt_at(flow, id, ending);
+    }
+
+    fn halt_at(&mut self, flow: &Compiled, id: JobId, ending: Ending) {
+        let active = &self.actives[self.jobs[id].active];
+        let (instance, frame, node) = (active.instance, active.frame, flow.node(active.site));
+        self.notify(|state| match &ending {
+            Ending::Failed(failure, _) => Event::NodeFailed { place: state.place(frame, node), failure: failure.clone() },
+            _ => Event::NodeFinished { place: state.place(frame, node), ports: Default::default() },
+        });
+        self.halt(instance, &node.id, ending, Some(id));
+    }
+
+    fn park(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
+        self.set_busy(id, false);
+        self.jobs[id].times_parked += 1;
+        let (job, active) = (&self.jobs[id], &self.actives[self.jobs[id].active]);
+        let (node, item) = (flow.node(active.site), active.input.items.get(active.range(job.unit).start));
+        let address = format!("{}~retry{}", self.job_address(flow, id), job.times_parked);
+        let request = Request::new(address, &node.id, RequestKind::Retry, failure.to_string())
+            .with_subject(object! {"error" => failure.to_value(), "item" => item.map(|item| &item.value)});
+        let ticket = self.ask(Open { request, call: None, takes_value: node.info.has_main() }, Awaited::Parked(id));
+        self.jobs[id].parked = Some((ticket, failure));
+    }
+
+    pub(super) fn unpark(&mut self, flow: &Compiled, id: JobId, answer: &Value) {
+        let Some((_, failure)) = self.jobs[id].parked.take() else { return };
+        if let Some(value) = answer.get("value") {
+            let Job { active, unit, began, .. } = self.jobs[id];
+            let supply = |work: &mut super::unit::Unit<'_>| work.emit(MAIN, value.clone()).map(|()| Step::Done);
+            let step = self.unit(flow, active, unit, began).attempt(supply);
+            self.follow(flow, id, step);
+            self.tasks.push_back(Task::Advance(active));
+        } else {
+            self.tasks.push_back(if answer["retry"] == true { Task::Retry(id) } else { Task::GiveUp(id, failure) });
+        }
+    }
+
+    pub(super) fn retry_job(&mut self, flow: &Compiled, id: JobId) {
+        self.set_busy(id, false);
+        let active = self.jobs[id].active;
+        self.actives[active].retries.push_back(id);
+        self.advance(flow, active);
+    }
+
+    /// Sends again only what failed. A job that failed between its actions starts over.
+    pub(super) fn restart_job(&mut self, flow: &Compiled, id: JobId) {
+        self.set_busy(id, true);
+        let job = &mut self.jobs[id];
+        let failed: Vec<_> = job.ops.iter().copied().filter(|op| self.ops[*op].fatal().is_some()).collect();
+        job.pending = failed.len();
+        if failed.is_empty() {
+            let (active, unit) = (job.active, job.unit);
+            self.start_unit(flow, active, unit, Some(id));
+        }
+        failed.into_iter().for_each(|op| self.reopen_op(flow, op));
+    }
+}

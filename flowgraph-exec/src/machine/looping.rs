@@ -1,0 +1,168 @@
+//! The passes of `loop` and `for_each`, and what they collect.
+
+use super::active::only;
+use super::frame::Frame;
+use super::lineage::Pass;
+use super::list::{Item, List};
+use super::unit::too_many_items;
+use super::{ActiveId, FrameId, State};
+use crate::Event;
+use crate::plan::{Compiled, Plan, Region};
+use flowgraph::internal::{BODY, DONE, Ending, ForEach};
+use flowgraph::{Array, Schedule, Value};
+use flowgraph_validate::internal::Input;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+pub(super) struct Looping {
+    /// How many passes have started, and how many have been collected.
+    pub(super) started: usize,
+    collected: usize,
+    /// The items that no pass has had yet.
+    waiting: VecDeque<Item>,
+    pub(super) open: BTreeMap<usize, FrameId>,
+    /// What ended passes left, until the passes before them have ended too.
+    ended: BTreeMap<usize, Yield>,
+    total: Yield,
+}
+
+/// What one pass or several leave: by export of the region, and what was fed back.
+struct Yield {
+    wires: Vec<Option<List>>,
+    kept: Vec<Option<Array>>,
+    feedback: List,
+}
+
+impl Yield {
+    fn of(mut frame: Frame, region: &Region) -> Self {
+        let (mut feedback, mut barred) = (List::default(), false);
+        for (wire, input) in &region.feedback {
+            match (frame.wires[*wire].take(), input) {
+                (list, Input::After) => barred |= list.is_none(),
+                (list, _) => feedback.append(list.unwrap_or_default()),
+            }
+        }
+        Self {
+            wires: region.exports.iter().map(|(wire, _)| frame.wires[*wire].take()).collect(),
+            kept: region.kept_exports.iter().map(|(kept, _)| frame.kept[*kept].take()).collect(),
+            feedback: if barred { List::default() } else { feedback },
+        }
+    }
+
+    fn append(&mut self, pass: Self) {
+        for (total, list) in self.wires.iter_mut().zip(pass.wires) {
+            list.into_iter().for_each(|list| total.get_or_insert_default().append(list));
+        }
+        for (total, items) in self.kept.iter_mut().zip(pass.kept) {
+            items.into_iter().for_each(|items| total.get_or_insert_default().extend(items));
+        }
+        self.feedback.append(pass.feedback);
+    }
+
+    fn longest(&self) -> usize {
+        let lists = self.wires.iter().flatten().chain([&self.feedback]).map(|list| list.items.len());
+        lists.chain(self.kept.iter().flatten().map(|items| items.len())).max().unwrap_or(0)
+    }
+}
+
+impl Looping {
+    pub(super) fn new(region: &Region) -> Box<Self> {
+        let (wires, kept) = (vec![None; region.exports.len()], vec![None; region.kept_exports.len()]);
+        Box::new(Self {
+            started: 0,
+            collected: 0,
+            waiting: VecDeque::new(),
+            open: BTreeMap::new(),
+            ended: BTreeMap::new(),
+            total: Yield { wires, kept, feedback: List::default() },
+        })
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        !self.open.is_empty() || !self.waiting.is_empty()
+    }
+
+    /// Hands what the passes left to the frame that the loop is in.
+    pub(super) fn export(self, frame: &mut Frame, plan: &Plan, region: &Region, schedule: Schedule) {
+        for ((_, kept), items) in region.kept_exports.iter().zip(self.total.kept) {
+            frame.kept[*kept] = items;
+        }
+        for ((_, wire), list) in region.exports.iter().zip(self.total.wires) {
+            frame.deliver(plan, schedule, *wire, list);
+        }
+    }
+}
+
+impl State {
+    /// Opens as many passes as there is room for. Without a `batch` size, one pass takes all items.
+    pub(super) fn open_passes(&mut self, flow: &Compiled, id: ActiveId, body: Option<List>, batch: Option<usize>) {
+        let room = batch.map_or(1, |_| flow.node(self.actives[id].site).fields.concurrency.0);
+        let mut arriving = body.into_iter().flat_map(|list| list.items);
+        while let Some(looping) = self.actives[id].looping.as_mut() {
+            looping.waiting.extend(&mut arriving);
+            if looping.waiting.is_empty() || looping.open.len() >= room {
+                return;
+            }
+            let size = batch.unwrap_or(usize::MAX).min(looping.waiting.len());
+            let (items, number) = (looping.waiting.drain(..size).collect(), looping.started);
+            looping.started += 1;
+            let frame = self.open_pass(flow, id, number, items, batch.is_none());
+            self.actives[id].looping.iter_mut().for_each(|looping| _ = looping.open.insert(number, frame));
+        }
+    }
+
+    fn open_pass(&mut self, flow: &Compiled, id: ActiveId, number: usize, items: List, superseded: bool) -> FrameId {
+        let active = &mut self.actives[id];
+        let (outer, instance, plan) = (active.frame, active.instance, &flow.plans[active.site.0]);
+        let node = flow.node(active.site);
+        if superseded {
+            active.input.items.clear();
+        }
+        self.notify(|state| Event::PassStarted {
+            place: state.place(outer, node),
+            pass: number,
+            items: items.values().collect(),
+        });
+        let pass = Pass { outer: self.frames[outer].passes.clone(), head: node.id.clone(), number, superseded };
+        let region = node.body.unwrap_or_default();
+        let opened = self.open_frame(flow, instance, region, Some((id, outer, Some(Arc::new(pass)))));
+        let frame = &mut self.frames[opened];
+        if let Some(kept) = plan.regions[region].entry {
+            frame.kept[kept] = Some(items.values().collect());
+        }
+        frame.send(plan, self.setup.schedule, &node.ports[BODY], Some(items));
+        opened
+    }
+
+    pub(super) fn pass_ended(&mut self, flow: &Compiled, id: ActiveId, frame: FrameId) {
+        let active = &mut self.actives[id];
+        let (Some(frame), Some(looping)) = (self.frames.remove(frame), active.looping.as_mut()) else { return };
+        let (node, number) = (flow.node(active.site), frame.passes.as_ref().map_or(0, |pass| pass.number));
+        let region = &flow.plans[frame.plan].regions[frame.region];
+        looping.open.remove(&number);
+        looping.ended.insert(number, Yield::of(frame, region));
+        while let Some(pass) = looping.ended.remove(&looping.collected) {
+            looping.total.append(pass);
+            looping.collected += 1;
+        }
+        if looping.total.longest() > flow.limits.items() {
+            let (instance, failure) = (active.instance, too_many_items(&flow.limits));
+            return self.halt(instance, &node.id, Ending::Failed(failure, Value::Null), None);
+        }
+        if looping.is_busy() {
+            return self.advance(flow, id);
+        }
+        let mut feedback = std::mem::take(&mut looping.total.feedback);
+        if node.info.is::<ForEach>() {
+            if feedback.items.is_empty() {
+                feedback.append(List { origin: active.input.lineage(), ..List::default() });
+            }
+            self.conclude(flow, id, only(Some(DONE), feedback));
+        } else if feedback.items.is_empty() {
+            self.conclude(flow, id, Default::default());
+        } else {
+            active.feed(node, feedback);
+            self.advance(flow, id);
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! The state of one run. It does no I/O and reads no clock and no randomness: an [`Input`] goes in
+//! with its time, and [`Command`]s come out. The same inputs always give the same commands.
+//!
+//! The state is a tree, kept in flat tables so that nothing recurses:
+//!
+//! | part | is | has |
+//! |---|---|---|
+//! | instance | the flow, or one run of a sub-flow | a root frame |
+//! | frame | one pass through a region | an active node for each that has started |
+//! | active | a node at work | jobs, or the frames of a loop's passes |
+//! | job | a unit of work that could not end at once | ops |
+//! | op | one action, through approval, rate limit and attempts | a ticket, or an instance |
+
+mod active;
+mod frame;
+mod gate;
+mod instance;
+mod job;
+mod limiter;
+mod lineage;
+mod list;
+mod looping;
+mod op;
+mod protocol;
+mod unit;
+
+pub(crate) use instance::admit;
+pub(crate) use lineage::Lineage;
+pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket};
+
+use crate::options::Pins;
+use crate::plan::{Compiled, Flow};
+use crate::{Event, Status, Warning};
+use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp, Value};
+use slotmap::SlotMap;
+use std::collections::VecDeque;
+
+slotmap::new_key_type! {
+    struct InstanceId;
+    struct FrameId;
+    struct ActiveId;
+    struct JobId;
+    struct OpId;
+}
+
+/// A node of one of the run's graphs: the plan, and its place there.
+type Site = (usize, usize);
+
+/// All that a run starts from.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub(crate) run_id: Text,
+    pub(crate) flow_id: Option<Text>,
+    pub(crate) trigger: usize,
+    pub(crate) items: Array,
+    pub(crate) inputs: Object,
+    pub(crate) request: Value,
+    pub(crate) schedule: Schedule,
+    pub(crate) concurrency: usize,
+    pub(crate) floor: ApprovalMode,
+    pub(crate) pins: Pins,
+}
+
+/// Work that is due. What it names may be gone by the time its turn comes.
+enum Task {
+    Schedule(FrameId),
+    Advance(ActiveId),
+    Resume(JobId),
+    Retry(JobId),
+    /// Lets the failure of a parked job stand.
+    GiveUp(JobId, Failure),
+    Gate(OpId),
+    Send(OpId),
+    Ended(InstanceId),
+}
+
+/// What a ticket is for.
+#[derive(Clone, Copy)]
+enum Awaited {
+    Result(OpId),
+    Timeout(OpId),
+    Backoff(OpId),
+    /// The reply of a sleep or a question.
+    Reply(OpId),
+    Approval(OpId),
+    Parked(JobId),
+    Rate(Site),
+}
+
+pub(crate) struct Machine {
+    flow: Flow,
+    state: State,
+}
+
+/// What the run remembers beside its tree.
+#[derive(Default)]
+struct Notes {
+    warnings: Vec<Warning>,
+    warned: foldhash::HashSet<(Site, flowgraph::internal::Path)>,
+    response: Option<Object>,
+}
+
+struct State {
+    setup: Setup,
+    now: Timestamp,
+    root: InstanceId,
+    instances: SlotMap<InstanceId, instance::Instance>,
+    frames: SlotMap<FrameId, frame::Frame>,
+    actives: SlotMap<ActiveId, active::Active>,
+    jobs: SlotMap<JobId, job::Job>,
+    ops: SlotMap<OpId, op::Op>,
+    tickets: SlotMap<Ticket, Awaited>,
+    tasks: VecDeque<Task>,
+    /// Calls that wait for room under the run's concurrency limit.
+    queued: VecDeque<OpId>,
+    limiters: foldhash::HashMap<Site, limiter::Limiter>,
+    consents: foldhash::HashMap<Site, gate::Consent>,
+    notes: Notes,
+    commands: VecDeque<Command>,
+    watched: bool,
+    /// Units of work left before [`Machine::work`] returns.
+    budget: usize,
+    end: Option<End>,
+}
+
+impl Machine {
+    pub(crate) fn new(flow: Flow, setup: Setup, now: Timestamp) -> Self {
+        let mut state = State {
+            setup,
+            now,
+            root: InstanceId::default(),
+            instances: SlotMap::default(),
+            frames: SlotMap::default(),
+            actives: SlotMap::default(),
+            jobs: SlotMap::default(),
+            ops: SlotMap::default(),
+            tickets: SlotMap::default(),
+            tasks: VecDeque::new(),
+            queued: VecDeque::new(),
+            limiters: Default::default(),
+            consents: Default::default(),
+            notes: Notes::default(),
+            commands: VecDeque::new(),
+            watched: false,
+            budget: 0,
+            end: None,
+        };
+        state.start_root(&flow.0);
+        Self { flow, state }
+    }
+
+    pub(crate) fn flow(&self) -> &Flow {
+        &self.flow
+    }
+
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.state.setup
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.state.now
+    }
+
+    /// Turns [`Command::Notify`] on. It changes nothing else.
+    pub(crate) fn watch(&mut self) {
+        self.state.watched = true;
+    }
+
+    /// Takes one input. Apart from a cancel, give it only when [`Self::work`] has nothing left, so
+    /// that no result depends on how the work was sliced.
+    pub(crate) fn handle(&mut self, at: Timestamp, input: Input) {
+        let (state, flow) = (&mut self.state, &*self.flow.0);
+        if state.end.is_some() {
+            return;
+        }
+        state.now = state.now.max(at);
+        let (ticket, reply) = match input {
+            Input::Cancelled => return state.finish(flow, Status::Cancelled),
+            Input::Finished(ticket, reply) => (ticket, reply),
+            Input::Fired(ticket) => (ticket, Ok(Value::Null)),
+            Input::Answered(ticket, answer) => (ticket, Ok(answer.into())),
+        };
+        match state.tickets.remove(ticket) {
+            Some(Awaited::Result(op)) => state.call_finished(flow, op, reply),
+            Some(Awaited::Timeout(op)) => state.timed_out(flow, op),
+            Some(Awaited::Backoff(op)) => state.tasks.push_back(Task::Send(op)),
+            Some(Awaited::Reply(op)) => state.settle(op, reply),
+            Some(Awaited::Approval(op)) => state.approval_given(op, &reply.unwrap_or_default()),
+            Some(Awaited::Parked(job)) => state.unpark(flow, job, &reply.unwrap_or_default()),
+            Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),
+            None => {}
+        }
+    }
+
+    /// Does about `budget` units of the work that is due, and tells whether there is more.
+    pub(crate) fn work(&mut self, budget: usize) -> bool {
+        let (state, flow) = (&mut self.state, &*self.flow.0);
+        state.budget = budget;
+        while state.end.is_none() {
+            if state.budget == 0 {
+                return true;
+            }
+            state.budget -= 1;
+            match state.tasks.pop_front() {
+                Some(task) => state.perform(flow, task),
+                None if state.launch_queued(flow) => {}
+                None => break,
+            }
+        }
+        false
+    }
+
+    pub(crate) fn next_command(&mut self) -> Option<Command> {
+        self.state.commands.pop_front()
+    }
+
+    pub(crate) fn end(&self) -> Option<&End> {
+        self.state.end.as_ref()
+    }
+
+    /// The output so far.
+    pub(crate) fn output(&self) -> Array {
+        self.state.output(&self.flow.0, self.state.root)
+    }
+
+    pub(crate) fn warnings(&self) -> &[Warning] {
+        &self.state.notes.warnings
+    }
+
+    pub(crate) fn response(&self) -> Option<&Object> {
+        self.state.notes.response.as_ref()
+    }
+
+    /// Ends a run that has failed or stopped, without the calls that it still has in flight.
+    #[cfg(feature = "mock")]
+    pub(crate) fn abandon_calls(&mut self) {
+        if self.state.is_halted(self.state.root) {
+            self.state.instance_ended(&self.flow.0, self.state.root);
+        }
+    }
+}
+
+impl State {
+    fn perform(&mut self, flow: &Compiled, task: Task) {
+        let instance = match &task {
+            Task::Schedule(frame) => self.frames.get(*frame).map(|frame| frame.instance),
+            Task::Advance(active) => self.actives.get(*active).map(|active| active.instance),
+            Task::Resume(job) | Task::Retry(job) | Task::GiveUp(job, _) => {
+                self.jobs.get(*job).map(|job| self.actives[job.active].instance)
+            }
+            Task::Gate(op) | Task::Send(op) => self.ops.get(*op).map(|op| op.instance),
+            Task::Ended(instance) => self.instances.contains_key(*instance).then_some(*instance),
+        };
+        let Some(instance) = instance else { return };
+        // A halted instance still takes in the results of its calls, but starts nothing.
+        let starts = !matches!(task, Task::Resume(_) | Task::Ended(_));
+        if let Some(halted) = self.halted_by(instance).filter(|_| starts) {
+            if let Task::Send(op) = task {
+                self.return_admission(flow, op);
+            }
+            return self.instances[halted].held.push(task);
+        }
+        match task {
+            Task::Schedule(frame) => self.schedule(flow, frame),
+            Task::Advance(active) => self.advance(flow, active),
+            Task::Resume(job) => self.resume_job(flow, job),
+            Task::Retry(job) => self.retry_job(flow, job),
+            Task::GiveUp(job, failure) => self.fail_instance(flow, job, failure),
+            Task::Gate(op) => self.gate(flow, op),
+            Task::Send(op) => self.send(flow, op),
+            Task::Ended(instance) => self.instance_ended(flow, instance),
+        }
+    }
+
+    fn notify(&mut self, event: impl FnOnce(&Self) -> Event) {
+        if self.watched {
+            self.commands.push_back(Command::Notify(event(self)));
+        }
+    }
+
+    fn set_timer(&mut self, at: Timestamp, awaited: Awaited) -> Ticket {
+        let (ticket, is_timeout) = (self.tickets.insert(awaited), matches!(awaited, Awaited::Timeout(_)));
+        self.commands.push_back(Command::Timer(ticket, protocol::Timer { at, is_timeout }));
+        ticket
+    }
+
+    fn ask(&mut self, open: Open, awaited: Awaited) -> Ticket {
+        let ticket = self.tickets.insert(awaited);
+        self.commands.push_back(Command::Ask(ticket, open));
+        ticket
+    }
+
+    /// Withdraws a ticket, and tells what it was for if it was still open.
+    fn abort(&mut self, ticket: Option<Ticket>) -> Option<Awaited> {
+        let awaited = self.tickets.remove(ticket?)?;
+        self.commands.extend(ticket.map(Command::Abort));
+        Some(awaited)
+    }
+}

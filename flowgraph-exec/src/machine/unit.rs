@@ -1,0 +1,265 @@
+//! What a node kind sees of the run while it works on one unit.
+
+use super::active::{Active, Emitted};
+use super::frame::Frame;
+use super::instance::Instance;
+use super::lineage::{Ancestor, Lineage};
+use super::list::Item;
+use super::{ActiveId, FrameId, Notes, Setup, State};
+use crate::Warning;
+use crate::plan::{Compiled, NodePlan, Plan};
+use flowgraph::internal::{
+    Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Work,
+};
+use flowgraph::{Array, Failure, Limits, Object, Timestamp, Value, object};
+use slotmap::SlotMap;
+use std::ops::Range;
+
+pub(super) fn too_many_items(limits: &Limits) -> Failure {
+    let message = format!("there are more than {} items; raise the `items` limit", limits.items());
+    Failure::new("item_limit", message)
+}
+
+pub(super) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
+    let fault = if value.depth() > limits.value_depth() {
+        format!("a value nests more than {} levels deep; flatten it", limits.value_depth())
+    } else if value.size() > limits.value_size() {
+        format!("a value is larger than {} bytes; raise the `value_size` limit", limits.value_size())
+    } else {
+        return Ok(());
+    };
+    Err(Failure::new("value_limit", fault))
+}
+
+/// What stays the same while a unit is worked on.
+struct Surroundings<'a> {
+    flow: &'a Compiled,
+    plan: &'a Plan,
+    node: &'a NodePlan,
+    setup: &'a Setup,
+    frames: &'a SlotMap<FrameId, Frame>,
+    now: Timestamp,
+}
+
+pub(super) struct Unit<'a> {
+    around: Surroundings<'a>,
+    instance: &'a mut Instance,
+    active: &'a mut Active,
+    notes: &'a mut Notes,
+    unit: usize,
+    range: Range<usize>,
+    /// The lineage of all its items together, once that is needed.
+    joint: Option<Lineage>,
+}
+
+impl State {
+    pub(super) fn unit<'a>(&'a mut self, flow: &'a Compiled, id: ActiveId, unit: usize, now: Timestamp) -> Unit<'a> {
+        let active = &mut self.actives[id];
+        let (plan, node) = (&flow.plans[active.site.0], flow.node(active.site));
+        Unit {
+            around: Surroundings { flow, plan, node, setup: &self.setup, frames: &self.frames, now },
+            instance: &mut self.instances[active.instance],
+            range: active.range(unit),
+            active,
+            notes: &mut self.notes,
+            unit,
+            joint: None,
+        }
+    }
+}
+
+impl Unit<'_> {
+    /// Runs a step of the kind. If it fails, nothing of it is left.
+    pub(super) fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<Step, Failure>) -> Result<Step, Failure> {
+        let (emitted, diverted) = (self.active.emitted.len(), self.active.diverted);
+        step(self).inspect_err(|_| {
+            self.active.emitted.truncate(emitted);
+            self.active.diverted = diverted;
+        })
+    }
+
+    /// Turns the failure of the whole unit into error records, if `on_error` says so.
+    pub(super) fn divert(&mut self, failure: Failure) -> Result<(), Failure> {
+        if self.around.node.info.whole_list {
+            return (0..self.count()).try_for_each(|index| self.fail_item(index, failure.clone()));
+        }
+        let lineage = self.joint();
+        self.record(0, failure, lineage, self.count())
+    }
+
+    fn record(&mut self, index: usize, failure: Failure, lineage: Lineage, items: usize) -> Result<(), Failure> {
+        let node = self.around.node;
+        let port = match (node.fields.on_error, node.error) {
+            (OnError::Route, Some(port)) => port,
+            (OnError::Continue, _) => MAIN,
+            _ => return Err(failure),
+        };
+        self.active.diverted += if node.error.is_some() { items } else { 0 };
+        let value = object! {"error" => failure.to_value(), "item" => self.item(index)}.into();
+        // Records of records would otherwise nest without end in a loop.
+        self.push(port, Item { value, lineage })
+    }
+
+    fn input(&self, index: usize) -> &Item {
+        &self.active.input.items[self.range.start + index]
+    }
+
+    fn joint(&mut self) -> Lineage {
+        let (input, range) = (&self.active.input, self.range.clone());
+        match &input.items[range] {
+            [only] => only.lineage.clone(),
+            _ => self.joint.get_or_insert_with(|| input.lineage()).clone(),
+        }
+    }
+
+    fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
+        self.admit(1)?;
+        check_value(&item.value, &self.around.flow.limits)?;
+        self.active.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
+        Ok(())
+    }
+}
+
+impl Work for Unit<'_> {
+    fn count(&self) -> usize {
+        self.range.len()
+    }
+
+    fn item(&self, index: usize) -> &Value {
+        &self.input(index).value
+    }
+
+    fn take(&mut self, index: usize) -> Value {
+        let value = &mut self.active.input.items[self.range.start + index].value;
+        if self.around.node.fields.on_error == OnError::Fail { std::mem::take(value) } else { value.clone() }
+    }
+
+    fn is_right(&self, index: usize) -> bool {
+        self.active.right.get(self.range.start + index) == Some(&true)
+    }
+
+    fn once(&self) -> bool {
+        self.around.node.fields.execution == Execution::Once
+    }
+
+    fn pass(&self) -> usize {
+        self.around.pass(self.active)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.around.now
+    }
+
+    fn tool(&self, name: &str) -> Option<&KnownTool> {
+        self.around.flow.contracts.get(name)
+    }
+
+    fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
+        let (around, active, notes) = (&self.around, &*self.active, &mut *self.notes);
+        let scope = &Names { around, instance: self.instance, active, index: self.range.start + index };
+        let on_null = &mut |expression: &Expression| {
+            if notes.warned.insert((active.site, expression.path.clone())) {
+                notes.warnings.push(Warning::null_binding(&around.node.id, &expression.path));
+            }
+        };
+        let value = binding.eval(&mut Evaluator { scope, limits: &around.flow.limits, on_null })?;
+        check_value(&value, &around.flow.limits).map(|()| value)
+    }
+
+    fn explain_null(&self, index: usize, binding: &Binding) -> String {
+        let (around, index) = (&self.around, self.range.start + index);
+        let scope = &Names { around, instance: self.instance, active: self.active, index };
+        binding.explain_null(&Evaluator { scope, limits: &around.flow.limits, on_null: &mut |_| {} })
+    }
+
+    fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure> {
+        let lineage = self.joint();
+        self.push(port, Item { value, lineage })
+    }
+
+    fn emit_from(&mut self, port: usize, value: Value, sources: &[usize]) -> Result<(), Failure> {
+        let lineage = Lineage::joint(sources.iter().map(|index| &self.input(*index).lineage));
+        // On a kind with `main`, the only other port that a kind itself emits on is `timeout`.
+        self.active.diverted += usize::from(port != MAIN);
+        self.push(port, Item { value, lineage })
+    }
+
+    fn admit(&self, items: usize) -> Result<(), Failure> {
+        let limits = &self.around.flow.limits;
+        let fits = self.active.emitted.len().saturating_add(items) <= limits.items();
+        if fits { Ok(()) } else { Err(too_many_items(limits)) }
+    }
+
+    fn fail_item(&mut self, index: usize, failure: Failure) -> Result<(), Failure> {
+        self.record(index, failure, self.input(index).lineage.clone(), 1)
+    }
+
+    fn first_sight(&mut self, key: Value) -> bool {
+        self.instance.seen.insert((self.active.site.1, key))
+    }
+
+    fn respond(&mut self, response: Object) {
+        self.notes.response.get_or_insert(response);
+    }
+}
+
+impl Surroundings<'_> {
+    fn pass(&self, active: &Active) -> usize {
+        let innermost = || self.frames[active.frame].passes.as_ref().map_or(0, |pass| pass.number);
+        active.looping.as_ref().map_or_else(innermost, |looping| looping.started)
+    }
+}
+
+/// The names of a binding, for one item.
+struct Names<'a> {
+    around: &'a Surroundings<'a>,
+    instance: &'a Instance,
+    active: &'a Active,
+    index: usize,
+}
+
+impl Names<'_> {
+    fn ancestor(&self, slot: Option<u32>, node: &str) -> Result<Value, Failure> {
+        let lineage = &self.active.input.items[self.index].lineage;
+        match slot.map_or(Ancestor::None, |slot| lineage.get(slot, self.around.plan.height)) {
+            Ancestor::None => Ok(Value::Null),
+            Ancestor::One(value) => Ok(value.clone()),
+            Ancestor::Several => {
+                let message = format!("this item descends from several items of `{node}`; read `nodes.{node}.items`");
+                Err(Failure::new("ambiguous_item", message))
+            }
+        }
+    }
+
+    fn kept(&self, (outwards, kept): (usize, usize)) -> Option<Array> {
+        let frames = self.around.frames;
+        let outer = |frame: &&Frame| frame.owner.map(|(_, outer)| &frames[outer]);
+        std::iter::successors(Some(&frames[self.active.frame]), outer).nth(outwards)?.kept[kept].clone()
+    }
+}
+
+impl Scope for Names<'_> {
+    fn item(&self) -> &Value {
+        &self.active.input.items[self.index].value
+    }
+
+    fn lookup(&self, name: &Name) -> Result<Value, Failure> {
+        let Surroundings { plan, node, setup, now, .. } = self.around;
+        let read = |id| node.reads.get::<str>(id).copied().unwrap_or_default();
+        Ok(match name {
+            Name::Item => self.item().clone(),
+            Name::Items => self.active.items.clone(),
+            Name::Index => self.index.into(),
+            Name::Inputs => self.instance.inputs.clone().into(),
+            Name::Trigger => match &self.instance.only_item {
+                Some(item) => item.clone(),
+                None => self.ancestor(plan.trigger_slot, &plan.nodes[self.instance.trigger].id)?,
+            },
+            Name::Pass => self.around.pass(self.active).into(),
+            Name::Run => State::run_value(setup, plan),
+            Name::Now => (now.as_micros() as f64 / 1e6).into(),
+            Name::NodeItem(id) => self.ancestor(read(id).slot, id)?,
+            Name::NodeItems(id) => read(id).items.and_then(|at| self.kept(at)).unwrap_or_default().into(),
+        })
+    }
+}

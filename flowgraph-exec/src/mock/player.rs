@@ -1,0 +1,100 @@
+//! The script as one run uses it up.
+
+use super::sample::sample;
+use super::{Mocks, Reply as Scripted};
+use crate::InMemory;
+use crate::driver::Capabilities;
+use crate::machine::Open;
+use flowgraph::capability::{Answer, CallContext, CallKind, ModelReply, RequestKind, ToolContract};
+use flowgraph::internal::{Call, Reply};
+use flowgraph::{Object, Text, Timestamp, Value, object};
+use futures::FutureExt;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) struct Player {
+    mocks: Mocks,
+    pub(crate) now: Timestamp,
+    /// By section and name, the replies that are left.
+    unused: HashMap<(&'static str, Text), BTreeSet<usize>>,
+    memory: Capabilities,
+}
+
+impl Mocks {
+    pub(crate) fn player(&self, now: Timestamp) -> Player {
+        let memory = Arc::new(InMemory::new());
+        let memory = Capabilities { memory: Some(memory.clone()), claims: Some(memory), ..Default::default() };
+        Player { mocks: self.clone(), now: self.now.unwrap_or(now), unused: HashMap::new(), memory }
+    }
+}
+
+impl Player {
+    pub(crate) fn is_real(&self, call: &Call) -> bool {
+        call.kind == CallKind::Tool && call.request["tool"].as_str().is_some_and(|t| self.mocks.real_tools.contains(t))
+    }
+
+    fn take(&mut self, section: &'static str, name: &str, repeats: bool, fits: impl Fn(&Scripted) -> bool) -> Option<Scripted> {
+        let replies = self.mocks.replies.get(section)?.get(name)?;
+        let unused = self.unused.entry((section, name.into())).or_insert_with(|| (0..replies.len()).collect());
+        match unused.iter().copied().find(|index| fits(&replies[*index])) {
+            Some(index) => unused.remove(&index).then(|| replies[index].clone()),
+            None => replies.iter().rfind(|reply| repeats && fits(reply)).cloned(),
+        }
+    }
+
+    /// The reply to a call and its delay; `None` if it hangs.
+    pub(crate) fn reply(
+        &mut self,
+        node: &str,
+        call: &Call,
+        contract: Option<&ToolContract>,
+        context: &CallContext,
+    ) -> Option<(Duration, Reply)> {
+        let (section, name) = match call.kind {
+            CallKind::Tool => ("tools", call.request["tool"].as_str().unwrap_or_default()),
+            kind => (kind.as_str(), node),
+        };
+        let request = call.request.clone().into();
+        let scripted = self.take(section, name, true, |reply| reply.matches(&request));
+        let scripted = scripted.unwrap_or_else(|| Scripted(Object::new()));
+        let (delay, content) = (scripted.delay()?, scripted.content());
+        let reply = match (call.kind, content.get("value")) {
+            _ if let Some(failure) = scripted.failure() => Err(failure),
+            (CallKind::Http, value) => Ok(response(value)),
+            (CallKind::Model, None) if !content.is_empty() => Ok(content.into()),
+            (CallKind::Model, value) => Ok(completion(value, &call.request)),
+            (_, Some(value)) => Ok(value.clone()),
+            (CallKind::Tool, None) => {
+                Ok(contract.and_then(ToolContract::output_schema).map_or_else(|| request["args"].clone(), sample))
+            }
+            (CallKind::Code, None) => Ok(request.get("items").unwrap_or(&request["item"]).clone()),
+            _ => self.memory.perform(call.clone(), context).now_or_never()?,
+        };
+        Some((delay, reply))
+    }
+
+    /// The scripted answer to a request, if there is one: its delay and content, unless it hangs.
+    pub(crate) fn answer(&mut self, open: &Open) -> Option<Option<(Duration, Answer)>> {
+        let request = &open.request;
+        let seen = object! {"message" => request.message(), "subject" => request.subject()}.into();
+        let fits = |reply: &Scripted| {
+            reply.matches(&seen) && (reply.delay().is_none() || open.check(&reply.content().into()).is_ok())
+        };
+        // A retry that repeated would never end if the failure does.
+        let reply = self.take("answers", request.node(), request.kind() != RequestKind::Retry, fits)?;
+        Some(reply.delay().map(|delay| (delay, reply.content().into())))
+    }
+}
+
+fn response(scripted: Option<&Value>) -> Value {
+    let body = if scripted.is_some() { Value::Null } else { Object::new().into() };
+    let mut response = object! {"status" => 200, "headers" => Object::new(), "body" => body};
+    response.extend(scripted.into_iter().flat_map(Value::members));
+    response.into()
+}
+
+fn completion(scripted: Option<&Value>, request: &Object) -> Value {
+    let json = scripted.cloned().or_else(|| request.get("output_schema").map(sample));
+    ModelReply::new(json.map_or_else(|| "This is a mock reply.".into(), |json| json.to_string())).into()
+}

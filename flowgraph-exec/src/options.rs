@@ -1,0 +1,116 @@
+use flowgraph::{ApprovalMode, Array, Object, Schedule, Text, Value};
+use std::collections::BTreeMap;
+
+pub(crate) type Pins = BTreeMap<Text, Array>;
+
+/// What one run starts with, and how it runs.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RunOptions {
+    pub(crate) items: Option<Array>,
+    pub(crate) inputs: Object,
+    pub(crate) run_id: Option<Text>,
+    pub(crate) flow_id: Option<Text>,
+    pub(crate) request: Value,
+    pub(crate) trigger: Option<Text>,
+    pub(crate) schedule: Option<Schedule>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) floor: Option<ApprovalMode>,
+    pub(crate) pins: Pins,
+    pub(crate) from: Option<Text>,
+    pub(crate) to: Option<Text>,
+    pub(crate) trace: bool,
+    pub(crate) keep_waiting: bool,
+}
+
+impl RunOptions {
+    /// A run on the one item `{}`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts with one item.
+    pub fn input(self, item: impl Into<Value>) -> Self {
+        self.items([item.into()])
+    }
+
+    /// Starts with these items.
+    pub fn items(self, items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self { items: Some(items.into_iter().collect()), ..self }
+    }
+
+    /// Gives one of the flow's declared inputs.
+    pub fn set(mut self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
+        self.inputs.insert(name, value);
+        self
+    }
+
+    /// Names the run. Idempotency keys start with this, so no two runs may share it.
+    pub fn run_id(self, id: impl Into<Text>) -> Self {
+        Self { run_id: Some(id.into()), ..self }
+    }
+
+    /// Names the flow that memory and dedup keys belong to. The default is the graph's name.
+    pub fn flow_id(self, id: impl Into<Text>) -> Self {
+        Self { flow_id: Some(id.into()), ..self }
+    }
+
+    /// Sets what bindings read as `run.request`. Leave credentials out.
+    pub fn request(self, request: impl Into<Value>) -> Self {
+        Self { request: request.into(), ..self }
+    }
+
+    /// Starts at this trigger. The default is the first manual one, or else the first.
+    pub fn trigger(self, node: impl Into<Text>) -> Self {
+        Self { trigger: Some(node.into()), ..self }
+    }
+
+    /// Replaces the flow's own schedule.
+    pub fn schedule(self, schedule: Schedule) -> Self {
+        Self { schedule: Some(schedule), ..self }
+    }
+
+    /// Allows at most so many calls in flight over the whole run. A flow can only lower it.
+    pub fn concurrency(self, calls: usize) -> Self {
+        Self { concurrency: Some(calls.max(1)), ..self }
+    }
+
+    /// Holds every node, those of sub-flows too, to at least this approval mode.
+    pub fn approval_floor(self, mode: ApprovalMode) -> Self {
+        Self { floor: Some(mode), ..self }
+    }
+
+    /// Makes a node emit these items on its first port in place of running, unless it is skipped.
+    pub fn pin(mut self, node: impl Into<Text>, items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        self.pins.insert(node.into(), items.into_iter().collect());
+        self
+    }
+
+    /// Runs only this node and what lies downstream. Its input is the pinned items of the nodes that
+    /// lead to it, or else the run's starting items. Other nodes that the range reads need pins.
+    pub fn start_at(self, node: impl Into<Text>) -> Self {
+        Self { from: Some(node.into()), ..self }
+    }
+
+    /// Runs only this node and what lies upstream. What it emits is the output.
+    pub fn end_at(self, node: impl Into<Text>) -> Self {
+        Self { to: Some(node.into()), ..self }
+    }
+
+    /// Runs one node alone; a loop runs with its region.
+    pub fn only(self, node: impl Into<Text>) -> Self {
+        let node = node.into();
+        self.start_at(&node).end_at(node)
+    }
+
+    /// Keeps what every node emitted and every call in [`Outcome::trace`](crate::Outcome::trace).
+    pub fn trace(self, trace: bool) -> Self {
+        Self { trace, ..self }
+    }
+
+    /// Keeps the run going while it waits for answers from its [`RunHandle`](crate::RunHandle) or for
+    /// deadlines, so that its outcome is never `waiting`.
+    pub fn keep_waiting(self, keep_waiting: bool) -> Self {
+        Self { keep_waiting, ..self }
+    }
+}

@@ -1,0 +1,197 @@
+//! A checked graph, compiled into the tables that all its runs share.
+//!
+//! Each region (the graph itself, or a loop's body) has its own numbered wires, which carry an
+//! edge's items, and kept lists, which hold what something reads as `.items`. An edge that leaves a
+//! region is a chain of wires, one for each region on its way.
+
+mod build;
+pub(crate) mod excerpt;
+
+use flowgraph::internal::{Contracts, Input, Kind, KindInfo, Need, NodeFields, Settings};
+use flowgraph::{Diagnostic, Graph, Limits, Text};
+use flowgraph_validate::Validator;
+use flowgraph_validate::internal::Input as Inlet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The region of the graph itself.
+pub(crate) const ROOT: usize = 0;
+
+/// A checked and compiled graph. Clones are cheap, and any number of runs can share one.
+#[derive(Clone)]
+pub struct Flow(pub(crate) Arc<Compiled>);
+
+pub(crate) struct Compiled {
+    /// The graph itself, then its sub-flows.
+    pub(crate) plans: Vec<Plan>,
+    pub(crate) contracts: Contracts,
+    pub(crate) limits: Limits,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// By node id, what the nodes that can run need from the host.
+    pub(crate) needs: Vec<(Text, Need)>,
+}
+
+pub(crate) struct Plan {
+    pub(crate) graph: Graph,
+    /// The id of a stored sub-flow.
+    pub(crate) id: Option<Text>,
+    /// Tells its nodes from those of other graphs that have the same ids.
+    pub(crate) scope: Text,
+    pub(crate) inputs: Vec<(Text, Input)>,
+    pub(crate) settings: Option<Settings>,
+    pub(crate) nodes: Vec<NodePlan>,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) triggers: Vec<usize>,
+    /// The kept lists of the root region that make the output, in order.
+    pub(crate) output: Vec<usize>,
+    /// The lineage slot of `trigger`, if something reads it.
+    pub(crate) trigger_slot: Option<u32>,
+    /// The height of a lineage tree that has room for every slot.
+    pub(crate) height: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Region {
+    /// The nodes that lie directly in it and that a trigger reaches, in file order.
+    pub(crate) nodes: Vec<usize>,
+    /// By wire: the node of this region that takes it, if one does.
+    pub(crate) wires: Vec<Option<(usize, Inlet)>>,
+    pub(crate) kept: usize,
+    /// The kept list of the items that start a pass.
+    pub(crate) entry: Option<usize>,
+    pub(crate) feedback: Vec<(usize, Inlet)>,
+    /// Wires and kept lists that collect over the passes, each with its place in the outer region.
+    pub(crate) exports: Vec<(usize, usize)>,
+    pub(crate) kept_exports: Vec<(usize, usize)>,
+}
+
+pub(crate) struct NodePlan {
+    pub(crate) id: Text,
+    pub(crate) info: &'static KindInfo,
+    pub(crate) kind: Arc<dyn Kind>,
+    pub(crate) fields: NodeFields,
+    /// The innermost loop around it.
+    pub(crate) within: Option<usize>,
+    /// Its place in its region's `nodes`; `None` if no trigger reaches it.
+    pub(crate) local: Option<usize>,
+    pub(crate) layer: usize,
+    /// Its incoming wires, in the edges' file order.
+    pub(crate) inputs: Vec<(usize, Inlet)>,
+    /// Whether it has an `after` edge from a node that never runs.
+    pub(crate) barred: bool,
+    pub(crate) ports: Vec<Port>,
+    /// The port that delivers also an empty list: `main`, or a loop's `done`.
+    pub(crate) steady: Option<usize>,
+    pub(crate) error: Option<usize>,
+    /// The kept lists of all that it emits, and of its share of the output.
+    pub(crate) keep: Option<usize>,
+    pub(crate) output: Option<usize>,
+    /// The region of a loop.
+    pub(crate) body: Option<usize>,
+    /// The plan of a sub-flow.
+    pub(crate) child: Option<usize>,
+    pub(crate) reads: BTreeMap<Text, Read>,
+    pub(crate) reads_items: bool,
+}
+
+pub(crate) struct Port {
+    pub(crate) name: Text,
+    /// For `body`, wires of the loop's own region.
+    pub(crate) wires: Vec<usize>,
+    /// The lineage slot that its items are marked in, if something reads `.item`.
+    pub(crate) slot: Option<u32>,
+}
+
+/// Where a reader finds `nodes.x`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Read {
+    pub(crate) slot: Option<u32>,
+    /// So many regions further out, in that kept list.
+    pub(crate) items: Option<(usize, usize)>,
+}
+
+/// A graph has errors, so it cannot run.
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct InvalidGraph {
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl InvalidGraph {
+    /// Every finding, warnings too.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+impl std::fmt::Display for InvalidGraph {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the flow has errors:")?;
+        let mut errors = self.diagnostics.iter().filter(|finding| finding.is_error());
+        errors.try_for_each(|error| write!(f, "\n  {error}"))
+    }
+}
+
+impl Flow {
+    pub(crate) fn compile(graph: &Graph, validator: &Validator, limits: &Limits) -> Result<Self, InvalidGraph> {
+        let report = validator.validate(graph);
+        let has_errors = report.has_errors();
+        let (checked, diagnostics) = report.into_parts();
+        let plans = (!has_errors).then(|| build::plans(&checked.flows)).flatten();
+        let Some(plans) = plans else { return Err(InvalidGraph { diagnostics }) };
+        let mut needs = Vec::new();
+        for model in &checked.flows {
+            for node in model.nodes.iter().filter(|node| model.topology.fed[node.index]) {
+                let unmet = node.needs.iter().filter(|_| node.child.is_none());
+                needs.extend(unmet.map(|need| (node.id.clone(), need.clone())));
+            }
+        }
+        let (contracts, limits) = (checked.contracts, limits.clone());
+        Ok(Self(Arc::new(Compiled { plans, contracts, limits, warnings: diagnostics, needs })))
+    }
+
+    pub(crate) fn root(&self) -> &Plan {
+        &self.0.plans[0]
+    }
+
+    /// The graph that was compiled.
+    pub fn graph(&self) -> &Graph {
+        &self.root().graph
+    }
+
+    /// The findings that did not keep the graph from compiling.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// The ids of the nodes by topological layer: a node waits only for nodes of earlier layers.
+    /// A loop stands for its whole region; see [`Self::layers_in`].
+    pub fn layers(&self) -> Vec<Vec<&str>> {
+        self.root().layers(ROOT)
+    }
+
+    /// The layers of one pass of the `loop` or `for_each` node with this id.
+    pub fn layers_in(&self, id: &str) -> Option<Vec<Vec<&str>>> {
+        let plan = self.root();
+        Some(plan.layers(plan.nodes[plan.find(id)?].body?))
+    }
+}
+
+impl Plan {
+    pub(crate) fn find(&self, id: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.id == id)
+    }
+
+    fn layers(&self, region: usize) -> Vec<Vec<&str>> {
+        let mut layers = BTreeMap::<_, Vec<_>>::new();
+        for node in self.regions[region].nodes.iter().map(|node| &self.nodes[*node]) {
+            layers.entry(node.layer).or_default().push(node.id.as_str());
+        }
+        layers.into_values().collect()
+    }
+}
+
+impl std::fmt::Debug for Flow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Flow").field("name", &self.graph().name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,201 @@
+//! The full record of a run, which an observer builds from its events.
+
+use crate::plan::Plan;
+use crate::{Event, Place, Status};
+use flowgraph::capability::CallKind;
+use flowgraph::{Array, Object, Text, Value, object};
+use serde::Serialize;
+use std::time::Duration;
+
+/// What each node of a run emitted, and every call that it made.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    nodes: Vec<NodeTrace>,
+    calls: Vec<CallRecord>,
+}
+
+/// How far a node got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NodeStatus {
+    /// The run ended or paused before the node did.
+    #[default]
+    NotRun,
+    /// It was skipped, in every pass.
+    Skipped,
+    /// It ran, in at least one pass.
+    Completed,
+    /// It has started, and the run is waiting.
+    Waiting,
+    /// Its failure ended the run.
+    Failed,
+}
+
+impl NodeStatus {
+    /// The word for this in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NotRun => "not_run",
+            Self::Skipped => "skipped",
+            Self::Completed => "completed",
+            Self::Waiting => "waiting",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// One node of the flow itself, over all passes.
+#[derive(Clone, Debug)]
+pub struct NodeTrace {
+    id: Text,
+    status: NodeStatus,
+    ports: Object,
+}
+
+impl NodeTrace {
+    /// The node's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// How far it got.
+    pub fn status(&self) -> NodeStatus {
+        self.status
+    }
+
+    /// The items of each port that delivered, in contract order and in pass order.
+    pub fn ports(&self) -> &Object {
+        &self.ports
+    }
+}
+
+/// One attempt of a call.
+#[derive(Clone, Debug, Serialize)]
+pub struct CallRecord {
+    pub(crate) node: Text,
+    #[serde(rename = "type")]
+    pub(crate) kind: CallKind,
+    pub(crate) request: Object,
+    pub(crate) key: Text,
+    pub(crate) attempt: usize,
+    pub(crate) at_ms: u64,
+}
+
+impl CallRecord {
+    /// The id of the node that calls, in its own graph.
+    pub fn node(&self) -> &str {
+        &self.node
+    }
+
+    /// The capability that is called.
+    pub fn kind(&self) -> CallKind {
+        self.kind
+    }
+
+    /// The request, such as `{tool, args}` or `{method, url}`.
+    pub fn request(&self) -> &Object {
+        &self.request
+    }
+
+    /// The idempotency key.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Which attempt it is, from 1.
+    pub fn attempt(&self) -> usize {
+        self.attempt
+    }
+
+    /// When it started, since the run did.
+    pub fn at(&self) -> Duration {
+        Duration::from_millis(self.at_ms)
+    }
+}
+
+impl Trace {
+    /// The nodes in file order.
+    pub fn nodes(&self) -> &[NodeTrace] {
+        &self.nodes
+    }
+
+    /// The node with this id.
+    pub fn node(&self, id: &str) -> Option<&NodeTrace> {
+        self.nodes.iter().find(|node| node.id == id)
+    }
+
+    /// Every attempt of every call, in starting order.
+    pub fn calls(&self) -> &[CallRecord] {
+        &self.calls
+    }
+
+    pub(crate) fn nodes_value(&self) -> Object {
+        let entry = |node: &NodeTrace| object! {"status" => node.status.as_str(), "ports" => node.ports.clone()};
+        self.nodes.iter().map(|node| (&node.id, entry(node))).collect()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recorder {
+    nodes: foldhash::HashMap<Text, Seen>,
+    calls: Vec<CallRecord>,
+}
+
+#[derive(Default)]
+struct Seen {
+    open: usize,
+    finished: bool,
+    skipped: bool,
+    /// The ports of each pass, with the numbers of the passes around it.
+    ports: Vec<(Vec<usize>, Object)>,
+}
+
+impl Recorder {
+    pub(crate) fn observe(&mut self, event: &Event) {
+        let mut with = |place: &Place, change: &dyn Fn(&mut Seen)| {
+            if !place.in_sub_flow {
+                change(self.nodes.entry(place.node.clone()).or_default());
+            }
+        };
+        match event {
+            Event::NodeStarted { place, .. } => with(place, &|seen| seen.open += 1),
+            Event::NodeSkipped { place } => with(place, &|seen| seen.skipped = true),
+            Event::NodeFinished { place, ports } => with(place, &|seen| {
+                (seen.open, seen.finished) = (seen.open.saturating_sub(1), true);
+                seen.ports.push((place.passes.clone(), ports.clone()));
+            }),
+            Event::PassStarted { place, items, .. } => {
+                with(place, &|seen| seen.ports.push((place.passes.clone(), object! {"body" => items.clone()})));
+            }
+            Event::CallStarted(call) => self.calls.push(call.clone()),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn trace(&self, plan: &Plan, status: Status, failed: Option<&str>) -> Trace {
+        let (unseen, seen) = (Seen::default(), |node: usize| self.nodes.get(&plan.nodes[node].id));
+        let node_trace = |(index, node): (usize, &crate::plan::NodePlan)| {
+            let own = seen(index).unwrap_or(&unseen);
+            let outermost = std::iter::successors(node.within, |head| plan.nodes[*head].within).last();
+            let passed_by = outermost.and_then(seen).is_some_and(|head| head.finished || head.skipped);
+            let status = match own {
+                _ if status == Status::Failed && failed == Some(&node.id) => NodeStatus::Failed,
+                Seen { open: 1.., .. } if status == Status::Waiting => NodeStatus::Waiting,
+                Seen { finished: true, .. } => NodeStatus::Completed,
+                Seen { open: 1.., .. } if node.body.is_some() && !own.ports.is_empty() => NodeStatus::Completed,
+                Seen { open: 1.., .. } => NodeStatus::NotRun,
+                _ if own.skipped || passed_by || node.local.is_none() => NodeStatus::Skipped,
+                _ => NodeStatus::NotRun,
+            };
+            let mut passes: Vec<_> = own.ports.iter().collect();
+            passes.sort_by_key(|(numbers, _)| numbers);
+            let ports = node.ports.iter().filter_map(|port| {
+                let mut lists = passes.iter().filter_map(|(_, ports)| ports.get(&port.name)).peekable();
+                lists.peek()?;
+                Some((&port.name, lists.flat_map(Value::elements).collect::<Array>()))
+            });
+            NodeTrace { id: node.id.clone(), status, ports: ports.collect() }
+        };
+        Trace { nodes: plan.nodes.iter().enumerate().map(node_trace).collect(), calls: self.calls.clone() }
+    }
+}
