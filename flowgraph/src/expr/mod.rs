@@ -1,5 +1,14 @@
 //! jq programs: compiled once, evaluated under limits.
 
+mod builtins;
+mod eval;
+mod ir;
+mod meter;
+mod ops;
+mod regex;
+mod stop;
+mod syntax;
+
 use crate::{Failure, Limits, Text, Value};
 use std::ops::Range;
 
@@ -14,13 +23,21 @@ pub trait Scope {
 /// A name that the run gives a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
+    /// `item`
     Item,
+    /// `items`
     Items,
+    /// `index`
     Index,
+    /// `inputs`
     Inputs,
+    /// `trigger`
     Trigger,
+    /// `pass`
     Pass,
+    /// `run`
     Run,
+    /// `now`
     Now,
     /// `nodes.x.item`
     NodeItem(Text),
@@ -31,6 +48,7 @@ pub enum Name {
 /// One use of a name in a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
+    /// What is read.
     pub name: Name,
     /// Bytes of the source: the name itself, or for a node its id, without dot or quotes.
     pub span: Range<usize>,
@@ -43,25 +61,33 @@ pub struct Reference {
 /// Why a program does not compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
+    /// The kind of mistake.
     pub fault: SyntaxFault,
+    /// The mistake in words.
     pub message: String,
     /// Bytes of the source.
     pub span: Range<usize>,
 }
 
+/// The kinds of [`SyntaxError`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SyntaxFault {
+    /// Not jq.
     Malformed,
     /// A function or variable that does not exist, and the nearest that does.
     Undefined {
+        /// As written.
         name: Text,
+        /// A known name that is spelled almost the same.
         nearest: Option<Text>,
     },
     /// `nodes` without a literal id.
     DynamicReference,
     /// `nodes.x.key`, where `key` is neither `item` nor `items`. The span is that of the key.
     NodeMember {
+        /// The node's id.
         node: Text,
+        /// The key that follows it.
         key: Text,
     },
     /// Too long or too deeply nested.
@@ -70,20 +96,25 @@ pub enum SyntaxFault {
 
 /// A compiled jq program.
 #[derive(Debug)]
-pub struct Program {}
+pub struct Program {
+    root: ir::Term,
+    definitions: Vec<ir::Definition>,
+    references: Vec<Reference>,
+}
 
 impl Program {
-    pub fn compile(_source: &str) -> Result<Self, SyntaxError> {
-        Ok(Self {})
+    /// Parses a program and resolves its names.
+    pub fn compile(source: &str) -> Result<Self, SyntaxError> {
+        syntax::compile(source)
     }
 
     /// Every use of a name, in source order.
     pub fn references(&self) -> &[Reference] {
-        &[]
+        &self.references
     }
 
     /// The program's one output, or null if it has none.
-    pub fn eval(&self, _scope: &dyn Scope, _limits: &Limits) -> Result<Value, Failure> {
-        Ok(Value::Null)
+    pub fn eval(&self, scope: &dyn Scope, limits: &Limits) -> Result<Value, Failure> {
+        eval::evaluate(self, scope, limits).map_err(stop::Stop::into_failure)
     }
 }

@@ -1,0 +1,185 @@
+//! The route for terms with exactly one output.
+
+use super::{Env, Machine};
+use crate::Value;
+use crate::expr::Name;
+use crate::expr::ir::{Kind, Operator, Outputs, Term};
+use crate::expr::ops::{access, arithmetic, is_true};
+use crate::expr::stop::{Outcome, Stop};
+use crate::value::NULL;
+
+impl<'a> Machine<'a> {
+    /// The only output of `term`.
+    pub(crate) fn one(&self, term: &'a Term, env: &Env<'a>, input: Value) -> Outcome<Value> {
+        let _level = self.meter.enter()?;
+        match &term.kind {
+            Kind::Identity => Ok(input),
+            Kind::Binary(op, left, right) => self.binary(*op, [left, right], env, input),
+            Kind::Pipe(left, right) => self.pipe([left, right], env, input),
+            Kind::If { condition, then, otherwise } => {
+                self.branch([condition, then, otherwise], env, input)
+            }
+            Kind::Array(elements) => self.collect(elements, env, input),
+            Kind::Builtin(call) if call.builtin.returns() => call.value(self, env, input),
+            _ => self.read(term, env, input),
+        }
+    }
+
+    /// Terms that only read their input.
+    fn read(&self, term: &'a Term, env: &Env<'a>, input: Value) -> Outcome<Value> {
+        match &term.kind {
+            Kind::Literal(_) | Kind::Name(_) | Kind::Variable(_) => self.leaf(term, env),
+            Kind::Field { .. } | Kind::Index { .. } => self.select(term, env, &input),
+            Kind::And(left, right) => self.logic(false, [left, right], env, &input),
+            Kind::Or(left, right) => self.logic(true, [left, right], env, &input),
+            Kind::Object(entries) => self.object_of_ones(entries, env, &input),
+            _ => self.only(term, env, input),
+        }
+    }
+
+    /// As [`Self::one`], for an input that is needed again.
+    pub(crate) fn look(&self, term: &'a Term, env: &Env<'a>, input: &Value) -> Outcome<Value> {
+        if let Some(value) = self.borrow(term, env, input) {
+            return Ok(value.clone());
+        }
+        match &term.kind {
+            Kind::Binary(op, left, right) => self.binary_of(*op, [left, right], env, input),
+            _ => self.one(term, env, input.clone()),
+        }
+    }
+
+    /// The value of a plain path such as `item.a.b`, without touching a reference count. `None`
+    /// leaves it, and any error, to the general route.
+    fn borrow<'v>(&self, term: &'a Term, env: &'v Env<'a>, input: &'v Value) -> Option<&'v Value>
+    where
+        'a: 'v,
+    {
+        self.meter.ticks(16).ok()?;
+        match &term.kind {
+            Kind::Identity => Some(input),
+            Kind::Literal(value) => Some(value),
+            Kind::Name(Name::Item) => Some(self.item),
+            Kind::Variable(distance) => env.value(&self.meter, *distance).ok(),
+            Kind::Field { target, key, .. } if term.height <= 8 && key.len() <= 128 => {
+                match self.borrow(target, env, input)? {
+                    Value::Object(object) => Some(&object[key.as_str()]),
+                    Value::Null => Some(&NULL),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// The first output of any term.
+    pub(crate) fn first(
+        &self,
+        term: &'a Term,
+        env: &Env<'a>,
+        input: Value,
+    ) -> Outcome<Option<Value>> {
+        let mut found = None;
+        let ended = self.run(term, env, input, &mut |value| {
+            found = Some(value);
+            Err(Stop::Enough)
+        });
+        if found.is_some() { Ok(found) } else { ended.map(|()| None) }
+    }
+
+    /// As [`Self::first`], for an input that is needed again.
+    pub(crate) fn peek(
+        &self,
+        term: &'a Term,
+        env: &Env<'a>,
+        input: &Value,
+    ) -> Outcome<Option<Value>> {
+        match term.outputs {
+            Outputs::One => self.look(term, env, input).map(Some),
+            _ => self.first(term, env, input.clone()),
+        }
+    }
+
+    fn only(&self, term: &'a Term, env: &Env<'a>, input: Value) -> Outcome<Value> {
+        let mut found = Value::Null;
+        let ended = self.drive(term, env, input, &mut |value| {
+            found = value;
+            Ok(())
+        });
+        ended.map(|()| found)
+    }
+
+    fn leaf(&self, term: &'a Term, env: &Env<'a>) -> Outcome<Value> {
+        match &term.kind {
+            Kind::Name(name) => self.name(name),
+            Kind::Variable(distance) => env.value(&self.meter, *distance).cloned(),
+            _ => Ok(term.as_literal().into()),
+        }
+    }
+
+    fn select(&self, term: &'a Term, env: &Env<'a>, input: &Value) -> Outcome<Value> {
+        match &term.kind {
+            Kind::Field { target, key, .. } => {
+                access::field(&self.meter, &self.look(target, env, input)?, key)
+            }
+            Kind::Index { target, index, .. } => {
+                let key = self.look(index, env, input)?;
+                access::index(&self.meter, &self.look(target, env, input)?, &key)
+            }
+            _ => Ok(Value::Null),
+        }
+    }
+
+    fn binary(
+        &self,
+        op: Operator,
+        [left, right]: [&'a Term; 2],
+        env: &Env<'a>,
+        input: Value,
+    ) -> Outcome<Value> {
+        let right = self.look(right, env, &input)?;
+        arithmetic::apply(&self.meter, op, self.one(left, env, input)?, &right)
+    }
+
+    fn binary_of(
+        &self,
+        op: Operator,
+        [left, right]: [&'a Term; 2],
+        env: &Env<'a>,
+        input: &Value,
+    ) -> Outcome<Value> {
+        let _level = self.meter.enter()?;
+        let right = self.look(right, env, input)?;
+        arithmetic::apply(&self.meter, op, self.look(left, env, input)?, &right)
+    }
+
+    fn pipe(&self, [left, right]: [&'a Term; 2], env: &Env<'a>, input: Value) -> Outcome<Value> {
+        self.one(right, env, self.one(left, env, input)?)
+    }
+
+    fn branch(&self, terms: [&'a Term; 3], env: &Env<'a>, input: Value) -> Outcome<Value> {
+        let [condition, then, otherwise] = terms;
+        let taken = if is_true(&self.look(condition, env, &input)?) { then } else { otherwise };
+        self.one(taken, env, input)
+    }
+
+    /// `decisive` is the truth on the left that makes the right needless.
+    fn logic(
+        &self,
+        decisive: bool,
+        [left, right]: [&'a Term; 2],
+        env: &Env<'a>,
+        input: &Value,
+    ) -> Outcome<Value> {
+        if is_true(&self.look(left, env, input)?) == decisive {
+            return Ok(decisive.into());
+        }
+        self.look(right, env, input).map(|value| is_true(&value).into())
+    }
+
+    /// `[term]`
+    pub(crate) fn collect(&self, term: &'a Term, env: &Env<'a>, input: Value) -> Outcome<Value> {
+        let mut list = self.meter.list();
+        self.run(term, env, input, &mut |value| list.push(value))?;
+        list.finish()
+    }
+}
