@@ -1,0 +1,114 @@
+//! Everything that can go wrong with a call, with its code and whether it may be retried.
+//!
+//! Messages reach logs and models: of a URL they hold only the host and port, and never a header
+//! value or a body.
+
+use super::guard::Refusal;
+use super::redirect;
+use flowgraph::{Failure, value};
+use std::error::Error;
+use std::time::Duration;
+use url::Url;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error(
+        "the connection `{0}` is unknown: this HTTP client has no connections, so remove `connection`"
+    )]
+    UnknownConnection(String),
+    #[error("the method is not valid: use GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS")]
+    Method,
+    #[error("the URL is not valid ({0}): write it in full, such as `https://shop.example/orders`")]
+    Url(String),
+    #[error("{0}")]
+    Header(String),
+    #[error("a form body must be an object or an encoded string, but this has the type {0}")]
+    FormBody(&'static str),
+    #[error(
+        "`{endpoint}` is blocked because {refusal}; if flows may reach it, pass \
+         `--allow-host {endpoint}` or call `allow_host(\"{endpoint}\")` on the client's builder"
+    )]
+    Blocked { endpoint: String, refusal: Refusal },
+    #[error("could not connect to `{endpoint}`: {cause}")]
+    Connect { endpoint: String, cause: String },
+    #[error("the exchange with `{endpoint}` broke off: {cause}")]
+    Interrupted { endpoint: String, cause: String },
+    #[error("no complete response came within the HTTP client's `timeout` of {0:?}")]
+    Timeout(Duration),
+    #[error("the server redirected more than {} times", redirect::LIMIT)]
+    TooManyRedirects,
+    #[error("the server redirected to something that is not an http or https URL")]
+    Location,
+    #[error(
+        "the server redirected to {0}, and a body is never sent on to another origin; \
+         if you trust it, send the request there"
+    )]
+    BodyRedirected(String),
+    #[error(
+        "the response body is larger than {limit} bytes: ask for less, or raise `max_response_size`"
+    )]
+    TooLarge { status: u16, limit: usize },
+    #[error(
+        "the response body is binary or compressed, and items hold only JSON and text: \
+         ask for one of those, or use HEAD to get only the headers"
+    )]
+    Binary { status: u16 },
+    #[error("the HTTP client needs a Tokio runtime: run the flow inside one")]
+    NoRuntime,
+}
+
+impl Fault {
+    pub(super) fn blocked(url: &Url, refusal: Refusal) -> Self {
+        Self::Blocked { endpoint: endpoint(url), refusal }
+    }
+
+    pub(super) fn transport(url: &Url, error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let first: &(dyn Error + 'static) = &error;
+        let root = std::iter::successors(Some(first), |&error| error.source()).last();
+        let root = root.unwrap_or(first);
+        let cause = root.to_string();
+        match root.downcast_ref::<Refusal>() {
+            Some(refusal) => Self::blocked(url, *refusal),
+            None if error.is_builder() => Self::Url("it is too long or has a bad host".into()),
+            None if error.is_connect() => Self::Connect { endpoint: endpoint(url), cause },
+            None => Self::Interrupted { endpoint: endpoint(url), cause },
+        }
+    }
+
+    pub(super) fn code(&self) -> &'static str {
+        match self {
+            Self::UnknownConnection(_) => "unknown_connection",
+            Self::Method => "invalid_method",
+            Self::Url(_) => "invalid_url",
+            Self::Header(_) => "invalid_header",
+            Self::FormBody(_) => "invalid_body",
+            Self::Blocked { .. } => "blocked_address",
+            Self::Connect { .. } => "connect_failed",
+            Self::Interrupted { .. } => "request_interrupted",
+            Self::Timeout(_) => "timeout",
+            Self::TooManyRedirects => "too_many_redirects",
+            Self::Location | Self::BodyRedirected(_) => "redirect_refused",
+            Self::TooLarge { .. } => "response_too_large",
+            Self::Binary { .. } => "binary_response",
+            Self::NoRuntime => "no_runtime",
+        }
+    }
+
+    pub(super) fn into_failure(self, answered: bool, repeatable: bool) -> Failure {
+        let failure = Failure::new(self.code(), self.to_string());
+        match self {
+            Self::Connect { .. } => failure.retryable(repeatable || !answered),
+            Self::Interrupted { .. } | Self::Timeout(_) => failure.retryable(repeatable),
+            Self::TooLarge { status, .. } | Self::Binary { status } => {
+                failure.with_details(value!({"status": status}))
+            }
+            _ => failure,
+        }
+    }
+}
+
+fn endpoint(url: &Url) -> String {
+    let (host, port) = (url.host_str(), url.port_or_known_default());
+    format!("{}:{}", host.unwrap_or_default(), port.unwrap_or_default())
+}

@@ -1,0 +1,43 @@
+//! Turns a flow's request into one that can be sent.
+
+use super::fault::Fault;
+use super::{encode, headers};
+use flowgraph::capability::HttpRequest;
+use reqwest::Method;
+use reqwest::header::HeaderMap;
+use url::Url;
+
+pub(super) struct Outgoing {
+    pub(super) method: Method,
+    /// Always http or https.
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Option<String>,
+}
+
+impl Outgoing {
+    pub(super) fn new(request: &HttpRequest, idempotency_key: &str) -> Result<Self, Fault> {
+        if let Some(name) = request.connection() {
+            return Err(Fault::UnknownConnection(name.into()));
+        }
+        let method = request.method().to_ascii_uppercase().parse().ok();
+        let method = method.filter(|method| *method != Method::CONNECT).ok_or(Fault::Method)?;
+
+        let mut url = Url::parse(request.url()).map_err(|error| Fault::Url(error.to_string()))?;
+        if !is_http(&url) {
+            return Err(Fault::Url("only http and https are supported".into()));
+        }
+        encode::query(&mut url, request.query());
+
+        let mut headers = headers::checked(request.headers())?;
+        if !matches!(method, Method::GET | Method::HEAD) {
+            headers::add_idempotency_key(&mut headers, idempotency_key);
+        }
+        let body = request.body().map(|body| encode::body(body, &mut headers)).transpose()?;
+        Ok(Self { method, url, headers, body })
+    }
+}
+
+pub(super) fn is_http(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}

@@ -1,0 +1,31 @@
+//! Real capabilities for the flowgraph workflow engine, one cargo feature each.
+//!
+//! | Feature | Type | Serves |
+//! |---|---|---|
+//! | `http` (default) | `http::HttpClient` | `http_request` nodes |
+//!
+//! ```
+//! # #[cfg(not(feature = "http"))] fn main() {}
+//! # #[cfg(feature = "http")]
+//! #[tokio::main(flavor = "current_thread")]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     use flowgraph::capability::{CallContext, Http, HttpRequest};
+//!     use flowgraph_connect::http::HttpClient;
+//!     use std::time::Duration;
+//!
+//!     let client = HttpClient::builder()
+//!         .allow_host("127.0.0.1:8080")
+//!         .max_response_size(1 << 20)
+//!         .timeout(Duration::from_secs(20))
+//!         .build()?;
+//!
+//!     // The engine makes this call for each `http_request` node. Only http and https get through.
+//!     let request = HttpRequest::new("GET", "file:///orders.json");
+//!     let failure = client.send(request, &CallContext::new("run-1/fetch")).await.unwrap_err();
+//!     assert_eq!(failure.code(), "invalid_url");
+//!     Ok(())
+//! }
+//! ```
+
+#[cfg(feature = "http")]
+pub mod http;
