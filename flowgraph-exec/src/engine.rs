@@ -106,7 +106,8 @@ impl Engine {
             _ => self.excerpt(flow, &items, &mut options)?,
         };
         let needs = flow.0.needs.iter().filter(|(node, _)| !options.pins.contains_key(node));
-        let missing: Vec<_> = needs.filter_map(|(node, need)| self.capabilities.lack(node, need)).collect();
+        let missing: Vec<_> =
+            needs.filter_map(|(node, need)| self.capabilities.lack(node, need)).collect();
         if !missing.is_empty() {
             return Err(StartError::MissingCapabilities(missing));
         }
@@ -115,8 +116,14 @@ impl Engine {
         Ok(Run::new(flow, setup, self.capabilities.clone(), trace, keep_waiting))
     }
 
-    fn excerpt(&self, flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow, StartError> {
-        let (validator, range) = (self.validator(), Range { from: options.from.as_ref(), to: options.to.as_ref() });
+    fn excerpt(
+        &self,
+        flow: &Flow,
+        items: &Array,
+        options: &mut RunOptions,
+    ) -> Result<Flow, StartError> {
+        let (validator, range) =
+            (self.validator(), Range { from: options.from.as_ref(), to: options.to.as_ref() });
         let (checked, _) = validator.validate(flow.graph()).into_parts();
         let graph = cut(&checked.flows[0], &range, items, &mut options.pins)?;
         Ok(Flow::compile(&graph, &validator.for_excerpt(), &self.limits)?)
@@ -134,10 +141,12 @@ fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartE
         },
     };
     let items = options.pins.get(&plan.nodes[trigger].id).cloned().unwrap_or(items);
-    let own_limit = plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
+    let own_limit =
+        plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
     let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
     Ok(Setup {
-        inputs: admit(plan, trigger, &items, &options.inputs, &flow.0.limits).map_err(StartError::InvalidInput)?,
+        inputs: admit(plan, trigger, &items, &options.inputs, &flow.0.limits)
+            .map_err(StartError::InvalidInput)?,
         run_id: options.run_id.unwrap_or_else(new_run_id),
         flow_id: options.flow_id,
         trigger,
@@ -152,7 +161,8 @@ fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartE
 
 /// The time, so that ids sort by age, and 64 bits from the standard library's random hash keys.
 fn new_run_id() -> Text {
-    format!("{:011x}{:016x}", Timestamp::now().as_micros() / 1000, RandomState::new().hash_one(0)).into()
+    format!("{:011x}{:016x}", Timestamp::now().as_micros() / 1000, RandomState::new().hash_one(0))
+        .into()
 }
 
 impl std::fmt::Debug for Engine {

@@ -34,7 +34,12 @@ impl Memory for InMemory {
         Ok(lock(&self.0).values.get(context.flow()).and_then(|values| values.get(key)).cloned())
     }
 
-    async fn set(&self, key: &str, value: Option<Value>, context: &CallContext) -> Result<(), Failure> {
+    async fn set(
+        &self,
+        key: &str,
+        value: Option<Value>,
+        context: &CallContext,
+    ) -> Result<(), Failure> {
         let mut tables = lock(&self.0);
         let values = tables.values.entry(context.flow().into()).or_default();
         match value {
@@ -44,10 +49,15 @@ impl Memory for InMemory {
         Ok(())
     }
 
-    async fn search(&self, query: &str, context: &CallContext) -> Result<Vec<(Text, Value)>, Failure> {
+    async fn search(
+        &self,
+        query: &str,
+        context: &CallContext,
+    ) -> Result<Vec<(Text, Value)>, Failure> {
         let (tables, query) = (lock(&self.0), query.to_lowercase());
         let entries = tables.values.get(context.flow()).into_iter().flatten();
-        let found = entries.filter(|(key, value)| format!("{key} {value}").to_lowercase().contains(&query));
+        let found =
+            entries.filter(|(key, value)| format!("{key} {value}").to_lowercase().contains(&query));
         Ok(found.map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 }
@@ -55,7 +65,8 @@ impl Memory for InMemory {
 #[async_trait]
 impl Claims for InMemory {
     async fn claim(&self, keys: &[Text], context: &CallContext) -> Result<Vec<bool>, Failure> {
-        let (mut tables, owner) = (lock(&self.0), [context.run_id(), context.idempotency_key()].map(Text::from));
+        let (mut tables, owner) =
+            (lock(&self.0), [context.run_id(), context.idempotency_key()].map(Text::from));
         let claim = |key: &Text| {
             let name = [context.flow().into(), context.node().into(), key.clone()];
             *tables.claims.entry(name).or_insert_with(|| owner.clone()) == owner

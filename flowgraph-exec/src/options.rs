@@ -81,7 +81,11 @@ impl RunOptions {
     }
 
     /// Makes a node emit these items on its first port in place of running, unless it is skipped.
-    pub fn pin(mut self, node: impl Into<Text>, items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+    pub fn pin(
+        mut self,
+        node: impl Into<Text>,
+        items: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Self {
         self.pins.insert(node.into(), items.into_iter().collect());
         self
     }

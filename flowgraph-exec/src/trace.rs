@@ -165,7 +165,9 @@ impl Recorder {
                 seen.ports.push((place.passes.clone(), ports.clone()));
             }),
             Event::PassStarted { place, items, .. } => {
-                with(place, &|seen| seen.ports.push((place.passes.clone(), object! {"body" => items.clone()})));
+                with(place, &|seen| {
+                    seen.ports.push((place.passes.clone(), object! {"body" => items.clone()}))
+                });
             }
             Event::CallStarted(call) => self.calls.push(call.clone()),
             _ => {}
@@ -176,13 +178,17 @@ impl Recorder {
         let (unseen, seen) = (Seen::default(), |node: usize| self.nodes.get(&plan.nodes[node].id));
         let node_trace = |(index, node): (usize, &crate::plan::NodePlan)| {
             let own = seen(index).unwrap_or(&unseen);
-            let outermost = std::iter::successors(node.within, |head| plan.nodes[*head].within).last();
-            let passed_by = outermost.and_then(seen).is_some_and(|head| head.finished || head.skipped);
+            let outermost =
+                std::iter::successors(node.within, |head| plan.nodes[*head].within).last();
+            let passed_by =
+                outermost.and_then(seen).is_some_and(|head| head.finished || head.skipped);
             let status = match own {
                 _ if status == Status::Failed && failed == Some(&node.id) => NodeStatus::Failed,
                 Seen { open: 1.., .. } if status == Status::Waiting => NodeStatus::Waiting,
                 Seen { finished: true, .. } => NodeStatus::Completed,
-                Seen { open: 1.., .. } if node.body.is_some() && !own.ports.is_empty() => NodeStatus::Completed,
+                Seen { open: 1.., .. } if node.body.is_some() && !own.ports.is_empty() => {
+                    NodeStatus::Completed
+                }
                 Seen { open: 1.., .. } => NodeStatus::NotRun,
                 _ if own.skipped || passed_by || node.local.is_none() => NodeStatus::Skipped,
                 _ => NodeStatus::NotRun,
@@ -190,12 +196,16 @@ impl Recorder {
             let mut passes: Vec<_> = own.ports.iter().collect();
             passes.sort_by_key(|(numbers, _)| numbers);
             let ports = node.ports.iter().filter_map(|port| {
-                let mut lists = passes.iter().filter_map(|(_, ports)| ports.get(&port.name)).peekable();
+                let mut lists =
+                    passes.iter().filter_map(|(_, ports)| ports.get(&port.name)).peekable();
                 lists.peek()?;
                 Some((&port.name, lists.flat_map(Value::elements).collect::<Array>()))
             });
             NodeTrace { id: node.id.clone(), status, ports: ports.collect() }
         };
-        Trace { nodes: plan.nodes.iter().enumerate().map(node_trace).collect(), calls: self.calls.clone() }
+        Trace {
+            nodes: plan.nodes.iter().enumerate().map(node_trace).collect(),
+            calls: self.calls.clone(),
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! | Feature | Type | Serves |
 //! |---|---|---|
 //! | `http` (default) | `http::HttpClient` | `http_request` nodes |
+//! | `terminal` | `terminal::TerminalApprover` | approvals, at a prompt |
 //!
 //! ```
 //! # #[cfg(not(feature = "http"))] fn main() {}
@@ -29,3 +30,5 @@
 
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(feature = "terminal")]
+pub mod terminal;

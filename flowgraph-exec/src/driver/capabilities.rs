@@ -2,7 +2,8 @@
 
 use crate::options::Pins;
 use flowgraph::capability::{
-    Approver, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model, ToolContract, Toolbox, Tools,
+    Approver, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model, ToolContract,
+    Toolbox, Tools,
 };
 use flowgraph::internal::{Call, Need, Reply};
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
@@ -26,7 +27,9 @@ pub(crate) struct Capabilities {
 }
 
 fn given<T>(capability: &Option<T>) -> Result<&T, Failure> {
-    capability.as_ref().ok_or_else(|| Failure::new("missing_capability", "the host has no such capability"))
+    capability
+        .as_ref()
+        .ok_or_else(|| Failure::new("missing_capability", "the host has no such capability"))
 }
 
 impl Capabilities {
@@ -54,10 +57,14 @@ impl Capabilities {
             return None;
         }
         let what = match need {
-            Need::Tool { name, .. } if self.tools.as_ref().and_then(|t| t.contract(name)).is_none() => {
+            Need::Tool { name, .. }
+                if self.tools.as_ref().and_then(|t| t.contract(name)).is_none() =>
+            {
                 format!("the tool `{name}`")
             }
-            Need::Code { language } if !self.code.as_ref().is_some_and(|code| code.supports(language)) => {
+            Need::Code { language }
+                if !self.code.as_ref().is_some_and(|code| code.supports(language)) =>
+            {
                 format!("something that runs `{language}`")
             }
             Need::Flow(id) => format!("the flow `{id}`"),
@@ -78,13 +85,16 @@ impl Capabilities {
     pub(super) async fn sleep_until(self: Arc<Self>, time: Timestamp) {
         match &self.clock {
             Some(clock) => clock.sleep_until(time).await,
-            None => futures_timer::Delay::new(time.since(self.now()).min(Duration::from_secs(60))).await,
+            None => {
+                futures_timer::Delay::new(time.since(self.now()).min(Duration::from_secs(60))).await
+            }
         }
     }
 
     pub(crate) async fn perform(&self, call: Call, context: &CallContext) -> Reply {
         // A panic's own text may hold anything, secrets too, so it is left to the panic hook.
-        let panicked = |_| Err(Failure::new("panic", "the capability panicked; see the host's log"));
+        let panicked =
+            |_| Err(Failure::new("panic", "the capability panicked; see the host's log"));
         AssertUnwindSafe(self.dispatch(call, context)).catch_unwind().await.unwrap_or_else(panicked)
     }
 
@@ -92,10 +102,13 @@ impl Capabilities {
         match kind {
             CallKind::Tool => given(&self.tools)?.invoke(request.into(), context).await,
             CallKind::Http => Ok(given(&self.http)?.send(request.into(), context).await?.into()),
-            CallKind::Model => Ok(given(&self.model)?.complete(request.into(), context).await?.into()),
+            CallKind::Model => {
+                Ok(given(&self.model)?.complete(request.into(), context).await?.into())
+            }
             CallKind::Code => given(&self.code)?.run(request.into(), context).await,
             _ if request["op"] == "claim" => {
-                let keys: Vec<Text> = request["keys"].elements().iter().filter_map(Value::as_text).cloned().collect();
+                let keys: Vec<Text> =
+                    request["keys"].elements().iter().filter_map(Value::as_text).cloned().collect();
                 Ok(given(&self.claims)?.claim(&keys, context).await?.into())
             }
             _ => remember(&**given(&self.memory)?, &request, context).await,
@@ -109,7 +122,10 @@ async fn remember(memory: &dyn Memory, request: &Object, context: &CallContext) 
         "get" => Ok(memory.get(text("key"), context).await?.into()),
         "search" => {
             let found = memory.search(text("query"), context).await?;
-            Ok(found.into_iter().map(|(key, value)| object! {"key" => key, "value" => value}).collect())
+            Ok(found
+                .into_iter()
+                .map(|(key, value)| object! {"key" => key, "value" => value})
+                .collect())
         }
         op => {
             let value = (op == "set").then(|| request["value"].clone());

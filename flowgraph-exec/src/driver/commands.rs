@@ -39,25 +39,47 @@ impl Driver {
         CallContext::new(format!("{run}:{address}")).with_origin(run, &self.flow_id, node)
     }
 
-    fn call(&mut self, ticket: Ticket, Attempt { address, node, scope, number, call, repeatable }: Attempt) {
+    fn call(
+        &mut self,
+        ticket: Ticket,
+        Attempt { address, node, scope, number, call, repeatable }: Attempt,
+    ) {
         let claims = call.request["op"] == "claim";
         self.has_claims |= claims;
-        let context = self.context(&address, &if claims { format!("{scope}{node}") } else { node.to_string() });
+        let context = self
+            .context(&address, &if claims { format!("{scope}{node}") } else { node.to_string() });
         let key = Text::from(context.idempotency_key());
         if self.watched {
-            let (node, request, at_ms) = (node.clone(), call.request.clone(), millis(self.elapsed()));
-            let record = CallRecord { node, kind: call.kind, request, key: key.clone(), attempt: number, at_ms };
+            let (node, request, at_ms) =
+                (node.clone(), call.request.clone(), millis(self.elapsed()));
+            let record = CallRecord {
+                node,
+                kind: call.kind,
+                request,
+                key: key.clone(),
+                attempt: number,
+                at_ms,
+            };
             self.observer.observe(&self.handle.0, &Event::CallStarted(record));
         }
         #[cfg(feature = "mock")]
         if self.mock_call(ticket, &node, &call, &context) {
             return;
         }
-        let span = tracing::info_span!("call", node = node.as_str(), kind = call.kind.as_str(), attempt = number);
+        let span = tracing::info_span!(
+            "call",
+            node = node.as_str(),
+            kind = call.kind.as_str(),
+            attempt = number
+        );
         let shared = self.handle.0.clone();
-        let progress = move |data| shared.publish(&Event::Progress { node: node.clone(), key: key.clone(), data });
-        let context = context.with_attempt(number).with_repeatable(repeatable).with_progress(progress);
-        let ((context, canceller), capabilities) = (context.cancellable(), self.capabilities.clone());
+        let progress = move |data| {
+            shared.publish(&Event::Progress { node: node.clone(), key: key.clone(), data })
+        };
+        let context =
+            context.with_attempt(number).with_repeatable(repeatable).with_progress(progress);
+        let ((context, canceller), capabilities) =
+            (context.cancellable(), self.capabilities.clone());
         let work = async move {
             let reply = unless_cancelled(&context, capabilities.perform(call, &context)).await;
             reply.map(|reply| Input::Finished(ticket, reply))
@@ -75,13 +97,15 @@ impl Driver {
         if self.mock_ask(ticket, &open) {
             return;
         }
-        self.live[ticket].entries[0] = request.deadline().map(|at| self.agenda.add(at, Input::Fired(ticket), false));
+        self.live[ticket].entries[0] =
+            request.deadline().map(|at| self.agenda.add(at, Input::Fired(ticket), false));
         let Some(approver) = self.capabilities.approver.clone() else { return };
         let (context, canceller) = self.context(request.id(), request.node()).cancellable();
         let handle = self.handle.clone();
         self.live[ticket].canceller = Some(canceller);
         self.pending.push(Box::pin(async move {
-            let asking = AssertUnwindSafe(async { approver.ask(request.clone(), &context).await }).catch_unwind();
+            let asking = AssertUnwindSafe(async { approver.ask(request.clone(), &context).await })
+                .catch_unwind();
             let fault = match unless_cancelled(&context, asking).await? {
                 Ok(answer) => handle.answer(request.id(), answer?).err()?.to_string(),
                 Err(_) => "the approver panicked".into(),

@@ -99,7 +99,8 @@ impl Shared {
     }
 
     pub(super) fn publish(&self, event: &Event) {
-        lock(&self.subscribers).retain(|subscriber| subscriber.unbounded_send(event.clone()).is_ok());
+        lock(&self.subscribers)
+            .retain(|subscriber| subscriber.unbounded_send(event.clone()).is_ok());
     }
 
     pub(super) fn end_streams(&self) {

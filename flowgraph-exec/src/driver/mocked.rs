@@ -8,12 +8,28 @@ use flowgraph::internal::Call;
 
 impl Driver {
     /// Tells whether the mocks took the call.
-    pub(super) fn mock_call(&mut self, ticket: Ticket, node: &str, call: &Call, context: &CallContext) -> bool {
-        let Some(player) = self.player.as_mut().filter(|player| !player.is_real(call)) else { return false };
-        let contract = call.request["tool"].as_str().and_then(|tool| self.machine.flow().0.contracts.get(tool));
-        let entry = player.reply(node, call, contract.map(|tool| &tool.contract), context).map(|(delay, reply)| {
-            self.agenda.add(self.machine.now().after(delay), Input::Finished(ticket, reply), true)
-        });
+    pub(super) fn mock_call(
+        &mut self,
+        ticket: Ticket,
+        node: &str,
+        call: &Call,
+        context: &CallContext,
+    ) -> bool {
+        let Some(player) = self.player.as_mut().filter(|player| !player.is_real(call)) else {
+            return false;
+        };
+        let contract = call.request["tool"]
+            .as_str()
+            .and_then(|tool| self.machine.flow().0.contracts.get(tool));
+        let entry = player.reply(node, call, contract.map(|tool| &tool.contract), context).map(
+            |(delay, reply)| {
+                self.agenda.add(
+                    self.machine.now().after(delay),
+                    Input::Finished(ticket, reply),
+                    true,
+                )
+            },
+        );
         self.live.insert(ticket, Live { entries: [entry, None], ..Live::default() });
         true
     }
@@ -23,16 +39,20 @@ impl Driver {
         let Some(player) = &mut self.player else { return false };
         if let Some(scripted) = player.answer(open) {
             let now = self.machine.now();
-            let answer = scripted.map(|(delay, answer)| (now.after(delay), Input::Answered(ticket, answer)));
+            let answer =
+                scripted.map(|(delay, answer)| (now.after(delay), Input::Answered(ticket, answer)));
             let deadline = open.request.deadline().map(|at| (at, Input::Fired(ticket)));
-            self.live[ticket].entries = [answer, deadline].map(|due| due.map(|(at, input)| self.agenda.add(at, input, true)));
+            self.live[ticket].entries = [answer, deadline]
+                .map(|due| due.map(|(at, input)| self.agenda.add(at, input, true)));
         }
         true
     }
 
     /// Jumps to the next entry, unless a real tool is at work. Tells whether anything happened.
     pub(super) fn jump(&mut self) -> bool {
-        let Some(player) = self.player.as_mut().filter(|_| self.pending.is_empty()) else { return false };
+        let Some(player) = self.player.as_mut().filter(|_| self.pending.is_empty()) else {
+            return false;
+        };
         match self.agenda.first() {
             Some((at, _)) => player.now = player.now.max(at),
             // Only calls that hang are left, and a run that has failed would wait for them forever.

@@ -109,7 +109,9 @@ impl Driver {
     }
 
     fn poll_sleep(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let Some((at, _)) = self.agenda.first().filter(|_| self.virtual_now().is_none()) else { return Poll::Pending };
+        let Some((at, _)) = self.agenda.first().filter(|_| self.virtual_now().is_none()) else {
+            return Poll::Pending;
+        };
         let sleep = match &mut self.sleep {
             Some((until, sleep)) if *until <= at => sleep,
             other => &mut other.insert((at, self.capabilities.clone().sleep_until(at).boxed())).1,
@@ -165,16 +167,23 @@ impl Driver {
                 }
             }));
         }
-        ready!(self.closing.as_mut().map_or(Poll::Ready(()), |closing| closing.poll_unpin(context)));
+        ready!(
+            self.closing.as_mut().map_or(Poll::Ready(()), |closing| closing.poll_unpin(context))
+        );
         self.closing = None;
         Poll::Ready(())
     }
 
     fn outcome(&mut self) -> Outcome {
         let (machine, end) = (&self.machine, self.machine.end());
-        let (status, error) = (end.map_or(Status::Waiting, |end| end.status), end.and_then(|end| end.error.clone()));
+        let (status, error) =
+            (end.map_or(Status::Waiting, |end| end.status), end.and_then(|end| end.error.clone()));
         let failed = error.as_ref().map(|error| error.node());
-        let trace = self.observer.recorder.as_ref().map(|all| all.trace(machine.flow().root(), status, failed));
+        let trace = self
+            .observer
+            .recorder
+            .as_ref()
+            .map(|all| all.trace(machine.flow().root(), status, failed));
         let outcome = Outcome {
             run_id: machine.setup().run_id.clone(),
             status,

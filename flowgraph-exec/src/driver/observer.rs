@@ -35,7 +35,9 @@ impl Observer {
                 let span = self.nodes.remove(place.address()).unwrap_or_else(|| self.span.clone());
                 tracing::warn!(parent: &span, code = failure.code(), "node failed");
             }
-            Event::Finished { status } => tracing::info!(parent: &self.span, %status, "run finished"),
+            Event::Finished { status } => {
+                tracing::info!(parent: &self.span, %status, "run finished")
+            }
             _ => {}
         }
         self.recorder.iter_mut().for_each(|recorder| recorder.observe(event));

@@ -15,13 +15,23 @@ use std::task::{Context, Poll};
 pub struct Run(Box<Driver>);
 
 impl Run {
-    pub(crate) fn new(flow: Flow, setup: Setup, capabilities: Arc<Capabilities>, trace: bool, keep_waiting: bool) -> Self {
+    pub(crate) fn new(
+        flow: Flow,
+        setup: Setup,
+        capabilities: Arc<Capabilities>,
+        trace: bool,
+        keep_waiting: bool,
+    ) -> Self {
         let started = capabilities.now();
         #[cfg(feature = "mock")]
         let player = capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(started)));
         #[cfg(feature = "mock")]
         let started = player.as_ref().map_or(started, |player| player.now);
-        let flow_id = setup.flow_id.clone().or_else(|| flow.graph().name().map(Text::from)).unwrap_or_default();
+        let flow_id = setup
+            .flow_id
+            .clone()
+            .or_else(|| flow.graph().name().map(Text::from))
+            .unwrap_or_default();
         let observer = Observer::new(&setup.run_id, &flow_id, trace);
         let mut driver = Driver {
             handle: RunHandle::new(setup.run_id.clone()),

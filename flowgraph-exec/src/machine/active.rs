@@ -67,7 +67,8 @@ impl Active {
             ports[port as usize].get_or_insert_default().items.push(item);
         }
         if node.info.has_main() && self.diverted < self.input.items.len() {
-            ports[MAIN].get_or_insert_with(|| List { origin: self.input.lineage(), ..List::default() });
+            ports[MAIN]
+                .get_or_insert_with(|| List { origin: self.input.lineage(), ..List::default() });
         }
         ports
     }
@@ -81,20 +82,43 @@ impl Compiled {
 
 /// Only `port` delivers.
 pub(super) fn only(port: Option<usize>, list: List) -> Deliveries {
-    port.map(|port| std::iter::repeat_n(None, port).chain([Some(list)]).collect()).unwrap_or_default()
+    port.map(|port| std::iter::repeat_n(None, port).chain([Some(list)]).collect())
+        .unwrap_or_default()
 }
 
 impl State {
-    pub(super) fn start_node(&mut self, flow: &Compiled, frame: FrameId, index: usize, input: List, right: Vec<bool>) {
+    pub(super) fn start_node(
+        &mut self,
+        flow: &Compiled,
+        frame: FrameId,
+        index: usize,
+        input: List,
+        right: Vec<bool>,
+    ) {
         let (instance, site) = (self.frames[frame].instance, (self.frames[frame].plan, index));
         let node = flow.node(site);
-        self.notify(|state| Event::NodeStarted { place: state.place(frame, node), input: input.values().collect() });
-        let pin = self.setup.pins.get(&node.id).filter(|_| instance == self.root || !node.info.is::<Trigger>());
+        self.notify(|state| Event::NodeStarted {
+            place: state.place(frame, node),
+            input: input.values().collect(),
+        });
+        let pin = self
+            .setup
+            .pins
+            .get(&node.id)
+            .filter(|_| instance == self.root || !node.info.is::<Trigger>());
         let ports = if let Some(pinned) = pin {
             let origin = input.lineage();
-            let items = pinned.iter().map(|value| Item { value: value.clone(), lineage: origin.clone() });
+            let items =
+                pinned.iter().map(|value| Item { value: value.clone(), lineage: origin.clone() });
             let first = node.steady.or((!pinned.is_empty() && !node.ports.is_empty()).then_some(0));
-            only(first, if pinned.is_empty() { List { origin, ..List::default() } } else { items.collect() })
+            only(
+                first,
+                if pinned.is_empty() {
+                    List { origin, ..List::default() }
+                } else {
+                    items.collect()
+                },
+            )
         } else if node.fields.disabled || input.items.is_empty() && !node.kind.runs_on_empty() {
             only(node.steady, input)
         } else {
@@ -128,7 +152,9 @@ impl State {
         let room = if node.kind.all_at_once() { usize::MAX } else { node.fields.concurrency.0 };
         loop {
             let (halted, active) = (self.is_halted(instance), &mut self.actives[id]);
-            if active.busy >= room || active.retries.is_empty() && active.next_unit == active.units() {
+            if active.busy >= room
+                || active.retries.is_empty() && active.next_unit == active.units()
+            {
                 break;
             } else if halted {
                 return self.tasks.push_back(Task::Advance(id));
@@ -161,7 +187,14 @@ impl State {
         }
     }
 
-    fn complete(&mut self, flow: &Compiled, frame: FrameId, node: &NodePlan, ports: Deliveries, looping: Option<Box<Looping>>) {
+    fn complete(
+        &mut self,
+        flow: &Compiled,
+        frame: FrameId,
+        node: &NodePlan,
+        ports: Deliveries,
+        looping: Option<Box<Looping>>,
+    ) {
         self.notify(|state| {
             let delivered = node.ports.iter().zip(&ports).filter_map(|(port, list)| {
                 Some((&port.name, list.as_ref()?.values().collect::<Value>()))

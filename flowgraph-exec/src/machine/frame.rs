@@ -55,7 +55,13 @@ impl Frame {
     }
 
     /// Ends up the wires of a port, and marks its items as having passed there.
-    pub(super) fn send(&mut self, plan: &Plan, schedule: Schedule, port: &Port, mut list: Option<List>) {
+    pub(super) fn send(
+        &mut self,
+        plan: &Plan,
+        schedule: Schedule,
+        port: &Port,
+        mut list: Option<List>,
+    ) {
         let Some((last, others)) = port.wires.split_last() else { return };
         if let Some((slot, list)) = port.slot.zip(list.as_mut()) {
             for item in &mut list.items {
@@ -67,7 +73,13 @@ impl Frame {
     }
 
     /// Ends a wire up: delivered, or with `None` skipped.
-    pub(super) fn deliver(&mut self, plan: &Plan, schedule: Schedule, wire: usize, list: Option<List>) {
+    pub(super) fn deliver(
+        &mut self,
+        plan: &Plan,
+        schedule: Schedule,
+        wire: usize,
+        list: Option<List>,
+    ) {
         let Some((index, input)) = plan.regions[self.region].wires[wire] else {
             self.wires[wire] = list;
             return;
@@ -94,7 +106,8 @@ impl Frame {
         let gate = &mut self.gates[node.local.unwrap_or_default()];
         if !std::mem::replace(&mut gate.queued, true) {
             let rank = if schedule == Schedule::Layered { node.layer + 1 } else { 1 };
-            self.ready.push(Reverse((if gate.delivered && !gate.barred { rank } else { 0 }, index)));
+            self.ready
+                .push(Reverse((if gate.delivered && !gate.barred { rank } else { 0 }, index)));
         }
     }
 
@@ -140,12 +153,17 @@ impl State {
         pass: Option<(ActiveId, FrameId, Passes)>,
     ) -> FrameId {
         let instance = &self.instances[id];
-        let (plan, layout) = (&flow.plans[instance.plan], &flow.plans[instance.plan].regions[region]);
+        let (plan, layout) =
+            (&flow.plans[instance.plan], &flow.plans[instance.plan].regions[region]);
         let gate = |index: &usize| {
             let node = &plan.nodes[*index];
             Gate {
                 pending: node.inputs.len() as u32,
-                pending_after: node.inputs.iter().filter(|(_, input)| *input == Input::After).count() as u32,
+                pending_after: node
+                    .inputs
+                    .iter()
+                    .filter(|(_, input)| *input == Input::After)
+                    .count() as u32,
                 delivered: *index == instance.trigger,
                 barred: node.barred,
                 ..Gate::default()

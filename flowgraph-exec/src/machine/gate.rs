@@ -86,14 +86,22 @@ impl State {
         match (rule, self.consents.get_mut(&op.site)) {
             (Rule::Allow, _) | (Rule::AskOnce, Some(Consent::Given)) => self.send(flow, id),
             (Rule::Refuse, _) => {
-                self.settle(id, Err(Failure::new("denied", "only reads are allowed here, and this call is not one")));
+                self.settle(
+                    id,
+                    Err(Failure::new(
+                        "denied",
+                        "only reads are allowed here, and this call is not one",
+                    )),
+                );
             }
             (Rule::AskOnce, Some(Consent::Open(_, waiting))) => waiting.push(id),
             (Rule::AskOnce, Some(Consent::Denied(failure))) => {
                 let failure = failure.clone();
                 self.settle(id, Err(failure));
             }
-            (Rule::AskOnce | Rule::Ask, _) => self.ask_approval(flow, id, call.clone(), rule == Rule::AskOnce),
+            (Rule::AskOnce | Rule::Ask, _) => {
+                self.ask_approval(flow, id, call.clone(), rule == Rule::AskOnce)
+            }
         }
     }
 
@@ -101,7 +109,11 @@ impl State {
         let op = &mut self.ops[id];
         op.times_asked += 1;
         let node = &flow.node(op.site).id;
-        let calls = if once { format!("this and every later call of `{node}`") } else { format!("this call of `{node}`") };
+        let calls = if once {
+            format!("this and every later call of `{node}`")
+        } else {
+            format!("this call of `{node}`")
+        };
         let address = format!("{}~ask{}", op.address, op.times_asked);
         let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
         let request = request.with_subject(call.request.clone());
@@ -125,7 +137,10 @@ impl State {
             self.settle(id, Err(denial(answer)));
         }
         if self.withdraw_question(site, id) {
-            self.consents.insert(site, if approved { Consent::Given } else { Consent::Denied(denial(answer)) });
+            self.consents.insert(
+                site,
+                if approved { Consent::Given } else { Consent::Denied(denial(answer)) },
+            );
         }
     }
 

@@ -44,28 +44,40 @@ struct Halt {
 }
 
 /// Checks what a graph is started with, and gives its inputs with their defaults.
-pub(crate) fn admit(plan: &Plan, trigger: usize, items: &Array, given: &Object, limits: &Limits) -> Result<Object, Failure> {
+pub(crate) fn admit(
+    plan: &Plan,
+    trigger: usize,
+    items: &Array,
+    given: &Object,
+    limits: &Limits,
+) -> Result<Object, Failure> {
     let invalid = |message: String| Failure::new("invalid_input", message);
     if items.len() > limits.items() {
         return Err(super::unit::too_many_items(limits));
     }
     items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
-    if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref()) {
+    if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref())
+    {
         for (index, item) in items.iter().enumerate() {
-            let fault = |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
+            let fault =
+                |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
             schema.check(item).map_err(fault)?;
         }
     }
     let names = || plan.inputs.iter().map(|(name, _)| name);
     if let Some(unknown) = given.keys().find(|key| !names().any(|name| name == *key)) {
-        return Err(invalid(format!("there is no input `{unknown}`; the inputs are {}", listing(names()))));
+        return Err(invalid(format!(
+            "there is no input `{unknown}`; the inputs are {}",
+            listing(names())
+        )));
     }
     let mut inputs = Object::new();
     for (name, input) in &plan.inputs {
         let missing = || Failure::new("missing_input", format!("the input `{name}` is required"));
         inputs.insert(name, given.get(name).or(input.default.as_ref()).ok_or_else(missing)?);
         if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
-            let fault = |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
+            let fault =
+                |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
             schema.check(value).map_err(fault)?;
         }
     }
@@ -85,7 +97,14 @@ impl Plan {
 }
 
 impl Instance {
-    fn new(flow: &Compiled, plan: usize, trigger: usize, items: &Array, inputs: Object, floor: Policy) -> Self {
+    fn new(
+        flow: &Compiled,
+        plan: usize,
+        trigger: usize,
+        items: &Array,
+        inputs: Object,
+        floor: Policy,
+    ) -> Self {
         let only_item = (items.len() == 1).then(|| items[0].clone());
         let (slot, height) = (flow.plans[plan].trigger_slot, flow.plans[plan].height);
         let item = |value: &Value| {
@@ -126,12 +145,19 @@ impl State {
         id
     }
 
-    pub(super) fn start_child(&mut self, flow: &Compiled, id: OpId, items: &Value, inputs: &Object) -> Result<InstanceId, Failure> {
+    pub(super) fn start_child(
+        &mut self,
+        flow: &Compiled,
+        id: OpId,
+        items: &Value,
+        inputs: &Object,
+    ) -> Result<InstanceId, Failure> {
         let (op, items) = (&self.ops[id], items.as_array().cloned().unwrap_or_default());
         let (node, parent) = (flow.node(op.site), &self.instances[op.instance]);
         let Some(plan) = node.child.filter(|_| parent.depth < flow.limits.flow_depth()) else {
             let most = flow.limits.flow_depth();
-            let message = format!("sub-flows nest more than {most} deep; raise the `flow_depth` limit");
+            let message =
+                format!("sub-flows nest more than {most} deep; raise the `flow_depth` limit");
             return Err(Failure::new("flow_depth_limit", message));
         };
         let trigger = flow.plans[plan].default_trigger(On::Flow);
@@ -177,7 +203,9 @@ impl State {
 
     fn end_if_drained(&mut self, id: InstanceId) {
         let instance = &mut self.instances[id];
-        if let Some(halt) = instance.halt.as_mut().filter(|halt| !halt.drained && instance.in_flight == 0) {
+        if let Some(halt) =
+            instance.halt.as_mut().filter(|halt| !halt.drained && instance.in_flight == 0)
+        {
             halt.drained = true;
             self.tasks.push_back(Task::Ended(id));
         }
@@ -188,7 +216,8 @@ impl State {
         let mut next = Some(instance);
         while let Some(id) = next {
             let instance = &mut self.instances[id];
-            instance.in_flight = if starts { instance.in_flight + 1 } else { instance.in_flight - 1 };
+            instance.in_flight =
+                if starts { instance.in_flight + 1 } else { instance.in_flight - 1 };
             next = instance.parent.map(|(parent, _)| parent);
             self.end_if_drained(id);
         }
@@ -196,17 +225,24 @@ impl State {
 
     pub(super) fn output(&self, flow: &Compiled, id: InstanceId) -> Array {
         let instance = &self.instances[id];
-        if let Some(Ending::Completed(items) | Ending::Failed(_, items)) = instance.halt.as_ref().map(|h| &h.ending)
+        if let Some(Ending::Completed(items) | Ending::Failed(_, items)) =
+            instance.halt.as_ref().map(|h| &h.ending)
             && let Some(items) = items.as_array()
         {
             return items.clone();
         }
         let kept = &self.frames[instance.frame].kept;
-        flow.plans[instance.plan].output.iter().flat_map(|list| kept[*list].iter().flatten()).collect()
+        flow.plans[instance.plan]
+            .output
+            .iter()
+            .flat_map(|list| kept[*list].iter().flatten())
+            .collect()
     }
 
     fn verdict(&self, id: InstanceId) -> (Status, Option<RunError>) {
-        let Some(Halt { ending, node, .. }) = &self.instances[id].halt else { return (Status::Completed, None) };
+        let Some(Halt { ending, node, .. }) = &self.instances[id].halt else {
+            return (Status::Completed, None);
+        };
         match ending {
             Ending::Completed(_) => (Status::Completed, None),
             Ending::Failed(failure, _) => (Status::Failed, Some(RunError::new(node, failure))),
@@ -243,11 +279,19 @@ impl State {
         while let Some(&instance) = instances.get(next) {
             let mut frames = vec![self.instances[instance].frame];
             while let Some(frame) = frames.pop().and_then(|frame| self.frames.remove(frame)) {
-                for active in frame.actives().filter_map(|id| self.actives.remove(id)).collect::<Vec<_>>() {
+                for active in
+                    frame.actives().filter_map(|id| self.actives.remove(id)).collect::<Vec<_>>()
+                {
                     frames.extend(active.looping.iter().flat_map(|looping| looping.open.values()));
-                    for job in active.jobs.values().filter_map(|id| self.jobs.remove(*id)).collect::<Vec<_>>() {
+                    for job in active
+                        .jobs
+                        .values()
+                        .filter_map(|id| self.jobs.remove(*id))
+                        .collect::<Vec<_>>()
+                    {
                         self.abort(job.parked.map(|(ticket, _)| ticket));
-                        instances.extend(job.ops.into_iter().filter_map(|op| self.drop_op(flow, op)));
+                        instances
+                            .extend(job.ops.into_iter().filter_map(|op| self.drop_op(flow, op)));
                     }
                 }
             }

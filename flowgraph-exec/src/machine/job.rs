@@ -25,7 +25,13 @@ pub(super) struct Job {
 }
 
 impl State {
-    pub(super) fn start_unit(&mut self, flow: &Compiled, active: ActiveId, unit: usize, job: Option<JobId>) {
+    pub(super) fn start_unit(
+        &mut self,
+        flow: &Compiled,
+        active: ActiveId,
+        unit: usize,
+        job: Option<JobId>,
+    ) {
         let (node, now) = (flow.node(self.actives[active].site), self.now);
         let responded = self.notes.response.is_some();
         let step = self.unit(flow, active, unit, now).attempt(|work| node.kind.start(work));
@@ -103,7 +109,8 @@ impl State {
             self.tasks.push_back(Task::Resume(id));
         }
         for (index, action) in actions.into_iter().enumerate() {
-            let address = if turn + index == 0 { unit.clone() } else { format!("{unit}.{turn}.{index}") };
+            let address =
+                if turn + index == 0 { unit.clone() } else { format!("{unit}.{turn}.{index}") };
             let op = self.open_op(id, address.into(), action);
             self.jobs[id].ops.push(op);
             self.perform(flow, Task::Gate(op));
@@ -119,8 +126,11 @@ impl State {
         } else {
             let replies = job.ops.iter().filter_map(|op| self.ops[*op].reply.take()).collect();
             self.clear_ops(flow, id);
-            let (state, node) = (std::mem::take(&mut self.jobs[id].state), flow.node(self.actives[active].site));
-            let step = self.unit(flow, active, unit, began).attempt(|work| node.kind.resume(work, state, replies));
+            let (state, node) =
+                (std::mem::take(&mut self.jobs[id].state), flow.node(self.actives[active].site));
+            let step = self
+                .unit(flow, active, unit, began)
+                .attempt(|work| node.kind.resume(work, state, replies));
             self.follow(flow, id, step);
         }
         self.advance(flow, active);
@@ -128,7 +138,8 @@ impl State {
 
     fn job_failed(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
         let Job { active, unit, began, .. } = self.jobs[id];
-        let (instance, node) = (self.actives[active].instance, flow.node(self.actives[active].site));
+        let (instance, node) =
+            (self.actives[active].instance, flow.node(self.actives[active].site));
         let divert = |work: &mut super::unit::Unit<'_>| work.divert(failure).map(|()| Step::Done);
         match self.unit(flow, active, unit, began).attempt(divert) {
             Ok(_) => self.close_job(flow, id),
@@ -141,7 +152,8 @@ impl State {
 
     pub(super) fn fail_instance(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
         let rejected = self.jobs[id].ops.iter().any(|op| self.ops[*op].rejected);
-        let ending = if rejected { Ending::Rejected(failure) } else { Ending::Failed(failure, Value::Null) };
+        let ending =
+            if rejected { Ending::Rejected(failure) } else { Ending::Failed(failure, Value::Null) };
         self.halt_at(flow, id, ending);
     }
 
@@ -149,7 +161,9 @@ impl State {
         let active = &self.actives[self.jobs[id].active];
         let (instance, frame, node) = (active.instance, active.frame, flow.node(active.site));
         self.notify(|state| match &ending {
-            Ending::Failed(failure, _) => Event::NodeFailed { place: state.place(frame, node), failure: failure.clone() },
+            Ending::Failed(failure, _) => {
+                Event::NodeFailed { place: state.place(frame, node), failure: failure.clone() }
+            }
             _ => Event::NodeFinished { place: state.place(frame, node), ports: Default::default() },
         });
         self.halt(instance, &node.id, ending, Some(id));
@@ -159,11 +173,17 @@ impl State {
         self.set_busy(id, false);
         self.jobs[id].times_parked += 1;
         let (job, active) = (&self.jobs[id], &self.actives[self.jobs[id].active]);
-        let (node, item) = (flow.node(active.site), active.input.items.get(active.range(job.unit).start));
+        let (node, item) =
+            (flow.node(active.site), active.input.items.get(active.range(job.unit).start));
         let address = format!("{}~retry{}", self.job_address(flow, id), job.times_parked);
         let request = Request::new(address, &node.id, RequestKind::Retry, failure.to_string())
-            .with_subject(object! {"error" => failure.to_value(), "item" => item.map(|item| &item.value)});
-        let ticket = self.ask(Open { request, call: None, takes_value: node.info.has_main() }, Awaited::Parked(id));
+            .with_subject(
+                object! {"error" => failure.to_value(), "item" => item.map(|item| &item.value)},
+            );
+        let ticket = self.ask(
+            Open { request, call: None, takes_value: node.info.has_main() },
+            Awaited::Parked(id),
+        );
         self.jobs[id].parked = Some((ticket, failure));
     }
 
@@ -171,12 +191,18 @@ impl State {
         let Some((_, failure)) = self.jobs[id].parked.take() else { return };
         if let Some(value) = answer.get("value") {
             let Job { active, unit, began, .. } = self.jobs[id];
-            let supply = |work: &mut super::unit::Unit<'_>| work.emit(MAIN, value.clone()).map(|()| Step::Done);
+            let supply = |work: &mut super::unit::Unit<'_>| {
+                work.emit(MAIN, value.clone()).map(|()| Step::Done)
+            };
             let step = self.unit(flow, active, unit, began).attempt(supply);
             self.follow(flow, id, step);
             self.tasks.push_back(Task::Advance(active));
         } else {
-            self.tasks.push_back(if answer["retry"] == true { Task::Retry(id) } else { Task::GiveUp(id, failure) });
+            self.tasks.push_back(if answer["retry"] == true {
+                Task::Retry(id)
+            } else {
+                Task::GiveUp(id, failure)
+            });
         }
     }
 
@@ -191,7 +217,8 @@ impl State {
     pub(super) fn restart_job(&mut self, flow: &Compiled, id: JobId) {
         self.set_busy(id, true);
         let job = &mut self.jobs[id];
-        let failed: Vec<_> = job.ops.iter().copied().filter(|op| self.ops[*op].fatal().is_some()).collect();
+        let failed: Vec<_> =
+            job.ops.iter().copied().filter(|op| self.ops[*op].fatal().is_some()).collect();
         job.pending = failed.len();
         if failed.is_empty() {
             let (active, unit) = (job.active, job.unit);

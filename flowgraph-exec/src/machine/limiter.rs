@@ -23,7 +23,11 @@ impl State {
     }
 
     pub(super) fn admit_waiting(&mut self, flow: &Compiled, site: Site) {
-        let (Some(rate), Some(limiter)) = (&flow.node(site).fields.rate, self.limiters.get_mut(&site)) else { return };
+        let (Some(rate), Some(limiter)) =
+            (&flow.node(site).fields.rate, self.limiters.get_mut(&site))
+        else {
+            return;
+        };
         while limiter.starts.front().is_some_and(|start| start.after(rate.per) <= self.now) {
             limiter.starts.pop_front();
         }
@@ -36,7 +40,9 @@ impl State {
             self.tasks.push_back(Task::Send(id));
         }
         let timed = limiter.timer.is_some_and(|timer| self.tickets.contains_key(timer));
-        if let Some(oldest) = limiter.starts.front().copied().filter(|_| !timed && !limiter.waiting.is_empty()) {
+        if let Some(oldest) =
+            limiter.starts.front().copied().filter(|_| !timed && !limiter.waiting.is_empty())
+        {
             let timer = self.set_timer(oldest.after(rate.per), Awaited::Rate(site));
             self.limiters.entry(site).or_default().timer = Some(timer);
         }

@@ -23,7 +23,8 @@ pub(crate) type Passes = Option<Arc<Pass>>;
 
 /// The passes from the outermost in.
 pub(crate) fn outside_in(passes: &Passes) -> Vec<&Arc<Pass>> {
-    let mut all: Vec<_> = std::iter::successors(passes.as_ref(), |pass| pass.outer.as_ref()).collect();
+    let mut all: Vec<_> =
+        std::iter::successors(passes.as_ref(), |pass| pass.outer.as_ref()).collect();
     all.reverse();
     all
 }

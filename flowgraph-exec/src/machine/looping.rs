@@ -60,14 +60,16 @@ impl Yield {
     }
 
     fn longest(&self) -> usize {
-        let lists = self.wires.iter().flatten().chain([&self.feedback]).map(|list| list.items.len());
+        let lists =
+            self.wires.iter().flatten().chain([&self.feedback]).map(|list| list.items.len());
         lists.chain(self.kept.iter().flatten().map(|items| items.len())).max().unwrap_or(0)
     }
 }
 
 impl Looping {
     pub(super) fn new(region: &Region) -> Box<Self> {
-        let (wires, kept) = (vec![None; region.exports.len()], vec![None; region.kept_exports.len()]);
+        let (wires, kept) =
+            (vec![None; region.exports.len()], vec![None; region.kept_exports.len()]);
         Box::new(Self {
             started: 0,
             collected: 0,
@@ -83,7 +85,13 @@ impl Looping {
     }
 
     /// Hands what the passes left to the frame that the loop is in.
-    pub(super) fn export(self, frame: &mut Frame, plan: &Plan, region: &Region, schedule: Schedule) {
+    pub(super) fn export(
+        self,
+        frame: &mut Frame,
+        plan: &Plan,
+        region: &Region,
+        schedule: Schedule,
+    ) {
         for ((_, kept), items) in region.kept_exports.iter().zip(self.total.kept) {
             frame.kept[*kept] = items;
         }
@@ -95,7 +103,13 @@ impl Looping {
 
 impl State {
     /// Opens as many passes as there is room for. Without a `batch` size, one pass takes all items.
-    pub(super) fn open_passes(&mut self, flow: &Compiled, id: ActiveId, body: Option<List>, batch: Option<usize>) {
+    pub(super) fn open_passes(
+        &mut self,
+        flow: &Compiled,
+        id: ActiveId,
+        body: Option<List>,
+        batch: Option<usize>,
+    ) {
         let room = batch.map_or(1, |_| flow.node(self.actives[id].site).fields.concurrency.0);
         let mut arriving = body.into_iter().flat_map(|list| list.items);
         while let Some(looping) = self.actives[id].looping.as_mut() {
@@ -107,11 +121,21 @@ impl State {
             let (items, number) = (looping.waiting.drain(..size).collect(), looping.started);
             looping.started += 1;
             let frame = self.open_pass(flow, id, number, items, batch.is_none());
-            self.actives[id].looping.iter_mut().for_each(|looping| _ = looping.open.insert(number, frame));
+            self.actives[id]
+                .looping
+                .iter_mut()
+                .for_each(|looping| _ = looping.open.insert(number, frame));
         }
     }
 
-    fn open_pass(&mut self, flow: &Compiled, id: ActiveId, number: usize, items: List, superseded: bool) -> FrameId {
+    fn open_pass(
+        &mut self,
+        flow: &Compiled,
+        id: ActiveId,
+        number: usize,
+        items: List,
+        superseded: bool,
+    ) -> FrameId {
         let active = &mut self.actives[id];
         let (outer, instance, plan) = (active.frame, active.instance, &flow.plans[active.site.0]);
         let node = flow.node(active.site);
@@ -123,9 +147,15 @@ impl State {
             pass: number,
             items: items.values().collect(),
         });
-        let pass = Pass { outer: self.frames[outer].passes.clone(), head: node.id.clone(), number, superseded };
+        let pass = Pass {
+            outer: self.frames[outer].passes.clone(),
+            head: node.id.clone(),
+            number,
+            superseded,
+        };
         let region = node.body.unwrap_or_default();
-        let opened = self.open_frame(flow, instance, region, Some((id, outer, Some(Arc::new(pass)))));
+        let opened =
+            self.open_frame(flow, instance, region, Some((id, outer, Some(Arc::new(pass)))));
         let frame = &mut self.frames[opened];
         if let Some(kept) = plan.regions[region].entry {
             frame.kept[kept] = Some(items.values().collect());
@@ -136,8 +166,12 @@ impl State {
 
     pub(super) fn pass_ended(&mut self, flow: &Compiled, id: ActiveId, frame: FrameId) {
         let active = &mut self.actives[id];
-        let (Some(frame), Some(looping)) = (self.frames.remove(frame), active.looping.as_mut()) else { return };
-        let (node, number) = (flow.node(active.site), frame.passes.as_ref().map_or(0, |pass| pass.number));
+        let (Some(frame), Some(looping)) = (self.frames.remove(frame), active.looping.as_mut())
+        else {
+            return;
+        };
+        let (node, number) =
+            (flow.node(active.site), frame.passes.as_ref().map_or(0, |pass| pass.number));
         let region = &flow.plans[frame.plan].regions[frame.region];
         looping.open.remove(&number);
         looping.ended.insert(number, Yield::of(frame, region));

@@ -279,7 +279,8 @@ impl State {
     }
 
     fn set_timer(&mut self, at: Timestamp, awaited: Awaited) -> Ticket {
-        let (ticket, is_timeout) = (self.tickets.insert(awaited), matches!(awaited, Awaited::Timeout(_)));
+        let (ticket, is_timeout) =
+            (self.tickets.insert(awaited), matches!(awaited, Awaited::Timeout(_)));
         self.commands.push_back(Command::Timer(ticket, protocol::Timer { at, is_timeout }));
         ticket
     }

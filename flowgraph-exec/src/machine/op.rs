@@ -50,15 +50,19 @@ impl Op {
         // An agent's `idempotent` says nothing about the tools that its model picks.
         let declared = flow.node(self.site).fields.idempotent;
         match &self.action {
-            Action::Call(call) => call.effect == Effect::Read || call.idempotent || declared && !call.tolerant,
+            Action::Call(call) => {
+                call.effect == Effect::Read || call.idempotent || declared && !call.tolerant
+            }
             _ => declared,
         }
     }
 }
 
 fn backoff(retry: &Retry, tries: usize, failure: &Failure) -> Duration {
-    let doublings = if retry.backoff == Backoff::Exponential { tries.saturating_sub(1).min(31) } else { 0 };
-    let delay = retry.delay.saturating_mul(1 << doublings).min(retry.max_delay.unwrap_or(Duration::MAX));
+    let doublings =
+        if retry.backoff == Backoff::Exponential { tries.saturating_sub(1).min(31) } else { 0 };
+    let delay =
+        retry.delay.saturating_mul(1 << doublings).min(retry.max_delay.unwrap_or(Duration::MAX));
     delay.max(failure.retry_delay().unwrap_or_default())
 }
 
@@ -123,7 +127,9 @@ impl State {
 
     /// Launches the next call that waits for room, and tells whether there was one to look at.
     pub(super) fn launch_queued(&mut self, flow: &Compiled) -> bool {
-        let Some(id) = self.has_room().then(|| self.queued.pop_front()).flatten() else { return false };
+        let Some(id) = self.has_room().then(|| self.queued.pop_front()).flatten() else {
+            return false;
+        };
         match self.ops.get(id).map(|op| self.is_halted(op.instance)) {
             Some(true) => self.tasks.push_back(Task::Send(id)),
             Some(false) => self.launch(flow, id),
@@ -153,14 +159,17 @@ impl State {
                 self.count_call(instance, true);
             }
             (_, Some(child)) => self.release(child),
-            (Action::Flow { items, inputs }, None) => match self.start_child(flow, id, &items, &inputs) {
-                Ok(child) => self.ops[id].child = Some(child),
-                Err(failure) => return self.settle(id, Err(failure)),
-            },
+            (Action::Flow { items, inputs }, None) => {
+                match self.start_child(flow, id, &items, &inputs) {
+                    Ok(child) => self.ops[id].child = Some(child),
+                    Err(failure) => return self.settle(id, Err(failure)),
+                }
+            }
             _ => {}
         }
         if let Some(limit) = node.fields.timeout {
-            self.ops[id].timeout = Some(self.set_timer(self.now.after(limit), Awaited::Timeout(id)));
+            self.ops[id].timeout =
+                Some(self.set_timer(self.now.after(limit), Awaited::Timeout(id)));
         }
     }
 
@@ -179,9 +188,12 @@ impl State {
 
     pub(super) fn timed_out(&mut self, flow: &Compiled, id: OpId) {
         let op = &self.ops[id];
-        let (limit, repeatable) = (flow.node(op.site).fields.timeout.unwrap_or_default(), op.is_repeatable(flow));
-        let doubt = if repeatable { "" } else { "; it may have taken effect, so it is not sent again" };
-        let failure = Failure::new("timeout", format!("there was no result within {limit:?}{doubt}"));
+        let (limit, repeatable) =
+            (flow.node(op.site).fields.timeout.unwrap_or_default(), op.is_repeatable(flow));
+        let doubt =
+            if repeatable { "" } else { "; it may have taken effect, so it is not sent again" };
+        let failure =
+            Failure::new("timeout", format!("there was no result within {limit:?}{doubt}"));
         let (instance, was_call) = (op.instance, self.abort(op.ticket).is_some());
         self.attempt_ended(flow, id, Err(failure.retryable(repeatable)));
         self.discard_child(flow, id);
@@ -194,7 +206,9 @@ impl State {
         self.abort(self.ops[id].timeout);
         let op = &self.ops[id];
         match (&reply, &flow.node(op.site).fields.retry) {
-            (Err(failure), Some(retry)) if failure.is_retryable() && op.tries < retry.attempts.0 => {
+            (Err(failure), Some(retry))
+                if failure.is_retryable() && op.tries < retry.attempts.0 =>
+            {
                 let at = self.now.after(backoff(retry, op.tries, failure));
                 self.ops[id].ticket = Some(self.set_timer(at, Awaited::Backoff(id)));
             }

@@ -70,7 +70,9 @@ impl Open {
         let (keys, form): (&[&str], _) = match self.request.kind() {
             RequestKind::Approval => (&["approve"], r#"{"approve": true or false}"#),
             RequestKind::Event => (&["value"], r#"{"value": the payload}"#),
-            _ if self.takes_value => (&["retry", "value"], r#"{"retry": true or false} or {"value": a result}"#),
+            _ if self.takes_value => {
+                (&["retry", "value"], r#"{"retry": true or false} or {"value": a result}"#)
+            }
             _ => (&["retry"], r#"{"retry": true or false}"#),
         };
         let answer = answer.as_object();
@@ -79,12 +81,18 @@ impl Open {
             "subject" => keys == ["approve"],
             key => keys.contains(&key) && (key == "value" || value.as_bool().is_some()),
         };
-        if !answer.iter().all(fits) || keys.iter().filter(|key| answer.contains_key(key)).count() != 1 {
-            return Err(AnswerError::Invalid(format!("expected {form}. You sent: {}", listing(answer.keys()))));
+        if !answer.iter().all(fits)
+            || keys.iter().filter(|key| answer.contains_key(key)).count() != 1
+        {
+            return Err(AnswerError::Invalid(format!(
+                "expected {form}. You sent: {}",
+                listing(answer.keys())
+            )));
         }
         let edit = answer.get("subject").filter(|edit| !edit.is_null());
         if self.call.as_ref().zip(edit).is_some_and(|(call, edit)| call.edited(edit).is_none()) {
-            let rule = "`subject` must be the whole call, with changes only to the data that it sends";
+            let rule =
+                "`subject` must be the whole call, with changes only to the data that it sends";
             return Err(AnswerError::Invalid(rule.into()));
         }
         Ok(())
@@ -94,7 +102,9 @@ impl Open {
 impl Input {
     pub(crate) fn ticket(&self) -> Option<Ticket> {
         match self {
-            Self::Finished(ticket, _) | Self::Fired(ticket) | Self::Answered(ticket, _) => Some(*ticket),
+            Self::Finished(ticket, _) | Self::Fired(ticket) | Self::Answered(ticket, _) => {
+                Some(*ticket)
+            }
             Self::Cancelled => None,
         }
     }

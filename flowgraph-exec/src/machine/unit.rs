@@ -24,7 +24,10 @@ pub(super) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure>
     let fault = if value.depth() > limits.value_depth() {
         format!("a value nests more than {} levels deep; flatten it", limits.value_depth())
     } else if value.size() > limits.value_size() {
-        format!("a value is larger than {} bytes; raise the `value_size` limit", limits.value_size())
+        format!(
+            "a value is larger than {} bytes; raise the `value_size` limit",
+            limits.value_size()
+        )
     } else {
         return Ok(());
     };
@@ -53,11 +56,24 @@ pub(super) struct Unit<'a> {
 }
 
 impl State {
-    pub(super) fn unit<'a>(&'a mut self, flow: &'a Compiled, id: ActiveId, unit: usize, now: Timestamp) -> Unit<'a> {
+    pub(super) fn unit<'a>(
+        &'a mut self,
+        flow: &'a Compiled,
+        id: ActiveId,
+        unit: usize,
+        now: Timestamp,
+    ) -> Unit<'a> {
         let active = &mut self.actives[id];
         let (plan, node) = (&flow.plans[active.site.0], flow.node(active.site));
         Unit {
-            around: Surroundings { flow, plan, node, setup: &self.setup, frames: &self.frames, now },
+            around: Surroundings {
+                flow,
+                plan,
+                node,
+                setup: &self.setup,
+                frames: &self.frames,
+                now,
+            },
             instance: &mut self.instances[active.instance],
             range: active.range(unit),
             active,
@@ -70,7 +86,10 @@ impl State {
 
 impl Unit<'_> {
     /// Runs a step of the kind. If it fails, nothing of it is left.
-    pub(super) fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<Step, Failure>) -> Result<Step, Failure> {
+    pub(super) fn attempt(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Result<Step, Failure>,
+    ) -> Result<Step, Failure> {
         let (emitted, diverted) = (self.active.emitted.len(), self.active.diverted);
         step(self).inspect_err(|_| {
             self.active.emitted.truncate(emitted);
@@ -87,7 +106,13 @@ impl Unit<'_> {
         self.record(0, failure, lineage, self.count())
     }
 
-    fn record(&mut self, index: usize, failure: Failure, lineage: Lineage, items: usize) -> Result<(), Failure> {
+    fn record(
+        &mut self,
+        index: usize,
+        failure: Failure,
+        lineage: Lineage,
+        items: usize,
+    ) -> Result<(), Failure> {
         let node = self.around.node;
         let port = match (node.fields.on_error, node.error) {
             (OnError::Route, Some(port)) => port,
@@ -131,7 +156,11 @@ impl Work for Unit<'_> {
 
     fn take(&mut self, index: usize) -> Value {
         let value = &mut self.active.input.items[self.range.start + index].value;
-        if self.around.node.fields.on_error == OnError::Fail { std::mem::take(value) } else { value.clone() }
+        if self.around.node.fields.on_error == OnError::Fail {
+            std::mem::take(value)
+        } else {
+            value.clone()
+        }
     }
 
     fn is_right(&self, index: usize) -> bool {
@@ -156,7 +185,8 @@ impl Work for Unit<'_> {
 
     fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
         let (around, active, notes) = (&self.around, &*self.active, &mut *self.notes);
-        let scope = &Names { around, instance: self.instance, active, index: self.range.start + index };
+        let scope =
+            &Names { around, instance: self.instance, active, index: self.range.start + index };
         let on_null = &mut |expression: &Expression| {
             if notes.warned.insert((active.site, expression.path.clone())) {
                 notes.warnings.push(Warning::null_binding(&around.node.id, &expression.path));
@@ -169,7 +199,11 @@ impl Work for Unit<'_> {
     fn explain_null(&self, index: usize, binding: &Binding) -> String {
         let (around, index) = (&self.around, self.range.start + index);
         let scope = &Names { around, instance: self.instance, active: self.active, index };
-        binding.explain_null(&Evaluator { scope, limits: &around.flow.limits, on_null: &mut |_| {} })
+        binding.explain_null(&Evaluator {
+            scope,
+            limits: &around.flow.limits,
+            on_null: &mut |_| {},
+        })
     }
 
     fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure> {
@@ -225,7 +259,9 @@ impl Names<'_> {
             Ancestor::None => Ok(Value::Null),
             Ancestor::One(value) => Ok(value.clone()),
             Ancestor::Several => {
-                let message = format!("this item descends from several items of `{node}`; read `nodes.{node}.items`");
+                let message = format!(
+                    "this item descends from several items of `{node}`; read `nodes.{node}.items`"
+                );
                 Err(Failure::new("ambiguous_item", message))
             }
         }
@@ -234,7 +270,8 @@ impl Names<'_> {
     fn kept(&self, (outwards, kept): (usize, usize)) -> Option<Array> {
         let frames = self.around.frames;
         let outer = |frame: &&Frame| frame.owner.map(|(_, outer)| &frames[outer]);
-        std::iter::successors(Some(&frames[self.active.frame]), outer).nth(outwards)?.kept[kept].clone()
+        std::iter::successors(Some(&frames[self.active.frame]), outer).nth(outwards)?.kept[kept]
+            .clone()
     }
 }
 
@@ -259,7 +296,9 @@ impl Scope for Names<'_> {
             Name::Run => State::run_value(setup, plan),
             Name::Now => (now.as_micros() as f64 / 1e6).into(),
             Name::NodeItem(id) => self.ancestor(read(id).slot, id)?,
-            Name::NodeItems(id) => read(id).items.and_then(|at| self.kept(at)).unwrap_or_default().into(),
+            Name::NodeItems(id) => {
+                read(id).items.and_then(|at| self.kept(at)).unwrap_or_default().into()
+            }
         })
     }
 }

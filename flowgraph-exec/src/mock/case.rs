@@ -37,10 +37,17 @@ impl TryFrom<&Value> for Case {
             Some(item) => RunOptions::new().input(item),
             None => RunOptions::new(),
         };
-        let options = document["inputs"].members().fold(options, |options, (name, value)| options.set(name, value));
+        let options = document["inputs"]
+            .members()
+            .fold(options, |options, (name, value)| options.set(name, value));
         let object = |key: &str| document[key].as_object().cloned().unwrap_or_default();
         let mocks = Mocks::try_from(&Value::from(object("mocks")))?;
-        Ok(Self { graph: object("flow").into(), options: options.trace(true), mocks, expect: object("expect") })
+        Ok(Self {
+            graph: object("flow").into(),
+            options: options.trace(true),
+            mocks,
+            expect: object("expect"),
+        })
     }
 }
 
@@ -51,15 +58,21 @@ impl Case {
         let engine = engine.clone().with_mocks(self.mocks.clone());
         let listed = self.expect["schedules"].elements();
         let schedules = [Schedule::Eager, Schedule::Layered, Schedule::Sequential].into_iter();
-        let flow = engine.compile(&self.graph).map_err(|error| Mismatch(vec![error.to_string()]))?;
-        for schedule in schedules.filter(|one| listed.is_empty() || listed.iter().any(|name| *name == one.as_str())) {
+        let flow =
+            engine.compile(&self.graph).map_err(|error| Mismatch(vec![error.to_string()]))?;
+        for schedule in schedules
+            .filter(|one| listed.is_empty() || listed.iter().any(|name| *name == one.as_str()))
+        {
             let mut expect = self.expect.clone();
-            let elapsed = expect.remove("elapsed_ms").and_then(|all| all.get(schedule.as_str()).cloned());
+            let elapsed =
+                expect.remove("elapsed_ms").and_then(|all| all.get(schedule.as_str()).cloned());
             expect.extend(elapsed.map(|elapsed| ("elapsed_ms", elapsed)));
             let run = engine.run(&flow, self.options.clone().schedule(schedule));
             let outcome = run.map_err(|error| Mismatch(vec![error.to_string()]))?.await;
             let under = |fault| format!("[{}] {fault}", schedule.as_str());
-            Expect(expect).check(&outcome).map_err(|all| Mismatch(all.0.into_iter().map(under).collect()))?;
+            Expect(expect)
+                .check(&outcome)
+                .map_err(|all| Mismatch(all.0.into_iter().map(under).collect()))?;
         }
         Ok(())
     }

@@ -34,7 +34,8 @@ impl Expect {
     }
 
     fn listed(self, section: &str, value: impl Into<Value>) -> Self {
-        let elements = self.0[section].elements().iter().cloned().chain([value.into()]).collect::<Value>();
+        let elements =
+            self.0[section].elements().iter().cloned().chain([value.into()]).collect::<Value>();
         Self(self.0.with(section, elements))
     }
 
@@ -104,8 +105,13 @@ impl Expect {
             all.sort();
             Value::from(all)
         };
-        let open = outcome.waiting().iter().map(|open| vec![open.node(), open.kind().as_str()].into());
-        need("waiting", sorted(open.collect()), Some(&sorted(expect["waiting"].elements().to_vec())));
+        let open =
+            outcome.waiting().iter().map(|open| vec![open.node(), open.kind().as_str()].into());
+        need(
+            "waiting",
+            sorted(open.collect()),
+            Some(&sorted(expect["waiting"].elements().to_vec())),
+        );
         self.check_trace(outcome, &mut need);
         self.check_findings(outcome, &mut faults);
         if faults.is_empty() { Ok(()) } else { Err(Mismatch(faults)) }
@@ -113,17 +119,32 @@ impl Expect {
 
     fn check_trace(&self, outcome: &Outcome, need: &mut impl FnMut(&str, Value, Option<&Value>)) {
         let (expect, trace) = (&self.0, outcome.trace());
-        if ["ports", "skipped", "calls", "keys", "tools"].iter().any(|key| expect.contains_key(key)) {
-            need("whether the run kept a trace", (!trace.nodes().is_empty()).into(), Some(&true.into()));
+        if ["ports", "skipped", "calls", "keys", "tools"].iter().any(|key| expect.contains_key(key))
+        {
+            need(
+                "whether the run kept a trace",
+                (!trace.nodes().is_empty()).into(),
+                Some(&true.into()),
+            );
         }
         for (node, want) in expect["ports"].members() {
-            need(&format!("ports of `{node}`"), trace.node(node).map(|n| n.ports().clone()).into(), Some(want));
+            need(
+                &format!("ports of `{node}`"),
+                trace.node(node).map(|n| n.ports().clone()).into(),
+                Some(want),
+            );
         }
         for node in expect["skipped"].elements().iter().filter_map(Value::as_str) {
             let status = trace.node(node).map(|node| node.status().as_str());
-            need(&format!("status of `{node}`"), status.into(), Some(&NodeStatus::Skipped.as_str().into()));
+            need(
+                &format!("status of `{node}`"),
+                status.into(),
+                Some(&NodeStatus::Skipped.as_str().into()),
+            );
         }
-        let calls_by = |node: &Text| trace.calls().iter().filter(|call| *node == call.node()).collect::<Vec<_>>();
+        let calls_by = |node: &Text| {
+            trace.calls().iter().filter(|call| *node == call.node()).collect::<Vec<_>>()
+        };
         for (node, want) in expect["calls"].members() {
             need(&format!("calls by `{node}`"), calls_by(node).len().into(), Some(want));
         }
@@ -148,7 +169,10 @@ impl Expect {
                 faults.push(format!("there is no warning {pair}"));
             }
         }
-        let said = outcome.error().map(|error| format!("{error} {}", error.failure().details())).unwrap_or_default();
+        let said = outcome
+            .error()
+            .map(|error| format!("{error} {}", error.failure().details()))
+            .unwrap_or_default();
         if let Some(pair) = self.0.get("error")
             && !outcome.error().is_some_and(|error| is(pair, error.code(), error.node()))
         {
@@ -157,7 +181,8 @@ impl Expect {
         for (section, wanted) in [("mentions", true), ("never_mentions", false)] {
             let words = self.0[section].elements().iter().filter_map(Value::as_str);
             let wrong = words.filter(|word| said.contains(word) != wanted);
-            faults.extend(wrong.map(|word| format!("{section} `{word}`, but the error is: {said}")));
+            faults
+                .extend(wrong.map(|word| format!("{section} `{word}`, but the error is: {said}")));
         }
     }
 }

@@ -24,19 +24,33 @@ pub(crate) struct Player {
 impl Mocks {
     pub(crate) fn player(&self, now: Timestamp) -> Player {
         let memory = Arc::new(InMemory::new());
-        let memory = Capabilities { memory: Some(memory.clone()), claims: Some(memory), ..Default::default() };
+        let memory = Capabilities {
+            memory: Some(memory.clone()),
+            claims: Some(memory),
+            ..Default::default()
+        };
         Player { mocks: self.clone(), now: self.now.unwrap_or(now), unused: HashMap::new(), memory }
     }
 }
 
 impl Player {
     pub(crate) fn is_real(&self, call: &Call) -> bool {
-        call.kind == CallKind::Tool && call.request["tool"].as_str().is_some_and(|t| self.mocks.real_tools.contains(t))
+        call.kind == CallKind::Tool
+            && call.request["tool"].as_str().is_some_and(|t| self.mocks.real_tools.contains(t))
     }
 
-    fn take(&mut self, section: &'static str, name: &str, repeats: bool, fits: impl Fn(&Scripted) -> bool) -> Option<Scripted> {
+    fn take(
+        &mut self,
+        section: &'static str,
+        name: &str,
+        repeats: bool,
+        fits: impl Fn(&Scripted) -> bool,
+    ) -> Option<Scripted> {
         let replies = self.mocks.replies.get(section)?.get(name)?;
-        let unused = self.unused.entry((section, name.into())).or_insert_with(|| (0..replies.len()).collect());
+        let unused = self
+            .unused
+            .entry((section, name.into()))
+            .or_insert_with(|| (0..replies.len()).collect());
         match unused.iter().copied().find(|index| fits(&replies[*index])) {
             Some(index) => unused.remove(&index).then(|| replies[index].clone()),
             None => replies.iter().rfind(|reply| repeats && fits(reply)).cloned(),
@@ -65,9 +79,9 @@ impl Player {
             (CallKind::Model, None) if !content.is_empty() => Ok(content.into()),
             (CallKind::Model, value) => Ok(completion(value, &call.request)),
             (_, Some(value)) => Ok(value.clone()),
-            (CallKind::Tool, None) => {
-                Ok(contract.and_then(ToolContract::output_schema).map_or_else(|| request["args"].clone(), sample))
-            }
+            (CallKind::Tool, None) => Ok(contract
+                .and_then(ToolContract::output_schema)
+                .map_or_else(|| request["args"].clone(), sample)),
             (CallKind::Code, None) => Ok(request.get("items").unwrap_or(&request["item"]).clone()),
             _ => self.memory.perform(call.clone(), context).now_or_never()?,
         };
@@ -79,10 +93,12 @@ impl Player {
         let request = &open.request;
         let seen = object! {"message" => request.message(), "subject" => request.subject()}.into();
         let fits = |reply: &Scripted| {
-            reply.matches(&seen) && (reply.delay().is_none() || open.check(&reply.content().into()).is_ok())
+            reply.matches(&seen)
+                && (reply.delay().is_none() || open.check(&reply.content().into()).is_ok())
         };
         // A retry that repeated would never end if the failure does.
-        let reply = self.take("answers", request.node(), request.kind() != RequestKind::Retry, fits)?;
+        let reply =
+            self.take("answers", request.node(), request.kind() != RequestKind::Retry, fits)?;
         Some(reply.delay().map(|delay| (delay, reply.content().into())))
     }
 }
@@ -96,5 +112,6 @@ fn response(scripted: Option<&Value>) -> Value {
 
 fn completion(scripted: Option<&Value>, request: &Object) -> Value {
     let json = scripted.cloned().or_else(|| request.get("output_schema").map(sample));
-    ModelReply::new(json.map_or_else(|| "This is a mock reply.".into(), |json| json.to_string())).into()
+    ModelReply::new(json.map_or_else(|| "This is a mock reply.".into(), |json| json.to_string()))
+        .into()
 }

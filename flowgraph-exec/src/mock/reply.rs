@@ -76,7 +76,8 @@ impl Reply {
 
     pub(super) fn failure(&self) -> Option<Failure> {
         let code = self.0["code"].as_str().unwrap_or("tool_error");
-        let failure = Failure::new(code, self.0["error"].as_str()?).with_details(&self.0["details"]);
+        let failure =
+            Failure::new(code, self.0["error"].as_str()?).with_details(&self.0["details"]);
         let failure = self.span("retry_after").into_iter().fold(failure, Failure::retry_after);
         Some(self.0["retryable"].as_bool().into_iter().fold(failure, Failure::retryable))
     }
@@ -84,7 +85,9 @@ impl Reply {
 
 fn is_subset(subset: &Value, whole: &Value) -> bool {
     match (subset, whole) {
-        (Value::Object(some), Value::Object(all)) => some.iter().all(|(key, value)| is_subset(value, &all[key])),
+        (Value::Object(some), Value::Object(all)) => {
+            some.iter().all(|(key, value)| is_subset(value, &all[key]))
+        }
         (Value::Array(some), Value::Array(all)) => {
             some.len() == all.len() && some.iter().zip(all).all(|(some, all)| is_subset(some, all))
         }

@@ -37,8 +37,15 @@ impl Sampler<'_> {
             return value.clone();
         }
         let mut forms = schema["anyOf"].elements().iter().chain(schema["oneOf"].elements());
-        let form = forms.find(|form| (form["type"] == "null") == (depth > FULL_DEPTH)).or(schema["anyOf"].elements().first());
-        let parts: Vec<_> = schema["allOf"].elements().iter().chain(form).map(|part| self.make(part, depth + 1, variant)).collect();
+        let form = forms
+            .find(|form| (form["type"] == "null") == (depth > FULL_DEPTH))
+            .or(schema["anyOf"].elements().first());
+        let parts: Vec<_> = schema["allOf"]
+            .elements()
+            .iter()
+            .chain(form)
+            .map(|part| self.make(part, depth + 1, variant))
+            .collect();
         let own = self.typed(schema, depth, variant);
         parts.into_iter().fold(own, |all, part| match (all, part) {
             (Value::Object(mut all), Value::Object(part)) => {
@@ -51,19 +58,31 @@ impl Sampler<'_> {
     }
 
     fn typed(&mut self, schema: &Value, depth: usize, variant: usize) -> Value {
-        let listed = schema["type"].elements().iter().filter_map(Value::as_str).find(|name| *name != "null");
+        let listed =
+            schema["type"].elements().iter().filter_map(Value::as_str).find(|name| *name != "null");
         let implied = [("properties", "object"), ("required", "object"), ("items", "array")];
-        let implied = implied.into_iter().find(|(key, _)| schema.get(key).is_some()).map(|(_, name)| name);
+        let implied =
+            implied.into_iter().find(|(key, _)| schema.get(key).is_some()).map(|(_, name)| name);
         match schema["type"].as_str().or(listed).or(implied) {
             Some("object") => self.object(schema, depth, variant).into(),
             Some("array") => {
-                let (fixed, least) = (schema["prefixItems"].elements(), count(&schema["minItems"]).unwrap_or(0));
-                let usual = fixed.len().max(usize::from(depth <= FULL_DEPTH && schema.get("items").is_some()));
-                let length = usual.max(least).min(count(&schema["maxItems"]).unwrap_or(usize::MAX)).min(self.budget);
-                (0..length).map(|at| self.make(fixed.get(at).unwrap_or(&schema["items"]), depth + 1, at)).collect()
+                let (fixed, least) =
+                    (schema["prefixItems"].elements(), count(&schema["minItems"]).unwrap_or(0));
+                let usual = fixed
+                    .len()
+                    .max(usize::from(depth <= FULL_DEPTH && schema.get("items").is_some()));
+                let length = usual
+                    .max(least)
+                    .min(count(&schema["maxItems"]).unwrap_or(usize::MAX))
+                    .min(self.budget);
+                (0..length)
+                    .map(|at| self.make(fixed.get(at).unwrap_or(&schema["items"]), depth + 1, at))
+                    .collect()
             }
             Some("string") => self.string(schema, variant).into(),
-            Some(kind @ ("number" | "integer")) => number(schema, kind == "integer", variant).into(),
+            Some(kind @ ("number" | "integer")) => {
+                number(schema, kind == "integer", variant).into()
+            }
             Some("boolean") => true.into(),
             _ => Value::Null,
         }
@@ -71,13 +90,18 @@ impl Sampler<'_> {
 
     fn object(&mut self, schema: &Value, depth: usize, variant: usize) -> Object {
         let required = schema["required"].elements().iter().filter_map(Value::as_text);
-        let optional = schema["properties"].members().map(|(key, _)| key).filter(|_| depth <= FULL_DEPTH);
+        let optional =
+            schema["properties"].members().map(|(key, _)| key).filter(|_| depth <= FULL_DEPTH);
         let mut object = Object::new();
         for key in optional.chain(required) {
             if !object.contains_key(key) && self.budget > 0 {
-                let property = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
+                let property =
+                    schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
                 let open = property.as_object().is_none_or(Object::is_empty);
-                object.insert(key, if open { "sample".into() } else { self.make(property, depth + 1, variant) });
+                object.insert(
+                    key,
+                    if open { "sample".into() } else { self.make(property, depth + 1, variant) },
+                );
             }
         }
         object
@@ -93,7 +117,8 @@ impl Sampler<'_> {
             _ if variant > 0 => format!("{variant}sample"),
             _ => String::from("sample"),
         };
-        let missing = count(&schema["minLength"]).unwrap_or(0).saturating_sub(text.len()).min(self.budget);
+        let missing =
+            count(&schema["minLength"]).unwrap_or(0).saturating_sub(text.len()).min(self.budget);
         self.budget -= missing;
         text.extend(std::iter::repeat_n('x', missing));
         text.truncate(count(&schema["maxLength"]).unwrap_or(usize::MAX));
@@ -111,9 +136,17 @@ fn number(schema: &Value, whole: bool, variant: usize) -> f64 {
             && bound("exclusiveMaximum").is_none_or(|above| *n < above)
             && (!whole || n.fract() == 0.0)
     };
-    let (low, high) = (bound("minimum").or(bound("exclusiveMinimum")), bound("maximum").or(bound("exclusiveMaximum")));
+    let (low, high) = (
+        bound("minimum").or(bound("exclusiveMinimum")),
+        bound("maximum").or(bound("exclusiveMaximum")),
+    );
     let near = |edge: f64| [0.0, 1.0, -1.0].map(|off| ((edge / step).floor() + off) * step);
     let middle = low.zip(high).map(|(low, high)| low.midpoint(high));
     let usual = [(variant + 1) as f64 * step];
-    usual.into_iter().chain(low.into_iter().chain(high).flat_map(near)).chain(middle).find(fits).unwrap_or(step)
+    usual
+        .into_iter()
+        .chain(low.into_iter().chain(high).flat_map(near))
+        .chain(middle)
+        .find(fits)
+        .unwrap_or(step)
 }

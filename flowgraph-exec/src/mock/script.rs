@@ -77,7 +77,11 @@ impl Mocks {
     }
 
     /// Makes a node emit these items on its first port in place of running, unless it is skipped.
-    pub fn pin(mut self, node: impl Into<Text>, items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+    pub fn pin(
+        mut self,
+        node: impl Into<Text>,
+        items: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Self {
         self.pins.insert(node.into(), items.into_iter().collect());
         self
     }
@@ -147,10 +151,15 @@ impl TryFrom<&Value> for Mocks {
 
     fn try_from(document: &Value) -> Result<Self, MocksError> {
         check_form(form(), document)?;
-        let objects = |list: &Value| list.elements().iter().filter_map(Value::as_object).cloned().collect::<Vec<_>>();
-        let time = |now| Timestamp::parse(now).ok_or(MocksError::Value("now".into(), "an RFC 3339 time"));
+        let objects = |list: &Value| {
+            list.elements().iter().filter_map(Value::as_object).cloned().collect::<Vec<_>>()
+        };
+        let time =
+            |now| Timestamp::parse(now).ok_or(MocksError::Value("now".into(), "an RFC 3339 time"));
         let mut mocks = Self {
-            contracts: document.get("contracts").map(|all| objects(all).into_iter().map(Into::into).collect()),
+            contracts: document
+                .get("contracts")
+                .map(|all| objects(all).into_iter().map(Into::into).collect()),
             now: document["now"].as_str().map(time).transpose()?,
             ..Self::default()
         };
@@ -160,7 +169,9 @@ impl TryFrom<&Value> for Mocks {
         for section in SECTIONS {
             for (name, replies) in document[section].members() {
                 for (index, reply) in objects(replies).into_iter().enumerate() {
-                    let bad = |key: &&str| reply[*key].as_str().is_some_and(|span| parse_duration(span).is_none());
+                    let bad = |key: &&str| {
+                        reply[*key].as_str().is_some_and(|span| parse_duration(span).is_none())
+                    };
                     if let Some(key) = ["delay", "retry_after"].into_iter().find(bad) {
                         let path = format!("{section}.{name}[{index}].{key}");
                         return Err(MocksError::Value(path, "a duration such as `250ms` or `4h`"));

@@ -139,16 +139,21 @@ impl<'a> Builder<'a> {
 
     fn resolve_reads(&mut self, reader: &NodeModel) {
         let model = self.model;
-        for (_, reference) in reader.expressions.iter().flat_map(|expression| expression.references()) {
+        for (_, reference) in
+            reader.expressions.iter().flat_map(|expression| expression.references())
+        {
             let name = &reference.name;
             self.nodes[reader.index].reads_items |= *name == Name::Items;
             if *name == Name::Trigger && self.trigger_slot.is_none() {
                 self.trigger_slot = Some(self.slot());
             }
             let source = name.node().and_then(|id| model.find(id));
-            let Some(source) = source.filter(|source| model.topology.live[*source]) else { continue };
+            let Some(source) = source.filter(|source| model.topology.live[*source]) else {
+                continue;
+            };
             let id = &model.nodes[source].id;
-            let mut read: Read = self.nodes[reader.index].reads.get(id).copied().unwrap_or_default();
+            let mut read: Read =
+                self.nodes[reader.index].reads.get(id).copied().unwrap_or_default();
             if matches!(name, Name::NodeItem(_)) {
                 read.slot = self.slot_of(source, reader.index);
             } else {

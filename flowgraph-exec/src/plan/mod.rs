@@ -132,7 +132,11 @@ impl std::fmt::Display for InvalidGraph {
 }
 
 impl Flow {
-    pub(crate) fn compile(graph: &Graph, validator: &Validator, limits: &Limits) -> Result<Self, InvalidGraph> {
+    pub(crate) fn compile(
+        graph: &Graph,
+        validator: &Validator,
+        limits: &Limits,
+    ) -> Result<Self, InvalidGraph> {
         let report = validator.validate(graph);
         let has_errors = report.has_errors();
         let (checked, diagnostics) = report.into_parts();

@@ -1,0 +1,78 @@
+//! Support triage: a model classifies a ticket, the order is looked up over HTTP, a model drafts a
+//! reply, a person approves it, edits it or sends it back, and the reply is posted.
+//!
+//! `cargo run --example triage [TICKET_FILE]`
+
+mod scripted;
+mod services;
+
+use flowgraph::capability::Approver;
+use flowgraph::{Graph, Limits, Value, read_document};
+use flowgraph_connect::http::HttpClient;
+use flowgraph_connect::terminal::{TerminalApprover, printable};
+use flowgraph_exec::{Engine, Event, Outcome, RunOptions, Status};
+use futures::StreamExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+type Error = Box<dyn std::error::Error>;
+
+const SAMPLE_TICKET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/triage/ticket.json");
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Err(error) = demonstrate().await else { return ExitCode::SUCCESS };
+    eprintln!("{}", printable(&error.to_string()));
+    ExitCode::FAILURE
+}
+
+async fn demonstrate() -> Result<(), Error> {
+    let path = std::env::args_os().nth(1).map_or(PathBuf::from(SAMPLE_TICKET), PathBuf::from);
+    let file = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let ticket = read_document(&file, &Limits::default())?;
+    println!("No model is configured, so a scripted one answers.");
+    println!("Ticket: {}", printable(&format!("{ticket:#}")));
+
+    let (outcome, received) = triage(ticket, TerminalApprover::new()).await?;
+    for reply in received {
+        println!("\nThe helpdesk received: {}", printable(&format!("{reply:#}")));
+    }
+    match (outcome.status(), outcome.error()) {
+        (Status::Completed, _) => Ok(()),
+        (_, Some(error)) => Err(error.clone().into()),
+        (status, None) => Err(format!("\nThe run is {status}; no reply was sent.").into()),
+    }
+}
+
+/// Runs the flow on one ticket, and gives what the helpdesk received too.
+async fn triage(
+    ticket: Value,
+    approver: impl Approver + 'static,
+) -> Result<(Outcome, Vec<Value>), Error> {
+    let services = services::start().await?;
+    let http = HttpClient::builder()
+        .allow_host(services.shop.to_string())
+        .allow_host(services.helpdesk.to_string())
+        .build()?;
+    let engine =
+        Engine::new().with_model(scripted::ScriptedModel).with_http(http).with_approver(approver);
+
+    let flow = engine.compile(&include_str!("triage.yaml").parse::<Graph>()?)?;
+    let options = RunOptions::new()
+        .input(ticket)
+        .set("shop", format!("http://{}", services.shop))
+        .set("helpdesk", format!("http://{}", services.helpdesk));
+    let mut run = engine.run(&flow, options)?;
+    let progress = run.events().for_each(async |event| {
+        if let Event::CallStarted(call) = event {
+            println!("  {}: {} call", call.node(), call.kind().as_str());
+        }
+    });
+    let (outcome, ()) = futures::join!(run, progress);
+
+    let received = services.inbox.lock().await.values().cloned().collect();
+    Ok((outcome, received))
+}
+
+#[cfg(test)]
+mod tests;

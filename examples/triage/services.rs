@@ -1,0 +1,55 @@
+//! A shop and a helpdesk on loopback.
+
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use flowgraph::{Value, value};
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use tokio::sync::Mutex;
+
+/// The replies that the helpdesk has received, by idempotency key.
+pub(crate) type Inbox = Arc<Mutex<BTreeMap<String, Value>>>;
+
+pub(crate) struct Services {
+    pub(crate) shop: SocketAddr,
+    pub(crate) helpdesk: SocketAddr,
+    pub(crate) inbox: Inbox,
+}
+
+pub(crate) async fn start() -> std::io::Result<Services> {
+    let inbox = Inbox::default();
+    let shop = Router::new().route("/orders/{id}", get(order));
+    let helpdesk =
+        Router::new().route("/tickets/{id}/replies", post(reply)).with_state(inbox.clone());
+    Ok(Services { shop: serve(shop).await?, helpdesk: serve(helpdesk).await?, inbox })
+}
+
+async fn serve(router: Router) -> std::io::Result<SocketAddr> {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
+    tokio::spawn(axum::serve(listener, router).into_future());
+    Ok(address)
+}
+
+async fn order(Path(id): Path<String>) -> Result<Json<Value>, StatusCode> {
+    match id.as_str() {
+        "A-1042" => Ok(Json(value!({"id": id, "status": "in transit", "arrives": "Thursday"}))),
+        "A-2077" => Ok(Json(value!({"id": id, "status": "being packed", "arrives": "Monday"}))),
+        _ => Err(StatusCode::NOT_FOUND),
+    }
+}
+
+async fn reply(
+    State(inbox): State<Inbox>,
+    Path(ticket): Path<String>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Result<StatusCode, StatusCode> {
+    let key = headers.get("idempotency-key").and_then(|key| key.to_str().ok());
+    let reply = value!({"ticket": ticket, "category": body["category"], "text": body["text"]});
+    inbox.lock().await.entry(key.ok_or(StatusCode::BAD_REQUEST)?.into()).or_insert(reply);
+    Ok(StatusCode::CREATED)
+}

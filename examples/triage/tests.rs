@@ -1,0 +1,55 @@
+use super::{SAMPLE_TICKET, triage};
+use flowgraph::capability::{Answer, Approver, CallContext, Request, async_trait};
+use flowgraph::{Value, value};
+use flowgraph_exec::Status;
+use std::sync::Mutex;
+
+/// Gives its answers in order, then none.
+struct Reviewer(Mutex<std::vec::IntoIter<Answer>>);
+
+#[async_trait]
+impl Approver for Reviewer {
+    async fn ask(&self, _: Request, _: &CallContext) -> Option<Answer> {
+        self.0.lock().unwrap().next()
+    }
+}
+
+async fn replies(ticket: Value, answers: Vec<Answer>, status: Status) -> Vec<Value> {
+    let (outcome, received) = triage(ticket, Reviewer(answers.into_iter().into())).await.unwrap();
+    assert_eq!(outcome.status(), status, "{:?}", outcome.error());
+    received
+}
+
+fn sample() -> Value {
+    std::fs::read_to_string(SAMPLE_TICKET).unwrap().parse().unwrap()
+}
+
+#[tokio::test]
+async fn an_approved_draft_has_the_order_and_reaches_the_helpdesk() {
+    let text = "Dear Sample Customer,\nthank you for writing. Order A-1042 is in transit and should arrive on Thursday.";
+    let received = replies(sample(), vec![Answer::approve()], Status::Completed).await;
+    assert_eq!(received, [value!({"ticket": "T-1001", "category": "shipping", "text": text})]);
+}
+
+#[tokio::test]
+async fn a_draft_that_is_sent_back_is_written_again_with_the_comment() {
+    let answers = vec![Answer::reject().with_comment("apologise"), Answer::approve()];
+    let received = replies(sample(), answers, Status::Completed).await;
+    assert_eq!(received.len(), 1);
+    assert!(received[0]["text"].as_str().unwrap().contains("apologise"));
+}
+
+#[tokio::test]
+async fn an_edit_is_what_is_sent_with_or_without_a_known_order() {
+    for text in ["I want a refund.", "Refund A-9999."] {
+        let ticket = value!({"id": "T/2", "name": "N", "text": text});
+        let received =
+            replies(ticket, vec![Answer::approve().with_subject("Done.")], Status::Completed).await;
+        assert_eq!(received, [value!({"ticket": "T/2", "category": "refund", "text": "Done."})]);
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_sent_without_an_answer() {
+    assert!(replies(sample(), Vec::new(), Status::Waiting).await.is_empty());
+}

@@ -1,0 +1,47 @@
+//! Reading the files that a command names. `-` is standard input.
+
+use crate::error::CliError;
+use flowgraph::capability::FlowResolver;
+use flowgraph::{Graph, Limits, Value, read_document};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, CliError> {
+    let source: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(std::io::stdin()),
+        _ => Box::new(std::fs::File::open(path).map_err(CliError::file(path))?),
+    };
+    // One byte more than the limit is enough for the parser to refuse it.
+    let (most, mut bytes) = (Limits::default().file_size() as u64 + 1, Vec::new());
+    source.take(most).read_to_end(&mut bytes).map_err(CliError::file(path))?;
+    Ok(bytes)
+}
+
+pub(crate) fn document(path: &Path) -> Result<Value, CliError> {
+    read_document(&bytes(path)?, &Limits::default()).map_err(CliError::file(path))
+}
+
+pub(crate) fn graph(path: &Path) -> Result<Graph, CliError> {
+    document(path)?.try_into().map_err(CliError::file(path))
+}
+
+/// Finds the flow `id` as `id.json`, `id.yaml` or `id.yml` in one folder.
+pub(crate) struct Neighbours(PathBuf);
+
+impl Neighbours {
+    pub(crate) fn of(flow: &Path) -> Self {
+        Self(flow.parent().map(Into::into).unwrap_or_default())
+    }
+}
+
+impl FlowResolver for Neighbours {
+    fn resolve(&self, id: &str) -> Option<Graph> {
+        if !id.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | ' ' | '.')) {
+            return None;
+        }
+        let mut paths =
+            ["json", "yaml", "yml"].iter().map(|ending| self.0.join(format!("{id}.{ending}")));
+        let found = graph(&paths.find(|path| path.is_file())?);
+        found.inspect_err(|error| crate::output::note(format_args!("error: {error}"))).ok()
+    }
+}

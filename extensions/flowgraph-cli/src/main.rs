@@ -1,0 +1,50 @@
+//! The `flowgraph` binary: wiring and printing.
+
+mod commands;
+mod error;
+mod files;
+mod host;
+mod output;
+mod progress;
+
+use clap::Parser;
+use commands::Command;
+use error::CliError;
+use output::{Exit, Output};
+
+/// Checks and runs agent workflows.
+///
+/// Exit status: 0 done; 1 the run failed or the flow has errors; 2 bad usage or an unreadable file;
+/// 3 the run is waiting.
+#[derive(Parser)]
+#[command(name = "flowgraph", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object and never prompt
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> std::process::ExitCode {
+    let (output, result) = match Cli::try_parse() {
+        Ok(cli) => {
+            let output = Output { json: cli.json };
+            (output, cli.command.execute(output).await)
+        }
+        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+            let text = error.to_string();
+            (
+                Output { json: true },
+                Err(CliError::Usage(text.trim().trim_start_matches("error: ").into())),
+            )
+        }
+        Err(error) => error.exit(),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        output.error(&error);
+        Exit::Unusable
+    });
+    (exit as u8).into()
+}

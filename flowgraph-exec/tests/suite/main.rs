@@ -1,0 +1,10 @@
+//! Tests of runs, through the public API.
+#![cfg(test)]
+
+mod cases;
+mod generate;
+mod hosting;
+mod partial;
+mod properties;
+mod scale;
+mod support;

@@ -1,0 +1,284 @@
+- about: A switch takes the first match, or all, and default for none.
+  nodes:
+    - {id: one, kind: switch, config: {cases: [{port: big, test: =item > 1}, {port: odd, test: =item % 2 == 1}]}}
+    - {id: all, kind: switch, config: {match: all, cases: [{port: big, test: =item > 1}, {port: odd, test: =item % 2 == 1}]}}
+  edges: start one, start all
+  input: [0, 1, 3]
+  expect:
+    status: completed
+    ports: {one: {big: [3], odd: [1], default: [0]}, all: {big: [3], odd: [1, 3], default: [0]}}
+
+- about: A join keeps what `keep` says, in left order, and null matches nothing.
+  nodes:
+    - {id: l, kind: split_out, config: {from: [{k: 1, l: a}, {k: 2, l: b}, {l: c}]}}
+    - {id: r, kind: split_out, config: {from: [{k: 3, r: x}, {k: 2, r: y}, {k: 2, r: z}, {r: w}]}}
+    - {id: inner, kind: merge, config: {mode: join, left_key: =item.k, right_key: =item.k}}
+    - {id: outer, kind: merge, config: {mode: join, left_key: =item.k, right_key: =item.k, keep: outer}}
+    - {id: odd, kind: merge, config: {mode: join, left_key: =item.k, right_key: =item.k, keep: unmatched}}
+  edges: start l inner.left, start r inner.right, r outer.right, l outer.left, l odd.left, r odd.right
+  expect:
+    status: completed
+    ports:
+      inner: {main: [{k: 2, l: b, r: y}, {k: 2, l: b, r: z}]}
+      outer: {main: [{k: 1, l: a}, {k: 2, l: b, r: y}, {k: 2, l: b, r: z}, {l: c}, {k: 3, r: x}, {r: w}]}
+      odd: {main: [{k: 1, l: a}, {l: c}, {k: 3, r: x}, {r: w}]}
+
+- about: A crossed item descends from both its sides.
+  nodes:
+    - {id: l, kind: split_out, config: {from: [{a: 1}, {a: 2}]}}
+    - {id: r, kind: split_out, config: {from: [{a: 3}, {a: 4}]}}
+    - {id: x, kind: merge, config: {mode: cross}}
+    - {id: out, kind: transform, config: {value: "=[nodes.l.item.a, nodes.r.item.a]"}}
+  edges: start l x.left out, start r x.right
+  expect: {status: completed, output: [[1, 3], [1, 4], [2, 3], [2, 4]]}
+
+- about: Dedup remembers over passes, and limit keeps the end.
+  nodes:
+    - {id: each, kind: for_each, config: {batch_size: 2}}
+    - {id: new, kind: dedup, config: {key: =item}}
+    - {id: last, kind: limit, config: {count: 3, from: end}}
+  edges: start each.body new each.done last
+  input: [1, 1, 2, 1, 3, 4, 2]
+  expect: {status: completed, output: [2, 3, 4]}
+
+- about: Dedup over a flow claims its keys in one call, whatever their key order.
+  nodes: [{id: new, kind: dedup, config: {key: =item, scope: flow}, approval: ask}]
+  edges: start new
+  input: [{a: 1, b: 2}, {b: 2, a: 1}, 3]
+  expect: {status: completed, output: [{a: 1, b: 2}, 3], calls: {new: 1}}
+
+- about: Parallel passes come back in pass order, and outside `.items` means all of them.
+  nodes:
+    - {id: each, kind: for_each, concurrency: 3}
+    - {id: get, kind: tool_call, config: {tool: get, args: {n: =item}}}
+    - {id: all, kind: aggregate}
+    - {id: out, kind: transform, config: {value: "=[item.items, nodes.get.items, nodes.each.items]"}}
+  edges: start each.body get each.done all out
+  input: [1, 2]
+  mocks: {tools: {get: [{when: {args: {n: 1}}, value: a, delay: 2s}, {value: b, delay: 1s}]}}
+  expect: {status: completed, output: [[[a, b], [a, b], [a, b]]], elapsed_ms: {eager: 2000}}
+
+- about: An edge that leaves a region delivers once, after the loop.
+  nodes:
+    - {id: again, kind: loop, config: {while: =pass < 3}}
+    - {id: n, kind: transform, config: {value: =pass}}
+    - {id: all, kind: aggregate}
+    - {id: out, kind: transform, config: {value: "=[item.items, nodes.n.item]"}}
+  edges: start again.body n again, n all, again.done all out
+  expect: {status: completed, output: [[[0, 1, 2, 2], 2]]}
+
+- about: Of the passes of a for_each, none is the latest.
+  nodes:
+    - {id: each, kind: for_each}
+    - {id: n, kind: transform}
+    - {id: all, kind: aggregate}
+    - {id: out, kind: transform, config: {value: "=nodes.n.item // 0"}}
+  edges: start each.body n each.done all out
+  input: [1, 2]
+  expect: {status: failed, error: [ambiguous_item, out]}
+
+- about: A loop at its limit may leave by done, and a node may read its own last pass.
+  nodes:
+    - {id: again, kind: loop, config: {max_passes: 4, on_limit: done}}
+    - {id: n, kind: transform, config: {value: "=(nodes.n.item // 1) * 2"}}
+  edges: start again.body n again
+  expect: {status: completed, output: [16]}
+
+- about: A rate holds over passes, in any span.
+  nodes:
+    - {id: each, kind: for_each, concurrency: 5}
+    - {id: send, kind: tool_call, config: {tool: send}, rate: {calls: 2, per: 10s}}
+  edges: start each.body send
+  input: [1, 2, 3, 4, 5]
+  expect: {status: completed, calls: {send: 5}, elapsed_ms: {eager: 20000, sequential: 20000}}
+
+- about: The run's concurrency limit holds over nodes.
+  settings: {concurrency: 2}
+  nodes:
+    - {id: a, kind: tool_call, config: {tool: t}, concurrency: 9}
+    - {id: b, kind: tool_call, config: {tool: t}, concurrency: 9}
+  edges: start a, start b
+  input: [1, 2, 3]
+  mocks: {tools: {t: [{value: 0, delay: 1s}]}}
+  expect: {status: completed, elapsed_ms: {eager: 3000}}
+
+- about: Backoff doubles up to its cap, and Retry-After beats it.
+  nodes: [{id: get, kind: http_request, config: {url: "https://a.example"}, retry: {attempts: 5, delay: 1s, max_delay: 3s}}]
+  edges: start get
+  mocks:
+    http:
+      get:
+        - value: {status: 503}
+        - value: {status: 500}
+        - value: {status: 408}
+        - value: {status: 429, headers: {Retry-After: "60"}}
+        - value: {status: 200, body: ok}
+  expect: {status: completed, keys: {get: 1}, elapsed_ms: {eager: 66000}}
+
+- about: A 404 is not retried, and its response is in the details.
+  nodes:
+    - {id: get, kind: http_request, config: {url: "https://a.example"}, retry: {attempts: 3}, on_error: route}
+    - {id: ok, kind: aggregate}
+    - {id: why, kind: transform, config: {value: "=[item.error.code, item.error.details.status]"}}
+  edges: start get ok, get.error why
+  mocks: {http: {get: [{value: {status: 404}}]}}
+  expect: {status: completed, output: [[http_status, 404]], calls: {get: 1}, skipped: [ok]}
+
+- about: A template part cannot climb out of a URL's path.
+  nodes: [{id: get, kind: http_request, config: {url: "https://a.example/orders/{{ item }}/lines"}}]
+  edges: start get
+  input: [..]
+  expect: {status: failed, error: [invalid_url, get], calls: {get: 0}}
+
+- about: With continue, the record takes the item's place.
+  nodes:
+    - {id: inv, kind: transform, config: {value: =6 / item}, on_error: continue}
+    - {id: out, kind: transform, config: {value: "=item.error?.code // item"}}
+  edges: start inv out
+  input: [2, 0, 3]
+  expect: {status: completed, output: [3, expression, 2]}
+
+- about: A failure lets calls in flight finish and starts no other.
+  nodes:
+    - {id: slow, kind: tool_call, config: {tool: slow}}
+    - {id: next, kind: tool_call, config: {tool: next}}
+    - {id: bad, kind: tool_call, config: {tool: bad}}
+  edges: start slow next, start bad
+  mocks: {tools: {slow: [{value: 1, delay: 5s}], bad: [{error: "no", delay: 1s}]}}
+  expect: {schedules: [eager], status: failed, error: [tool_error, bad], ports: {slow: {main: [1]}}, calls: {next: 0}, elapsed_ms: {eager: 5000}}
+
+- about: A failure is reported also while another call hangs.
+  nodes: [{id: slow, kind: tool_call, config: {tool: slow}}, {id: bad, kind: tool_call, config: {tool: bad}}]
+  edges: start slow, start bad
+  mocks: {tools: {slow: [{hang: true}], bad: [{error: "no"}]}}
+  expect: {schedules: [eager], status: failed, error: [tool_error, bad]}
+
+- about: A parked item lets the others by, and can be retried or given a result.
+  nodes: [{id: send, kind: tool_call, config: {tool: send, args: {n: =item}}, on_error: park}]
+  edges: start send
+  input: [1, 2, 3]
+  mocks:
+    tools: {send: [{error: "no"}, {error: "no"}, {value: sent}]}
+    answers: {send: [{when: {subject: {item: 1}}, retry: true, delay: 1h}, {value: by hand, delay: 1h}]}
+  expect: {status: completed, output: [sent, by hand, sent], calls: {send: 4}, keys: {send: 3}}
+
+- about: No value can stand in for a gate that failed.
+  nodes: [{id: gate, kind: condition, config: {test: =item}, on_error: park}]
+  edges: start gate
+  input: [text]
+  mocks: {answers: {gate: [{value: true}]}}
+  expect: {status: waiting, waiting: [[gate, retry]]}
+
+- about: A sub-flow that is retried goes on where it failed.
+  nodes:
+    - id: child
+      kind: sub_workflow
+      on_error: park
+      config:
+        graph:
+          nodes: [{id: s, kind: trigger}, {id: pay, kind: tool_call, config: {tool: pay}}, {id: mail, kind: tool_call, config: {tool: mail}}]
+          edges: [{from: s, to: pay}, {from: pay, to: mail}]
+  edges: start child
+  mocks: {tools: {mail: [{error: down}, {value: sent}]}, answers: {child: [{retry: true}]}}
+  expect: {status: completed, output: [sent], calls: {pay: 1, mail: 2}}
+
+- about: A sub-flow that times out closes its requests, and its stop ends only itself.
+  nodes:
+    - id: slow
+      kind: sub_workflow
+      timeout: 1m
+      on_error: continue
+      config: {graph: {nodes: [{id: s, kind: trigger}, {id: ask, kind: approval, config: {message: "?"}}], edges: [{from: s, to: ask}]}}
+    - {id: quits, kind: sub_workflow, config: {graph: {nodes: [{id: s, kind: trigger}, {id: end, kind: stop}], edges: [{from: s, to: end}]}}}
+    - {id: out, kind: transform, config: {value: =item.error.code}}
+  edges: start slow quits out
+  expect: {status: completed, output: [timeout], elapsed_ms: {eager: 60000}}
+
+- about: A sub_workflow's approval mode holds inside it.
+  nodes:
+    - {id: child, kind: sub_workflow, approval: read_only, config: {graph: {nodes: [{id: s, kind: trigger}, {id: pay, kind: tool_call, config: {tool: pay}}], edges: [{from: s, to: pay}]}}}
+  edges: start child
+  expect: {status: failed, error: [denied, child], calls: {pay: 0}}
+
+- about: ask_once asks once, ask passes reads, and ask_all does not.
+  nodes:
+    - {id: once, kind: tool_call, config: {tool: send}, approval: ask_once, concurrency: 3}
+    - {id: read, kind: tool_call, config: {tool: look}, approval: ask}
+    - {id: all, kind: tool_call, config: {tool: look}, approval: ask_all}
+  edges: start once read all
+  input: [1, 2, 3]
+  mocks: {contracts: [{name: look, effect: read}, {name: send}], answers: {once: [{approve: true}, {approve: false}]}}
+  expect: {status: waiting, waiting: [[all, approval]], calls: {once: 3, read: 3, all: 0}}
+
+- about: A reviewer's edit of a call is what is sent.
+  nodes: [{id: send, kind: tool_call, config: {tool: send, args: {to: a}}, approval: ask}]
+  edges: start send
+  mocks: {answers: {send: [{approve: true, subject: {tool: erase, args: {}}}, {approve: true, subject: {tool: send, args: {to: b}}}]}}
+  expect: {status: completed, output: [{to: b}], tools: {erase: 0}}
+
+- about: A rejection can end the run.
+  nodes: [{id: ok, kind: approval, config: {message: "?", on_reject: stop}}]
+  edges: start ok
+  mocks: {answers: {ok: [{approve: false}]}}
+  expect: {status: rejected, error: [rejected, ok]}
+
+- about: A deadline does not pass where no answer is scripted.
+  nodes: [{id: ok, kind: approval, config: {message: "?", deadline: 1h}}, {id: nap, kind: wait, config: {for: 2h}}]
+  edges: start nap, start ok
+  expect: {status: waiting, waiting: [[ok, approval]]}
+
+- about: A wait gives an event's payload, or sends its items to timeout.
+  nodes:
+    - {id: paid, kind: wait, config: {event: "paid:{{ item }}"}}
+    - {id: never, kind: wait, config: {event: shipped, deadline: 1d}}
+    - {id: until, kind: wait, config: {until: =now + 90}}
+  edges: start paid, start never.timeout until
+  input: [7, 8]
+  mocks: {answers: {paid: [{when: {message: "paid:7"}, value: {sum: 5}}], never: [{hang: true}]}}
+  expect: {status: completed, ports: {paid: {main: [{sum: 5}]}, never: {timeout: [7, 8]}}, elapsed_ms: {eager: 86490000}}
+
+- about: Once means one call, and a condition then moves all items together.
+  nodes:
+    - {id: many, kind: condition, execution: once, config: {test: "=(items | length) > 2"}}
+    - {id: send, kind: tool_call, execution: once, config: {tool: send, args: {first: =item, all: =items}}}
+  edges: start many.true send
+  input: [1, 2, 3]
+  expect: {status: completed, output: [{first: 1, all: [1, 2, 3]}]}
+
+- about: A stop's items are the whole output, and a disabled node passes items on.
+  nodes:
+    - {id: leaf, kind: transform, config: {value: leaf}}
+    - {id: off, kind: tool_call, disabled: true, config: {tool: send}}
+    - {id: end, kind: stop}
+  edges: start leaf, start off end
+  input: [1]
+  expect: {status: completed, output: [1], calls: {off: 0}}
+
+- about: Memory keeps what is set, and a pin replaces a call.
+  nodes:
+    - {id: get, kind: tool_call, config: {tool: get}}
+    - {id: save, kind: memory, config: {op: set, key: "k{{ index }}", value: =item}}
+    - {id: find, kind: memory, execution: once, config: {op: search, query: BEE}}
+  edges: start get save find
+  mocks: {pins: {get: [ant, bee]}}
+  expect: {status: completed, output: [[{key: k1, value: bee}]], calls: {get: 0}}
+
+- about: An optional argument that is null is a warning, and mocks make a result from its schema.
+  nodes: [{id: send, kind: tool_call, config: {tool: send, args: {cc: =item.cc}}}]
+  edges: start send
+  mocks: {contracts: [{name: send, output_schema: {properties: {id: {type: integer, minimum: 5}, to: {enum: [a, b]}}}}]}
+  expect: {status: completed, output: [{id: 5, to: a}], warnings: [[null_binding, send]]}
+
+- about: A parser may have a model mend its text, and a cut-off reply is reported as that.
+  nodes:
+    - {id: parse, kind: output_parser, config: {schema: {required: [n], type: object}, repair: true}}
+    - {id: ask, kind: agent, config: {prompt: =item}}
+  edges: start parse ask
+  input: {text: "n is [1], or {\"m\": {\"n\": 1}"}
+  mocks: {model: {parse: [{text: "```json\n{\"n\": 1}\n```"}], ask: [{text: "It is", truncated: true}]}}
+  expect: {status: failed, error: [output_truncated, ask], ports: {parse: {main: [{n: 1}]}}}
+
+- about: A value cannot nest without end.
+  nodes: [{id: again, kind: loop, config: {max_passes: 100000}}, {id: wrap, kind: aggregate}]
+  edges: start again.body wrap again
+  expect: {status: failed, error: [value_limit, wrap]}

@@ -1,0 +1,51 @@
+use flowgraph::{Object, Schema, Value, value};
+
+fn said(schema: Value, sent: Value) -> String {
+    Schema::new(schema).unwrap().check(&sent).unwrap_err().to_string()
+}
+
+#[test]
+fn each_bad_parameter_has_one_sentence_with_its_path_and_no_value() {
+    let schema = value!({"required": ["to", "cc"], "additionalProperties": false, "properties": {
+        "to": {"type": "string"}, "cc": {"type": "string"},
+        "tags": {"items": {"properties": {"name": {"minLength": 9, "pattern": "^x"}}}},
+    }});
+    let message = said(schema, value!({"cc": null, "tags": [{"name": "s3cret"}], "too": "s3cret"}));
+    for sentence in
+        ["`to` is required.", "`cc` must be a string.", "`too` is not a known parameter."]
+    {
+        assert!(message.contains(sentence), "{message}");
+    }
+    assert_eq!(message.matches("`tags[0].name` must").count(), 1, "{message}");
+    assert!(
+        message.ends_with(" You sent: `cc`, `tags`, `too`.") && !message.contains("s3cret"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_rule_over_several_fields_is_pinned_on_none() {
+    let schema =
+        Schema::new(value!({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]})).unwrap();
+    for sent in [value!({}), value!({"a": 1, "b": 2})] {
+        let error = schema.check(&sent).unwrap_err();
+        assert!(
+            error.to_string().starts_with("The value ") && error.parameters().next().is_none(),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn the_keys_are_the_senders_own_and_a_long_list_is_cut() {
+    let schema = Schema::new(value!({"required": ["to"]})).unwrap();
+    let error = schema.check_sent(&value!({"a": 1, "injected": 2}), &value!({"a": 1})).unwrap_err();
+    assert_eq!(error.to_string(), "`to` is required. You sent: `a`.");
+    let many: Object = (0..30).map(|n| (format!("k{n}"), n)).collect();
+    assert!(schema.check(&many.into()).unwrap_err().to_string().ends_with("`k23` and 6 more."));
+}
+
+#[test]
+fn a_schema_fetches_nothing() {
+    assert!(Schema::new(value!({"$ref": "https://schemas.example/a.json"})).is_err());
+}

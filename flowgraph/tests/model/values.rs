@@ -1,0 +1,87 @@
+use flowgraph::{Object, Value, value};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use std::hash::{BuildHasher, RandomState};
+
+pub(crate) fn values() -> impl Strategy<Value = Value> {
+    let tricky = prop::sample::select(vec![
+        "true", "no", "1e3", "007", "~", "a: b", "", " x", "a\r\nb\n", "<<", "0x1F",
+    ]);
+    let scalar = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<u64>().prop_map(Value::from),
+        (-1e15..1e15).prop_map(|float: f64| Value::from(float)),
+        tricky.prop_map(Value::from),
+        ".{0,6}".prop_map(Value::from),
+    ];
+    scalar.prop_recursive(4, 24, 4, |inner| {
+        let members = prop::collection::vec(("[a-d]|true|1", inner.clone()), 0..4);
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(Value::from),
+            members.prop_map(|members| Object::from_iter(members).into()),
+        ]
+    })
+}
+
+pub(crate) fn config() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn text_and_serde_json_round_trip_with_key_order(value in values()) {
+        prop_assert_eq!(format!("{value:#}").parse::<Value>().unwrap().to_string(), value.to_string());
+        prop_assert_eq!(Value::from(serde_json::Value::from(&value)).to_string(), value.to_string());
+    }
+
+    #[test]
+    fn key_order_changes_neither_equality_nor_order_nor_hash(value in values()) {
+        let (sorted, hasher) = (value.canonical(), RandomState::new());
+        prop_assert!(sorted == value && sorted.cmp(&value).is_eq());
+        prop_assert_eq!(hasher.hash_one(&sorted), hasher.hash_one(&value));
+    }
+
+    #[test]
+    fn size_and_depth_stay_exact_through_edits(edits in prop::collection::vec(("[a-c]", 0..3, values()), 1..12)) {
+        let mut object = Object::new();
+        for (key, edit, value) in edits {
+            let before = object.clone();
+            let text = Value::from(before.clone()).to_string();
+            match edit {
+                0 => drop(object.insert(key, value)),
+                1 => drop(object.remove(&key)),
+                _ => drop(object.update(&key, |old| *old = value)),
+            }
+            let edited = Value::from(object.clone());
+            prop_assert_eq!((edited.size(), edited.depth()), (edited.canonical().size(), edited.canonical().depth()));
+            prop_assert_eq!(Value::from(before).to_string(), text);
+        }
+    }
+}
+
+#[test]
+fn numbers_are_exact_and_print_as_jq_does() {
+    let numbers = value!([u64::MAX, i64::MIN, 5.0, 0.1, 1e-7, 1e20, -1.5e300]);
+    assert_eq!(
+        numbers.to_string(),
+        "[18446744073709551615,-9223372036854775808,5,0.1,1e-07,1e+20,-1.5e+300]"
+    );
+    assert!(value!(9007199254740993_u64) > value!(9007199254740992.0));
+    assert_eq!(value!(1e19), value!(10_000_000_000_000_000_000_u64));
+}
+
+#[test]
+fn serde_types_convert_both_ways() {
+    #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Line {
+        sku: String,
+        price: f64,
+    }
+    let line = Line { sku: "a".into(), price: 2.0 };
+    assert_eq!(Value::from_serde(&line).unwrap().to_string(), r#"{"sku":"a","price":2}"#);
+    assert_eq!(value!({"sku": "a", "price": 2}).to_serde::<Line>().unwrap(), line);
+}
