@@ -1,5 +1,5 @@
-use crate::Text;
 use crate::config::Path;
+use crate::{Op, Text};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -29,7 +29,7 @@ pub struct Diagnostic {
     field: Option<String>,
     message: String,
     help: Option<String>,
-    fix: Option<Vec<crate::Value>>,
+    fix: Option<Vec<Op>>,
     #[serde(skip)]
     place: Path,
     #[serde(skip)]
@@ -79,6 +79,17 @@ impl Diagnostic {
     #[must_use]
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Gives the ops that mend the fault.
+    #[must_use]
+    pub fn with_fix(self, ops: impl IntoIterator<Item = Op>) -> Self {
+        Self { fix: Some(ops.into_iter().collect()), ..self }
+    }
+
+    /// The ops that mend the fault; none if the mend is not clear.
+    pub fn fix(&self) -> &[Op] {
+        self.fix.as_deref().unwrap_or_default()
     }
 
     /// How sure the finding is.

@@ -40,6 +40,7 @@ mod graph;
 #[allow(missing_docs)]
 mod kinds;
 mod limits;
+mod op;
 mod record;
 mod schema;
 mod time;
@@ -51,6 +52,7 @@ pub use document::{LoadError, read_document};
 pub use failure::Failure;
 pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
 pub use limits::Limits;
+pub use op::Op;
 pub use schema::{ParameterError, Schema, SchemaError};
 pub use time::Timestamp;
 pub use value::{Array, ConvertError, Number, Object, Text, Value};

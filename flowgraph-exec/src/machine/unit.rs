@@ -121,7 +121,6 @@ impl Unit<'_> {
         };
         self.active.diverted += if node.error.is_some() { items } else { 0 };
         let value = object! {"error" => failure.to_value(), "item" => self.item(index)}.into();
-        // Records of records would otherwise nest without end in a loop.
         self.push(port, Item { value, lineage })
     }
 

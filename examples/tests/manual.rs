@@ -1,0 +1,31 @@
+//! Checks the YAML examples of the manual. The word after `yaml` says what a block is, if not a flow.
+#![cfg(test)]
+
+use flowgraph::{Limits, read_document};
+use flowgraph_exec::Engine;
+use flowgraph_exec::mock::{Case, Mocks};
+
+#[test]
+fn every_yaml_block_works() {
+    let mut checked = 0;
+    for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs")).unwrap() {
+        let text = std::fs::read_to_string(page.unwrap().path()).unwrap_or_default();
+        for block in text.split("```").filter_map(|block| block.strip_prefix("yaml")) {
+            let (what, yaml) = block.split_once('\n').unwrap();
+            let document = read_document(yaml.as_bytes(), &Limits::default()).unwrap();
+            match what.trim() {
+                "mocks" => drop(Mocks::try_from(&document).unwrap()),
+                "case" => futures::executor::block_on(
+                    Case::try_from(&document).unwrap().check(&Engine::new()),
+                )
+                .unwrap(),
+                _ => assert_eq!(
+                    Engine::new().compile(&document.try_into().unwrap()).unwrap().warnings(),
+                    []
+                ),
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked >= 3);
+}
