@@ -39,6 +39,7 @@ pub(crate) enum Kind {
     Field {
         target: Box<Term>,
         key: Text,
+        #[allow(dead_code, reason = "for checks that walk the tree")]
         span: Range<usize>,
         optional: bool,
     },

@@ -141,14 +141,19 @@ fn describe(cx: &Context, found: &mut Matches) -> Outcome<Value> {
 }
 
 fn named_groups(cx: &Context, found: &mut Matches) -> Outcome<Value> {
-    let (mut object, names) = (Object::new(), &found.job.regex.names);
-    cx.ticks(96 + names.len())?;
+    cx.steps(3)?;
+    fill_groups(cx, found, &mut Object::new())
+}
+
+fn fill_groups(cx: &Context, found: &Matches, object: &mut Object) -> Outcome<Value> {
+    let names = &found.job.regex.names;
+    cx.ticks(names.len())?;
     for (group, name) in (1..).zip(names) {
         if let Some(name) = name {
-            put(cx, &mut object, name, found.group(cx, group)?)?;
+            put(cx, object, name, found.group(cx, group)?)?;
         }
     }
-    cx.made(object)
+    cx.made(object.clone())
 }
 
 fn scanned(cx: &Context, found: &mut Matches) -> Outcome<Value> {
@@ -182,10 +187,9 @@ fn substitute(cx: &Context, input: Value, global: bool, out: Out) -> Outcome {
 /// The nth result takes the replacement's nth output at each match. None if nothing matched.
 fn replace(cx: &Context, job: &Job) -> Outcome<Vec<Value>> {
     let (_level, mut matches, mut from) = (cx.enter()?, job.matches(cx)?, 0);
-    let mut results: Vec<Sum> = Vec::new();
-    let is_literal = cx.argument(1).as_literal().is_some();
+    let (mut results, mut groups) = (Vec::<Sum>::new(), Object::new());
     while let Some(found) = matches.next()? {
-        let groups = if is_literal { Value::Null } else { named_groups(cx, &mut matches)? };
+        let groups = fill_groups(cx, &matches, &mut groups)?;
         let (gap, mut nth) = (job.text.get(from..found.start).unwrap_or_default(), 0);
         cx.run(1, groups, &mut |replacement| {
             if nth == results.len() {

@@ -11,7 +11,7 @@ use crate::{Object, Value};
 pub(super) const TABLE: Table = &[
     ("path", 1, Body::Stream(path)),
     ("paths", 0, Body::Stream(|cx, input, out| paths(cx, &input, &mut Vec::new(), out))),
-    ("paths", 1, Body::Stream(|cx, input, out| paths(cx, &input, &mut Vec::new(), out))),
+    ("paths", 1, Body::Stream(paths_where)),
     ("setpath", 2, Body::Primitive(|cx, input, a| set_path(cx, input, &a[0], &a[1]))),
     ("delpaths", 1, Body::Function(delpaths)),
     ("del", 1, Body::Filter(del)),
@@ -40,6 +40,12 @@ fn paths(cx: &Context, parent: &Value, keys: &mut Vec<Value>, out: Out) -> Outco
         keys.pop();
     }
     Ok(())
+}
+
+/// jq also tests the root, whose path it then leaves out.
+fn paths_where(cx: &Context, root: Value, out: Out) -> Outcome {
+    cx.run(0, root.clone(), &mut |_| Ok(()))?;
+    paths(cx, &root, &mut Vec::new(), out)
 }
 
 fn set_path(cx: &Context, mut root: Value, path: &Value, value: &Value) -> Outcome<Value> {

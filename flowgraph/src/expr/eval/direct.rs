@@ -8,6 +8,9 @@ use crate::expr::ops::{access, arithmetic, is_true};
 use crate::expr::stop::{Outcome, Stop};
 use crate::value::NULL;
 
+/// The tallest term that the shortcuts try. They take no depth, and their work is lost if they fail.
+const SHORT: u16 = 8;
+
 impl<'a> Machine<'a> {
     /// The only output of `term`.
     pub(crate) fn one(&self, term: &'a Term, env: &Env<'a>, input: Value) -> Outcome<Value> {
@@ -39,17 +42,36 @@ impl<'a> Machine<'a> {
 
     /// As [`Self::one`], for an input that is needed again.
     pub(crate) fn look(&self, term: &'a Term, env: &Env<'a>, input: &Value) -> Outcome<Value> {
-        if let Some(value) = self.borrow(term, env, input) {
-            return Ok(value.clone());
+        if let Kind::Binary(op, left, right) = &term.kind {
+            return match self.calculate(term, env, input) {
+                Some(value) => Ok(value),
+                None => self.binary_of(*op, [left, right], env, input),
+            };
         }
+        match self.borrow(term, env, input) {
+            Some(value) => Ok(value.clone()),
+            None => self.one(term, env, input.clone()),
+        }
+    }
+
+    /// The value of a short formula over integers at plain paths, such as `.n % 3 == 0`.
+    fn calculate(&self, term: &'a Term, env: &Env<'a>, input: &Value) -> Option<Value> {
+        let integer = |operand: &'a Term| match operand.kind {
+            Kind::Binary(..) => self.calculate(operand, env, input)?.as_i64(),
+            _ => self.borrow(operand, env, input)?.as_i64(),
+        };
         match &term.kind {
-            Kind::Binary(op, left, right) => self.binary_of(*op, [left, right], env, input),
-            _ => self.one(term, env, input.clone()),
+            Kind::Binary(op, left, right) if term.height <= SHORT => {
+                let right = integer(right)?;
+                arithmetic::on_small_integers(*op, integer(left)?, right)
+            }
+            _ => None,
         }
     }
 
     /// The value of a plain path such as `item.a.b`, without touching a reference count. `None`
     /// leaves it, and any error, to the general route.
+    #[inline]
     fn borrow<'v>(&self, term: &'a Term, env: &'v Env<'a>, input: &'v Value) -> Option<&'v Value>
     where
         'a: 'v,
@@ -60,7 +82,7 @@ impl<'a> Machine<'a> {
             Kind::Literal(value) => Some(value),
             Kind::Name(Name::Item) => Some(self.item),
             Kind::Variable(distance) => env.value(&self.meter, *distance).ok(),
-            Kind::Field { target, key, .. } if term.height <= 8 && key.len() <= 128 => {
+            Kind::Field { target, key, .. } if term.height <= SHORT && key.len() <= 128 => {
                 match self.borrow(target, env, input)? {
                     Value::Object(object) => Some(&object[key.as_str()]),
                     Value::Null => Some(&NULL),

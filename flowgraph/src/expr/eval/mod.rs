@@ -18,7 +18,7 @@ mod stream;
 pub(super) use env::Env;
 pub(super) use flow::{Flow, Located};
 
-use super::ir::Definition;
+use super::ir::{Definition, Outputs, Term};
 use super::meter::{DEEPEST, Meter};
 use super::ops::access::entries;
 use super::regex::Recent;
@@ -56,25 +56,11 @@ pub(super) fn evaluate(program: &Program, scope: &dyn Scope, limits: &Limits) ->
     };
     let (root, env, item) = (&program.root, Env::default(), machine.item);
     machine.admit(item)?;
-    let mut result = None;
-    if root.is_generator() {
-        let mut several = false;
-        let ended = machine.run(root, &env, item.clone(), &mut |value| {
-            several = result.replace(value).is_some();
-            if several { Err(Stop::Enough) } else { Ok(()) }
-        });
-        if several {
-            return Err(fault("the program has several outputs; collect them with `[...]`", &[]));
-        }
-        ended?;
-    } else {
-        result = machine.peek(root, &env, item)?;
-    }
-    match result.unwrap_or_default() {
-        result @ Value::Number(_) => finite(&machine.meter, &result),
-        result if machine.meter.saw_non_finite() => finite(&machine.meter, &result),
-        result => Ok(result),
-    }
+    let result = match root.outputs {
+        Outputs::One => machine.look(root, &env, item),
+        _ => machine.sole_output(root, &env),
+    };
+    if machine.meter.saw_non_finite() { finite(&machine.meter, &result?) } else { result }
 }
 
 /// `value` with null for NaN and the largest float for infinity.
@@ -99,6 +85,18 @@ fn finite(meter: &Meter, value: &Value) -> Outcome<Value> {
 }
 
 impl<'a> Machine<'a> {
+    fn sole_output(&self, root: &'a Term, env: &Env<'a>) -> Outcome<Value> {
+        let (mut result, mut several) = (None, false);
+        let ended = self.run(root, env, self.item.clone(), &mut |value| {
+            several = result.replace(value).is_some();
+            if several { Err(Stop::Enough) } else { Ok(()) }
+        });
+        if several {
+            return Err(fault("the program has several outputs; collect them with `[...]`", &[]));
+        }
+        ended.map(|()| result.unwrap_or_default())
+    }
+
     fn admit(&self, value: &Value) -> Outcome {
         if value.depth() > DEEPEST { Err(self.meter.too_deep()) } else { Ok(()) }
     }

@@ -36,7 +36,7 @@ pub(crate) fn apply(meter: &Meter, op: Operator, left: Value, right: &Value) -> 
 
 /// The common case. `None` leaves the rest to the general code.
 #[inline]
-fn on_small_integers(op: Operator, a: i64, b: i64) -> Option<Value> {
+pub(crate) fn on_small_integers(op: Operator, a: i64, b: i64) -> Option<Value> {
     Some(match op {
         Operator::Add => a.checked_add(b)?.into(),
         Operator::Subtract => a.checked_sub(b)?.into(),

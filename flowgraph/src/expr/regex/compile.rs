@@ -1,6 +1,7 @@
 //! From a pattern to instructions.
 
 use super::class::{Class, fold};
+use super::dialect::translate;
 use super::{Enclosure, Flags, Instruction, Regex, Wanted};
 use crate::expr::meter::Meter;
 use crate::expr::stop::{Outcome, Stop, fault, limit};
@@ -28,8 +29,12 @@ pub(super) fn parsing_steps(pattern: &str) -> Outcome<usize> {
     Ok(16 + classes.sum::<usize>())
 }
 
-fn failure(reason: impl ToString) -> Stop {
-    fault("Regex failure: %s", &[&reason.to_string().into()])
+fn malformed(error: fancy_regex::Error) -> Stop {
+    let reason = match error {
+        fancy_regex::Error::ParseError(_, reason) => reason.to_string(),
+        other => other.to_string(),
+    };
+    fault("Regex failure: the pattern is malformed: %s", &[&reason.into()])
 }
 
 fn unsupported() -> Stop {
@@ -43,13 +48,8 @@ pub(super) fn compile(meter: &Meter, pattern: &str, flags: Flags) -> Outcome<Reg
         | bit(flags.ignore_case, FLAG_CASEI)
         | bit(flags.extended, FLAG_IGNORE_SPACE)
         | bit(flags.dot_matches_newline, FLAG_DOTNL);
-    let tree = Expr::parse_tree_with_flags(pattern, bits).map_err(|error| match error {
-        fancy_regex::Error::ParseError(at, _) if !pattern.is_empty() => fault(
-            "Regex failure: the pattern is malformed at byte %k: %s",
-            &[&at.to_string().into(), &error.to_string().into()],
-        ),
-        _ => failure(error),
-    })?;
+    let tree = Expr::parse_tree_with_flags(&translate(pattern, flags.extended), bits)
+        .map_err(malformed)?;
     let mut compiler = Compiler { exact_end: pattern.contains("\\z"), ..Compiler::default() };
     compiler.survey(&tree.expr);
     let groups = compiler.groups.len();
@@ -243,12 +243,14 @@ impl Compiler {
 
     fn star(&mut self, body: &Expr, greedy: bool) -> Outcome {
         let (fork, register) = (self.hole(), self.registers);
-        if matches!(body, Expr::Any { .. } | Expr::Delegate { .. } | Expr::Literal { .. }) {
+        if always_advances(body) {
             self.emit(body)?;
         } else {
+            let outside = std::mem::replace(&mut self.forgetful, true);
             self.registers += 1;
             self.code.push(Instruction::Save(register));
             self.emit(body)?;
+            self.forgetful = outside;
             self.code.push(Instruction::ExitIfStuck { register, exit: self.here() + 2 });
         }
         self.code.push(Instruction::Jump(fork as u32));
@@ -264,6 +266,19 @@ impl Compiler {
         self.code.push(Instruction::Match);
         self.code[start] = Instruction::Enclosed { kind, next: self.here() };
         Ok(())
+    }
+}
+
+fn always_advances(expr: &Expr) -> bool {
+    match expr {
+        Expr::Any { .. } | Expr::Delegate { .. } | Expr::GeneralNewline { .. } => true,
+        Expr::Literal { val, .. } => !val.is_empty(),
+        Expr::Concat(parts) => parts.iter().any(always_advances),
+        Expr::Alt(choices) => choices.iter().all(always_advances),
+        Expr::Group(inner) => always_advances(inner),
+        Expr::AtomicGroup(inner) => always_advances(inner),
+        Expr::Repeat { child, lo, .. } => *lo > 0 && always_advances(child),
+        _ => false,
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod class;
 mod compile;
+mod dialect;
 mod search;
 
 pub(super) use search::Search;

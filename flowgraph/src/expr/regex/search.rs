@@ -35,7 +35,7 @@ impl<'s> Search<'s> {
     pub(crate) fn new(meter: &'s Meter<'s>, regex: &'s Regex, text: &'s str) -> Outcome<Self> {
         meter.ticks(32 + regex.registers)?;
         let bits = regex.memos.saturating_mul(text.len() + 1);
-        let patience = if bits > MAX_MEMO_BITS { usize::MAX } else { 256 + bits / 64 };
+        let patience = if bits > MAX_MEMO_BITS { usize::MAX } else { 256 + bits / 32 };
         let (registers, stack, tried) = (vec![UNSET; regex.registers], Vec::new(), Vec::new());
         Ok(Self { meter, regex, text, from: 0, registers, stack, tried, patience })
     }
@@ -169,6 +169,8 @@ impl<'s> Search<'s> {
     fn push(&mut self, undo: Undo) -> Outcome {
         if self.stack.len() >= MAX_STACK {
             return Err(limit("a regular expression has too many ways left to try".into()));
+        } else if self.stack.len() == self.stack.capacity() {
+            self.meter.ticks(8 * self.stack.len())?;
         }
         self.stack.push(undo);
         Ok(())

@@ -7,7 +7,7 @@ use super::{Parsed, malformed, too_large};
 use std::borrow::Cow;
 
 const MAX_BYTES: usize = 256 << 10;
-const MAX_BRACKETS: usize = 64;
+const MAX_BRACKETS: usize = 48;
 
 pub(super) fn scan(source: &str) -> Parsed<Cow<'_, str>> {
     if source.len() > MAX_BYTES {

@@ -13,7 +13,7 @@ pub(super) const RETRY: &str = "\"?//";
 
 const MAX_TOKENS: usize = 10_000;
 /// The parser's stack, counted in pipes. Any other nesting takes `NESTED` of them.
-const MAX_LOAD: usize = 260;
+const MAX_LOAD: usize = 200;
 const NESTED: usize = 4;
 
 pub(super) fn prepare<'s>(source: Source<'s>, tokens: &mut Tokens<'s>) -> Parsed<()> {
