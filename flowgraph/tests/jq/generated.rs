@@ -1,0 +1,144 @@
+//! Programs that nobody meant: they may fail, but never panic.
+
+use crate::{Names, eval};
+use flowgraph::internal::Program;
+use flowgraph::{Limits, value};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
+const VALUES: &[&str] = &[
+    ".",
+    "..",
+    ".a",
+    ".[]",
+    ".[0]",
+    "null",
+    "true",
+    "0",
+    "-1",
+    "2",
+    "0.5",
+    "1e18",
+    "1e300",
+    "-1e300",
+    "nan",
+    "infinite",
+    "18446744073709551615",
+    "-9223372036854775808",
+    r#""""#,
+    r#""aé😀""#,
+    r#""%é%Y%""#,
+    r#""(a|)*\\b""#,
+    r#""g""#,
+    "[]",
+    "[1,[2]]",
+    r#"["a",0]"#,
+    "[[0],[-1]]",
+    "{}",
+    "{start:1,end:-1}",
+    "[range(8)|1e18]",
+    "item",
+    "nodes.x.item",
+];
+
+const FORMS: &[&str] = &[
+    "A | B",
+    "A, B",
+    "(A) + (B)",
+    "(A) - (B)",
+    "(A) * (B)",
+    "(A) / (B)",
+    "(A) % (B)",
+    "A // B",
+    "(A) < (B)",
+    "(A)[B]",
+    "(A)[B:C]",
+    "[A]",
+    "{(A): (B)}",
+    r#""\(A)""#,
+    "(A) = (B)",
+    "(A) |= (B)",
+    "try (A) catch (B)",
+    "if A then B else C end",
+    "(A) as [$x] ?// {$x} | $x, B",
+    "reduce (A) as $x (B; $x, C)",
+    "foreach (A) as {a: $x} (B; C)",
+    "label $l | A, break $l",
+    "def f(g; $x): g, $x, f(A; B); f(C; A)",
+];
+
+const PIECES: &[&str] = &[
+    "(", ")", "[", "]", "{", "}", "\"", "\\", "\\(", "\\u", "d83d", "é", " ", "\n", "#", ".", "1",
+    "e", "a", "$", "$x", "@", ":", "::", ";", ",", "|", "-", "?", "?//", "=", " as ", "def ",
+    "if ", " end", "try ", "label ", "reduce ", "nodes", "item",
+];
+
+const PATTERN_PIECES: &[&str] = &[
+    "(", ")", "(?<n>", "(?=", "(?<!", "(?>", "(?i)", "[", "]", "^", "$", "|", "*", "+", "?", "{2}",
+    "{2,1}", ".", "a", "é", "\\1", "\\b", "\\K", "\\R", "\\Q", "-", "[:", "\\w", "\\",
+];
+
+fn survives(source: &str) {
+    match Program::compile(source) {
+        Ok(program) => {
+            assert!(
+                program.references().iter().all(|found| source.get(found.span.clone()).is_some())
+            );
+            let limits = Limits::default().with_expression_steps(5_000);
+            drop(program.eval(&Names(value!({"a": [1, "é"]})), &limits));
+        }
+        Err(error) => assert!(source.get(error.span).is_some()),
+    }
+}
+
+fn program() -> impl Strategy<Value = String> {
+    let builtins = eval("builtins").unwrap();
+    let calls = builtins.elements().iter().map(|builtin| {
+        let (name, arity) = builtin.as_str().unwrap().split_once('/').unwrap();
+        let arguments = ["", "(B)", "(B; C)", "(B; C; B)", "(B; C; B; C)"];
+        format!("A | {name}{}", arguments[arity.parse::<usize>().unwrap()])
+    });
+    let forms =
+        prop_oneof![select(Vec::from_iter(calls)), select(FORMS).prop_map(String::from)].boxed();
+    select(VALUES).prop_map(String::from).prop_recursive(3, 32, 3, move |inner| {
+        (forms.clone(), [inner.clone(), inner.clone(), inner]).prop_map(|(form, [a, b, c])| {
+            let piece = |hole| match hole {
+                'A' => a.clone(),
+                'B' => b.clone(),
+                'C' => c.clone(),
+                other => other.into(),
+            };
+            form.chars().map(piece).collect()
+        })
+    })
+}
+
+fn soup(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
+    prop::collection::vec(select(pieces), 0..9).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 4_000,
+        failure_persistence: None,
+        rng_seed: RngSeed::Fixed(7),
+        ..Config::default()
+    })]
+
+    #[test]
+    fn well_formed_programs(source in program()) {
+        survives(&format!("[{source}]"));
+    }
+
+    #[test]
+    fn any_text(source in soup(PIECES)) {
+        survives(&source);
+    }
+
+    #[test]
+    fn any_pattern(pattern in soup(PATTERN_PIECES), flags in select(&["g", "gl", "gnx"][..])) {
+        let pattern = flowgraph::Value::from(pattern);
+        survives(&format!(r#""aéa\r\n" | [match({pattern}; "{flags}"), gsub({pattern}; "x")]"#));
+    }
+}

@@ -1,0 +1,114 @@
+use crate::{eval, eval_with, gives};
+use flowgraph::{Limits, Value, value};
+
+const LANGUAGE: &str = include_str!("language.txt");
+const BUILTINS: &str = include_str!("builtins.txt");
+
+fn agrees_with_jq(table: &str) {
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let (program, expected) = line.split_once(" ==> ").unwrap();
+        gives(&format!("try [{program}] catch {{error: .}}"), expected);
+    }
+}
+
+#[test]
+fn the_language_agrees_with_jq() {
+    agrees_with_jq(LANGUAGE);
+}
+
+#[test]
+fn builtins_agree_with_jq() {
+    agrees_with_jq(BUILTINS);
+}
+
+#[test]
+fn every_builtin_has_a_case() {
+    let all = [LANGUAGE, BUILTINS, include_str!("results.rs")].concat();
+    let words: Vec<_> = all.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+    for builtin in eval("builtins").unwrap().elements() {
+        let (name, _) = builtin.as_str().unwrap().split_once('/').unwrap();
+        assert!(words.contains(&name), "{name}");
+    }
+}
+
+#[test]
+fn additions_to_jq() {
+    gives(r#"" a " | [trim, ltrim, rtrim]"#, r#"["a","a "," a"]"#);
+    gives(r#"[1, [2]] | map(toarray)"#, "[[1],[2]]");
+    gives(r#"[add(1, 2), add(empty)]"#, "[3,null]");
+    gives(r#"["true", false, "x"] | map(toboolean?)"#, "[true,false]");
+    gives(r#"["%C3%A9%20", "%zz", "%ff"] | map(@urid?)"#, r#"["é "]"#);
+    gives(r#""foobar" | @base32 | [., @base32d]"#, r#"["MZXW6YTBOI======","foobar"]"#);
+    gives("{a: 1 + 2}", r#"{"a":3}"#);
+}
+
+#[test]
+fn integers_are_exact() {
+    gives("9007199254740993 + 2", "9007199254740995");
+    gives("9223372036854775807 + 1", "9223372036854775808");
+    gives("18446744073709551615 / 5", "3689348814741910323");
+    gives("18446744073709551615 % 10", "5");
+    gives("-9223372036854775808 | [. % -1, . / -1, -., abs] | unique", "[0,9223372036854775808]");
+    gives("18446744073709551615 * 18446744073709551615", "3.402823669209385e+38");
+    gives(
+        r#""9007199254740993" | [tonumber, fromjson] | map(floor) | unique"#,
+        "[9007199254740993]",
+    );
+    gives("9007199254740993 == 9007199254740992", "false");
+    gives("pow(3; 39)", "4052555153018976267");
+}
+
+#[test]
+fn a_program_has_one_result() {
+    gives("empty", "null");
+    gives("", "null");
+    gives("1, empty # a comment \\\n + 1", "1");
+    assert_eq!(eval("1, 2").unwrap_err().code(), "expression");
+    assert_eq!(eval("try repeat(1)").unwrap_err().code(), "expression");
+    assert_eq!(eval(r#"1, error("late")"#).unwrap_err().message(), "late");
+}
+
+#[test]
+fn a_result_holds_only_finite_numbers() {
+    let expected = value!({"a": [null, f64::MAX, f64::MIN]});
+    assert_eq!(eval("{a: [nan, 1e1000, -1e308 * 10]}"), Ok(expected));
+    assert_eq!(eval(r#""nan" | tonumber"#), Ok(Value::Null));
+}
+
+#[test]
+fn failures_do_not_quote_data() {
+    let programs = [
+        ". + 1",
+        ".[]",
+        ".a",
+        "-.",
+        "tonumber",
+        "fromjson",
+        "fromdate",
+        "path(tojson)",
+        "@csv",
+        r#"test("a"; .)"#,
+        r#"test("\\k<\(.)>")"#,
+        "format(.)",
+        "{([.]): 1}",
+        "[[.]] | join(\"\")",
+    ];
+    for program in programs {
+        let failure = eval_with(program, "hunter2".into(), &Limits::default()).unwrap_err();
+        assert_eq!(failure.code(), "expression");
+        assert!(!format!("{failure:?}").contains("hunter"), "{program}: {failure}");
+    }
+    let message = |program| eval(program).unwrap_err().message().to_owned();
+    assert_eq!(message(r#""a" + 1"#), "string and number cannot be added");
+    assert_eq!(message("[] | .name"), r#"Cannot index array with string "name""#);
+    assert_eq!(message(r#"error({message: "no stock"})"#), "no stock");
+    assert_eq!(eval("error([1])").unwrap_err().details(), &value!([1]));
+}
+
+#[test]
+fn the_item_is_not_changed() {
+    let item = value!({"a": [1]});
+    let result = eval_with(".a += [2] | [., item]", item.clone(), &Limits::default());
+    assert_eq!(result, Ok(value!([{"a": [1, 2]}, {"a": [1]}])));
+    assert_eq!(item, value!({"a": [1]}));
+}
