@@ -7,7 +7,7 @@ use flowgraph::capability::{
 };
 use flowgraph::internal::On;
 use flowgraph::{ApprovalMode, Array, Graph, Limits, Object, Schedule, Text, Timestamp};
-use flowgraph_validate::Validator;
+use flowgraph_validate::{Rule, Validator};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub struct Engine {
     capabilities: Arc<Capabilities>,
     resolver: Option<Arc<dyn FlowResolver>>,
     limits: Limits,
+    /// Holds the host's rules.
+    rules: Validator,
 }
 
 macro_rules! setters {
@@ -67,6 +69,12 @@ impl Engine {
         Self { resolver: Some(Arc::new(resolver)), ..self }
     }
 
+    /// Adds a rule that a graph must pass to compile.
+    #[must_use]
+    pub fn with_rule(self, rule: impl Rule + 'static) -> Self {
+        Self { rules: self.rules.with_rule(rule), ..self }
+    }
+
     /// Replaces the default limits.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
@@ -83,7 +91,8 @@ impl Engine {
 
     /// A validator that knows this engine's tools, flows and limits.
     pub fn validator(&self) -> Validator {
-        let validator = Validator::new().with_limits(self.limits.clone());
+        let connections = self.capabilities.tools.iter().flat_map(Tools::connections);
+let validator = self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
         let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);
         self.capabilities.catalog().into_iter().fold(validator, Validator::with_catalog)
     }

@@ -1,51 +1,71 @@
-use crate::model::{EdgeModel, Model, NodeModel};
+use crate::model::{Model, NodeModel, Read};
+use crate::shapes::Inferred;
 use crate::validator::Validator;
-use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, nearest};
+use flowgraph::capability::ToolContract;
+use flowgraph::internal::{Need, nearest};
+use flowgraph::{Graph, Value};
 
-/// What a rule sees: one graph, which may be a sub-flow, and what the host has.
-pub(crate) struct Context<'a> {
+/// What a [`Rule`](crate::Rule) sees: one graph, which may be a sub-flow, and what the host has.
+pub struct Context<'a> {
     pub(crate) model: &'a Model,
     pub(crate) flows: &'a [Model],
+    pub(crate) reads: &'a [Read<'a>],
+    pub(crate) shapes: &'a Inferred,
     pub(crate) validator: &'a Validator,
 }
 
-/// Where a rule reports.
-#[derive(Default)]
-pub(crate) struct Findings(pub(crate) Vec<Diagnostic>);
-
-impl Findings {
-    /// Reports on a field of the graph itself.
-    pub(crate) fn graph(&mut self, path: Path, finding: Diagnostic) {
-        let finding =
-            if path.0.is_empty() { finding } else { finding.with_field(path.to_string()) };
-        self.0.push(finding.with_place(path));
+impl Context<'_> {
+    /// The graph, faults and all.
+    pub fn graph(&self) -> &Graph {
+        &self.model.graph
     }
 
-    /// Reports on a node, or on the field `path` of it.
-    pub(crate) fn node(&mut self, node: &NodeModel, path: &Path, finding: Diagnostic) {
-        let place = Path::of("nodes").join(node.index).concat(path);
-        if node.id.is_empty() {
-            return self.graph(place, finding);
+    /// Whether the graph is a sub-flow of the one being validated.
+    pub fn is_sub_flow(&self) -> bool {
+        self.model.origin.is_some()
+    }
+
+    /// A tool's contract, if the catalog has it.
+    pub fn contract(&self, tool: &str) -> Option<&ToolContract> {
+        self.validator.catalog.as_ref()?.get(tool)
+    }
+
+    /// What is known of the items that reach a node, as a JSON Schema.
+    pub fn input_schema(&self, node: &str) -> Option<Value> {
+        Some(self.shapes.nodes[self.model.find(node)?].input.to_schema())
+    }
+
+    /// The contract of the tool that a `tool_call` node names.
+    pub(crate) fn contract_of(&self, node: &NodeModel) -> Option<&ToolContract> {
+        node.tool().and_then(|tool| self.contract(tool))
+    }
+
+    /// Whether a call of this need can change anything. When unsure, it can.
+    pub(crate) fn writes(&self, need: &Need) -> bool {
+        match need {
+            Need::Tool { name, .. } => self.contract(name).is_none_or(|tool| tool.effect() != flowgraph::capability::Effect::Read),
+            Need::Http { writes, .. } | Need::Memory { writes } => *writes,
+            Need::Code { language } => *language != "javascript",
+            Need::Model => false,
+            Need::Claims | Need::Flow(_) | Need::Inline(_) => true,
         }
-        let finding =
-            if path.0.is_empty() { finding } else { finding.with_field(path.to_string()) };
-        self.0.push(finding.with_node(&node.id).with_place(place));
-    }
-
-    /// Reports on a field of an edge. The finding also names the node, if given one.
-    pub(crate) fn edge(&mut self, edge: &EdgeModel, path: &Path, finding: Diagnostic) {
-        self.graph(Path::of("edges").join(edge.index).concat(path), finding);
     }
 }
 
-/// The help for a misspelt name: the nearest match, or else `otherwise`.
+impl std::fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("graph", self.graph()).finish_non_exhaustive()
+    }
+}
+
+/// The nearest of the names, and the help for a misspelt one: that name, or else `otherwise`.
 pub(crate) fn suggest<'a>(
     word: &str,
     names: impl IntoIterator<Item = &'a str>,
     otherwise: impl FnOnce() -> String,
-) -> String {
-    nearest(word, names).map_or_else(otherwise, did_you_mean)
+) -> (Option<&'a str>, String) {
+    let near = nearest(word, names);
+    (near, near.map_or_else(otherwise, did_you_mean))
 }
 
 pub(crate) fn did_you_mean(name: &str) -> String {

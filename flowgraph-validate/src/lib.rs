@@ -22,13 +22,21 @@
 //! ```
 
 mod context;
+mod edit;
+mod findings;
+mod fixes;
 #[allow(missing_docs)]
 mod model;
 mod report;
 mod rules;
+mod shapes;
 mod validator;
 
-pub use report::Report;
+pub use context::Context;
+pub use findings::Findings;
+pub use fixes::Fixed;
+pub use report::{Report, RequiredConnection};
+pub use rules::{Rule, reference_page};
 pub use validator::Validator;
 
 /// Shared by the core crates, which are released together. No promise of compatibility covers it.

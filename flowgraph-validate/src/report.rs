@@ -1,11 +1,18 @@
+use crate::context::Context;
 use crate::model::Model;
 use flowgraph::Diagnostic;
-use flowgraph::internal::Contracts;
+use flowgraph::capability::Connection;
+use flowgraph::internal::{Contracts, Need};
+use serde::Serialize;
+use std::collections::BTreeSet;
 
-/// All that was found in a graph.
-#[derive(Debug)]
+/// All that was found in a graph. As JSON it is `{diagnostics, connections, side_effects}`.
+#[derive(Debug, Serialize)]
 pub struct Report {
     pub(crate) diagnostics: Vec<Diagnostic>,
+    #[serde(flatten)]
+    pub(crate) footprint: Footprint,
+    #[serde(skip)]
     pub(crate) checked: Checked,
 }
 
@@ -18,6 +25,51 @@ pub struct Checked {
     pub contracts: Contracts,
 }
 
+/// A connection that a flow names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct RequiredConnection {
+    #[serde(flatten)]
+    connection: Connection,
+    connected: bool,
+}
+
+impl RequiredConnection {
+    /// Its name, and its toolkit if that is known.
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// Whether the host has it.
+    pub fn is_connected(&self) -> bool {
+        self.connected
+    }
+}
+
+/// What a flow touches outside itself.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Footprint {
+    connections: BTreeSet<RequiredConnection>,
+    side_effects: bool,
+}
+
+impl Footprint {
+    pub(crate) fn add(&mut self, context: &Context<'_>) {
+        let model = context.model;
+        self.side_effects |= model.document["nodes"].as_array().is_none_or(|all| all.len() > model.nodes.len());
+        for node in model.nodes.iter().filter(|node| !node.is_disabled()) {
+            self.side_effects |= node.kind.is_none() || node.child.is_none() && node.needs.iter().any(|n| context.writes(n));
+            let Some(name) = node.value["config"]["connection"].as_str() else { continue };
+            let toolkit = match node.needs.first() {
+                Some(Need::Http { .. }) => Some("http"),
+                _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
+            };
+            let serves = |own: &Connection| own.name() == name && own.toolkit().zip(toolkit).is_none_or(|(a, b)| a == b);
+            let connection = toolkit.into_iter().fold(Connection::new(name), Connection::with_toolkit);
+            self.connections.insert(RequiredConnection { connection, connected: context.validator.connections.iter().any(serves) });
+        }
+    }
+}
+
 impl Report {
     /// The findings: those about the graph as a whole, then by node, then by edge, in file order.
     pub fn diagnostics(&self) -> &[Diagnostic] {
@@ -27,6 +79,17 @@ impl Report {
     /// Whether a finding keeps the flow from running.
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// The connections that the flow and its sub-flows name, by toolkit and name.
+    pub fn connections(&self) -> impl Iterator<Item = &RequiredConnection> {
+        self.footprint.connections.iter()
+    }
+
+    /// Whether a run can change anything outside, through sub-flows and agents' tools too. Where
+    /// that is not known, as for an unknown tool or a node with a fault, it can.
+    pub fn has_side_effects(&self) -> bool {
+        self.footprint.side_effects
     }
 
     #[doc(hidden)]

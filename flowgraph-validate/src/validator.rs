@@ -1,8 +1,10 @@
-use crate::context::{Context, Findings};
+use crate::findings::Finding;
+use crate::shapes::{Inferred, infer};
+use crate::{Context, Findings, Rule};
 use crate::model::{Model, Origin};
-use crate::report::{Checked, Report};
+use crate::report::{Checked, Footprint, Report};
 use crate::rules::RULES;
-use flowgraph::capability::{FlowResolver, ToolContract};
+use flowgraph::capability::{Connection, FlowResolver, ToolContract};
 use flowgraph::internal::{Contracts, Need, Path, Segment};
 use flowgraph::{Diagnostic, Graph, Limits, Text};
 use std::collections::{BTreeMap, HashMap};
@@ -13,6 +15,8 @@ use std::sync::Arc;
 pub struct Validator {
     pub(crate) catalog: Option<BTreeMap<Text, ToolContract>>,
     pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
+    pub(crate) connections: Vec<Connection>,
+    rules: Vec<Arc<dyn Rule>>,
     pub(crate) limits: Limits,
     pub(crate) any_order: bool,
 }
@@ -28,6 +32,19 @@ impl Validator {
     pub fn with_catalog(self, contracts: impl IntoIterator<Item = ToolContract>) -> Self {
         let named = contracts.into_iter().map(|contract| (contract.name().into(), contract));
         Self { catalog: Some(named.collect()), ..self }
+    }
+
+    /// Sets the connections that the host has.
+    #[must_use]
+    pub fn with_connections(self, connections: impl IntoIterator<Item = Connection>) -> Self {
+        Self { connections: connections.into_iter().collect(), ..self }
+    }
+
+    /// Adds a rule of the host's own.
+    #[must_use]
+    pub fn with_rule(mut self, rule: impl Rule + 'static) -> Self {
+        self.rules.push(Arc::new(rule));
+        self
     }
 
     /// Lets the validator find and check the flows that `sub_workflow` nodes name.
@@ -51,27 +68,38 @@ impl Validator {
 
     /// Finds every fault of a graph and of its sub-flows.
     pub fn validate(&self, graph: &Graph) -> Report {
-        let flows = self.parse_all(graph);
-        let mut found: Vec<Findings> =
-            flows.iter().map(|model| self.check(model, &flows)).collect();
-        // A sub-flow comes after the flow that names it, so each is complete before it moves up.
-        for (index, flow) in flows.iter().enumerate().rev() {
-            let mut own = std::mem::take(&mut found[index].0);
-            own.sort_by_key(|finding| rank(finding.place()));
-            match &flow.origin {
-                Some(origin) => move_up(own, origin, &flows, &mut found[origin.flow]),
-                None => found[index].0 = own,
-            }
-        }
-        let diagnostics = found.into_iter().next().unwrap_or_default().0;
-        Report { diagnostics, checked: Checked { contracts: self.contracts(&flows), flows } }
+        let mut report = self.find(graph);
+        let nodes = report.checked.flows.iter().map(|flow| flow.nodes.len()).sum();
+        report.diagnostics = self.vet(graph, nodes, &report.diagnostics);
+        report
     }
 
-    fn check(&self, model: &Model, flows: &[Model]) -> Findings {
-        let (context, mut findings) =
-            (Context { model, flows, validator: self }, Findings::default());
-        RULES.iter().for_each(|rule| rule(&context, &mut findings));
-        findings
+    /// The report, with fixes that have not been tried.
+    pub(crate) fn find(&self, graph: &Graph) -> Report {
+        let (flows, mut footprint) = (self.parse_all(graph), Footprint::default());
+        let check = |(model, shapes): (&Model, &Inferred)| {
+            let reads = if self.any_order { Vec::new() } else { model.reads() };
+            let context = Context { model, flows: &flows, reads: &reads, shapes, validator: self };
+            let mut findings = Findings::default();
+            for rule in RULES.iter().copied().chain(self.rules.iter().map(|rule| &**rule)) {
+                rule.check(&context, &mut findings);
+            }
+            findings.place_reported(model);
+            footprint.add(&context);
+            findings
+        };
+        let mut found: Vec<_> = flows.iter().zip(&infer(&flows, self)).map(check).collect();
+        let mut diagnostics = Vec::new();
+        // A sub-flow comes after the flow that names it, so each is complete before it moves up.
+        for (index, flow) in flows.iter().enumerate().rev() {
+            let mut own = std::mem::take(&mut found[index].all);
+            own.sort_by_key(|finding| rank(finding.diagnostic.place()));
+            match &flow.origin {
+                Some(origin) => move_up(own, origin, &flows, &mut found[origin.flow]),
+                None => diagnostics.extend(own.into_iter().map(|finding| finding.finish(flow))),
+            }
+        }
+        Report { diagnostics, footprint, checked: Checked { contracts: self.contracts(&flows), flows } }
     }
 
     /// The graph and every sub-flow that it reaches, a stored one only once.
@@ -123,15 +151,17 @@ fn rank(place: &Path) -> (u8, usize) {
 }
 
 /// Reports the findings of a sub-flow on the node that runs it.
-fn move_up(own: Vec<Diagnostic>, origin: &Origin, flows: &[Model], parent: &mut Findings) {
+fn move_up(own: Vec<Finding>, origin: &Origin, flows: &[Model], parent: &mut Findings) {
     let (node, config) = (&flows[origin.flow].nodes[origin.node], Path::of("config"));
     let Some(id) = &origin.id else {
-        for finding in own {
-            parent.node(node, &config.join("graph").concat(finding.place()), finding);
+        let graph = config.join("graph");
+        for Finding { diagnostic, edits } in own {
+            let edits = edits.into_iter().map(|edit| edit.within(&node.place().concat(&graph)));
+            parent.node(node, &graph.concat(diagnostic.place()), diagnostic).edit(edits);
         }
         return;
     };
-    let mut errors = own.iter().filter(|finding| finding.is_error());
+    let mut errors = own.iter().map(|finding| &finding.diagnostic).filter(|finding| finding.is_error());
     if let Some(first) = errors.next() {
         let message =
             format!("the flow `{id}` has {} errors; the first is {first}", errors.count() + 1);

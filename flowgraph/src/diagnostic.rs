@@ -84,7 +84,7 @@ impl Diagnostic {
     /// Gives the ops that mend the fault.
     #[must_use]
     pub fn with_fix(self, ops: impl IntoIterator<Item = Op>) -> Self {
-        Self { fix: Some(ops.into_iter().collect()), ..self }
+        Self { fix: Some(Vec::from_iter(ops)).filter(|ops| !ops.is_empty()), ..self }
     }
 
     /// The ops that mend the fault; none if the mend is not clear.

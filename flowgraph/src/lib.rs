@@ -31,6 +31,7 @@ mod binding;
 pub mod capability;
 #[allow(missing_docs)]
 mod config;
+pub mod contract;
 mod diagnostic;
 mod document;
 #[allow(missing_docs)]
@@ -43,6 +44,8 @@ mod limits;
 mod op;
 mod record;
 mod schema;
+#[allow(missing_docs)]
+mod shape;
 mod time;
 mod value;
 mod wording;
@@ -65,7 +68,8 @@ pub mod internal {
     pub use crate::expr::*;
     pub use crate::graph::fields::*;
     pub use crate::kinds::*;
-    pub use crate::schema::resolve;
+    pub use crate::schema::{admits_null, resolve};
+    pub use crate::shape::*;
     pub use crate::time::parse_duration;
     pub use crate::wording::*;
     pub use serde_json::json;

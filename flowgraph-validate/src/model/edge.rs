@@ -1,6 +1,6 @@
 use super::Model;
 use super::presume::{self, Flaw};
-use flowgraph::internal::{EdgeFields, Field, nearest};
+use flowgraph::internal::{EdgeFields, Field, Path, nearest};
 use flowgraph::{Edge, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,10 @@ pub struct EdgeModel {
 }
 
 impl EdgeModel {
+    pub fn place(&self) -> Path {
+        Path::of("edges").join(self.index)
+    }
+
     pub(super) fn new(index: usize, value: &Value, model: &Model) -> Self {
         let parsed = presume::parse(value.clone(), EdgeFields::read, presume::rename_or_respell);
         let edge = Edge::from(parsed.value.as_object().cloned().unwrap_or_default());

@@ -3,10 +3,12 @@
 //! Where the mend of a fault is clear, such as a misspelt key or id, the model presumes it. That is
 //! how one fault gives one finding and hides no other.
 
+mod certainty;
 mod edge;
 mod node;
 mod presume;
 mod reach;
+mod reads;
 mod regions;
 mod topology;
 
@@ -14,6 +16,7 @@ pub use edge::{EdgeModel, Input};
 pub use node::NodeModel;
 pub use presume::{Flaw, Mend};
 pub use reach::Reach;
+pub use reads::Read;
 pub use topology::{Link, Topology};
 
 use flowgraph::internal::{Expression, Field, GraphFields, Need, Reader, nearest};

@@ -1,6 +1,6 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::internal::{
-    Declared, Expression, Fault, Field, KINDS, Kind, KindInfo, Need, NodeFields, OnError, Path,
+    CallTool, ForEach, Wait, Declared, Expression, Fault, Field, KINDS, Kind, KindInfo, Need, NodeFields, OnError, Path,
     Ports, Problem, Reader, Segment, Trigger, nearest,
 };
 use flowgraph::{Object, Text, Value};
@@ -21,7 +21,10 @@ pub struct NodeModel {
     /// In contract order, with `error` last if the node has it. `None` if a fault hides them.
     pub outputs: Option<Ports>,
     pub flaws: Vec<Flaw>,
+    /// Sorted by path.
     pub expressions: Vec<Arc<Expression>>,
+    /// The literals that start as a program would.
+    pub lookalikes: Vec<Path>,
     /// None for a node that is disabled.
     pub needs: Vec<Need>,
     /// The sub-flow that it runs, among all checked flows.
@@ -65,7 +68,8 @@ fn mend(node: &Value, fault: &Fault) -> Option<Mend> {
 
 impl NodeModel {
     pub(super) fn new(index: usize, node: &Value) -> Self {
-        let parsed = presume::parse(node.clone(), read, mend);
+        let mut parsed = presume::parse(node.clone(), read, mend);
+parsed.expressions.sort_by(|a, b| a.path.cmp(&b.path));
         let (value, (fields, kind)) = (parsed.value, parsed.result.unwrap_or_default());
         let written = value["kind"].as_str().unwrap_or_default();
         let presumed = || KindInfo::named(nearest(written, KINDS.iter().map(|kind| kind.name))?);
@@ -90,8 +94,33 @@ impl NodeModel {
             outputs,
             flaws: parsed.flaws,
             expressions: parsed.expressions,
+ lookalikes: parsed.lookalikes,
             child: None,
             value,
+        }
+    }
+
+    pub fn place(&self) -> Path {
+        Path::of("nodes").join(self.index)
+    }
+
+    /// The place in `expressions` of the one at `path`.
+    pub fn expression_at(&self, path: &Path) -> Option<usize> {
+        self.expressions.binary_search_by(|expression| expression.path.cmp(path)).ok()
+    }
+
+    /// The tool that a `tool_call` names.
+    pub fn tool(&self) -> Option<&str> {
+        self.value["config"]["tool"].as_str().filter(|_| self.value["kind"] == CallTool::NAME)
+    }
+
+    /// The port that delivers whenever the node runs, if it has one.
+    pub fn steady_port(&self) -> Option<&str> {
+        let can_time_out = self.is::<Wait>() && !self.value["config"]["deadline"].is_null();
+        match self.info? {
+            _ if self.port("error").is_some() || can_time_out => None,
+            info if info.is::<ForEach>() => Some("done"),
+            info => info.has_main().then_some("main"),
         }
     }
 

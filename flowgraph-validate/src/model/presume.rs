@@ -27,6 +27,7 @@ pub(super) struct Parsed<T> {
     pub(super) result: Option<T>,
     pub(super) flaws: Vec<Flaw>,
     pub(super) expressions: Vec<Arc<Expression>>,
+    pub(super) lookalikes: Vec<Path>,
 }
 
 pub(super) fn parse<T>(
@@ -47,7 +48,7 @@ pub(super) fn parse<T>(
         }
         if flaws.len() == mended {
             flaws.extend(reader.faults.into_iter().map(|fault| Flaw { fault, mend: None }));
-            return Parsed { value, result, flaws, expressions: reader.expressions };
+            return Parsed { value, result, flaws, expressions: reader.expressions, lookalikes: reader.lookalikes };
         }
     }
 }

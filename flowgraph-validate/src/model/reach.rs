@@ -13,6 +13,8 @@ pub struct Reach {
     pub ordered: bool,
     /// An item of the reader can descend from one of the source.
     pub descends: bool,
+    /// `.item` can only be from an earlier pass of a loop.
+    pub earlier_pass: bool,
 }
 
 impl Model {
@@ -43,6 +45,7 @@ impl Model {
                 finished: inside || apart && surely[index],
                 ordered: inside || earlier_pass || apart && maybe[index],
                 descends: descends[index],
+ earlier_pass: earlier_pass && !inside && !(apart && maybe[index]),
             }
         };
         pairs.iter().enumerate().map(reach).collect()
@@ -72,7 +75,7 @@ impl Model {
 
 /// Whether each source is or leads to its target. Where `by_all` holds, a source must lead to every
 /// vertex before that one. Sources go 64 at a time, each batch over only the stretch it needs.
-fn reaches(
+pub(super) fn reaches(
     order: &[usize],
     before: &[Vec<usize>],
     by_all: impl Fn(usize) -> bool,

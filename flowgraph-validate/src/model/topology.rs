@@ -107,6 +107,11 @@ impl Topology {
         self.too_deep.is_none() && self.cycles.is_empty()
     }
 
+    /// The links into a node, less feedback.
+    pub fn forward_into(&self, node: usize) -> impl Iterator<Item = &Link> {
+        self.incoming[node].iter().map(|link| &self.links[*link]).filter(|link| !link.feedback)
+    }
+
     /// The region whose passes send items along the link.
     pub fn source_region(&self, link: &Link) -> Option<usize> {
         if link.body { Some(link.from) } else { self.region[link.from] }

@@ -1,7 +1,11 @@
-use crate::context::{Context, Findings};
-use crate::model::Link;
-use flowgraph::Diagnostic;
+use super::Codes;
+use crate::{Context, Findings};
+use crate::edit::Edit;
+use crate::model::{Input, Link, Model};
+use flowgraph::{Diagnostic, Edge, Node};
 use flowgraph::internal::{Path, listing};
+
+pub(super) const CODES: Codes = &[("cycle", "error", "A cycle does not close on a loop node"), ("loop_side_entry", "error", "A cycle is entered other than through its loop node")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (nodes, topology) = (&context.model.nodes, &context.model.topology);
@@ -26,7 +30,19 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             let names = listing(cycle.iter().map(|node| &nodes[*node].id));
             let finding = Diagnostic::error("cycle", format!("the cycle through {names} does not close on a loop"))
                 .with_help("put a `loop` node first, start the cycle at its `body` and lead it back there");
-            findings.node(&nodes[cycle[0]], &Path::default(), finding);
+            findings.node(&nodes[cycle[0]], &Path::default(), finding).edit(put_loop_first(context.model, cycle).into_iter().flatten());
         }
     }
+}
+
+/// Puts a `loop` in front of the one node at which items enter the cycle.
+fn put_loop_first(model: &Model, cycle: &[usize]) -> Option<Vec<Edit>> {
+    let data = |node: usize| model.topology.forward_into(node).filter(|link| link.input == Input::Main);
+    let entered = |node: &&usize| data(**node).any(|link| cycle.binary_search(&link.from).is_err());
+    let [&first] = cycle.iter().filter(entered).collect::<Vec<_>>()[..] else { return None };
+    let (entry, id) = (&model.nodes[first], format!("{}_loop", model.nodes[first].id));
+    let redirect = |link: &Link| Edit::Set(model.edges[link.edge].place().join("to"), id.as_str().into());
+    let head = Edit::Append(Path::of("nodes"), Node::new(&id, "loop").into());
+    let body = Edit::Append(Path::of("edges"), Edge::new(&id, &entry.id).with_from_port("body").into());
+    (!entry.is_loop()).then(|| [head].into_iter().chain(data(first).map(redirect)).chain([body]).collect())
 }

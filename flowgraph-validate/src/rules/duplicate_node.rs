@@ -1,6 +1,9 @@
-use crate::context::{Context, Findings};
+use super::Codes;
+use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::Path;
+
+pub(super) const CODES: Codes = &[("duplicate_node", "error", "Two nodes have one id")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in &context.model.nodes {

@@ -1,8 +1,11 @@
 //! A node without `main` decides where items go, so nothing may let items past it undecided.
 
-use crate::context::{Context, Findings};
+use super::Codes;
+use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::Path;
+
+pub(super) const CODES: Codes = &[("invalid_field", "error", "A kind without `main` is `disabled` or has `on_error: continue`")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in &context.model.nodes {

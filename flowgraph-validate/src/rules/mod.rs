@@ -1,11 +1,44 @@
-//! The rules, one a file.
+//! The rules, one a file, each with the codes that it reports.
 
-use crate::context::{Context, Findings};
+mod rewrite;
+
+use crate::{Context, Findings};
+
+/// A check of one graph. A validator runs it on a flow and on each of its sub-flows.
+///
+/// ```
+/// use flowgraph::{Diagnostic, Graph};
+/// use flowgraph_validate::{Context, Findings, Validator};
+///
+/// fn no_code(context: &Context<'_>, findings: &mut Findings) {
+///     for node in context.graph().nodes().filter(|node| node.kind() == "code") {
+///         findings.report(Diagnostic::error("no_code", "this host runs no code").with_node(node.id()));
+///     }
+/// }
+///
+/// let graph: Graph = "nodes: [{id: a, kind: trigger}, {id: b, kind: code, config: {source: ''}}]".parse()?;
+/// assert!(Validator::new().with_rule(no_code).validate(&graph).has_errors());
+/// # Ok::<(), flowgraph::LoadError>(())
+/// ```
+pub trait Rule: Send + Sync {
+    /// Reports what is wrong with the graph of `context`.
+    fn check(&self, context: &Context<'_>, findings: &mut Findings);
+}
+
+impl<F: Fn(&Context<'_>, &mut Findings) + Send + Sync> Rule for F {
+    fn check(&self, context: &Context<'_>, findings: &mut Findings) {
+        self(context, findings);
+    }
+}
+
+/// A code, its severity, and what it means.
+type Codes = &'static [(&'static str, &'static str, &'static str)];
 
 macro_rules! register {
     ($($rule:ident,)*) => {
         $(mod $rule;)*
-        pub(crate) static RULES: &[fn(&Context<'_>, &mut Findings)] = &[$($rule::check),*];
+        pub(crate) static RULES: &[&dyn Rule] = &[$(&$rule::check),*];
+        static CODES: &[Codes] = &[$($rule::CODES),*];
     };
 }
 
@@ -22,5 +55,26 @@ register! {
     upstream,
     unknown_input,
     sub_flow,
+    unknown_property,
+    binding_type,
+    unknown_tool,
+    tool_arguments,
+    base_url,
+    missing_equals,
     unreachable,
+    loop_never_runs,
+    previous_pass,
+    maybe_skipped,
+    runs_per_branch,
+    after_does_not_filter,
+    unrouted_error,
+    secret_in_literal,
+}
+
+/// The reference page of all diagnostic codes, as Markdown.
+pub fn reference_page() -> String {
+    let mut codes: Vec<_> = CODES.iter().copied().flatten().collect();
+    codes.sort_by_key(|(code, ..)| code);
+    let rows: String = codes.iter().map(|(code, severity, meaning)| format!("| `{code}` | {severity} | {meaning} |\n")).collect();
+    format!("# Diagnostic codes\n\n| Code | Severity | Found when |\n|---|---|---|\n{rows}")
 }

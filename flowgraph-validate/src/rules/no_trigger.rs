@@ -1,7 +1,10 @@
-use crate::context::{Context, Findings};
+use super::Codes;
+use crate::{Context, Findings};
 use crate::model::NodeModel;
 use flowgraph::Diagnostic;
 use flowgraph::internal::{Path, Trigger};
+
+pub(super) const CODES: Codes = &[("no_trigger", "error", "The graph has no trigger")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;

@@ -1,9 +1,13 @@
 //! A sub-flow must exist and be given the inputs that it declares.
 
-use crate::context::{Context, Findings, suggest};
+use super::Codes;
+use crate::context::suggest;
+use crate::{Context, Findings};
 use crate::model::NodeModel;
-use flowgraph::internal::{Need, Path, listing, nearest};
+use flowgraph::internal::{Need, Path, listing};
 use flowgraph::{Diagnostic, Value};
+
+pub(super) const CODES: Codes = &[("unknown_flow", "error", "A stored sub-flow does not exist"), ("invalid_sub_flow", "error", "A stored sub-flow has errors")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let depth = context.model.origin.as_ref().map_or(0, |origin| origin.depth);
@@ -32,8 +36,9 @@ fn inputs(node: &NodeModel, declared: &Value, findings: &mut Findings) {
         let free = || absent().map(|(name, _)| name.as_str());
         let all = || format!("its inputs are {}", listing(declared.members().map(|(name, _)| name)));
         let finding = Diagnostic::error("unknown_input", format!("the sub-flow has no input `{name}`"));
-        findings.node(node, &path.join(name), finding.with_help(suggest(name, free(), all)));
-        misspelt.extend(nearest(name, free()));
+        let (near, help) = suggest(name, free(), all);
+findings.node(node, &path.join(name), finding.with_help(help)).rename(near);
+        misspelt.extend(near);
     }
     for (name, input) in absent() {
         if input.get("default").is_none() && !misspelt.contains(&name.as_str()) {

@@ -1,6 +1,10 @@
-use crate::context::{Context, Findings, suggest};
+use super::Codes;
+use crate::context::suggest;
+use crate::{Context, Findings};
 use flowgraph::internal::{Name, listing};
 use flowgraph::{Diagnostic, Severity};
+
+pub(super) const CODES: Codes = &[("unknown_input", "error or warning", "An input is read or passed that is not declared. A warning where the read is guarded")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let inputs = &context.model.document["inputs"];
@@ -13,11 +17,13 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             let unknown = reference.keys.first().filter(|(name, _)| inputs.get(name).is_none());
             let Some((name, span)) = unknown else { continue };
             let declared = || format!("declare it in `inputs`, which has {}", listing(names()));
+            let (near, help) = suggest(name, names(), declared);
+            let span = offset + span.start..offset + span.end;
             let finding = Diagnostic::error("unknown_input", format!("the flow has no input `{name}`"))
                 .with_severity(if reference.guarded { Severity::Warning } else { Severity::Error })
-                .with_help(suggest(name, names(), declared))
-                .with_span(offset + span.start..offset + span.end);
-            findings.node(node, &expression.path, finding);
+                .with_help(help)
+                .with_span(span.clone());
+            findings.node(node, &expression.path, finding).respell(&expression.source, span, near);
         }
     }
 }

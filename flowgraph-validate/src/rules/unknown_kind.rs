@@ -1,6 +1,10 @@
-use crate::context::{Context, Findings, did_you_mean};
+use super::Codes;
+use crate::context::did_you_mean;
+use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::{KINDS, Path, listing};
+
+pub(super) const CODES: Codes = &[("unknown_kind", "error", "There is no such node kind")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in &context.model.nodes {
@@ -11,6 +15,6 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             None => format!("the kinds are {}", listing(KINDS.iter().map(|kind| kind.name))),
         };
         let finding = Diagnostic::error("unknown_kind", format!("there is no node kind `{written}`"));
-        findings.node(node, &Path::of("kind"), finding.with_help(help));
+        findings.node(node, &Path::of("kind"), finding.with_help(help)).set(node.info.map(|info| info.name));
     }
 }

@@ -1,57 +1,60 @@
-use crate::context::{Context, Findings, did_you_mean};
+use super::Codes;
+use crate::context::{did_you_mean, suggest};
+use crate::edit::Edit;
+use crate::{Context, Findings};
 use crate::model::{EdgeModel, NodeModel};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, listing, nearest};
+use flowgraph::internal::{Path, Trigger, listing};
+
+pub(super) const CODES: Codes = &[("unknown_port", "error", "An edge names a port that its node does not have, or needs one and names none")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
     for edge in model.edges.iter().filter(|edge| edge.flaws.iter().all(|flaw| flaw.mend.is_some())) {
-        let [from, to] = [edge.edge.source(), edge.edge.target()].map(|id| model.find(id));
-        let (from, to) = (from.map(|n| &model.nodes[n]), to.map(|n| &model.nodes[n]));
-        let input = to.and_then(|to| input(edge, to));
-        let misplaced = from.filter(|from| edge.port.is_some() && edge.port == from.port(edge.edge.target_port()));
-        match (input, misplaced) {
-            (Some(finding), Some(from)) if edge.edge.as_object()["from_port"].is_null() => {
+        let [from, to] = [edge.edge.source(), edge.edge.target()].map(|id| model.find(id).map(|n| &model.nodes[n]));
+        let unnamed = edge.edge.as_object()["from_port"].is_null();
+        let misplaced = from.filter(|from| unnamed && edge.port.is_some() && edge.port == from.port(edge.edge.target_port()));
+        match (to.and_then(|to| input(edge, to)), misplaced) {
+            (Some((finding, _)), Some(from)) => {
                 let (id, ports) = (&from.id, listing(from.outputs.iter().flatten()));
                 let help = format!("name it in `from_port`: the outputs of `{id}` are {ports}");
-                findings.edge(edge, &Path::of("to_port"), finding.with_help(help));
+                findings.edge(edge, &Path::of("to_port"), finding.with_help(help)).rename(Some("from_port"));
             }
             (input, _) => {
-                if let Some(finding) = from.and_then(|from| output(edge, from)) {
-                    findings.edge(edge, &Path::of("from_port"), finding);
+                from.into_iter().for_each(|from| output(edge, from, findings));
+                if let Some((finding, near)) = input {
+                    findings.edge(edge, &Path::of("to_port"), finding).set(near);
                 }
-                input.into_iter().for_each(|finding| findings.edge(edge, &Path::of("to_port"), finding));
             }
         }
     }
 }
 
-fn output(edge: &EdgeModel, node: &NodeModel) -> Option<Diagnostic> {
-    let (written, ports, id) = (edge.edge.source_port(), node.outputs.as_ref()?, &node.id);
-    if node.port(written).is_some() {
-        return None;
-    }
+fn output(edge: &EdgeModel, node: &NodeModel, findings: &mut Findings) {
+    let (written, id) = (edge.edge.source_port(), &node.id);
+    let Some(ports) = node.outputs.as_ref().filter(|_| node.port(written).is_none()) else { return };
     let message = format!("`{id}` has no output `{written}`; its outputs are {}", listing(ports));
+    let routes = edge.port.is_none() && written == "error" && !node.is::<Trigger>();
     let help = match edge.port {
-        _ if ports.is_empty() => "remove the edge".into(),
         Some(port) => did_you_mean(&ports[port]),
-        None if written == "error" => format!("set `on_error: route` on `{id}`"),
+        None if routes => format!("set `on_error: route` on `{id}`"),
+        None if ports.is_empty() => "remove the edge".into(),
         None => "set `from_port` to one of them".into(),
     };
-    Some(Diagnostic::error("unknown_port", message).with_node(id).with_help(help))
+    let route = (routes && node.value["on_error"].is_null()).then(|| Edit::Set(node.place().join("on_error"), "route".into()));
+    let finding = Diagnostic::error("unknown_port", message).with_node(id).with_help(help);
+    findings.edge(edge, &Path::of("from_port"), finding).set(edge.port.map(|port| &*ports[port])).edit(route);
 }
 
-fn input(edge: &EdgeModel, node: &NodeModel) -> Option<Diagnostic> {
+fn input(edge: &EdgeModel, node: &NodeModel) -> Option<(Diagnostic, Option<&'static str>)> {
     let (written, own, id) = (edge.edge.target_port(), node.inputs()?, &node.id);
     let ports = || own.iter().copied().chain((!own.is_empty()).then_some("after"));
     if ports().any(|port| port == written) {
         return None;
     }
     let message = format!("`{id}` has no input `{written}`; its inputs are {}", listing(ports()));
-    let help = match nearest(written, ports()) {
-        _ if own.is_empty() => "a trigger takes no edge; remove it".into(),
-        Some(port) => did_you_mean(port),
-        None => "set `to_port` to one of them".into(),
-    };
-    Some(Diagnostic::error("unknown_port", message).with_node(id).with_help(help))
+    let (near, help) = suggest(written, ports(), || {
+        if own.is_empty() { "a trigger takes no edge; remove it" } else { "set `to_port` to one of them" }.into()
+    });
+    Some((Diagnostic::error("unknown_port", message).with_node(id).with_help(help), near))
 }

@@ -1,6 +1,9 @@
-use crate::context::{Context, Findings};
+use super::Codes;
+use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::Path;
+
+pub(super) const CODES: Codes = &[("unreachable", "warning", "No items lead from a trigger to a node")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (model, topology) = (context.model, &context.model.topology);

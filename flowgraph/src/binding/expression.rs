@@ -1,7 +1,8 @@
 use super::template::{Piece, Syntax, split};
 use super::{Evaluator, Expect, url};
 use crate::config::Path;
-use crate::expr::{Name, Program, Reference, SyntaxError};
+use crate::shape::Shape;
+use crate::expr::{Miss, Name, Program, Reference, SyntaxError};
 use crate::wording::listing;
 use crate::{Failure, Text, Value};
 use std::fmt::Write;
@@ -83,6 +84,17 @@ impl Expression {
     /// Each use of a name, with the offset to add to its spans.
     pub fn references(&self) -> impl Iterator<Item = (usize, &Reference)> {
         self.programs().flat_map(|(at, program)| program.references().iter().map(move |r| (at, r)))
+    }
+
+    /// What it gives where names have these shapes. The spans of the misses are in `source`.
+    pub fn infer(&self, names: &dyn Fn(&Name) -> Shape, misses: &mut Vec<Miss>) -> Shape {
+        let mut shape = Shape::default();
+        for (offset, program) in self.programs() {
+            let known = misses.len();
+            shape = program.infer(names, misses);
+            misses[known..].iter_mut().for_each(|miss| miss.span = offset + miss.span.start..offset + miss.span.end);
+        }
+        if matches!(self.form, Form::Program(_)) { shape } else { Shape::of_type("string") }
     }
 
     pub(super) fn eval(&self, evaluator: &mut Evaluator<'_>) -> Result<Value, Failure> {
@@ -195,4 +207,9 @@ impl Name {
             _ => None,
         }
     }
+}
+
+/// The faults of a string of a binding; none if it compiles.
+pub fn syntax_errors(source: &str) -> Vec<SyntaxError> {
+    compile(&source.into()).err().unwrap_or_default()
 }

@@ -5,12 +5,13 @@ mod template;
 mod typed;
 mod url;
 
-pub use expression::{Expression, Form, Part};
+pub use expression::{Expression, Form, Part, syntax_errors};
 pub use template::{Piece, Syntax, split};
 pub use typed::{Bound, Expect, Expected, Prose, Url};
 
 use crate::config::{Field, Problem, Reader, Segment};
 use crate::expr::Scope;
+use crate::shape::{Rest, Shape};
 use crate::{Failure, Limits, Object, Text, Value, object};
 use expression::Compiled;
 use std::sync::Arc;
@@ -68,6 +69,16 @@ impl Binding {
         expression::describe_item(evaluator)
     }
 
+    /// What it gives, where its expressions give these shapes.
+    pub fn shape(&self, of: &dyn Fn(&Expression) -> Shape) -> Shape {
+        match self {
+            Self::Literal(value) => Shape::of_value(value),
+            Self::Expression(expression) => of(expression),
+            Self::Array(elements) => Shape::array(elements.iter().map(|element| element.shape(of)).collect()),
+            Self::Object(members) => Shape::object(members.iter().map(|(k, v)| (k, v.shape(of))), Rest::Closed),
+        }
+    }
+
     pub fn as_literal(&self) -> Option<&Value> {
         if let Self::Literal(value) = self { Some(value) } else { None }
     }
@@ -96,7 +107,13 @@ impl Binding {
         expect: Option<&'static Expect>,
     ) -> Option<Self> {
         match expression::compile(source) {
-            Ok(Compiled::Literal(text)) => Some(Self::Literal(text.into())),
+            Ok(Compiled::Literal(text)) => {
+                let starts = ["item.", "items[", "nodes.", "inputs.", "trigger."];
+                if starts.iter().any(|start| source.starts_with(start)) {
+                    reader.lookalikes.push(reader.path().clone());
+                }
+                Some(Self::Literal(text.into()))
+            }
             Ok(Compiled::Dynamic(form)) => {
                 let (path, source) = (reader.path().clone(), source.clone());
                 let expression = Arc::new(Expression { path, source, expect, form });

@@ -39,5 +39,5 @@ pub use http::{Http, HttpRequest, HttpResponse};
 pub use memory::{Claims, Memory};
 pub use model::{Message, Model, ModelReply, ModelRequest, Role, Usage};
 pub use resolver::FlowResolver;
-pub use tool::{Effect, ToolCall, ToolContract, Tools};
+pub use tool::{Connection, Effect, ToolCall, ToolContract, Tools};
 pub use toolbox::{Tool, Toolbox};

@@ -10,6 +10,11 @@ pub trait Tools: Send + Sync {
     /// Every tool. It is read when a flow is checked, and a run keeps the contracts it started with.
     fn contracts(&self) -> Vec<ToolContract>;
 
+    /// The connections that are set up, for a report of which ones a flow lacks.
+    fn connections(&self) -> Vec<Connection> {
+        Vec::new()
+    }
+
     /// Calls a tool.
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure>;
 }
@@ -145,5 +150,35 @@ impl ToolCall {
     /// The name of the connection whose credentials the call needs.
     pub fn connection(&self) -> Option<&str> {
         self.0["connection"].as_str()
+    }
+}
+
+/// Credentials that the host keeps under a name. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+pub struct Connection {
+    toolkit: Option<Text>,
+    name: Text,
+}
+
+impl Connection {
+    /// A connection that is not tied to a toolkit.
+    pub fn new(name: impl Into<Text>) -> Self {
+        Self { toolkit: None, name: name.into() }
+    }
+
+    /// Ties it to a toolkit; that of `http_request` nodes is `http`.
+    #[must_use]
+    pub fn with_toolkit(self, toolkit: impl Into<Text>) -> Self {
+        Self { toolkit: Some(toolkit.into()), ..self }
+    }
+
+    /// The toolkit that it is for.
+    pub fn toolkit(&self) -> Option<&str> {
+        self.toolkit.as_deref()
+    }
+
+    /// The name that flows know it by.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 }

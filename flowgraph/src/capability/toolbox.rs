@@ -1,6 +1,6 @@
 //! Tools made from Rust functions, and several providers as one.
 
-use super::{CallContext, Effect, ToolCall, ToolContract, Tools};
+use super::{CallContext, Connection, Effect, ToolCall, ToolContract, Tools};
 use crate::wording::nearest;
 use crate::{Failure, Schema, Text, Value};
 use futures::future::BoxFuture;
@@ -102,6 +102,7 @@ impl Tools for Tool {
 #[derive(Clone, Default)]
 pub struct Toolbox {
     tools: IndexMap<Text, (ToolContract, Arc<dyn Tools>)>,
+    providers: Vec<Arc<dyn Tools>>,
 }
 
 impl Toolbox {
@@ -117,6 +118,7 @@ impl Toolbox {
         for contract in provider.contracts() {
             self.tools.insert(contract.name().into(), (contract, provider.clone()));
         }
+        self.providers.push(provider);
         self
     }
 
@@ -130,6 +132,10 @@ impl Toolbox {
 impl Tools for Toolbox {
     fn contracts(&self) -> Vec<ToolContract> {
         self.tools.values().map(|(contract, _)| contract.clone()).collect()
+    }
+
+    fn connections(&self) -> Vec<Connection> {
+        self.providers.iter().flat_map(|provider| provider.connections()).collect()
     }
 
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {

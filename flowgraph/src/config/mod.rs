@@ -68,6 +68,8 @@ pub struct Reader {
     pub faults: Vec<Fault>,
     /// Every expression that compiles, also where a field beside it has a fault.
     pub expressions: Vec<Arc<Expression>>,
+    /// The literals of bindings that start as a program would.
+    pub lookalikes: Vec<Path>,
 }
 
 impl Reader {

@@ -46,6 +46,11 @@ impl Path {
         self.0.iter().chain(&rest.0).cloned().collect()
     }
 
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        Self(self.0.split_last().map(|(_, parent)| parent.to_vec()).unwrap_or_default())
+    }
+
     /// The path without its first `count` steps.
     #[must_use]
     pub fn skip(&self, count: usize) -> Self {

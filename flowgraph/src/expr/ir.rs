@@ -39,7 +39,6 @@ pub(crate) enum Kind {
     Field {
         target: Box<Term>,
         key: Text,
-        #[allow(dead_code, reason = "for checks that walk the tree")]
         span: Range<usize>,
         optional: bool,
     },

@@ -2,12 +2,15 @@
 
 mod builtins;
 mod eval;
+mod infer;
 mod ir;
 mod meter;
 mod ops;
 mod regex;
 mod stop;
 mod syntax;
+
+pub use infer::Miss;
 
 use crate::{Failure, Limits, Text, Value};
 use std::ops::Range;

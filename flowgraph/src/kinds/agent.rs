@@ -1,6 +1,7 @@
 use super::action::{only, present};
 use super::tool_call::to_call;
-use super::{Action, Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work, extract_json};
+use super::{Action, Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, extract_json};
+use crate::shape::{Rest, Shape};
 use crate::binding::{Bound, Prose};
 use crate::capability::{Effect, ModelReply, ToolCall};
 use crate::config::{Positive, config};
@@ -32,6 +33,7 @@ config! {
 
 impl Declared for Agent {
     const NAME: &'static str = "agent";
+    const EMITS: &'static str = "the value that fits `output_schema`, or else `{text}`";
     const EXAMPLE: &'static str = r#"{"prompt": "Is this name a person's? {{ item.name }}", "output_schema": {"type": "object", "required": ["person"], "properties": {"person": {"type": "boolean"}}}}"#;
 }
 
@@ -88,6 +90,13 @@ impl Kind for Agent {
     fn needs(&self) -> Vec<Need> {
         let tool = |name: &Text| Need::Tool { name: name.clone(), connection: None };
         self.tools.iter().flatten().map(tool).chain([Need::Model]).collect()
+    }
+
+    fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
+match &self.output_schema {
+ Some(schema) => Shape::of_schema(schema.as_value()),
+ None => Shape::object([("text", Shape::of_type("string"))], Rest::Closed),
+}
     }
 }
 

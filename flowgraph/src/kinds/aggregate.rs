@@ -1,4 +1,5 @@
-use super::{Declared, Kind, MAIN, Step, Work};
+use super::{Declared, Kind, MAIN, Shapes, Step, Work};
+use crate::shape::{Rest, Shape};
 use crate::binding::Binding;
 use crate::config::{Reader, config};
 use crate::{Failure, Object, Text, Value, object};
@@ -25,6 +26,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Aggregate {
     const NAME: &'static str = "aggregate";
+    const EMITS: &'static str = "`{items: [...]}`, with `key` too if grouped";
     const EXAMPLE: &'static str = r#"{"group_by": "=item.name", "value": "=item.total"}"#;
     const WHOLE_LIST: bool = true;
 }
@@ -54,5 +56,11 @@ impl Kind for Aggregate {
 
     fn runs_on_empty(&self) -> bool {
         self.group_by.is_none()
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+let values = self.value.as_ref().map_or_else(|| shapes.input(), |value| shapes.of(value));
+let key = self.group_by.as_ref().map(|key| ("key".into(), shapes.of(key)));
+Shape::object(key.into_iter().chain([(self.into.clone(), Shape::array(values))]), Rest::Closed)
     }
 }

@@ -1,5 +1,6 @@
 use super::action::only;
-use super::{Action, Declared, Ending, Kind, Question, Reply, Step, Work};
+use super::{Action, Declared, Ending, Kind, Question, Reply, Shapes, Step, Work};
+use crate::shape::{Rest, Shape};
 use crate::binding::{Binding, Bound, Prose};
 use crate::capability::RequestKind;
 use crate::config::{choice, config};
@@ -34,6 +35,7 @@ const TIMEOUT: usize = 2;
 
 impl Declared for Approval {
     const NAME: &'static str = "approval";
+    const EMITS: &'static str = "`{subject, approved, comment, by}`";
     const EXAMPLE: &'static str = r#"{"message": "Refund {{ item.name }}?", "deadline": "4h"}"#;
     const OUTPUTS: &'static [&'static str] = &["approved", "rejected", "timeout"];
 }
@@ -69,5 +71,13 @@ impl Kind for Approval {
 
     fn all_at_once(&self) -> bool {
         true
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+let subject = self.subject.as_ref().map_or_else(|| shapes.input(), |subject| shapes.of(subject));
+let text = Shape::of_type("string").or_null();
+// A reviewer's edit may add keys.
+let fields = [("subject", subject.opened()), ("approved", Shape::of_type("boolean")), ("comment", text.clone()), ("by", text)];
+Shape::object(fields, Rest::Closed)
     }
 }

@@ -1,5 +1,6 @@
 use super::action::only;
-use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work};
+use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work};
+use crate::shape::Shape;
 use crate::capability::Effect;
 use crate::config::config;
 use crate::wording::with_article;
@@ -18,6 +19,7 @@ config! {
 
 impl Declared for RunCode {
     const NAME: &'static str = "code";
+    const EMITS: &'static str = "what the code returns";
     const EXAMPLE: &'static str = r#"{"language": "javascript", "source": "return {double: item.total * 2};"}"#;
 }
 
@@ -40,6 +42,10 @@ impl Kind for RunCode {
 
     fn needs(&self) -> Vec<Need> {
         vec![Need::Code { language: self.language.clone() }]
+    }
+
+    fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
+Shape::unknown()
     }
 }
 

@@ -13,6 +13,7 @@ config! {
 
 impl Declared for ForEach {
     const NAME: &'static str = "for_each";
+    const EMITS: &'static str = "each batch on `body`, and what was fed back on `done`";
     const EXAMPLE: &'static str = r#"{"batch_size": 10}"#;
     const OUTPUTS: &'static [&'static str] = &["body", "done"];
     const WHOLE_LIST: bool = true;

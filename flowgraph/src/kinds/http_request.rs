@@ -1,5 +1,6 @@
 use super::action::present;
-use super::{Call, CallKind, Declared, Kind, Need, Reply, Step, Work};
+use super::{Call, CallKind, Declared, Kind, Need, Reply, Shapes, Step, Work};
+use crate::shape::{Rest, Shape};
 use crate::binding::{Binding, Bound, Expect, Expected, Url};
 use crate::capability::{Effect, HttpResponse};
 use crate::config::{Reader, config};
@@ -52,6 +53,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for SendHttp {
     const NAME: &'static str = "http_request";
+    const EMITS: &'static str = "`{status, headers, body}`";
     const EXAMPLE: &'static str = r#"{"method": "GET", "url": "https://shop.example/users/{{ item.name }}"}"#;
 }
 
@@ -74,6 +76,11 @@ impl Kind for SendHttp {
         let method = self.method.binding.as_literal().and_then(Method::convert);
         let writes = !method.is_some_and(|method| method.reads());
         vec![Need::Http { writes, connection: self.connection.clone() }]
+    }
+
+    fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
+let fields = [("status", Shape::of_type("number")), ("headers", Shape::of_type("object")), ("body", Shape::unknown())];
+Shape::object(fields, Rest::Closed)
     }
 }
 

@@ -1,4 +1,5 @@
-use super::{Declared, Kind, MAIN, Step, Work, only_for};
+use super::{Declared, Kind, MAIN, Shapes, Step, Work, only_for};
+use crate::shape::Shape;
 use crate::binding::Binding;
 use crate::config::{Field, Positive, Reader, choice, config};
 use crate::wording::with_article;
@@ -76,7 +77,9 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Merge {
     const NAME: &'static str = "merge";
+    const EMITS: &'static str = "its input items, or pairs of them combined";
     const EXAMPLE: &'static str = r#"{"mode": "append", "wait": "all"}"#;
+    const INPUTS: &'static [&'static str] = &["main", "left", "right"];
     const WHOLE_LIST: bool = true;
 
     fn inputs(config: &Value) -> Option<&'static [&'static str]> {
@@ -108,11 +111,28 @@ impl Kind for Merge {
     fn quorum(&self) -> Option<usize> {
         self.wait.0
     }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+let (left, right) = (shapes.side(Some(false)), shapes.side(Some(true)));
+match self.keep {
+ _ if self.mode == Mode::Append => shapes.input(),
+ Keep::Inner => left.overlaid(&right),
+ Keep::Left => left.overlaid(&right).or(&left),
+ Keep::Right => left.overlaid(&right).or(&right),
+ Keep::Outer => left.overlaid(&right).or(&shapes.input()),
+ Keep::Unmatched => shapes.input(),
+}
+    }
 }
 
 type Keyed = (usize, Value);
 
 impl Merge {
+    /// Whether it makes one item from two.
+    pub fn combines(&self) -> bool {
+        self.mode != Mode::Append
+    }
+
     fn key(&self, work: &mut dyn Work, index: usize) -> Result<Value, Failure> {
         if work.item(index).as_object().is_none() {
             let (mode, found) = (self.mode.as_str(), with_article(work.item(index).type_name()));

@@ -6,9 +6,10 @@ mod work;
 
 pub use action::{Action, Call, CallKind, Ending, Question, Reply, Step};
 pub use extract::extract_json;
-pub use work::{Contracts, KnownTool, Work};
+pub use work::{Contracts, KnownTool, Shapes, Work};
 
 use crate::config::{Field, Reader};
+use crate::shape::Shape;
 use crate::{Failure, Graph, Object, Text, Value};
 use std::borrow::Cow;
 
@@ -62,6 +63,10 @@ pub trait Declared: Field + Kind {
     const NAME: &'static str;
     /// A config that works, as JSON.
     const EXAMPLE: &'static str;
+    /// What it emits, in words.
+    const EMITS: &'static str = "its input items";
+    /// The input ports that it can have, less `after`.
+    const INPUTS: &'static [&'static str] = &["main"];
     const OUTPUTS: &'static [&'static str] = &["main"];
     /// Whether the kind works on its whole input at once, whatever `execution` says.
     const WHOLE_LIST: bool = false;
@@ -73,7 +78,7 @@ pub trait Declared: Field + Kind {
 
     /// The input ports, less `after`. `None` if a faulty config hides them.
     fn inputs(_config: &Value) -> Option<&'static [&'static str]> {
-        Some(&["main"])
+        Some(Self::INPUTS)
     }
 }
 
@@ -93,6 +98,11 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
             work.emit(MAIN, reply?)?;
         }
         Ok(Step::Done)
+    }
+
+    /// What the items of an output port other than `error` are. By default, those of its input.
+    fn shape(&self, shapes: &dyn Shapes, _port: usize) -> Shape {
+        shapes.input()
     }
 
     /// What the node needs from the host.
@@ -143,6 +153,8 @@ type Read = fn(&Value, &mut Reader) -> Option<Box<dyn Kind>>;
 pub struct KindInfo {
     pub name: &'static str,
     pub example: &'static str,
+    pub emits: &'static str,
+    pub all_inputs: &'static [&'static str],
     /// The output ports that every node of the kind has.
     pub fixed_outputs: &'static [&'static str],
     pub whole_list: bool,
@@ -157,6 +169,8 @@ impl KindInfo {
         Self {
             name: K::NAME,
             example: K::EXAMPLE,
+ emits: K::EMITS,
+ all_inputs: K::INPUTS,
             fixed_outputs: K::OUTPUTS,
             whole_list: K::WHOLE_LIST,
             outputs: K::outputs,

@@ -1,6 +1,7 @@
 use super::action::present;
 use super::agent::{invalid_output, turn, user, whole_reply};
-use super::{Declared, Kind, MAIN, Need, Reply, Step, Work, extract_json};
+use super::{Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, extract_json};
+use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::config::config;
 use crate::{Failure, Schema, Text, Value, object};
@@ -22,6 +23,7 @@ config! {
 
 impl Declared for OutputParser {
     const NAME: &'static str = "output_parser";
+    const EMITS: &'static str = "the parsed value";
     const EXAMPLE: &'static str = r#"{"text": "=item.text", "schema": {"type": "object"}}"#;
 }
 
@@ -52,5 +54,9 @@ impl Kind for OutputParser {
 
     fn needs(&self) -> Vec<Need> {
         Vec::from_iter(self.repair.then_some(Need::Model))
+    }
+
+    fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
+self.schema.as_ref().map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
     }
 }

@@ -25,6 +25,7 @@ choice! {
 
 impl Declared for Loop {
     const NAME: &'static str = "loop";
+    const EMITS: &'static str = "what has just arrived";
     const EXAMPLE: &'static str = r#"{"while": "=pass < 3", "max_passes": 10}"#;
     const OUTPUTS: &'static [&'static str] = &["body", "done"];
     const WHOLE_LIST: bool = true;

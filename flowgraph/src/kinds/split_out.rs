@@ -1,4 +1,5 @@
-use super::{Declared, Kind, MAIN, Step, Work};
+use super::{Declared, Kind, MAIN, Shapes, Step, Work};
+use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::config::config;
 use crate::{Array, Failure};
@@ -13,6 +14,7 @@ config! {
 
 impl Declared for SplitOut {
     const NAME: &'static str = "split_out";
+    const EMITS: &'static str = "the array's elements";
     const EXAMPLE: &'static str = r#"{"from": "=item.rows"}"#;
 }
 
@@ -22,5 +24,9 @@ impl Kind for SplitOut {
             work.emit(MAIN, element)?;
         }
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+shapes.of(&self.from.binding).element()
     }
 }

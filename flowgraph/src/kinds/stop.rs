@@ -22,6 +22,7 @@ choice! {
 
 impl Declared for Stop {
     const NAME: &'static str = "stop";
+    const EMITS: &'static str = "nothing";
     const EXAMPLE: &'static str = r#"{"status": "completed"}"#;
     const OUTPUTS: &'static [&'static str] = &[];
     const WHOLE_LIST: bool = true;

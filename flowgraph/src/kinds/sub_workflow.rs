@@ -1,5 +1,6 @@
 use super::action::only;
-use super::{Action, Declared, Kind, MAIN, Need, Reply, Step, Work, one_of};
+use super::{Action, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, one_of};
+use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::config::{Reader, config};
 use crate::{Failure, Object, Text, Value};
@@ -24,6 +25,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for SubWorkflow {
     const NAME: &'static str = "sub_workflow";
+    const EMITS: &'static str = "the child's output";
     const EXAMPLE: &'static str = r#"{"graph": {"nodes": [{"id": "start", "kind": "trigger"}]}}"#;
 }
 
@@ -41,5 +43,9 @@ impl Kind for SubWorkflow {
     fn needs(&self) -> Vec<Need> {
         let inline = self.graph.clone().map(|graph| Need::Inline(graph.into()));
         Vec::from_iter(inline.or_else(|| self.flow.clone().map(Need::Flow)))
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+shapes.result()
     }
 }

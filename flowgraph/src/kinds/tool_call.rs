@@ -1,4 +1,5 @@
-use super::{Call, CallKind, Declared, Kind, Need, Step, Work};
+use super::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work};
+use crate::shape::Shape;
 use crate::binding::{Binding, Bound};
 use crate::capability::{Effect, ToolCall, ToolContract};
 use crate::config::{Path, Reader, config};
@@ -24,6 +25,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for CallTool {
     const NAME: &'static str = "tool_call";
+    const EMITS: &'static str = "the tool's result";
     const EXAMPLE: &'static str = r#"{"tool": "find_user", "args": {"name": "=item.name"}}"#;
 }
 
@@ -48,6 +50,10 @@ impl Kind for CallTool {
 
     fn needs(&self) -> Vec<Need> {
         vec![Need::Tool { name: self.tool.clone(), connection: self.connection.clone() }]
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+shapes.result()
     }
 }
 

@@ -1,4 +1,5 @@
-use super::{Declared, Kind, MAIN, Step, Work, only_for};
+use super::{Declared, Kind, MAIN, Shapes, Step, Work, only_for};
+use crate::shape::Shape;
 use crate::binding::Binding;
 use crate::config::{Map, Reader, config};
 use crate::wording::with_article;
@@ -25,6 +26,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Transform {
     const NAME: &'static str = "transform";
+    const EMITS: &'static str = "one item for each item";
     const EXAMPLE: &'static str = r#"{"set": {"greeting": "Hello, {{ item.name }}"}, "unset": ["name"]}"#;
 }
 
@@ -40,6 +42,17 @@ impl Kind for Transform {
             work.emit(MAIN, changed)?;
         }
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+match &self.value {
+ Some(value) => shapes.of(value),
+ None if self.set.0.is_empty() && self.unset.as_ref().is_none_or(Vec::is_empty) => shapes.input(),
+ None => {
+   let set = self.set.0.iter().map(|(key, binding)| (key.clone(), shapes.of(binding)));
+   shapes.input().edited(self.unset.as_deref().unwrap_or_default(), set)
+ }
+}
     }
 }
 

@@ -1,6 +1,7 @@
-use super::{Declared, Kind, MAIN, Step, Work, one_of, only_for};
+use super::{Declared, Kind, MAIN, Shapes, Step, Work, one_of, only_for};
+use crate::shape::Shape;
 use crate::config::{Reader, choice, config};
-use crate::{Failure, Object, Schema, Text, Value};
+use crate::{Failure, Object, Schema, Text};
 use std::time::Duration;
 
 config! {
@@ -47,17 +48,20 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Trigger {
     const NAME: &'static str = "trigger";
+    const EMITS: &'static str = "the starting items";
     const EXAMPLE: &'static str = r#"{"on": "manual", "schema": {"type": "object"}}"#;
     const WHOLE_LIST: bool = true;
 
-    fn inputs(_: &Value) -> Option<&'static [&'static str]> {
-        Some(&[])
-    }
+    const INPUTS: &'static [&'static str] = &[];
 }
 
 impl Kind for Trigger {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         work.forward_all(MAIN)?;
         Ok(Step::Done)
+    }
+
+    fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
+self.schema.as_ref().map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
     }
 }

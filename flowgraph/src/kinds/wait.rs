@@ -1,5 +1,6 @@
 use super::action::only;
-use super::{Action, Declared, Kind, MAIN, Question, Reply, Step, Work, one_of, only_for};
+use super::{Action, Declared, Kind, MAIN, Question, Reply, Shapes, Step, Work, one_of, only_for};
+use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::capability::RequestKind;
 use crate::config::{Reader, config};
@@ -31,6 +32,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Wait {
     const NAME: &'static str = "wait";
+    const EMITS: &'static str = "its input items, or an event's payload";
     const EXAMPLE: &'static str = r#"{"for": "30s"}"#;
     const OUTPUTS: &'static [&'static str] = &["main", "timeout"];
     const WHOLE_LIST: bool = true;
@@ -60,5 +62,9 @@ impl Kind for Wait {
             None => work.forward_all(if self.event.is_some() { TIMEOUT } else { MAIN })?,
         }
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
+if self.event.is_some() && port == MAIN { Shape::unknown() } else { shapes.input() }
     }
 }

@@ -1,5 +1,6 @@
 use crate::binding::Binding;
 use crate::capability::ToolContract;
+use crate::shape::Shape;
 use crate::{Failure, Object, Schema, Text, Timestamp, Value};
 use std::collections::BTreeMap;
 
@@ -85,5 +86,18 @@ impl dyn Work + '_ {
             }
         }
         Ok(results)
+    }
+}
+
+/// What is known before a run of a node's input and bindings.
+pub trait Shapes {
+    /// The input items: all, or with `Some(true)` those on the right and with `Some(false)` the others.
+    fn side(&self, right: Option<bool>) -> Shape;
+    fn of(&self, binding: &Binding) -> Shape;
+    /// What the node's tool or sub-flow gives.
+    fn result(&self) -> Shape;
+
+    fn input(&self) -> Shape {
+        self.side(None)
     }
 }

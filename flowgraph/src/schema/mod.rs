@@ -4,8 +4,7 @@ mod parameters;
 mod walk;
 
 pub use parameters::ParameterError;
-pub(crate) use walk::admits_null;
-pub use walk::resolve;
+pub use walk::{admits_null, resolve};
 
 use crate::Value;
 use std::sync::Arc;

@@ -20,7 +20,7 @@ pub fn resolve<'a>(root: &'a Value, mut schema: &'a Value) -> &'a Value {
 }
 
 /// Whether the schema says in so many words that null is one of its values.
-pub(crate) fn admits_null(schema: &Value) -> bool {
+pub fn admits_null(schema: &Value) -> bool {
     let mut alternatives = schema["anyOf"].elements().iter().chain(schema["oneOf"].elements());
     schema["type"] == "null"
         || schema["type"].elements().iter().any(|name| *name == "null")

@@ -1,0 +1,39 @@
+use super::{Model, NodeModel, Reach};
+use flowgraph::internal::{Expression, Name, Reference};
+use std::ops::Range;
+
+/// One use of `nodes.x` by a node whose place in the graph is known.
+pub struct Read<'a> {
+    pub reader: &'a NodeModel,
+    pub source: &'a NodeModel,
+    pub expression: &'a Expression,
+    pub reference: &'a Reference,
+    /// The bytes of the id in the expression.
+    pub span: Range<usize>,
+    pub reach: Reach,
+}
+
+impl Read<'_> {
+    /// Whether it reads `.item`, and not `.items`.
+    pub fn one_item(&self) -> bool {
+        matches!(self.reference.name, Name::NodeItem(_))
+    }
+}
+
+impl Model {
+    /// None if the order of the nodes is not known.
+    pub fn reads(&self) -> Vec<Read<'_>> {
+        let (doubtful, mut reads) = (self.behind_broken_edges(), Vec::new());
+        let placed = |node: usize| self.topology.is_sound() && self.topology.fed[node] && !doubtful[node];
+        for (reader, expression) in self.expressions().filter(|(node, _)| placed(node.index)) {
+            for (offset, reference) in expression.references() {
+                let Some(source) = reference.name.node().and_then(|id| self.find(id)) else { continue };
+                let span = offset + reference.span.start..offset + reference.span.end;
+                reads.push(Read { reader, source: &self.nodes[source], expression, reference, span, reach: Reach::default() });
+            }
+        }
+        let pairs: Vec<_> = reads.iter().map(|read| (read.source.index, read.reader.index)).collect();
+        reads.iter_mut().zip(self.reach(&pairs)).for_each(|(read, reach)| read.reach = reach);
+        reads
+    }
+}

@@ -1,0 +1,61 @@
+//! Evaluates a loop's `while` where all that it reads on entry is known.
+
+use super::Codes;
+use crate::model::NodeModel;
+use crate::{Context, Findings};
+use flowgraph::internal::{Binding, Evaluator, Loop, Name, Path, Reference, Rest, Scope, Transform};
+use flowgraph::{Diagnostic, Failure, Object, Value};
+
+pub(super) const CODES: Codes = &[("loop_never_runs", "warning", "A loop's `while` is false before its first pass")];
+
+/// Enough for any test that a person writes, and little enough to spend on each loop.
+const STEPS: u64 = 1000;
+
+struct Entry(Value);
+
+impl Scope for Entry {
+    fn item(&self) -> &Value {
+        &self.0
+    }
+
+    fn lookup(&self, name: &Name) -> Result<Value, Failure> {
+        Ok(if *name == Name::Pass { 0.into() } else { Value::Null })
+    }
+}
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    let limits = &context.validator.limits.clone().with_expression_steps(STEPS);
+    for node in context.model.nodes.iter().filter(|_| context.model.topology.is_sound()) {
+        let Some(test) = node.config::<Loop>().map(|config| &config.r#while.binding) else { continue };
+        let Some(item) = entry(context, node, test) else { continue };
+        let verdict = test.eval(&mut Evaluator { scope: &Entry(item), limits, on_null: &mut |_| {} });
+        if matches!(verdict, Ok(Value::Null | Value::Bool(false))) {
+            let finding = Diagnostic::warning("loop_never_runs", "`while` is false on entry, so the body never runs")
+                .with_help("it is checked before each pass; start it with `pass == 0 or`");
+            findings.node(node, &Path::of("config").join("while"), finding);
+        }
+    }
+}
+
+/// An item that stands for the one that enters, if the test reads nothing that is unknown.
+fn entry(context: &Context<'_>, node: &NodeModel, test: &Binding) -> Option<Value> {
+    let Binding::Expression(test) = test else { return Some(Value::Null) };
+    let model = context.model;
+    let constant = match model.topology.forward_into(node.index).collect::<Vec<_>>()[..] {
+        [only] => Some(&model.nodes[only.from]).filter(|source| !source.is_disabled()),
+        _ => None,
+    };
+    let constant = constant.and_then(|source| source.config::<Transform>()?.value.as_ref()?.as_literal());
+    let record = context.shapes.nodes[node.index].entry.record().filter(|record| record.rest == Rest::Closed);
+    let known = |reference: &Reference| match (&reference.name, reference.keys.first()) {
+        (Name::Pass, _) => true,
+        (Name::Item, _) if constant.is_some() => true,
+        (Name::Item, Some((key, _))) => record.is_some_and(|record| !record.fields.contains_key(key)),
+        (Name::NodeItem(id), _) => model.find(id).is_some_and(|source| model.topology.encloses(node.index, source)),
+        _ => false,
+    };
+    let mut references = test.references().map(|(_, reference)| reference).peekable();
+    let reads_dot = test.programs().any(|(_, program)| program.reads_dot());
+    let all_known = (references.peek().is_some() || reads_dot) && references.all(known) && (constant.is_some() || !reads_dot);
+    all_known.then(|| constant.cloned().unwrap_or_else(|| Object::new().into()))
+}

@@ -1,0 +1,58 @@
+//! A flow is stored, shown and sent to models, so a secret in it is no longer one.
+
+use super::Codes;
+use crate::{Context, Findings};
+use flowgraph::internal::{Path, Segment};
+use flowgraph::{Diagnostic, Value};
+
+pub(super) const CODES: Codes = &[("secret_in_literal", "warning", "A text looks like a password, a token or a key")];
+
+/// How the tokens of well-known services start.
+const PREFIXES: [&str; 14] =
+    ["sk-", "sk_live_", "sk_test_", "rk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "AIza", "eyJ"];
+const KEY_ENDINGS: [&str; 8] = ["password", "passwd", "secret", "apikey", "authorization", "accesstoken", "authtoken", "apitoken"];
+
+pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    let finding = || {
+        Diagnostic::warning("secret_in_literal", "this looks like a secret")
+            .with_help("keep it in a connection of the host, and name that in `connection`")
+    };
+    for (name, input) in context.model.document["inputs"].members() {
+        let mut found = |path: &Path| _ = findings.graph(path.clone(), finding());
+        search(&input["default"], name, &mut Path::of("inputs").join(name).join("default"), &mut found);
+    }
+    for node in &context.model.nodes {
+        search(&node.value["config"], "", &mut Path::of("config"), &mut |path| _ = findings.node(node, path, finding()));
+    }
+}
+
+fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path)) {
+    if value.as_str().is_some_and(|text| is_named_secret(key, text) || holds_token(text)) {
+        return found(path);
+    }
+    // An inline sub-flow is checked as a flow of its own.
+    let top = path.0.len() == 1;
+    let members = value.members().filter(|(key, _)| !top || **key != "graph").map(|(k, v)| (Segment::from(k), k.as_str(), v));
+    for (step, key, inner) in members.chain(value.elements().iter().enumerate().map(|(at, v)| (at.into(), key, v))) {
+        path.0.push(step);
+        search(inner, key, path, found);
+        path.0.pop();
+    }
+}
+
+fn is_named_secret(key: &str, text: &str) -> bool {
+    if text.len() < 6 || text.starts_with('=') || text.contains("{{") || text.matches(' ').count() > 1 {
+        return false;
+    }
+    let key = key.to_lowercase().replace(['_', '-'], "");
+    key == "token" || KEY_ENDINGS.iter().any(|ending| key.ends_with(ending))
+}
+
+fn holds_token(text: &str) -> bool {
+    let random = |word: &str| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
+    let userinfo = text.split_once("://").and_then(|(_, rest)| rest.split(['/', ' ']).next()?.split_once('@'));
+    words.any(|word| random(word) && PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
+        || text.contains("PRIVATE KEY-----")
+        || userinfo.is_some_and(|(user, _)| user.contains(':') && !user.contains("{{"))
+}

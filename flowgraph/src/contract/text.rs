@@ -1,0 +1,96 @@
+//! The contracts as text.
+
+use super::NodeKind;
+use crate::config::Field;
+use crate::graph::fields::NodeFields;
+use crate::wording::listing;
+use crate::{Text, Value};
+
+struct Parameter<'a> {
+    key: &'a Text,
+    schema: &'a Value,
+    required: bool,
+}
+
+fn parameters(schema: &Value) -> impl Iterator<Item = Parameter<'_>> {
+    let required = |key: &Text| schema["required"].elements().iter().any(|name| *name == key.as_str());
+    schema["properties"].members().map(move |(key, schema)| Parameter { key, schema, required: required(key) })
+}
+
+fn takes_binding(schema: &Value) -> bool {
+    schema["x-binding"] == true || schema["additionalProperties"]["x-binding"] == true
+}
+
+impl Parameter<'_> {
+    /// The key with its marks, and what it holds where that is not plain.
+    fn brief(&self) -> String {
+        let nested = |schema| parameters(schema).map(|inner| inner.brief()).collect::<Vec<_>>().join(", ");
+        let choices: Vec<_> = self.schema["enum"].elements().iter().filter_map(Value::as_str).collect();
+        let holds = match (self.schema.get("properties"), self.schema["items"].get("properties")) {
+            _ if !choices.is_empty() => format!(": {}", choices.join("|")),
+            (Some(_), _) => format!(": {{{}}}", nested(self.schema)),
+            (_, Some(_)) => format!(": [{{{}}}]", nested(&self.schema["items"])),
+            _ => String::new(),
+        };
+        let marks = [(self.required, "!"), (takes_binding(self.schema), "*")];
+        format!("{}{}{holds}", self.key, marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect::<String>())
+    }
+
+    fn rows(&self, prefix: &str) -> String {
+        let (schema, key) = (self.schema, format!("{prefix}{}", self.key));
+        let holds = match (schema["enum"].as_array(), schema["title"].as_str().or(schema["type"].as_str())) {
+            (Some(choices), _) => listing(choices.iter().filter_map(Value::as_str)),
+            (_, name) => name.unwrap_or("any value").into(),
+        };
+        let binding = if takes_binding(schema) { ", binding" } else { "" };
+        let default = match schema.get("default") {
+            Some(default) => format!("`{default}`"),
+            None => if self.required { "required" } else { "" }.into(),
+        };
+        let meaning = schema["description"].as_str().unwrap_or_default();
+        let nested = parameters(&schema["items"]).map(|inner| inner.rows(&format!("{key}[].")));
+        format!("| `{key}` | {holds}{binding} | {default} | {meaning} |\n") + &nested.collect::<String>()
+    }
+}
+
+/// A compact guide to writing flows, for a model's prompt.
+pub fn authoring_guide() -> String {
+    let brief = |schema: &Value, from: usize| parameters(schema).skip(from).map(|p| p.brief()).collect::<Vec<_>>().join(", ");
+    let kind = |kind: NodeKind| {
+        let ports = if kind.outputs() == ["main"] { String::new() } else { format!(" Ports: {}.", listing(kind.outputs())) };
+        format!("- `{}` {{{}}}. {}{ports}\n", kind.name(), brief(&kind.config_schema(), 0), kind.summary())
+    };
+    let beside_config = NodeFields::KEYS.iter().position(|key| *key == "config").map_or(0, |at| at + 1);
+    format!(
+        "{}\n## Node kinds\n\nConfig keys are in braces; `!` marks a required one.\n\n{}\n\
+         ## Fields beside `config`\n\n{}.\n\n\
+         With `\"on_error\": \"route\"`, a failed item leaves by the port `error` as `{{error: {{code, message}}, item}}`.\n",
+        include_str!("guide.md"),
+        NodeKind::all().map(kind).collect::<String>(),
+        brief(&NodeFields::schema().into(), beside_config),
+    )
+}
+
+impl NodeKind {
+    /// The contract as a section of Markdown.
+    pub fn to_markdown(self) -> String {
+        let rows: String = parameters(&self.config_schema()).map(|parameter| parameter.rows("")).collect();
+        format!(
+            "## {}\n\n{}\n\nInputs: {}. Outputs: {}. Emits {}.\n\n\
+             | Key | Holds | Default | Meaning |\n|---|---|---|---|\n{rows}\n```json\n{}\n```\n",
+            self.name(),
+            self.summary(),
+            listing(self.inputs()),
+            listing(self.outputs()),
+            self.emits(),
+            Value::from(self.example()),
+        )
+    }
+}
+
+/// The reference page of all node kinds, as Markdown.
+pub fn reference_page() -> String {
+    let sections: Vec<_> = NodeKind::all().map(NodeKind::to_markdown).collect();
+    let opening = "With `on_error: route`, any kind but `trigger` also has the output `error`.";
+    format!("# Node kinds\n\n{opening}\n\n{}", sections.join("\n"))
+}
