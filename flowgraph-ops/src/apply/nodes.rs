@@ -1,0 +1,78 @@
+//! Adding, splicing in and removing nodes.
+
+use super::{edges, index, text};
+use crate::draft::{Draft, Of, Write, path_in};
+use crate::edge::Ends;
+use crate::error::{OpError, OpErrorKind, Outcome};
+use flowgraph::internal::KindInfo;
+use flowgraph::{Object, Value};
+
+pub(super) fn refuse_used(draft: &mut Draft, id: &str) -> Outcome {
+    let message = || format!("there is already a node `{id}`");
+    let used =
+        |_| Err(OpError::new(OpErrorKind::DuplicateNode, message()).help("choose another id"));
+    draft.find_node(id).map_or(Ok(()), used)
+}
+
+pub(crate) fn add(draft: &mut Draft, op: &Object) -> Outcome {
+    refuse_used(draft, op["node"]["id"].as_str().unwrap_or_default())?;
+    draft.add(Of::Nodes, op["node"].clone(), index(op))
+}
+
+fn kind(node: &Value) -> Option<&'static KindInfo> {
+    KindInfo::named(node["kind"].as_str()?)
+}
+
+fn first_output(node: &Value) -> String {
+    let first = || (kind(node)?.outputs)(&node["config"])?.into_iter().next();
+    first().map_or_else(|| "main".into(), Into::into)
+}
+
+fn first_input(node: &Value) -> &'static str {
+    let first = || (kind(node)?.inputs)(&node["config"])?.first().copied();
+    first().unwrap_or("main")
+}
+
+pub(crate) fn insert(draft: &mut Draft, op: &Object) -> Outcome {
+    let ((at, ends), node) = (edges::locate(draft, &op["edge"])?, &op["node"]);
+    add(draft, op)?;
+    let id = node["id"].as_str().unwrap_or_default();
+    // The edge that reaches the old target takes the old place, so the order of its items holds.
+    let set = |draft: &mut Draft, key: &str, what| {
+        draft.write(&path_in(Of::Edges, at, &[key.into()]), what)
+    };
+    set(draft, "from", Write::set(id))?;
+    let written = draft.get(&path_in(Of::Edges, at, &[]))?.get("from_port").is_some();
+    match first_output(node).as_str() {
+        "main" if written => set(draft, "from_port", Write::Remove)?,
+        "main" => {}
+        port => set(draft, "from_port", Write::set(port))?,
+    }
+    let into = Ends { to: id, to_port: first_input(node), ..ends };
+    draft.add(Of::Edges, into.to_value(), Some(at))
+}
+
+pub(crate) fn remove(draft: &mut Draft, op: &Object) -> Outcome {
+    let id = text(op, "id");
+    let path = path_in(Of::Nodes, draft.node(id)?, &[]);
+    let port = first_output(&draft.get(&path)?);
+    let edges = if op["keep_edges"] == true { Vec::new() } else { draft.edges_of(id) };
+    let feeds =
+        |ends: &Ends<'_>| op["reconnect"] == true && ends.from != id && ends.to_port != "after";
+    let sources: Vec<_> =
+        edges.iter().filter_map(|(_, edge)| Ends::of(edge)).filter(feeds).collect();
+    // Last first, so that the places of the others hold.
+    for (at, edge) in edges.iter().rev() {
+        draft.write(&path_in(Of::Edges, *at, &[]), Write::Remove)?;
+        let leaves = Ends::of(edge).filter(|ends| ends.to != id && ends.from_port == port);
+        let Some(out) = leaves else { continue };
+        let mut place = *at;
+        for joined in sources.iter().map(|source| source.joined(out)) {
+            if draft.find_edge(joined).is_none() {
+                draft.add(Of::Edges, joined.to_value(), Some(place))?;
+                place += 1;
+            }
+        }
+    }
+    draft.write(&path, Write::Remove)
+}

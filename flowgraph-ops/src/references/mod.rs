@@ -1,0 +1,132 @@
+//! Finding and rewriting the ids that a node's bindings read.
+
+mod scan;
+
+use crate::draft::{Write, write};
+use crate::pointer;
+use flowgraph::internal::{KindInfo, Path, Piece, Problem, Program, Reader, Syntax, split};
+use flowgraph::{Text, Value};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// Keys that hold no binding in any known kind, and so probably none in a misspelt one.
+const LITERAL_KEYS: [&str; 4] = ["source", "graph", "schema", "output_schema"];
+
+/// Ids with their bytes.
+type Spans = Vec<(Text, Range<usize>)>;
+
+/// A string of a config that reads nodes.
+pub(crate) struct Mention {
+    /// From the node, so it starts with `config`.
+    pub(crate) path: Path,
+    source: Text,
+    /// In source order.
+    spans: Spans,
+}
+
+impl Mention {
+    /// The string with the ids that `rename` knows replaced, if there are any.
+    pub(crate) fn rewrite<'a>(&self, rename: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
+        let (mut text, mut done) = (String::new(), 0);
+        for (id, span) in &self.spans {
+            // A bare `nodes.x` is listed twice, and its second span starts before `done`.
+            if let (Some(new), Some(before)) = (rename(id), self.source.get(done..span.start)) {
+                text.extend([before, new]);
+                done = span.end;
+            }
+        }
+        (done > 0).then_some(text + self.source.get(done..)?)
+    }
+}
+
+/// A quick test that is false only if no string in `value` can read one of `ids`.
+pub(crate) fn may_mention(value: &Value, ids: &[&str]) -> bool {
+    match value {
+        Value::String(text) => {
+            text.contains("nodes")
+                && (ids.iter().any(|id| text.contains(id)) || text.contains('\\'))
+        }
+        Value::Array(elements) => elements.iter().any(|element| may_mention(element, ids)),
+        Value::Object(members) => members.values().any(|member| may_mention(member, ids)),
+        _ => false,
+    }
+}
+
+/// The strings of a node that are bindings and read nodes.
+pub(crate) fn mentions(node: &Value) -> Vec<Mention> {
+    let (config, mut paths) = (&node["config"], BTreeSet::new());
+    if !may_mention(config, &[""]) {
+        return Vec::new();
+    }
+    if let Some(kind) = node["kind"].as_str().and_then(KindInfo::named) {
+        let mut reader = Reader::default();
+        reader.within("config", |reader| (kind.read)(config, reader));
+        paths.extend(reader.expressions.iter().map(|expression| expression.path.clone()));
+        let broken = reader.faults.into_iter().filter(|f| matches!(f.problem, Problem::Syntax(_)));
+        paths.extend(broken.map(|fault| fault.path));
+    } else {
+        for (key, value) in
+            config.members().filter(|(key, _)| !LITERAL_KEYS.contains(&key.as_str()))
+        {
+            strings(value, Path::of("config").join(key), &mut paths);
+        }
+    }
+    let mention = |path: Path| {
+        let source = path.find(node).as_text().filter(|text| text.contains("nodes"))?.clone();
+        Some(Mention { spans: in_binding(&source), source, path })
+    };
+    paths.into_iter().filter_map(mention).collect()
+}
+
+fn strings(value: &Value, path: Path, found: &mut BTreeSet<Path>) {
+    value.members().for_each(|(key, member)| strings(member, path.join(key), found));
+    value
+        .elements()
+        .iter()
+        .enumerate()
+        .for_each(|(at, inner)| strings(inner, path.join(at), found));
+    if value.as_str().is_some() {
+        found.insert(path);
+    }
+}
+
+fn in_binding(source: &str) -> Spans {
+    let in_range = |range: Range<usize>| {
+        let shift = move |span: Range<usize>| span.start + range.start..span.end + range.start;
+        let spans = in_program(source.get(range).unwrap_or_default());
+        spans.into_iter().map(move |(id, span)| (id, shift(span)))
+    };
+    match split(source) {
+        Ok(Syntax::Plain) => Vec::new(),
+        Ok(Syntax::Program) => in_range(1..source.len()).collect(),
+        Ok(Syntax::Template(pieces)) => {
+            let program =
+                |piece| if let Piece::Program(range) = piece { Some(range) } else { None };
+            pieces.into_iter().filter_map(program).flat_map(in_range).collect()
+        }
+        // A part that is never closed runs to the end, and what comes before it is whole.
+        Err(error) => {
+            let before = source.get(..error.span.start).filter(|text| text.len() < source.len());
+            let before = before.map(in_binding).unwrap_or_default();
+            before.into_iter().chain(in_range(error.span.end..source.len())).collect()
+        }
+    }
+}
+
+fn in_program(source: &str) -> Spans {
+    let Ok(program) = Program::compile(source) else { return scan::ids(source) };
+    let references = program.references().iter();
+    references.filter_map(|found| Some((found.name.node()?.clone(), found.span.clone()))).collect()
+}
+
+/// The node with its references renamed, all at once. Its own id stays.
+pub(crate) fn relabel_node<'a>(node: &Value, rename: impl Fn(&str) -> Option<&'a str>) -> Value {
+    let mut result = node.clone();
+    for mention in mentions(node) {
+        if let Some(source) = mention.rewrite(&rename) {
+            // The path was found in this very node, so the write cannot fail.
+            let _ = write(&mut result, &pointer::steps(&mention.path), Write::set(source));
+        }
+    }
+    result
+}
