@@ -4,8 +4,10 @@ mod commands;
 mod error;
 mod files;
 mod host;
+mod locate;
 mod output;
 mod progress;
+mod render;
 
 use clap::Parser;
 use commands::Command;
