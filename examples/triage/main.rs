@@ -2,11 +2,14 @@
 //! reply, a person approves it, edits it or sends it back, and the reply is posted.
 //!
 //! `cargo run --example triage [TICKET_FILE]`
+//!
+//! For a real model, set `MODEL_URL` to an OpenAI-compatible base URL, `MODEL_NAME`, and if it needs
+//! one `MODEL_KEY`.
 
+mod chat;
 mod scripted;
 mod services;
 
-use flowgraph::capability::Approver;
 use flowgraph::{Graph, Limits, Value, read_document};
 use flowgraph_connect::http::HttpClient;
 use flowgraph_connect::terminal::{TerminalApprover, printable};
@@ -30,10 +33,17 @@ async fn demonstrate() -> Result<(), Error> {
     let path = std::env::args_os().nth(1).map_or(PathBuf::from(SAMPLE_TICKET), PathBuf::from);
     let file = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
     let ticket = read_document(&file, &Limits::default())?;
-    println!("No model is configured, so a scripted one answers.");
+    let engine = Engine::new().with_approver(TerminalApprover::new());
+    let engine = match chat::ChatModel::from_environment() {
+        Some(model) => engine.with_model(model),
+        None => {
+            println!("No model is configured (MODEL_URL, MODEL_NAME), so a scripted one answers.");
+            engine.with_model(scripted::ScriptedModel)
+        }
+    };
     println!("Ticket: {}", printable(&format!("{ticket:#}")));
 
-    let (outcome, received) = triage(ticket, TerminalApprover::new()).await?;
+    let (outcome, received) = triage(ticket, engine).await?;
     for reply in received {
         println!("\nThe helpdesk received: {}", printable(&format!("{reply:#}")));
     }
@@ -45,17 +55,13 @@ async fn demonstrate() -> Result<(), Error> {
 }
 
 /// Runs the flow on one ticket, and gives what the helpdesk received too.
-async fn triage(
-    ticket: Value,
-    approver: impl Approver + 'static,
-) -> Result<(Outcome, Vec<Value>), Error> {
+async fn triage(ticket: Value, engine: Engine) -> Result<(Outcome, Vec<Value>), Error> {
     let services = services::start().await?;
     let http = HttpClient::builder()
         .allow_host(services.shop.to_string())
         .allow_host(services.helpdesk.to_string())
         .build()?;
-    let engine =
-        Engine::new().with_model(scripted::ScriptedModel).with_http(http).with_approver(approver);
+    let engine = engine.with_http(http);
 
     let flow = engine.compile(&include_str!("triage.yaml").parse::<Graph>()?)?;
     let options = RunOptions::new()

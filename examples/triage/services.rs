@@ -27,7 +27,7 @@ pub(crate) async fn start() -> std::io::Result<Services> {
     Ok(Services { shop: serve(shop).await?, helpdesk: serve(helpdesk).await?, inbox })
 }
 
-async fn serve(router: Router) -> std::io::Result<SocketAddr> {
+pub(crate) async fn serve(router: Router) -> std::io::Result<SocketAddr> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
     tokio::spawn(axum::serve(listener, router).into_future());

@@ -1,7 +1,9 @@
 use super::{SAMPLE_TICKET, triage};
+use crate::chat::ChatModel;
+use crate::scripted::ScriptedModel;
 use flowgraph::capability::{Answer, Approver, CallContext, Request, async_trait};
 use flowgraph::{Value, value};
-use flowgraph_exec::Status;
+use flowgraph_exec::{Engine, Status};
 use std::sync::Mutex;
 
 /// Gives its answers in order, then none.
@@ -15,7 +17,9 @@ impl Approver for Reviewer {
 }
 
 async fn replies(ticket: Value, answers: Vec<Answer>, status: Status) -> Vec<Value> {
-    let (outcome, received) = triage(ticket, Reviewer(answers.into_iter().into())).await.unwrap();
+    let engine =
+        Engine::new().with_model(ScriptedModel).with_approver(Reviewer(answers.into_iter().into()));
+    let (outcome, received) = triage(ticket, engine).await.unwrap();
     assert_eq!(outcome.status(), status, "{:?}", outcome.error());
     received
 }
@@ -52,4 +56,27 @@ async fn an_edit_is_what_is_sent_with_or_without_a_known_order() {
 #[tokio::test]
 async fn nothing_is_sent_without_an_answer() {
     assert!(replies(sample(), Vec::new(), Status::Waiting).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_configured_model_is_asked_over_http() {
+    let complete = async |axum::Json(body): axum::Json<Value>| {
+        let classifies = body["messages"][0]["content"].as_str().unwrap().contains("JSON");
+        let text = if classifies {
+            r#"{"category": "other", "order": null}"#
+        } else {
+            body["model"].as_str().unwrap()
+        };
+        axum::Json(value!({"choices": [{"message": {"content": text}}]}))
+    };
+    let router = axum::Router::new().route("/v1/chat/completions", axum::routing::post(complete));
+    let base_url = format!("http://{}/v1", crate::services::serve(router).await.unwrap());
+    let engine = Engine::new().with_model(ChatModel { base_url, name: "tiny".into(), key: None });
+    let (_, received) = triage(
+        sample(),
+        engine.with_approver(Reviewer(vec![Answer::approve()].into_iter().into())),
+    )
+    .await
+    .unwrap();
+    assert_eq!(received, [value!({"ticket": "T-1001", "category": "other", "text": "tiny"})]);
 }

@@ -1,9 +1,9 @@
 use crate::driver::{Capabilities, Run};
 use crate::machine::{Setup, admit};
-use crate::plan::excerpt::{Range, cut};
+use crate::plan::excerpt::{Excerpt, Range, cut};
 use crate::{Flow, InvalidGraph, RunOptions, StartError};
 use flowgraph::capability::{
-    Approver, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Toolbox, Tools,
+    Approver, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Tools,
 };
 use flowgraph::internal::On;
 use flowgraph::{ApprovalMode, Array, Graph, Limits, Object, Schedule, Text, Timestamp};
@@ -59,7 +59,7 @@ impl Engine {
     #[must_use]
     pub fn with_tools(mut self, tools: impl Tools + 'static) -> Self {
         let toolbox = &mut Arc::make_mut(&mut self.capabilities).tools;
-        *toolbox = Some(toolbox.take().unwrap_or_else(Toolbox::new).with(tools));
+        *toolbox = Some(toolbox.take().unwrap_or_default().with(tools));
         self
     }
 
@@ -92,7 +92,8 @@ impl Engine {
     /// A validator that knows this engine's tools, flows and limits.
     pub fn validator(&self) -> Validator {
         let connections = self.capabilities.tools.iter().flat_map(Tools::connections);
-let validator = self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
+        let validator =
+            self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
         let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);
         self.capabilities.catalog().into_iter().fold(validator, Validator::with_catalog)
     }
@@ -105,23 +106,29 @@ let validator = self.rules.clone().with_limits(self.limits.clone()).with_connect
     /// Starts a run. Nothing happens until it is awaited.
     pub fn run(&self, flow: &Flow, mut options: RunOptions) -> Result<Run, StartError> {
         let items = options.items.take().unwrap_or_else(|| Array::from_iter([Object::new()]));
-        self.capabilities.add_pins(&mut options.pins);
-        let known = |id: &&Text| flow.0.plans.iter().any(|plan| plan.find(id).is_some());
-        if let Some(id) = options.pins.keys().find(|id| !known(id)) {
+        let inner_pins = self.capabilities.pins();
+        let nowhere = |id: &&Text| flow.0.plans.iter().all(|plan| plan.find(id).is_none());
+        let unknown = options.pins.keys().find(|id| flow.root().find(id).is_none());
+        if let Some(id) = unknown.or(inner_pins.keys().find(nowhere)) {
             return Err(StartError::UnknownNode(id.to_string()));
         }
+        inner_pins
+            .iter()
+            .for_each(|(id, items)| _ = options.pins.entry(id.clone()).or_insert(items.clone()));
         let flow = match (&options.from, &options.to) {
             (None, None) => flow.clone(),
             _ => self.excerpt(flow, &items, &mut options)?,
         };
-        let needs = flow.0.needs.iter().filter(|(node, _)| !options.pins.contains_key(node));
+        let needs = flow.0.needs.iter().filter(|(plan, node, _)| {
+            !if *plan == 0 { &options.pins } else { &inner_pins }.contains_key(node)
+        });
         let missing: Vec<_> =
-            needs.filter_map(|(node, need)| self.capabilities.lack(node, need)).collect();
+            needs.filter_map(|(_, node, need)| self.capabilities.lack(node, need)).collect();
         if !missing.is_empty() {
             return Err(StartError::MissingCapabilities(missing));
         }
         let (trace, keep_waiting) = (options.trace, options.keep_waiting);
-        let setup = setup(&flow, items, options)?;
+        let setup = Setup { inner_pins, ..setup(&flow, items, options)? };
         Ok(Run::new(flow, setup, self.capabilities.clone(), trace, keep_waiting))
     }
 
@@ -134,8 +141,12 @@ let validator = self.rules.clone().with_limits(self.limits.clone()).with_connect
         let (validator, range) =
             (self.validator(), Range { from: options.from.as_ref(), to: options.to.as_ref() });
         let (checked, _) = validator.validate(flow.graph()).into_parts();
-        let graph = cut(&checked.flows[0], &range, items, &mut options.pins)?;
-        Ok(Flow::compile(&graph, &validator.for_excerpt(), &self.limits)?)
+        let Excerpt { graph, props } = cut(&checked.flows[0], &range, items, &mut options.pins)?;
+        let mut excerpt = Flow::compile(&graph, &validator.for_excerpt(), &self.limits)?;
+        Arc::get_mut(&mut excerpt.0)
+            .into_iter()
+            .for_each(|compiled| compiled.plans[0].props.clone_from(&props));
+        Ok(excerpt)
     }
 }
 
@@ -165,6 +176,7 @@ fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartE
         concurrency: options.concurrency.into_iter().chain(own_limit).min().unwrap_or(usize::MAX),
         floor: options.floor.unwrap_or(ApprovalMode::Auto),
         pins: options.pins,
+        inner_pins: Default::default(),
     })
 }
 

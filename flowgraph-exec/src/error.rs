@@ -18,10 +18,14 @@ pub enum StartError {
     #[error("`{0}` is not a trigger; to start at it, make it the start of a partial run")]
     NotATrigger(String),
     /// No path leads from the start of a partial run to its end.
-    #[error("no path leads from the start of the range to its end; swap them or choose others")]
+    #[error(
+        "no path leads from the start of the range to its end, other than by a loop's feedback; choose others"
+    )]
     EmptyRange,
-    /// A partial run reads a node outside it that has no pinned items.
-    #[error("`{reader}` reads `{node}`, which is outside the range; pin the items of `{node}`")]
+    /// A partial run reads a node outside it, or is gated by one, that has no pinned items.
+    #[error(
+        "`{reader}` depends on `{node}`, which is outside the range; pin the items of `{node}`"
+    )]
     #[non_exhaustive]
     MissingPin {
         /// The node that needs a pin.

@@ -85,6 +85,14 @@ pub enum Event {
     },
     /// An attempt of a call goes out.
     CallStarted(CallRecord),
+    /// An attempt has ended.
+    #[non_exhaustive]
+    CallFinished {
+        /// The idempotency key of the call.
+        key: Text,
+        /// How.
+        result: Result<Value, Failure>,
+    },
     /// A capability has streamed something.
     #[non_exhaustive]
     Progress {

@@ -3,8 +3,8 @@
 use crate::plan::Plan;
 use crate::{Event, Place, Status};
 use flowgraph::capability::CallKind;
-use flowgraph::{Array, Object, Text, Value, object};
-use serde::Serialize;
+use flowgraph::{Array, Failure, Object, Text, Value, object};
+use serde::{Serialize, Serializer};
 use std::time::Duration;
 
 /// What each node of a run emitted, and every call that it made.
@@ -27,7 +27,7 @@ pub enum NodeStatus {
     Completed,
     /// It has started, and the run is waiting.
     Waiting,
-    /// Its failure ended the run.
+    /// It failed, and nothing caught that.
     Failed,
 }
 
@@ -79,6 +79,18 @@ pub struct CallRecord {
     pub(crate) key: Text,
     pub(crate) attempt: usize,
     pub(crate) at_ms: u64,
+    #[serde(flatten, serialize_with = "outcome")]
+    pub(crate) result: Option<Result<Value, Failure>>,
+}
+
+/// A result shows in the ports of its node, so only an error is spelt out.
+fn outcome<S: Serializer>(
+    result: &Option<Result<Value, Failure>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let error = result.as_ref().and_then(|result| result.as_ref().err());
+    object! {"finished" => result.is_some(), "error" => error.map(Failure::to_value)}
+        .serialize(serializer)
 }
 
 impl CallRecord {
@@ -105,6 +117,11 @@ impl CallRecord {
     /// Which attempt it is, from 1.
     pub fn attempt(&self) -> usize {
         self.attempt
+    }
+
+    /// How it ended; `None` if it has not, or was aborted.
+    pub fn result(&self) -> Option<Result<&Value, &Failure>> {
+        self.result.as_ref().map(Result::as_ref)
     }
 
     /// When it started, since the run did.
@@ -138,6 +155,7 @@ impl Trace {
 #[derive(Default)]
 pub(crate) struct Recorder {
     nodes: foldhash::HashMap<Text, Seen>,
+    in_flight: foldhash::HashMap<Text, usize>,
     calls: Vec<CallRecord>,
 }
 
@@ -146,6 +164,7 @@ struct Seen {
     open: usize,
     finished: bool,
     skipped: bool,
+    failed: bool,
     /// The ports of each pass, with the numbers of the passes around it.
     ports: Vec<(Vec<usize>, Object)>,
 }
@@ -169,7 +188,17 @@ impl Recorder {
                     seen.ports.push((place.passes.clone(), object! {"body" => items.clone()}))
                 });
             }
-            Event::CallStarted(call) => self.calls.push(call.clone()),
+            Event::NodeFailed { place, .. } => with(place, &|seen| seen.failed = true),
+            Event::CallStarted(call) => {
+                self.in_flight.insert(call.key.clone(), self.calls.len());
+                self.calls.push(call.clone());
+            }
+            Event::CallFinished { key, result } => {
+                self.in_flight
+                    .remove(key)
+                    .into_iter()
+                    .for_each(|at| self.calls[at].result = Some(result.clone()));
+            }
             _ => {}
         }
     }
@@ -185,6 +214,7 @@ impl Recorder {
             let status = match own {
                 _ if status == Status::Failed && failed == Some(&node.id) => NodeStatus::Failed,
                 Seen { open: 1.., .. } if status == Status::Waiting => NodeStatus::Waiting,
+                Seen { open: 1.., failed: true, .. } => NodeStatus::Failed,
                 Seen { finished: true, .. } => NodeStatus::Completed,
                 Seen { open: 1.., .. } if node.body.is_some() && !own.ports.is_empty() => {
                     NodeStatus::Completed
@@ -204,7 +234,13 @@ impl Recorder {
             NodeTrace { id: node.id.clone(), status, ports: ports.collect() }
         };
         Trace {
-            nodes: plan.nodes.iter().enumerate().map(node_trace).collect(),
+            nodes: plan
+                .nodes
+                .iter()
+                .enumerate()
+                .filter(|(_, node)| !plan.props.contains(&node.id))
+                .map(node_trace)
+                .collect(),
             calls: self.calls.clone(),
         }
     }

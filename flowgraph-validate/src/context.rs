@@ -43,7 +43,9 @@ impl Context<'_> {
     /// Whether a call of this need can change anything. When unsure, it can.
     pub(crate) fn writes(&self, need: &Need) -> bool {
         match need {
-            Need::Tool { name, .. } => self.contract(name).is_none_or(|tool| tool.effect() != flowgraph::capability::Effect::Read),
+            Need::Tool { name, .. } => self
+                .contract(name)
+                .is_none_or(|tool| tool.effect() != flowgraph::capability::Effect::Read),
             Need::Http { writes, .. } | Need::Memory { writes } => *writes,
             Need::Code { language } => *language != "javascript",
             Need::Model => false,

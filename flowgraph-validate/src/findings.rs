@@ -30,8 +30,14 @@ impl Findings {
             if model.origin.is_some() {
                 finding = finding.with_fix([]);
             }
-            let steps = finding.field().unwrap_or_default().split(['.', '[', ']']).filter(|step| !step.is_empty());
-            let path: Path = steps.map(|step| step.parse().map_or_else(|_| step.into(), Segment::Index)).collect();
+            let steps = finding
+                .field()
+                .unwrap_or_default()
+                .split(['.', '[', ']'])
+                .filter(|step| !step.is_empty());
+            let path: Path = steps
+                .map(|step| step.parse().map_or_else(|_| step.into(), Segment::Index))
+                .collect();
             match finding.node().and_then(|id| model.find(id)) {
                 Some(node) => self.node(&model.nodes[node], &path, finding),
                 None => self.graph(path, finding),
@@ -40,7 +46,8 @@ impl Findings {
     }
 
     fn push(&mut self, place: Path, field: &Path, finding: Diagnostic) -> &mut Finding {
-        let finding = if field.0.is_empty() { finding } else { finding.with_field(field.to_string()) };
+        let finding =
+            if field.0.is_empty() { finding } else { finding.with_field(field.to_string()) };
         self.all.push_mut(Finding { diagnostic: finding.with_place(place), edits: Vec::new() })
     }
 
@@ -50,13 +57,27 @@ impl Findings {
     }
 
     /// Reports on a node, or on the field `path` of it.
-    pub(crate) fn node(&mut self, node: &NodeModel, path: &Path, finding: Diagnostic) -> &mut Finding {
+    pub(crate) fn node(
+        &mut self,
+        node: &NodeModel,
+        path: &Path,
+        finding: Diagnostic,
+    ) -> &mut Finding {
         let place = node.place().concat(path);
-        if node.id.is_empty() { self.graph(place, finding) } else { self.push(place, path, finding.with_node(&node.id)) }
+        if node.id.is_empty() {
+            self.graph(place, finding)
+        } else {
+            self.push(place, path, finding.with_node(&node.id))
+        }
     }
 
     /// Reports on a field of an edge.
-    pub(crate) fn edge(&mut self, edge: &EdgeModel, path: &Path, finding: Diagnostic) -> &mut Finding {
+    pub(crate) fn edge(
+        &mut self,
+        edge: &EdgeModel,
+        path: &Path,
+        finding: Diagnostic,
+    ) -> &mut Finding {
         self.graph(edge.place().concat(path), finding)
     }
 }
@@ -65,7 +86,9 @@ impl Finding {
     pub(crate) fn finish(self, model: &Model) -> Diagnostic {
         match self.edits.is_empty() {
             true => self.diagnostic,
-            false => self.diagnostic.with_fix(self.edits.into_iter().map(|edit| edit.into_op(model))),
+            false => {
+                self.diagnostic.with_fix(self.edits.into_iter().map(|edit| edit.into_op(model)))
+            }
         }
     }
 }
@@ -90,12 +113,21 @@ impl Finding {
     }
 
     /// Replaces bytes of the string at fault.
-    pub(crate) fn splice(&mut self, source: &str, change: Option<(Range<usize>, &str)>) -> &mut Self {
+    pub(crate) fn splice(
+        &mut self,
+        source: &str,
+        change: Option<(Range<usize>, &str)>,
+    ) -> &mut Self {
         self.set(change.and_then(|(span, text)| spliced(source, span, text)))
     }
 
     /// Replaces a key that jq reads, quoted if it has to be.
-    pub(crate) fn respell(&mut self, source: &str, span: Range<usize>, key: Option<&str>) -> &mut Self {
+    pub(crate) fn respell(
+        &mut self,
+        source: &str,
+        span: Range<usize>,
+        key: Option<&str>,
+    ) -> &mut Self {
         let quoted = source.get(..span.start).is_some_and(|before| before.ends_with('"'));
         let spelling = key.map(|key| match Value::from(key).to_string() {
             _ if flowgraph::internal::is_id(key) => key.into(),

@@ -60,15 +60,27 @@ impl Tally {
 type Trial = (Graph, Vec<Diagnostic>, Vec<Op>);
 
 impl Validator {
-    fn try_fix(&self, graph: &Graph, before: &[Diagnostic], mended: &Diagnostic, mut ops: Vec<Op>) -> Option<Trial> {
-        let (all, errors) = (Tally::of(before), Tally::of(before.iter().filter(|finding| finding.is_error())));
+    fn try_fix(
+        &self,
+        graph: &Graph,
+        before: &[Diagnostic],
+        mended: &Diagnostic,
+        mut ops: Vec<Op>,
+    ) -> Option<Trial> {
+        let (all, errors) =
+            (Tally::of(before), Tally::of(before.iter().filter(|finding| finding.is_error())));
         for _ in 0..=FOLLOW_UPS {
             let fixed = flowgraph_ops::apply(graph, &ops).ok()?.into_graph();
             let after = self.find(&fixed).diagnostics;
-            let (left, left_errors) = (Tally::of(&after), Tally::of(after.iter().filter(|finding| finding.is_error())));
-            let new = |finding: &&Diagnostic| finding.is_error() && left_errors.count(finding) > errors.count(finding);
+            let (left, left_errors) =
+                (Tally::of(&after), Tally::of(after.iter().filter(|finding| finding.is_error())));
+            let new = |finding: &&Diagnostic| {
+                finding.is_error() && left_errors.count(finding) > errors.count(finding)
+            };
             match after.iter().find(new) {
-                None => return (left.count(mended) < all.count(mended)).then_some((fixed, after, ops)),
+                None => {
+                    return (left.count(mended) < all.count(mended)).then_some((fixed, after, ops));
+                }
                 Some(uncovered) if uncovered.fix().is_empty() => return None,
                 Some(uncovered) => ops.extend_from_slice(uncovered.fix()),
             }
@@ -77,7 +89,12 @@ impl Validator {
     }
 
     /// Leaves on the findings only fixes that hold.
-    pub(crate) fn vet(&self, graph: &Graph, nodes: usize, findings: &[Diagnostic]) -> Vec<Diagnostic> {
+    pub(crate) fn vet(
+        &self,
+        graph: &Graph,
+        nodes: usize,
+        findings: &[Diagnostic],
+    ) -> Vec<Diagnostic> {
         let mut trials = (TRIAL_NODES / (nodes + findings.len()).max(1)).max(LEAST_TRIALS);
         let vet = |finding: &Diagnostic| {
             if finding.fix().is_empty() || trials == 0 {
@@ -95,11 +112,17 @@ impl Validator {
         let (mut graph, mut applied) = (graph.clone(), Vec::new());
         let (mut findings, mut failed) = (self.find(&graph).diagnostics, Vec::new());
         for _ in 0..ROUNDS {
-            let open: Vec<_> = findings.iter().filter(|f| !f.fix().is_empty() && !failed.contains(*f)).collect();
+            let open: Vec<_> =
+                findings.iter().filter(|f| !f.fix().is_empty() && !failed.contains(*f)).collect();
             let Some(first) = open.first().copied() else { break };
             // Two fixes of one place would undo each other, so the second waits for the next round.
             let mut places = std::collections::HashSet::new();
-            let together = open.iter().filter(|f| places.insert(f.pointer())).flat_map(|f| f.fix()).cloned().collect();
+            let together = open
+                .iter()
+                .filter(|f| places.insert(f.pointer()))
+                .flat_map(|f| f.fix())
+                .cloned()
+                .collect();
             let trial = self.try_fix(&graph, &findings, first, together);
             match trial.or_else(|| self.try_fix(&graph, &findings, first, first.fix().to_vec())) {
                 Some((fixed, after, ops)) => {

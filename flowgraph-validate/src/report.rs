@@ -55,17 +55,25 @@ pub(crate) struct Footprint {
 impl Footprint {
     pub(crate) fn add(&mut self, context: &Context<'_>) {
         let model = context.model;
-        self.side_effects |= model.document["nodes"].as_array().is_none_or(|all| all.len() > model.nodes.len());
+        self.side_effects |=
+            model.document["nodes"].as_array().is_none_or(|all| all.len() > model.nodes.len());
         for node in model.nodes.iter().filter(|node| !node.is_disabled()) {
-            self.side_effects |= node.kind.is_none() || node.child.is_none() && node.needs.iter().any(|n| context.writes(n));
+            self.side_effects |= node.kind.is_none()
+                || node.child.is_none() && node.needs.iter().any(|n| context.writes(n));
             let Some(name) = node.value["config"]["connection"].as_str() else { continue };
             let toolkit = match node.needs.first() {
                 Some(Need::Http { .. }) => Some("http"),
                 _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
             };
-            let serves = |own: &Connection| own.name() == name && own.toolkit().zip(toolkit).is_none_or(|(a, b)| a == b);
-            let connection = toolkit.into_iter().fold(Connection::new(name), Connection::with_toolkit);
-            self.connections.insert(RequiredConnection { connection, connected: context.validator.connections.iter().any(serves) });
+            let serves = |own: &Connection| {
+                own.name() == name && own.toolkit().zip(toolkit).is_none_or(|(a, b)| a == b)
+            };
+            let connection =
+                toolkit.into_iter().fold(Connection::new(name), Connection::with_toolkit);
+            self.connections.insert(RequiredConnection {
+                connection,
+                connected: context.validator.connections.iter().any(serves),
+            });
         }
     }
 }

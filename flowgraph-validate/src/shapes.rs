@@ -7,7 +7,8 @@ use crate::model::{Input, Link, Model, NodeModel};
 use crate::validator::Validator;
 use flowgraph::Value;
 use flowgraph::internal::{
-    BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Shape, Shapes, Stop, Trigger,
+    BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Shape, Shapes, Stop,
+    Trigger,
 };
 
 const ROUNDS: usize = 6;
@@ -56,16 +57,24 @@ impl<'a> Inference<'a> {
     fn new(model: &'a Model, validator: &'a Validator, flows: &'a [Inferred]) -> Self {
         let input = |input: &Value| {
             let default = input.get("default").map(Shape::of_value).unwrap_or_default();
-            input.get("schema").map_or_else(Shape::unknown, |schema| Shape::of_schema(schema).or(&default))
+            input
+                .get("schema")
+                .map_or_else(Shape::unknown, |schema| Shape::of_schema(schema).or(&default))
         };
-        let inputs = model.document["inputs"].members().map(|(name, declared)| (name, input(declared)));
+        let inputs =
+            model.document["inputs"].members().map(|(name, declared)| (name, input(declared)));
         let triggers = model.nodes.iter().filter(|node| node.is::<Trigger>());
-        let schema = |node: &NodeModel| node.value["config"].get("schema").map_or_else(Shape::unknown, Shape::of_schema);
+        let schema = |node: &NodeModel| {
+            node.value["config"].get("schema").map_or_else(Shape::unknown, Shape::of_schema)
+        };
         Self {
             model,
             validator,
             flows,
-            nodes: vec![NodeShapes { input: Shape::unknown(), ..NodeShapes::default() }; model.nodes.len()],
+            nodes: vec![
+                NodeShapes { input: Shape::unknown(), ..NodeShapes::default() };
+                model.nodes.len()
+            ],
             doubtful: model.behind_broken_edges(),
             inputs: Shape::object(inputs, Rest::Unknown),
             trigger: triggers.map(schema).collect(),
@@ -95,7 +104,8 @@ impl<'a> Inference<'a> {
                 false => self.emitted(node.index, |port| Some(port) != error),
             }
         };
-        let in_use = self.model.origin.is_some().then(|| self.model.nodes.iter().map(share).collect());
+        let in_use =
+            self.model.origin.is_some().then(|| self.model.nodes.iter().map(share).collect());
         Inferred { output: in_use, nodes: self.nodes }
     }
 
@@ -114,7 +124,12 @@ impl<'a> Inference<'a> {
         match &self.nodes[node].ports {
             None => self.later.clone(),
             Some(_) if self.model.nodes[node].outputs.is_none() => Shape::unknown(),
-            Some(ports) => ports.iter().enumerate().filter(|(port, _)| wanted(*port)).map(|(_, s)| s.clone()).collect(),
+            Some(ports) => ports
+                .iter()
+                .enumerate()
+                .filter(|(port, _)| wanted(*port))
+                .map(|(_, s)| s.clone())
+                .collect(),
         }
     }
 
@@ -124,7 +139,9 @@ impl<'a> Inference<'a> {
             return Shape::unknown();
         }
         let links = topology.incoming[node].iter().map(|link| &topology.links[*link]);
-        let carried = |link: &Link| link.port.map_or_else(Shape::unknown, |own| self.emitted(link.from, |port| port == own));
+        let carried = |link: &Link| {
+            link.port.map_or_else(Shape::unknown, |own| self.emitted(link.from, |port| port == own))
+        };
         links.filter(|link| link.input != Input::After && wanted(link)).map(carried).collect()
     }
 
@@ -132,7 +149,9 @@ impl<'a> Inference<'a> {
         let read = |id: &str| {
             let Some(source) = self.model.find(id) else { return Shape::unknown() };
             let inside = source == reader || self.model.topology.encloses(source, reader);
-            self.emitted(source, |port| !self.model.nodes[source].is_loop() || (port == BODY) == inside)
+            self.emitted(source, |port| {
+                !self.model.nodes[source].is_loop() || (port == BODY) == inside
+            })
         };
         match name {
             Name::Item => item.clone(),
@@ -142,7 +161,10 @@ impl<'a> Inference<'a> {
             Name::Trigger => self.trigger.clone(),
             Name::Run => {
                 let text = Shape::of_type("string");
-                Shape::object([("id", text.clone()), ("flow", text.or_null()), ("request", Shape::unknown())], Rest::Closed)
+                Shape::object(
+                    [("id", text.clone()), ("flow", text.or_null()), ("request", Shape::unknown())],
+                    Rest::Closed,
+                )
             }
             Name::NodeItem(id) => read(id).or_null(),
             Name::NodeItems(id) => Shape::array(read(id)),
@@ -152,11 +174,17 @@ impl<'a> Inference<'a> {
     fn visit(&self, node: &'a NodeModel) -> NodeShapes {
         let (index, each) = (node.index, node.is::<ForEach>());
         let entry = self.arriving(index, |link| !link.feedback);
-        let fed_back = if node.is_loop() { self.arriving(index, |link| link.feedback) } else { Shape::default() };
+        let fed_back = if node.is_loop() {
+            self.arriving(index, |link| link.feedback)
+        } else {
+            Shape::default()
+        };
         let input = if each { entry.clone() } else { entry.or(&fed_back) };
         let mut view = View { inference: self, node, input, expressions: Vec::new() };
         for expression in &node.expressions {
-            let side = ["left_key", "right_key"].iter().position(|key| expression.path.0.get(1) == Some(&(*key).into()));
+            let side = ["left_key", "right_key"]
+                .iter()
+                .position(|key| expression.path.0.get(1) == Some(&(*key).into()));
             let (item, mut misses) = (view.side(side.map(|side| side == 1)), Vec::new());
             let shape = expression.infer(&|name| self.name(index, &item, name), &mut misses);
             view.expressions.push((shape, misses));
@@ -171,7 +199,8 @@ impl<'a> Inference<'a> {
             }
             Some(kind) => kind.shape(&view, port),
         };
-        let ports = node.outputs.iter().flatten().map(AsRef::as_ref).enumerate().map(port).collect();
+        let ports =
+            node.outputs.iter().flatten().map(AsRef::as_ref).enumerate().map(port).collect();
         NodeShapes { ports: Some(ports), input: view.input, entry, expressions: view.expressions }
     }
 }
@@ -185,13 +214,19 @@ struct View<'a, 'b> {
 
 impl Shapes for View<'_, '_> {
     fn side(&self, right: Option<bool>) -> Shape {
-        let side = |right| self.inference.arriving(self.node.index, |link| (link.input == Input::Right) == right);
+        let side = |right| {
+            self.inference.arriving(self.node.index, |link| (link.input == Input::Right) == right)
+        };
         right.map_or_else(|| self.input.clone(), side)
     }
 
     fn of(&self, binding: &Binding) -> Shape {
-        let known = |expression: &Expression| self.expressions.get(self.node.expression_at(&expression.path)?);
-        binding.shape(&|expression| known(expression).map_or_else(Shape::unknown, |(shape, _)| shape.clone()))
+        let known = |expression: &Expression| {
+            self.expressions.get(self.node.expression_at(&expression.path)?)
+        };
+        binding.shape(&|expression| {
+            known(expression).map_or_else(Shape::unknown, |(shape, _)| shape.clone())
+        })
     }
 
     fn result(&self) -> Shape {

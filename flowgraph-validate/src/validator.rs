@@ -1,9 +1,9 @@
 use crate::findings::Finding;
-use crate::shapes::{Inferred, infer};
-use crate::{Context, Findings, Rule};
 use crate::model::{Model, Origin};
 use crate::report::{Checked, Footprint, Report};
 use crate::rules::RULES;
+use crate::shapes::{Inferred, infer};
+use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, ToolContract};
 use flowgraph::internal::{Contracts, Need, Path, Segment};
 use flowgraph::{Diagnostic, Graph, Limits, Text};
@@ -99,7 +99,11 @@ impl Validator {
                 None => diagnostics.extend(own.into_iter().map(|finding| finding.finish(flow))),
             }
         }
-        Report { diagnostics, footprint, checked: Checked { contracts: self.contracts(&flows), flows } }
+        Report {
+            diagnostics,
+            footprint,
+            checked: Checked { contracts: self.contracts(&flows), flows },
+        }
     }
 
     /// The graph and every sub-flow that it reaches, a stored one only once.
@@ -161,7 +165,8 @@ fn move_up(own: Vec<Finding>, origin: &Origin, flows: &[Model], parent: &mut Fin
         }
         return;
     };
-    let mut errors = own.iter().map(|finding| &finding.diagnostic).filter(|finding| finding.is_error());
+    let mut errors =
+        own.iter().map(|finding| &finding.diagnostic).filter(|finding| finding.is_error());
     if let Some(first) = errors.next() {
         let message =
             format!("the flow `{id}` has {} errors; the first is {first}", errors.count() + 1);

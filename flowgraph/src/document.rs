@@ -45,7 +45,7 @@ pub fn read_document(bytes: &[u8], limits: &Limits) -> Result<Value, LoadError> 
     if bytes.len() > limits.file_size() {
         return Err(LoadError::TooLarge { limit: limits.file_size() });
     }
-    let text = decode(bytes)?;
+    let text = decode_text(bytes)?;
     if text.trim().is_empty() {
         return Err(LoadError::Empty);
     }
@@ -59,7 +59,8 @@ pub fn read_document(bytes: &[u8], limits: &Limits) -> Result<Value, LoadError> 
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, LoadError> {
+/// The text of a file as [`read_document`] reads it, without its byte order mark.
+pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, LoadError> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, []) = bytes.as_chunks::<2>() else { return None };
         char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok()

@@ -51,7 +51,7 @@ mod value;
 mod wording;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use document::{LoadError, read_document};
+pub use document::{LoadError, decode_text, read_document};
 pub use failure::Failure;
 pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
 pub use limits::Limits;

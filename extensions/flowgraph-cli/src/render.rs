@@ -3,7 +3,6 @@
 use crate::locate::{Index, parsable};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use flowgraph::Diagnostic;
-use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
@@ -21,7 +20,7 @@ pub(crate) fn render(
     if diagnostics.is_empty() {
         return String::new();
     }
-    let text = decode(bytes);
+    let text = flowgraph::decode_text(bytes).unwrap_or_default();
     let parsable = parsable(&text);
     let source = Source::new(path, &text, Index::new(&parsable), diagnostics);
     // Excerpts are cut here, so the renderer must not cut them again.
@@ -124,21 +123,6 @@ fn printable(text: &str) -> String {
         _ => c,
     };
     text.chars().map(replace).collect()
-}
-
-/// Tells encodings apart as `flowgraph::read_document` does.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        Cow::Owned(String::from_utf16_lossy(&units))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [_, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, _, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
-    }
 }
 
 #[cfg(test)]

@@ -42,12 +42,13 @@ impl Capabilities {
         real
     }
 
-    #[cfg_attr(not(feature = "mock"), expect(unused_variables))]
-    pub(crate) fn add_pins(&self, pins: &mut Pins) {
+    /// The pins of the mocks, which hold in sub-flows too.
+    pub(crate) fn pins(&self) -> Pins {
         #[cfg(feature = "mock")]
-        for (node, items) in self.mocks.iter().flat_map(|mocks| mocks.pins()) {
-            pins.entry(node.clone()).or_insert_with(|| items.clone());
+        if let Some(mocks) = &self.mocks {
+            return mocks.pins().clone();
         }
+        Pins::new()
     }
 
     /// Says what is missing for a node, if anything is.

@@ -59,6 +59,7 @@ impl Driver {
                 key: key.clone(),
                 attempt: number,
                 at_ms,
+                result: None,
             };
             self.observer.observe(&self.handle.0, &Event::CallStarted(record));
         }

@@ -14,6 +14,9 @@ use std::ops::Range;
 /// By port: what it delivers, or `None` if it is skipped. Ports past the end are skipped.
 pub(super) type Deliveries = SmallVec<[Option<List>; 2]>;
 
+/// By item of a node with two inputs: whether it came in on the right, and its position there.
+pub(super) type Sides = Vec<(bool, usize)>;
+
 pub(super) struct Emitted {
     pub(super) unit: u32,
     pub(super) port: u32,
@@ -25,7 +28,7 @@ pub(super) struct Active {
     pub(super) frame: FrameId,
     pub(super) site: Site,
     pub(super) input: List,
-    pub(super) right: Vec<bool>,
+    pub(super) sides: Sides,
     /// `items`, if the node reads it.
     pub(super) items: Value,
     /// Whether all items are one unit.
@@ -93,7 +96,7 @@ impl State {
         frame: FrameId,
         index: usize,
         input: List,
-        right: Vec<bool>,
+        sides: Sides,
     ) {
         let (instance, site) = (self.frames[frame].instance, (self.frames[frame].plan, index));
         let node = flow.node(site);
@@ -101,11 +104,9 @@ impl State {
             place: state.place(frame, node),
             input: input.values().collect(),
         });
-        let pin = self
-            .setup
-            .pins
-            .get(&node.id)
-            .filter(|_| instance == self.root || !node.info.is::<Trigger>());
+        // A pinned trigger has its pin as its input already.
+        let pins = if instance == self.root { &self.setup.pins } else { &self.setup.inner_pins };
+        let pin = pins.get(&node.id).filter(|_| !node.info.is::<Trigger>());
         let ports = if let Some(pinned) = pin {
             let origin = input.lineage();
             let items =
@@ -127,7 +128,7 @@ impl State {
                 frame,
                 site,
                 input: List::default(),
-                right,
+                sides,
                 items: Value::Null,
                 whole: node.info.whole_list || node.fields.execution == Execution::Once,
                 next_unit: 0,

@@ -1,5 +1,6 @@
 //! One pass through a region: which edges have ended up how, and which node starts next.
 
+use super::active::Sides;
 use super::lineage::{Passes, outside_in};
 use super::list::List;
 use super::{ActiveId, FrameId, InstanceId, State, Task};
@@ -129,18 +130,20 @@ impl Frame {
         Some((node, rank == 0))
     }
 
-    /// The input of a node, and by item whether it came in on the right, if any did.
-    fn gather(&mut self, node: &NodePlan) -> (List, Vec<bool>) {
-        let (mut all, mut right) = (List::default(), Vec::new());
+    fn gather(&mut self, node: &NodePlan) -> (List, Sides) {
+        let (mut all, mut sides, mut counts) = (List::default(), Sides::new(), [0, 0]);
+        let two_sided = node.inputs.iter().any(|(_, input)| *input == Input::Right);
         for (wire, input) in &node.inputs {
             let Some(list) = self.wires[*wire].take() else { continue };
-            if *input == Input::Right {
-                right.resize(all.items.len(), false);
-                right.resize(all.items.len() + list.items.len(), true);
+            if two_sided {
+                let (right, length) = (*input == Input::Right, list.items.len());
+                let count = &mut counts[usize::from(right)];
+                sides.extend((*count..*count + length).map(|index| (right, index)));
+                *count += length;
             }
             all.append(list);
         }
-        (all, right)
+        (all, sides)
     }
 }
 
@@ -201,7 +204,7 @@ impl State {
             }
             let frame = &mut self.frames[id];
             let Some((index, skipped)) = frame.next(self.setup.schedule) else { break };
-            let (node, (mut input, right)) = (&plan.nodes[index], frame.gather(&plan.nodes[index]));
+            let (node, (mut input, sides)) = (&plan.nodes[index], frame.gather(&plan.nodes[index]));
             if skipped {
                 self.notify(|state| Event::NodeSkipped { place: state.place(id, node) });
                 self.end_node(flow, id, node, Default::default(), None);
@@ -209,7 +212,7 @@ impl State {
                 if index == self.instances[instance].trigger {
                     input = self.instances[instance].start.take().unwrap_or_default();
                 }
-                self.start_node(flow, id, index, input, right);
+                self.start_node(flow, id, index, input, sides);
             }
             // At the front, so that the order of work does not depend on the budget.
             if self.budget == 0 {

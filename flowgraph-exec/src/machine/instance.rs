@@ -30,13 +30,13 @@ pub(super) struct Instance {
     pub(super) in_flight: usize,
     halt: Option<Halt>,
     pub(super) held: Vec<Task>,
-    /// What each `dedup` node has seen.
-    pub(super) seen: foldhash::HashSet<(usize, Value)>,
 }
 
 struct Halt {
     ending: Ending,
     node: Text,
+    /// The first ending since the halt that only a person may have retried.
+    lasting: Option<(Text, Ending)>,
     /// Whether a retry can get past it.
     passable: bool,
     /// Whether its end has been queued.
@@ -126,7 +126,6 @@ impl Instance {
             in_flight: 0,
             halt: None,
             held: Vec::new(),
-            seen: Default::default(),
         }
     }
 }
@@ -186,16 +185,33 @@ impl State {
     pub(super) fn halt(&mut self, id: InstanceId, node: &Text, ending: Ending, job: Option<JobId>) {
         let instance = &mut self.instances[id];
         instance.held.extend(job.map(Task::Retry));
-        let new = Halt { ending, node: node.clone(), passable: true, drained: false };
+        let lasting = !matches!(&ending, Ending::Failed(failure, _) if failure.is_retryable());
+        let lasting = lasting.then(|| (node.clone(), ending.clone()));
+        let new =
+            Halt { ending, lasting: None, node: node.clone(), passable: true, drained: false };
         instance.halt.get_or_insert(new).passable &= job.is_some();
+        let mut next = Some(id);
+        while let Some(instance) = next.map(|id| &mut self.instances[id]) {
+            instance
+                .halt
+                .iter_mut()
+                .filter(|halt| halt.lasting.is_none())
+                .for_each(|halt| halt.lasting.clone_from(&lasting));
+            next = instance.parent.map(|(parent, _)| parent);
+        }
         self.end_if_drained(id);
     }
 
-    /// Lets a halted instance go on.
-    pub(super) fn release(&mut self, id: InstanceId) {
+    /// Lets a halted instance go on. A node's own `retry` may do so only if all that failed in it
+    /// is retryable; if not, the instance ends again with what is not.
+    pub(super) fn release(&mut self, id: InstanceId, by_person: bool) {
         let instance = &mut self.instances[id];
-        if instance.halt.as_ref().is_some_and(|halt| !halt.passable) {
-            return self.tasks.push_back(Task::Ended(id));
+        if let Some(halt) = &mut instance.halt {
+            let lasting = halt.lasting.clone().filter(|_| !by_person);
+            if lasting.is_some() || !halt.passable {
+                lasting.into_iter().for_each(|lasting| (halt.node, halt.ending) = lasting);
+                return self.tasks.push_back(Task::Ended(id));
+            }
         }
         instance.halt = None;
         self.tasks.extend(instance.held.drain(..));

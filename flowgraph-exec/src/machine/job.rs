@@ -140,6 +140,10 @@ impl State {
         let Job { active, unit, began, .. } = self.jobs[id];
         let (instance, node) =
             (self.actives[active].instance, flow.node(self.actives[active].site));
+        // To continue past a reviewer's no would open the gate that it closed.
+        if node.fields.on_error == OnError::Continue && self.was_rejected(id) {
+            return self.fail_instance(flow, id, failure);
+        }
         let divert = |work: &mut super::unit::Unit<'_>| work.divert(failure).map(|()| Step::Done);
         match self.unit(flow, active, unit, began).attempt(divert) {
             Ok(_) => self.close_job(flow, id),
@@ -150,8 +154,12 @@ impl State {
         }
     }
 
+    fn was_rejected(&self, id: JobId) -> bool {
+        self.jobs[id].ops.iter().any(|op| self.ops[*op].rejected)
+    }
+
     pub(super) fn fail_instance(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
-        let rejected = self.jobs[id].ops.iter().any(|op| self.ops[*op].rejected);
+        let rejected = self.was_rejected(id);
         let ending =
             if rejected { Ending::Rejected(failure) } else { Ending::Failed(failure, Value::Null) };
         self.halt_at(flow, id, ending);

@@ -59,6 +59,8 @@ pub(crate) struct Setup {
     pub(crate) concurrency: usize,
     pub(crate) floor: ApprovalMode,
     pub(crate) pins: Pins,
+    /// The pins of nodes in sub-flows.
+    pub(crate) inner_pins: Pins,
 }
 
 /// Work that is due. What it names may be gone by the time its turn comes.
@@ -98,6 +100,8 @@ struct Notes {
     warnings: Vec<Warning>,
     warned: foldhash::HashSet<(Site, flowgraph::internal::Path)>,
     response: Option<Object>,
+    /// What each `dedup` node has seen.
+    seen: foldhash::HashSet<(Site, Value)>,
 }
 
 struct State {

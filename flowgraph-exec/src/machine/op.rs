@@ -11,6 +11,7 @@
 use super::protocol::{Attempt, Command, Ticket};
 use super::unit::check_value;
 use super::{Awaited, InstanceId, JobId, OpId, Site, State, Task};
+use crate::Event;
 use crate::plan::Compiled;
 use flowgraph::capability::Effect;
 use flowgraph::internal::{Action, Backoff, Reply, Retry};
@@ -158,7 +159,10 @@ impl State {
                 self.commands.push_back(Command::Call(ticket, attempt));
                 self.count_call(instance, true);
             }
-            (_, Some(child)) => self.release(child),
+            (_, Some(child)) => {
+                let by_person = op.tries == 1;
+                self.release(child, by_person);
+            }
             (Action::Flow { items, inputs }, None) => {
                 match self.start_child(flow, id, &items, &inputs) {
                     Ok(child) => self.ops[id].child = Some(child),
@@ -204,6 +208,12 @@ impl State {
 
     pub(super) fn attempt_ended(&mut self, flow: &Compiled, id: OpId, reply: Reply) {
         self.abort(self.ops[id].timeout);
+        if matches!(self.ops[id].action, Action::Call(_)) {
+            self.notify(|state| Event::CallFinished {
+                key: format!("{}:{}", state.setup.run_id, state.ops[id].address).into(),
+                result: reply.clone(),
+            });
+        }
         let op = &self.ops[id];
         match (&reply, &flow.node(op.site).fields.retry) {
             (Err(failure), Some(retry))

@@ -46,7 +46,7 @@ struct Surroundings<'a> {
 
 pub(super) struct Unit<'a> {
     around: Surroundings<'a>,
-    instance: &'a mut Instance,
+    instance: &'a Instance,
     active: &'a mut Active,
     notes: &'a mut Notes,
     unit: usize,
@@ -74,7 +74,7 @@ impl State {
                 frames: &self.frames,
                 now,
             },
-            instance: &mut self.instances[active.instance],
+            instance: &self.instances[active.instance],
             range: active.range(unit),
             active,
             notes: &mut self.notes,
@@ -163,7 +163,7 @@ impl Work for Unit<'_> {
     }
 
     fn is_right(&self, index: usize) -> bool {
-        self.active.right.get(self.range.start + index) == Some(&true)
+        self.active.sides.get(self.range.start + index).is_some_and(|(right, _)| *right)
     }
 
     fn once(&self) -> bool {
@@ -228,7 +228,7 @@ impl Work for Unit<'_> {
     }
 
     fn first_sight(&mut self, key: Value) -> bool {
-        self.instance.seen.insert((self.active.site.1, key))
+        self.notes.seen.insert((self.active.site, key))
     }
 
     fn respond(&mut self, response: Object) {
@@ -285,7 +285,9 @@ impl Scope for Names<'_> {
         Ok(match name {
             Name::Item => self.item().clone(),
             Name::Items => self.active.items.clone(),
-            Name::Index => self.index.into(),
+            Name::Index => {
+                self.active.sides.get(self.index).map_or(self.index, |(_, index)| *index).into()
+            }
             Name::Inputs => self.instance.inputs.clone().into(),
             Name::Trigger => match &self.instance.only_item {
                 Some(item) => item.clone(),

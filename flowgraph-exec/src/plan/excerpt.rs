@@ -1,103 +1,191 @@
 //! Cutting a range of nodes from a graph, for a partial run.
 //!
-//! The excerpt is a graph of its own. Pinned nodes from outside the range become a chain in front of
-//! it, in topological order, so that references to them and their lineage work as in the whole.
+//! The excerpt is a graph of its own. Each node outside the range becomes a stand-in that emits its
+//! pinned items, or none. The stand-ins keep their edges, so lineage is as in the whole graph.
 
 use crate::StartError;
 use crate::options::Pins;
 use flowgraph::internal::Trigger;
-use flowgraph::{Array, Edge, Graph, Node, Text, Value};
+use flowgraph::{Array, Edge, Graph, Node, Text};
 use flowgraph_validate::internal::{Input, Link, Model};
+use std::collections::BTreeSet;
 
 pub(crate) struct Range<'a> {
     pub(crate) from: Option<&'a Text>,
     pub(crate) to: Option<&'a Text>,
 }
 
-/// The excerpt. It adds to `pins` what the excerpt needs besides the host's.
+pub(crate) struct Excerpt {
+    pub(crate) graph: Graph,
+    /// The nodes that only stand in, and that a trace leaves out.
+    pub(crate) props: BTreeSet<Text>,
+}
+
+/// Adds to `pins` what the excerpt needs besides the host's.
 pub(crate) fn cut(
     model: &Model,
     range: &Range<'_>,
     input: &Array,
     pins: &mut Pins,
-) -> Result<Graph, StartError> {
+) -> Result<Excerpt, StartError> {
     let find = |id: &Text| model.find(id).ok_or_else(|| StartError::UnknownNode(id.to_string()));
     let (from, to) = (range.from.map(find).transpose()?, range.to.map(find).transpose()?);
     let (chosen, whole) = choose(model, from, to);
     if !chosen.contains(&true) {
         return Err(StartError::EmptyRange);
     }
-    let (nodes, topology) = (&model.nodes, &model.topology);
-    let mut inner = Vec::new();
-    let mut entering = Vec::new();
-    for link in topology.links.iter().filter(|link| chosen[link.to]) {
-        if chosen[link.from] && (!link.feedback || whole[link.to]) {
-            inner.push(link);
-        } else if !link.feedback && pins.contains_key(&nodes[link.from].id) {
-            entering.push(link);
-        }
+    let head = from.filter(|from| !model.nodes[*from].is::<Trigger>());
+    let mut cutter = Cutter {
+        model,
+        chosen,
+        pins,
+        nodes: Array::new(),
+        edges: Array::new(),
+        props: BTreeSet::new(),
+    };
+    cutter.check_reads()?;
+    let (never, mut fed) = (cutter.prop("_never", "transform"), false);
+    for link in model.topology.links.iter().filter(|link| !link.feedback || whole[link.to]) {
+        fed |= cutter.keep(link, &never)? && Some(link.to) == head && link.input != Input::After;
     }
-    let head = from.filter(|from| !nodes[*from].is::<Trigger>());
-    let outside =
-        topology.order.iter().filter(|n| !chosen[**n] && pins.contains_key(&nodes[**n].id));
-    let mut chain: Vec<Text> = outside.map(|node| nodes[*node].id.clone()).collect();
-    chain.extend(unpinned_reads(model, &chosen, pins)?);
-    let fresh =
-        |stem: &str| (0..).map(|n| format!("{stem}{n}")).find(|id| model.find(id).is_none());
-    let mut edges = Array::new();
     if let Some(head) = head {
-        chain.insert(0, fresh("_start").unwrap_or_default().into());
-        let trigger =
-            nodes.iter().filter(|node| node.is::<Trigger>()).find_map(|node| pins.get(&node.id));
-        pins.insert(chain[0].clone(), trigger.unwrap_or(input).clone());
-        let fed = entering.iter().any(|link| link.to == head && link.input != Input::After);
-        let last = Text::from(fresh("_input").unwrap_or_default());
-        pins.insert(last.clone(), input.clone());
-        let port = if fed {
-            "after"
-        } else {
-            nodes[head].inputs().and_then(|p| p.first()).unwrap_or(&"main")
-        };
-        edges.push(Edge::new(&last, &nodes[head].id).with_to_port(port));
-        chain.push(last);
-    } else {
-        chain.clear();
-        entering.clear();
+        cutter.stand_in(head, (!fed).then_some(input));
     }
-    edges.extend(chain.windows(2).map(|pair| Edge::new(&pair[0], &pair[1])));
-    inner.extend(entering);
-    inner.sort_by_key(|link| link.edge);
-    edges.extend(inner.into_iter().map(|link| edge_of(model, link, chosen[link.from])));
-    let stand_in =
-        |(at, id): (usize, &Text)| Node::new(id, if at == 0 { "trigger" } else { "transform" });
-    let mut all: Array = chain.iter().enumerate().map(stand_in).collect();
-    all.extend(nodes.iter().filter(|node| chosen[node.index]).map(|node| &node.value));
-    Ok(model.graph.as_object().clone().with("nodes", all).with("edges", edges).into())
+    let Cutter { chosen, mut nodes, edges, props, .. } = cutter;
+    nodes.extend(model.nodes.iter().filter(|node| chosen[node.index]).map(|node| &node.value));
+    Ok(Excerpt {
+        graph: model.graph.as_object().clone().with("nodes", nodes).with("edges", edges).into(),
+        props,
+    })
 }
 
-fn edge_of(model: &Model, link: &Link, keeps_port: bool) -> Value {
-    let edge = model.edges[link.edge].edge.clone();
-    if keeps_port { edge } else { edge.with_from_port("main") }.into()
+struct Cutter<'a> {
+    model: &'a Model,
+    chosen: Vec<bool>,
+    pins: &'a mut Pins,
+    nodes: Array,
+    edges: Array,
+    props: BTreeSet<Text>,
+}
+
+impl Cutter<'_> {
+    /// Adds a node whose id the graph does not use.
+    fn prop(&mut self, stem: &str, kind: &str) -> Text {
+        let id = (0..).map(|n| format!("{stem}{n}")).find(|id| self.model.find(id).is_none());
+        let id = Text::from(id.unwrap_or_default());
+        self.nodes.push(Node::new(&id, kind));
+        self.props.insert(id.clone());
+        id
+    }
+
+    /// Whether a node outside the range has items: a pin, or for a trigger the run's own.
+    fn has_items(&self, node: usize) -> bool {
+        self.model.nodes[node].is::<Trigger>() || self.pins.contains_key(&self.model.nodes[node].id)
+    }
+
+    fn missing_pin(&self, node: usize, reader: usize) -> StartError {
+        let [node, reader] = [node, reader].map(|index| self.model.nodes[index].id.to_string());
+        StartError::MissingPin { node, reader }
+    }
+
+    /// A node that comes later in a loop has emitted nothing yet, and so needs no pin.
+    fn check_reads(&self) -> Result<(), StartError> {
+        let reads = self.model.reads();
+        let mut outside = reads
+            .iter()
+            .filter(|read| self.chosen[read.reader.index] && !self.chosen[read.source.index]);
+        let unpinned =
+            outside.find(|read| !read.reach.earlier_pass && !self.has_items(read.source.index));
+        unpinned.map_or(Ok(()), |read| Err(self.missing_pin(read.source.index, read.reader.index)))
+    }
+
+    /// Keeps what the excerpt needs of an edge, and tells whether it brings items from outside.
+    fn keep(&mut self, link: &Link, never: &Text) -> Result<bool, StartError> {
+        let (edge, source) =
+            (self.model.edges[link.edge].edge.clone(), &self.model.nodes[link.from]);
+        if !self.chosen[link.to] || self.chosen[link.from] {
+            self.edges.extend(self.chosen[link.to].then_some(edge));
+            return Ok(false);
+        }
+        // A pin leaves by one port: the first of those that lead into the range.
+        let topology = &self.model.topology;
+        let entering = topology.outgoing[link.from].iter().map(|other| &topology.links[*other]);
+        let first = entering.filter(|other| self.chosen[other.to]).map(|other| other.port).min()
+            == Some(link.port);
+        let steady = source.steady_port().is_some_and(|port| source.port(port) == link.port);
+        let empty = self.pins.get(&source.id).is_some_and(|items| items.is_empty());
+        let delivers = self.has_items(link.from) && first && (steady || !empty);
+        match link.input {
+            _ if delivers => self.edges.push(edge.with_from_port("main")),
+            Input::After if self.has_items(link.from) => {
+                self.edges.push(Edge::new(never, edge.target()).with_to_port("after"))
+            }
+            Input::After if !steady => return Err(self.missing_pin(link.from, link.to)),
+            _ => {}
+        }
+        Ok(delivers)
+    }
+
+    /// Adds the stand-ins, all of which end before `head` starts. It gets `input` if it has no other.
+    fn stand_in(&mut self, head: usize, input: Option<&Array>) {
+        let (nodes, topology) = (&self.model.nodes, &self.model.topology);
+        let (start, ready) = (self.prop("_start", "trigger"), self.prop("_ready", "transform"));
+        let triggers = nodes.iter().filter(|node| node.is::<Trigger>());
+        let pinned_start = triggers.filter_map(|node| self.pins.get(&node.id)).next().cloned();
+        self.pins.extend(pinned_start.map(|items| (start.clone(), items)));
+        let mut behind_pin = vec![false; nodes.len()];
+        for node in topology
+            .order
+            .iter()
+            .map(|index| &nodes[*index])
+            .filter(|node| !self.chosen[node.index])
+        {
+            let sources = self.outside_sources(node.index);
+            let pinned = self.pins.contains_key(&node.id);
+            behind_pin[node.index] = pinned || sources.iter().any(|source| behind_pin[*source]);
+            self.nodes.push(Node::new(&node.id, "transform"));
+            self.edges.extend(sources.iter().map(|source| Edge::new(&nodes[*source].id, &node.id)));
+            self.edges.extend(sources.is_empty().then(|| Edge::new(&start, &node.id)));
+            self.edges.push(Edge::new(&node.id, &ready));
+            self.props.extend((!pinned).then(|| node.id.clone()));
+            if !pinned && !node.is::<Trigger>() {
+                self.pins.insert(node.id.clone(), Array::new());
+            }
+        }
+        self.edges.push(Edge::new(&ready, &nodes[head].id).with_to_port("after"));
+        let Some(input) = input else { return };
+        let (sources, mut feeder) = (self.outside_sources(head), start);
+        if sources.iter().any(|source| behind_pin[*source]) {
+            feeder = self.prop("_input", "transform");
+            self.pins.insert(feeder.clone(), input.clone());
+            self.edges.extend(sources.iter().map(|source| Edge::new(&nodes[*source].id, &feeder)));
+        } else if let Some(trigger) = nodes.iter().find(|node| node.is::<Trigger>()) {
+            feeder = trigger.id.clone();
+        }
+        let port = nodes[head].inputs().and_then(|ports| ports.first()).unwrap_or(&"main");
+        self.edges.push(Edge::new(feeder, &nodes[head].id).with_to_port(*port));
+    }
+
+    fn outside_sources(&self, node: usize) -> Vec<usize> {
+        let links =
+            self.model.topology.forward_into(node).filter(|link| link.input != Input::After);
+        links.map(|link| link.from).filter(|source| !self.chosen[*source]).collect()
+    }
 }
 
 /// By node: whether it is in the range, and whether it is a loop with its whole region.
 fn choose(model: &Model, from: Option<usize>, to: Option<usize>) -> (Vec<bool>, Vec<bool>) {
     let (count, topology) = (model.nodes.len(), &model.topology);
-    let forward = |links: &[usize]| {
-        links
-            .iter()
-            .map(|link| &topology.links[*link])
-            .filter(|link| !link.feedback)
-            .collect::<Vec<_>>()
-    };
     let (mut after, mut before) = (vec![from.is_none(); count], vec![to.is_none(); count]);
     for &node in &topology.order {
         after[node] |=
-            Some(node) == from || forward(&topology.incoming[node]).iter().any(|l| after[l.from]);
+            Some(node) == from || topology.forward_into(node).any(|link| after[link.from]);
     }
     for &node in topology.order.iter().rev() {
-        before[node] |=
-            Some(node) == to || forward(&topology.outgoing[node]).iter().any(|l| before[l.to]);
+        before[node] |= Some(node) == to;
+        if before[node] {
+            topology.forward_into(node).for_each(|link| before[link.from] = true);
+        }
     }
     let (mut chosen, mut whole) = (vec![false; count], vec![false; count]);
     for &node in &topology.order {
@@ -106,33 +194,4 @@ fn choose(model: &Model, from: Option<usize>, to: Option<usize>) -> (Vec<bool>, 
         whole[node] = chosen[node] && !to.is_some_and(|to| topology.encloses(node, to));
     }
     (chosen, whole)
-}
-
-/// The nodes outside the range that it reads and that have no pin. One that comes later in a loop
-/// has emitted nothing yet, and is pinned so; any other is an error.
-fn unpinned_reads(
-    model: &Model,
-    chosen: &[bool],
-    pins: &mut Pins,
-) -> Result<Vec<Text>, StartError> {
-    let mut position = vec![0; chosen.len()];
-    model.topology.order.iter().enumerate().for_each(|(at, node)| position[*node] = at);
-    let mut later = Vec::new();
-    for (reader, expression) in model.expressions().filter(|(node, _)| chosen[node.index]) {
-        for id in expression.references().filter_map(|(_, reference)| reference.name.node()) {
-            let Some(source) = model.find(id).filter(|n| !chosen[*n] && !pins.contains_key(id))
-            else {
-                continue;
-            };
-            if position[source] < position[reader.index] {
-                return Err(StartError::MissingPin {
-                    node: id.to_string(),
-                    reader: reader.id.to_string(),
-                });
-            }
-            pins.insert(id.clone(), Array::new());
-            later.push(id.clone());
-        }
-    }
-    Ok(later)
 }

@@ -27,8 +27,8 @@ pub(crate) struct Compiled {
     pub(crate) contracts: Contracts,
     pub(crate) limits: Limits,
     pub(crate) warnings: Vec<Diagnostic>,
-    /// By node id, what the nodes that can run need from the host.
-    pub(crate) needs: Vec<(Text, Need)>,
+    /// By plan and node id, what the nodes that can run need from the host.
+    pub(crate) needs: Vec<(usize, Text, Need)>,
 }
 
 pub(crate) struct Plan {
@@ -48,6 +48,8 @@ pub(crate) struct Plan {
     pub(crate) trigger_slot: Option<u32>,
     /// The height of a lineage tree that has room for every slot.
     pub(crate) height: u32,
+    /// In an excerpt, the nodes that only stand in.
+    pub(crate) props: std::collections::BTreeSet<Text>,
 }
 
 #[derive(Default)]
@@ -143,10 +145,10 @@ impl Flow {
         let plans = (!has_errors).then(|| build::plans(&checked.flows)).flatten();
         let Some(plans) = plans else { return Err(InvalidGraph { diagnostics }) };
         let mut needs = Vec::new();
-        for model in &checked.flows {
+        for (plan, model) in checked.flows.iter().enumerate() {
             for node in model.nodes.iter().filter(|node| model.topology.fed[node.index]) {
                 let unmet = node.needs.iter().filter(|_| node.child.is_none());
-                needs.extend(unmet.map(|need| (node.id.clone(), need.clone())));
+                needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
             }
         }
         let (contracts, limits) = (checked.contracts, limits.clone());

@@ -76,6 +76,7 @@ fn events_tell_the_run_in_order() {
         "node_started",
         "call_started",
         "progress",
+        "call_finished",
         "node_finished",
         "finished",
     ];

@@ -66,3 +66,52 @@ fn a_loop_runs_with_its_region_and_a_node_of_it_runs_once() {
     };
     assert_eq!((only("again"), only("inc")), (vec![value!(4)], vec![value!(1)]));
 }
+
+#[test]
+fn a_gate_outside_the_range_never_fails_open() {
+    let nodes = "{id: a, kind: transform}, {id: ok, kind: condition, config: {test: =true}},
+                 {id: yes, kind: transform, config: {value: y}}, {id: no, kind: transform, config: {value: n}}";
+    let (engine, flow) = (
+        Engine::new(),
+        graph(nodes, "start a yes, a no, start ok.true yes.after, ok.false no.after"),
+    );
+    let range = || RunOptions::new().start_at("a");
+    assert_eq!(
+        engine.run(&engine.compile(&flow).unwrap(), range()).unwrap_err().code(),
+        "missing_pin"
+    );
+    assert_eq!(run(&engine, &flow, range().pin("ok", [1])).output(), ["y"]);
+    assert!(run(&engine, &flow, range().pin("ok", [1; 0])).output().is_empty());
+}
+
+#[test]
+fn a_pin_leaves_by_one_port_and_is_no_ancestor_of_its_sibling() {
+    let nodes = "{id: a, kind: transform, on_error: route}, {id: b, kind: transform},
+                 {id: both, kind: transform, config: {value: '=[item, nodes.a.item]'}}";
+    let flow = graph(nodes, "start a both, a.error both, start b both");
+    let outcome =
+        run(&Engine::new(), &flow, RunOptions::new().only("both").pin("a", [7]).pin("b", [8]));
+    assert_eq!(outcome.output(), [value!([7, 7]), value!([8, null])]);
+    assert_eq!(outcome.trace().nodes().len(), 3);
+}
+
+#[test]
+fn each_starting_item_is_its_own_trigger_and_a_pin_stays_out_of_sub_flows() {
+    let child = flowgraph::Value::from(graph(
+        "{id: a, kind: transform, config: {value: =item + 100}}",
+        "start a",
+    ));
+    let nodes = format!(
+        "{{id: a, kind: transform}}, {{id: b, kind: transform, config: {{value: =trigger}}}}, {{id: sub, kind: sub_workflow, config: {{graph: {child}}}}}"
+    );
+    let flow = graph(&nodes, "start a b sub");
+    assert_eq!(
+        run(&Engine::new(), &flow, RunOptions::new().start_at("b").items([1, 2])).output(),
+        [101, 102]
+    );
+    assert_eq!(
+        run(&Engine::new(), &flow, RunOptions::new().only("sub").pin("a", [0]).pin("b", [7]))
+            .output(),
+        [107]
+    );
+}

@@ -282,3 +282,52 @@
   nodes: [{id: again, kind: loop, config: {max_passes: 100000}}, {id: wrap, kind: aggregate}]
   edges: start again.body wrap again
   expect: {status: failed, error: [value_limit, wrap]}
+
+- about: A sub-flow's retry does not send again a write that timed out beside the retryable failure.
+  nodes:
+    - id: child
+      kind: sub_workflow
+      retry: {attempts: 3}
+      config:
+        graph:
+          nodes: [{id: s, kind: trigger}, {id: pay, kind: tool_call, timeout: 2s, config: {tool: pay}}, {id: get, kind: tool_call, config: {tool: get}}]
+          edges: [{from: s, to: pay}, {from: s, to: get}]
+  edges: start child
+  mocks: {tools: {pay: [{hang: true}, {value: 1}], get: [{error: busy, retryable: true}, {value: 2}]}}
+  expect: {status: failed, error: [timeout, child], calls: {pay: 1}}
+
+- about: A rejection during a sub-flow's backoff stands, and `continue` does not get past it.
+  nodes:
+    - id: child
+      kind: sub_workflow
+      retry: {attempts: 3, delay: 1m}
+      on_error: continue
+      config:
+        graph:
+          nodes: [{id: s, kind: trigger}, {id: ok, kind: approval, config: {message: "?", on_reject: stop}}, {id: get, kind: tool_call, config: {tool: get}}]
+          edges: [{from: s, to: ok}, {from: s, to: get}]
+  edges: start child
+  mocks: {tools: {get: [{error: busy, retryable: true}, {value: 2}]}, answers: {ok: [{approve: false, delay: 1s}, {approve: true}]}}
+  expect: {status: rejected, error: [rejected, child]}
+
+- about: Dedup remembers over the runs of a sub-flow.
+  nodes: [{id: child, kind: sub_workflow, config: {graph: {nodes: [{id: s, kind: trigger}, {id: new, kind: dedup, config: {key: =item}}], edges: [{from: s, to: new}]}}}]
+  edges: start child
+  input: [1, 1, 2]
+  expect: {status: completed, output: [1, 2]}
+
+- about: Each side of a join counts its own positions.
+  nodes: [{id: same, kind: merge, config: {mode: join, left_key: =index, right_key: =index}}]
+  edges: start same.left, start same.right
+  input: [{a: 1}, {a: 2}]
+  expect: {status: completed, output: [{a: 1}, {a: 2}]}
+
+- about: What gates a merge that races can be read behind it.
+  nodes:
+    - {id: a, kind: transform}
+    - {id: b, kind: transform}
+    - {id: c, kind: transform, config: {value: c}}
+    - {id: race, kind: merge, config: {wait: 1}}
+    - {id: out, kind: transform, config: {value: =nodes.c.items}}
+  edges: start a race out, start b race, start c race.after
+  expect: {status: completed, output: [[c]]}

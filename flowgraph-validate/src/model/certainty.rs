@@ -12,10 +12,13 @@ impl Model {
         for &index in &topology.order {
             let delivers = |link: &&Link| {
                 let source = &self.nodes[link.from];
-                let steady = source.steady_port().is_some_and(|port| source.port(port) == link.port);
-                topology.source_region(link) == topology.region[index] && (link.body || steady && sure[link.from])
+                let steady =
+                    source.steady_port().is_some_and(|port| source.port(port) == link.port);
+                topology.source_region(link) == topology.region[index]
+                    && (link.body || steady && sure[link.from])
             };
-            let (gates, data): (Vec<_>, Vec<_>) = topology.forward_into(index).partition(|link| link.input == Input::After);
+            let (gates, data): (Vec<_>, Vec<_>) =
+                topology.forward_into(index).partition(|link| link.input == Input::After);
             sure[index] = match self.nodes[index].is::<Trigger>() {
                 true => one_trigger,
                 false => gates.iter().all(delivers) && data.iter().any(delivers),
@@ -27,12 +30,20 @@ impl Model {
     /// For each `(source, reader)`: whether the reader can only be reached through the source.
     pub fn always_behind(&self, pairs: &[(usize, usize)]) -> Vec<bool> {
         let topology = &self.topology;
-        let before: Vec<Vec<_>> = (0..self.nodes.len()).map(|node| topology.forward_into(node).map(|l| l.from).collect()).collect();
-        let unites = |node: &NodeModel| {
-            node.is::<Aggregate>()
-                || node.config::<Merge>().is_some_and(Merge::combines)
-                || topology.forward_into(node.index).any(|link| link.input == Input::After)
+        let before = |node| {
+            let (gates, data): (Vec<_>, Vec<_>) =
+                topology.forward_into(node).partition(|link| link.input == Input::After);
+            (data.len(), data.into_iter().chain(gates).map(|link| link.from).collect::<Vec<_>>())
         };
-        reaches(&topology.order, &before, |node| !unites(&self.nodes[node]), pairs)
+        let (data, before): (Vec<_>, Vec<_>) = (0..self.nodes.len()).map(before).unzip();
+        let unites = |node: &NodeModel| {
+            node.is::<Aggregate>() || node.config::<Merge>().is_some_and(Merge::combines)
+        };
+        reaches(
+            &topology.order,
+            &before,
+            |node| if unites(&self.nodes[node]) { 0 } else { data[node] },
+            pairs,
+        )
     }
 }

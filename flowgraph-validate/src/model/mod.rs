@@ -64,7 +64,9 @@ impl Model {
             edges: Vec::new(),
             topology: Topology::default(),
             ids: Default::default(),
-            comparisons: AtomicUsize::new(1_000_000),
+            comparisons: AtomicUsize::new(
+                100_000 + 8 * graph.as_object()["nodes"].elements().len(),
+            ),
         };
         let (nodes, edges) =
             (model.document["nodes"].elements(), model.document["edges"].elements());

@@ -1,7 +1,7 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::internal::{
-    CallTool, ForEach, Wait, Declared, Expression, Fault, Field, KINDS, Kind, KindInfo, Need, NodeFields, OnError, Path,
-    Ports, Problem, Reader, Segment, Trigger, nearest,
+    CallTool, Declared, Expression, Fault, Field, ForEach, KINDS, Kind, KindInfo, Need, NodeFields,
+    OnError, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
@@ -69,7 +69,7 @@ fn mend(node: &Value, fault: &Fault) -> Option<Mend> {
 impl NodeModel {
     pub(super) fn new(index: usize, node: &Value) -> Self {
         let mut parsed = presume::parse(node.clone(), read, mend);
-parsed.expressions.sort_by(|a, b| a.path.cmp(&b.path));
+        parsed.expressions.sort_by(|a, b| a.path.cmp(&b.path));
         let (value, (fields, kind)) = (parsed.value, parsed.result.unwrap_or_default());
         let written = value["kind"].as_str().unwrap_or_default();
         let presumed = || KindInfo::named(nearest(written, KINDS.iter().map(|kind| kind.name))?);
@@ -94,7 +94,7 @@ parsed.expressions.sort_by(|a, b| a.path.cmp(&b.path));
             outputs,
             flaws: parsed.flaws,
             expressions: parsed.expressions,
- lookalikes: parsed.lookalikes,
+            lookalikes: parsed.lookalikes,
             child: None,
             value,
         }

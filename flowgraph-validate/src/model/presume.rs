@@ -48,7 +48,13 @@ pub(super) fn parse<T>(
         }
         if flaws.len() == mended {
             flaws.extend(reader.faults.into_iter().map(|fault| Flaw { fault, mend: None }));
-            return Parsed { value, result, flaws, expressions: reader.expressions, lookalikes: reader.lookalikes };
+            return Parsed {
+                value,
+                result,
+                flaws,
+                expressions: reader.expressions,
+                lookalikes: reader.lookalikes,
+            };
         }
     }
 }

@@ -31,8 +31,13 @@ impl Model {
         };
         let lifted: Vec<_> = pairs.iter().map(lift).collect();
         let (order, before) = (&topology.order, &topology.waits_for);
-        let maybe = reaches(order, before, |_| false, &lifted);
-        let surely = reaches(order, before, |node| self.nodes[node].races(), &lifted);
+        let maybe = reaches(order, before, |_| 0, &lifted);
+        let surely = reaches(
+            order,
+            before,
+            |node| if self.nodes[node].races() { topology.data_waits[node] } else { 0 },
+            &lifted,
+        );
         let descends = self.descent(pairs);
         let reach = |(index, &(source, reader)): (usize, &(usize, usize))| {
             let (apart, inside) =
@@ -45,7 +50,7 @@ impl Model {
                 finished: inside || apart && surely[index],
                 ordered: inside || earlier_pass || apart && maybe[index],
                 descends: descends[index],
- earlier_pass: earlier_pass && !inside && !(apart && maybe[index]),
+                earlier_pass: earlier_pass && !inside && !(apart && maybe[index]),
             }
         };
         pairs.iter().enumerate().map(reach).collect()
@@ -69,16 +74,16 @@ impl Model {
         }
         arcs.iter().for_each(|(from, to)| before[group_of[*to]].push(group_of[*from]));
         let pairs: Vec<_> = pairs.iter().map(|(s, r)| (group_of[*s], group_of[*r])).collect();
-        reaches(&Vec::from_iter(0..groups.len()), &before, |_| false, &pairs)
+        reaches(&Vec::from_iter(0..groups.len()), &before, |_| 0, &pairs)
     }
 }
 
-/// Whether each source is or leads to its target. Where `by_all` holds, a source must lead to every
-/// vertex before that one. Sources go 64 at a time, each batch over only the stretch it needs.
+/// Whether each source is or leads to its target. So many of the vertices before one may be
+/// `alternatives`, of which a source must lead to all. Sources go 64 at a time, each batch over only the stretch it needs.
 pub(super) fn reaches(
     order: &[usize],
     before: &[Vec<usize>],
-    by_all: impl Fn(usize) -> bool,
+    alternatives: impl Fn(usize) -> usize,
     pairs: &[(usize, usize)],
 ) -> Vec<bool> {
     let mut position = vec![0; order.len()];
@@ -95,9 +100,10 @@ pub(super) fn reaches(
         let stretch = &order[first..=ends.map(|vertex| position[vertex]).max().unwrap_or(first)];
         asked().for_each(|(bit, pair)| bits[pairs[pair].0] |= 1 << bit);
         for &vertex in stretch {
-            let inherited = before[vertex].iter().map(|earlier| bits[*earlier]);
-            let combine = if by_all(vertex) { |a, b| a & b } else { |a, b| a | b };
-            bits[vertex] |= inherited.reduce(combine).unwrap_or(0);
+            let (either, others) = before[vertex].split_at(alternatives(vertex));
+            let by_all = either.iter().map(|earlier| bits[*earlier]).reduce(|a, b| a & b);
+            bits[vertex] |=
+                others.iter().fold(by_all.unwrap_or(0), |all, earlier| all | bits[*earlier]);
         }
         asked().for_each(|(bit, pair)| answers[pair] = bits[pairs[pair].1] >> bit & 1 == 1);
         stretch.iter().for_each(|vertex| bits[*vertex] = 0);

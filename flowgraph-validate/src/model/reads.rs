@@ -24,15 +24,26 @@ impl Model {
     /// None if the order of the nodes is not known.
     pub fn reads(&self) -> Vec<Read<'_>> {
         let (doubtful, mut reads) = (self.behind_broken_edges(), Vec::new());
-        let placed = |node: usize| self.topology.is_sound() && self.topology.fed[node] && !doubtful[node];
+        let placed =
+            |node: usize| self.topology.is_sound() && self.topology.fed[node] && !doubtful[node];
         for (reader, expression) in self.expressions().filter(|(node, _)| placed(node.index)) {
             for (offset, reference) in expression.references() {
-                let Some(source) = reference.name.node().and_then(|id| self.find(id)) else { continue };
+                let Some(source) = reference.name.node().and_then(|id| self.find(id)) else {
+                    continue;
+                };
                 let span = offset + reference.span.start..offset + reference.span.end;
-                reads.push(Read { reader, source: &self.nodes[source], expression, reference, span, reach: Reach::default() });
+                reads.push(Read {
+                    reader,
+                    source: &self.nodes[source],
+                    expression,
+                    reference,
+                    span,
+                    reach: Reach::default(),
+                });
             }
         }
-        let pairs: Vec<_> = reads.iter().map(|read| (read.source.index, read.reader.index)).collect();
+        let pairs: Vec<_> =
+            reads.iter().map(|read| (read.source.index, read.reader.index)).collect();
         reads.iter_mut().zip(self.reach(&pairs)).for_each(|(read, reach)| read.reach = reach);
         reads
     }

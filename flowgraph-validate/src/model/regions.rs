@@ -2,9 +2,9 @@
 
 use super::{Link, NodeModel};
 use flowgraph::internal::Trigger;
-use petgraph::algo::dominators::simple_fast;
+use petgraph::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{DfsPostOrder, Walker};
+use petgraph::visit::{DfsPostOrder, EdgeRef, Walker};
 
 /// Marks what `start` reaches over the links that `follow` accepts.
 pub(super) fn flood(
@@ -25,40 +25,59 @@ pub(super) fn flood(
 }
 
 /// The innermost loop around each node, and how many loops are around it.
+///
+/// A node is in the innermost region that all its edges come from. Visiting in reverse post-order
+/// settles that in a round or two. It gives up once a node is more than `most` loops deep.
 pub(super) fn find(
     nodes: &[NodeModel],
     links: &[Link],
     outgoing: &[Vec<usize>],
     live: &[bool],
+    most: usize,
 ) -> (Vec<Option<usize>>, Vec<usize>) {
     let count = nodes.len();
-    let (mut region, mut depth) = (vec![None; 2 * count + 1], vec![0; count]);
+    let (mut region, mut depth) = (vec![None; count], vec![0; count]);
     if !nodes.iter().any(NodeModel::is_loop) {
-        return (vec![None; count], depth);
+        return (region, depth);
     }
-    // Vertex `count + n` is the body port of node `n`.
-    let root = 2 * count;
-    let ports =
-        nodes.iter().filter(|node| node.is_loop()).map(|node| (node.index, count + node.index));
-    let kept = links.iter().filter(|link| live[link.from] || !live[link.to]);
-    let arcs = kept.map(|link| (if link.body { count + link.from } else { link.from }, link.to));
-    let starts = starts(nodes, links, outgoing, live).into_iter().map(|start| (root, start));
-    let arcs = starts.chain(ports).chain(arcs).map(|(from, to)| (from as u32, to as u32));
-    let graph = DiGraph::<(), ()>::from_edges(arcs);
-    let dominators = simple_fast(&graph, NodeIndex::new(root));
-    let order: Vec<_> = DfsPostOrder::new(&graph, NodeIndex::new(root)).iter(&graph).collect();
-    for vertex in order.into_iter().rev() {
-        let Some(above) = dominators.immediate_dominator(vertex).map(NodeIndex::index) else {
-            continue;
-        };
-        let inside =
-            if (count..root).contains(&above) { Some(above - count) } else { region[above] };
-        region[vertex.index()] = inside;
-        if let Some(own) = (vertex.index() < count).then(|| vertex.index()) {
-            depth[own] = inside.map_or(0, |outer| depth[outer] + 1);
+    let kept = links
+        .iter()
+        .filter(|link| live[link.from] || !live[link.to])
+        .map(|link| (link.from, link.to, link.body));
+    let starts =
+        starts(nodes, links, outgoing, live).into_iter().map(|start| (count, start, false));
+    let graph = DiGraph::<(), bool>::from_edges(
+        starts.chain(kept).map(|(from, to, body)| (from as u32, to as u32, body)),
+    );
+    let order: Vec<_> = DfsPostOrder::new(&graph, NodeIndex::new(count)).iter(&graph).collect();
+    let (mut placed, mut changed) = (vec![false; count], true);
+    while std::mem::take(&mut changed) {
+        for vertex in order.iter().rev().skip(1) {
+            let level = |head: Option<usize>| head.map_or(0, |head| depth[head] + 1);
+            let shared = |mut a: Option<usize>, mut b: Option<usize>| {
+                while a != b {
+                    let deeper = if level(a) >= level(b) { &mut a } else { &mut b };
+                    *deeper = deeper.and_then(|head| region[head]);
+                }
+                a
+            };
+            let sources = graph.edges_directed(*vertex, Incoming).filter_map(|edge| {
+                match edge.source().index() {
+                    root if root == count => Some(None),
+                    from => {
+                        placed[from].then(|| if *edge.weight() { Some(from) } else { region[from] })
+                    }
+                }
+            });
+            let (node, inside) = (vertex.index(), sources.reduce(shared).flatten());
+            let found = (true, inside, level(inside));
+            changed |= found != (placed[node], region[node], depth[node]);
+            (placed[node], region[node], depth[node]) = found;
+            if depth[node] > most {
+                return (region, depth);
+            }
         }
     }
-    region.truncate(count);
     (region, depth)
 }
 

@@ -41,6 +41,8 @@ pub struct Topology {
     pub order: Vec<usize>,
     /// By node: the nodes of its own region that it waits for. A loop stands for its region.
     pub waits_for: Vec<Vec<usize>>,
+    /// By node: how many of those, at the front, it takes items from.
+    pub data_waits: Vec<usize>,
     /// By node: its topological layer within its region.
     pub layer: Vec<usize>,
 }
@@ -58,7 +60,7 @@ impl Topology {
             flood(trigger.index, &links, &outgoing, &mut live, |_| true);
             flood(trigger.index, &links, &outgoing, &mut fed, |link| link.input != Input::After);
         }
-        let (region, depth) = regions::find(nodes, &links, &outgoing, &live);
+        let (region, depth) = regions::find(nodes, &links, &outgoing, &live, loop_depth);
         let too_deep = depth.iter().position(|depth| *depth > loop_depth);
         let mut topology = Self {
             links,
@@ -86,9 +88,13 @@ impl Topology {
         let forward = || self.links.iter().filter(|link| !link.feedback);
         let groups = components(self.live.len(), forward().map(|link| (link.from, link.to)));
         let mut waits_for = vec![Vec::new(); self.live.len()];
-        for link in forward() {
-            let lifted = self.lift(link.from, self.region[link.to]);
-            waits_for[link.to].extend(lifted);
+        let mut data_waits = vec![0; self.live.len()];
+        for after in [false, true] {
+            for link in forward().filter(|link| (link.input == Input::After) == after) {
+                let lifted = self.lift(link.from, self.region[link.to]);
+                data_waits[link.to] += usize::from(lifted.is_some() && !after);
+                waits_for[link.to].extend(lifted);
+            }
         }
         let loops_back = |node: usize| waits_for[node].contains(&node);
         self.cycles = groups.iter().filter(|g| g.len() > 1 || loops_back(g[0])).cloned().collect();
@@ -99,7 +105,7 @@ impl Topology {
             self.layer[node] =
                 waits_for[node].iter().map(|n| self.layer[*n] + 1).max().unwrap_or(0);
         }
-        self.waits_for = waits_for;
+        (self.waits_for, self.data_waits) = (waits_for, data_waits);
     }
 
     /// Whether the order of the nodes is known.

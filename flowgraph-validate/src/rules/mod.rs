@@ -75,6 +75,9 @@ register! {
 pub fn reference_page() -> String {
     let mut codes: Vec<_> = CODES.iter().copied().flatten().collect();
     codes.sort_by_key(|(code, ..)| code);
-    let rows: String = codes.iter().map(|(code, severity, meaning)| format!("| `{code}` | {severity} | {meaning} |\n")).collect();
+    let rows: String = codes
+        .iter()
+        .map(|(code, severity, meaning)| format!("| `{code}` | {severity} | {meaning} |\n"))
+        .collect();
     format!("# Diagnostic codes\n\n| Code | Severity | Found when |\n|---|---|---|\n{rows}")
 }

@@ -3,7 +3,9 @@
 use crate::findings::spliced;
 use crate::model::{Model, NodeModel};
 use flowgraph::Value;
-use flowgraph::internal::{Piece, Shape, Syntax, SyntaxError, SyntaxFault, nearest, split, syntax_errors};
+use flowgraph::internal::{
+    Piece, Shape, Syntax, SyntaxError, SyntaxFault, nearest, split, syntax_errors,
+};
 
 /// A program reports only its first undefined name, and may have several.
 const NAMES: usize = 8;
@@ -11,12 +13,18 @@ const NAMES: usize = 8;
 /// The program of a template that is one part and nothing else.
 fn sole_part(template: &str) -> Option<&str> {
     let Ok(Syntax::Template(pieces)) = split(template) else { return None };
-    if let [Piece::Program(part)] = &pieces[..] { Some(template[part.clone()].trim()) } else { None }
+    if let [Piece::Program(part)] = &pieces[..] {
+        Some(template[part.clone()].trim())
+    } else {
+        None
+    }
 }
 
 /// What a string was meant to be where another type is needed: a program, or a number or boolean.
 pub(super) fn retyped(text: &str) -> Option<Value> {
-    if let Some(scalar) = text.parse::<Value>().ok().filter(|v| v.as_bool().is_some() || v.as_number().is_some()) {
+    if let Some(scalar) =
+        text.parse::<Value>().ok().filter(|v| v.as_bool().is_some() || v.as_number().is_some())
+    {
         return Some(scalar);
     }
     let program = format!("={}", sole_part(text.trim()).unwrap_or(text));
@@ -24,11 +32,19 @@ pub(super) fn retyped(text: &str) -> Option<Value> {
 }
 
 /// The binding without its syntax errors and a word on why, if the mend is clear.
-pub(super) fn mended(source: &str, model: &Model, node: &NodeModel, item: &Shape) -> Option<(String, String)> {
+pub(super) fn mended(
+    source: &str,
+    model: &Model,
+    node: &NodeModel,
+    item: &Shape,
+) -> Option<(String, String)> {
     let (mut text, mut help) = (source.to_owned(), None);
     for _ in 0..NAMES {
-        let Some(error) = syntax_errors(&text).into_iter().next() else { return help.map(|help| (text, help)) };
-        let (better, why) = unmixed(&text).or_else(|| requalified(&text, &error, model, node, item))?;
+        let Some(error) = syntax_errors(&text).into_iter().next() else {
+            return help.map(|help| (text, help));
+        };
+        let (better, why) =
+            unmixed(&text).or_else(|| requalified(&text, &error, model, node, item))?;
         text = better;
         help.get_or_insert(why);
     }
@@ -41,16 +57,30 @@ fn unmixed(source: &str) -> Option<(String, String)> {
     if let Some(program) = sole_part(rest.trim_end()) {
         return Some((format!("={program}"), "write either `=` or `{{ }}`, not both".into()));
     }
-    let is_word = |word: &&str| word.trim_end_matches([',', ':', '!', '?', '.']).chars().all(|c| c.is_alphabetic() || c == '\'');
+    let is_word = |word: &&str| {
+        word.trim_end_matches([',', ':', '!', '?', '.'])
+            .chars()
+            .all(|c| c.is_alphabetic() || c == '\'')
+    };
     let words: Vec<_> = rest.split_whitespace().collect();
-    let jq = ["if", "try", "reduce", "def", "item", "items", "index", "pass", "now", "trigger", "inputs"];
+    let jq = [
+        "if", "try", "reduce", "def", "item", "items", "index", "pass", "now", "trigger", "inputs",
+    ];
     let prose = words.len() > 1 && words.iter().take(3).all(is_word) && !jq.contains(&words[0]);
-    let reads = ["item.", "nodes.", "inputs.", "trigger.", " ."].iter().any(|name| rest.contains(name));
-    (rest.contains("{{") || prose && !reads).then(|| (rest.into(), "`=` starts a jq program; text goes without it".into()))
+    let reads =
+        ["item.", "nodes.", "inputs.", "trigger.", " ."].iter().any(|name| rest.contains(name));
+    (rest.contains("{{") || prose && !reads)
+        .then(|| (rest.into(), "`=` starts a jq program; text goes without it".into()))
 }
 
 /// A name that lacks `nodes.`, `inputs.` or `item.`, has a `$` too many, or is misspelt.
-fn requalified(source: &str, error: &SyntaxError, model: &Model, node: &NodeModel, item: &Shape) -> Option<(String, String)> {
+fn requalified(
+    source: &str,
+    error: &SyntaxError,
+    model: &Model,
+    node: &NodeModel,
+    item: &Shape,
+) -> Option<(String, String)> {
     let rest = source.get(error.span.end..)?;
     let name = match &error.fault {
         SyntaxFault::NodeMember { key, .. } => match nearest(key, ["item", "items"]) {
@@ -61,19 +91,26 @@ fn requalified(source: &str, error: &SyntaxError, model: &Model, node: &NodeMode
         SyntaxFault::Undefined { name, nearest: near } => match name.trim_start_matches('$') {
             "json" => "item".into(),
             "node" => "nodes".into(),
-            bare @ ("item" | "items" | "index" | "inputs" | "nodes" | "trigger") if **name != *bare => bare.into(),
+            bare @ ("item" | "items" | "index" | "inputs" | "nodes" | "trigger")
+                if **name != *bare =>
+            {
+                bare.into()
+            }
             id if model.find(id).is_some_and(|found| found != node.index) => {
                 format!("nodes.{id}{}", if rest.starts_with('.') { "" } else { ".item" })
             }
             input if model.document["inputs"].get(input).is_some() => format!("inputs.{input}"),
-            key if item.record().is_some_and(|record| record.fields.contains_key(key)) => format!("item.{key}"),
+            key if item.record().is_some_and(|record| record.fields.contains_key(key)) => {
+                format!("item.{key}")
+            }
             _ => near.as_ref()?.to_string(),
         },
         _ => return None,
     };
-    let help = match name.starts_with("nodes.") && rest.starts_with('.') && !rest.starts_with(".item") {
-        true => format!("did you mean `{name}.item`?"),
-        false => format!("did you mean `{name}`?"),
-    };
+    let help =
+        match name.starts_with("nodes.") && rest.starts_with('.') && !rest.starts_with(".item") {
+            true => format!("did you mean `{name}.item`?"),
+            false => format!("did you mean `{name}`?"),
+        };
     Some((spliced(source, error.span.clone(), &name)?, help))
 }

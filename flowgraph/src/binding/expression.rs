@@ -1,8 +1,8 @@
 use super::template::{Piece, Syntax, split};
 use super::{Evaluator, Expect, url};
 use crate::config::Path;
-use crate::shape::Shape;
 use crate::expr::{Miss, Name, Program, Reference, SyntaxError};
+use crate::shape::Shape;
 use crate::wording::listing;
 use crate::{Failure, Text, Value};
 use std::fmt::Write;
@@ -92,7 +92,9 @@ impl Expression {
         for (offset, program) in self.programs() {
             let known = misses.len();
             shape = program.infer(names, misses);
-            misses[known..].iter_mut().for_each(|miss| miss.span = offset + miss.span.start..offset + miss.span.end);
+            misses[known..]
+                .iter_mut()
+                .for_each(|miss| miss.span = offset + miss.span.start..offset + miss.span.end);
         }
         if matches!(self.form, Form::Program(_)) { shape } else { Shape::of_type("string") }
     }

@@ -74,8 +74,12 @@ impl Binding {
         match self {
             Self::Literal(value) => Shape::of_value(value),
             Self::Expression(expression) => of(expression),
-            Self::Array(elements) => Shape::array(elements.iter().map(|element| element.shape(of)).collect()),
-            Self::Object(members) => Shape::object(members.iter().map(|(k, v)| (k, v.shape(of))), Rest::Closed),
+            Self::Array(elements) => {
+                Shape::array(elements.iter().map(|element| element.shape(of)).collect())
+            }
+            Self::Object(members) => {
+                Shape::object(members.iter().map(|(k, v)| (k, v.shape(of))), Rest::Closed)
+            }
         }
     }
 

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use std::sync::Arc;
 
 type Reply = BoxFuture<'static, Result<Value, Failure>>;
+type Function = dyn Fn(&Value, CallContext) -> Result<Reply, Failure> + Send + Sync;
 
 /// A tool made from a typed async function. Its schemas derive from the types, and its
 /// description from the doc comment of the arguments' type.
@@ -29,7 +30,7 @@ type Reply = BoxFuture<'static, Result<Value, Failure>>;
 #[derive(Clone)]
 pub struct Tool {
     contract: ToolContract,
-    function: Arc<dyn Fn(&Value, CallContext) -> Result<Reply, Failure> + Send + Sync>,
+    function: Arc<Function>,
 }
 
 fn schema_of<T: JsonSchema>(settings: SchemaSettings) -> Value {

@@ -115,7 +115,10 @@ impl serde::Serialize for NodeKind {
 /// `schema` with members added to the schema of one property.
 fn refined(mut schema: Object, key: &str, more: Object) -> Object {
     let property: Object = schema["properties"][key].members().chain(more.iter()).collect();
-    schema.insert("properties", schema["properties"].as_object().cloned().unwrap_or_default().with(key, property));
+    schema.insert(
+        "properties",
+        schema["properties"].as_object().cloned().unwrap_or_default().with(key, property),
+    );
     schema
 }
 
@@ -131,7 +134,8 @@ pub fn flow_schema() -> Value {
         }
     });
     let kinds = object! {"enum" => NodeKind::all().map(NodeKind::name).collect::<Value>()};
-    let node = refined(NodeFields::schema(), "kind", kinds).with("allOf", by_kind.collect::<Value>());
+    let node =
+        refined(NodeFields::schema(), "kind", kinds).with("allOf", by_kind.collect::<Value>());
     let flow = refined(GraphFields::schema(), "nodes", object! {"items" => node});
     let flow = refined(flow, "edges", object! {"items" => EdgeFields::schema()});
     let mut schema = object! {"$schema" => "https://json-schema.org/draft/2020-12/schema", "title" => "flowgraph flow"};

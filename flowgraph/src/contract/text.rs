@@ -13,8 +13,13 @@ struct Parameter<'a> {
 }
 
 fn parameters(schema: &Value) -> impl Iterator<Item = Parameter<'_>> {
-    let required = |key: &Text| schema["required"].elements().iter().any(|name| *name == key.as_str());
-    schema["properties"].members().map(move |(key, schema)| Parameter { key, schema, required: required(key) })
+    let required =
+        |key: &Text| schema["required"].elements().iter().any(|name| *name == key.as_str());
+    schema["properties"].members().map(move |(key, schema)| Parameter {
+        key,
+        schema,
+        required: required(key),
+    })
 }
 
 fn takes_binding(schema: &Value) -> bool {
@@ -24,8 +29,10 @@ fn takes_binding(schema: &Value) -> bool {
 impl Parameter<'_> {
     /// The key with its marks, and what it holds where that is not plain.
     fn brief(&self) -> String {
-        let nested = |schema| parameters(schema).map(|inner| inner.brief()).collect::<Vec<_>>().join(", ");
-        let choices: Vec<_> = self.schema["enum"].elements().iter().filter_map(Value::as_str).collect();
+        let nested =
+            |schema| parameters(schema).map(|inner| inner.brief()).collect::<Vec<_>>().join(", ");
+        let choices: Vec<_> =
+            self.schema["enum"].elements().iter().filter_map(Value::as_str).collect();
         let holds = match (self.schema.get("properties"), self.schema["items"].get("properties")) {
             _ if !choices.is_empty() => format!(": {}", choices.join("|")),
             (Some(_), _) => format!(": {{{}}}", nested(self.schema)),
@@ -33,15 +40,21 @@ impl Parameter<'_> {
             _ => String::new(),
         };
         let marks = [(self.required, "!"), (takes_binding(self.schema), "*")];
-        format!("{}{}{holds}", self.key, marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect::<String>())
+        format!(
+            "{}{}{holds}",
+            self.key,
+            marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect::<String>()
+        )
     }
 
     fn rows(&self, prefix: &str) -> String {
         let (schema, key) = (self.schema, format!("{prefix}{}", self.key));
-        let holds = match (schema["enum"].as_array(), schema["title"].as_str().or(schema["type"].as_str())) {
-            (Some(choices), _) => listing(choices.iter().filter_map(Value::as_str)),
-            (_, name) => name.unwrap_or("any value").into(),
-        };
+        let holds =
+            match (schema["enum"].as_array(), schema["title"].as_str().or(schema["type"].as_str()))
+            {
+                (Some(choices), _) => listing(choices.iter().filter_map(Value::as_str)),
+                (_, name) => name.unwrap_or("any value").into(),
+            };
         let binding = if takes_binding(schema) { ", binding" } else { "" };
         let default = match schema.get("default") {
             Some(default) => format!("`{default}`"),
@@ -49,18 +62,31 @@ impl Parameter<'_> {
         };
         let meaning = schema["description"].as_str().unwrap_or_default();
         let nested = parameters(&schema["items"]).map(|inner| inner.rows(&format!("{key}[].")));
-        format!("| `{key}` | {holds}{binding} | {default} | {meaning} |\n") + &nested.collect::<String>()
+        format!("| `{key}` | {holds}{binding} | {default} | {meaning} |\n")
+            + &nested.collect::<String>()
     }
 }
 
 /// A compact guide to writing flows, for a model's prompt.
 pub fn authoring_guide() -> String {
-    let brief = |schema: &Value, from: usize| parameters(schema).skip(from).map(|p| p.brief()).collect::<Vec<_>>().join(", ");
-    let kind = |kind: NodeKind| {
-        let ports = if kind.outputs() == ["main"] { String::new() } else { format!(" Ports: {}.", listing(kind.outputs())) };
-        format!("- `{}` {{{}}}. {}{ports}\n", kind.name(), brief(&kind.config_schema(), 0), kind.summary())
+    let brief = |schema: &Value, from: usize| {
+        parameters(schema).skip(from).map(|p| p.brief()).collect::<Vec<_>>().join(", ")
     };
-    let beside_config = NodeFields::KEYS.iter().position(|key| *key == "config").map_or(0, |at| at + 1);
+    let kind = |kind: NodeKind| {
+        let ports = if kind.outputs() == ["main"] {
+            String::new()
+        } else {
+            format!(" Ports: {}.", listing(kind.outputs()))
+        };
+        format!(
+            "- `{}` {{{}}}. {}{ports}\n",
+            kind.name(),
+            brief(&kind.config_schema(), 0),
+            kind.summary()
+        )
+    };
+    let beside_config =
+        NodeFields::KEYS.iter().position(|key| *key == "config").map_or(0, |at| at + 1);
     format!(
         "{}\n## Node kinds\n\nConfig keys are in braces; `!` marks a required one.\n\n{}\n\
          ## Fields beside `config`\n\n{}.\n\n\
@@ -74,7 +100,8 @@ pub fn authoring_guide() -> String {
 impl NodeKind {
     /// The contract as a section of Markdown.
     pub fn to_markdown(self) -> String {
-        let rows: String = parameters(&self.config_schema()).map(|parameter| parameter.rows("")).collect();
+        let rows: String =
+            parameters(&self.config_schema()).map(|parameter| parameter.rows("")).collect();
         format!(
             "## {}\n\n{}\n\nInputs: {}. Outputs: {}. Emits {}.\n\n\
              | Key | Holds | Default | Meaning |\n|---|---|---|---|\n{rows}\n```json\n{}\n```\n",

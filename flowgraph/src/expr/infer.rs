@@ -26,12 +26,17 @@ pub struct Miss {
 impl Program {
     /// Whether it has an `if`, or compares for equality, and so may deal with null itself.
     pub fn branches(&self) -> bool {
-        contains(&self.root, |kind| matches!(kind, Kind::If { .. } | Kind::Binary(Operator::Equal | Operator::NotEqual, ..)))
+        contains(&self.root, |kind| {
+            matches!(kind, Kind::If { .. } | Kind::Binary(Operator::Equal | Operator::NotEqual, ..))
+        })
     }
 
     /// Whether it may read `.`, other than as `item`.
     pub fn reads_dot(&self) -> bool {
-        let reads = |kind: &Kind| matches!(kind, Kind::Identity | Kind::Call { .. }) || matches!(kind, Kind::Builtin(call) if call.builtin.name != "not");
+        let reads = |kind: &Kind| {
+            matches!(kind, Kind::Identity | Kind::Call { .. })
+                || matches!(kind, Kind::Builtin(call) if call.builtin.name != "not")
+        };
         contains(&self.root, reads)
     }
 
@@ -41,7 +46,9 @@ impl Program {
         let shape = walk.term(&self.root, &Dot { shape: names(&Name::Item), own: true });
         // A definition may be called anywhere, under a guard too.
         walk.guarded = true;
-        self.definitions.iter().for_each(|definition| _ = walk.term(&definition.body, &Dot::unknown()));
+        self.definitions
+            .iter()
+            .for_each(|definition| _ = walk.term(&definition.body, &Dot::unknown()));
         if self.root.outputs == Outputs::One { shape } else { shape.or_null() }
     }
 }
@@ -77,7 +84,10 @@ fn contains(term: &Term, wanted: fn(&Kind) -> bool) -> bool {
 }
 
 fn tests_keys_or_types(term: &Term) -> bool {
-    contains(term, |kind| matches!(kind, Kind::Builtin(call) if matches!(call.builtin.name, "has" | "in" | "type" | "keys")))
+    contains(
+        term,
+        |kind| matches!(kind, Kind::Builtin(call) if matches!(call.builtin.name, "has" | "in" | "type" | "keys")),
+    )
 }
 
 impl Walk<'_> {
@@ -86,11 +96,17 @@ impl Walk<'_> {
             Kind::Identity => dot.shape.clone(),
             Kind::Literal(value) => Shape::of_value(value),
             Kind::Name(name) => (self.names)(name),
-            Kind::Variable(distance) => self.variables.iter().rev().nth(*distance).cloned().unwrap_or_else(Shape::unknown),
+            Kind::Variable(distance) => {
+                self.variables.iter().rev().nth(*distance).cloned().unwrap_or_else(Shape::unknown)
+            }
             Kind::Field { .. } => self.field(term, dot, None),
             Kind::Index { target, index, optional } => {
                 let (target, index) = (self.guard(*optional, target, dot), self.term(index, dot));
-                if index == Shape::of_type("number") { target.element().or_null() } else { Shape::unknown() }
+                if index == Shape::of_type("number") {
+                    target.element().or_null()
+                } else {
+                    Shape::unknown()
+                }
             }
             Kind::Slice { target, from, to, optional } => {
                 [from, to].into_iter().for_each(|bound| _ = self.term(bound, dot));
@@ -101,16 +117,21 @@ impl Walk<'_> {
             Kind::Object(entries) => self.object(entries, dot),
             Kind::Concat(_) => self.children(term, dot, "string"),
             Kind::Negate(_) => self.children(term, dot, "number"),
-            Kind::Binary(operator, left, right) => arithmetic(*operator, &self.term(left, dot), &self.term(right, dot)),
+            Kind::Binary(operator, left, right) => {
+                arithmetic(*operator, &self.term(left, dot), &self.term(right, dot))
+            }
             Kind::And(left, right) | Kind::Or(left, right) => {
                 self.term(left, dot);
                 self.guard(tests_keys_or_types(left), right, dot);
                 Shape::of_type("boolean")
             }
-            Kind::Alternative(left, right) => self.guard(true, left, dot).without_null().or(&self.term(right, dot)),
+            Kind::Alternative(left, right) => {
+                self.guard(true, left, dot).without_null().or(&self.term(right, dot))
+            }
             Kind::Pipe(left, right) => {
                 let between = Dot::of(self.term(left, dot));
-                let selects = matches!(&left.kind, Kind::Builtin(call) if call.builtin.name == "select");
+                let selects =
+                    matches!(&left.kind, Kind::Builtin(call) if call.builtin.name == "select");
                 self.guard(selects && tests_keys_or_types(left), right, &between)
             }
             Kind::Comma(terms) => terms.iter().map(|term| self.term(term, dot)).collect(),
@@ -121,11 +142,15 @@ impl Walk<'_> {
             }
             Kind::Try { body, handler } => {
                 let body = self.guard(true, body, dot);
-                handler.iter().fold(body, |body, handler| body.or(&self.term(handler, &Dot::unknown())))
+                handler
+                    .iter()
+                    .fold(body, |body, handler| body.or(&self.term(handler, &Dot::unknown())))
             }
             Kind::Bind { bindings, body } => self.bound(bindings, dot, |walk| walk.term(body, dot)),
             Kind::Fold(fold) => self.fold(fold, dot),
-            Kind::Label(body) => self.bound(&[Term::literal(false)], dot, |walk| walk.term(body, dot)),
+            Kind::Label(body) => {
+                self.bound(&[Term::literal(false)], dot, |walk| walk.term(body, dot))
+            }
             Kind::Assign(assignment, _, value) => {
                 let unknown = Dot::unknown();
                 self.term(value, if *assignment == Assignment::Update { &unknown } else { dot });
@@ -151,16 +176,23 @@ impl Walk<'_> {
     }
 
     fn field(&mut self, term: &Term, dot: &Dot, next: Option<&Text>) -> Shape {
-        let Kind::Field { target, key, span, optional } = &term.kind else { return self.term(term, dot) };
+        let Kind::Field { target, key, span, optional } = &term.kind else {
+            return self.term(term, dot);
+        };
         let outer = self.guarded;
         self.guarded |= optional;
         let (shape, guarded) = (self.field(target, dot, Some(key)), self.guarded);
         self.guarded = outer;
         let from_dot = dot.own && matches!(target.kind, Kind::Identity);
-        let follows = if let Kind::Name(name) = &target.kind { Some(name.clone()) } else { from_dot.then_some(Name::Item) };
+        let follows = if let Kind::Name(name) = &target.kind {
+            Some(name.clone())
+        } else {
+            from_dot.then_some(Name::Item)
+        };
         let (record, gives) = (shape.record(), shape.field(key));
         let listed = record.is_some_and(|record| record.fields.contains_key(key));
-        let doubtful = record.is_some_and(|record| record.rest != Rest::Unknown) || shape.rules_out(["object"]);
+        let doubtful = record.is_some_and(|record| record.rest != Rest::Unknown)
+            || shape.rules_out(["object"]);
         if listed || !doubtful && !(follows.is_some() && shape.may_be("object")) {
             return gives;
         }
@@ -184,7 +216,12 @@ impl Walk<'_> {
         Shape::object(fields, rest)
     }
 
-    fn bound(&mut self, bindings: &[Term], dot: &Dot, body: impl FnOnce(&mut Self) -> Shape) -> Shape {
+    fn bound(
+        &mut self,
+        bindings: &[Term],
+        dot: &Dot,
+        body: impl FnOnce(&mut Self) -> Shape,
+    ) -> Shape {
         let outer = self.variables.len();
         for binding in bindings {
             let shape = self.term(binding, dot);
@@ -198,7 +235,10 @@ impl Walk<'_> {
     fn fold(&mut self, Fold { bindings, init, update, extract }: &Fold, dot: &Dot) -> Shape {
         self.term(init, dot);
         self.bound(bindings, dot, |walk| {
-            [update].into_iter().chain(extract).for_each(|term| _ = walk.term(term, &Dot::unknown()));
+            [update]
+                .into_iter()
+                .chain(extract)
+                .for_each(|term| _ = walk.term(term, &Dot::unknown()));
             Shape::unknown()
         })
     }
@@ -206,8 +246,13 @@ impl Walk<'_> {
     fn builtin(&mut self, call: &Call, dot: &Dot) -> Shape {
         let (name, input) = (call.builtin.name, &dot.shape);
         let argument_input = match (name, call.arguments.len()) {
-            ("select" | "first" | "last" | "isempty", 1) | ("limit", 2) => Dot { shape: input.clone(), own: dot.own },
-            ("map" | "any" | "all" | "sort_by" | "group_by" | "unique_by" | "min_by" | "max_by", 1) => Dot::of(input.contents()),
+            ("select" | "first" | "last" | "isempty", 1) | ("limit", 2) => {
+                Dot { shape: input.clone(), own: dot.own }
+            }
+            (
+                "map" | "any" | "all" | "sort_by" | "group_by" | "unique_by" | "min_by" | "max_by",
+                1,
+            ) => Dot::of(input.contents()),
             _ => Dot::unknown(),
         };
         let last = call.arguments.iter().map(|term| self.term(term, &argument_input)).last();
@@ -215,7 +260,9 @@ impl Walk<'_> {
             ("select", _) | ("values", None) => input.clone(),
             ("map", Some(element)) => Shape::array(element),
             ("first" | "last" | "limit", Some(output)) => output.or_null(),
-            ("first" | "last" | "min" | "max" | "min_by" | "max_by", _) => input.element().or_null(),
+            ("first" | "last" | "min" | "max" | "min_by" | "max_by", _) => {
+                input.element().or_null()
+            }
             ("sort" | "sort_by" | "unique" | "unique_by", _) => input.only("array"),
             ("group_by", _) => Shape::array(input.only("array")),
             ("split", _) => Shape::array(Shape::of_type("string")),
@@ -227,10 +274,13 @@ impl Walk<'_> {
 
 fn result_type(builtin: &str) -> Option<&'static str> {
     Some(match builtin {
-        "length" | "utf8bytelength" | "tonumber" | "floor" | "ceil" | "round" | "sqrt" | "fromdate" => "number",
-        "not" | "has" | "in" | "IN" | "any" | "all" | "test" | "contains" | "inside" | "isempty" => "boolean",
+        "length" | "utf8bytelength" | "tonumber" | "floor" | "ceil" | "round" | "sqrt"
+        | "fromdate" => "number",
+        "not" | "has" | "in" | "IN" | "any" | "all" | "test" | "contains" | "inside"
+        | "isempty" => "boolean",
         "startswith" | "endswith" | "toboolean" => "boolean",
-        "tostring" | "tojson" | "type" | "join" | "ascii_downcase" | "ascii_upcase" | "sub" | "gsub" => "string",
+        "tostring" | "tojson" | "type" | "join" | "ascii_downcase" | "ascii_upcase" | "sub"
+        | "gsub" => "string",
         "trim" | "todate" | "strftime" | "implode" => "string",
         "keys" | "keys_unsorted" | "to_entries" | "flatten" | "explode" => "array",
         "from_entries" | "with_entries" => "object",
@@ -245,7 +295,9 @@ fn arithmetic(operator: Operator, left: &Shape, right: &Shape) -> Shape {
     let others = match operator {
         Operator::Add => return left.plus(right),
         Operator::Subtract => left.only("array"),
-        Operator::Multiply if both("object") || repeats(left, right) || repeats(right, left) => Shape::unknown(),
+        Operator::Multiply if both("object") || repeats(left, right) || repeats(right, left) => {
+            Shape::unknown()
+        }
         Operator::Divide if both("string") => Shape::of_type("array"),
         Operator::Multiply | Operator::Divide | Operator::Remainder => Shape::default(),
         _ => return Shape::of_type("boolean"),

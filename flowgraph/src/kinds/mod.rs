@@ -169,8 +169,8 @@ impl KindInfo {
         Self {
             name: K::NAME,
             example: K::EXAMPLE,
- emits: K::EMITS,
- all_inputs: K::INPUTS,
+            emits: K::EMITS,
+            all_inputs: K::INPUTS,
             fixed_outputs: K::OUTPUTS,
             whole_list: K::WHOLE_LIST,
             outputs: K::outputs,

@@ -16,12 +16,18 @@ impl Shape {
             return Self::unknown();
         }
         *budget -= 1;
-        if let Some(values) = schema.get("const").map(std::slice::from_ref).or(schema.get("enum").map(Value::elements)) {
+        if let Some(values) = schema
+            .get("const")
+            .map(std::slice::from_ref)
+            .or(schema.get("enum").map(Value::elements))
+        {
             return values.iter().map(Self::of_value).collect();
         }
         let mut inner = |schema: &Value| Self::read(root, schema, depth + 1, budget);
-        let names = schema["type"].elements().iter().chain([&schema["type"]]).filter_map(Value::as_str);
-        let types = names.map(bit).reduce(|all, one| all | one).unwrap_or(ALL) | u8::from(schema["nullable"] == true);
+        let names =
+            schema["type"].elements().iter().chain([&schema["type"]]).filter_map(Value::as_str);
+        let types = names.map(bit).reduce(|all, one| all | one).unwrap_or(ALL)
+            | u8::from(schema["nullable"] == true);
         let uniform = schema["items"].as_object().is_some() && schema.get("prefixItems").is_none();
         let element = uniform.then(|| inner(&schema["items"]).into());
         let mut shape = Self::new(types, element, record(schema, &mut inner).map(Into::into));
@@ -37,10 +43,17 @@ impl Shape {
             (Some(ours), Some(theirs)) => {
                 let mut fields = theirs.fields.clone();
                 for (key, shape) in &ours.fields {
-                    fields.insert(key.clone(), theirs.fields.get(key).map_or(shape.clone(), |other| shape.and(other)));
+                    fields.insert(
+                        key.clone(),
+                        theirs.fields.get(key).map_or(shape.clone(), |other| shape.and(other)),
+                    );
                 }
                 let rests = [ours.rest, theirs.rest];
-                let rest = if rests.contains(&Rest::Closed) { Rest::Closed } else { ours.rest.max(theirs.rest) };
+                let rest = if rests.contains(&Rest::Closed) {
+                    Rest::Closed
+                } else {
+                    ours.rest.max(theirs.rest)
+                };
                 Some(Record { fields, rest }.into())
             }
             _ => self.record.clone().or(other.record.clone()),
@@ -59,7 +72,10 @@ impl Shape {
         };
         schema.extend(self.element.as_ref().map(|element| ("items", element.to_schema())));
         if let Some(Record { fields, rest }) = self.record().filter(|_| self.types & OBJECT != 0) {
-            schema.insert("properties", fields.iter().map(|(key, shape)| (key, shape.to_schema())).collect::<Object>());
+            schema.insert(
+                "properties",
+                fields.iter().map(|(key, shape)| (key, shape.to_schema())).collect::<Object>(),
+            );
             schema.extend((*rest == Rest::Closed).then_some(("additionalProperties", false)));
         }
         schema.into()
@@ -67,15 +83,20 @@ impl Shape {
 }
 
 fn record(schema: &Value, inner: &mut impl FnMut(&Value) -> Shape) -> Option<Record> {
-    let required: Vec<_> = schema["required"].elements().iter().filter_map(Value::as_text).collect();
-    let free = ["patternProperties", "if", "dependentSchemas"].iter().any(|key| schema.get(key).is_some());
+    let required: Vec<_> =
+        schema["required"].elements().iter().filter_map(Value::as_text).collect();
+    let free =
+        ["patternProperties", "if", "dependentSchemas"].iter().any(|key| schema.get(key).is_some());
     let rest = match schema.get("additionalProperties") {
         _ if free => Rest::Unknown,
         Some(Value::Bool(false)) => Rest::Closed,
         None if schema["properties"].members().next().is_some() => Rest::Open,
         _ => Rest::Unknown,
     };
-    let mut record = Record { fields: required.iter().map(|key| ((*key).clone(), Shape::unknown())).collect(), rest };
+    let mut record = Record {
+        fields: required.iter().map(|key| ((*key).clone(), Shape::unknown())).collect(),
+        rest,
+    };
     for (key, property) in schema["properties"].members() {
         let (shape, needed) = (inner(property), record.fields.contains_key(key));
         record.fields.insert(key.clone(), if needed { shape } else { shape.or_null() });

@@ -56,9 +56,12 @@ fn bit(type_name: &str) -> u8 {
 
 impl Shape {
     fn new(types: u8, element: Option<Arc<Self>>, record: Option<Arc<Record>>) -> Self {
-        let (element, record) = (element.filter(|_| types & ARRAY != 0), record.filter(|_| types & OBJECT != 0));
-        let children = element.as_deref().into_iter().chain(record.iter().flat_map(|r| r.fields.values()));
-        let (depth, weight) = children.fold((0, 0), |(d, w), child| (d.max(child.depth + 1), w + child.weight + 1));
+        let (element, record) =
+            (element.filter(|_| types & ARRAY != 0), record.filter(|_| types & OBJECT != 0));
+        let children =
+            element.as_deref().into_iter().chain(record.iter().flat_map(|r| r.fields.values()));
+        let (depth, weight) =
+            children.fold((0, 0), |(d, w), child| (d.max(child.depth + 1), w + child.weight + 1));
         if depth > MOST_DEPTH || weight > MOST_WEIGHT {
             return Self { types, ..Self::default() };
         }
@@ -86,7 +89,9 @@ impl Shape {
     pub fn of_value(value: &Value) -> Self {
         match value {
             Value::Array(elements) => Self::array(elements.iter().map(Self::of_value).collect()),
-            Value::Object(members) => Self::object(members.iter().map(|(k, v)| (k, Self::of_value(v))), Rest::Closed),
+            Value::Object(members) => {
+                Self::object(members.iter().map(|(k, v)| (k, Self::of_value(v))), Rest::Closed)
+            }
             scalar => Self::of_type(scalar.type_name()),
         }
     }
@@ -105,13 +110,15 @@ impl Shape {
 
     /// Whether it has values other than null, and none of them is of one of these types.
     pub fn rules_out<'a>(&self, type_names: impl IntoIterator<Item = &'a str>) -> bool {
-        let (own, wanted) = (self.types & !NULL, type_names.into_iter().fold(0, |all, name| all | bit(name)));
+        let (own, wanted) =
+            (self.types & !NULL, type_names.into_iter().fold(0, |all, name| all | bit(name)));
         own != 0 && own & wanted == 0
     }
 
     /// Its types other than null, in words.
     pub fn describe(&self) -> String {
-        let names = TYPES[1..].iter().filter(|name| self.may_be(name)).map(|name| with_article(name));
+        let names =
+            TYPES[1..].iter().filter(|name| self.may_be(name)).map(|name| with_article(name));
         names.collect::<Vec<_>>().join(" or ")
     }
 
@@ -132,7 +139,9 @@ impl Shape {
     pub fn contents(&self) -> Self {
         match self.record() {
             _ if self.types & OBJECT == 0 => self.element(),
-            Some(Record { fields, rest: Rest::Closed }) => fields.values().cloned().chain([self.element()]).collect(),
+            Some(Record { fields, rest: Rest::Closed }) => {
+                fields.values().cloned().chain([self.element()]).collect()
+            }
             _ => Self::unknown(),
         }
     }
@@ -166,7 +175,9 @@ impl Shape {
     /// The same, but an object may have other keys too.
     #[must_use]
     pub fn opened(&self) -> Self {
-        let record = self.record().map(|r| Record { fields: r.fields.clone(), rest: r.rest.max(Rest::Open) });
+        let record = self
+            .record()
+            .map(|r| Record { fields: r.fields.clone(), rest: r.rest.max(Rest::Open) });
         Self::new(self.types, self.element.clone(), record.map(Arc::new))
     }
 
@@ -211,17 +222,34 @@ impl Shape {
     /// What jq's `+` gives.
     #[must_use]
     pub fn plus(&self, other: &Self) -> Self {
-        let scalars = Self { types: self.types & other.types & (bit("number") | bit("string")), ..Self::default() };
-        let arrays = (self.types & other.types & ARRAY != 0).then(|| Self::array(self.element().or(&other.element())));
-        let either = [(self, other), (other, self)].into_iter().filter(|(one, _)| one.may_be("null"));
-        [scalars, self.overlaid(other)].into_iter().chain(arrays).chain(either.map(|(_, rest)| rest.clone())).collect()
+        let scalars = Self {
+            types: self.types & other.types & (bit("number") | bit("string")),
+            ..Self::default()
+        };
+        let arrays = (self.types & other.types & ARRAY != 0)
+            .then(|| Self::array(self.element().or(&other.element())));
+        let either =
+            [(self, other), (other, self)].into_iter().filter(|(one, _)| one.may_be("null"));
+        [scalars, self.overlaid(other)]
+            .into_iter()
+            .chain(arrays)
+            .chain(either.map(|(_, rest)| rest.clone()))
+            .collect()
     }
 
-    fn combine(&self, other: &Self, member: impl Fn(&Record, &Record, &str) -> Self) -> Option<Arc<Record>> {
+    fn combine(
+        &self,
+        other: &Self,
+        member: impl Fn(&Record, &Record, &str) -> Self,
+    ) -> Option<Arc<Record>> {
         self.record().or(other.record())?;
         let unknown = Record::unknown();
-        let (ours, theirs) = (self.record().unwrap_or(&unknown), other.record().unwrap_or(&unknown));
-        let keys = ours.fields.keys().chain(theirs.fields.keys().filter(|key| !ours.fields.contains_key(*key)));
+        let (ours, theirs) =
+            (self.record().unwrap_or(&unknown), other.record().unwrap_or(&unknown));
+        let keys = ours
+            .fields
+            .keys()
+            .chain(theirs.fields.keys().filter(|key| !ours.fields.contains_key(*key)));
         let fields = keys.map(|key| (key.clone(), member(ours, theirs, key))).collect();
         Some(Record { fields, rest: ours.rest.max(theirs.rest) }.into())
     }
@@ -233,7 +261,8 @@ impl Record {
     }
 
     fn field(&self, key: &str) -> Shape {
-        let absent = || if self.rest == Rest::Closed { Shape::of_type("null") } else { Shape::unknown() };
+        let absent =
+            || if self.rest == Rest::Closed { Shape::of_type("null") } else { Shape::unknown() };
         self.fields.get(key).cloned().unwrap_or_else(absent)
     }
 }
