@@ -33,7 +33,3 @@ pub(crate) fn index(step: &str) -> Option<usize> {
 pub(crate) fn child<'a>(parent: &'a Value, step: &str) -> Option<&'a Value> {
     parent.get(step).or_else(|| parent.as_array()?.get(index(step)?))
 }
-
-pub(crate) fn find<'a>(root: &'a Value, steps: &[Text]) -> Option<&'a Value> {
-    steps.iter().try_fold(root, |parent, step| child(parent, step))
-}

@@ -4,7 +4,7 @@ mod list;
 mod write;
 
 pub(crate) use list::{List, Of};
-pub(crate) use write::{Write, invalid_path, missing, write};
+pub(crate) use write::{Write, invalid_path, write};
 
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
@@ -102,7 +102,7 @@ impl Draft {
             (&self.root, path)
         };
         let found = rest.iter().try_fold(start, |parent, step| {
-            pointer::child(parent, step).ok_or_else(|| missing(parent, step))
+            pointer::child(parent, step).ok_or_else(|| write::missing(parent, step))
         });
         found.cloned()
     }

@@ -25,6 +25,10 @@ pub(crate) struct Mention {
 }
 
 impl Mention {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &Text> {
+        self.spans.iter().map(|(id, _)| id)
+    }
+
     /// The string with the ids that `rename` knows replaced, if there are any.
     pub(crate) fn rewrite<'a>(&self, rename: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
         let (mut text, mut done) = (String::new(), 0);

@@ -1,0 +1,96 @@
+//! What two sides did that cannot both hold.
+
+use super::Three;
+use flowgraph::internal::Path;
+use flowgraph::{Text, Value};
+use serde::Serialize;
+use std::fmt;
+
+/// The kinds of [`Conflict`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ConflictKind {
+    /// Both sides changed one field, or one order, in different ways.
+    BothChanged,
+    /// Both sides added the same id or key, for different things.
+    BothAdded,
+    /// One side removed what the other changed.
+    RemovedAndChanged,
+    /// One side removed a node to which the other added an edge or a reference.
+    RemovedAndUsed,
+}
+
+/// Two edits that cannot both hold. The merged graph has ours.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Conflict {
+    kind: ConflictKind,
+    node: Option<Text>,
+    field: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ours: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    theirs: Option<Value>,
+}
+
+impl Conflict {
+    pub(super) fn new(node: Option<&Text>, field: &Path, values: Three<Option<&Value>>) -> Self {
+        let kind = match values {
+            [None, ..] => ConflictKind::BothAdded,
+            [_, Some(_), Some(_)] => ConflictKind::BothChanged,
+            _ => ConflictKind::RemovedAndChanged,
+        };
+        let [base, ours, theirs] = values.map(Option::<&Value>::cloned);
+        let field = (!field.0.is_empty()).then(|| field.to_string());
+        Self { kind, node: node.cloned(), field, base, ours, theirs }
+    }
+
+    pub(super) fn used(self) -> Self {
+        Self { kind: ConflictKind::RemovedAndUsed, ..self }
+    }
+
+    /// What clashed.
+    pub fn kind(&self) -> ConflictKind {
+        self.kind
+    }
+
+    /// The node's id after the merge; `None` for a field of the flow itself.
+    pub fn node(&self) -> Option<&str> {
+        self.node.as_deref()
+    }
+
+    /// The field, such as `config.args.to`, or `edges` for an edge; `None` for a whole node.
+    pub fn field(&self) -> Option<&str> {
+        self.field.as_deref()
+    }
+
+    /// What was there before either edit, if anything.
+    pub fn base(&self) -> Option<&Value> {
+        self.base.as_ref()
+    }
+
+    /// What our side has there, if anything.
+    pub fn ours(&self) -> Option<&Value> {
+        self.ours.as_ref()
+    }
+
+    /// What their side has there, if anything.
+    pub fn theirs(&self) -> Option<&Value> {
+        self.theirs.as_ref()
+    }
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place: Vec<_> = self.node().into_iter().chain(self.field()).collect();
+        let what = match self.kind {
+            ConflictKind::BothChanged => "both sides changed it",
+            ConflictKind::BothAdded => "both sides added it, differently",
+            ConflictKind::RemovedAndChanged => "one side removed it and the other changed it",
+            ConflictKind::RemovedAndUsed => "one side uses a node that the other removed",
+        };
+        write!(f, "conflict at {}: {what}", place.join("."))
+    }
+}
