@@ -26,7 +26,9 @@ impl Of {
     }
 
     fn key(self, item: &Value) -> Key {
-        let of = |field: &str| item[field].as_str().map_or(0, hash);
+        // These keys come first, so walking the members is quicker than a lookup.
+        let member = |field: &str| item.members().find(|(key, _)| *key == field);
+        let of = |field| member(field).and_then(|(_, id)| id.as_str()).map_or(0, hash);
         if self == Self::Nodes { [of("id"), 0] } else { [of("from"), of("to")] }
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn settle(
     let by_us: Names = our_renames.iter().cloned().collect();
     let their_sources: Names =
         their_renames.iter().map(|(old, new)| (new.clone(), old.clone())).collect();
-    let mut names = [by_us.clone(), Names::default(), by_us.clone()];
+    let mut names = [by_us.clone(), by_us.clone(), by_us.clone()];
     let mut their_document = theirs.as_object().clone();
 
     for (old, new) in &their_renames {

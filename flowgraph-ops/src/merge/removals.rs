@@ -35,7 +35,7 @@ pub(super) fn settle(nodes: &mut Table<'_>, edges: &mut Table<'_>, conflicts: &m
         }
     }
     let mut kept = HashSet::default();
-    for row in &mut nodes.rows {
+    for row in nodes.rows.iter_mut().filter(|row| row.sides[0].is_some()) {
         let Some(id) = row.key.as_text().filter(|id| by_them.contains(*id)) else { continue };
         if row.merged.is_some() || needed.contains(id) {
             row.merged = row.sides[OURS].cloned();
