@@ -29,3 +29,24 @@ fn every_yaml_block_works() {
     }
     assert!(checked >= 3);
 }
+
+#[test]
+fn the_generated_pages_are_current() {
+    let pages = [
+        ("kinds.md", flowgraph::contract::reference_page()),
+        ("guide.md", flowgraph::contract::authoring_guide()),
+        ("flow.schema.json", format!("{:#}\n", flowgraph::contract::flow_schema())),
+        ("codes.md", flowgraph_validate::reference_page()),
+    ];
+    for (name, text) in pages {
+        let path = format!("{}/../docs/{name}", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("FLOWGRAPH_BLESS").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == text,
+            "{name} has drifted; set FLOWGRAPH_BLESS to write it"
+        );
+    }
+    assert!(flowgraph::contract::authoring_guide().split_whitespace().count() < 1500);
+}

@@ -3,6 +3,7 @@
 mod commands;
 mod error;
 mod files;
+mod flow_file;
 mod host;
 mod locate;
 mod output;

@@ -14,6 +14,12 @@ pub(crate) enum Exit {
     Waiting = 3,
 }
 
+impl Exit {
+    pub(crate) fn faulty_if(faulty: bool) -> Self {
+        if faulty { Self::Faulty } else { Self::Done }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
     pub(crate) json: bool,
@@ -26,7 +32,8 @@ pub(crate) fn say(text: impl Display) {
 
 /// Prints to standard error. The text may come from a run's data, so it cannot steer the terminal.
 pub(crate) fn note(text: impl Display) {
-    writeln!(std::io::stderr().lock(), "{}", printable(&text.to_string())).unwrap_or_default();
+    writeln!(std::io::stderr().lock(), "{}", printable(text.to_string().trim_end()))
+        .unwrap_or_default();
 }
 
 pub(crate) fn to_value(data: &impl serde::Serialize) -> Value {

@@ -1,6 +1,7 @@
 //! Tests of runs, through the public API.
 #![cfg(test)]
 
+mod authoring;
 mod cases;
 mod generate;
 mod hosting;

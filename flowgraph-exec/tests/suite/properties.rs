@@ -28,7 +28,7 @@ pub(crate) fn observe(graph: &Graph, options: RunOptions, order: &[u8]) -> Outco
 }
 
 /// All of a completed run that may not depend on timing.
-fn results(outcome: &Outcome) -> Option<Value> {
+pub(crate) fn results(outcome: &Outcome) -> Option<Value> {
     let json = Value::from_serde(outcome).unwrap();
     let call = |call: &Value| vec![call["key"].clone(), call["request"].clone()].into();
     let mut calls: Vec<Value> = json["calls"].elements().iter().map(call).collect();

@@ -1,10 +1,11 @@
 use crate::error::CliError;
+use crate::flow_file::FlowFile;
 use crate::host::HostArgs;
 use crate::output::{Exit, Output, note, say, to_value};
 use crate::{files, progress};
 use flowgraph::{Graph, Schedule, Value, value};
 use flowgraph_connect::terminal::TerminalApprover;
-use flowgraph_exec::{Outcome, Run, RunOptions, StartError, Status};
+use flowgraph_exec::{Flow, InvalidGraph, Outcome, Run, RunOptions, StartError, Status};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -73,15 +74,17 @@ fn input_value(graph: &Graph, name: &str, text: &str) -> Value {
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
-        let graph = files::graph(&self.flow)?;
-        let options = self.options(&graph)?.trace(output.json && !self.no_trace);
+        let file = FlowFile::read(&self.flow)?;
+        let options = self.options(&file.graph)?.trace(output.json && !self.no_trace);
         let mut engine = self.host.engine(&self.flow)?;
         if !output.json && std::io::stdin().is_terminal() {
             engine = engine.with_approver(TerminalApprover::new());
         }
-        let flow = engine.compile(&graph).map_err(StartError::from);
-        flow.iter().flat_map(|flow| flow.warnings()).filter(|_| !output.json).for_each(note);
-        Ok(match flow.and_then(|flow| engine.run(&flow, options)) {
+        let flow = engine.compile(&file.graph);
+        if !output.json {
+            file.show(flow.as_ref().map_or_else(InvalidGraph::diagnostics, Flow::warnings));
+        }
+        Ok(match flow.map_err(StartError::from).and_then(|flow| engine.run(&flow, options)) {
             Ok(run) => report(&drive(run, output).await, output),
             Err(error) => refuse(&error, self.run_id.as_deref(), output),
         })
@@ -170,7 +173,7 @@ fn refuse(error: &StartError, run_id: Option<&str>, output: Output) -> Exit {
             "warnings": [], "error": {"code": error.code(), "node": null, "message": error.to_string()},
             "elapsed_ms": 0, "diagnostics": diagnostics,
         }));
-    } else {
+    } else if !matches!(error, StartError::InvalidGraph(_)) {
         note(format_args!("error[{}]: {error}", error.code()));
     }
     Exit::Faulty

@@ -1,0 +1,26 @@
+use crate::error::CliError;
+use crate::files;
+use crate::output::{Exit, Output, say};
+use flowgraph::value;
+use flowgraph_connect::terminal::printable;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The flow before
+    old: PathBuf,
+    /// The flow after
+    new: PathBuf,
+}
+
+impl Args {
+    pub(crate) fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let diff = flowgraph_ops::diff(&files::graph(&self.old)?, &files::graph(&self.new)?);
+        if output.json {
+            say(value!({"ops": diff.ops(), "summary": diff.to_string()}));
+        } else {
+            say(printable(diff.to_string().trim_end()));
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,58 @@
+use crate::error::CliError;
+use crate::files;
+use crate::flow_file::FlowFile;
+use crate::host::MockArgs;
+use crate::output::{Exit, Output, note, say};
+use flowgraph::value;
+use flowgraph_ops::{apply, diff, parse_ops};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The flow. It is saved unless --json is given
+    flow: PathBuf,
+    /// A file with an array of ops
+    #[arg(required_unless_present = "layout")]
+    ops: Option<PathBuf>,
+    /// Then give a position to each node that has none
+    #[arg(long)]
+    layout: bool,
+    #[command(flatten)]
+    mocks: MockArgs,
+}
+
+impl Args {
+    pub(crate) fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let (mut file, validator) =
+            (FlowFile::read(&self.flow)?, self.mocks.engine(&self.flow)?.validator());
+        let batch = self.ops.as_deref().map(files::document).transpose()?.unwrap_or(value!([]));
+        let applied = parse_ops(&batch).and_then(|mut ops| {
+            if self.layout {
+                ops.extend(flowgraph_draw::layout(apply(&file.graph, &ops)?.graph()));
+            }
+            apply(&file.graph, &ops)
+        });
+        let applied = match applied {
+            Ok(applied) => applied,
+            Err(error) if output.json => {
+                say(value!({"graph": null, "undo": null, "diagnostics": [error.to_diagnostic()]}));
+                return Ok(Exit::Faulty);
+            }
+            Err(error) => {
+                note(error.to_diagnostic());
+                return Ok(Exit::Faulty);
+            }
+        };
+        let report = validator.validate(applied.graph());
+        if output.json {
+            say(
+                value!({"graph": applied.graph(), "undo": applied.undo(), "diagnostics": report.diagnostics()}),
+            );
+        } else {
+            note(diff(&file.graph, applied.graph()));
+            file.save(applied.graph())?;
+            file.show(report.diagnostics());
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,91 @@
+use crate::support::Folder;
+use flowgraph::{Graph, value};
+
+const TYPO: &str = "# Greets.
+nodes:
+  - {id: start, kind: trigger}
+  - {id: user, kind: transform, config: {value: {email: a}}}
+  - id: mail  # the last step
+    kind: transform
+    confg:
+      value: |
+        To: {{ nodes.user.item.emial }}
+        Hello
+edges: [{from: start, to: user}, {from: user, to: mail}]
+";
+
+fn read(folder: &Folder, name: &str) -> String {
+    std::fs::read_to_string(folder.0.path().join(name)).unwrap()
+}
+
+#[test]
+fn a_finding_has_its_line_and_a_fix_keeps_the_comments() {
+    let folder =
+        Folder::with(&[("flow.yaml", &TYPO.replace("confg", "config")), ("two.yaml", TYPO)]);
+    let shown = folder.run("validate flow.yaml").err;
+    for part in [
+        "error[unknown_property]: `user` emits no property `emial`",
+        "flow.yaml:9:32",
+        "^^^^^ did you mean `email`?",
+    ] {
+        assert!(shown.contains(part), "{shown}");
+    }
+    assert_eq!(folder.json("validate two.yaml --fix", 0)["ops"].elements().len(), 2);
+    assert_eq!(read(&folder, "two.yaml"), TYPO);
+    assert_eq!(folder.run("validate two.yaml --fix").code, 0);
+    assert_eq!(
+        read(&folder, "two.yaml"),
+        TYPO.replace("confg", "config").replace("emial", "email")
+    );
+}
+
+#[test]
+fn an_edit_that_cannot_keep_comments_keeps_a_copy_and_a_refused_one_changes_nothing() {
+    let (good, bad) = (
+        r#"[{"op": "remove_node", "id": "mail"}]"#,
+        r#"[{"op": "remove_node", "node_id": "mail"}]"#,
+    );
+    let folder = Folder::with(&[("flow.yaml", TYPO), ("good.json", good), ("bad.json", bad)]);
+    assert_eq!(folder.json("edit flow.yaml bad.json", 1)["graph"], value!(null));
+    assert_eq!(
+        (folder.run("edit flow.yaml bad.json").code, read(&folder, "flow.yaml").as_str()),
+        (1, TYPO)
+    );
+    assert_eq!(folder.run("edit flow.yaml good.json --layout").code, 0);
+    let edited: Graph = read(&folder, "flow.yaml").parse().unwrap();
+    assert_eq!(edited.nodes().filter(|node| node.as_object().contains_key("position")).count(), 2);
+    assert_eq!(read(&folder, "flow.yaml.1.bak"), TYPO);
+}
+
+#[test]
+fn diff_and_merge_compare_files() {
+    let (ours, theirs) = (TYPO.replace("email: a", "email: b"), TYPO.replace("Hello", "Hi"));
+    let folder = Folder::with(&[
+        ("base", TYPO),
+        ("ours", &ours),
+        ("theirs", &theirs),
+        ("other", &TYPO.replace("email: a", "email: c")),
+    ]);
+    assert_eq!(folder.json("diff base ours", 0)["ops"].elements().len(), 1);
+    assert_eq!(folder.run("merge base ours theirs").out, ours.replace("Hello", "Hi"));
+    assert_eq!(
+        folder.json("merge base ours other", 1)["conflicts"][0]["field"],
+        "config.value.email"
+    );
+}
+
+#[test]
+fn contracts_and_pictures_print() {
+    let folder = Folder::with(&[("flow.yaml", TYPO)]);
+    assert_eq!(folder.json("kinds", 0)["kinds"][0]["name"], "trigger");
+    assert_eq!(
+        folder.json("kinds approval", 0)["outputs"],
+        value!(["approved", "rejected", "timeout"])
+    );
+    assert!(folder.run("kinds aproval").err.contains("approval"));
+    assert_eq!(folder.json("schema", 0)["required"], value!(["nodes"]));
+    assert!(
+        folder.run("draw flow.yaml").out.starts_with("flowchart")
+            && folder.run("draw flow.yaml --svg").out.contains("<svg")
+    );
+}

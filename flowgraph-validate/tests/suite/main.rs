@@ -1,0 +1,7 @@
+//! Tests of the validator, through the public API.
+#![cfg(test)]
+
+mod cases;
+mod reports;
+mod support;
+mod typos;

@@ -1,0 +1,302 @@
+- about: "A node's id without `nodes.`"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: 'Hi {{ user.email }}'}}
+  finds: "expression_syntax"
+  fixed: 'Hi {{ nodes.user.item.email }}'
+
+- about: "A bare input and a bare key"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: '=base + email'}}
+  finds: "expression_syntax"
+  fixed: '=inputs.base + item.email'
+
+- about: "A dot before `item`"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: =.item.email}}
+  finds: "unknown_property"
+  fixed: '"=item.email"'
+
+- about: "A json wrapper"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: =item.json.email}}
+  finds: "unknown_property"
+  fixed: '"=item.email"'
+
+- about: "A json wrapper where the shape is unknown"
+  nodes:
+    - {id: t, kind: transform, config: {value: =item.json.email}}
+  finds: "unknown_property?"
+  fixed: '"=item.email"'
+
+- about: "A template after `=`"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: '={{ $json.email }}'}}
+  finds: "expression_syntax"
+  fixed: '"=item.email"'
+
+- about: "Prose after `=`"
+  nodes:
+    - {id: t, kind: transform, config: {value: '=Please write a reply'}}
+  finds: "expression_syntax"
+  fixed: '"Please write a reply"'
+
+- about: "A program cut short has no clear mend"
+  nodes:
+    - {id: t, kind: transform, config: {value: '=item.x +'}}
+  finds: "expression_syntax"
+
+- about: "A forgotten `=` in a test"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: f, kind: filter, config: {test: item.age > 18}}
+  finds: "type_mismatch"
+  fixed: '=item.age > 18'
+
+- about: "A template as a test"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: f, kind: filter, config: {test: '{{ item.age > 18 }}'}}
+  finds: "type_mismatch"
+  fixed: '"=item.age > 18"'
+
+- about: "A forgotten `=` in an argument, and the name of a file"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: mail, kind: tool_call, config: {tool: send_mail, args: {to: item.email, text: item.txt}}}
+  finds: "missing_equals?"
+  fixed: '"=item.email","text":"item.txt"'
+
+- about: "A branch on `to_port`"
+  nodes:
+    - {id: gate, kind: condition, config: {test: '=index > 0'}}
+    - {id: t, kind: transform, config: {value: 1}}
+  edges: [{from: start, to: gate}, {from: gate, to: t, to_port: true}]
+  finds: "unknown_port"
+  fixed: '"from_port":true'
+
+- about: "A node's field in its config"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user, on_error: route}}
+    - {id: t, kind: transform, config: {value: 1}}
+  edges: [{from: start, to: user}, {from: user, from_port: error, to: t}]
+  finds: "unknown_field"
+  fixed: '"on_error":"route"'
+
+- about: "A key of the config beside it"
+  nodes:
+    - {id: f, kind: filter, test: '=true'}
+  finds: "unknown_field"
+  fixed: '"config":{"test"'
+
+- about: "An error edge without `on_error`"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: 1}}
+  edges: [{from: start, to: user}, {from: user, from_port: error, to: t}]
+  finds: "unknown_port"
+  fixed: '"on_error":"route"'
+
+- about: "A base URL in a part"
+  nodes:
+    - {id: get, kind: http_request, config: {url: '{{ inputs.base }}/a/{{ item.id }}'}}
+  finds: "invalid_field"
+  fixed: '=(inputs.base) + '
+
+- about: "A cycle with no loop"
+  nodes:
+    - {id: t, kind: transform, config: {value: 1}}
+    - {id: gate, kind: condition, config: {test: '=index > 0'}}
+  edges: [{from: start, to: t}, {from: t, to: gate}, {from: gate, from_port: true, to: t}]
+  finds: "cycle"
+  fixed: '"kind":"loop"'
+
+- about: "A side entry"
+  nodes:
+    - {id: l, kind: loop}
+    - {id: t, kind: transform, config: {value: 1}}
+    - {id: u, kind: transform, config: {value: 2}}
+  edges: [{from: start, to: l}, {from: l, from_port: body, to: t}, {from: t, to: u}, {from: u, to: l}, {from: start, to: u}]
+  finds: "loop_side_entry"
+
+- about: "A cycle through done"
+  nodes:
+    - {id: l, kind: loop}
+    - {id: t, kind: transform, config: {value: 1}}
+  edges: [{from: start, to: l}, {from: l, from_port: done, to: t}, {from: t, to: l}]
+  finds: "cycle"
+
+- about: "Several faults in one config"
+  nodes:
+    - {id: get, kind: http_request, retry: {attempts: 0}, config: {method: FETCH, body: ['=1 +', '{{ nodes[item] }}']}}
+  finds: "invalid_field invalid_field missing_field expression_syntax dynamic_reference"
+
+- about: "A fault inside an inline sub-flow"
+  nodes:
+    - {id: sub, kind: sub_workflow, config: {graph: {nodes: [{id: s, kind: trigger}, {id: x, kind: transfrom}], edges: [{from: s, to: x}]}}}
+  finds: "unknown_kind"
+  fixed: '"kind":"transform"'
+
+- about: "A sibling's item needs an edge and `.items[0]`"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: =nodes.user.item.email}}
+  edges: [{from: start, to: user}, {from: start, to: t}]
+  finds: "not_upstream"
+  fixed: 'nodes.user.items[0].email'
+
+- about: "A reader in a region is gated at its loop"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: each, kind: for_each}
+    - {id: t, kind: transform, config: {value: =nodes.user.items}}
+  edges: [{from: start, to: user}, {from: start, to: each}, {from: each, from_port: body, to: t}]
+  finds: "not_upstream"
+  fixed: '"to":"each","to_port":"after"'
+
+- about: "No edge is offered from a node that may be skipped"
+  nodes:
+    - {id: gate, kind: condition, config: {test: '=index > 0'}}
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: =nodes.user.items}}
+  edges: [{from: start, to: gate}, {from: gate, from_port: true, to: user}, {from: start, to: t}]
+  finds: "not_upstream"
+
+- about: "Behind a race only `.item` can be read"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: 1}}
+    - {id: m, kind: merge, config: {wait: 1}}
+    - {id: r, kind: transform, config: {value: '=[nodes.user.items, nodes.t.item, nodes.start.items]'}}
+  edges: [{from: start, to: user}, {from: start, to: t}, {from: user, to: m}, {from: t, to: m}, {from: m, to: r}]
+  finds: "not_upstream"
+
+- about: "A tool that is chosen by data"
+  nodes:
+    - {id: call, kind: tool_call, config: {tool: =item.tool}}
+  finds: "invalid_field"
+
+- about: "A test that cannot be a boolean"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: f, kind: filter, config: {test: =item.email}}
+  finds: "type_mismatch"
+
+- about: "A misspelt argument and a misspelt choice"
+  nodes:
+    - {id: mail, kind: tool_call, config: {tool: send_mail, args: {too: a, text: b, priority: hihg}}}
+  finds: "unknown_property type_mismatch"
+  fixed: '"to":"a","text":"b","priority":"high"'
+
+- about: "A number as a template"
+  nodes:
+    - {id: pay, kind: tool_call, config: {tool: refund, args: {sku: a, amount: '{{ item.n }}'}}}
+  finds: "type_mismatch"
+  fixed: '"=item.n"'
+
+- about: "A shape stays closed through `set`, `unset` and a filter"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: s, kind: transform, config: {set: {x: 1}, unset: [age]}}
+    - {id: f, kind: filter, config: {test: =item.x > 0}}
+    - {id: t, kind: transform, config: {value: =item.age}}
+  finds: "unknown_property"
+
+- about: "A shape is followed into `map` and variables"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: all, kind: aggregate}
+    - {id: t, kind: transform, config: {value: '=item.items | map(.address as $a | $a.cty)'}}
+  finds: "unknown_property"
+  fixed: '$a.city'
+
+- about: "An open shape gives a warning"
+  nodes:
+    - {id: o, kind: tool_call, config: {tool: list_orders, args: {user: 1}}}
+    - {id: t, kind: transform, config: {value: =item.extra}}
+  finds: "unknown_property?"
+
+- about: "A key that a later pass sets is no fault"
+  nodes:
+    - {id: init, kind: transform, config: {value: {n: 0}}}
+    - {id: l, kind: loop, config: {while: '=item.last != 3'}}
+    - {id: s, kind: transform, config: {set: {last: =pass}}}
+    - {id: t, kind: transform, config: {value: =item.last}}
+  edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: s}, {from: s, to: l}, {from: l, from_port: done, to: t}]
+  finds: ""
+
+- about: "A shape that grows with each pass ends as unknown"
+  nodes:
+    - {id: init, kind: transform, config: {value: {n: 0}}}
+    - {id: l, kind: loop}
+    - {id: t, kind: transform, config: {value: '={inner: item}'}}
+    - {id: u, kind: transform, config: {value: =item.inner.inner.n}}
+  edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}, {from: l, from_port: done, to: u}]
+  finds: ""
+
+- about: "Guards, tests of keys, sums and records are no faults"
+  nodes:
+    - {id: user, kind: tool_call, on_error: continue, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: ['=item.error.code', '=if has("nick") then .nick else .email end', '=(item + {z: 1}).z', '=.z = 1 | .z', '=try .q catch 0', '=item | to_entries[0].key']}}
+  finds: ""
+
+- about: "A `while` that reads what only the body sets"
+  nodes:
+    - {id: init, kind: transform, config: {value: {n: 0}}}
+    - {id: l, kind: loop, config: {while: =item.more}}
+    - {id: t, kind: transform, config: {value: {more: false}}}
+  edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
+  finds: "loop_never_runs?"
+
+- about: "A `while` that is false for a constant"
+  nodes:
+    - {id: init, kind: transform, config: {value: {n: 5}}}
+    - {id: l, kind: loop, config: {while: =.n < 3}}
+    - {id: t, kind: transform, config: {value: =item}}
+  edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
+  finds: "loop_never_runs?"
+
+- about: "The previous pass with no default"
+  nodes:
+    - {id: l, kind: loop}
+    - {id: t, kind: transform, config: {value: 'was {{ nodes.t.item }}'}}
+  edges: [{from: start, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
+  finds: "previous_pass?"
+
+- about: "A required value from a branch"
+  nodes:
+    - {id: gate, kind: condition, config: {test: '=index > 0'}}
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: mail, kind: tool_call, config: {tool: send_mail, args: {to: =nodes.user.item.email, text: hi}}}
+  edges: [{from: start, to: gate}, {from: gate, from_port: true, to: user}, {from: user, to: mail}, {from: gate, from_port: false, to: mail}]
+  finds: "maybe_skipped?"
+
+- about: "A call behind parallel branches"
+  nodes:
+    - {id: t, kind: transform, config: {value: 1}}
+    - {id: u, kind: transform, config: {value: 2}}
+    - {id: m, kind: merge}
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+  edges: [{from: start, to: t}, {from: start, to: u}, {from: t, to: m}, {from: u, to: m}, {from: m, to: user}]
+  finds: "runs_per_branch?"
+
+- about: "An `after` edge from a condition"
+  nodes:
+    - {id: gate, kind: condition, config: {test: '=index > 0'}}
+    - {id: t, kind: transform, config: {value: 1}}
+  edges: [{from: start, to: gate}, {from: start, to: t}, {from: gate, from_port: true, to: t, to_port: after}]
+  finds: "after_does_not_filter?"
+
+- about: "A route with no edge"
+  nodes:
+    - {id: t, kind: transform, on_error: route}
+  finds: "unrouted_error?"
+
+- about: "Secrets in literals"
+  nodes:
+    - {id: get, kind: http_request, config: {url: 'https://me:pw@a.example/', headers: {Authorization: Bearer abcdef, X-Api-Key: =inputs.base}}}
+  finds: "secret_in_literal? secret_in_literal?"
