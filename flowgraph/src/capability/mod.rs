@@ -19,6 +19,7 @@
 //! ```
 
 mod approver;
+mod artifact;
 mod clock;
 mod code;
 mod context;
@@ -31,6 +32,7 @@ mod toolbox;
 
 pub use crate::kinds::CallKind;
 pub use approver::{Answer, Approver, Request, RequestKind};
+pub use artifact::{ArtifactRef, Artifacts};
 pub use async_trait::async_trait;
 pub use clock::Clock;
 pub use code::{Code, CodeRequest};

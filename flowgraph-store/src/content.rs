@@ -1,0 +1,21 @@
+//! How all back ends name artifacts and search memory.
+
+use flowgraph::capability::ArtifactRef;
+use flowgraph::{Text, Value};
+use sha2::{Digest, Sha256};
+
+pub(crate) fn reference(bytes: &[u8], media_type: &str) -> ArtifactRef {
+    ArtifactRef::new(Sha256::digest(bytes).into(), media_type, bytes.len() as u64)
+}
+
+/// The entries whose key or value holds the query, whatever its case.
+pub(crate) fn search(
+    entries: impl IntoIterator<Item = (Text, Value)>,
+    query: &str,
+) -> Vec<(Text, Value)> {
+    let query = query.to_lowercase();
+    let entries = entries.into_iter();
+    entries
+        .filter(|(key, value)| format!("{key} {value}").to_lowercase().contains(&query))
+        .collect()
+}

@@ -1,0 +1,59 @@
+//! Where flowgraph keeps runs, flows, drafts, artifacts and what flows remember.
+//!
+//! | Back end | Keeps |
+//! |---|---|
+//! | [`MemoryStore`] | Everything, for as long as the process lasts |
+//! | `SqliteStore` (feature `sqlite`) | Everything, in one file that processes can share |
+//! | [`FileDrafts`] | Drafts, as JSON files |
+//!
+//! All work under any async executor. For a back end of your own, implement [`RunStore`],
+//! [`FlowStore`] or [`DraftStore`] and check it with the module `conformance` (feature
+//! `conformance`).
+//!
+//! ```
+//! use flowgraph_store::{Flow, FlowStore, FlowUpdate, MemoryStore, StoreError};
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     futures::executor::block_on(async {
+//!         let store = MemoryStore::new();
+//!         let graph = r#"{"nodes": [{"id": "start", "kind": "trigger"}]}"#.parse()?;
+//!         let first = store.create_flow(Flow::new("triage", "Triage", graph), "ada").await?;
+//!
+//!         let rename = FlowUpdate::default().with_name("Inbox");
+//!         store.update_flow("triage", first.version, rename, "ada").await?;
+//!
+//!         // An edit of the old version is refused, and gets the flow as it is now.
+//!         let enable = FlowUpdate::default().with_enabled(true);
+//!         let refused = store.update_flow("triage", first.version, enable, "bob").await;
+//!         assert!(matches!(refused, Err(StoreError::FlowConflict(now)) if now.name == "Inbox"));
+//!
+//!         let restored = store.rollback("triage", 2, first.version, "bob").await?;
+//!         assert_eq!((restored.name.as_str(), restored.version), ("Triage", 3));
+//!         assert_eq!(store.changes(0, 100).await?.len(), 3);
+//!         Ok(())
+//!     })
+//! }
+//! ```
+
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod content;
+mod draft;
+mod error;
+mod file_drafts;
+mod flow;
+mod json;
+mod memory;
+mod run;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod worker;
+
+pub use draft::{Draft, DraftList, DraftStore, DraftUpdate, Origin};
+pub use error::StoreError;
+pub use file_drafts::FileDrafts;
+pub use flow::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision};
+pub use memory::MemoryStore;
+pub use run::*;
+#[cfg(feature = "sqlite")]
+pub use sqlite::SqliteStore;

@@ -1,0 +1,94 @@
+use super::SqliteStore;
+use super::db::{Columns, Db, Json};
+use crate::json::check_depth;
+use crate::{StoreError, content};
+use flowgraph::capability::{ArtifactRef, Artifacts, CallContext, Claims, Memory};
+use flowgraph::{Failure, Text, Value};
+
+#[async_trait::async_trait]
+impl Artifacts for SqliteStore {
+    async fn put(&self, bytes: Vec<u8>, media_type: &str) -> Result<ArtifactRef, Failure> {
+        let media_type = media_type.to_owned();
+        let put = move |db: &Db| {
+            let reference = content::reference(&bytes, &media_type);
+            // Putting the bytes again mends a damaged copy.
+            let sql = "INSERT INTO artifacts VALUES (?1, ?2)
+                ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes != ?2";
+            db.run(sql, (reference.id(), &bytes))?;
+            Ok(reference)
+        };
+        Ok(self.writing(put).await?)
+    }
+
+    async fn read(&self, id: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let id = id.to_owned();
+        let read = move |db: &Db| {
+            let sql = "SELECT bytes FROM artifacts WHERE id = ?";
+            match db.one(sql, [&id], |row| row.get::<_, Vec<u8>>(0))? {
+                Some(bytes) if content::reference(&bytes, "").id() != id => {
+                    Err(StoreError::damaged(format!("artifact `{id}`"), "its hash has changed"))
+                }
+                bytes => Ok(bytes),
+            }
+        };
+        Ok(self.reading(read).await?)
+    }
+}
+
+/// A search finds the entries whose key or value holds the query, whatever its case.
+#[async_trait::async_trait]
+impl Memory for SqliteStore {
+    async fn get(&self, key: &str, context: &CallContext) -> Result<Option<Value>, Failure> {
+        let name = (context.flow().to_owned(), key.to_owned());
+        let sql = "SELECT value FROM memory WHERE flow = ? AND key = ?";
+        Ok(self.reading(move |db| db.one(sql, name, |row| row.json(0))).await?)
+    }
+
+    async fn set(
+        &self,
+        key: &str,
+        value: Option<Value>,
+        context: &CallContext,
+    ) -> Result<(), Failure> {
+        value.iter().try_for_each(check_depth)?;
+        let (flow, key) = (context.flow().to_owned(), key.to_owned());
+        let set = move |db: &Db| match value {
+            Some(value) => db.run("REPLACE INTO memory VALUES (?, ?, ?)", (flow, key, Json(value))),
+            None => db.run("DELETE FROM memory WHERE flow = ? AND key = ?", (flow, key)),
+        };
+        Ok(self.writing(set).await.map(drop)?)
+    }
+
+    async fn search(
+        &self,
+        query: &str,
+        context: &CallContext,
+    ) -> Result<Vec<(Text, Value)>, Failure> {
+        let (flow, query) = (context.flow().to_owned(), query.to_owned());
+        let search = move |db: &Db| {
+            let sql = "SELECT key, value FROM memory WHERE flow = ? ORDER BY key";
+            let entries = db.all(sql, [flow], |row| Ok((row.text(0)?, row.json(1)?)))?;
+            Ok(content::search(entries, &query))
+        };
+        Ok(self.reading(search).await?)
+    }
+}
+
+#[async_trait::async_trait]
+impl Claims for SqliteStore {
+    async fn claim(&self, keys: &[Text], context: &CallContext) -> Result<Vec<bool>, Failure> {
+        let (keys, call) = (keys.to_vec(), context.clone());
+        let claim = move |db: &Db, key: &str| {
+            let row = [call.flow(), call.node(), key, call.run_id(), call.idempotency_key()];
+            let add = "INSERT INTO claims VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+            let own = "SELECT 1 FROM claims WHERE (flow, node, key, run, call) = (?, ?, ?, ?, ?)";
+            Ok(db.run(add, row)? == 1 || db.one(own, row, |_| Ok(()))?.is_some())
+        };
+        Ok(self.writing(move |db| keys.iter().map(|key| claim(db, key)).collect()).await?)
+    }
+
+    async fn release(&self, run_id: &str) -> Result<(), Failure> {
+        let run = [run_id.to_owned()];
+        Ok(self.writing(|db| db.run("DELETE FROM claims WHERE run = ?", run).map(drop)).await?)
+    }
+}

@@ -1,0 +1,111 @@
+//! Opens and creates the file, and refuses one that is not ours.
+//!
+//! Only SQLite may open the file: closing any other descriptor of it would drop the locks of every
+//! connection in the process.
+
+use super::db::failed;
+use crate::StoreError;
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const APPLICATION_ID: i64 = i32::from_be_bytes(*b"flow") as i64;
+const FORMAT: u64 = 1;
+/// How long to wait for another process's transaction.
+const PATIENCE: Duration = Duration::from_secs(30);
+const SMALLEST_PAGE: u64 = 512;
+
+pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreError> {
+    let sql = |error| failed(path, error);
+    let absent = || StoreError::NotFound(format!("database at `{}`", path.display()));
+    match path.metadata() {
+        // SQLite would take a file of one byte for an empty one.
+        Ok(file) if !file.is_file() || (1..SMALLEST_PAGE).contains(&file.len()) => {
+            return Err(StoreError::NotAStore(path.to_owned()));
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound && !create => return Err(absent()),
+        _ => {}
+    }
+    let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+    // An absolute path is never read as `:memory:` or as a URI.
+    let file = path.canonicalize().or_else(|_| std::path::absolute(path));
+    let file = file.map_err(StoreError::backend)?;
+    let connection = Connection::open_with_flags(&file, flags).map_err(sql)?;
+    connection.busy_timeout(PATIENCE).map_err(sql)?;
+
+    // Closing a file that is refused must not fold its owner's log into it.
+    connection.set_db_config(KEEP_LOG, beside(&file, "-wal").exists()).map_err(sql)?;
+    let blank = is_blank(&connection, path)?;
+    if blank && !create {
+        return Err(absent());
+    }
+    connection.set_db_config(KEEP_LOG, false).map_err(sql)?;
+
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON").map_err(sql)?;
+    if use_wal(&connection).map_err(sql)? != "wal" {
+        let advice =
+            format!("`{}` cannot have a write-ahead log; use a local disk", path.display());
+        return Err(StoreError::backend(advice));
+    }
+    if blank {
+        connection.execute_batch("BEGIN IMMEDIATE").map_err(sql)?;
+        // Another process may have been first.
+        if is_blank(&connection, path)? {
+            connection.execute_batch(include_str!("schema.sql")).map_err(sql)?;
+            connection.pragma_update(None, "application_id", APPLICATION_ID).map_err(sql)?;
+            connection.pragma_update(None, "user_version", FORMAT as i64).map_err(sql)?;
+        }
+        connection.execute_batch("COMMIT").map_err(sql)?;
+    }
+    Ok(connection)
+}
+
+pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub(super) fn check_format(path: &Path, format: i64) -> Result<(), StoreError> {
+    match u64::try_from(format) {
+        Ok(FORMAT) => Ok(()),
+        Ok(found) if found > FORMAT => {
+            let what = format!("`{}`", path.display());
+            Err(StoreError::NewerFormat { what, found, supported: FORMAT })
+        }
+        _ => Err(StoreError::NotAStore(path.to_owned())),
+    }
+}
+
+/// Whether the database is empty. One that is neither that nor of our format is an error.
+fn is_blank(connection: &Connection, path: &Path) -> Result<bool, StoreError> {
+    let read = || {
+        // Pragmas, because they need no schema, which a later SQLite may have written.
+        connection.execute_batch("SAVEPOINT header")?;
+        let [application, format, schema] = ["application_id", "user_version", "schema_version"]
+            .map(|name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0)));
+        connection.execute_batch("RELEASE header")?;
+        Ok((application?, format?, schema?))
+    };
+    match read().map_err(|error| failed(path, error))? {
+        (0, 0, 0) => Ok(true),
+        (APPLICATION_ID, format, _) => check_format(path, format).map(|()| false),
+        _ => Err(StoreError::NotAStore(path.to_owned())),
+    }
+}
+
+/// The switch does not heed the busy timeout.
+fn use_wal(connection: &Connection) -> rusqlite::Result<String> {
+    let start = Instant::now();
+    loop {
+        let mode = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0));
+        let code = mode.as_ref().err().and_then(rusqlite::Error::sqlite_error_code);
+        if code != Some(ErrorCode::DatabaseBusy) || start.elapsed() > PATIENCE {
+            return mode;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
