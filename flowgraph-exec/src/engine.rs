@@ -1,12 +1,14 @@
 use crate::driver::{Capabilities, Run};
-use crate::machine::{Setup, admit};
+use crate::journal::Start;
+use crate::machine::{Setup, admit, check_value};
 use crate::plan::excerpt::{Excerpt, Range, cut};
 use crate::{Flow, InvalidGraph, RunOptions, StartError};
 use flowgraph::capability::{
     Approver, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Tools,
 };
 use flowgraph::internal::On;
-use flowgraph::{ApprovalMode, Array, Graph, Limits, Object, Schedule, Text, Timestamp};
+use flowgraph::{ApprovalMode, Array, Graph, Limits, Object, Schedule, Text, Timestamp, Value};
+use flowgraph_store::RunStore;
 use flowgraph_validate::{Rule, Validator};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -14,7 +16,8 @@ use std::sync::Arc;
 /// What the host supplies to its flows. Clones are cheap.
 #[derive(Clone, Default)]
 pub struct Engine {
-    capabilities: Arc<Capabilities>,
+    pub(crate) capabilities: Arc<Capabilities>,
+    pub(crate) store: Option<Arc<dyn RunStore>>,
     resolver: Option<Arc<dyn FlowResolver>>,
     limits: Limits,
     /// Holds the host's rules.
@@ -61,6 +64,12 @@ impl Engine {
         let toolbox = &mut Arc::make_mut(&mut self.capabilities).tools;
         *toolbox = Some(toolbox.take().unwrap_or_default().with(tools));
         self
+    }
+
+    /// Makes every run durable: it is journaled here, and can be [resumed](Self::resume).
+    #[must_use]
+    pub fn with_store(self, store: impl RunStore + 'static) -> Self {
+        Self { store: Some(Arc::new(store)), ..self }
     }
 
     /// Sets where `sub_workflow` nodes find the flows that they name.
@@ -117,40 +126,43 @@ impl Engine {
             .for_each(|(id, items)| _ = options.pins.entry(id.clone()).or_insert(items.clone()));
         let flow = match (&options.from, &options.to) {
             (None, None) => flow.clone(),
-            _ => self.excerpt(flow, &items, &mut options)?,
+            _ => excerpt(flow, &items, &mut options)?,
         };
-        let needs = flow.0.needs.iter().filter(|(plan, node, _)| {
-            !if *plan == 0 { &options.pins } else { &inner_pins }.contains_key(node)
-        });
-        let missing: Vec<_> =
-            needs.filter_map(|(_, node, need)| self.capabilities.lack(node, need)).collect();
-        if !missing.is_empty() {
-            return Err(StartError::MissingCapabilities(missing));
-        }
-        let (trace, keep_waiting) = (options.trace, options.keep_waiting);
+        let manner = options.manner;
         let setup = Setup { inner_pins, ..setup(&flow, items, options)? };
-        Ok(Run::new(flow, setup, self.capabilities.clone(), trace, keep_waiting))
+        self.check_needs(&flow, &setup)?;
+        Ok(Run::new(
+            Start { flow, setup, at: self.capabilities.now(), memo: Value::Null },
+            self,
+            manner,
+        ))
     }
 
-    fn excerpt(
-        &self,
-        flow: &Flow,
-        items: &Array,
-        options: &mut RunOptions,
-    ) -> Result<Flow, StartError> {
-        let (validator, range) =
-            (self.validator(), Range { from: options.from.as_ref(), to: options.to.as_ref() });
-        let (checked, _) = validator.validate(flow.graph()).into_parts();
-        let Excerpt { graph, props } = cut(&checked.flows[0], &range, items, &mut options.pins)?;
-        let mut excerpt = Flow::compile(&graph, &validator.for_excerpt(), &self.limits)?;
-        Arc::get_mut(&mut excerpt.0)
-            .into_iter()
-            .for_each(|compiled| compiled.plans[0].props.clone_from(&props));
-        Ok(excerpt)
+    pub(crate) fn check_needs(&self, flow: &Flow, setup: &Setup) -> Result<(), StartError> {
+        let pins = |plan: usize| if plan == 0 { &setup.pins } else { &setup.inner_pins };
+        let needs = flow.0.needs.iter().filter(|(plan, node, _)| !pins(*plan).contains_key(node));
+        let missing: Vec<_> =
+            needs.filter_map(|(_, node, need)| self.capabilities.lack(node, need)).collect();
+        if missing.is_empty() { Ok(()) } else { Err(StartError::MissingCapabilities(missing)) }
     }
 }
 
-fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartError> {
+fn excerpt(flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow, StartError> {
+    let (compiled, range) =
+        (&flow.0, Range { from: options.from.as_ref(), to: options.to.as_ref() });
+    let checked = Validator::new().with_limits(compiled.limits.clone()).parse(flow.graph());
+    let Excerpt { graph, props } = cut(&checked.flows[0], &range, items, &mut options.pins)?;
+    let flows = compiled
+        .plans
+        .iter()
+        .filter_map(|plan| Some((plan.id.as_ref()?.to_string(), plan.graph.clone())));
+    let contracts = compiled.contracts.values().map(|tool| tool.contract.clone()).collect();
+    // The stand-ins may take the excerpt past the limit that the graph itself has passed.
+    let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + props.len());
+    Flow::restore(&graph, flows.collect(), contracts, &limits, props).ok_or(StartError::EmptyRange)
+}
+
+pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartError> {
     let plan = flow.root();
     let trigger = match &options.trigger {
         None => plan.default_trigger(On::Manual),
@@ -161,6 +173,11 @@ fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartE
         },
     };
     let items = options.pins.get(&plan.nodes[trigger].id).cloned().unwrap_or(items);
+    check_value(&options.request, &flow.0.limits).map_err(StartError::InvalidInput)?;
+    let mut pinned = options.pins.values().flatten();
+    pinned
+        .try_for_each(|item| check_value(item, &flow.0.limits))
+        .map_err(StartError::InvalidInput)?;
     let own_limit =
         plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
     let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
@@ -177,11 +194,12 @@ fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartE
         floor: options.floor.unwrap_or(ApprovalMode::Auto),
         pins: options.pins,
         inner_pins: Default::default(),
+        origin: None,
     })
 }
 
 /// The time, so that ids sort by age, and 64 bits from the standard library's random hash keys.
-fn new_run_id() -> Text {
+pub(crate) fn new_run_id() -> Text {
     format!("{:011x}{:016x}", Timestamp::now().as_micros() / 1000, RandomState::new().hash_one(0))
         .into()
 }

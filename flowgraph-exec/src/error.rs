@@ -59,6 +59,12 @@ pub enum AnswerError {
     /// There is no such request, or it has been settled.
     #[error("the request `{0}` is not open: it was answered, has expired, or never existed")]
     NotOpen(String),
+    /// This earlier answer stands.
+    #[error("the request was answered already, with {}", flowgraph::Value::from(.0.clone()))]
+    Answered(flowgraph::capability::Answer),
+    /// The store failed, so the answer may or may not stand.
+    #[error("{0}")]
+    Store(String),
     /// The answer is not of the form that the request takes. The request stays open.
     #[error("the answer does not fit the request: {0}")]
     Invalid(String),

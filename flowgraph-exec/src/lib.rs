@@ -29,7 +29,7 @@
 //!
 //! let paused = run.outcome().await;
 //! assert_eq!(paused.status(), Status::Waiting);
-//! run.handle().answer(paused.waiting()[0].id(), Answer::approve())?;
+//! run.handle().answer(paused.waiting()[0].id(), Answer::approve()).await?;
 //! assert_eq!(run.await.output(), ["Hello, Ada"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! # }).unwrap();
@@ -40,12 +40,14 @@ mod engine;
 mod error;
 mod event;
 mod in_memory;
+mod journal;
 mod machine;
 #[cfg(feature = "mock")]
 pub mod mock;
 mod options;
 mod outcome;
 mod plan;
+mod stored;
 mod trace;
 
 pub use driver::{Run, RunHandle};
@@ -53,7 +55,9 @@ pub use engine::Engine;
 pub use error::{AnswerError, StartError};
 pub use event::{Event, Events, Place};
 pub use in_memory::InMemory;
-pub use options::RunOptions;
+pub use journal::JournalError;
+pub use options::{ResumeOptions, RunOptions};
 pub use outcome::{Outcome, RunError, Status, Warning};
 pub use plan::{Flow, InvalidGraph};
+pub use stored::{Forecast, Fork, History, Resolved, Step, StoredRunError};
 pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};

@@ -19,8 +19,36 @@ pub struct RunOptions {
     pub(crate) pins: Pins,
     pub(crate) from: Option<Text>,
     pub(crate) to: Option<Text>,
+    pub(crate) manner: Manner,
+}
+
+/// How a run is driven, which may differ each time that it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Manner {
     pub(crate) trace: bool,
     pub(crate) keep_waiting: bool,
+}
+
+/// How a stored run is driven this time.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ResumeOptions(pub(crate) Manner);
+
+impl ResumeOptions {
+    /// No trace, and an outcome as soon as the run can only wait.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// As [`RunOptions::trace`]. The trace covers the whole run.
+    pub fn trace(self, trace: bool) -> Self {
+        Self(Manner { trace, ..self.0 })
+    }
+
+    /// As [`RunOptions::keep_waiting`].
+    pub fn keep_waiting(self, keep_waiting: bool) -> Self {
+        Self(Manner { keep_waiting, ..self.0 })
+    }
 }
 
 impl RunOptions {
@@ -109,12 +137,12 @@ impl RunOptions {
 
     /// Keeps what every node emitted and every call in [`Outcome::trace`](crate::Outcome::trace).
     pub fn trace(self, trace: bool) -> Self {
-        Self { trace, ..self }
+        Self { manner: Manner { trace, ..self.manner }, ..self }
     }
 
     /// Keeps the run going while it waits for answers from its [`RunHandle`](crate::RunHandle) or for
     /// deadlines, so that its outcome is never `waiting`.
     pub fn keep_waiting(self, keep_waiting: bool) -> Self {
-        Self { keep_waiting, ..self }
+        Self { manner: Manner { keep_waiting, ..self.manner }, ..self }
     }
 }

@@ -1,7 +1,9 @@
 use crate::Trace;
+use crate::machine::Machine;
+use crate::trace::Recorder;
 use flowgraph::capability::Request;
 use flowgraph::internal::Path;
-use flowgraph::{Array, Failure, Text, Value};
+use flowgraph::{Array, Failure, Text, Timestamp, Value};
 use serde::ser::{SerializeMap, Serializer};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -13,7 +15,7 @@ use std::time::Duration;
 pub enum Status {
     /// Every node has ended, or a `stop` node has ended the run.
     Completed,
-    /// Nothing can happen until a request is answered.
+    /// Nothing can happen until a request is answered or a far timer is due, or it was suspended.
     Waiting,
     /// A node failed.
     Failed,
@@ -56,7 +58,8 @@ impl RunError {
         Self { node: node.clone(), failure: failure.clone() }
     }
 
-    /// The node's id. For a failure inside a sub-flow, the `sub_workflow` node's.
+    /// The node's id. For a failure inside a sub-flow, the `sub_workflow` node's. Empty if it
+    /// was the store that failed.
     pub fn node(&self) -> &str {
         &self.node
     }
@@ -128,6 +131,31 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub(crate) fn of(
+        machine: &Machine,
+        started: Timestamp,
+        waiting: Vec<Request>,
+        recorder: Option<&Recorder>,
+    ) -> Self {
+        let end = machine.end();
+        let (status, error) =
+            (end.map_or(Status::Waiting, |end| end.status), end.and_then(|end| end.error.clone()));
+        let failed = error.as_ref().map(RunError::node);
+        Self {
+            run_id: machine.setup().run_id.clone(),
+            status,
+            output: end.map_or_else(|| machine.output(), |end| end.output.clone()),
+            waiting,
+            warnings: machine.warnings().to_vec(),
+            response: machine.response().cloned().map(Into::into),
+            elapsed: machine.now().since(started),
+            trace: recorder
+                .map(|all| all.trace(machine.flow().root(), status, failed))
+                .unwrap_or_default(),
+            error,
+        }
+    }
+
     /// The run's id.
     pub fn run_id(&self) -> &str {
         &self.run_id
@@ -148,7 +176,7 @@ impl Outcome {
         self.error.as_ref()
     }
 
-    /// The open requests, oldest first.
+    /// The open requests, oldest first, then the timers.
     pub fn waiting(&self) -> &[Request] {
         &self.waiting
     }

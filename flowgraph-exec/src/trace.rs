@@ -15,7 +15,8 @@ pub struct Trace {
 }
 
 /// How far a node got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NodeStatus {
     /// The run ended or paused before the node did.

@@ -86,10 +86,6 @@ impl<'a> Inference<'a> {
     fn run(mut self) -> Inferred {
         let topology = &self.model.topology;
         let has_feedback = topology.is_sound() && topology.links.iter().any(|link| link.feedback);
-        if self.validator.any_order {
-            // The stand-ins for pinned nodes emit what no shape tells.
-            return Inferred { nodes: self.nodes, output: None };
-        }
         if !has_feedback || (0..ROUNDS).all(|_| self.round()) {
             self.later = Shape::unknown();
             self.nodes.iter_mut().for_each(|node| node.ports = None);

@@ -18,7 +18,6 @@ pub struct Validator {
     pub(crate) connections: Vec<Connection>,
     rules: Vec<Arc<dyn Rule>>,
     pub(crate) limits: Limits,
-    pub(crate) any_order: bool,
 }
 
 impl Validator {
@@ -59,11 +58,11 @@ impl Validator {
         Self { limits, ..self }
     }
 
-    /// For a piece cut from a checked graph, whose references may lead to nodes that never ran.
+    /// The graph with its sub-flows, analysed but not checked.
     #[doc(hidden)]
-    #[must_use]
-    pub fn for_excerpt(self) -> Self {
-        Self { any_order: true, ..self }
+    pub fn parse(&self, graph: &Graph) -> Checked {
+        let flows = self.parse_all(graph);
+        Checked { contracts: self.contracts(&flows), flows }
     }
 
     /// Finds every fault of a graph and of its sub-flows.
@@ -78,7 +77,7 @@ impl Validator {
     pub(crate) fn find(&self, graph: &Graph) -> Report {
         let (flows, mut footprint) = (self.parse_all(graph), Footprint::default());
         let check = |(model, shapes): (&Model, &Inferred)| {
-            let reads = if self.any_order { Vec::new() } else { model.reads() };
+            let reads = model.reads();
             let context = Context { model, flows: &flows, reads: &reads, shapes, validator: self };
             let mut findings = Findings::default();
             for rule in RULES.iter().copied().chain(self.rules.iter().map(|rule| &**rule)) {

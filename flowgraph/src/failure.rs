@@ -20,6 +20,7 @@ struct Inner {
     message: Text,
     details: Value,
     retryable: bool,
+    doubtful: bool,
     delay: Option<Duration>,
 }
 
@@ -27,7 +28,14 @@ impl Failure {
     /// A failure that is not retried. The message reaches logs and models, so keep secrets out.
     pub fn new(code: impl Into<Text>, message: impl Into<Text>) -> Self {
         let (code, message) = (code.into(), message.into());
-        Self(Box::new(Inner { code, message, details: Value::Null, retryable: false, delay: None }))
+        Self(Box::new(Inner {
+            code,
+            message,
+            details: Value::Null,
+            retryable: false,
+            doubtful: false,
+            delay: None,
+        }))
     }
 
     /// Says whether a node's `retry` may send the call again.
@@ -42,6 +50,19 @@ impl Failure {
     pub fn retry_after(mut self, delay: Duration) -> Self {
         self.0.delay = Some(delay);
         self.retryable(true)
+    }
+
+    /// Says whether the call may have taken effect all the same, as when a connection broke after
+    /// the request went out. A run that is resumed then asks a person before it sends a write again.
+    #[must_use]
+    pub fn doubtful(mut self, doubtful: bool) -> Self {
+        self.0.doubtful = doubtful;
+        self
+    }
+
+    /// Whether the call may have taken effect all the same.
+    pub fn is_doubtful(&self) -> bool {
+        self.0.doubtful
     }
 
     /// Adds data that an error route can read.

@@ -15,6 +15,25 @@ macro_rules! limits {
             }
         }
 
+        impl serde::Serialize for Limits {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                $crate::object! {$(stringify!($name) => self.$name),*}.serialize(serializer)
+            }
+        }
+
+        /// A limit that is absent has its default.
+        impl<'de> serde::Deserialize<'de> for Limits {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                #[derive(serde::Deserialize)]
+                struct Given {
+                    $($name: Option<$type>,)*
+                }
+                let (given, limits) = (Given::deserialize(deserializer)?, Self::default());
+                $(let limits = given.$name.into_iter().fold(limits, Self::$with);)*
+                Ok(limits)
+            }
+        }
+
         impl Limits {$(
             $(#[$doc])*
             pub fn $name(&self) -> $type {

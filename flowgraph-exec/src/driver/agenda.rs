@@ -2,38 +2,37 @@
 
 use crate::machine::Input;
 use flowgraph::Timestamp;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The time, then the order of entry.
 pub(super) type Entry = (Timestamp, u64);
 
 #[derive(Default)]
 pub(super) struct Agenda {
-    /// Each input with whether it is worth waiting for even if nothing else goes on.
-    entries: BTreeMap<Entry, (Input, bool)>,
+    entries: BTreeMap<Entry, Input>,
     entered: u64,
-    compelling: usize,
+    /// The entries that are worth waiting for even if nothing else goes on.
+    compelling: BTreeSet<Entry>,
 }
 
 impl Agenda {
     pub(super) fn add(&mut self, at: Timestamp, input: Input, compelling: bool) -> Entry {
         self.entered += 1;
-        self.compelling += usize::from(compelling);
-        self.entries.insert((at, self.entered), (input, compelling));
+        self.compelling.extend(compelling.then_some((at, self.entered)));
+        self.entries.insert((at, self.entered), input);
         (at, self.entered)
     }
 
     pub(super) fn remove(&mut self, entry: Entry) -> Option<Input> {
-        let (input, compelling) = self.entries.remove(&entry)?;
-        self.compelling -= usize::from(compelling);
-        Some(input)
+        self.compelling.remove(&entry);
+        self.entries.remove(&entry)
     }
 
     pub(super) fn first(&self) -> Option<Entry> {
         self.entries.keys().next().copied()
     }
 
-    pub(super) fn is_compelling(&self) -> bool {
-        self.compelling > 0
+    pub(super) fn next_compelling(&self) -> Option<Timestamp> {
+        self.compelling.first().map(|(at, _)| *at)
     }
 }

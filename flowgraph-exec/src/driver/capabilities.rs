@@ -78,7 +78,7 @@ impl Capabilities {
         Some(format!("`{node}` needs {what}"))
     }
 
-    pub(super) fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         self.clock.as_ref().map_or_else(Timestamp::now, |clock| clock.now())
     }
 
@@ -94,8 +94,9 @@ impl Capabilities {
 
     pub(crate) async fn perform(&self, call: Call, context: &CallContext) -> Reply {
         // A panic's own text may hold anything, secrets too, so it is left to the panic hook.
-        let panicked =
-            |_| Err(Failure::new("panic", "the capability panicked; see the host's log"));
+        let panicked = |_| {
+            Err(Failure::new("panic", "the capability panicked; see the host's log").doubtful(true))
+        };
         AssertUnwindSafe(self.dispatch(call, context)).catch_unwind().await.unwrap_or_else(panicked)
     }
 

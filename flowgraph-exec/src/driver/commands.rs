@@ -1,28 +1,70 @@
 //! Carrying out the machine's commands.
 
 use super::{Driver, Live};
+use crate::Event;
 use crate::machine::{Attempt, Command, Input, Open, Ticket};
-use crate::outcome::millis;
-use crate::{CallRecord, Event};
 use flowgraph::Text;
 use flowgraph::capability::{CallContext, Canceller};
 use futures::FutureExt;
 use futures::future::{Either, select};
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::atomic::Ordering;
 use tracing::Instrument;
 
 impl Driver {
+    /// Answers a command from the memo of a fork, or records it and carries it out when it may be.
+    pub(super) fn issue(&mut self, command: Command) {
+        // Whoever resumes the run computes the call again.
+        if matches!(command, Command::Call(..)) && self.handle.0.suspended.load(Ordering::Relaxed) {
+            return;
+        }
+        self.durable.iter_mut().for_each(|durable| durable.ledger.expect(&command));
+        if let Some(recalled) = self.memo.recall(&command, self.machine.story()) {
+            command.claim().into_iter().for_each(|claim| self.claim_again(claim));
+            self.recalled
+                .insert((recalled.then, recalled.entry, recalled.input.ticket()), recalled);
+            return;
+        }
+        self.durable
+            .iter_mut()
+            .for_each(|durable| durable.ledger.issue(self.machine.now(), &command));
+        self.hold(command).into_iter().for_each(|command| self.carry_out(command));
+    }
+
     pub(super) fn carry_out(&mut self, command: Command) {
+        // A stored run may have withdrawn it while it waited for a commit.
+        if self.durable.is_some()
+            && command.awaits().is_some_and(|(ticket, _)| !self.machine.awaits(ticket))
+        {
+            return;
+        }
         match command {
             Command::Call(ticket, attempt) => self.call(ticket, attempt),
-            Command::Timer(ticket, timer) => {
-                let entry = self.agenda.add(timer.at, Input::Fired(ticket), !timer.is_timeout);
-                self.live.insert(ticket, Live { entries: [Some(entry), None], ..Live::default() });
+            Command::Timer(ticket, ref timer) => {
+                let entries = [
+                    Some(self.agenda.add(timer.at, Input::Fired(ticket), !timer.is_timeout)),
+                    None,
+                ];
+                let timer = self.durable.as_ref().and_then(|_| command.waiting()).map(Box::new);
+                self.live.insert(ticket, Live { entries, timer, ..Live::default() });
             }
             Command::Ask(ticket, open) => self.ask(ticket, open),
             Command::Abort(ticket) => _ = self.retire(ticket),
             Command::Notify(event) => self.observer.observe(&self.handle.0, &event),
+            Command::Resolved(..) => {}
+        }
+    }
+
+    /// Claims keys whose claim is replayed or reused: a run that did not complete has given them back.
+    pub(super) fn claim_again(&mut self, claim: &Attempt) {
+        self.has_claims = true;
+        let (context, capabilities, call) =
+            (self.context_of(claim), self.capabilities.clone(), claim.call.clone());
+        if self.virtual_now().is_none() {
+            self.pending.push(Box::pin(async move {
+                capabilities.perform(call, &context).await.ok().and(None)
+            }));
         }
     }
 
@@ -39,30 +81,20 @@ impl Driver {
         CallContext::new(format!("{run}:{address}")).with_origin(run, &self.flow_id, node)
     }
 
-    fn call(
-        &mut self,
-        ticket: Ticket,
-        Attempt { address, node, scope, number, call, repeatable }: Attempt,
-    ) {
-        let claims = call.request["op"] == "claim";
-        self.has_claims |= claims;
-        let context = self
-            .context(&address, &if claims { format!("{scope}{node}") } else { node.to_string() });
-        let key = Text::from(context.idempotency_key());
+    fn context_of(&self, attempt: &Attempt) -> CallContext {
+        let scope = if attempt.is_claim() { &*attempt.scope } else { "" };
+        self.context(&attempt.address, &format!("{scope}{}", attempt.node))
+    }
+
+    fn call(&mut self, ticket: Ticket, attempt: Attempt) {
+        self.has_claims |= attempt.is_claim();
+        let context = self.context_of(&attempt);
         if self.watched {
-            let (node, request, at_ms) =
-                (node.clone(), call.request.clone(), millis(self.elapsed()));
-            let record = CallRecord {
-                node,
-                kind: call.kind,
-                request,
-                key: key.clone(),
-                attempt: number,
-                at_ms,
-                result: None,
-            };
+            let record = attempt.record(context.run_id(), self.elapsed());
             self.observer.observe(&self.handle.0, &Event::CallStarted(record));
         }
+        let (Attempt { node, number, call, repeatable, .. }, key) =
+            (attempt, Text::from(context.idempotency_key()));
         #[cfg(feature = "mock")]
         if self.mock_call(ticket, &node, &call, &context) {
             return;
@@ -108,7 +140,7 @@ impl Driver {
             let asking = AssertUnwindSafe(async { approver.ask(request.clone(), &context).await })
                 .catch_unwind();
             let fault = match unless_cancelled(&context, asking).await? {
-                Ok(answer) => handle.answer(request.id(), answer?).err()?.to_string(),
+                Ok(answer) => handle.answer(request.id(), answer?).await.err()?.to_string(),
                 Err(_) => "the approver panicked".into(),
             };
             tracing::warn!(request = request.id(), fault, "the approver did not settle a request");

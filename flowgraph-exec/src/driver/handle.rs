@@ -3,8 +3,9 @@
 use crate::in_memory::lock;
 use crate::machine::{Input, Open, Ticket};
 use crate::{AnswerError, Event, Events};
-use flowgraph::Text;
 use flowgraph::capability::{Answer, Request};
+use flowgraph::{Text, Value};
+use flowgraph_store::{RunStore, StoreError};
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::task::AtomicWaker;
 use std::collections::{BTreeMap, VecDeque};
@@ -19,6 +20,8 @@ pub(super) struct Shared {
     run_id: Text,
     pub(super) waker: AtomicWaker,
     pub(super) cancelled: AtomicBool,
+    pub(super) suspended: AtomicBool,
+    store: Option<Arc<dyn RunStore>>,
     desk: Mutex<Desk>,
     subscribers: Mutex<Vec<UnboundedSender<Event>>>,
 }
@@ -29,12 +32,23 @@ struct Desk {
     open: BTreeMap<Text, (u64, Ticket, Open)>,
     opened: u64,
     answers: VecDeque<Input>,
+    store_error: Option<StoreError>,
+}
+
+impl Desk {
+    /// Null stands for the deadline.
+    fn settle(&mut self, request: &str, answer: Value) {
+        self.answers.extend(self.open.remove(request).map(|(_, ticket, _)| match answer {
+            Value::Object(answer) => Input::Answered(ticket, answer.into()),
+            _ => Input::Fired(ticket),
+        }));
+    }
 }
 
 impl RunHandle {
-    pub(super) fn new(run_id: Text) -> Self {
-        let (waker, cancelled, desk, subscribers) = Default::default();
-        Self(Arc::new(Shared { run_id, waker, cancelled, desk, subscribers }))
+    pub(super) fn new(run_id: Text, store: Option<Arc<dyn RunStore>>) -> Self {
+        let (waker, cancelled, suspended, desk, subscribers) = Default::default();
+        Self(Arc::new(Shared { run_id, waker, cancelled, suspended, store, desk, subscribers }))
     }
 
     /// The run's id.
@@ -50,18 +64,30 @@ impl RunHandle {
         open.into_iter().map(|(.., open)| open.request.clone()).collect()
     }
 
-    /// Answers an open request. The first answer stands.
-    pub fn answer(&self, request: &str, answer: Answer) -> Result<(), AnswerError> {
+    /// Answers an open request. The first answer stands. The run need not be awaited meanwhile.
+    pub async fn answer(&self, request: &str, answer: Answer) -> Result<(), AnswerError> {
+        let closed = || AnswerError::NotOpen(request.into());
+        if self.0.cancelled.load(Ordering::Relaxed) {
+            return Err(closed());
+        }
+        if let Some(store) = &self.0.store {
+            crate::stored::settle(&**store, self.run_id(), request, &answer, None).await?;
+            self.0.deliver(request, answer.into());
+            return Ok(());
+        }
         let mut desk = lock(&self.0.desk);
-        let open = desk.open.get(request).filter(|_| !self.0.cancelled.load(Ordering::Relaxed));
-        let (_, ticket, open) = open.ok_or_else(|| AnswerError::NotOpen(request.into()))?;
-        open.check(&answer)?;
-        let input = Input::Answered(*ticket, answer);
-        desk.answers.push_back(input);
-        desk.open.remove(request);
+        desk.open.get(request).ok_or_else(closed)?.2.check(&answer)?;
+        desk.settle(request, answer.into());
         drop(desk);
         self.0.waker.wake();
         Ok(())
+    }
+
+    /// Starts no more calls, lets those in flight finish, and then gives the outcome `waiting`. A
+    /// stored run can be resumed from there with no call in doubt.
+    pub fn suspend(&self) {
+        self.0.suspended.store(true, Ordering::Relaxed);
+        self.0.waker.wake();
     }
 
     /// Aborts the calls in flight and closes the open requests. A run that has ended stays as it is.
@@ -77,6 +103,20 @@ impl Shared {
         desk.opened += 1;
         let age = desk.opened;
         desk.open.insert(open.request.id().into(), (age, ticket, open));
+    }
+
+    /// Takes in what the store has settled a request with, unless that has been done.
+    pub(super) fn deliver(&self, request: &str, answer: Value) {
+        lock(&self.desk).settle(request, answer);
+        self.waker.wake();
+    }
+
+    pub(super) fn fail(&self, error: StoreError) {
+        lock(&self.desk).store_error = Some(error);
+    }
+
+    pub(super) fn take_store_error(&self) -> Option<StoreError> {
+        self.store.as_ref().and_then(|_| lock(&self.desk).store_error.take())
     }
 
     /// Closes a request, and tells whether it was still open.

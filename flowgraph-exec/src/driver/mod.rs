@@ -1,27 +1,36 @@
-//! Drives the machine with the host's capabilities and clock. It spawns nothing: all of a run's
-//! work happens while its future is polled.
+//! Drives the machine with the host's capabilities, clock and store. It spawns nothing: all of a
+//! run's work happens while its future is polled.
 
 mod agenda;
 mod capabilities;
 mod commands;
+mod durable;
 mod handle;
+mod inputs;
 #[cfg(feature = "mock")]
 mod mocked;
 mod observer;
+mod restore;
 mod run;
 
 pub(crate) use capabilities::Capabilities;
+pub(crate) use durable::{Durable, LEASE};
 pub use handle::RunHandle;
+pub(crate) use restore::tracer;
 pub use run::Run;
 
-use crate::machine::{Input, Machine, Ticket};
-use crate::{Event, Outcome, Status};
-use flowgraph::capability::Canceller;
-use flowgraph::{Text, Timestamp};
+use crate::journal::{Memo, Recalled};
+use crate::machine::{Command, End, Input, Machine, Ticket};
+use crate::options::Manner;
+use crate::{Event, Outcome, RunError, Status};
+use flowgraph::capability::{Canceller, Request};
+use flowgraph::{Failure, Text, Timestamp};
+use flowgraph_store::{Inbox, StoreError};
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
 use slotmap::SecondaryMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
@@ -47,6 +56,14 @@ struct Driver {
     keep_waiting: bool,
     has_claims: bool,
     closing: Option<BoxFuture<'static, ()>>,
+    durable: Option<Box<Durable>>,
+    /// What the last driver left open, each with whether it was recorded, and what came since.
+    backlog: Vec<(Command, bool)>,
+    inbox: Option<Inbox>,
+    interrupted: VecDeque<Input>,
+    memo: Memo,
+    /// In the order in which the forked run had them.
+    recalled: BTreeMap<(Timestamp, Option<usize>, Option<Ticket>), Recalled>,
     #[cfg(feature = "mock")]
     player: Option<Box<crate::mock::Player>>,
 }
@@ -56,85 +73,115 @@ struct Driver {
 struct Live {
     entries: [Option<agenda::Entry>; 2],
     request: Option<Text>,
+    /// A timer, as an outcome lists it.
+    timer: Option<Box<Request>>,
     canceller: Option<Canceller>,
 }
 
 impl Driver {
+    fn new(
+        mut machine: Machine,
+        started: Timestamp,
+        capabilities: Arc<Capabilities>,
+        manner: Manner,
+        durable: Option<Durable>,
+    ) -> Self {
+        let (setup, name) = (machine.setup(), machine.flow().graph().name());
+        let flow_id = setup.flow_id.clone().or_else(|| name.map(Text::from)).unwrap_or_default();
+        let observer = observer::Observer::new(&setup.run_id, &flow_id, manner);
+        let store = durable.as_ref().map(|durable| durable.store.clone());
+        let handle = RunHandle::new(setup.run_id.clone(), store);
+        if observer.is_curious() {
+            machine.watch();
+        }
+        Self {
+            machine,
+            capabilities,
+            handle,
+            flow_id,
+            started,
+            pending: Default::default(),
+            agenda: Default::default(),
+            sleep: None,
+            live: Default::default(),
+            watched: observer.is_curious(),
+            observer,
+            keep_waiting: manner.keep_waiting,
+            has_claims: false,
+            closing: None,
+            durable: durable.map(Box::new),
+            backlog: Vec::new(),
+            inbox: None,
+            interrupted: VecDeque::new(),
+            memo: Memo::default(),
+            recalled: BTreeMap::new(),
+            #[cfg(feature = "mock")]
+            player: None,
+        }
+    }
+
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Outcome> {
         let _entered = self.observer.span.clone().entered();
         self.handle.0.waker.register(context.waker());
+        if let Err(error) = ready!(self.poll_until_idle(context)) {
+            self.abandon(&error);
+        }
+        Poll::Ready(self.outcome())
+    }
+
+    fn poll_until_idle(&mut self, context: &mut Context<'_>) -> Poll<Result<(), StoreError>> {
+        self.inbox.iter().filter(|inbox| inbox.cancel).for_each(|_| self.handle.cancel());
+        self.take_over();
         for _ in 0..INPUT_SLICE {
             if self.handle.0.cancelled.load(Ordering::Relaxed) {
                 self.machine.handle(self.now(), Input::Cancelled);
             }
             let more = self.machine.work(WORK_SLICE);
             while let Some(command) = self.machine.next_command() {
-                self.carry_out(command);
+                self.issue(command);
             }
-            if more {
-                break;
-            } else if self.machine.end().is_some() {
+            let ended = self.machine.end().is_some();
+            if ended {
+                self.recall_riders();
                 ready!(self.poll_close(context));
-                return Poll::Ready(self.outcome());
-            } else if !ready!(self.poll_input(context)) {
-                return Poll::Ready(self.outcome());
+            }
+            self.pump(context)?;
+            if more && !self.handle.0.suspended.load(Ordering::Relaxed) {
+                break;
+            } else if ended && self.durable.as_ref().is_some_and(|durable| durable.is_travelling())
+            {
+                return Poll::Pending;
+            } else if (ended || !ready!(self.poll_input(context, more))) && self.rest() {
+                return Poll::Ready(Ok(()));
             }
         }
         context.waker().wake_by_ref();
         Poll::Pending
     }
 
-    /// Feeds the machine its next input. `false` means that only an answer can bring another.
-    fn poll_input(&mut self, context: &mut Context<'_>) -> Poll<bool> {
-        if let Some(answer) = self.handle.0.next_answer() {
-            self.feed(answer);
-            return Poll::Ready(true);
-        }
-        if let Poll::Ready(Some(input)) = self.pending.poll_next_unpin(context) {
-            input.into_iter().for_each(|input| self.feed(input));
-            return Poll::Ready(true);
-        }
-        if let Some(entry) = self.agenda.first().filter(|(at, _)| *at <= self.now()) {
-            self.fire(entry);
-            return Poll::Ready(true);
-        }
-        #[cfg(feature = "mock")]
-        if self.jump() {
-            return Poll::Ready(true);
-        }
-        if self.pending.is_empty() && !self.agenda.is_compelling() && !self.keep_waiting {
-            return Poll::Ready(false);
-        }
-        self.poll_sleep(context).map(|()| true)
-    }
-
-    fn poll_sleep(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let Some((at, _)) = self.agenda.first().filter(|_| self.virtual_now().is_none()) else {
-            return Poll::Pending;
+    /// Stops a run whose store has failed. What the store has can be resumed.
+    fn abandon(&mut self, error: &StoreError) {
+        let failure = match error {
+            StoreError::Sequence(_) | StoreError::Leased | StoreError::LeaseLost => Failure::new(
+                "run_taken",
+                "another run or process has this run id; resume that run, or choose another id",
+            ),
+            other => Failure::new(
+                "store_failed",
+                format!("{other}; resume the run when the store works again"),
+            ),
         };
-        let sleep = match &mut self.sleep {
-            Some((until, sleep)) if *until <= at => sleep,
-            other => &mut other.insert((at, self.capabilities.clone().sleep_until(at).boxed())).1,
-        };
-        ready!(sleep.poll_unpin(context));
-        self.sleep = None;
-        Poll::Ready(())
+        let error = Some(RunError::new(&Text::default(), &failure));
+        self.machine.impose(End { status: Status::Failed, output: Default::default(), error });
+        (self.durable, self.has_claims) = (None, false);
+        self.abort_all();
     }
 
-    fn fire(&mut self, entry: agenda::Entry) {
-        let Some(input) = self.agenda.remove(entry) else { return };
-        let request = input.ticket().and_then(|ticket| self.live.get(ticket)?.request.as_ref());
-        if request.is_none_or(|request| self.handle.0.close(request)) {
-            self.feed(input);
-        }
-    }
-
-    fn feed(&mut self, input: Input) {
-        let canceller = input.ticket().and_then(|ticket| self.retire(ticket));
-        if let (Input::Finished(..), Some(canceller)) = (&input, canceller) {
-            canceller.finish();
-        }
-        self.machine.handle(self.now(), input);
+    fn abort_all(&mut self) {
+        self.handle.0.close_all();
+        self.live.clear();
+        self.pending.clear();
+        self.agenda = agenda::Agenda::default();
     }
 
     fn now(&self) -> Timestamp {
@@ -152,10 +199,7 @@ impl Driver {
 
     /// Aborts all that is under way, and gives back the dedup keys of a run that did not complete.
     fn poll_close(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        self.handle.0.close_all();
-        self.live.clear();
-        self.pending.clear();
-        self.agenda = agenda::Agenda::default();
+        self.abort_all();
         let completed = self.machine.end().is_some_and(|end| end.status == Status::Completed);
         let real = self.capabilities.claims.clone().filter(|_| self.virtual_now().is_none());
         if let Some(claims) = real.filter(|_| std::mem::take(&mut self.has_claims) && !completed) {
@@ -175,27 +219,14 @@ impl Driver {
     }
 
     fn outcome(&mut self) -> Outcome {
-        let (machine, end) = (&self.machine, self.machine.end());
-        let (status, error) =
-            (end.map_or(Status::Waiting, |end| end.status), end.and_then(|end| end.error.clone()));
-        let failed = error.as_ref().map(|error| error.node());
-        let trace = self
-            .observer
-            .recorder
-            .as_ref()
-            .map(|all| all.trace(machine.flow().root(), status, failed));
-        let outcome = Outcome {
-            run_id: machine.setup().run_id.clone(),
-            status,
-            output: end.map_or_else(|| machine.output(), |end| end.output.clone()),
-            waiting: self.handle.waiting(),
-            warnings: machine.warnings().to_vec(),
-            response: machine.response().cloned().map(Into::into),
-            elapsed: self.elapsed(),
-            trace: trace.unwrap_or_default(),
-            error,
-        };
-        self.observer.observe(&self.handle.0, &Event::Finished { status });
+        let mut timers: Vec<_> =
+            self.live.values().filter_map(|live| live.timer.as_deref()).cloned().collect();
+        timers.sort_by_key(Request::deadline);
+        let waiting = self.handle.waiting().into_iter().chain(timers).collect();
+        let outcome =
+            Outcome::of(&self.machine, self.started, waiting, self.observer.recorder.as_deref());
+        self.durable.iter_mut().for_each(|durable| durable.informed = false);
+        self.observer.observe(&self.handle.0, &Event::Finished { status: outcome.status() });
         self.handle.0.end_streams();
         outcome
     }

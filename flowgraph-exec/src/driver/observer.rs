@@ -2,6 +2,7 @@
 
 use super::handle::Shared;
 use crate::Event;
+use crate::options::Manner;
 use crate::trace::Recorder;
 use flowgraph::Text;
 use tracing::Span;
@@ -13,9 +14,13 @@ pub(super) struct Observer {
 }
 
 impl Observer {
-    pub(super) fn new(run_id: &str, flow: &str, trace: bool) -> Self {
+    pub(super) fn new(run_id: &str, flow: &str, manner: Manner) -> Self {
         let span = tracing::info_span!("run", id = run_id, flow);
-        Self { span, nodes: Default::default(), recorder: trace.then(Box::default) }
+        Self { span, nodes: Default::default(), recorder: Self::recorder(manner) }
+    }
+
+    pub(super) fn recorder(manner: Manner) -> Option<Box<Recorder>> {
+        manner.trace.then(Box::default)
     }
 
     /// Whether anything but a subscriber wants the events of nodes.

@@ -1,13 +1,13 @@
-use super::observer::Observer;
-use super::{Capabilities, Driver, RunHandle};
-use crate::machine::{Machine, Setup};
-use crate::{Events, Flow, Outcome};
-use flowgraph::Text;
+use super::{Driver, Durable, RunHandle};
+use crate::journal::{Ledger, Memo, Start};
+use crate::machine::Machine;
+use crate::options::Manner;
+use crate::{Engine, Events, Outcome};
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 
-/// One run of a flow. It makes progress only while it is awaited, and dropping it aborts it.
+/// One run of a flow. It makes progress only while it is awaited, and dropping it aborts it;
+/// a stored run can then be resumed.
 ///
 /// As a future it gives the [`Outcome`] when the run has ended, or when nothing can happen until a
 /// request is answered. To go on after that, await [`Self::outcome`] instead.
@@ -15,45 +15,24 @@ use std::task::{Context, Poll};
 pub struct Run(Box<Driver>);
 
 impl Run {
-    pub(crate) fn new(
-        flow: Flow,
-        setup: Setup,
-        capabilities: Arc<Capabilities>,
-        trace: bool,
-        keep_waiting: bool,
-    ) -> Self {
-        let started = capabilities.now();
+    pub(crate) fn new(start: Start, engine: &Engine, manner: Manner) -> Self {
         #[cfg(feature = "mock")]
-        let player = capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(started)));
+        let player =
+            engine.capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(start.at)));
         #[cfg(feature = "mock")]
-        let started = player.as_ref().map_or(started, |player| player.now);
-        let flow_id = setup
-            .flow_id
-            .clone()
-            .or_else(|| flow.graph().name().map(Text::from))
-            .unwrap_or_default();
-        let observer = Observer::new(&setup.run_id, &flow_id, trace);
-        let mut driver = Driver {
-            handle: RunHandle::new(setup.run_id.clone()),
-            machine: Machine::new(flow, setup, started),
-            capabilities,
-            flow_id,
-            started,
-            pending: Default::default(),
-            agenda: Default::default(),
-            sleep: None,
-            live: Default::default(),
-            watched: observer.is_curious(),
-            observer,
-            keep_waiting,
-            has_claims: false,
-            closing: None,
+        let start = Start { at: player.as_ref().map_or(start.at, |player| player.now), ..start };
+        let durable =
+            engine.store.clone().map(|store| Durable::new(store, None, Ledger::new(&start)));
+        let machine = Machine::new(start.flow, start.setup, start.at);
+        Self::of(Driver {
+            memo: Memo::from_value(&start.memo),
             #[cfg(feature = "mock")]
             player,
-        };
-        if driver.watched {
-            driver.machine.watch();
-        }
+            ..Driver::new(machine, start.at, engine.capabilities.clone(), manner, durable)
+        })
+    }
+
+    pub(super) fn of(driver: Driver) -> Self {
         Self(Box::new(driver))
     }
 

@@ -51,6 +51,10 @@ impl Frame {
         self.gates.iter().filter_map(|gate| gate.active)
     }
 
+    pub(super) fn is_done(&self) -> bool {
+        self.unfinished == 0
+    }
+
     pub(super) fn set_active(&mut self, node: &NodePlan, active: ActiveId) {
         self.gates[node.local.unwrap_or_default()].active = Some(active);
     }

@@ -70,19 +70,32 @@ impl State {
             Action::Call(call) if !op.approved => call,
             Action::Call(_) | Action::Flow { .. } => return self.send(flow, id),
             Action::Sleep(until) => {
-                self.ops[id].ticket = Some(self.set_timer(*until, Awaited::Reply(id)));
+                self.ops[id].ticket = Some(self.set_timer(
+                    *until,
+                    format!("{}~sleep", op.address),
+                    &node.id,
+                    Awaited::Reply(id),
+                ));
                 return;
             }
             Action::Ask(question) => {
-                let request = Request::new(&op.address, &node.id, question.kind, &question.message)
-                    .with_subject(&question.subject)
-                    .with_deadline(question.deadline.map(|span| self.now.after(span)));
+                let request = Request::new(
+                    self.request_id(op.instance, op.address.to_string()),
+                    &node.id,
+                    question.kind,
+                    &question.message,
+                )
+                .with_subject(&question.subject)
+                .with_deadline(question.deadline.map(|span| self.now.after(span)));
                 let open = Open { request, call: None, takes_value: false };
                 self.ops[id].ticket = Some(self.ask(open, Awaited::Reply(id)));
                 return;
             }
         };
         let rule = self.instances[op.instance].floor.with(node.fields.approval.into()).rule(call);
+        // In a fork, the yes that stands for a reused call must not cover a changed one.
+        let rule =
+            if rule == Rule::AskOnce && self.setup.origin.is_some() { Rule::Ask } else { rule };
         match (rule, self.consents.get_mut(&op.site)) {
             (Rule::Allow, _) | (Rule::AskOnce, Some(Consent::Given)) => self.send(flow, id),
             (Rule::Refuse, _) => {
@@ -106,15 +119,15 @@ impl State {
     }
 
     fn ask_approval(&mut self, flow: &Compiled, id: OpId, call: Call, once: bool) {
-        let op = &mut self.ops[id];
-        op.times_asked += 1;
+        self.ops[id].times_asked += 1;
+        let op = &self.ops[id];
         let node = &flow.node(op.site).id;
         let calls = if once {
             format!("this and every later call of `{node}`")
         } else {
             format!("this call of `{node}`")
         };
-        let address = format!("{}~ask{}", op.address, op.times_asked);
+        let address = self.request_id(op.instance, format!("{}~ask{}", op.address, op.times_asked));
         let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
         let request = request.with_subject(call.request.clone());
         self.consents.extend(once.then(|| (op.site, Consent::Open(id, Vec::new()))));

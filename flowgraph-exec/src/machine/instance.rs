@@ -19,6 +19,9 @@ pub(super) struct Instance {
     depth: usize,
     /// The start of every address in it.
     pub(super) prefix: Text,
+    /// The end of every request id in it. A sub-flow that starts over keeps its addresses, but its
+    /// requests are new.
+    suffix: Text,
     pub(super) frame: FrameId,
     pub(super) trigger: usize,
     pub(super) start: Option<List>,
@@ -117,6 +120,7 @@ impl Instance {
             parent: None,
             depth: 0,
             prefix: Text::default(),
+            suffix: Text::default(),
             frame: FrameId::default(),
             trigger,
             start: Some(items.iter().map(item).collect()),
@@ -166,9 +170,18 @@ impl State {
             parent: Some((op.instance, id)),
             depth: parent.depth + 1,
             prefix: format!("{}:", op.address).into(),
+            suffix: if op.attempts > 1 {
+                format!("{}~{}", parent.suffix, op.attempts).into()
+            } else {
+                parent.suffix.clone()
+            },
             ..Instance::new(flow, plan, trigger, &items, inputs, floor)
         };
         Ok(self.open_instance(flow, child))
+    }
+
+    pub(super) fn request_id(&self, instance: InstanceId, address: String) -> String {
+        address + &self.instances[instance].suffix
     }
 
     /// The instance or the one around it that is halted.
@@ -267,6 +280,10 @@ impl State {
     }
 
     pub(super) fn instance_ended(&mut self, flow: &Compiled, id: InstanceId) {
+        // A halt may have been lifted since its end was queued.
+        if self.instances[id].halt.is_none() && !self.frames[self.instances[id].frame].is_done() {
+            return;
+        }
         let (status, error) = self.verdict(id);
         let Some((_, op)) = self.instances[id].parent else { return self.finish(flow, status) };
         let reply = match error {
@@ -281,6 +298,12 @@ impl State {
         }
         self.ops[op].rejected = status == Status::Rejected;
         self.attempt_ended(flow, op, reply);
+    }
+
+    /// Lets a run that has ended go on.
+    pub(super) fn reopen(&mut self) {
+        self.end = None;
+        self.release(self.root, true);
     }
 
     pub(super) fn finish(&mut self, flow: &Compiled, status: Status) {
@@ -320,6 +343,7 @@ impl State {
     pub(super) fn run_value(setup: &super::Setup, plan: &Plan) -> Value {
         let id = plan.id.as_ref().or(setup.flow_id.as_ref()).map(Text::as_str);
         let flow = id.or_else(|| plan.graph.name());
-        object! {"id" => &setup.run_id, "flow" => flow, "request" => &setup.request}.into()
+        let run = setup.origin.as_ref().map_or(&setup.run_id, |origin| &origin.run_id);
+        object! {"id" => run, "flow" => flow, "request" => &setup.request}.into()
     }
 }

@@ -1,6 +1,6 @@
 //! A unit of work that waits: for its actions, or after a failure for a retry.
 
-use super::protocol::{Open, Ticket};
+use super::protocol::{Command, Open, Ticket};
 use super::{ActiveId, Awaited, JobId, OpId, State, Task};
 use crate::Event;
 use crate::plan::Compiled;
@@ -32,9 +32,10 @@ impl State {
         unit: usize,
         job: Option<JobId>,
     ) {
-        let (node, now) = (flow.node(self.actives[active].site), self.now);
+        let (node, now) = (flow.node(self.actives[active].site), self.story);
         let responded = self.notes.response.is_some();
         let step = self.unit(flow, active, unit, now).attempt(|work| node.kind.start(work));
+        self.report_bindings(flow, active);
         if let Some(response) = self.notes.response.clone().filter(|_| !responded) {
             self.notify(|_| Event::Responded { response: response.into() });
         }
@@ -46,11 +47,23 @@ impl State {
         self.follow(flow, job, step);
     }
 
+    fn report_bindings(&mut self, flow: &Compiled, active: ActiveId) {
+        if let Some(resolved) =
+            self.notes.resolved.as_mut().filter(|all| !all.is_empty()).map(std::mem::take)
+        {
+            let active = &self.actives[active];
+            self.commands.push_back(Command::Resolved(
+                self.address(active.frame, flow.node(active.site)),
+                resolved,
+            ));
+        }
+    }
+
     fn open_job(&mut self, active: ActiveId, unit: usize) -> JobId {
         let job = self.jobs.insert(Job {
             active,
             unit,
-            began: self.now,
+            began: self.story,
             turn: 0,
             state: Value::Null,
             ops: SmallVec::new(),
@@ -180,10 +193,15 @@ impl State {
     fn park(&mut self, flow: &Compiled, id: JobId, failure: Failure) {
         self.set_busy(id, false);
         self.jobs[id].times_parked += 1;
+        // The person who is asked sees the failure, and so decides about its doubt too.
+        self.jobs[id].ops.iter().for_each(|op| self.ops[*op].doubtful = false);
         let (job, active) = (&self.jobs[id], &self.actives[self.jobs[id].active]);
         let (node, item) =
             (flow.node(active.site), active.input.items.get(active.range(job.unit).start));
-        let address = format!("{}~retry{}", self.job_address(flow, id), job.times_parked);
+        let address = self.request_id(
+            active.instance,
+            format!("{}~retry{}", self.job_address(flow, id), job.times_parked),
+        );
         let request = Request::new(address, &node.id, RequestKind::Retry, failure.to_string())
             .with_subject(
                 object! {"error" => failure.to_value(), "item" => item.map(|item| &item.value)},

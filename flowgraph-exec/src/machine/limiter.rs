@@ -39,11 +39,17 @@ impl State {
             limiter.admitted += 1;
             self.tasks.push_back(Task::Send(id));
         }
+        let node = &flow.node(site).id;
         let timed = limiter.timer.is_some_and(|timer| self.tickets.contains_key(timer));
         if let Some(oldest) =
             limiter.starts.front().copied().filter(|_| !timed && !limiter.waiting.is_empty())
         {
-            let timer = self.set_timer(oldest.after(rate.per), Awaited::Rate(site));
+            let timer = self.set_timer(
+                oldest.after(rate.per),
+                format!("{}{node}~rate", flow.plans[site.0].scope),
+                node,
+                Awaited::Rate(site),
+            );
             self.limiters.entry(site).or_default().timer = Some(timer);
         }
     }

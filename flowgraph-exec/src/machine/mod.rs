@@ -12,6 +12,7 @@
 //! | op | one action, through approval, rate limit and attempts | a ticket, or an instance |
 
 mod active;
+mod doubt;
 mod frame;
 mod gate;
 mod instance;
@@ -27,6 +28,7 @@ mod unit;
 pub(crate) use instance::admit;
 pub(crate) use lineage::Lineage;
 pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket};
+pub(crate) use unit::check_value;
 
 use crate::options::Pins;
 use crate::plan::{Compiled, Flow};
@@ -61,6 +63,14 @@ pub(crate) struct Setup {
     pub(crate) pins: Pins,
     /// The pins of nodes in sub-flows.
     pub(crate) inner_pins: Pins,
+    pub(crate) origin: Option<Origin>,
+}
+
+/// The run that a fork came from. Bindings see its id and its times, so that requests stay the same.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    pub(crate) run_id: Text,
+    pub(crate) started: Timestamp,
 }
 
 /// Work that is due. What it names may be gone by the time its turn comes.
@@ -85,6 +95,7 @@ enum Awaited {
     /// The reply of a sleep or a question.
     Reply(OpId),
     Approval(OpId),
+    Outcome(OpId),
     Parked(JobId),
     Rate(Site),
 }
@@ -100,6 +111,8 @@ struct Notes {
     warnings: Vec<Warning>,
     warned: foldhash::HashSet<(Site, flowgraph::internal::Path)>,
     response: Option<Object>,
+    /// What bindings have given, while that is asked for.
+    resolved: Option<Vec<crate::Resolved>>,
     /// What each `dedup` node has seen.
     seen: foldhash::HashSet<(Site, Value)>,
 }
@@ -107,6 +120,8 @@ struct Notes {
 struct State {
     setup: Setup,
     now: Timestamp,
+    /// The time that bindings see. It lags behind `now` only while a fork reuses results.
+    story: Timestamp,
     root: InstanceId,
     instances: SlotMap<InstanceId, instance::Instance>,
     frames: SlotMap<FrameId, frame::Frame>,
@@ -130,6 +145,7 @@ struct State {
 impl Machine {
     pub(crate) fn new(flow: Flow, setup: Setup, now: Timestamp) -> Self {
         let mut state = State {
+            story: setup.origin.as_ref().map_or(now, |origin| origin.started),
             setup,
             now,
             root: InstanceId::default(),
@@ -170,16 +186,48 @@ impl Machine {
         self.state.watched = true;
     }
 
+    /// Turns [`Command::Resolved`] on too.
+    pub(crate) fn audit(&mut self) {
+        self.watch();
+        self.state.notes.resolved = Some(Vec::new());
+    }
+
+    pub(crate) fn story(&self) -> Timestamp {
+        self.state.story
+    }
+
+    pub(crate) fn awaits(&self, ticket: Ticket) -> bool {
+        self.state.end.is_none() && self.state.tickets.contains_key(ticket)
+    }
+
+    /// Ends the run with what was stored, or with why it cannot go on.
+    pub(crate) fn impose(&mut self, end: End) {
+        self.state.end = Some(end);
+    }
+
     /// Takes one input. Apart from a cancel, give it only when [`Self::work`] has nothing left, so
     /// that no result depends on how the work was sliced.
     pub(crate) fn handle(&mut self, at: Timestamp, input: Input) {
+        self.handle_as_of(at, at, input);
+    }
+
+    /// Takes an input that another run had at the time `then`.
+    pub(crate) fn handle_as_of(&mut self, at: Timestamp, then: Timestamp, input: Input) {
         let (state, flow) = (&mut self.state, &*self.flow.0);
-        if state.end.is_some() {
+        if state.end.is_some() != matches!(input, Input::Resumed) {
             return;
         }
+        state.story = state.story.max(then);
         state.now = state.now.max(at);
         let (ticket, reply) = match input {
             Input::Cancelled => return state.finish(flow, Status::Cancelled),
+            Input::Resumed => return state.reopen(),
+            Input::Interrupted(ticket, doubtful) => {
+                if let Some(Awaited::Result(op)) = state.tickets.remove(ticket) {
+                    state.interrupted(flow, op, doubtful);
+                }
+                return;
+            }
             Input::Finished(ticket, reply) => (ticket, reply),
             Input::Fired(ticket) => (ticket, Ok(Value::Null)),
             Input::Answered(ticket, answer) => (ticket, Ok(answer.into())),
@@ -190,6 +238,7 @@ impl Machine {
             Some(Awaited::Backoff(op)) => state.tasks.push_back(Task::Send(op)),
             Some(Awaited::Reply(op)) => state.settle(op, reply),
             Some(Awaited::Approval(op)) => state.approval_given(op, &reply.unwrap_or_default()),
+            Some(Awaited::Outcome(op)) => state.outcome_given(op, &reply.unwrap_or_default()),
             Some(Awaited::Parked(job)) => state.unpark(flow, job, &reply.unwrap_or_default()),
             Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),
             None => {}
@@ -282,10 +331,13 @@ impl State {
         }
     }
 
-    fn set_timer(&mut self, at: Timestamp, awaited: Awaited) -> Ticket {
+    fn set_timer(&mut self, at: Timestamp, id: String, node: &Text, awaited: Awaited) -> Ticket {
         let (ticket, is_timeout) =
             (self.tickets.insert(awaited), matches!(awaited, Awaited::Timeout(_)));
-        self.commands.push_back(Command::Timer(ticket, protocol::Timer { at, is_timeout }));
+        self.commands.push_back(Command::Timer(
+            ticket,
+            protocol::Timer { id: id.into(), node: node.clone(), at, is_timeout },
+        ));
         ticket
     }
 

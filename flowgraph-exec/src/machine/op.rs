@@ -5,11 +5,11 @@
 //! | gate | no approval needed, or given | rate limit |
 //! | gate | denied | ended |
 //! | rate limit | its turn | the run's concurrency limit, then in flight |
+//! | in flight | its driver ended | sent again, or a person is asked if that is not safe |
 //! | in flight | a result, or an error that is final | ended |
 //! | in flight | a retryable error or timeout, with attempts left | backoff, then rate limit |
 
 use super::protocol::{Attempt, Command, Ticket};
-use super::unit::check_value;
 use super::{Awaited, InstanceId, JobId, OpId, Site, State, Task};
 use crate::Event;
 use crate::plan::Compiled;
@@ -25,14 +25,16 @@ pub(super) struct Op {
     pub(super) address: Text,
     pub(super) action: Action,
     /// Attempts so far, and those since a person last asked for a retry.
-    attempts: usize,
-    tries: usize,
+    pub(super) attempts: usize,
+    pub(super) tries: usize,
+    /// Whether its last attempt may have taken effect, and must not simply be repeated.
+    pub(super) doubtful: bool,
     pub(super) approved: bool,
     pub(super) times_asked: usize,
     /// Whether the rate limit has let it through and it has not started yet.
     pub(super) admitted: bool,
     pub(super) ticket: Option<Ticket>,
-    timeout: Option<Ticket>,
+    pub(super) timeout: Option<Ticket>,
     /// A sub-flow that runs, or that has failed and can go on.
     pub(super) child: Option<InstanceId>,
     /// Whether the sub-flow ended as rejected.
@@ -78,6 +80,7 @@ impl State {
             action,
             attempts: 0,
             tries: 0,
+            doubtful: false,
             approved: false,
             times_asked: 0,
             admitted: false,
@@ -92,6 +95,9 @@ impl State {
     pub(super) fn reopen_op(&mut self, flow: &Compiled, id: OpId) {
         let op = &mut self.ops[id];
         (op.reply, op.tries) = (None, 0);
+        if op.doubtful {
+            return self.ask_outcome(flow, id);
+        }
         self.forget_denial(self.ops[id].site);
         self.perform(flow, Task::Gate(id));
     }
@@ -172,8 +178,9 @@ impl State {
             _ => {}
         }
         if let Some(limit) = node.fields.timeout {
+            let name = format!("{}~timeout", self.ops[id].address);
             self.ops[id].timeout =
-                Some(self.set_timer(self.now.after(limit), Awaited::Timeout(id)));
+                Some(self.set_timer(self.now.after(limit), name, &node.id, Awaited::Timeout(id)));
         }
     }
 
@@ -181,7 +188,6 @@ impl State {
         let op = &self.ops[id];
         let instance = op.instance;
         let reply = reply.and_then(|result| {
-            check_value(&result, &flow.limits)?;
             let Action::Call(call) = &op.action else { return Ok(result) };
             call.judge(result, self.now)
         });
@@ -199,8 +205,8 @@ impl State {
         let failure =
             Failure::new("timeout", format!("there was no result within {limit:?}{doubt}"));
         let (instance, was_call) = (op.instance, self.abort(op.ticket).is_some());
-        self.attempt_ended(flow, id, Err(failure.retryable(repeatable)));
         self.discard_child(flow, id);
+        self.attempt_ended(flow, id, Err(failure.retryable(repeatable).doubtful(true)));
         if was_call {
             self.count_call(instance, false);
         }
@@ -214,13 +220,19 @@ impl State {
                 result: reply.clone(),
             });
         }
+        // A sub-flow that has failed by itself goes on from there, and has its own doubts.
+        let own = matches!(self.ops[id].action, Action::Call(_)) || self.ops[id].child.is_none();
+        self.ops[id].doubtful = own
+            && reply.as_ref().is_err_and(Failure::is_doubtful)
+            && !self.ops[id].is_repeatable(flow);
         let op = &self.ops[id];
         match (&reply, &flow.node(op.site).fields.retry) {
             (Err(failure), Some(retry))
                 if failure.is_retryable() && op.tries < retry.attempts.0 =>
             {
                 let at = self.now.after(backoff(retry, op.tries, failure));
-                self.ops[id].ticket = Some(self.set_timer(at, Awaited::Backoff(id)));
+                let (name, node) = (format!("{}~backoff", op.address), &flow.node(op.site).id);
+                self.ops[id].ticket = Some(self.set_timer(at, name, node, Awaited::Backoff(id)));
             }
             _ => self.settle(id, reply),
         }

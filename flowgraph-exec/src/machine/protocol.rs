@@ -1,22 +1,27 @@
 //! What goes into the machine and what comes out.
 
-use crate::{AnswerError, Event, RunError, Status};
-use flowgraph::capability::{Answer, Request, RequestKind};
+use crate::{AnswerError, CallRecord, Event, Resolved, RunError, Status};
+use flowgraph::capability::{Answer, CallKind, Effect, Request, RequestKind};
 use flowgraph::internal::{Call, Reply, listing};
-use flowgraph::{Array, Text, Timestamp, Value};
+use flowgraph::{Array, Limits, Text, Timestamp, Value, object};
 
 slotmap::new_key_type! {
     /// Names one attempt, timer or request. Once it is settled or aborted, inputs for it are ignored.
     pub(crate) struct Ticket;
 }
 
+#[derive(Clone)]
 pub(crate) enum Input {
     Finished(Ticket, Reply),
     /// A timer is due, or a request's deadline.
     Fired(Ticket),
     /// An answer that [`Open::check`] has accepted.
     Answered(Ticket, Answer),
+    /// The attempt's driver has ended. With `true`, it may have taken effect and is not safe to repeat.
+    Interrupted(Ticket, bool),
     Cancelled,
+    /// A run that has failed or was cancelled goes on.
+    Resumed,
 }
 
 pub(crate) enum Command {
@@ -25,6 +30,8 @@ pub(crate) enum Command {
     Ask(Ticket, Open),
     Abort(Ticket),
     Notify(Event),
+    /// What the bindings of the node at this address gave.
+    Resolved(String, Vec<Resolved>),
 }
 
 /// One attempt of a call.
@@ -41,6 +48,8 @@ pub(crate) struct Attempt {
 
 #[derive(Clone)]
 pub(crate) struct Timer {
+    pub(crate) id: Text,
+    pub(crate) node: Text,
     pub(crate) at: Timestamp,
     /// A time limit on other work, which alone is no reason to keep a run going.
     pub(crate) is_timeout: bool,
@@ -64,7 +73,83 @@ pub(crate) struct End {
     pub(crate) error: Option<RunError>,
 }
 
+impl Command {
+    /// The ticket that the command's input will have, and its name in a journal.
+    pub(crate) fn awaits(&self) -> Option<(Ticket, &str)> {
+        match self {
+            Self::Call(ticket, attempt) => Some((*ticket, &attempt.address)),
+            Self::Timer(ticket, timer) => Some((*ticket, &timer.id)),
+            Self::Ask(ticket, open) => Some((*ticket, open.request.id())),
+            _ => None,
+        }
+    }
+
+    /// The command as an outcome lists it while the run waits for it.
+    pub(crate) fn waiting(&self) -> Option<Request> {
+        match self {
+            Self::Ask(_, open) => Some(open.request.clone()),
+            Self::Timer(_, Timer { id, node, at, is_timeout: false }) => Some(
+                Request::new(id, node, RequestKind::Timer, format!("until {at}"))
+                    .with_deadline(Some(*at)),
+            ),
+            _ => None,
+        }
+    }
+
+    /// The call, if it claims dedup keys.
+    pub(crate) fn claim(&self) -> Option<&Attempt> {
+        if let Self::Call(_, attempt) = self {
+            Some(attempt).filter(|attempt| attempt.is_claim())
+        } else {
+            None
+        }
+    }
+}
+
+impl Attempt {
+    pub(crate) fn is_claim(&self) -> bool {
+        self.call.kind == CallKind::Memory && self.call.request["op"] == "claim"
+    }
+
+    pub(crate) fn record(&self, run_id: &str, at: std::time::Duration) -> CallRecord {
+        CallRecord {
+            node: self.node.clone(),
+            kind: self.call.kind,
+            request: self.call.request.clone(),
+            key: format!("{run_id}:{}", self.address).into(),
+            attempt: self.number,
+            at_ms: crate::outcome::millis(at),
+            result: None,
+        }
+    }
+}
+
 impl Open {
+    pub(crate) fn request_value(&self) -> Value {
+        let request = &self.request;
+        let deadline = request.deadline().map(Timestamp::as_micros);
+        let kind = request.kind().as_str();
+        object! {"id" => request.id(), "type" => kind, "message" => request.message(), "subject" => request.subject(), "deadline" => deadline}.into()
+    }
+
+    /// What a store keeps beside the request, so that an answer is checked without a replay.
+    pub(crate) fn form(&self) -> Value {
+        object! {"format" => 1, "call" => self.call.is_some(), "takes_value" => self.takes_value}
+            .into()
+    }
+
+    pub(crate) fn from_form(request: Request, form: &Value) -> Self {
+        let call = request.subject().as_object().filter(|_| form["call"] == true).cloned();
+        let call = call.map(|request| Call {
+            kind: CallKind::Tool,
+            request,
+            effect: Effect::Write,
+            idempotent: false,
+            tolerant: false,
+        });
+        Self { request, call, takes_value: form["takes_value"] == true }
+    }
+
     /// Whether the answer is of the form that this request takes.
     pub(crate) fn check(&self, answer: &Answer) -> Result<(), AnswerError> {
         let (keys, form): (&[&str], _) = match self.request.kind() {
@@ -89,6 +174,9 @@ impl Open {
                 listing(answer.keys())
             )));
         }
+        if answer.values().any(|value| value.depth() > Limits::default().value_depth()) {
+            return Err(AnswerError::Invalid("it nests too deep".into()));
+        }
         let edit = answer.get("subject").filter(|edit| !edit.is_null());
         if self.call.as_ref().zip(edit).is_some_and(|(call, edit)| call.edited(edit).is_none()) {
             let rule =
@@ -100,12 +188,29 @@ impl Open {
 }
 
 impl Input {
+    /// The input, less what is too large or deep to be an item or a record.
+    pub(crate) fn within(self, limits: &Limits) -> Self {
+        let Self::Finished(ticket, reply) = self else { return self };
+        let fits = |value: &Value| super::unit::check_value(value, limits);
+        Self::Finished(
+            ticket,
+            match reply {
+                Ok(value) => fits(&value).map(|()| value).map_err(|failure| failure.doubtful(true)),
+                Err(failure) if fits(failure.details()).is_err() => {
+                    Err(failure.with_details(Value::Null))
+                }
+                failed => failed,
+            },
+        )
+    }
+
     pub(crate) fn ticket(&self) -> Option<Ticket> {
         match self {
             Self::Finished(ticket, _) | Self::Fired(ticket) | Self::Answered(ticket, _) => {
                 Some(*ticket)
             }
-            Self::Cancelled => None,
+            Self::Interrupted(ticket, _) => Some(*ticket),
+            Self::Cancelled | Self::Resumed => None,
         }
     }
 }

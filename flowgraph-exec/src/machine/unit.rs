@@ -6,8 +6,8 @@ use super::instance::Instance;
 use super::lineage::{Ancestor, Lineage};
 use super::list::Item;
 use super::{ActiveId, FrameId, Notes, Setup, State};
-use crate::Warning;
 use crate::plan::{Compiled, NodePlan, Plan};
+use crate::{Resolved, Warning};
 use flowgraph::internal::{
     Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Work,
 };
@@ -20,7 +20,7 @@ pub(super) fn too_many_items(limits: &Limits) -> Failure {
     Failure::new("item_limit", message)
 }
 
-pub(super) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
+pub(crate) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
     let fault = if value.depth() > limits.value_depth() {
         format!("a value nests more than {} levels deep; flatten it", limits.value_depth())
     } else if value.size() > limits.value_size() {
@@ -41,7 +41,9 @@ struct Surroundings<'a> {
     node: &'a NodePlan,
     setup: &'a Setup,
     frames: &'a SlotMap<FrameId, Frame>,
+    /// What a binding reads as `now`.
     now: Timestamp,
+    clock: Timestamp,
 }
 
 pub(super) struct Unit<'a> {
@@ -73,6 +75,7 @@ impl State {
                 setup: &self.setup,
                 frames: &self.frames,
                 now,
+                clock: self.now,
             },
             instance: &self.instances[active.instance],
             range: active.range(unit),
@@ -175,7 +178,7 @@ impl Work for Unit<'_> {
     }
 
     fn now(&self) -> Timestamp {
-        self.around.now
+        self.around.clock
     }
 
     fn tool(&self, name: &str) -> Option<&KnownTool> {
@@ -186,12 +189,21 @@ impl Work for Unit<'_> {
         let (around, active, notes) = (&self.around, &*self.active, &mut *self.notes);
         let scope =
             &Names { around, instance: self.instance, active, index: self.range.start + index };
-        let on_null = &mut |expression: &Expression| {
-            if notes.warned.insert((active.site, expression.path.clone())) {
+        let item = scope.index;
+        let on_value = &mut |expression: &Expression, value: &Value| {
+            if let Some(resolved) = &mut notes.resolved {
+                resolved.push(Resolved {
+                    item,
+                    field: expression.path.to_string(),
+                    value: value.clone(),
+                });
+            }
+            if value.is_null() && notes.warned.insert((active.site, expression.path.clone())) {
                 notes.warnings.push(Warning::null_binding(&around.node.id, &expression.path));
             }
         };
-        let value = binding.eval(&mut Evaluator { scope, limits: &around.flow.limits, on_null })?;
+        let value =
+            binding.eval(&mut Evaluator { scope, limits: &around.flow.limits, on_value })?;
         check_value(&value, &around.flow.limits).map(|()| value)
     }
 
@@ -201,7 +213,7 @@ impl Work for Unit<'_> {
         binding.explain_null(&Evaluator {
             scope,
             limits: &around.flow.limits,
-            on_null: &mut |_| {},
+            on_value: &mut |_, _| {},
         })
     }
 

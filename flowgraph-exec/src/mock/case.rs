@@ -1,12 +1,14 @@
 use super::script::check_form;
 use super::{Expect, Mismatch, Mocks, MocksError};
 use crate::{Engine, RunOptions};
-use flowgraph::{Graph, Object, Schedule, Value, value};
+use flowgraph::{ApprovalMode, Graph, Object, Schedule, Value, value};
+use std::collections::HashMap;
 
 /// A test of a flow as data: `{about, flow, input, inputs, mocks, expect}`.
 #[derive(Clone, Debug)]
 pub struct Case {
     graph: Graph,
+    flows: HashMap<String, Graph>,
     options: RunOptions,
     mocks: Mocks,
     expect: Object,
@@ -14,6 +16,7 @@ pub struct Case {
 
 fn form() -> Value {
     let (object, array) = (value!({"type": "object"}), value!({"type": "array"}));
+    let text = value!({"type": "string"});
     let expect = value!({"type": "object", "required": ["status"], "additionalProperties": false, "properties": {
         "status": {"enum": ["completed", "waiting", "failed", "rejected", "cancelled"]},
         "output": array, "ports": object, "skipped": array, "calls": object, "keys": object, "tools": object,
@@ -22,7 +25,8 @@ fn form() -> Value {
         "schedules": {"type": "array", "minItems": 1, "items": {"enum": ["eager", "layered", "sequential"]}},
     }});
     value!({"type": "object", "required": ["flow", "expect"], "additionalProperties": false, "properties": {
-        "about": {"type": "string"}, "flow": object, "input": {}, "inputs": object, "mocks": object,
+        "about": text, "run_id": text, "flow_id": text, "trigger": text, "request": {}, "flows": object,
+        "approval_floor": {"enum": ["auto", "ask", "ask_once", "ask_all", "read_only"]}, "flow": object, "input": {}, "inputs": object, "mocks": object,
         "expect": expect,
     }})
 }
@@ -40,10 +44,22 @@ impl TryFrom<&Value> for Case {
         let options = document["inputs"]
             .members()
             .fold(options, |options, (name, value)| options.set(name, value));
+        let text = |key: &str| document[key].as_text().into_iter();
+        let options =
+            text("run_id").fold(options.request(&document["request"]), RunOptions::run_id);
+        let options = text("trigger")
+            .fold(text("flow_id").fold(options, RunOptions::flow_id), RunOptions::trigger);
+        let options = text("approval_floor")
+            .filter_map(|mode| ApprovalMode::parse(mode))
+            .fold(options, RunOptions::approval_floor);
+        let flows = document["flows"]
+            .members()
+            .filter_map(|(id, graph)| Some((id.to_string(), graph.as_object()?.clone().into())));
         let object = |key: &str| document[key].as_object().cloned().unwrap_or_default();
         let mocks = Mocks::try_from(&Value::from(object("mocks")))?;
         Ok(Self {
             graph: object("flow").into(),
+            flows: flows.collect(),
             options: options.trace(true),
             mocks,
             expect: object("expect"),
@@ -52,10 +68,20 @@ impl TryFrom<&Value> for Case {
 }
 
 impl Case {
+    /// The same case for another graph, such as the flow as it is today.
+    #[must_use]
+    pub fn with_graph(self, graph: Graph) -> Self {
+        Self { graph, ..self }
+    }
+
     /// Runs the case with its mocks, under each schedule that it lists, or else under all three.
     /// The engine supplies sub-flows, contracts and limits.
     pub async fn check(&self, engine: &Engine) -> Result<(), Mismatch> {
-        let engine = engine.clone().with_mocks(self.mocks.clone());
+        let mut engine = engine.clone().with_mocks(self.mocks.clone());
+        engine.store = None;
+        if !self.flows.is_empty() {
+            engine = engine.with_resolver(self.flows.clone());
+        }
         let listed = self.expect["schedules"].elements();
         let schedules = [Schedule::Eager, Schedule::Layered, Schedule::Sequential].into_iter();
         let flow =

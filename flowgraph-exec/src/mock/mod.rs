@@ -29,6 +29,7 @@
 mod case;
 mod expect;
 mod player;
+mod record;
 mod reply;
 mod sample;
 mod script;

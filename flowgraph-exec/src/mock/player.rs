@@ -4,7 +4,7 @@ use super::sample::sample;
 use super::{Mocks, Reply as Scripted};
 use crate::InMemory;
 use crate::driver::Capabilities;
-use crate::machine::Open;
+use crate::machine::{Command, Machine, Open};
 use flowgraph::capability::{Answer, CallContext, CallKind, ModelReply, RequestKind, ToolContract};
 use flowgraph::internal::{Call, Reply};
 use flowgraph::{Object, Text, Timestamp, Value, object};
@@ -86,6 +86,23 @@ impl Player {
             _ => self.memory.perform(call.clone(), context).now_or_never()?,
         };
         Some((delay, reply))
+    }
+
+    /// Uses up what a command that is only replayed was given when it ran.
+    pub(crate) fn skip(&mut self, machine: &Machine, command: &Command) {
+        match command {
+            Command::Call(_, attempt) => {
+                let setup = machine.setup();
+                let flow =
+                    setup.flow_id.as_deref().or(machine.flow().graph().name()).unwrap_or_default();
+                let node = format!("{}{}", attempt.scope, attempt.node);
+                let context =
+                    CallContext::new(&attempt.address).with_origin(&setup.run_id, flow, node);
+                self.reply(&attempt.node, &attempt.call, None, &context);
+            }
+            Command::Ask(_, open) => _ = self.answer(open),
+            _ => {}
+        }
     }
 
     /// The scripted answer to a request, if there is one: its delay and content, unless it hangs.

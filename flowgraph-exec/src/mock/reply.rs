@@ -11,7 +11,7 @@ pub struct Reply(pub(super) Object);
 /// The keys that say when and how a reply is given, and not what it is.
 pub(super) const MANNER: [&str; 3] = ["when", "delay", "hang"];
 
-fn spelt(span: Duration) -> String {
+pub(super) fn spelt(span: Duration) -> String {
     format!("{}.{:06}s", span.as_secs(), span.subsec_micros())
 }
 

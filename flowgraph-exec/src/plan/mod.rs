@@ -7,11 +7,12 @@
 mod build;
 pub(crate) mod excerpt;
 
+use flowgraph::capability::ToolContract;
 use flowgraph::internal::{Contracts, Input, Kind, KindInfo, Need, NodeFields, Settings};
 use flowgraph::{Diagnostic, Graph, Limits, Text};
 use flowgraph_validate::Validator;
-use flowgraph_validate::internal::Input as Inlet;
-use std::collections::BTreeMap;
+use flowgraph_validate::internal::{Checked, Input as Inlet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// The region of the graph itself.
@@ -49,7 +50,7 @@ pub(crate) struct Plan {
     /// The height of a lineage tree that has room for every slot.
     pub(crate) height: u32,
     /// In an excerpt, the nodes that only stand in.
-    pub(crate) props: std::collections::BTreeSet<Text>,
+    pub(crate) props: BTreeSet<Text>,
 }
 
 #[derive(Default)]
@@ -142,17 +143,28 @@ impl Flow {
         let report = validator.validate(graph);
         let has_errors = report.has_errors();
         let (checked, diagnostics) = report.into_parts();
-        let plans = (!has_errors).then(|| build::plans(&checked.flows)).flatten();
-        let Some(plans) = plans else { return Err(InvalidGraph { diagnostics }) };
-        let mut needs = Vec::new();
-        for (plan, model) in checked.flows.iter().enumerate() {
-            for node in model.nodes.iter().filter(|node| model.topology.fed[node.index]) {
-                let unmet = node.needs.iter().filter(|_| node.child.is_none());
-                needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
-            }
+        let compiled = (!has_errors).then(|| Compiled::new(checked, limits)).flatten();
+        match compiled {
+            Some(compiled) => Ok(Self(Arc::new(Compiled { warnings: diagnostics, ..compiled }))),
+            None => Err(InvalidGraph { diagnostics }),
         }
-        let (contracts, limits) = (checked.contracts, limits.clone());
-        Ok(Self(Arc::new(Compiled { plans, contracts, limits, warnings: diagnostics, needs })))
+    }
+
+    /// Compiles a graph that has passed validation before, whatever today's rules make of it.
+    pub(crate) fn restore(
+        graph: &Graph,
+        flows: HashMap<String, Graph>,
+        contracts: Vec<ToolContract>,
+        limits: &Limits,
+        props: BTreeSet<Text>,
+    ) -> Option<Self> {
+        let validator = Validator::new()
+            .with_catalog(contracts)
+            .with_resolver(Arc::new(flows))
+            .with_limits(limits.clone());
+        let mut compiled = Compiled::new(validator.parse(graph), limits)?;
+        compiled.plans.first_mut()?.props = props;
+        Some(Self(Arc::new(compiled)))
     }
 
     pub(crate) fn root(&self) -> &Plan {
@@ -199,5 +211,20 @@ impl Plan {
 impl std::fmt::Debug for Flow {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Flow").field("name", &self.graph().name()).finish_non_exhaustive()
+    }
+}
+
+impl Compiled {
+    fn new(Checked { flows, contracts }: Checked, limits: &Limits) -> Option<Self> {
+        let plans =
+            flows.iter().all(|model| model.topology.is_sound()).then(|| build::plans(&flows))??;
+        let mut needs = Vec::new();
+        for (plan, model) in flows.iter().enumerate() {
+            for node in model.nodes.iter().filter(|node| model.topology.fed[node.index]) {
+                let unmet = node.needs.iter().filter(|_| node.child.is_none());
+                needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
+            }
+        }
+        Some(Self { plans, contracts, limits: limits.clone(), warnings: Vec::new(), needs })
     }
 }

@@ -47,7 +47,7 @@ async fn a_spawned_run_takes_an_answer_while_another_branch_works() {
     while let Some(event) = events.next().await {
         match event {
             Event::Waiting(request) => {
-                handle.answer(request.id(), Answer::approve().by("me")).unwrap()
+                handle.answer(request.id(), Answer::approve().by("me")).await.unwrap()
             }
             Event::NodeFinished { place, .. } if place.node() == "nap" => {
                 release.take().unwrap().send(()).unwrap()
@@ -87,9 +87,15 @@ fn events_tell_the_run_in_order() {
 fn only_the_first_fitting_answer_stands() {
     let mut run = start(&Engine::new(), &graph(REVIEW, "start review"), RunOptions::new());
     let (request, handle) = (block_on(run.outcome()).waiting()[0].clone(), run.handle());
-    assert!(matches!(handle.answer(request.id(), Answer::retry()), Err(AnswerError::Invalid(_))));
-    assert_eq!(handle.answer(request.id(), Answer::reject()), Ok(()));
-    assert!(matches!(handle.answer(request.id(), Answer::approve()), Err(AnswerError::NotOpen(_))));
+    assert!(matches!(
+        block_on(handle.answer(request.id(), Answer::retry())),
+        Err(AnswerError::Invalid(_))
+    ));
+    assert_eq!(block_on(handle.answer(request.id(), Answer::reject())), Ok(()));
+    assert!(matches!(
+        block_on(handle.answer(request.id(), Answer::approve())),
+        Err(AnswerError::NotOpen(_))
+    ));
     assert_eq!(block_on(run).output()[0]["approved"], false);
 }
 

@@ -28,7 +28,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in context.model.nodes.iter().filter(|_| context.model.topology.is_sound()) {
         let Some(test) = node.config::<Loop>().map(|config| &config.r#while.binding) else { continue };
         let Some(item) = entry(context, node, test) else { continue };
-        let verdict = test.eval(&mut Evaluator { scope: &Entry(item), limits, on_null: &mut |_| {} });
+        let verdict = test.eval(&mut Evaluator { scope: &Entry(item), limits, on_value: &mut |_, _| {} });
         if matches!(verdict, Ok(Value::Null | Value::Bool(false))) {
             let finding = Diagnostic::warning("loop_never_runs", "`while` is false on entry, so the body never runs")
                 .with_help("it is checked before each pass; start it with `pass == 0 or`");

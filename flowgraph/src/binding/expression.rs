@@ -100,16 +100,12 @@ impl Expression {
     }
 
     pub(super) fn eval(&self, evaluator: &mut Evaluator<'_>) -> Result<Value, Failure> {
-        match &self.form {
-            Form::Program(program) => {
-                let value = self.run(program, evaluator)?;
-                if value.is_null() {
-                    (evaluator.on_null)(self);
-                }
-                Ok(value)
-            }
-            Form::Template(parts) => self.render(parts, evaluator),
-        }
+        let value = match &self.form {
+            Form::Program(program) => self.run(program, evaluator)?,
+            Form::Template(parts) => self.render(parts, evaluator)?,
+        };
+        (evaluator.on_value)(self, &value);
+        Ok(value)
     }
 
     fn run(&self, program: &Program, evaluator: &Evaluator<'_>) -> Result<Value, Failure> {

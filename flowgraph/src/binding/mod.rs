@@ -29,8 +29,8 @@ pub enum Binding {
 pub struct Evaluator<'a> {
     pub scope: &'a dyn Scope,
     pub limits: &'a Limits,
-    /// Told of each `=` program that gives null.
-    pub on_null: &'a mut dyn FnMut(&Expression),
+    /// Told what each expression gives.
+    pub on_value: &'a mut dyn FnMut(&Expression, &Value),
 }
 
 impl Binding {

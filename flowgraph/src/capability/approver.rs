@@ -22,6 +22,11 @@ choice! {
         Retry = "retry",
         /// A named event, whose payload is given as [`Answer::value`].
         Event = "event",
+        /// What to do about a write that may or may not have taken effect: [`Answer::retry`] sends it
+        /// again, [`Answer::value`] gives its result, and [`Answer::fail`] fails it.
+        OutcomeUnknown = "outcome_unknown",
+        /// The time in [`Request::deadline`]. It takes no answer.
+        Timer = "timer",
     }
 }
 

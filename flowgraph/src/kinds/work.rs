@@ -34,7 +34,7 @@ pub trait Work {
     fn once(&self) -> bool;
     /// The number of the innermost loop pass; for a `loop` node, of the pass that would come next.
     fn pass(&self) -> usize;
-    /// When work on the unit began.
+    /// The time.
     fn now(&self) -> Timestamp;
     fn tool(&self, name: &str) -> Option<&KnownTool>;
 

@@ -96,7 +96,15 @@ impl Fault {
     }
 
     pub(super) fn into_failure(self, answered: bool, repeatable: bool) -> Failure {
-        let failure = Failure::new(self.code(), self.to_string());
+        let arrived = answered
+            || matches!(
+                self,
+                Self::Interrupted { .. }
+                    | Self::Timeout(_)
+                    | Self::TooLarge { .. }
+                    | Self::Binary { .. }
+            );
+        let failure = Failure::new(self.code(), self.to_string()).doubtful(arrived);
         match self {
             Self::Connect { .. } => failure.retryable(repeatable || !answered),
             Self::Interrupted { .. } | Self::Timeout(_) => failure.retryable(repeatable),

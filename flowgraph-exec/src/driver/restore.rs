@@ -1,0 +1,125 @@
+//! From a journal to a driver that goes on where the last one stopped.
+
+use super::observer::Observer;
+use super::{Capabilities, Driver, Durable, Run};
+use crate::journal::{JournalError, Replay, Seen};
+use crate::machine::{Command, Input, Machine};
+use crate::options::Manner;
+use crate::{Event, Status};
+use flowgraph::{Timestamp, Value};
+use flowgraph_store::Inbox;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+/// Builds the trace of a replay. It lists only the calls that the journal shows to have gone out.
+pub(crate) fn tracer(records: &[Value]) -> impl Fn(&Machine, &Seen<'_>) -> Option<Event> {
+    let real = records.iter().filter(|record| {
+        (record["type"] == "sent" || record["type"] == "result") && record["reused"].is_null()
+    });
+    let real: HashSet<_> = real
+        .filter_map(|record| record["address"].as_str().zip(record["attempt"].as_u64()))
+        .collect();
+    let started = Timestamp::from_micros(
+        records.first().and_then(|start| start["at"].as_i64()).unwrap_or_default(),
+    );
+    move |machine, seen| match seen {
+        Seen::Command(Command::Notify(event)) => Some(event.clone()),
+        Seen::Command(Command::Call(_, attempt))
+            if real.contains(&(&*attempt.address, attempt.number as u64)) =>
+        {
+            Some(Event::CallStarted(
+                attempt.record(&machine.setup().run_id, machine.now().since(started)),
+            ))
+        }
+        _ => None,
+    }
+}
+
+impl Run {
+    pub(crate) fn restore(
+        records: &[Value],
+        capabilities: Arc<Capabilities>,
+        manner: Manner,
+        (durable, inbox): (Durable, Inbox),
+    ) -> Result<Self, JournalError> {
+        let (mut recorder, trace, mut claims) =
+            (Observer::recorder(manner), tracer(records), Vec::new());
+        #[cfg(feature = "mock")]
+        let mut player =
+            capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(capabilities.now())));
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
+            if let Some((recorder, event)) =
+                recorder.as_mut().and_then(|recorder| Some((recorder, trace(machine, &seen)?)))
+            {
+                recorder.observe(&event);
+            }
+            if let Seen::Settled(issued, Some(Input::Finished(..) | Input::Answered(..))) = seen {
+                claims.extend(issued.command.claim().cloned());
+                #[cfg(feature = "mock")]
+                player.iter_mut().for_each(|player| player.skip(machine, &issued.command));
+            }
+        };
+        let mut replay = Replay::run(
+            records,
+            |machine| {
+                if manner.trace {
+                    machine.watch()
+                }
+            },
+            watcher,
+        )?;
+        let is_final = |status| matches!(status, Status::Completed | Status::Rejected);
+        let (now, end) = (capabilities.now(), replay.end.take());
+        let reopens = end.as_ref().is_some_and(|end| !is_final(end.status));
+        let mut driver =
+            Driver::new(replay.machine, replay.started, capabilities, manner, Some(durable));
+        (driver.observer.recorder, driver.memo, driver.has_claims) =
+            (recorder, replay.memo, !claims.is_empty());
+        #[cfg(feature = "mock")]
+        if let Some(mut player) = player {
+            player.now = player.now.max(driver.machine.now());
+            driver.player = Some(player);
+        }
+        if let Some(end) = end.filter(|_| !reopens) {
+            driver.machine.impose(end);
+            driver.has_claims = false;
+            driver.durable.iter_mut().for_each(|durable| durable.ended = true);
+            return Ok(Self::of(driver));
+        }
+        if reopens {
+            driver.record(now, Input::Resumed, None);
+        }
+        claims.iter().for_each(|claim| driver.claim_again(claim));
+        driver.backlog =
+            replay.open.into_values().map(|issued| (issued.command, issued.recorded)).collect();
+        driver.inbox = Some(inbox);
+        Ok(Self::of(driver))
+    }
+}
+
+impl Driver {
+    /// Takes up the commands that the last driver left open.
+    pub(super) fn take_over(&mut self) {
+        for (command, recorded) in std::mem::take(&mut self.backlog) {
+            if !recorded {
+                self.issue(command);
+                continue;
+            }
+            let Some(ledger) = self.durable.as_mut().map(|durable| &mut durable.ledger) else {
+                return;
+            };
+            ledger.expect(&command);
+            match &command {
+                Command::Call(ticket, attempt) => {
+                    self.interrupted.push_back(Input::Interrupted(*ticket, !attempt.repeatable))
+                }
+                Command::Ask(_, open) => {
+                    // The store closed it if the run has ended since.
+                    ledger.commit.opened.push((open.request.clone(), open.form()));
+                    self.hold(command).into_iter().for_each(|command| self.carry_out(command));
+                }
+                _ => {}
+            }
+        }
+    }
+}

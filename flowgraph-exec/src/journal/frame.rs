@@ -1,0 +1,92 @@
+//! A record as bytes: `fg1 CHECKSUM JSON`. Each checksum covers the one before it too, so a record
+//! that is changed, cut short, moved or missing shows.
+
+use super::sharing;
+use flowgraph::{Object, Text, Value};
+use sha2::{Digest, Sha256};
+
+const FORMAT: u64 = 1;
+
+/// A stored run cannot be read. It is left as it is.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum JournalError {
+    /// It was written by a later version.
+    #[error(
+        "the run's journal has format {0}, which is newer than this version reads; upgrade flowgraph"
+    )]
+    NewerFormat(u64),
+    /// The record with this number, from 0, is missing, cut short or altered.
+    #[error(
+        "record {0} of the run's journal is damaged or missing; restore the store from a backup"
+    )]
+    Damaged(u64),
+    /// This version computes something else than what the record with this number holds.
+    #[error("the run has diverged at record {0}: {1}; use the version that started it")]
+    Diverged(u64, String),
+}
+
+/// 128 bits of SHA-256, in hex.
+fn digest(parts: &[&[u8]]) -> String {
+    let hash =
+        parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part)).finalize();
+    let nibbles = hash.iter().take(16).flat_map(|byte| [byte >> 4, byte & 15]);
+    nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect()
+}
+
+/// Unlike `Display`, serde_json keeps a large float a float.
+pub(super) fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+/// The same for equal values, whatever their key order.
+pub(super) fn fingerprint(label: &str, value: &Value) -> Text {
+    digest(&[label.as_bytes(), json(&value.canonical()).as_bytes()]).into()
+}
+
+/// The end of a journal.
+#[derive(Clone, Default)]
+pub(crate) struct Chain {
+    pub(crate) length: u64,
+    checksum: String,
+}
+
+impl Chain {
+    pub(super) fn seal(&mut self, record: &Object) -> Vec<u8> {
+        let json = json(record);
+        (self.length, self.checksum) =
+            (self.length + 1, digest(&[self.checksum.as_bytes(), json.as_bytes()]));
+        format!("fg{FORMAT} {} {json}", self.checksum).into_bytes()
+    }
+
+    fn open(&mut self, bytes: &[u8]) -> Result<Value, JournalError> {
+        let damaged = JournalError::Damaged(self.length);
+        let mut parts = bytes.splitn(3, |byte| *byte == b' ').map(str::from_utf8);
+        match parts.next().and_then(|tag| tag.ok()?.strip_prefix("fg")?.parse().ok()) {
+            Some(FORMAT) => {}
+            Some(newer) if newer > FORMAT => return Err(JournalError::NewerFormat(newer)),
+            _ => return Err(damaged),
+        }
+        let (Some(Ok(checksum)), Some(Ok(json))) = (parts.next(), parts.next()) else {
+            return Err(damaged);
+        };
+        if digest(&[self.checksum.as_bytes(), json.as_bytes()]) != checksum {
+            return Err(damaged);
+        }
+        (self.length, self.checksum) = (self.length + 1, checksum.into());
+        json.parse().map_err(|_| damaged)
+    }
+}
+
+/// The records of a journal that should have `length` of them.
+pub(crate) fn decode(stored: &[Vec<u8>], length: u64) -> Result<(Vec<Value>, Chain), JournalError> {
+    let (mut records, mut chain) = (Vec::with_capacity(stored.len()), Chain::default());
+    for bytes in stored {
+        let record = sharing::restore(chain.open(bytes)?, &records);
+        records.push(record.ok_or(JournalError::Damaged(chain.length - 1))?);
+    }
+    if chain.length != length || records.is_empty() {
+        return Err(JournalError::Damaged(chain.length));
+    }
+    Ok((records, chain))
+}

@@ -1,0 +1,178 @@
+//! Feeds a journal to a new machine. It calls nothing.
+
+use super::ledger::{end_of, failure_of, names_of};
+use super::start::time_of;
+use super::{JournalError, Memo, Start};
+use crate::machine::{Command, End, Input, Machine, Ticket};
+use flowgraph::{Text, Timestamp, Value};
+use slotmap::SecondaryMap;
+use std::collections::BTreeMap;
+
+pub(crate) struct Replay {
+    pub(crate) machine: Machine,
+    pub(crate) started: Timestamp,
+    pub(crate) memo: Memo,
+    /// The commands that have had no input, in the order of their issue.
+    pub(crate) open: BTreeMap<u64, Issued>,
+    by_id: foldhash::HashMap<Text, u64>,
+    by_ticket: SecondaryMap<Ticket, u64>,
+    issued: u64,
+    /// How the run has ended, as it was stored.
+    pub(crate) end: Option<End>,
+}
+
+pub(crate) struct Issued {
+    pub(crate) command: Command,
+    pub(crate) at: Timestamp,
+    /// Whether it has a `sent` or an `asked` record.
+    pub(crate) recorded: bool,
+}
+
+/// What a replay comes across, in order.
+pub(crate) enum Seen<'a> {
+    Command(&'a Command),
+    /// A command gets its input; `None` if it is aborted.
+    Settled(&'a Issued, Option<&'a Input>),
+    Resumed,
+}
+
+type Watcher<'a> = &'a mut dyn FnMut(&Machine, Seen<'_>);
+
+impl Replay {
+    /// `prepare` may turn on what the watcher wants to see.
+    pub(crate) fn run(
+        records: &[Value],
+        prepare: impl FnOnce(&mut Machine),
+        watcher: Watcher<'_>,
+    ) -> Result<Self, JournalError> {
+        let unfit = || JournalError::Diverged(0, "its flow does not compile".into());
+        let start = records.first().and_then(Start::from_record).ok_or_else(unfit)?;
+        let mut replay = Self {
+            memo: Memo::from_value(&start.memo),
+            machine: Machine::new(start.flow, start.setup, start.at),
+            started: start.at,
+            open: BTreeMap::new(),
+            by_id: Default::default(),
+            by_ticket: SecondaryMap::new(),
+            issued: 0,
+            end: None,
+        };
+        prepare(&mut replay.machine);
+        for (number, record) in records.iter().enumerate().skip(1) {
+            // A cancel may have cut work short that would never end by itself.
+            let is_last_cancel = record["status"] == "cancelled" && number + 1 == records.len();
+            replay.settle(if is_last_cancel { 100_000 } else { usize::MAX }, watcher);
+            replay
+                .apply(record, watcher)
+                .map_err(|fault| JournalError::Diverged(number as u64, fault))?;
+        }
+        Ok(replay)
+    }
+
+    /// Lets the machine do about `budget` units of the work that is due.
+    pub(crate) fn settle(&mut self, mut budget: usize, watcher: Watcher<'_>) {
+        while budget > 0 {
+            budget = if self.machine.work(1024) { budget.saturating_sub(1024) } else { 0 };
+            while let Some(command) = self.machine.next_command() {
+                watcher(&self.machine, Seen::Command(&command));
+                if let Command::Abort(ticket) = command {
+                    let aborted =
+                        self.by_ticket.get(ticket).copied().and_then(|number| self.take(number));
+                    aborted
+                        .iter()
+                        .for_each(|issued| watcher(&self.machine, Seen::Settled(issued, None)));
+                } else if let Some((ticket, id)) = command.awaits() {
+                    self.issued += 1;
+                    self.by_id.insert(id.into(), self.issued);
+                    self.by_ticket.insert(ticket, self.issued);
+                    self.open.insert(
+                        self.issued,
+                        Issued { command, at: self.machine.now(), recorded: false },
+                    );
+                }
+            }
+        }
+    }
+
+    fn take(&mut self, number: u64) -> Option<Issued> {
+        let issued = self.open.remove(&number)?;
+        let (ticket, id) = issued.command.awaits()?;
+        self.by_id.remove(id);
+        self.by_ticket.remove(ticket);
+        Some(issued)
+    }
+
+    fn apply(&mut self, record: &Value, watcher: Watcher<'_>) -> Result<(), String> {
+        let (kind, at) = (
+            record["type"].as_str().unwrap_or_default(),
+            time_of(&record["at"]).unwrap_or_default(),
+        );
+        match kind {
+            "ended" => return self.ended(record, at),
+            "resumed" => {
+                watcher(&self.machine, Seen::Resumed);
+                self.end = None;
+                self.machine.handle(at, Input::Resumed);
+                return Ok(());
+            }
+            _ => {}
+        }
+        let id = [&record["address"], &record["id"], &record["request"]["id"]]
+            .into_iter()
+            .find_map(Value::as_str)
+            .unwrap_or_default();
+        let unexpected = || format!("nothing at `{id}` waits for a `{kind}` record");
+        let number = *self.by_id.get(id).ok_or_else(unexpected)?;
+        let issued = self.open.get_mut(&number).ok_or_else(unexpected)?;
+        let same = match &issued.command {
+            Command::Call(_, attempt) => {
+                names_of(attempt).iter().all(|(key, value)| record[key.as_str()] == *value)
+            }
+            Command::Ask(_, open) => kind != "asked" || open.request_value() == record["request"],
+            _ => true,
+        };
+        if !same {
+            return Err(format!("the request at `{id}` is not the one that was recorded"));
+        }
+        let input = match (kind, &issued.command) {
+            ("sent", Command::Call(..)) | ("asked", Command::Ask(..)) => {
+                issued.recorded = true;
+                return Ok(());
+            }
+            ("result", Command::Call(ticket, _)) => Input::Finished(
+                *ticket,
+                failure_of(&record["error"]).map_or_else(|| Ok(record["value"].clone()), Err),
+            ),
+            ("interrupted", Command::Call(ticket, _)) => {
+                Input::Interrupted(*ticket, record["doubtful"] == true)
+            }
+            ("answer", Command::Ask(ticket, _)) => Input::Answered(
+                *ticket,
+                record["answer"].as_object().cloned().unwrap_or_default().into(),
+            ),
+            ("timer", Command::Timer(ticket, _) | Command::Ask(ticket, _)) => Input::Fired(*ticket),
+            _ => return Err(unexpected()),
+        };
+        self.memo.spend(record["reused"]["entry"].as_u64());
+        let (issued, then) = (self.take(number), time_of(&record["reused"]["at"]));
+        self.machine.handle_as_of(at, then.unwrap_or(at), input.clone());
+        issued
+            .iter()
+            .for_each(|issued| watcher(&self.machine, Seen::Settled(issued, Some(&input))));
+        Ok(())
+    }
+
+    fn ended(&mut self, record: &Value, at: Timestamp) -> Result<(), String> {
+        for address in record["unsent"].elements().iter().filter_map(Value::as_str) {
+            self.by_id
+                .get(address)
+                .and_then(|number| self.open.get_mut(number))
+                .into_iter()
+                .for_each(|call| call.recorded = false);
+        }
+        // This ends a run that was cancelled, or that failed while a mocked call hung.
+        self.machine.handle(at, Input::Cancelled);
+        self.end = Some(end_of(record).ok_or("the record of its end is not understood")?);
+        Ok(())
+    }
+}

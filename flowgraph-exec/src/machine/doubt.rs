@@ -1,0 +1,64 @@
+//! A call whose outcome no one knows.
+
+use super::protocol::Open;
+use super::{Awaited, OpId, State, Task};
+use crate::plan::Compiled;
+use flowgraph::capability::{Request, RequestKind};
+use flowgraph::internal::Action;
+use flowgraph::{Failure, Value};
+
+impl State {
+    /// The attempt's driver ended before it did. That does not count against `retry`.
+    pub(super) fn interrupted(&mut self, flow: &Compiled, id: OpId, doubtful: bool) {
+        self.abort(self.ops[id].timeout);
+        self.ops[id].tries -= 1;
+        if doubtful {
+            self.ask_outcome(flow, id);
+        } else {
+            self.tasks.push_back(Task::Send(id));
+        }
+        self.count_call(self.ops[id].instance, false);
+    }
+
+    pub(super) fn ask_outcome(&mut self, flow: &Compiled, id: OpId) {
+        self.ops[id].times_asked += 1;
+        let op = &self.ops[id];
+        let (node, address) =
+            (&flow.node(op.site).id, format!("{}~unknown{}", op.address, op.times_asked));
+        let message = format!(
+            "a call of `{node}` may or may not have taken effect; check, then retry it, give its result or fail it"
+        );
+        let subject = if let Action::Call(call) = &op.action {
+            call.request.clone().into()
+        } else {
+            Value::Null
+        };
+        let request = Request::new(
+            self.request_id(op.instance, address),
+            node,
+            RequestKind::OutcomeUnknown,
+            message,
+        );
+        let open = Open { request: request.with_subject(subject), call: None, takes_value: true };
+        self.ops[id].ticket = Some(self.ask(open, Awaited::Outcome(id)));
+    }
+
+    pub(super) fn outcome_given(&mut self, id: OpId, answer: &Value) {
+        let op = &mut self.ops[id];
+        op.doubtful = answer["retry"] == false;
+        match answer.get("value") {
+            Some(item) if matches!(op.action, Action::Flow { .. }) => {
+                self.settle(id, Ok(vec![item].into()))
+            }
+            Some(result) => self.settle(id, Ok(result.clone())),
+            None if op.doubtful => {
+                let failure = Failure::new(
+                    "outcome_unknown",
+                    "a person has failed a call whose outcome is unknown",
+                );
+                self.settle(id, Err(failure.doubtful(true)));
+            }
+            None => self.tasks.push_back(Task::Send(id)),
+        }
+    }
+}

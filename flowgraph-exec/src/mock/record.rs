@@ -1,0 +1,209 @@
+//! A stored run as a test case.
+
+use super::reply::spelt;
+use crate::journal::{Replay, Seen};
+use crate::machine::{Attempt, Command, Input, Machine, Open};
+use crate::{Engine, StoredRunError};
+use flowgraph::capability::{CallKind, RequestKind};
+use flowgraph::internal::Reply;
+use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value, object};
+use std::collections::{BTreeMap, HashMap};
+
+/// One reply of the script, with where it goes.
+struct Line {
+    section: &'static str,
+    name: Text,
+    node: Text,
+    reply: Object,
+}
+
+#[derive(Default)]
+struct Script {
+    /// In the order of issue. `None` is an attempt that a test would not make.
+    lines: Vec<Option<Line>>,
+    /// By address or id: the lines of its attempts since the run last went on after an end.
+    attempts: HashMap<Text, (usize, Vec<usize>)>,
+    resumes: usize,
+}
+
+fn call_line(Attempt { node, call, .. }: &Attempt) -> Line {
+    let (section, name) = match call.request["tool"].as_text() {
+        Some(tool) if call.kind == CallKind::Tool => ("tools", tool),
+        _ => (call.kind.as_str(), node),
+    };
+    // A prompt is left out, so that rewording it does not break the test.
+    let when = (call.kind != CallKind::Model).then(|| ("when", call.request.clone().into()));
+    Line {
+        section,
+        name: name.clone(),
+        node: node.clone(),
+        reply: when.into_iter().chain([("hang", Value::from(true))]).collect(),
+    }
+}
+
+fn content(section: &str, reply: &Reply) -> Object {
+    match reply {
+        Ok(value) if section == "model" => value.members().collect(),
+        Ok(value) => object! {"value" => value},
+        Err(failure) => {
+            let error = object! {"error" => failure.message(), "code" => failure.code(), "details" => failure.details(), "retryable" => failure.is_retryable()};
+            failure
+                .retry_delay()
+                .into_iter()
+                .fold(error, |error, delay| error.with("retry_after", spelt(delay)))
+        }
+    }
+}
+
+impl Script {
+    fn issue(&mut self, command: &Command) {
+        let (line, id) = match command {
+            Command::Call(_, attempt) => (call_line(attempt), attempt.address.clone()),
+            Command::Ask(_, Open { request, .. })
+                if request.kind() != RequestKind::OutcomeUnknown =>
+            {
+                let reply = object! {"when" => object! {"subject" => request.subject()}};
+                (
+                    Line {
+                        section: "answers",
+                        name: request.node().into(),
+                        node: Text::default(),
+                        reply,
+                    },
+                    request.id().into(),
+                )
+            }
+            _ => return,
+        };
+        let (resumes, earlier) = self.attempts.entry(id).or_default();
+        // A test cannot resume a run that has failed, so it starts with the attempt that came after.
+        if std::mem::replace(resumes, self.resumes) != self.resumes {
+            earlier.drain(..).for_each(|line| self.lines[line] = None);
+        }
+        earlier.push(self.lines.len());
+        self.lines.push(Some(line));
+    }
+
+    fn settle(&mut self, id: &str, input: &Input, delay: String) {
+        // A result that a person supplied for an interrupted call stands in for the call's own.
+        let (id, supplied) =
+            id.split_once("~unknown").map_or((id, false), |(address, _)| (address, true));
+        let Some(slot) =
+            self.attempts.get(id).and_then(|(_, lines)| self.lines.get_mut(*lines.last()?))
+        else {
+            return;
+        };
+        let content = match (input, slot.as_ref()) {
+            (Input::Finished(_, reply), Some(line)) => content(line.section, reply),
+            (Input::Answered(_, answer), _) if !supplied => answer.as_object().clone(),
+            (Input::Answered(_, answer), _) if answer.as_object().contains_key("value") => {
+                object! {"value" => &answer.as_object()["value"]}
+            }
+            (Input::Answered(_, answer), _) if answer.as_object()["retry"] == false => {
+                object! {"error" => "the outcome is unknown", "code" => "outcome_unknown"}
+            }
+            (Input::Fired(_), _) => object! {"hang" => true},
+            (Input::Interrupted(_, true), _) => return,
+            _ => return *slot = None,
+        };
+        if let Some(Line { reply, .. }) = slot {
+            reply.remove("hang");
+            reply.extend(content.with("delay", delay).iter());
+        }
+    }
+
+    fn sections(&self) -> impl Iterator<Item = (&'static str, Object)> {
+        let mut sections = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        // A request that was never settled gets no reply, and so stays open.
+        for line in self
+            .lines
+            .iter()
+            .flatten()
+            .filter(|line| line.section != "answers" || line.reply.len() > 1)
+        {
+            sections
+                .entry(line.section)
+                .or_default()
+                .entry(&line.name)
+                .or_default()
+                .push(line.reply.clone());
+        }
+        sections.into_iter().map(|(section, replies)| (section, replies.into_iter().collect()))
+    }
+}
+
+impl Engine {
+    /// Turns a stored run into the document of a [`Case`](super::Case): its flow and input, its
+    /// results and answers as mocks, and its outcome as what is expected.
+    pub async fn record_case(&self, run: &str) -> Result<Value, StoredRunError> {
+        let (records, mut script) = (self.records(run).await?, Script::default());
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
+            Seen::Command(command) => script.issue(command),
+            Seen::Settled(issued, Some(input)) if !matches!(issued.command, Command::Timer(..)) => {
+                let id = issued.command.awaits().map_or("", |(_, id)| id);
+                script.settle(id, input, spelt(machine.now().since(issued.at)));
+            }
+            Seen::Settled(..) => {}
+            Seen::Resumed => script.resumes += 1,
+        };
+        let mut replay = Replay::run(&records, |_| {}, watcher)?;
+        replay.settle(1_000_000, watcher);
+        let (setup, flow, end) =
+            (replay.machine.setup(), replay.machine.flow(), replay.end.as_ref());
+        let mut expect = object! {"schedules" => vec![setup.schedule.as_str()], "status" => end.map_or("waiting", |end| end.status.as_str())};
+        let open = replay.open.values().filter_map(|issued| issued.command.waiting());
+        match end {
+            Some(end) => _ = expect.insert("output", end.output.clone()),
+            None => {
+                _ = expect.insert(
+                    "waiting",
+                    open.map(|open| Value::from(vec![open.node(), open.kind().as_str()]))
+                        .collect::<Value>(),
+                )
+            }
+        }
+        expect.extend(
+            end.and_then(|end| end.error.as_ref())
+                .map(|error| ("error", vec![error.code(), error.node()])),
+        );
+        let mut calls = BTreeMap::<_, usize>::new();
+        script
+            .lines
+            .iter()
+            .flatten()
+            .filter(|line| line.section != "answers")
+            .for_each(|line| *calls.entry(&line.node).or_default() += 1);
+        let started: Timestamp =
+            setup.origin.as_ref().map_or(replay.started, |origin| origin.started);
+        let mut mocks = object! {"now" => started.to_string()};
+        let contracts: Vec<_> =
+            flow.0.contracts.values().map(|tool| tool.contract.clone()).collect();
+        mocks.extend((!contracts.is_empty()).then_some(("contracts", contracts)));
+        mocks.extend(
+            (!setup.pins.is_empty())
+                .then(|| ("pins", setup.pins.clone().into_iter().collect::<Object>())),
+        );
+        mocks.extend(script.sections());
+        let stored: Object = flow
+            .0
+            .plans
+            .iter()
+            .filter_map(|plan| Some((plan.id.as_ref()?, plan.graph.clone())))
+            .collect();
+        let options = object! {
+            "run_id" => setup.origin.as_ref().map_or(&setup.run_id, |origin| &origin.run_id),
+            "flow_id" => setup.flow_id.as_ref(),
+            "trigger" => &flow.root().nodes[setup.trigger].id,
+            "request" => &setup.request,
+            "approval_floor" => (setup.floor != ApprovalMode::Auto && setup.origin.is_none()).then(|| setup.floor.as_str()),
+        };
+        let mut case = object! {"about" => format!("Recorded from run {run}."), "flow" => flow.graph().clone()};
+        case.extend((!stored.is_empty()).then_some(("flows", stored)));
+        case.extend(options.iter().filter(|(_, value)| !value.is_null()));
+        let case = case
+            .with("input", setup.items.clone())
+            .with("inputs", setup.inputs.clone())
+            .with("mocks", mocks);
+        Ok(case.with("expect", expect.with("calls", calls.into_iter().collect::<Object>())).into())
+    }
+}

@@ -1,0 +1,147 @@
+//! What an engine does with the runs in its store.
+
+mod fork;
+mod history;
+
+pub use fork::{Forecast, Fork};
+pub use history::{History, Resolved, Step};
+
+use crate::driver::{Durable, LEASE};
+use crate::journal::{JournalError, Ledger, Start, decode};
+use crate::machine::Open;
+use crate::{AnswerError, Engine, Outcome, ResumeOptions, Run, StartError};
+use flowgraph::capability::Answer;
+use flowgraph::{Timestamp, Value};
+use flowgraph_store::{Lease, RunStatus, RunStore, Settled, StoreError};
+use std::sync::Arc;
+
+/// Why a stored run could not be resumed, read or forked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoredRunError {
+    /// The engine has no store.
+    #[error("the engine has no store; give it one with `with_store`")]
+    NoStore,
+    /// The run does not exist, another process drives it, or the store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Its journal cannot be read, or replays differently.
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    /// It needs what this engine does not have.
+    #[error(transparent)]
+    Start(#[from] StartError),
+}
+
+impl StoredRunError {
+    /// A stable code, such as `diverged`.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Store(StoreError::NotFound(_)) => "unknown_run",
+            Self::Store(StoreError::Leased) => "run_taken",
+            Self::NoStore | Self::Store(_) => "store_failed",
+            Self::Journal(JournalError::Diverged(..)) => "diverged",
+            Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
+            Self::Journal(_) => "damaged_journal",
+            Self::Start(error) => error.code(),
+        }
+    }
+}
+
+/// Answers a request in the store. The first answer stands.
+pub(crate) async fn settle(
+    store: &dyn RunStore,
+    run: &str,
+    request: &str,
+    answer: &Answer,
+    now: Option<Timestamp>,
+) -> Result<(), AnswerError> {
+    let failed = |error| match error {
+        StoreError::NotFound(_) => AnswerError::NotOpen(request.into()),
+        other => AnswerError::Store(other.to_string()),
+    };
+    let stored = store.request(run, request).await.map_err(failed)?;
+    // Past the deadline, an answer only finds out whether an earlier one stands.
+    let late = stored.request.deadline().zip(now).is_some_and(|(deadline, now)| deadline < now);
+    Open::from_form(stored.request, &stored.form).check(answer)?;
+    match store
+        .settle(run, request, if late { Value::Null } else { answer.clone().into() })
+        .await
+        .map_err(failed)?
+    {
+        Settled::Won if !late => Ok(()),
+        Settled::Lost(Value::Object(stood)) => Err(AnswerError::Answered(stood.into())),
+        _ => Err(AnswerError::NotOpen(request.into())),
+    }
+}
+
+impl Engine {
+    fn store(&self) -> Result<&Arc<dyn RunStore>, StoredRunError> {
+        self.store.as_ref().ok_or(StoredRunError::NoStore)
+    }
+
+    pub(crate) async fn records(&self, run: &str) -> Result<Vec<Value>, StoredRunError> {
+        let (summary, stored) = self.store()?.load(run).await?;
+        Ok(decode(&stored, summary.records)?.0)
+    }
+
+    /// Goes on with a stored run, on the graphs and contracts that it started with: after a pause or
+    /// a crash, after a cancel, or after a failure by trying what failed again. A run that has
+    /// completed or was rejected only gives its outcome again.
+    pub async fn resume(&self, run: &str, options: ResumeOptions) -> Result<Run, StoredRunError> {
+        let lease = self.store()?.acquire(run, LEASE).await?;
+        self.reopen(lease, options, false).await
+    }
+
+    async fn reopen(
+        &self,
+        lease: Lease,
+        options: ResumeOptions,
+        cancels: bool,
+    ) -> Result<Run, StoredRunError> {
+        let store = self.store()?;
+        let (summary, stored) = store.load(lease.run()).await?;
+        let (records, chain) = decode(&stored, summary.records)?;
+        if cancels && summary.status.has_ended() {
+            return Err(StoreError::Leased.into());
+        }
+        let inbox = store.inbox(&lease).await?;
+        let goes_on =
+            !inbox.cancel && !matches!(summary.status, RunStatus::Completed | RunStatus::Rejected);
+        if let Some(Start { flow, setup, .. }) =
+            records.first().filter(|_| goes_on).and_then(Start::from_record)
+        {
+            self.check_needs(&flow, &setup)?;
+        }
+        let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
+        Ok(Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?)
+    }
+
+    /// Answers a request of a stored run, whether or not a process is driving it. If none is, the
+    /// answer takes effect when the run is [resumed](Self::resume).
+    pub async fn answer(
+        &self,
+        run: &str,
+        request: &str,
+        answer: Answer,
+    ) -> Result<(), AnswerError> {
+        let store = self.store().map_err(|error| AnswerError::Store(error.to_string()))?;
+        settle(&**store, run, request, &answer, Some(self.capabilities.now())).await
+    }
+
+    /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the
+    /// run had ended or another process drives it, which then ends it within moments.
+    pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
+        let store = self.store()?;
+        store.request_cancel(run).await?;
+        match async {
+            self.reopen(store.acquire(run, LEASE).await?, ResumeOptions::new(), true).await
+        }
+        .await
+        {
+            Ok(run) => Ok(Some(run.await)),
+            Err(StoredRunError::Store(StoreError::Leased)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
