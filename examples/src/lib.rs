@@ -6,3 +6,6 @@ mod readme {}
 
 #[doc = include_str!("../../docs/capabilities.md")]
 mod capabilities {}
+
+#[doc = include_str!("../../docs/durability.md")]
+mod durability {}

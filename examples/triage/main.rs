@@ -3,6 +3,9 @@
 //!
 //! `cargo run --example triage [TICKET_FILE]`
 //!
+//! Runs are kept in `triage.db`, or in the file that `TRIAGE_DB` names. Quit at the approval, and the
+//! next start comes back to it.
+//!
 //! For a real model, set `MODEL_URL` to an OpenAI-compatible base URL, `MODEL_NAME`, and if it needs
 //! one `MODEL_KEY`.
 
@@ -11,9 +14,9 @@ mod scripted;
 mod services;
 
 use flowgraph::{Graph, Limits, Value, read_document};
-use flowgraph_connect::http::HttpClient;
 use flowgraph_connect::terminal::{TerminalApprover, printable};
-use flowgraph_exec::{Engine, Event, Outcome, RunOptions, Status};
+use flowgraph_exec::{Engine, Event, Outcome, ResumeOptions, RunOptions, Status};
+use flowgraph_store::{RunFilter, RunStore, SqliteStore};
 use futures::StreamExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,6 +36,8 @@ async fn demonstrate() -> Result<(), Error> {
     let path = std::env::args_os().nth(1).map_or(PathBuf::from(SAMPLE_TICKET), PathBuf::from);
     let file = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
     let ticket = read_document(&file, &Limits::default())?;
+    let store =
+        SqliteStore::open(std::env::var_os("TRIAGE_DB").unwrap_or("triage.db".into())).await?;
     let engine = Engine::new().with_approver(TerminalApprover::new());
     let engine = match chat::ChatModel::from_environment() {
         Some(model) => engine.with_model(model),
@@ -43,32 +48,46 @@ async fn demonstrate() -> Result<(), Error> {
     };
     println!("Ticket: {}", printable(&format!("{ticket:#}")));
 
-    let (outcome, received) = triage(ticket, engine).await?;
+    let (outcome, received) = triage(ticket, engine, store).await?;
     for reply in received {
         println!("\nThe helpdesk received: {}", printable(&format!("{reply:#}")));
     }
     match (outcome.status(), outcome.error()) {
         (Status::Completed, _) => Ok(()),
         (_, Some(error)) => Err(error.clone().into()),
-        (status, None) => Err(format!("\nThe run is {status}; no reply was sent.").into()),
+        (status, None) => Err(format!(
+            "\nThe run is {status}; no reply was sent. Start again to come back to it."
+        )
+        .into()),
     }
 }
 
-/// Runs the flow on one ticket, and gives what the helpdesk received too.
-async fn triage(ticket: Value, engine: Engine) -> Result<(Outcome, Vec<Value>), Error> {
+/// Runs the flow on one ticket, or goes on with its run. It gives what the helpdesk received too.
+async fn triage(
+    ticket: Value,
+    engine: Engine,
+    store: impl RunStore + 'static,
+) -> Result<(Outcome, Vec<Value>), Error> {
     let services = services::start().await?;
-    let http = HttpClient::builder()
-        .allow_host(services.shop.to_string())
-        .allow_host(services.helpdesk.to_string())
-        .build()?;
-    let engine = engine.with_http(http);
+    let mut filter = RunFilter::default();
+    filter.flow = Some(format!("triage of {}", ticket["id"].as_str().unwrap_or_default()).into());
+    let unfinished = store.runs(&filter).await?.into_iter().find(|run| !run.status.has_ended());
+    let engine = engine.with_http(services.client()?).with_store(store);
 
-    let flow = engine.compile(&include_str!("triage.yaml").parse::<Graph>()?)?;
-    let options = RunOptions::new()
-        .input(ticket)
-        .set("shop", format!("http://{}", services.shop))
-        .set("helpdesk", format!("http://{}", services.helpdesk));
-    let mut run = engine.run(&flow, options)?;
+    let mut run = match unfinished {
+        Some(run) => {
+            println!("Coming back to run {}.", run.id);
+            engine.resume(&run.id, ResumeOptions::new()).await?
+        }
+        None => {
+            let flow = engine.compile(&include_str!("triage.yaml").parse::<Graph>()?)?;
+            let options = RunOptions::new()
+                .input(ticket)
+                .set("shop", services::SHOP)
+                .set("helpdesk", services::HELPDESK);
+            engine.run(&flow, options.flow_id(filter.flow.unwrap_or_default()))?
+        }
+    };
     let progress = run.events().for_each(async |event| {
         if let Event::CallStarted(call) = event {
             println!("  {}: {} call", call.node(), call.kind().as_str());

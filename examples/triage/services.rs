@@ -4,7 +4,9 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use flowgraph::{Value, value};
+use flowgraph::capability::{CallContext, Http, HttpRequest, HttpResponse, async_trait};
+use flowgraph::{Failure, Value, value};
+use flowgraph_connect::http::{BuildError, HttpClient};
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,9 +16,48 @@ use tokio::sync::Mutex;
 pub(crate) type Inbox = Arc<Mutex<BTreeMap<String, Value>>>;
 
 pub(crate) struct Services {
-    pub(crate) shop: SocketAddr,
-    pub(crate) helpdesk: SocketAddr,
+    shop: SocketAddr,
+    helpdesk: SocketAddr,
     pub(crate) inbox: Inbox,
+}
+
+/// A run keeps its inputs, and the ports differ on each start. So the flow is given these names,
+/// and the host's client knows where they are today.
+pub(crate) const SHOP: &str = "http://shop.example";
+pub(crate) const HELPDESK: &str = "http://helpdesk.example";
+
+pub(crate) struct Client {
+    http: HttpClient,
+    addresses: [(&'static str, SocketAddr); 2],
+}
+
+#[async_trait]
+impl Http for Client {
+    async fn send(
+        &self,
+        request: HttpRequest,
+        context: &CallContext,
+    ) -> Result<HttpResponse, Failure> {
+        let local = |(name, address): &(&str, _)| {
+            Some(format!("http://{address}{}", request.url().strip_prefix(name)?))
+        };
+        let url = self.addresses.iter().find_map(local).ok_or_else(|| {
+            Failure::new("unknown_host", "only the shop and the helpdesk can be reached")
+        })?;
+        self.http.send(request.with("url", url), context).await
+    }
+}
+
+impl Services {
+    pub(crate) fn client(&self) -> Result<Client, BuildError> {
+        let http = HttpClient::builder()
+            .allow_host(self.shop.to_string())
+            .allow_host(self.helpdesk.to_string());
+        Ok(Client {
+            http: http.build()?,
+            addresses: [(SHOP, self.shop), (HELPDESK, self.helpdesk)],
+        })
+    }
 }
 
 pub(crate) async fn start() -> std::io::Result<Services> {

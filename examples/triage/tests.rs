@@ -4,6 +4,7 @@ use crate::scripted::ScriptedModel;
 use flowgraph::capability::{Answer, Approver, CallContext, Request, async_trait};
 use flowgraph::{Value, value};
 use flowgraph_exec::{Engine, Status};
+use flowgraph_store::MemoryStore;
 use std::sync::Mutex;
 
 /// Gives its answers in order, then none.
@@ -19,7 +20,7 @@ impl Approver for Reviewer {
 async fn replies(ticket: Value, answers: Vec<Answer>, status: Status) -> Vec<Value> {
     let engine =
         Engine::new().with_model(ScriptedModel).with_approver(Reviewer(answers.into_iter().into()));
-    let (outcome, received) = triage(ticket, engine).await.unwrap();
+    let (outcome, received) = triage(ticket, engine, MemoryStore::new()).await.unwrap();
     assert_eq!(outcome.status(), status, "{:?}", outcome.error());
     received
 }
@@ -75,8 +76,23 @@ async fn a_configured_model_is_asked_over_http() {
     let (_, received) = triage(
         sample(),
         engine.with_approver(Reviewer(vec![Answer::approve()].into_iter().into())),
+        MemoryStore::new(),
     )
     .await
     .unwrap();
     assert_eq!(received, [value!({"ticket": "T-1001", "category": "other", "text": "tiny"})]);
+}
+
+#[tokio::test]
+async fn a_run_that_was_left_at_the_approval_is_taken_up_there() {
+    let store = MemoryStore::new();
+    let engine = || Engine::new().with_model(ScriptedModel);
+    let (left, _) = triage(sample(), engine(), store.clone()).await.unwrap();
+    let reviewer = Reviewer(vec![Answer::approve()].into_iter().into());
+    let (outcome, received) =
+        triage(sample(), engine().with_approver(reviewer), store).await.unwrap();
+    assert_eq!(
+        (outcome.run_id(), outcome.status(), received.len()),
+        (left.run_id(), Status::Completed, 1)
+    );
 }

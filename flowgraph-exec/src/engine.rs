@@ -173,10 +173,11 @@ pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Se
         },
     };
     let items = options.pins.get(&plan.nodes[trigger].id).cloned().unwrap_or(items);
-    check_value(&options.request, &flow.0.limits).map_err(StartError::InvalidInput)?;
-    let mut pinned = options.pins.values().flatten();
-    pinned
-        .try_for_each(|item| check_value(item, &flow.0.limits))
+    let given = options.pins.values().flatten().chain([&options.request, &options.metadata]);
+    given
+        .map(|item| check_value(item, &flow.0.limits))
+        .find(Result::is_err)
+        .transpose()
         .map_err(StartError::InvalidInput)?;
     let own_limit =
         plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
@@ -189,6 +190,7 @@ pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Se
         trigger,
         items,
         request: options.request,
+        metadata: options.metadata,
         schedule: options.schedule.or(own_schedule).unwrap_or(Schedule::Eager),
         concurrency: options.concurrency.into_iter().chain(own_limit).min().unwrap_or(usize::MAX),
         floor: options.floor.unwrap_or(ApprovalMode::Auto),

@@ -12,6 +12,7 @@ pub struct RunOptions {
     pub(crate) run_id: Option<Text>,
     pub(crate) flow_id: Option<Text>,
     pub(crate) request: Value,
+    pub(crate) metadata: Value,
     pub(crate) trigger: Option<Text>,
     pub(crate) schedule: Option<Schedule>,
     pub(crate) concurrency: Option<usize>,
@@ -86,6 +87,11 @@ impl RunOptions {
     /// Sets what bindings read as `run.request`. Leave credentials out.
     pub fn request(self, request: impl Into<Value>) -> Self {
         Self { request: request.into(), ..self }
+    }
+
+    /// Stores something of the host's own with the run. The flow cannot read it, and a fork keeps it.
+    pub fn metadata(self, metadata: impl Into<Value>) -> Self {
+        Self { metadata: metadata.into(), ..self }
     }
 
     /// Starts at this trigger. The default is the first manual one, or else the first.

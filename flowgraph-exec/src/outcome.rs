@@ -26,6 +26,11 @@ pub enum Status {
 }
 
 impl Status {
+    /// Whether a run that has ended so can never go on.
+    pub(crate) fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Rejected)
+    }
+
     /// The word for this in JSON.
     pub fn as_str(self) -> &'static str {
         match self {

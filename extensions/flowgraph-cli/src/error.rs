@@ -1,12 +1,31 @@
+use crate::output::Exit;
+use flowgraph_exec::{AnswerError, StartError, StoredRunError};
+use flowgraph_store::StoreError;
 use std::path::{Path, PathBuf};
 
-/// Why a command could not do its work at all.
+/// Why a command could not do its work.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CliError {
     #[error("{0}")]
     Usage(String),
     #[error("{}: {source}", path.display())]
     File { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error(transparent)]
+    Run(#[from] StoredRunError),
+    #[error(transparent)]
+    Answer(#[from] AnswerError),
+}
+
+impl From<StartError> for CliError {
+    fn from(error: StartError) -> Self {
+        Self::Run(error.into())
+    }
+}
+
+impl From<StoreError> for CliError {
+    fn from(error: StoreError) -> Self {
+        Self::Run(error.into())
+    }
 }
 
 impl CliError {
@@ -17,10 +36,23 @@ impl CliError {
         |error| Self::File { path: path.into(), source: error.into() }
     }
 
-    pub(crate) fn code(&self) -> &'static str {
+    pub(crate) fn code(&self) -> &str {
         match self {
             Self::Usage(_) => "usage",
             Self::File { .. } => "unusable_file",
+            Self::Run(error) => error.code(),
+            Self::Answer(AnswerError::Answered(_)) => "already_answered",
+            Self::Answer(AnswerError::NotOpen(_)) => "not_open",
+            Self::Answer(AnswerError::Invalid(_)) => "invalid_answer",
+            Self::Answer(_) => "store_failed",
+        }
+    }
+
+    pub(crate) fn exit(&self) -> Exit {
+        match self.code() {
+            "usage" | "unusable_file" | "unknown_run" | "invalid_answer" | "newer_format"
+            | "damaged_journal" => Exit::Unusable,
+            _ => Exit::Faulty,
         }
     }
 }

@@ -2,9 +2,14 @@
 
 use crate::error::CliError;
 use crate::files::{self, Neighbours};
+use crate::output::Output;
+use flowgraph::{Value, value};
 use flowgraph_connect::http::HttpClient;
+use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::mock::Mocks;
 use flowgraph_exec::{Engine, InMemory};
+use flowgraph_store::SqliteStore;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -15,12 +20,16 @@ pub(crate) struct MockArgs {
 }
 
 impl MockArgs {
-    /// An engine that can check the flow in the file `flow`, and run it if there are mocks.
+    fn read(&self) -> Result<Option<(Mocks, Value)>, CliError> {
+        let Some(path) = &self.mocks else { return Ok(None) };
+        let document = files::document(path)?;
+        Ok(Some((Mocks::try_from(&document).map_err(CliError::file(path))?, document)))
+    }
+
+    /// An engine that can check the flow in the file `flow`.
     pub(crate) fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
         let engine = Engine::new().with_resolver(Neighbours::of(flow));
-        let Some(path) = &self.mocks else { return Ok(engine) };
-        Ok(engine
-            .with_mocks(Mocks::try_from(&files::document(path)?).map_err(CliError::file(path))?))
+        Ok(self.read()?.map(|(mocks, _)| mocks).into_iter().fold(engine, Engine::with_mocks))
     }
 }
 
@@ -33,16 +42,76 @@ pub(crate) struct HostArgs {
     allow_host: Vec<String>,
 }
 
+pub(crate) struct Host {
+    pub(crate) engine: Engine,
+    /// The mocks and allowed hosts, to be stored with a run. A run that was mocked must never go on
+    /// with real calls because a flag was forgotten.
+    pub(crate) settings: Value,
+}
+
 impl HostArgs {
-    pub(crate) fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
-        let engine = self.mocks.engine(flow)?;
-        if self.mocks.mocks.is_some() {
-            return Ok(engine);
+    /// `remembered` holds the settings that a stored run started with.
+    pub(crate) fn host(
+        &self,
+        store: Option<&SqliteStore>,
+        remembered: &Value,
+        output: Output,
+    ) -> Result<Host, CliError> {
+        let stored_mocks = || {
+            let document: Value = remembered["mocks"].as_str()?.parse().ok()?;
+            Some((Mocks::try_from(&document).ok()?, document))
+        };
+        let mocks = self.mocks.read()?.or_else(stored_mocks);
+        let mut hosts = self.allow_host.clone();
+        hosts.extend(
+            remembered["allow_host"].elements().iter().filter_map(Value::as_str).map(String::from),
+        );
+        let settings = value!({"mocks": mocks.as_ref().map(|(_, document)| document.to_string()), "allow_host": hosts});
+        let mut engine = match store {
+            Some(store) => Engine::new()
+                .with_store(store.clone())
+                .with_memory(store.clone())
+                .with_claims(store.clone()),
+            None => Engine::new().with_memory(InMemory::new()).with_claims(InMemory::new()),
+        };
+        if let Some((mocks, _)) = mocks {
+            return Ok(Host { engine: engine.with_mocks(mocks), settings });
         }
-        let http =
-            self.allow_host.iter().fold(HttpClient::builder(), |http, host| http.allow_host(host));
-        let http = http.build().map_err(|error| CliError::Usage(error.to_string()))?;
-        let memory = InMemory::new();
-        Ok(engine.with_http(http).with_memory(memory.clone()).with_claims(memory))
+        if !output.json && std::io::stdin().is_terminal() {
+            engine = engine.with_approver(TerminalApprover::new());
+        }
+        let http = hosts.iter().fold(HttpClient::builder(), |http, host| http.allow_host(host));
+        Ok(Host {
+            engine: engine
+                .with_http(http.build().map_err(|error| CliError::Usage(error.to_string()))?),
+            settings,
+        })
+    }
+
+    /// The host that goes on with a stored run.
+    pub(crate) async fn host_of(
+        &self,
+        store: &SqliteStore,
+        run: &str,
+        output: Output,
+    ) -> Result<Host, CliError> {
+        self.host(
+            Some(store),
+            &Engine::new().with_store(store.clone()).metadata(run).await?,
+            output,
+        )
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct DbArgs {
+    /// The SQLite file that has the runs
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+}
+
+impl DbArgs {
+    pub(crate) async fn open(&self) -> Result<SqliteStore, CliError> {
+        SqliteStore::open_existing(&self.db).await.map_err(CliError::file(&self.db))
     }
 }

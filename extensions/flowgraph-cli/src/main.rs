@@ -1,19 +1,21 @@
 //! The `flowgraph` binary: wiring and printing.
 
 mod commands;
+mod driving;
 mod error;
 mod files;
 mod flow_file;
 mod host;
 mod locate;
 mod output;
+mod page;
 mod progress;
 mod render;
 
 use clap::Parser;
 use commands::Command;
 use error::CliError;
-use output::{Exit, Output};
+use output::Output;
 
 /// Checks and runs agent workflows.
 ///
@@ -47,7 +49,7 @@ async fn main() -> std::process::ExitCode {
     };
     let exit = result.unwrap_or_else(|error| {
         output.error(&error);
-        Exit::Unusable
+        error.exit()
     });
     (exit as u8).into()
 }

@@ -3,6 +3,7 @@
 use crate::error::CliError;
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::printable;
+use flowgraph_exec::{AnswerError, StartError, StoredRunError};
 use std::fmt::Display;
 use std::io::Write;
 
@@ -41,10 +42,28 @@ pub(crate) fn to_value(data: &impl serde::Serialize) -> Value {
 }
 
 impl Output {
+    /// A run that cannot start or go on is reported in the form of one that has failed.
     pub(crate) fn error(self, error: &CliError) {
-        note(format_args!("error: {error}"));
-        if self.json {
-            say(value!({"error": {"code": error.code(), "message": error.to_string()}}));
+        let invalid = match error {
+            CliError::Run(StoredRunError::Start(StartError::InvalidGraph(graph))) => {
+                Some(graph.diagnostics())
+            }
+            _ => None,
+        };
+        if invalid.is_none() {
+            note(format_args!("error[{}]: {error}", error.code()));
+        }
+        let fault = value!({"code": error.code(), "node": null, "message": error.to_string()});
+        match error {
+            _ if !self.json => {}
+            CliError::Run(_) if error.exit() == Exit::Faulty => say(value!({
+                "run_id": null, "status": "failed", "output": [], "nodes": {}, "calls": [], "waiting": [],
+                "warnings": [], "error": fault, "elapsed_ms": 0, "diagnostics": invalid.unwrap_or_default(),
+            })),
+            CliError::Answer(AnswerError::Answered(stood)) => {
+                say(value!({"error": fault, "answer": stood}))
+            }
+            _ => say(value!({"error": fault})),
         }
     }
 }

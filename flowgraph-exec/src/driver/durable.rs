@@ -189,8 +189,7 @@ impl Driver {
     /// Once the run has ended, calls that ride on a commit wait for the record that they never went out.
     pub(super) fn recall_riders(&mut self) {
         if let Some(durable) = self.durable.as_mut().filter(|durable| !durable.ended) {
-            durable.riding.append(&mut durable.queued);
-            std::mem::swap(&mut durable.riding, &mut durable.queued);
+            durable.queued.splice(..0, durable.riding.drain(..));
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::observer::Observer;
 use super::{Capabilities, Driver, Durable, Run};
-use crate::journal::{JournalError, Replay, Seen};
+use crate::Event;
+use crate::journal::{GLANCE, JournalError, Replay, Seen};
 use crate::machine::{Command, Input, Machine};
 use crate::options::Manner;
-use crate::{Event, Status};
 use flowgraph::{Timestamp, Value};
 use flowgraph_store::Inbox;
 use std::collections::HashSet;
@@ -59,8 +59,10 @@ impl Run {
                 player.iter_mut().for_each(|player| player.skip(machine, &issued.command));
             }
         };
+        let tail = if inbox.cancel { GLANCE } else { usize::MAX };
         let mut replay = Replay::run(
             records,
+            tail,
             |machine| {
                 if manner.trace {
                     machine.watch()
@@ -68,9 +70,8 @@ impl Run {
             },
             watcher,
         )?;
-        let is_final = |status| matches!(status, Status::Completed | Status::Rejected);
-        let (now, end) = (capabilities.now(), replay.end.take());
-        let reopens = end.as_ref().is_some_and(|end| !is_final(end.status));
+        let end = replay.end.take();
+        let reopens = end.as_ref().is_some_and(|end| !end.status.is_final());
         let mut driver =
             Driver::new(replay.machine, replay.started, capabilities, manner, Some(durable));
         (driver.observer.recorder, driver.memo, driver.has_claims) =
@@ -87,7 +88,7 @@ impl Run {
             return Ok(Self::of(driver));
         }
         if reopens {
-            driver.record(now, Input::Resumed, None);
+            driver.record(driver.now(), Input::Resumed, None);
         }
         claims.iter().for_each(|claim| driver.claim_again(claim));
         driver.backlog =
@@ -98,10 +99,11 @@ impl Run {
 }
 
 impl Driver {
-    /// Takes up the commands that the last driver left open.
+    /// Takes up the commands that the last driver left open. Each call starts over, so that its
+    /// timeout does too.
     pub(super) fn take_over(&mut self) {
         for (command, recorded) in std::mem::take(&mut self.backlog) {
-            if !recorded {
+            if !recorded && !matches!(command, Command::Call(..)) {
                 self.issue(command);
                 continue;
             }
@@ -110,9 +112,9 @@ impl Driver {
             };
             ledger.expect(&command);
             match &command {
-                Command::Call(ticket, attempt) => {
-                    self.interrupted.push_back(Input::Interrupted(*ticket, !attempt.repeatable))
-                }
+                Command::Call(ticket, attempt) => self
+                    .interrupted
+                    .push_back(Input::Interrupted(*ticket, recorded && !attempt.repeatable)),
                 Command::Ask(_, open) => {
                     // The store closed it if the run has ended since.
                     ledger.commit.opened.push((open.request.clone(), open.form()));

@@ -36,6 +36,10 @@ impl Run {
         Self(Box::new(driver))
     }
 
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.0.machine
+    }
+
     /// The run's id.
     pub fn id(&self) -> &str {
         self.0.handle.run_id()

@@ -19,6 +19,7 @@ pub(crate) struct Replay {
     issued: u64,
     /// How the run has ended, as it was stored.
     pub(crate) end: Option<End>,
+    diverged: Option<JournalError>,
 }
 
 pub(crate) struct Issued {
@@ -38,10 +39,15 @@ pub(crate) enum Seen<'a> {
 
 type Watcher<'a> = &'a mut dyn FnMut(&Machine, Seen<'_>);
 
+/// Work for a replay to do past the last input, where the run will not go on. That work may be a loop
+/// that would never end by itself.
+pub(crate) const GLANCE: usize = 1_000_000;
+
 impl Replay {
-    /// `prepare` may turn on what the watcher wants to see.
+    /// `prepare` may turn on what the watcher wants to see. `tail` bounds the work past the last input.
     pub(crate) fn run(
         records: &[Value],
+        tail: usize,
         prepare: impl FnOnce(&mut Machine),
         watcher: Watcher<'_>,
     ) -> Result<Self, JournalError> {
@@ -56,21 +62,37 @@ impl Replay {
             by_ticket: SecondaryMap::new(),
             issued: 0,
             end: None,
+            diverged: None,
         };
         prepare(&mut replay.machine);
         for (number, record) in records.iter().enumerate().skip(1) {
-            // A cancel may have cut work short that would never end by itself.
-            let is_last_cancel = record["status"] == "cancelled" && number + 1 == records.len();
-            replay.settle(if is_last_cancel { 100_000 } else { usize::MAX }, watcher);
-            replay
-                .apply(record, watcher)
-                .map_err(|fault| JournalError::Diverged(number as u64, fault))?;
+            replay.settle(
+                if number + 1 == records.len() && record["status"] == "cancelled" {
+                    tail
+                } else {
+                    usize::MAX
+                },
+                watcher,
+            );
+            if let Err(fault) = replay.apply(record, watcher) {
+                // A final outcome is stored, and stands whatever a replay makes of the way there.
+                let stored = records.last().and_then(end_of).filter(|end| end.status.is_final());
+                let diverged = JournalError::Diverged(number as u64, fault);
+                replay.end = Some(stored.ok_or_else(|| diverged.clone())?);
+                return Ok(Self { diverged: Some(diverged), ..replay });
+            }
         }
+        replay.settle(tail, watcher);
         Ok(replay)
     }
 
+    /// Fails if only a part of the journal could be replayed.
+    pub(crate) fn whole(self) -> Result<Self, JournalError> {
+        self.diverged.clone().map_or(Ok(self), Err)
+    }
+
     /// Lets the machine do about `budget` units of the work that is due.
-    pub(crate) fn settle(&mut self, mut budget: usize, watcher: Watcher<'_>) {
+    fn settle(&mut self, mut budget: usize, watcher: Watcher<'_>) {
         while budget > 0 {
             budget = if self.machine.work(1024) { budget.saturating_sub(1024) } else { 0 };
             while let Some(command) = self.machine.next_command() {

@@ -65,6 +65,7 @@ impl Start {
             "items" => setup.items.clone(),
             "inputs" => setup.inputs.clone(),
             "request" => &setup.request,
+            "metadata" => &setup.metadata,
             "pins" => setup.pins.clone().into_iter().collect::<Object>(),
             "inner_pins" => setup.inner_pins.clone().into_iter().collect::<Object>(),
             "origin" => origin,
@@ -95,6 +96,7 @@ impl Start {
             items: record["items"].as_array()?.clone(),
             inputs: record["inputs"].as_object()?.clone(),
             request: record["request"].clone(),
+            metadata: record["metadata"].clone(),
             schedule: Schedule::parse(record["schedule"].as_str()?)?,
             concurrency: record["concurrency"]
                 .as_u64()

@@ -268,7 +268,7 @@ impl State {
             .collect()
     }
 
-    fn verdict(&self, id: InstanceId) -> (Status, Option<RunError>) {
+    pub(super) fn verdict(&self, id: InstanceId) -> (Status, Option<RunError>) {
         let Some(Halt { ending, node, .. }) = &self.instances[id].halt else {
             return (Status::Completed, None);
         };
@@ -281,7 +281,12 @@ impl State {
 
     pub(super) fn instance_ended(&mut self, flow: &Compiled, id: InstanceId) {
         // A halt may have been lifted since its end was queued.
-        if self.instances[id].halt.is_none() && !self.frames[self.instances[id].frame].is_done() {
+        let instance = &self.instances[id];
+        if instance
+            .halt
+            .as_ref()
+            .map_or(!self.frames[instance.frame].is_done(), |halt| !halt.drained)
+        {
             return;
         }
         let (status, error) = self.verdict(id);
@@ -304,6 +309,8 @@ impl State {
     pub(super) fn reopen(&mut self) {
         self.end = None;
         self.release(self.root, true);
+        // It may have had nothing left to do when it was cancelled.
+        self.tasks.push_back(Task::Ended(self.root));
     }
 
     pub(super) fn finish(&mut self, flow: &Compiled, status: Status) {

@@ -57,6 +57,7 @@ pub(crate) struct Setup {
     pub(crate) items: Array,
     pub(crate) inputs: Object,
     pub(crate) request: Value,
+    pub(crate) metadata: Value,
     pub(crate) schedule: Schedule,
     pub(crate) concurrency: usize,
     pub(crate) floor: ApprovalMode,
@@ -288,7 +289,7 @@ impl Machine {
     #[cfg(feature = "mock")]
     pub(crate) fn abandon_calls(&mut self) {
         if self.state.is_halted(self.state.root) {
-            self.state.instance_ended(&self.flow.0, self.state.root);
+            self.state.finish(&self.flow.0, self.state.verdict(self.state.root).0);
         }
     }
 }

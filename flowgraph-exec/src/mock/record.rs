@@ -1,7 +1,7 @@
 //! A stored run as a test case.
 
 use super::reply::spelt;
-use crate::journal::{Replay, Seen};
+use crate::journal::{GLANCE, Replay, Seen};
 use crate::machine::{Attempt, Command, Input, Machine, Open};
 use crate::{Engine, StoredRunError};
 use flowgraph::capability::{CallKind, RequestKind};
@@ -146,8 +146,7 @@ impl Engine {
             Seen::Settled(..) => {}
             Seen::Resumed => script.resumes += 1,
         };
-        let mut replay = Replay::run(&records, |_| {}, watcher)?;
-        replay.settle(1_000_000, watcher);
+        let replay = Replay::run(&records, GLANCE, |_| {}, watcher)?.whole()?;
         let (setup, flow, end) =
             (replay.machine.setup(), replay.machine.flow(), replay.end.as_ref());
         let mut expect = object! {"schedules" => vec![setup.schedule.as_str()], "status" => end.map_or("waiting", |end| end.status.as_str())};

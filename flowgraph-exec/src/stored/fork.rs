@@ -3,7 +3,7 @@
 use super::StoredRunError;
 use crate::driver::LEASE;
 use crate::engine::{new_run_id, setup};
-use crate::journal::{Memo, Replay, Seen, Start};
+use crate::journal::{GLANCE, Memo, Replay, Seen, Start};
 use crate::machine::{Command, Input, Machine, Origin, Setup};
 use crate::{Engine, Flow, ResumeOptions, Run, RunOptions, Status};
 use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value};
@@ -86,7 +86,7 @@ impl Engine {
                 );
             }
         };
-        let old = Replay::run(&records, |_| {}, watcher)?;
+        let old = Replay::run(&records, GLANCE, |_| {}, watcher)?.whole()?;
         for issued in old.open.values() {
             remember(
                 Memo::entry(issued, None, old.machine.story()),
@@ -136,6 +136,7 @@ fn forked(old: &Replay, flow: &Flow, was_approved: bool) -> Result<Setup, Stored
         run_id: new_run_id(),
         flow_id: before.flow_id.clone().or(old.machine.flow().graph().name().map(Text::from)),
         floor,
+        metadata: before.metadata.clone(),
         pins: before.pins.clone(),
         inner_pins: before.inner_pins.clone(),
         origin: Some(origin),
@@ -148,6 +149,13 @@ impl Fork {
     #[must_use]
     pub fn run_id(mut self, id: impl Into<Text>) -> Self {
         self.start.setup.run_id = id.into();
+        self
+    }
+
+    /// Replaces the [metadata](RunOptions::metadata) that it has from the stored run.
+    #[must_use]
+    pub fn metadata(mut self, metadata: impl Into<Value>) -> Self {
+        self.start.setup.metadata = metadata.into();
         self
     }
 

@@ -7,7 +7,7 @@ pub use fork::{Forecast, Fork};
 pub use history::{History, Resolved, Step};
 
 use crate::driver::{Durable, LEASE};
-use crate::journal::{JournalError, Ledger, Start, decode};
+use crate::journal::{JournalError, Ledger, decode};
 use crate::machine::Open;
 use crate::{AnswerError, Engine, Outcome, ResumeOptions, Run, StartError};
 use flowgraph::capability::Answer;
@@ -90,31 +90,22 @@ impl Engine {
     /// completed or was rejected only gives its outcome again.
     pub async fn resume(&self, run: &str, options: ResumeOptions) -> Result<Run, StoredRunError> {
         let lease = self.store()?.acquire(run, LEASE).await?;
-        self.reopen(lease, options, false).await
+        self.reopen(lease, options).await
     }
 
-    async fn reopen(
-        &self,
-        lease: Lease,
-        options: ResumeOptions,
-        cancels: bool,
-    ) -> Result<Run, StoredRunError> {
+    async fn reopen(&self, lease: Lease, options: ResumeOptions) -> Result<Run, StoredRunError> {
         let store = self.store()?;
         let (summary, stored) = store.load(lease.run()).await?;
         let (records, chain) = decode(&stored, summary.records)?;
-        if cancels && summary.status.has_ended() {
-            return Err(StoreError::Leased.into());
-        }
         let inbox = store.inbox(&lease).await?;
         let goes_on =
             !inbox.cancel && !matches!(summary.status, RunStatus::Completed | RunStatus::Rejected);
-        if let Some(Start { flow, setup, .. }) =
-            records.first().filter(|_| goes_on).and_then(Start::from_record)
-        {
-            self.check_needs(&flow, &setup)?;
-        }
         let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
-        Ok(Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?)
+        let run = Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?;
+        if goes_on {
+            self.check_needs(run.machine().flow(), run.machine().setup())?;
+        }
+        Ok(run)
     }
 
     /// Answers a request of a stored run, whether or not a process is driving it. If none is, the
@@ -134,14 +125,19 @@ impl Engine {
     pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
         let store = self.store()?;
         store.request_cancel(run).await?;
-        match async {
-            self.reopen(store.acquire(run, LEASE).await?, ResumeOptions::new(), true).await
+        let lease = match store.acquire(run, LEASE).await {
+            Err(StoreError::Leased) => return Ok(None),
+            lease => lease?,
+        };
+        if !store.inbox(&lease).await?.cancel {
+            store.release(lease).await?;
+            return Ok(None);
         }
-        .await
-        {
-            Ok(run) => Ok(Some(run.await)),
-            Err(StoredRunError::Store(StoreError::Leased)) => Ok(None),
-            Err(error) => Err(error),
-        }
+        Ok(Some(self.reopen(lease, ResumeOptions::new()).await?.await))
+    }
+
+    /// What a stored run was given as [`RunOptions::metadata`](crate::RunOptions::metadata).
+    pub async fn metadata(&self, run: &str) -> Result<Value, StoredRunError> {
+        Ok(self.records(run).await?[0]["metadata"].clone())
     }
 }

@@ -3,9 +3,13 @@
 
 mod authoring;
 mod cases;
+mod crashes;
+mod durable;
+mod fixtures;
 mod generate;
 mod hosting;
 mod partial;
 mod properties;
+mod repair;
 mod scale;
 mod support;

@@ -1,12 +1,19 @@
 //! The commands, one a file.
 
+mod answer;
+mod cancel;
 mod diff;
 mod draw;
 mod edit;
+mod fork;
 mod kinds;
 mod merge;
+mod resume;
 mod run;
+mod runs;
 mod schema;
+mod show;
+mod test;
 mod validate;
 
 use crate::error::CliError;
@@ -16,6 +23,20 @@ use crate::output::{Exit, Output};
 pub(crate) enum Command {
     /// Run a flow
     Run(Box<run::Args>),
+    /// Go on with a stored run
+    Resume(resume::Args),
+    /// Answer a request of a stored run, and go on with it
+    Answer(answer::Args),
+    /// Cancel a stored run
+    Cancel(cancel::Args),
+    /// List the stored runs, newest first
+    Runs(runs::Args),
+    /// Show what a stored run did
+    Show(show::Args),
+    /// Repeat a stored run on an edited flow, reusing the calls that are unchanged
+    Fork(fork::Args),
+    /// Run case files with their mocks
+    Test(test::Args),
     /// Find every fault of a flow
     Validate(validate::Args),
     /// Apply a batch of ops to a flow
@@ -36,6 +57,13 @@ impl Command {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         match self {
             Self::Run(args) => args.execute(output).await,
+            Self::Resume(args) => args.execute(output).await,
+            Self::Answer(args) => args.execute(output).await,
+            Self::Cancel(args) => args.execute(output).await,
+            Self::Runs(args) => args.execute(output).await,
+            Self::Show(args) => args.execute(output).await,
+            Self::Fork(args) => args.execute(output).await,
+            Self::Test(args) => args.execute(output).await,
             Self::Validate(args) => args.execute(output),
             Self::Edit(args) => args.execute(output),
             Self::Diff(args) => args.execute(output),

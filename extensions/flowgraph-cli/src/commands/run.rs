@@ -1,12 +1,12 @@
+use crate::driving::{TraceArgs, drive};
 use crate::error::CliError;
+use crate::files::{self, Neighbours};
 use crate::flow_file::FlowFile;
-use crate::host::HostArgs;
-use crate::output::{Exit, Output, note, say, to_value};
-use crate::{files, progress};
-use flowgraph::{Graph, Schedule, Value, value};
-use flowgraph_connect::terminal::TerminalApprover;
-use flowgraph_exec::{Flow, InvalidGraph, Outcome, Run, RunOptions, StartError, Status};
-use std::io::IsTerminal;
+use crate::host::{Host, HostArgs};
+use crate::output::{Exit, Output};
+use flowgraph::{Graph, Schedule, Value};
+use flowgraph_exec::{Engine, Flow, InvalidGraph, RunOptions, StartError};
+use flowgraph_store::SqliteStore;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -25,7 +25,10 @@ pub(crate) struct Args {
     /// The most calls in flight at once
     #[arg(long, value_name = "CALLS")]
     concurrency: Option<std::num::NonZero<usize>>,
-    /// Name the run
+    /// Keep the run in this SQLite file, so that it can be resumed
+    #[arg(long, value_name = "FILE")]
+    db: Option<PathBuf>,
+    /// Name the run. If --db has a run of that name, it goes on
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
     /// Start at this trigger
@@ -43,9 +46,8 @@ pub(crate) struct Args {
     /// Make a node emit the item or items in a file in place of running
     #[arg(long, value_name = "NODE=FILE", value_parser = assignment)]
     pin: Vec<(String, String)>,
-    /// Leave `nodes` and `calls` empty
-    #[arg(long)]
-    no_trace: bool,
+    #[command(flatten)]
+    trace: TraceArgs,
     #[command(flatten)]
     host: HostArgs,
 }
@@ -75,19 +77,28 @@ fn input_value(graph: &Graph, name: &str, text: &str) -> Value {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let file = FlowFile::read(&self.flow)?;
-        let options = self.options(&file.graph)?.trace(output.json && !self.no_trace);
-        let mut engine = self.host.engine(&self.flow)?;
-        if !output.json && std::io::stdin().is_terminal() {
-            engine = engine.with_approver(TerminalApprover::new());
+        let options = self.options(&file.graph)?.trace(self.trace.wanted(output));
+        let store = match &self.db {
+            Some(path) => Some(SqliteStore::open(path).await.map_err(CliError::file(path))?),
+            None => None,
+        };
+        if let Some((store, id)) = store.as_ref().zip(self.run_id.as_ref()) {
+            match self.host.host_of(store, id, output).await {
+                Err(error) if error.code() == "unknown_run" => {}
+                host => {
+                    return Ok(drive(
+                        host?.engine.resume(id, self.trace.options(output)).await?,
+                        true,
+                        output,
+                    )
+                    .await);
+                }
+            }
         }
-        let flow = engine.compile(&file.graph);
-        if !output.json {
-            file.show(flow.as_ref().map_or_else(InvalidGraph::diagnostics, Flow::warnings));
-        }
-        Ok(match flow.map_err(StartError::from).and_then(|flow| engine.run(&flow, options)) {
-            Ok(run) => report(&drive(run, output).await, output),
-            Err(error) => refuse(&error, self.run_id.as_deref(), output),
-        })
+        let Host { engine, settings } = self.host.host(store.as_ref(), &Value::Null, output)?;
+        let engine = engine.with_resolver(Neighbours::of(&self.flow));
+        let run = engine.run(&compile(&engine, &file, output)?, options.metadata(settings))?;
+        Ok(drive(run, store.is_some(), output).await)
     }
 
     fn options(&self, graph: &Graph) -> Result<RunOptions, CliError> {
@@ -115,66 +126,14 @@ impl Args {
     }
 }
 
-async fn drive(mut run: Run, output: Output) -> Outcome {
-    let events =
-        (!output.json && std::io::stderr().is_terminal()).then(|| progress::show(run.events()));
-    let handle = run.handle();
-    tokio::spawn(async move {
-        if tokio::signal::ctrl_c().await.is_ok() {
-            handle.cancel();
-        }
-    });
-    futures::join!(run, futures::future::OptionFuture::from(events)).0
-}
-
-fn report(outcome: &Outcome, output: Output) -> Exit {
-    if output.json {
-        say(to_value(outcome));
-    } else {
-        for warning in outcome.warnings() {
-            note(format_args!(
-                "warning[{}] at {}: {}",
-                warning.code(),
-                warning.node(),
-                warning.message()
-            ));
-        }
-        for request in outcome.waiting() {
-            let (kind, id) = (request.kind().as_str(), request.id());
-            note(format_args!("waiting for {kind} {id}: {}", request.message()));
-        }
-        if let Some(error) = outcome.error() {
-            note(format_args!("error[{}] at {}: {}", error.code(), error.node(), error.message()));
-        }
-        note(format_args!(
-            "run {} {} after {:.1?}",
-            outcome.run_id(),
-            outcome.status(),
-            outcome.elapsed()
-        ));
-        if outcome.status() == Status::Completed {
-            say(format_args!("{:#}", Value::from_iter(outcome.output())));
-        }
+pub(super) fn compile(
+    engine: &Engine,
+    file: &FlowFile,
+    output: Output,
+) -> Result<Flow, StartError> {
+    let flow = engine.compile(&file.graph);
+    if !output.json {
+        file.show(flow.as_ref().map_or_else(InvalidGraph::diagnostics, Flow::warnings));
     }
-    match outcome.status() {
-        Status::Completed => Exit::Done,
-        Status::Waiting => Exit::Waiting,
-        _ => Exit::Faulty,
-    }
-}
-
-/// Reports a run that did not start in the form of one that failed.
-fn refuse(error: &StartError, run_id: Option<&str>, output: Output) -> Exit {
-    if output.json {
-        let diagnostics =
-            if let StartError::InvalidGraph(graph) = error { graph.diagnostics() } else { &[] };
-        say(value!({
-            "run_id": run_id, "status": "failed", "output": [], "nodes": {}, "calls": [], "waiting": [],
-            "warnings": [], "error": {"code": error.code(), "node": null, "message": error.to_string()},
-            "elapsed_ms": 0, "diagnostics": diagnostics,
-        }));
-    } else if !matches!(error, StartError::InvalidGraph(_)) {
-        note(format_args!("error[{}]: {error}", error.code()));
-    }
-    Exit::Faulty
+    Ok(flow?)
 }

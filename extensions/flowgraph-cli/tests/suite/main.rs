@@ -2,5 +2,7 @@
 #![cfg(test)]
 
 mod author;
+mod crashes;
 mod run;
+mod stored;
 mod support;

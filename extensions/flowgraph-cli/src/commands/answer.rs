@@ -1,0 +1,58 @@
+use crate::driving::{TraceArgs, drive, report};
+use crate::error::CliError;
+use crate::host::{DbArgs, HostArgs};
+use crate::output::{Exit, Output, note};
+use flowgraph::capability::Answer;
+use flowgraph::{Limits, Value, read_document};
+use flowgraph_exec::StoredRunError;
+use flowgraph_store::StoreError;
+use std::time::Duration;
+
+/// A driver that was about to rest when the answer came has not seen it, and lets go within this.
+const PATIENCE: (u32, Duration) = (10, Duration::from_millis(100));
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The run's id
+    run: String,
+    /// The request's id
+    request: String,
+    /// Such as {"approve": true}, {"retry": true} or {"value": 1}
+    #[arg(value_name = "ANSWER_JSON", value_parser = answer)]
+    answer: Answer,
+    #[command(flatten)]
+    db: DbArgs,
+    #[command(flatten)]
+    host: HostArgs,
+    #[command(flatten)]
+    trace: TraceArgs,
+}
+
+fn answer(text: &str) -> Result<Answer, String> {
+    match read_document(text.as_bytes(), &Limits::default()).map_err(|error| error.to_string())? {
+        Value::Object(answer) => Ok(answer.into()),
+        _ => Err(r#"an answer is an object, such as {"approve": true}"#.into()),
+    }
+}
+
+impl Args {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
+        engine.answer(&self.run, &self.request, self.answer).await?;
+        for _ in 0..PATIENCE.0 {
+            let history = engine.history(&self.run).await?;
+            // To resume a run that another process has just driven to a failure would retry that.
+            if history.outcome().status() != flowgraph_exec::Status::Waiting {
+                return Ok(report(history.outcome(), output));
+            }
+            match engine.resume(&self.run, self.trace.options(output)).await {
+                Err(StoredRunError::Store(StoreError::Leased)) => {
+                    tokio::time::sleep(PATIENCE.1).await
+                }
+                run => return Ok(drive(run?, true, output).await),
+            }
+        }
+        note("the answer stands; another process is driving the run");
+        Ok(report(engine.history(&self.run).await?.outcome(), output))
+    }
+}

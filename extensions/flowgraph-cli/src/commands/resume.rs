@@ -1,0 +1,23 @@
+use crate::driving::{TraceArgs, drive};
+use crate::error::CliError;
+use crate::host::{DbArgs, HostArgs};
+use crate::output::{Exit, Output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The run's id
+    run: String,
+    #[command(flatten)]
+    db: DbArgs,
+    #[command(flatten)]
+    host: HostArgs,
+    #[command(flatten)]
+    trace: TraceArgs,
+}
+
+impl Args {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
+        Ok(drive(engine.resume(&self.run, self.trace.options(output)).await?, true, output).await)
+    }
+}

@@ -1,0 +1,98 @@
+//! Driving a run to its outcome, and reporting that.
+
+use crate::output::{Exit, Output, note, say, to_value};
+use crate::progress;
+use flowgraph::Value;
+use flowgraph_exec::{Outcome, ResumeOptions, Run, Status};
+use std::io::IsTerminal;
+
+/// What a shell reports for a process that SIGINT has ended.
+const INTERRUPTED: i32 = 130;
+
+#[derive(clap::Args)]
+pub(crate) struct TraceArgs {
+    /// Leave `nodes` and `calls` empty
+    #[arg(long)]
+    no_trace: bool,
+}
+
+impl TraceArgs {
+    pub(crate) fn wanted(&self, output: Output) -> bool {
+        output.json && !self.no_trace
+    }
+
+    pub(crate) fn options(&self, output: Output) -> ResumeOptions {
+        ResumeOptions::new().trace(self.wanted(output))
+    }
+}
+
+/// Ctrl-C suspends a stored run, and cancels any other.
+pub(crate) async fn drive(mut run: Run, stored: bool, output: Output) -> Exit {
+    let events =
+        (!output.json && std::io::stderr().is_terminal()).then(|| progress::show(run.events()));
+    let handle = run.handle();
+    tokio::spawn(async move {
+        tokio::signal::ctrl_c().await.ok()?;
+        if stored {
+            note("\nletting the calls in flight finish; Ctrl-C again leaves at once");
+            handle.suspend();
+        } else {
+            handle.cancel();
+        }
+        tokio::signal::ctrl_c().await.ok().map(|()| std::process::exit(INTERRUPTED))
+    });
+    let outcome = futures::join!(run, futures::future::OptionFuture::from(events)).0;
+    let exit = report(&outcome, output);
+    if stored && !output.json && outcome.status() == Status::Waiting {
+        note(format_args!(
+            "go on with `flowgraph answer` or `flowgraph resume {}`",
+            outcome.run_id()
+        ));
+    }
+    exit
+}
+
+pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
+    if output.json {
+        say(to_value(outcome));
+    } else {
+        for warning in outcome.warnings() {
+            note(format_args!(
+                "warning[{}] at {}: {}",
+                warning.code(),
+                warning.node(),
+                warning.message()
+            ));
+        }
+        for request in outcome.waiting() {
+            note(format_args!(
+                "waiting for {} {}: {}",
+                request.kind().as_str(),
+                request.id(),
+                request.message()
+            ));
+        }
+        if let Some(error) = outcome.error() {
+            let place = if error.node().is_empty() {
+                String::new()
+            } else {
+                format!(" at {}", error.node())
+            };
+            note(format_args!("error[{}]{place}: {}", error.code(), error.message()));
+        }
+        note(format_args!(
+            "run {} {} after {:.1?}",
+            outcome.run_id(),
+            outcome.status(),
+            outcome.elapsed()
+        ));
+        if outcome.status() == Status::Completed {
+            say(format_args!("{:#}", Value::from_iter(outcome.output())));
+        }
+    }
+    match outcome.status() {
+        Status::Completed => Exit::Done,
+        Status::Waiting => Exit::Waiting,
+        _ => Exit::Faulty,
+    }
+}

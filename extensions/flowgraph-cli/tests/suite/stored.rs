@@ -1,0 +1,88 @@
+use crate::support::Folder;
+use flowgraph::value;
+
+const FLOW: &str = "
+name: <b>Pay</b>
+nodes:
+  - {id: start, kind: trigger}
+  - {id: draft, kind: agent, config: {prompt: Write}}
+  - {id: ok, kind: approval, config: {message: Go}}
+  - {id: out, kind: transform, config: {value: =item.subject.text}}
+edges: [{from: start, to: draft}, {from: draft, to: ok}, {from: ok, from_port: approved, to: out}]";
+
+const MOCKS: &str = "model: {draft: [{text: '</pre><script>alert(1)</script>'}]}";
+
+fn waiting() -> Folder {
+    let folder = Folder::with(&[
+        ("flow.yaml", FLOW),
+        ("mocks.yaml", MOCKS),
+        ("edited.yaml", &FLOW.replace(".text}", ".text | length}")),
+    ]);
+    assert_eq!(
+        folder.json("run flow.yaml --mocks mocks.yaml --db db --run-id r", 3)["waiting"][0]["id"],
+        "ok.0"
+    );
+    folder
+}
+
+#[test]
+fn a_run_is_answered_once_and_keeps_its_graph_and_its_mocks() {
+    let folder = waiting();
+    assert_eq!(folder.json("run edited.yaml --db db --run-id r", 3)["calls"].elements().len(), 1);
+    assert_eq!(
+        folder.json("runs --db db --status waiting", 0)["runs"][0]["waiting"][0]["id"],
+        "ok.0"
+    );
+    assert_eq!(
+        folder.json(r#"answer r ok.0 {"aprove":true} --db db"#, 2)["error"]["code"],
+        "invalid_answer"
+    );
+    let output = folder.json(r#"answer r ok.0 {"approve":true} --db db"#, 0)["output"].clone();
+    assert!(output[0].as_str().is_some());
+    assert_eq!(
+        folder.json(r#"answer r ok.0 {"approve":false} --db db"#, 1)["answer"],
+        value!({"approve": true})
+    );
+    assert_eq!(folder.json("resume r --db db", 0)["output"], output);
+    assert_eq!(folder.json("cancel r --db db", 1)["status"], "completed");
+    assert_eq!(folder.json("resume other --db db", 2)["error"]["code"], "unknown_run");
+    assert_eq!(folder.json("resume r --db absent", 2)["error"]["code"], "unusable_file");
+}
+
+#[test]
+fn a_cancelled_run_takes_no_answer_and_can_be_pruned() {
+    let folder = waiting();
+    assert_eq!(folder.json("cancel r --db db", 0)["status"], "cancelled");
+    assert_eq!(
+        folder.json(r#"answer r ok.0 {"approve":true} --db db"#, 1)["error"]["code"],
+        "not_open"
+    );
+    assert_eq!(
+        folder.json("runs --db db --prune-before 9000-01-01T00:00:00Z", 0)["runs"],
+        value!([])
+    );
+}
+
+#[test]
+fn a_run_is_shown_forked_and_recorded() {
+    let folder = waiting();
+    folder.json(r#"answer r ok.0 {"approve":true} --db db"#, 0);
+    assert_eq!(folder.json("show r --db db", 0)["steps"][1]["attempts"][0]["type"], "model");
+    let page = folder.run("show r --db db --html").out;
+    assert!(
+        page.contains("&lt;script&gt;")
+            && page.contains("<svg")
+            && !page.contains("<script")
+            && !page.contains("<b>Pay")
+    );
+    assert_eq!(
+        folder.json("fork r edited.yaml --db db --preview", 0)["preview"][0],
+        value!({"action": "reuse", "address": "draft.0"})
+    );
+    let fork = folder.json("fork r edited.yaml --db db", 0);
+    assert_eq!((&fork["output"], &fork["calls"]), (&value!([31]), &value!([])));
+    std::fs::write(folder.0.path().join("case.json"), folder.run("show r --db db --case").out)
+        .unwrap();
+    assert_eq!(folder.json("test case.json", 0)["passed"], 1);
+    assert_eq!(folder.json("test case.json --flow edited.yaml", 1)["failed"], 1);
+}

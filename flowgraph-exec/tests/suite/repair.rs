@@ -1,0 +1,128 @@
+//! History, forks and recorded cases.
+
+use crate::durable::Bench;
+use crate::generate::{World, config, flows};
+use crate::support::{graph, start};
+use flowgraph::capability::{Answer, RequestKind};
+use flowgraph::{Graph, Value, value};
+use flowgraph_exec::mock::Case;
+use flowgraph_exec::{Engine, NodeStatus, Outcome, ResumeOptions, RunOptions, Status};
+use flowgraph_store::MemoryStore;
+use futures::FutureExt;
+use futures::executor::block_on;
+use proptest::prelude::*;
+
+fn pipeline(amount: &str, text: &str) -> Graph {
+    let nodes = format!(
+        "{{id: look, kind: tool_call, config: {{tool: look, args: {{n: 1, at: =now, run: =run.id, cc: =item.cc}}}}}},
+         {{id: ok, kind: approval, config: {{message: Go}}}},
+         {{id: pay, kind: tool_call, config: {{tool: pay, args: {{n: {amount}}}}}}},
+         {{id: mail, kind: tool_call, config: {{tool: mail, args: {{text: '{text}'}}}}}}"
+    );
+    graph(&nodes, "start look ok.approved pay mail")
+}
+
+/// A run that has paid, and then failed on a typo.
+fn failed() -> Bench {
+    let bench = Bench::default();
+    let asked = bench.start(&pipeline("2", "{{ item.m }}"), RunOptions::new());
+    bench.pass(60);
+    assert_eq!(
+        (bench.answer(&asked, Answer::approve()).status(), bench.calls().as_str()),
+        (Status::Failed, "look1 pay2")
+    );
+    bench.pass(3600);
+    bench
+}
+
+/// The preview in words, and the outcome.
+fn fork(bench: &Bench, run: &str, graph: &Graph) -> (String, Outcome) {
+    let fork = block_on(bench.engine().fork(run, &bench.engine().compile(graph).unwrap())).unwrap();
+    let words = |one: &Value| {
+        format!("{} {}", one["action"].as_str().unwrap(), one["address"].as_str().unwrap())
+    };
+    let preview: Vec<_> =
+        Value::from_serde(&fork.preview()).unwrap().elements().iter().map(words).collect();
+    assert_eq!(bench.calls(), "");
+    (preview.join(", "), block_on(fork.start(ResumeOptions::new())))
+}
+
+#[test]
+fn a_history_has_each_nodes_data_and_calls_nothing() {
+    let bench = failed();
+    let history = block_on(Engine::new().with_store(bench.store.clone()).history("r")).unwrap();
+    let [_, look, ok, pay, mail] = history.steps() else { panic!("{history:?}") };
+    assert!(
+        look.config()
+            .iter()
+            .any(|binding| binding.field() == "config.args.cc" && binding.value().is_null())
+    );
+    assert_eq!((ok.started().as_secs(), ok.ended().unwrap().as_secs()), (0, 60));
+    assert_eq!(
+        (pay.input()[0]["approved"].as_bool(), pay.attempts()[0].result()),
+        (Some(true), Some(Ok(&value!({"n": 2}))))
+    );
+    assert_eq!((mail.status(), mail.error().unwrap().code()), (NodeStatus::Failed, "null_binding"));
+    assert_eq!(bench.calls(), "");
+}
+
+#[test]
+fn a_fork_reuses_what_is_unchanged_and_asks_about_what_is_new() {
+    let bench = failed();
+    let (preview, asked) = fork(&bench, "r", &pipeline("2", "{{ item.n }}"));
+    assert_eq!(preview, "reuse look.0, reuse ok.0, reuse pay.0, ask mail.0~ask1");
+    let mended = bench.answer(&asked, Answer::approve());
+    assert_eq!((mended.output(), bench.calls().as_str()), (&[value!({"text": "2"})][..], "mail"));
+
+    // The mail does not depend on the amount here, so it is not sent again behind the new payment.
+    let (preview, asked) = fork(&bench, mended.run_id(), &pipeline("3", "2"));
+    assert_eq!(
+        preview,
+        "reuse look.0, reuse ok.0, ask pay.0~ask1, undecided pay.0, undecided mail.0"
+    );
+    assert_eq!(
+        (bench.answer(&asked, Answer::approve()).status(), bench.calls().as_str()),
+        (Status::Completed, "pay3")
+    );
+}
+
+#[test]
+fn a_fork_does_not_repeat_a_write_that_may_have_happened() {
+    let (bench, flow) =
+        (Bench::default(), graph("{id: pay, kind: tool_call, config: {tool: pay}}", "start pay"));
+    bench.stuck.lock().unwrap().push("pay");
+    assert!(start(&bench.engine(), &flow, RunOptions::new().run_id("r")).now_or_never().is_none());
+    assert_eq!(bench.calls(), "pay");
+    let (preview, outcome) = fork(&bench, "r", &flow);
+    assert_eq!(
+        (preview.as_str(), outcome.waiting()[0].kind()),
+        ("ask pay.0~unknown1", RequestKind::OutcomeUnknown)
+    );
+    assert_eq!(bench.calls(), "");
+}
+
+#[test]
+fn a_recorded_case_passes_and_notices_a_changed_flow() {
+    let case = Case::try_from(&block_on(failed().engine().record_case("r")).unwrap()).unwrap();
+    block_on(case.check(&Engine::new())).unwrap();
+    assert!(block_on(case.with_graph(pipeline("2", "hi")).check(&Engine::new())).is_err());
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn a_completed_run_records_as_a_case_and_forks_with_no_new_success(graph in flows(), order in any::<[u8; 8]>()) {
+        let world = World::default();
+        let engine = Engine::new().with_tools(world.clone()).with_store(MemoryStore::new());
+        let outcome = world.drive(&mut start(&engine, &graph, RunOptions::new().items([1, 2, 3]).run_id("r")), &order);
+        if outcome.status() == Status::Completed {
+            let case = Case::try_from(&block_on(engine.record_case("r")).unwrap()).unwrap();
+            prop_assert_eq!(block_on(case.check(&Engine::new())), Ok(()));
+            let fork = block_on(engine.fork("r", &engine.compile(&graph).unwrap())).unwrap();
+            let again = world.drive(&mut fork.start(ResumeOptions::new().trace(true)), &order);
+            prop_assert_eq!(again.output(), outcome.output());
+            prop_assert!(again.trace().calls().iter().all(|call| call.result().unwrap().is_err()));
+        }
+    }
+}
