@@ -3,6 +3,7 @@
 mod conflict;
 mod names;
 mod removals;
+mod splices;
 mod table;
 mod values;
 
@@ -53,6 +54,7 @@ pub fn merge(base: &Graph, ours: &Graph, theirs: &Graph) -> Merged {
     merge_nodes(&mut nodes, &old_ids, &mut conflicts);
     merge_edges(&mut edges, &mut conflicts);
     removals::settle(&mut nodes, &mut edges, &mut conflicts);
+    splices::settle(&mut nodes, &mut edges, &mut conflicts);
     let lists = [nodes, edges].map(|table| table.into_list(&mut conflicts));
 
     let [_, ours, theirs] = &documents;

@@ -7,6 +7,9 @@ const REMOVE: &str = "{op: remove_node, id: a, reconnect: true}";
 const CHANGE: &str = "{op: set_config, id: a, path: /args/x, value: 2}";
 const READ: &str = "{op: set_config, id: c, path: /value, value: '=nodes.a.item'}";
 const LINK: &str = "{op: add_edge, edge: {from: a, to: c}}";
+const GATE: &str = "{op: insert_node, node: {id: ok, kind: approval}, edge: {from: b, to: c}}";
+const SPLICE: &str = "{op: insert_node, node: {id: f, kind: limit}, edge: {from: b, to: c}}";
+const CUT: &str = "{op: remove_edge, edge: {from: b, to: c}}";
 const ADD: &str = "{op: add_node, node: {id: z, kind: stop}}";
 
 #[test]
@@ -48,6 +51,9 @@ fn a_conflict_names_its_place_and_keeps_ours() {
         (CHANGE, REMOVE, RemovedAndChanged, "a", None),
         (REMOVE, RENAME, RemovedAndChanged, "a", None),
         (RENAME, REMOVE, RemovedAndChanged, "z", None),
+        (GATE, SPLICE, BothChanged, "b", Some("edges")),
+        (GATE, CUT, RemovedAndChanged, "b", Some("edges")),
+        (CUT, GATE, RemovedAndChanged, "b", Some("edges")),
         (REMOVE, LINK, RemovedAndUsed, "a", Some("edges")),
         (LINK, REMOVE, RemovedAndUsed, "a", Some("edges")),
         (REMOVE, READ, RemovedAndUsed, "c", Some("config.value")),
