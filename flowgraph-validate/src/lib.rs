@@ -30,6 +30,7 @@ mod model;
 mod report;
 mod rules;
 mod shapes;
+mod trials;
 mod validator;
 
 pub use context::Context;

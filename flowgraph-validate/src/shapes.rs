@@ -5,11 +5,11 @@
 
 use crate::model::{Input, Link, Model, NodeModel};
 use crate::validator::Validator;
-use flowgraph::Value;
 use flowgraph::internal::{
     BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Shape, Shapes, Stop,
     Trigger,
 };
+use flowgraph::{Severity, Value};
 
 const ROUNDS: usize = 6;
 
@@ -25,6 +25,8 @@ pub(crate) struct NodeShapes {
     pub(crate) input: Shape,
     /// The input that is not feedback.
     pub(crate) entry: Shape,
+    /// Whether it lies behind a condition, filter or switch that tests keys or types.
+    pub(crate) tested: bool,
     /// By port; `None` until the node has been visited.
     ports: Option<Vec<Shape>>,
     /// By expression of the node: what it gives, and what it misses.
@@ -197,8 +199,27 @@ impl<'a> Inference<'a> {
         };
         let ports =
             node.outputs.iter().flatten().map(AsRef::as_ref).enumerate().map(port).collect();
-        NodeShapes { ports: Some(ports), input: view.input, entry, expressions: view.expressions }
+        let topology = &self.model.topology;
+        let tested = topology.forward_into(index).any(|link| {
+            self.nodes[link.from].tested || sorts_by_shape(&self.model.nodes[link.from])
+        });
+        NodeShapes {
+            ports: Some(ports),
+            tested,
+            input: view.input,
+            entry,
+            expressions: view.expressions,
+        }
     }
+}
+
+fn sorts_by_shape(node: &NodeModel) -> bool {
+    matches!(node.value["kind"].as_str(), Some("condition" | "filter" | "switch"))
+        && node.expressions.iter().any(|expression| tests_shape(expression))
+}
+
+fn tests_shape(expression: &Expression) -> bool {
+    expression.programs().any(|(_, program)| program.tests_shape())
 }
 
 struct View<'a, 'b> {
@@ -237,6 +258,13 @@ impl Shapes for View<'_, '_> {
 }
 
 impl Inferred {
+    /// How grave a clash with a shape is at `path` of a node. A test of keys or types may keep it
+    /// from ever happening.
+    pub(crate) fn severity(&self, node: &NodeModel, path: &Path) -> Severity {
+        let own = node.expression_at(path).is_some_and(|at| tests_shape(&node.expressions[at]));
+        if own || self.nodes[node.index].tested { Severity::Warning } else { Severity::Error }
+    }
+
     /// What the expression at `path` of a node gives, if there is one.
     pub(crate) fn at(&self, node: &NodeModel, path: &Path) -> Option<&Shape> {
         self.nodes[node.index].expressions.get(node.expression_at(path)?).map(|(shape, _)| shape)

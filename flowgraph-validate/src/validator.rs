@@ -3,6 +3,7 @@ use crate::model::{Model, Origin};
 use crate::report::{Checked, Footprint, Report};
 use crate::rules::RULES;
 use crate::shapes::{Inferred, infer};
+use crate::trials::Trials;
 use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, ToolContract};
 use flowgraph::internal::{Contracts, Need, Path, Segment};
@@ -68,8 +69,7 @@ impl Validator {
     /// Finds every fault of a graph and of its sub-flows.
     pub fn validate(&self, graph: &Graph) -> Report {
         let mut report = self.find(graph);
-        let nodes = report.checked.flows.iter().map(|flow| flow.nodes.len()).sum();
-        report.diagnostics = self.vet(graph, nodes, &report.diagnostics);
+        report.diagnostics = Trials::new(self, 1).vet(graph, &report);
         report
     }
 

@@ -10,6 +10,7 @@ mod presume;
 mod reach;
 mod reads;
 mod regions;
+mod spellings;
 mod topology;
 
 pub use edge::{EdgeModel, Input};
@@ -19,9 +20,8 @@ pub use reach::Reach;
 pub use reads::Read;
 pub use topology::{Link, Topology};
 
-use flowgraph::internal::{Expression, Field, GraphFields, Need, Reader, nearest};
+use flowgraph::internal::{Expression, Field, GraphFields, Need, Reader};
 use flowgraph::{Graph, Limits, Text, Value};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Where a sub-flow is first used.
 #[derive(Debug)]
@@ -46,8 +46,7 @@ pub struct Model {
     pub edges: Vec<EdgeModel>,
     pub topology: Topology,
     ids: foldhash::HashMap<Text, usize>,
-    /// How many more ids may be compared in search of misspellings, which keeps cost linear.
-    comparisons: AtomicUsize,
+    spellings: spellings::Spellings,
 }
 
 impl Model {
@@ -64,9 +63,7 @@ impl Model {
             edges: Vec::new(),
             topology: Topology::default(),
             ids: Default::default(),
-            comparisons: AtomicUsize::new(
-                100_000 + 8 * graph.as_object()["nodes"].elements().len(),
-            ),
+            spellings: Default::default(),
         };
         let (nodes, edges) =
             (model.document["nodes"].elements(), model.document["edges"].elements());
@@ -89,19 +86,13 @@ impl Model {
 
     /// The nodes whose id `id` may misspell, the nearest first.
     pub fn near_misses(&self, id: &str) -> Vec<usize> {
-        let spend = |left: usize| left.checked_sub(self.nodes.len());
-        if self.comparisons.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
-            return Vec::new();
-        }
-        let close = |node: &&NodeModel| nearest(id, [node.id.as_str()]).is_some();
-        let mut left: Vec<_> =
-            self.nodes.iter().filter(close).map(|node| node.id.as_str()).collect();
-        let best = std::iter::from_fn(|| {
-            let best = nearest(id, left.iter().copied())?;
-            left.retain(|other| *other != best);
-            self.find(best)
-        });
-        best.take(3).collect()
+        self.spellings.near(id, &self.nodes).into_iter().filter_map(|id| self.find(id)).collect()
+    }
+
+    /// What checking it has cost so far, in nodes.
+    pub(crate) fn cost(&self) -> usize {
+        const COMPARISONS_AS_ONE_NODE: usize = 8;
+        self.nodes.len() + self.spellings.compared() / COMPARISONS_AS_ONE_NODE
     }
 
     /// Every expression, with its node.

@@ -1,5 +1,5 @@
 use super::{Model, NodeModel, Reach};
-use flowgraph::internal::{Expression, Name, Reference};
+use flowgraph::internal::{Expression, Name, Program, Reference};
 use std::ops::Range;
 
 /// One use of `nodes.x` by a node whose place in the graph is known.
@@ -17,6 +17,14 @@ impl Read<'_> {
     /// Whether it reads `.item`, and not `.items`.
     pub fn one_item(&self) -> bool {
         matches!(self.reference.name, Name::NodeItem(_))
+    }
+
+    /// Whether the read is guarded, or its own program or template part may deal with null.
+    pub fn handles_null(&self) -> bool {
+        let programs =
+            self.expression.programs().take_while(|(start, _)| *start <= self.span.start);
+        self.reference.guarded
+            || programs.last().map(|(_, program)| program).is_some_and(Program::branches)
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let term = |(index, piece): (usize, &Piece)| match piece {
             Piece::Text(text) => Value::from(text).to_string(),
             Piece::Program(part) if index == 0 => format!("({})", expression.source[part.clone()].trim()),
-            Piece::Program(part) => format!("(({}) // error(\"a part is null\") | @uri)", expression.source[part.clone()].trim()),
+            Piece::Program(part) => format!("(({}) | if . == null then error(\"a part is null\") else @uri end)", expression.source[part.clone()].trim()),
         };
         let program = format!("={}", pieces.iter().enumerate().map(term).collect::<Vec<_>>().join(" + "));
         let finding = Diagnostic::error("invalid_field", "a `{{ }}` part of a URL is percent-encoded, so it cannot be the base")

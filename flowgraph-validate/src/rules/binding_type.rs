@@ -4,7 +4,7 @@ use flowgraph::Diagnostic;
 use flowgraph::internal::Form;
 
 pub(super) const CODES: Codes =
-    &[("type_mismatch", "error", "A binding, such as a test or a tool's argument, cannot give the type that is needed")];
+    &[("type_mismatch", "error or warning", "A binding, such as a test or a tool's argument, cannot give the type that is needed. A warning behind a test with `has` or `type`")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in context.model.nodes.iter().filter(|node| !node.is_disabled()) {
@@ -15,11 +15,12 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
                 continue;
             }
             let message = format!("`{}` must be {}, but gives {}", expression.path, expect.what, shape.describe());
+            let severity = context.shapes.severity(node, &expression.path);
             let help = match expect.code {
                 "not_boolean" => "compare it with something, as with `!= null` or `> 0`",
                 _ => "convert it, or read another property",
             };
-            findings.node(node, &expression.path, Diagnostic::error("type_mismatch", message).with_help(help));
+            findings.node(node, &expression.path, Diagnostic::error("type_mismatch", message).with_help(help).with_severity(severity));
         }
     }
 }

@@ -51,7 +51,7 @@ fn binding(context: &Context<'_>, node: &NodeModel, flaw: &Flaw, finding: Diagno
         Problem::Mismatch(_) => (finding, rewrite::retyped(source)),
         Problem::Syntax(_) => match rewrite::mended(source, context.model, node, &context.shapes.nodes[node.index].input) {
             Some((better, help)) => (finding.with_help(help), Some(better.into())),
-            None => (finding, None),
+            None => (rewrite::prose_help(source).into_iter().fold(finding, Diagnostic::with_help), None),
         },
         _ => (finding, None),
     }

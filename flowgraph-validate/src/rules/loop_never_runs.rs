@@ -4,7 +4,7 @@ use super::Codes;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::internal::{Binding, Evaluator, Loop, Name, Path, Reference, Rest, Scope, Transform};
-use flowgraph::{Diagnostic, Failure, Object, Value};
+use flowgraph::{Diagnostic, Failure, Object, Text, Value};
 
 pub(super) const CODES: Codes = &[("loop_never_runs", "warning", "A loop's `while` is false before its first pass")];
 
@@ -41,21 +41,26 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 fn entry(context: &Context<'_>, node: &NodeModel, test: &Binding) -> Option<Value> {
     let Binding::Expression(test) = test else { return Some(Value::Null) };
     let model = context.model;
-    let constant = match model.topology.forward_into(node.index).collect::<Vec<_>>()[..] {
-        [only] => Some(&model.nodes[only.from]).filter(|source| !source.is_disabled()),
+    let source = match model.topology.forward_into(node.index).collect::<Vec<_>>()[..] {
+        [only] => Some(&model.nodes[only.from]).filter(|source| !source.is_disabled() && only.port == source.port("main")),
         _ => None,
     };
-    let constant = constant.and_then(|source| source.config::<Transform>()?.value.as_ref()?.as_literal());
+    let transform = source.and_then(NodeModel::config::<Transform>);
+    let constant = transform.and_then(|transform| transform.value.as_ref()?.as_literal());
+    let set = transform.iter().flat_map(|transform| &transform.set.0);
+    let set: Object = set.filter_map(|(key, binding)| Some((key, binding.as_literal()?))).collect();
     let record = context.shapes.nodes[node.index].entry.record().filter(|record| record.rest == Rest::Closed);
+    let known_key = |key: &Text| set.contains_key(key) || record.is_some_and(|record| !record.fields.contains_key(key));
     let known = |reference: &Reference| match (&reference.name, reference.keys.first()) {
         (Name::Pass, _) => true,
         (Name::Item, _) if constant.is_some() => true,
-        (Name::Item, Some((key, _))) => record.is_some_and(|record| !record.fields.contains_key(key)),
+        (Name::Item, Some((key, _))) => known_key(key),
         (Name::NodeItem(id), _) => model.find(id).is_some_and(|source| model.topology.encloses(node.index, source)),
         _ => false,
     };
     let mut references = test.references().map(|(_, reference)| reference).peekable();
-    let reads_dot = test.programs().any(|(_, program)| program.reads_dot());
-    let all_known = (references.peek().is_some() || reads_dot) && references.all(known) && (constant.is_some() || !reads_dot);
-    all_known.then(|| constant.cloned().unwrap_or_else(|| Object::new().into()))
+    let dot_keys = test.programs().map(|(_, program)| program.keys_of_dot()).collect::<Option<Vec<_>>>().map(|keys| keys.concat());
+    let reads = references.peek().is_some() || dot_keys.as_ref().is_none_or(|keys| !keys.is_empty());
+    let dot_known = constant.is_some() || dot_keys.is_some_and(|keys| keys.iter().all(known_key));
+    (reads && dot_known && references.all(known)).then(|| constant.cloned().unwrap_or_else(|| set.into()))
 }

@@ -8,9 +8,9 @@ pub(super) const CODES: Codes = &[("maybe_skipped", "warning", "A required value
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let exposed = |read: &&Read<'_>| {
-        let takes_one = read.one_item() || read.expression.source.contains(".items[0]");
-        let handled = read.reference.guarded || read.expression.programs().any(|(_, program)| program.branches());
-        read.reach.finished && takes_one && !handled && is_required(context, read)
+        let rest = read.expression.source.get(read.span.end..).unwrap_or_default();
+        let takes_one = read.one_item() || rest.trim_start_matches(['"', ']']).starts_with(".items[0]");
+        read.reach.finished && takes_one && !read.handles_null() && is_required(context, read)
     };
     let reads: Vec<_> = context.reads.iter().filter(exposed).collect();
     if reads.is_empty() {

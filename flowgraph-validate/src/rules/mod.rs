@@ -1,5 +1,6 @@
 //! The rules, one a file, each with the codes that it reports.
 
+mod fit;
 mod rewrite;
 
 use crate::{Context, Findings};
@@ -57,6 +58,7 @@ register! {
     sub_flow,
     unknown_property,
     binding_type,
+    transform_item,
     unknown_tool,
     tool_arguments,
     base_url,

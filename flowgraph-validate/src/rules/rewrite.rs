@@ -10,6 +10,25 @@ use flowgraph::internal::{
 /// A program reports only its first undefined name, and may have several.
 const NAMES: usize = 8;
 
+/// What a program may start with, followed by a space.
+const JQ_WORDS: [&str; 13] = [
+    "if", "try", "reduce", "foreach", "label", "def", "item", "items", "index", "pass", "now",
+    "trigger", "inputs",
+];
+
+/// The help for a faulty program that starts as a sentence does.
+pub(super) fn prose_help(source: &str) -> Option<&'static str> {
+    let mut words = source.strip_prefix('=')?.split_whitespace();
+    let first = words.next()?.trim_end_matches([',', ':', '!', '?', '.']);
+    let goes_on = words.next().is_some_and(|word| {
+        word.starts_with(char::is_alphabetic) && !matches!(word, "and" | "or" | "as")
+    });
+    let prose =
+        first.chars().all(char::is_alphabetic) && !JQ_WORDS.contains(&first) && !first.is_empty();
+    (prose && (goes_on || first.starts_with(char::is_uppercase)))
+        .then_some("`=` starts a jq program; text goes without it, with values in `{{ }}`")
+}
+
 /// The program of a template that is one part and nothing else.
 fn sole_part(template: &str) -> Option<&str> {
     let Ok(Syntax::Template(pieces)) = split(template) else { return None };
@@ -26,6 +45,10 @@ pub(super) fn retyped(text: &str) -> Option<Value> {
         text.parse::<Value>().ok().filter(|v| v.as_bool().is_some() || v.as_number().is_some())
     {
         return Some(scalar);
+    }
+    // A second `=` would make the program a literal.
+    if text.starts_with('=') {
+        return None;
     }
     let program = format!("={}", sole_part(text.trim()).unwrap_or(text));
     syntax_errors(&program).is_empty().then(|| program.into())
@@ -63,10 +86,8 @@ fn unmixed(source: &str) -> Option<(String, String)> {
             .all(|c| c.is_alphabetic() || c == '\'')
     };
     let words: Vec<_> = rest.split_whitespace().collect();
-    let jq = [
-        "if", "try", "reduce", "def", "item", "items", "index", "pass", "now", "trigger", "inputs",
-    ];
-    let prose = words.len() > 1 && words.iter().take(3).all(is_word) && !jq.contains(&words[0]);
+    let prose =
+        words.len() > 1 && words.iter().take(3).all(is_word) && !JQ_WORDS.contains(&words[0]);
     let reads =
         ["item.", "nodes.", "inputs.", "trigger.", " ."].iter().any(|name| rest.contains(name));
     (rest.contains("{{") || prose && !reads)

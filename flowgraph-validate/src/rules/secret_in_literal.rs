@@ -27,7 +27,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 }
 
 fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path)) {
-    if value.as_str().is_some_and(|text| is_named_secret(key, text) || holds_token(text)) {
+    if value.as_str().is_some_and(|text| is_named_secret(key, text) || holds_token(text) || holds_credential(text)) {
         return found(path);
     }
     // An inline sub-flow is checked as a flow of its own.
@@ -48,8 +48,26 @@ fn is_named_secret(key: &str, text: &str) -> bool {
     key == "token" || KEY_ENDINGS.iter().any(|ending| key.ends_with(ending))
 }
 
+fn is_mixed(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
+}
+
+/// The characters at the start of a text that a token can have.
+fn leading_token(text: &str) -> &str {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.~+/%".contains(c)).next().unwrap_or_default()
+}
+
+/// A secret parameter of a URL, or a token after `Bearer`, also inside a program or a template.
+fn holds_credential(text: &str) -> bool {
+    let mut parameters = text.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='));
+    let mut bearers = text.split("Bearer ").skip(1).map(leading_token);
+    parameters.any(|(key, value)| leading_token(key) == key && is_named_secret(key, leading_token(value)))
+        || bearers.any(|token| token.len() >= 16 && is_mixed(token))
+}
+
 fn holds_token(text: &str) -> bool {
-    let random = |word: &str| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    // A slug is short words with dashes between them.
+    let random = |word: &str| word.len() >= 20 && word.split(['-', '_']).any(|run| run.len() >= 12 && is_mixed(run));
     let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
     let userinfo = text.split_once("://").and_then(|(_, rest)| rest.split(['/', ' ']).next()?.split_once('@'));
     words.any(|word| random(word) && PREFIXES.iter().any(|prefix| word.starts_with(prefix)))

@@ -1,38 +1,92 @@
 use super::Codes;
 use crate::context::did_you_mean;
 use crate::{Context, Findings};
-use crate::model::Model;
+use crate::model::{EdgeModel, Model, NodeModel};
 use crate::findings::spliced;
 use flowgraph::{Diagnostic, Text};
-use flowgraph::internal::{Expression, Path, listing};
-use std::collections::HashSet;
+use flowgraph::internal::{Expression, Path, is_id, listing};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 
 pub(super) const CODES: Codes = &[("unknown_node", "error", "An edge or a reference names a node that does not exist")];
 
+/// An id that no node has, where an edge or an expression names it.
+struct Use<'a> {
+    id: &'a Text,
+    presumed: Option<usize>,
+    site: Site<'a>,
+}
+
+enum Site<'a> {
+    Edge(&'a EdgeModel, &'static str),
+    Reference(&'a NodeModel, &'a Expression, Range<usize>),
+}
+
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
+    let (uses, named) = uses(model);
+    let own = misspelt_ids(&uses, &named);
+    let mut reported = HashSet::new();
+    for Use { id, presumed, site } in uses {
+        if let Some(node) = own.get(id).map(|node| &model.nodes[*node]) {
+            if reported.insert(id) {
+                let finding = Diagnostic::error("unknown_node", format!("there is no node `{id}`, and nothing uses `{}`", node.id));
+                findings.node(node, &Path::of("id"), finding.with_help(did_you_mean(id))).set(Some(id));
+            }
+            continue;
+        }
+        let (finding, better) = (unknown(model, id, presumed), presumed.map(|node| &model.nodes[node].id));
+        match site {
+            Site::Edge(edge, key) => findings.edge(edge, &Path::of(key), finding).set(better),
+            Site::Reference(node, expression, span) => {
+                findings.node(node, &expression.path, finding.with_span(span)).set(better.and_then(|better| renamed(expression, id, better)))
+            }
+        };
+    }
+}
+
+/// The uses of unknown ids, and the nodes that are named rightly.
+fn uses(model: &Model) -> (Vec<Use<'_>>, HashSet<usize>) {
+    let (mut uses, mut named) = (Vec::new(), HashSet::new());
     for edge in &model.edges {
         for (key, presumed) in [("from", edge.from), ("to", edge.to)] {
-            let written = edge.edge.as_object()[key].as_str();
-            if let Some(id) = written.filter(|id| model.find(id).is_none()) {
-                findings.edge(edge, &Path::of(key), unknown(model, id, presumed)).set(presumed.map(|node| &model.nodes[node].id));
+            let Some(id) = edge.edge.as_object()[key].as_text() else { continue };
+            match model.find(id) {
+                Some(node) => _ = named.insert(node),
+                None => uses.push(Use { id, presumed, site: Site::Edge(edge, key) }),
             }
         }
     }
     for (node, expression) in model.expressions() {
-        let mut reported = HashSet::new();
+        let mut seen = HashSet::new();
         for (offset, reference) in expression.references() {
             let Some(id) = reference.name.node() else { continue };
-            if model.find(id).is_none() && reported.insert(id) {
+            if let Some(node) = model.find(id) {
+                named.insert(node);
+            } else if seen.insert(id) {
                 let near = model.near_misses(id);
                 let presumed = near.iter().find(|near| **near != node.index).or(near.first()).copied();
                 let span = offset + reference.span.start..offset + reference.span.end;
-                let finding = unknown(model, id, presumed).with_span(span);
-                let better = presumed.and_then(|presumed| renamed(expression, id, &model.nodes[presumed].id));
-                findings.node(node, &expression.path, finding).set(better);
+                uses.push(Use { id, presumed, site: Site::Reference(node, expression, span) });
             }
         }
     }
+    (uses, named)
+}
+
+/// The nodes whose own id is the slip, by the spelling on which all of several uses agree.
+fn misspelt_ids<'a>(uses: &[Use<'a>], named: &HashSet<usize>) -> HashMap<&'a Text, usize> {
+    let mut spellings = BTreeMap::<usize, Vec<&Text>>::new();
+    for Use { id, presumed, .. } in uses {
+        if let Some(node) = presumed.filter(|node| !named.contains(node)) {
+            spellings.entry(node).or_default().push(id);
+        }
+    }
+    let agreed = |(node, ids): (usize, Vec<&'a Text>)| match ids[..] {
+        [first, _, ..] if is_id(first) && ids.iter().all(|id| *id == first) => Some((first, node)),
+        _ => None,
+    };
+    spellings.into_iter().filter_map(agreed).collect()
 }
 
 fn unknown(model: &Model, id: &str, presumed: Option<usize>) -> Diagnostic {

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::context::{did_you_mean, suggest};
 use crate::model::{Input, Model, NodeModel};
 use crate::{Context, Findings};
-use flowgraph::internal::{Expression, Miss, Name, Rest, listing};
+use flowgraph::internal::{Expression, Miss, Name, Rest, is_clear_typo, listing};
 use flowgraph::{Diagnostic, Severity};
 use std::collections::HashSet;
 use std::ops::Range;
@@ -20,13 +20,14 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         for (expression, (_, misses)) in node.expressions.iter().zip(&context.shapes.nodes[node.index].expressions) {
             let mut seen = HashSet::new();
             for miss in misses.iter().filter(|miss| miss.follows != Some(Name::Inputs) && seen.insert(miss.span.start)) {
-                report(context.model, node, expression, miss, findings);
+                report(context, node, expression, miss, findings);
             }
         }
     }
 }
 
-fn report(model: &Model, node: &NodeModel, expression: &Expression, miss: &Miss, findings: &mut Findings) {
+fn report(context: &Context<'_>, node: &NodeModel, expression: &Expression, miss: &Miss, findings: &mut Findings) {
+    let model = context.model;
     let (key, source, record) = (&miss.key, &*expression.source, miss.target.record());
     let keys = || record.into_iter().flat_map(|record| record.fields.keys()).map(|key| key.as_str());
     let rest = if miss.target.may_be("object") { record.map_or(Rest::Unknown, |record| record.rest) } else { Rest::Closed };
@@ -35,49 +36,61 @@ fn report(model: &Model, node: &NodeModel, expression: &Expression, miss: &Miss,
         None if miss.target.may_be("array") => "pick an element first, as with `[0]`".into(),
         None => "only an object has properties".into(),
     });
-    let wrapper = wrapper(source, miss, rest).filter(|_| near.is_none() || miss.key == "item" || miss.key == "json");
-    if wrapper.is_none() && (rest == Rest::Unknown || miss.guarded && near.is_none()) {
+    let wrapper = wrapper(source, miss).filter(|_| near.is_none() || miss.key == "item" || miss.key == "json");
+    if wrapper.is_none() && miss.guarded && near.is_none() {
         return;
     }
     let message = match (owner(model, node, miss), miss.target.rules_out(["object"])) {
         (_, true) => format!("`{key}` is read from {}", miss.target.describe()),
-        (Some(id), _) if rest != Rest::Unknown => format!("`{id}` emits no property `{key}`"),
-        _ if rest == Rest::Unknown => format!("the item is not known to have a property `{key}`"),
+        (Some(id), _) => format!("`{id}` emits no property `{key}`"),
         _ => format!("there is no property `{key}` here"),
     };
-    let certain = rest == Rest::Closed && !miss.guarded && !node.is_disabled();
+    let certain = rest == Rest::Closed && !miss.guarded && !node.is_disabled()
+        && context.shapes.severity(node, &expression.path) == Severity::Error;
     let finding = Diagnostic::error("unknown_property", message)
         .with_severity(if certain { Severity::Error } else { Severity::Warning })
         .with_span(miss.span.clone());
     match wrapper {
-        Some((span, help)) => findings.node(node, &expression.path, finding.with_help(help)).splice(source, Some((span, ""))),
+        Some((span, help)) => {
+            let change = (certain || leads_on(model, miss)).then_some((span, ""));
+            findings.node(node, &expression.path, finding.with_help(help)).splice(source, change)
+        }
         None => {
             let spelt = source.get(miss.span.clone()) == Some(key.as_str());
-            findings.node(node, &expression.path, finding.with_help(help)).respell(source, miss.span.clone(), near.filter(|_| spelt))
+            let near = near.filter(|near| spelt && (certain || is_clear_typo(key, near)));
+            findings.node(node, &expression.path, finding.with_help(help)).respell(source, miss.span.clone(), near)
         }
     };
 }
 
 /// What to delete where a name has a dot in front, or where an item is read through a wrapper that
 /// other engines have.
-fn wrapper(source: &str, miss: &Miss, rest: Rest) -> Option<(Range<usize>, String)> {
+fn wrapper(source: &str, miss: &Miss) -> Option<(Range<usize>, String)> {
     let (key, dot) = (miss.key.as_str(), miss.span.start.checked_sub(1)?);
     if source.get(dot..miss.span.end)? != format!(".{key}") {
         return None;
     }
-    let leads_on = miss.next.as_ref().is_some_and(|next| {
-        rest == Rest::Unknown || miss.target.record().is_some_and(|record| record.fields.contains_key(next))
-    });
-    let unsure = rest == Rest::Unknown && (miss.next.is_none() || !matches!(key, "item" | "json" | "nodes"));
-    if unsure {
-        None
-    } else if miss.from_dot && NAMES.contains(&key) {
+    if miss.from_dot && NAMES.contains(&key) {
         Some((dot..miss.span.start, did_you_mean(key)))
-    } else if leads_on && (key == "json" || rest != Rest::Unknown && matches!(key, "item" | "output" | "data")) {
+    } else if next_is_listed(miss) && matches!(key, "json" | "item" | "output" | "data") {
         Some((dot..miss.span.end, format!("an item has no wrapper; leave `.{key}` out")))
     } else {
         None
     }
+}
+
+fn next_is_listed(miss: &Miss) -> bool {
+    miss.next.as_ref().zip(miss.target.record()).is_some_and(|(next, record)| record.fields.contains_key(next))
+}
+
+/// Whether the next key exists once the wrapper is gone. If not, the item may have such a key itself.
+fn leads_on(model: &Model, miss: &Miss) -> bool {
+    miss.next.as_ref().is_some_and(|next| match miss.key.as_str() {
+        "nodes" => model.find(next).is_some(),
+        "inputs" => model.document["inputs"].get(next).is_some(),
+        "json" | "item" => next_is_listed(miss),
+        _ => false,
+    })
 }
 
 /// The node whose item is read, if that is one node.

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Agent, Path, listing};
+use flowgraph::internal::{Agent, Path, is_clear_typo, listing};
 use std::collections::HashMap;
 
 pub(super) const CODES: Codes = &[("unknown_tool", "error", "There is a catalog, and it lacks the tool")];
@@ -21,7 +21,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             let all = || format!("the tools are {}", listing(names()));
             let (near, help) = suggestions.entry(tool).or_insert_with(|| suggest(tool, names(), all));
             let finding = Diagnostic::error("unknown_tool", format!("there is no tool `{tool}`"));
-            findings.node(node, &path, finding.with_help(&*help)).set(*near);
+            findings.node(node, &path, finding.with_help(&*help)).set(near.filter(|near| is_clear_typo(tool, near)));
         }
     }
 }

@@ -88,3 +88,31 @@ fn rules() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
 }
+
+#[test]
+fn prose_without_a_fix_has_a_help() {
+    let case =
+        yaml("nodes: [{id: t, kind: transform, config: {value: '=Summarise item.text for me'}}]");
+    let report = shop_validator().validate(&graph_of(&case));
+    let finding = Value::from_serde(&report.diagnostics()[0]).unwrap();
+    assert!(finding["help"].as_str().unwrap().contains("text goes without it"), "{finding}");
+}
+
+#[test]
+fn each_typo_of_a_large_flow_has_its_fix() {
+    for read in ["nodes.first.item.nmae", "nodes.stp_PREVIOUS.item"] {
+        let node = |at: usize| {
+            let read = read.replace("PREVIOUS", &(at - 1).to_string());
+            yaml(&format!("{{id: step_{at}, kind: transform, config: {{value: ={read}}}}}"))
+        };
+        let first = ["first", "step_0"].map(|id| {
+            yaml(&format!("{{id: {id}, kind: transform, config: {{value: {{name: a}}}}}}"))
+        });
+        let nodes: Value = first.into_iter().chain((1..=400).map(node)).collect();
+        let (graph, validator) =
+            (graph_of(&Object::new().with("nodes", nodes).into()), shop_validator());
+        let report = validator.validate(&graph);
+        assert_eq!(report.diagnostics().iter().filter(|f| !f.fix().is_empty()).count(), 400);
+        assert_eq!(validator.fix(&graph).report().diagnostics(), []);
+    }
+}

@@ -37,3 +37,11 @@
   effect: write
   input_schema: {type: object, required: [sku, amount], properties: {sku: {type: string}, amount: {type: number}}}
   output_schema: {type: object, additionalProperties: false, required: [receipt], properties: {receipt: {type: string}}}
+- name: publish
+  effect: write
+  input_schema:
+    type: object
+    properties:
+      cc: {anyOf: [{type: string}, {type: "null"}]}
+      tags: {oneOf: [{type: array, items: {type: string}}, {type: "null"}]}
+      action: {enum: [publish, draft]}

@@ -28,9 +28,8 @@
 
 - about: "A json wrapper where the shape is unknown"
   nodes:
-    - {id: t, kind: transform, config: {value: =item.json.email}}
-  finds: "unknown_property?"
-  fixed: '"=item.email"'
+    - {id: t, kind: transform, config: {value: [=item.json.email, =.item.email, =.nodes.length]}}
+  finds: ""
 
 - about: "A template after `=`"
   nodes:
@@ -300,3 +299,202 @@
   nodes:
     - {id: get, kind: http_request, config: {url: 'https://me:pw@a.example/', headers: {Authorization: Bearer abcdef, X-Api-Key: =inputs.base}}}
   finds: "secret_in_literal? secret_in_literal?"
+
+- about: "A dot before `nodes` hides a wrapper"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: =.nodes.user.item.json.email}}
+  finds: "unknown_property"
+  fixed: '"=nodes.user.item.email"'
+
+- about: "A clear typo on an open shape"
+  nodes:
+    - {id: o, kind: tool_call, config: {tool: list_orders, args: {user: 1}}}
+    - {id: t, kind: transform, config: {value: =item.ordres}}
+  finds: "unknown_property?"
+  fixed: 'item.orders'
+
+- about: "A wrapper on an open shape"
+  nodes:
+    - {id: o, kind: tool_call, config: {tool: list_orders, args: {user: 1}}}
+    - {id: t, kind: transform, config: {value: =.item.orders}}
+  finds: "unknown_property?"
+  fixed: '"=item.orders"'
+
+- about: "What may be a key of its own has no fix"
+  nodes:
+    - {id: o, kind: tool_call, config: {tool: list_orders, args: {user: 1}}}
+    - {id: t, kind: transform, config: {value: [=item.order, =.index, '=item.orders[0].sk']}}
+  finds: "unknown_property? unknown_property? unknown_property?"
+
+- about: "A guarded read of a short name has no fix"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: '=item.uid // 0'}}
+  finds: "unknown_property?"
+
+- about: "Another argument or choice has no fix"
+  nodes:
+    - {id: call, kind: tool_call, config: {tool: publish, args: {bcc: a, action: unpublish}}}
+  finds: "unknown_property? type_mismatch"
+
+- about: "Another tool has no fix"
+  nodes:
+    - {id: call, kind: tool_call, config: {tool: unpublish, args: {}}}
+  finds: "unknown_tool"
+
+- about: "A subject may be edited in any way"
+  nodes:
+    - {id: ok, kind: approval, config: {message: m, subject: {a: {b: 1}, n: 1}}}
+    - {id: t, kind: transform, config: {value: [=item.subject.a.other, =item.subject.n.x]}}
+  edges: [{from: start, to: ok}, {from: ok, from_port: approved, to: t}]
+  finds: "unknown_property?"
+
+- about: "A program that tests types"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: '=(item.email | type) as $t | if $t == "object" then item.email.x else 1 end'}}
+  finds: "unknown_property?"
+
+- about: "A node behind a test of keys"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: f, kind: filter, config: {test: '=has("nick")'}}
+    - {id: same, kind: transform, config: {value: =item}}
+    - {id: t, kind: transform, config: {value: =item.nick}}
+  finds: "unknown_property?"
+
+- about: "Tests for null are guards"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: ['=item.nick == null', '=null != item.nick', '=if item.nick then item.nick else 1 end']}}
+  finds: ""
+
+- about: "Another comparison is no guard"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: '=item.nick == 1'}}
+  finds: "unknown_property"
+
+- about: "Forms and elements of arguments"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: call, kind: tool_call, config: {tool: publish, args: {cc: =item.age, tags: '=[item.age]'}}}
+  finds: "type_mismatch type_mismatch"
+
+- about: "Forms that fit"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: call, kind: tool_call, config: {tool: publish, args: {cc: =item.email, tags: '=[item.email]'}}}
+  finds: ""
+
+- about: "Members of computed arguments"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: call, kind: tool_call, config: {tool: send_mail, args: '={too: item.email, text: item.age}'}}
+  finds: "unknown_property type_mismatch"
+
+- about: "A fraction for an integer"
+  nodes:
+    - {id: call, kind: tool_call, config: {tool: list_orders, args: {user: 1.5}}}
+  finds: "type_mismatch"
+
+- about: "A required argument that is always null"
+  nodes:
+    - {id: call, kind: tool_call, config: {tool: list_orders, args: {user: =null}}}
+  finds: "missing_argument"
+
+- about: "The types of a sub-flow's inputs"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: a, kind: sub_workflow, config: {inputs: {n: abc}, graph: {inputs: {n: {schema: {type: number}}}, nodes: [{id: s, kind: trigger}]}}}
+    - {id: b, kind: sub_workflow, config: {inputs: '={n: nodes.user.item.email}', graph: {inputs: {n: {schema: {type: number}}}, nodes: [{id: s, kind: trigger}]}}}
+  finds: "type_mismatch type_mismatch"
+
+- about: "`set` on a string"
+  nodes:
+    - {id: t, kind: transform, config: {value: a}}
+    - {id: u, kind: transform, config: {set: {a: 1}}}
+  finds: "type_mismatch"
+
+- about: "A misspelt `unset`"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: u, kind: transform, config: {unset: [emial]}}
+  finds: "unknown_property?"
+  fixed: '["email"]'
+
+- about: "A default that reads a missing key"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: p, kind: output_parser}
+  finds: "unknown_property"
+
+- about: "A default that misses by a letter"
+  nodes:
+    - {id: t, kind: transform, config: {value: {test: a}}}
+    - {id: p, kind: output_parser}
+  finds: "unknown_property"
+  fixed: '"text":"=item.test"'
+
+- about: "A forgotten `=` for a number is one fault"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: call, kind: tool_call, config: {tool: list_orders, args: {user: item.id}}}
+  finds: "type_mismatch"
+  fixed: '"=item.id"'
+
+- about: "A node's own id is misspelt"
+  nodes:
+    - {id: clasify, kind: transform, config: {value: {a: 1}}}
+    - {id: t, kind: transform, config: {value: =nodes.classify.item.a}}
+  edges: [{from: start, to: classify}, {from: classify, to: t}]
+  finds: "unknown_node"
+  fixed: '"id":"classify"'
+
+- about: "A part of a URL may be false"
+  nodes:
+    - {id: get, kind: http_request, config: {url: '{{ inputs.base }}/a?b={{ item.flag }}'}}
+  finds: "invalid_field"
+  fixed: '(item.flag) | if . == null then'
+
+- about: "A test in another part does not guard the previous pass"
+  nodes:
+    - {id: l, kind: loop}
+    - {id: t, kind: transform, config: {value: '{{ nodes.t.item }} {{ pass == 1 }}'}}
+  edges: [{from: start, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
+  finds: "previous_pass?"
+
+- about: "A test in another part does not guard a branch"
+  nodes:
+    - {id: gate, kind: condition, config: {test: '=index > 0'}}
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: t, kind: transform, config: {value: '{{ index == 1 }} {{ nodes.user.item.email }}'}}
+  edges: [{from: start, to: gate}, {from: gate, from_port: true, to: user}, {from: user, to: t}, {from: gate, from_port: false, to: t}]
+  finds: "maybe_skipped?"
+
+- about: "Secrets in a query and in a program"
+  nodes:
+    - {id: get, kind: http_request, config: {url: 'https://a.example/?api_key=abcd1234efgh', headers: {Authorization: '="Bearer abcdef1234567890abcdef"'}}}
+  finds: "secret_in_literal? secret_in_literal?"
+
+- about: "A slug and keys from inputs are no secrets"
+  nodes:
+    - {id: t, kind: transform, config: {value: [sk-learn-tutorial-part-1, 'https://a.example/?api_key={{ inputs.base }}', '="Bearer " + inputs.base']}}
+  finds: ""
+
+- about: "A `while` on a key that was just set"
+  nodes:
+    - {id: init, kind: transform, config: {set: {again: false}}}
+    - {id: l, kind: loop, config: {while: =item.again}}
+    - {id: t, kind: transform, config: {value: {again: false}}}
+  edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
+  finds: "loop_never_runs?"
+
+- about: "A `while` that reads from `.`"
+  nodes:
+    - {id: init, kind: transform, config: {value: {n: =index}}}
+    - {id: l, kind: loop, config: {while: =.again}}
+    - {id: t, kind: transform, config: {value: {again: false}}}
+  edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
+  finds: "loop_never_runs?"

@@ -30,8 +30,8 @@ macro_rules! config {
                 $(let $field = reader.member::<$type>(
                     object,
                     $crate::config::key_of(stringify!($field)),
-                    || None $(.or_else(|| {
-                        $crate::config::Field::read(&$default.into(), &mut Default::default())
+                    |_reader| None $(.or_else(|| {
+                        $crate::config::Field::read(&$default.into(), _reader)
                     }))?,
                 );)*
                 $($check(object, reader);)?

@@ -126,11 +126,12 @@ impl Reader {
         &mut self,
         object: &Object,
         key: &str,
-        default: fn() -> Option<T>,
+        default: fn(&mut Self) -> Option<T>,
     ) -> Option<T> {
         match object.get(key).filter(|value| T::TAKES_NULL || !value.is_null()) {
             Some(value) => self.within(key, |reader| T::read(value, reader)),
-            None => default()
+            None => self
+                .within(key, default)
                 .or_else(T::absent)
                 .or_else(|| self.within(key, |reader| reader.fault(Problem::Missing))),
         }

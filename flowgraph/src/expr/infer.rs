@@ -19,7 +19,7 @@ pub struct Miss {
     pub from_dot: bool,
     /// The key that is read from it next.
     pub next: Option<Text>,
-    /// Under `?` or `try`, left of `//`, or behind a test of keys or types.
+    /// Under `?` or `try`, left of `//`, tested for null, or behind a test of keys or types.
     pub guarded: bool,
 }
 
@@ -31,24 +31,32 @@ impl Program {
         })
     }
 
-    /// Whether it may read `.`, other than as `item`.
-    pub fn reads_dot(&self) -> bool {
-        let reads = |kind: &Kind| {
-            matches!(kind, Kind::Identity | Kind::Call { .. })
-                || matches!(kind, Kind::Builtin(call) if call.builtin.name != "not")
-        };
-        contains(&self.root, reads)
+    /// Whether it uses `has` or `type` anywhere, and so may expect other shapes than are known.
+    pub fn tests_shape(&self) -> bool {
+        let tests = |kind: &Kind| matches!(kind, Kind::Builtin(call) if matches!(call.builtin.name, "has" | "type"));
+        contains(&self.root, tests)
+            || self.definitions.iter().any(|definition| contains(&definition.body, tests))
+    }
+
+    /// The keys that it may read from `.`; `None` if it may use `.` in another way.
+    pub fn keys_of_dot(&self) -> Option<Vec<Text>> {
+        let mut keys = Vec::new();
+        reads_only_keys(&self.root, &mut keys).then_some(keys)
     }
 
     /// What the program gives where its names have these shapes.
     pub fn infer(&self, names: &dyn Fn(&Name) -> Shape, misses: &mut Vec<Miss>) -> Shape {
-        let mut walk = Walk { names, misses, variables: Vec::new(), guarded: false };
+        let known = misses.len();
+        let mut walk =
+            Walk { names, misses, variables: Vec::new(), guarded: false, probed: Vec::new() };
         let shape = walk.term(&self.root, &Dot { shape: names(&Name::Item), own: true });
         // A definition may be called anywhere, under a guard too.
         walk.guarded = true;
         self.definitions
             .iter()
             .for_each(|definition| _ = walk.term(&definition.body, &Dot::unknown()));
+        let probed: foldhash::HashSet<_> = walk.probed.into_iter().collect();
+        misses[known..].iter_mut().for_each(|miss| miss.guarded |= probed.contains(&miss.key));
         if self.root.outputs == Outputs::One { shape } else { shape.or_null() }
     }
 }
@@ -75,6 +83,24 @@ struct Walk<'a> {
     misses: &'a mut Vec<Miss>,
     variables: Vec<Shape>,
     guarded: bool,
+    /// The missing keys that the program tests for null. Its other reads of them count as guarded.
+    probed: Vec<Text>,
+}
+
+fn reads_only_keys(term: &Term, keys: &mut Vec<Text>) -> bool {
+    match &term.kind {
+        Kind::Field { target, key, .. } if matches!(target.kind, Kind::Identity) => {
+            keys.push(key.clone());
+            true
+        }
+        Kind::Identity | Kind::Call { .. } => false,
+        Kind::Builtin(call) if call.builtin.name != "not" => false,
+        kind => {
+            let mut only = true;
+            kind.for_each_child(|child| only &= reads_only_keys(child, keys));
+            only
+        }
+    }
 }
 
 fn contains(term: &Term, wanted: fn(&Kind) -> bool) -> bool {
@@ -117,6 +143,12 @@ impl Walk<'_> {
             Kind::Object(entries) => self.object(entries, dot),
             Kind::Concat(_) => self.children(term, dot, "string"),
             Kind::Negate(_) => self.children(term, dot, "number"),
+            Kind::Binary(Operator::Equal | Operator::NotEqual, left, right) => {
+                let is_null = |term: &Term| term.as_literal().is_some_and(|value| value.is_null());
+                self.probe(is_null(right), left, dot);
+                self.probe(is_null(left), right, dot);
+                Shape::of_type("boolean")
+            }
             Kind::Binary(operator, left, right) => {
                 arithmetic(*operator, &self.term(left, dot), &self.term(right, dot))
             }
@@ -136,7 +168,7 @@ impl Walk<'_> {
             }
             Kind::Comma(terms) => terms.iter().map(|term| self.term(term, dot)).collect(),
             Kind::If { condition, then, otherwise } => {
-                self.term(condition, dot);
+                self.probe(true, condition, dot);
                 let tested = tests_keys_or_types(condition);
                 self.guard(tested, then, dot).or(&self.guard(tested, otherwise, dot))
             }
@@ -170,6 +202,15 @@ impl Walk<'_> {
         shape
     }
 
+    /// Walks a term that, if it is a read and `tested`, is expected to be null at times.
+    fn probe(&mut self, tested: bool, term: &Term, dot: &Dot) {
+        let known = self.misses.len();
+        self.term(term, dot);
+        if tested && matches!(term.kind, Kind::Field { .. }) {
+            self.probed.extend(self.misses[known..].iter().map(|miss| miss.key.clone()));
+        }
+    }
+
     fn children(&mut self, term: &Term, dot: &Dot, gives: &str) -> Shape {
         term.kind.for_each_child(|child| _ = self.term(child, dot));
         Shape::of_type(gives)
@@ -193,7 +234,7 @@ impl Walk<'_> {
         let listed = record.is_some_and(|record| record.fields.contains_key(key));
         let doubtful = record.is_some_and(|record| record.rest != Rest::Unknown)
             || shape.rules_out(["object"]);
-        if listed || !doubtful && !(follows.is_some() && shape.may_be("object")) {
+        if listed || !doubtful {
             return gives;
         }
         let (key, span, next) = (key.clone(), span.clone(), next.cloned());

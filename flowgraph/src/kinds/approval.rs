@@ -74,10 +74,10 @@ impl Kind for Approval {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-let subject = self.subject.as_ref().map_or_else(|| shapes.input(), |subject| shapes.of(subject));
-let text = Shape::of_type("string").or_null();
-// A reviewer's edit may add keys.
-let fields = [("subject", subject.opened()), ("approved", Shape::of_type("boolean")), ("comment", text.clone()), ("by", text)];
-Shape::object(fields, Rest::Closed)
+        let subject = self.subject.as_ref().map_or_else(|| shapes.input(), |subject| shapes.of(subject));
+        let text = Shape::of_type("string").or_null();
+        // A reviewer may put anything in the subject's place.
+        let fields = [("subject", subject.opened()), ("approved", Shape::of_type("boolean")), ("comment", text.clone()), ("by", text)];
+        Shape::object(fields, Rest::Closed)
     }
 }

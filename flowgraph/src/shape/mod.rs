@@ -172,13 +172,19 @@ impl Shape {
         Self::new(self.types & bit(type_name), self.element.clone(), self.record.clone())
     }
 
-    /// The same, but an object may have other keys too.
+    /// Any value, at every depth. What was known of keys stays as a hint.
     #[must_use]
     pub fn opened(&self) -> Self {
-        let record = self
-            .record()
-            .map(|r| Record { fields: r.fields.clone(), rest: r.rest.max(Rest::Open) });
-        Self::new(self.types, self.element.clone(), record.map(Arc::new))
+        let record = self.record().map(|record| Record {
+            fields: record
+                .fields
+                .iter()
+                .map(|(key, shape)| (key.clone(), shape.opened()))
+                .collect(),
+            rest: record.rest.max(Rest::Open),
+        });
+        let element = self.element.as_ref().map(|element| element.opened().into());
+        Self::new(ALL, element, record.map(Arc::new))
     }
 
     /// The values of either.
