@@ -5,6 +5,7 @@ use crate::locate::Index;
 use crate::output::{note, say};
 use crate::{files, render};
 use flowgraph::{Diagnostic, Graph, Limits, Value, decode_text};
+use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -33,49 +34,84 @@ impl FlowFile {
         .unwrap_or_default();
     }
 
-    /// Another graph in this file's language, and whether the file's own spelling was kept.
-    pub(crate) fn spell(&self, graph: &Graph) -> (String, bool) {
+    /// Another graph in this file's language, and what of the file is lost in it.
+    fn spell(&self, graph: &Graph) -> (String, Option<&'static str>) {
         let text = decode_text(&self.bytes).unwrap_or_default();
         let json = text.parse::<Value>().is_ok();
         let reads_back = |text: &String| {
             text.parse::<Graph>().is_ok_and(|read| read.to_json() == graph.to_json())
         };
-        match respelt(&text, &self.graph.clone().into(), &graph.clone().into(), json)
-            .filter(reads_back)
-        {
-            Some(text) => (text, true),
-            None if json => (graph.to_json(), true),
-            None => (graph.to_yaml(), !text.contains('#')),
+        let respelt = respelt(&text, &self.graph.clone().into(), &graph.clone().into(), json);
+        if let Some(text) = respelt.filter(reads_back) {
+            return (text, None);
         }
+        let (anew, lost) =
+            if json { (graph.to_json(), None) } else { (graph.to_yaml(), extras(&text)) };
+        (if text.contains("\r\n") { anew.replace('\n', "\r\n") } else { anew }, lost)
+    }
+
+    /// Prints another graph in this file's language, and gives the text.
+    pub(crate) fn print(&self, graph: &Graph) -> String {
+        let (text, lost) = self.spell(graph);
+        say(text.trim_end());
+        if let Some(lost) = lost {
+            note(format_args!("the {lost} could not be kept"));
+        }
+        text
     }
 
     /// Replaces the file in one step, or prints the graph if it came from standard input. A YAML
-    /// file whose comments cannot be kept is first copied.
+    /// file whose comments or anchors cannot be kept is first copied.
     pub(crate) fn save(&mut self, graph: &Graph) -> Result<(), CliError> {
-        let (text, lossless) = self.spell(graph);
         if self.path == Path::new("-") {
-            say(text.trim_end());
-        } else if *graph == self.graph {
-            return Ok(());
-        } else {
-            self.replace(&text, lossless).map_err(CliError::file(&self.path))?;
+            self.bytes = self.print(graph).into_bytes();
+        } else if *graph != self.graph {
+            let (text, lost) = self.spell(graph);
+            let bytes = encoded_like(&self.bytes, &text);
+            self.replace(&bytes, lost).map_err(CliError::file(&self.path))?;
+            self.bytes = bytes;
         }
-        (self.bytes, self.graph) = (text.into_bytes(), graph.clone());
+        self.graph = graph.clone();
         Ok(())
     }
 
-    fn replace(&self, text: &str, lossless: bool) -> std::io::Result<()> {
+    fn replace(&self, bytes: &[u8], lost: Option<&str>) -> std::io::Result<()> {
         let path = self.path.canonicalize()?;
         let mut copies = (1..).map(|number| path.with_added_extension(format!("{number}.bak")));
-        if let Some(copy) = copies.find(|copy| !copy.exists()).filter(|_| !lossless) {
+        if let Some((lost, copy)) = lost.zip(copies.find(|copy| !copy.exists())) {
             std::fs::copy(&path, &copy)?;
-            note(format_args!("the comments could not be kept; they are in {}", copy.display()));
+            note(format_args!("the {lost} could not be kept; they are in {}", copy.display()));
         }
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(bytes)?;
         file.as_file().set_permissions(path.metadata()?.permissions())?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)
+    }
+}
+
+/// What a YAML text may have that its graph does not.
+fn extras(text: &str) -> Option<&'static str> {
+    let mut words = text.split(|c: char| c.is_whitespace() || matches!(c, '[' | '{' | ','));
+    let is_anchor = |word: &str| {
+        word.strip_prefix('&').is_some_and(|name| !name.is_empty() && !name.starts_with('&'))
+    };
+    match (text.contains('#'), words.any(is_anchor)) {
+        (true, true) => Some("comments and anchors"),
+        (true, false) => Some("comments"),
+        (false, true) => Some("anchors"),
+        (false, false) => None,
+    }
+}
+
+/// The text in the encoding of `old`, with a byte order mark if that has one.
+fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
+    let marked = matches!(old, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0xef, 0xbb, 0xbf, ..]);
+    let text = [if marked { "\u{feff}" } else { "" }, text].concat();
+    match old {
+        [0xff, 0xfe, ..] | [_, 0, ..] => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        [0xfe, 0xff, ..] | [0, _, ..] => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into_bytes(),
     }
 }
 
@@ -124,27 +160,53 @@ impl Speller<'_> {
         Some(())
     }
 
-    /// Replaces only the words that differ where they occur once, which keeps the quoting.
+    /// Replaces only the words that differ, which keeps the quoting.
     fn replace(&mut self, range: Range<usize>, old: &Value, new: &Value) -> Option<()> {
         let written = self.text.get(range.clone())?;
-        let word = old.as_str().zip(new.as_str()).and_then(|(old, new)| changed_word(old, new));
-        let spelling = match word.filter(|(old, _)| written.matches(old).count() == 1) {
-            Some((old, new)) => written.replace(old, new),
-            None if self.json || !written.contains('\n') => new.to_string(),
-            None => return None,
-        };
+        let spelling =
+            match old.as_str().zip(new.as_str()).and_then(|(old, new)| reworded(written, old, new))
+            {
+                Some(spelling) => spelling,
+                None if self.json || !written.contains('\n') => new.to_string(),
+                None => return None,
+            };
         self.changes.push((range, spelling));
         Some(())
     }
 }
 
-/// The one run of letters, digits, dots and `_` in which two texts differ.
-fn changed_word<'a>(old: &'a str, new: &'a str) -> Option<(&'a str, &'a str)> {
-    let in_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.');
-    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-    let start = old[..old.floor_char_boundary(same)].trim_end_matches(in_word).len();
-    let [old, new] = [old, new].map(|text| {
-        text[start..].split_at(text[start..].find(|c| !in_word(c)).unwrap_or(text.len() - start))
-    });
-    (old.1 == new.1 && !old.0.is_empty()).then_some((old.0, new.0))
+fn in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '.')
+}
+
+/// The runs of letters, digits, dots and `_`, and the runs between them.
+fn runs(mut text: &str) -> Vec<&str> {
+    let mut runs = Vec::new();
+    while let Some(first) = text.chars().next() {
+        let (run, rest) =
+            text.split_at(text.find(|c| in_word(c) != in_word(first)).unwrap_or(text.len()));
+        runs.push(run);
+        text = rest;
+    }
+    runs
+}
+
+/// `written`, which spells `old`, as a spelling of `new`, if the two differ only in words.
+fn reworded(written: &str, old: &str, new: &str) -> Option<String> {
+    let (old, new) = (runs(old), runs(new));
+    let mut words = HashMap::<_, Vec<_>>::new();
+    for (old, new) in old.iter().zip(&new) {
+        if old.starts_with(in_word) && new.starts_with(in_word) {
+            words.entry(*old).or_default().push(*new);
+        } else if old != new {
+            return None;
+        }
+    }
+    // From the end, because a comment after a block scalar's `|` may have the same words.
+    let mut spelt = runs(written);
+    for run in spelt.iter_mut().rev() {
+        *run = words.get_mut(*run).and_then(Vec::pop).unwrap_or(run);
+    }
+    let complete = words.iter().all(|(old, left)| left.iter().all(|new| new == old));
+    (complete && old.len() == new.len()).then(|| spelt.concat())
 }

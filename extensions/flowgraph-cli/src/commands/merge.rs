@@ -25,7 +25,7 @@ impl Args {
         if output.json {
             say(to_value(&merged));
         } else {
-            say(ours.spell(merged.graph()).0.trim_end());
+            ours.print(merged.graph());
             merged
                 .conflicts()
                 .iter()

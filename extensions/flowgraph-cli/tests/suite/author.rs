@@ -89,3 +89,45 @@ fn contracts_and_pictures_print() {
             && folder.run("draw flow.yaml --svg").out.contains("<svg")
     );
 }
+
+#[test]
+fn a_saved_file_keeps_its_comments_line_ends_and_encoding() {
+    let rename = r#"[{"op": "rename_node", "id": "user", "new_id": "person"}]"#;
+    let add = r#"[{"op": "update_node", "id": "mail", "patch": {"notes": "hi"}}]"#;
+    let folder = Folder::with(&[("rename.json", rename), ("add.json", add)]);
+    let text = TYPO.replace("confg", "config").replace("emial", "email");
+    let text = text.replace("Hello", "Hello {{ nodes.user.item.email }}").replace('\n', "\r\n");
+    let encodings: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    let path = folder.0.path().join("flow.yaml");
+    for encode in encodings {
+        std::fs::write(&path, encode(&text)).unwrap();
+        assert_eq!(folder.run("edit flow.yaml rename.json").code, 0);
+        assert_eq!(std::fs::read(&path).unwrap(), encode(&text.replace("user", "person")));
+        assert_eq!(folder.run("edit flow.yaml add.json").code, 0);
+        let bytes = std::fs::read(&path).unwrap();
+        let anew = flowgraph::decode_text(&bytes).unwrap();
+        assert_eq!(anew.matches('\n').count(), anew.matches("\r\n").count());
+        assert_eq!(bytes, encode(&anew));
+    }
+}
+
+#[test]
+fn lost_anchors_and_comments_are_announced() {
+    let anchored = "nodes:\n- {id: a, kind: trigger, metadata: &m {x: 1}}\n- {id: b, kind: trigger, metadata: *m}\n";
+    let add = r#"[{"op": "update_node", "id": "a", "patch": {"notes": "hi"}}]"#;
+    let named = format!("{TYPO}name: x\n");
+    let folder = Folder::with(&[
+        ("flow.yaml", anchored),
+        ("add.json", add),
+        ("base", TYPO),
+        ("theirs", &named),
+    ]);
+    assert!(folder.run("edit flow.yaml add.json").err.contains("the anchors could not be kept"));
+    assert_eq!(read(&folder, "flow.yaml.1.bak"), anchored);
+    assert!(folder.run("merge base base theirs").err.contains("the comments could not be kept"));
+}
