@@ -39,7 +39,6 @@ mod driver;
 mod engine;
 mod error;
 mod event;
-mod in_memory;
 mod journal;
 mod machine;
 #[cfg(feature = "mock")]
@@ -54,7 +53,6 @@ pub use driver::{Run, RunHandle};
 pub use engine::Engine;
 pub use error::{AnswerError, StartError};
 pub use event::{Event, Events, Place};
-pub use in_memory::InMemory;
 pub use journal::JournalError;
 pub use options::{ResumeOptions, RunOptions};
 pub use outcome::{Outcome, RunError, Status, Warning};

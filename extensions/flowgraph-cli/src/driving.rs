@@ -1,6 +1,6 @@
 //! Driving a run to its outcome, and reporting that.
 
-use crate::output::{Exit, Output, note, say, to_value};
+use crate::output::{Exit, Output, note, say, seconds, to_value};
 use crate::progress;
 use flowgraph::Value;
 use flowgraph_exec::{Outcome, ResumeOptions, Run, Status};
@@ -81,10 +81,10 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
             note(format_args!("error[{}]{place}: {}", error.code(), error.message()));
         }
         note(format_args!(
-            "run {} {} after {:.1?}",
+            "run {} {} after {}",
             outcome.run_id(),
             outcome.status(),
-            outcome.elapsed()
+            seconds(outcome.elapsed())
         ));
         if outcome.status() == Status::Completed {
             say(format_args!("{:#}", Value::from_iter(outcome.output())));

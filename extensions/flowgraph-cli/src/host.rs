@@ -6,9 +6,9 @@ use crate::output::Output;
 use flowgraph::{Value, value};
 use flowgraph_connect::http::HttpClient;
 use flowgraph_connect::terminal::TerminalApprover;
+use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
-use flowgraph_exec::{Engine, InMemory};
-use flowgraph_store::SqliteStore;
+use flowgraph_store::{MemoryStore, SqliteStore};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -72,7 +72,7 @@ impl HostArgs {
                 .with_store(store.clone())
                 .with_memory(store.clone())
                 .with_claims(store.clone()),
-            None => Engine::new().with_memory(InMemory::new()).with_claims(InMemory::new()),
+            None => Engine::new().with_memory(MemoryStore::new()).with_claims(MemoryStore::new()),
         };
         if let Some((mocks, _)) = mocks {
             return Ok(Host { engine: engine.with_mocks(mocks), settings });

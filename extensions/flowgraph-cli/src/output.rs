@@ -67,3 +67,8 @@ impl Output {
         }
     }
 }
+
+/// A span of a run's time, to the millisecond.
+pub(crate) fn seconds(span: std::time::Duration) -> String {
+    format!("{:.3}s", span.as_secs_f64())
+}

@@ -1,5 +1,6 @@
 //! A run's history as one page that loads nothing and runs nothing.
 
+use crate::output::seconds;
 use flowgraph::Value;
 use flowgraph_draw::{Drawing, State};
 use flowgraph_exec::{History, NodeStatus, Step};
@@ -38,7 +39,7 @@ fn step(step: &Step, total: Duration) -> String {
     );
     for call in step.attempts() {
         data += &block(
-            format_args!("Attempt {} of {}, at {:.1?}", call.attempt(), call.key(), call.at()),
+            format_args!("Attempt {} of {}, at {}", call.attempt(), call.key(), seconds(call.at())),
             call.request().clone(),
         );
         data.extend(call.result().map(|result| {
@@ -52,10 +53,11 @@ fn step(step: &Step, total: Duration) -> String {
     data.extend(step.ports().iter().map(|(port, items)| block(format_args!("Port {port}"), items)));
     format!(
         "<details{open}><summary><span>{}</span><span class={status}>{status}</span><span class='track {status}'>\
-         <span class=bar style='margin-left:{:.2}%;width:{:.2}%'></span></span><span>{span:.0?}</span></summary>{data}</details>\n",
+         <span class=bar style='margin-left:{:.2}%;width:{:.2}%'></span></span><span>{}</span></summary>{data}</details>\n",
         escaped(step.place().address()),
         share(step.started()),
         share(span),
+        seconds(span),
         open = if step.error().is_some() { " open" } else { "" },
     )
 }
@@ -91,7 +93,7 @@ pub(crate) fn of(history: &History) -> String {
         "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>\n\
          <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <title>{title}</title><style>{css}</style>\n<h1>{title}</h1>\n\
-         <p><b class={status}>{status}</b>, started {started}, {elapsed:.1?} long</p>{notes}\n\
+         <p><b class={status}>{status}</b>, started {started}, {elapsed} long</p>{notes}\n\
          <main><section><h2>Graph</h2>{svg}</section>\n<section><h2>Timeline</h2>\n{timeline}{output}</section></main></html>",
         title = escaped(format_args!(
             "{}: {}",
@@ -101,7 +103,7 @@ pub(crate) fn of(history: &History) -> String {
         css = include_str!("page.css"),
         status = outcome.status(),
         started = history.started(),
-        elapsed = outcome.elapsed(),
+        elapsed = seconds(outcome.elapsed()),
         svg = picture.to_svg(),
         timeline =
             steps[left_out..].iter().map(|one| step(one, outcome.elapsed())).collect::<String>(),

@@ -5,6 +5,7 @@ use flowgraph::capability::{Answer, Approver, CallContext, Request, RequestKind,
 use futures::channel::oneshot;
 use futures::lock::Mutex;
 use std::io::Write;
+use std::task::Poll;
 
 /// Puts requests to whoever is at standard input, one at a time, and prints to standard error.
 /// At the end of the input it leaves requests open.
@@ -38,6 +39,15 @@ pub fn printable(text: &str) -> String {
 
 fn show(text: &str) {
     write!(std::io::stderr(), "{}", printable(text)).unwrap_or_default();
+}
+
+async fn yield_once() {
+    let mut yielded = false;
+    std::future::poll_fn(|context| {
+        context.waker().wake_by_ref();
+        if std::mem::replace(&mut yielded, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
 }
 
 /// A read of standard input cannot be aborted, so it outlives a request that expires.
@@ -121,6 +131,8 @@ impl Keyboard {
 impl Approver for TerminalApprover {
     async fn ask(&self, request: Request, _: &CallContext) -> Option<Answer> {
         let mut keyboard = self.keyboard.lock().await;
+        // Progress that a host has yet to print belongs above the prompt.
+        yield_once().await;
         show(&format!(
             "\n{} ({}): {}\n",
             request.node(),

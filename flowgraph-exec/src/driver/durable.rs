@@ -19,6 +19,9 @@ pub(crate) const LEASE: Duration = Duration::from_secs(30);
 /// How often a driver looks for answers and cancels from elsewhere, which also renews its lease.
 const INBOX_EVERY: Duration = Duration::from_millis(250);
 
+/// One exchange with the store. It brings the lease back, unless it gave that up.
+type Trip = BoxFuture<'static, Result<(Option<Lease>, Inbox), StoreError>>;
+
 pub(crate) struct Durable {
     pub(super) store: Arc<dyn RunStore>,
     /// `None` while a trip has it, and while the run rests.
@@ -27,7 +30,7 @@ pub(crate) struct Durable {
     /// Commands that wait for the next commit, and those that wait for the one under way.
     queued: Vec<Command>,
     riding: Vec<Command>,
-    trip: Option<BoxFuture<'static, Result<(Option<Lease>, Inbox), StoreError>>>,
+    trip: Option<Trip>,
     tick: Option<Delay>,
     /// Whether the inbox has been read since the run last gave an outcome or had an input.
     pub(super) informed: bool,

@@ -1,6 +1,5 @@
 //! What other tasks and threads share with a run.
 
-use crate::in_memory::lock;
 use crate::machine::{Input, Open, Ticket};
 use crate::{AnswerError, Event, Events};
 use flowgraph::capability::{Answer, Request};
@@ -10,7 +9,12 @@ use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::task::AtomicWaker;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A panic elsewhere cannot leave what these locks guard half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Answers and cancels a run from any task or thread. Clones are cheap.
 #[derive(Clone)]

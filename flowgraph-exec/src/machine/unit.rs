@@ -42,8 +42,8 @@ struct Surroundings<'a> {
     setup: &'a Setup,
     frames: &'a SlotMap<FrameId, Frame>,
     /// What a binding reads as `now`.
+    began: Timestamp,
     now: Timestamp,
-    clock: Timestamp,
 }
 
 pub(super) struct Unit<'a> {
@@ -63,7 +63,7 @@ impl State {
         flow: &'a Compiled,
         id: ActiveId,
         unit: usize,
-        now: Timestamp,
+        began: Timestamp,
     ) -> Unit<'a> {
         let active = &mut self.actives[id];
         let (plan, node) = (&flow.plans[active.site.0], flow.node(active.site));
@@ -74,8 +74,8 @@ impl State {
                 node,
                 setup: &self.setup,
                 frames: &self.frames,
-                now,
-                clock: self.now,
+                began,
+                now: self.now,
             },
             instance: &self.instances[active.instance],
             range: active.range(unit),
@@ -178,7 +178,7 @@ impl Work for Unit<'_> {
     }
 
     fn now(&self) -> Timestamp {
-        self.around.clock
+        self.around.now
     }
 
     fn tool(&self, name: &str) -> Option<&KnownTool> {
@@ -292,7 +292,7 @@ impl Scope for Names<'_> {
     }
 
     fn lookup(&self, name: &Name) -> Result<Value, Failure> {
-        let Surroundings { plan, node, setup, now, .. } = self.around;
+        let Surroundings { plan, node, setup, began, .. } = self.around;
         let read = |id| node.reads.get::<str>(id).copied().unwrap_or_default();
         Ok(match name {
             Name::Item => self.item().clone(),
@@ -307,7 +307,7 @@ impl Scope for Names<'_> {
             },
             Name::Pass => self.around.pass(self.active).into(),
             Name::Run => State::run_value(setup, plan),
-            Name::Now => (now.as_micros() as f64 / 1e6).into(),
+            Name::Now => (began.as_micros() as f64 / 1e6).into(),
             Name::NodeItem(id) => self.ancestor(read(id).slot, id)?,
             Name::NodeItems(id) => {
                 read(id).items.and_then(|at| self.kept(at)).unwrap_or_default().into()

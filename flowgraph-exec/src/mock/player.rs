@@ -2,12 +2,12 @@
 
 use super::sample::sample;
 use super::{Mocks, Reply as Scripted};
-use crate::InMemory;
 use crate::driver::Capabilities;
 use crate::machine::{Command, Machine, Open};
 use flowgraph::capability::{Answer, CallContext, CallKind, ModelReply, RequestKind, ToolContract};
 use flowgraph::internal::{Call, Reply};
 use flowgraph::{Object, Text, Timestamp, Value, object};
+use flowgraph_store::MemoryStore;
 use futures::FutureExt;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub(crate) struct Player {
 
 impl Mocks {
     pub(crate) fn player(&self, now: Timestamp) -> Player {
-        let memory = Arc::new(InMemory::new());
+        let memory = Arc::new(MemoryStore::new());
         let memory = Capabilities {
             memory: Some(memory.clone()),
             claims: Some(memory),

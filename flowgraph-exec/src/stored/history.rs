@@ -41,6 +41,9 @@ pub struct Step {
     attempts: Vec<CallRecord>,
     ports: Object,
     error: Option<Failure>,
+    /// Of a loop: how many have started.
+    #[serde(skip)]
+    passes: usize,
 }
 
 /// What one binding gave for one item.
@@ -162,6 +165,7 @@ impl Steps {
                 attempts,
                 ports,
                 error,
+                passes: 0,
             });
         };
         match event {
@@ -176,6 +180,9 @@ impl Steps {
                     (step.status, step.ended_ms, step.ports, step.error) =
                         (NodeStatus::Completed, Some(now), ports.clone(), None);
                 })
+            }
+            Event::PassStarted { place, .. } => {
+                self.at(place.address()).into_iter().for_each(|step| step.passes += 1)
             }
             Event::NodeFailed { place, failure } => {
                 self.at(place.address()).into_iter().for_each(|step| {
@@ -228,7 +235,9 @@ impl Engine {
         }
         let cut_short =
             steps.all.iter_mut().filter(|step| ended && step.status == NodeStatus::Waiting);
-        cut_short.for_each(|step| step.status = NodeStatus::NotRun);
+        cut_short.for_each(|step| {
+            step.status = if step.passes > 0 { NodeStatus::Completed } else { NodeStatus::NotRun }
+        });
         Ok(History {
             outcome,
             graph: replay.machine.flow().graph().clone(),

@@ -1,7 +1,10 @@
 //! Stored runs: pauses, failures, cancels, rivals and damage.
 
 use crate::support::{graph, start};
-use flowgraph::capability::{Answer, Clock, Effect, RequestKind, Tool, async_trait};
+use flowgraph::capability::{
+    Answer, CallContext, Clock, Effect, Model, ModelReply, ModelRequest, RequestKind, Tool,
+    ToolCall, async_trait,
+};
 use flowgraph::{Failure, Graph, Timestamp, Value, value};
 use flowgraph_exec::{AnswerError, Engine, Outcome, ResumeOptions, RunOptions, Status};
 use flowgraph_store::{Commit, MemoryStore, RunStatus, RunStore};
@@ -53,7 +56,8 @@ impl Bench {
         let engine = Engine::new()
             .with_store(self.store.clone())
             .with_claims(self.store.clone())
-            .with_clock(self.clone());
+            .with_clock(self.clone())
+            .with_model(self.clone());
         [("look", Effect::Read), ("pay", Effect::Write), ("mail", Effect::Write)]
             .map(tool)
             .into_iter()
@@ -319,4 +323,38 @@ fn damage_is_reported_and_a_different_replay_stops_as_diverged() {
     assert_eq!(after_tampering(|records| records[0][2] = b'2'), "newer_format");
     assert_eq!(after_tampering(|records| reinterpreted(records, "=item", "=item + 1")), "diverged");
     assert_eq!(after_tampering(|records| reinterpreted(records, "Go", "Stop")), "diverged");
+}
+
+/// Asks for two tools, and then is done.
+#[async_trait]
+impl Model for Bench {
+    async fn complete(
+        &self,
+        request: ModelRequest,
+        _: &CallContext,
+    ) -> Result<ModelReply, Failure> {
+        let messages = request.messages().count();
+        self.calls.lock().unwrap().push(format!("model{messages}"));
+        let tools = ["pay", "look"]
+            .map(|tool| ToolCall::new(tool, value!({})))
+            .into_iter()
+            .filter(|_| messages == 1);
+        Ok(ModelReply::new("done").with_tool_calls(tools))
+    }
+}
+
+#[test]
+fn an_agent_repeats_neither_a_turn_nor_a_tool_call_that_had_finished() {
+    let (bench, flow) = (
+        Bench::default(),
+        graph("{id: help, kind: agent, config: {prompt: Go, tools: [pay, look]}}", "start help"),
+    );
+    bench.stuck.lock().unwrap().push("look");
+    assert!(start(&bench.engine(), &flow, RunOptions::new().run_id("r")).now_or_never().is_none());
+    assert_eq!(bench.calls(), "model1 pay look");
+    bench.stuck.lock().unwrap().clear();
+    assert_eq!(
+        (bench.resume("r").output(), bench.calls().as_str()),
+        (&[value!({"text": "done"})][..], "look model4")
+    );
 }

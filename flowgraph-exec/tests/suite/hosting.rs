@@ -6,7 +6,7 @@ use flowgraph::capability::{
 };
 use flowgraph::{ApprovalMode, Failure, Graph, Limits, Value, value};
 use flowgraph_exec::mock::{Expect, Mocks};
-use flowgraph_exec::{AnswerError, Engine, Event, InMemory, RunOptions, Status};
+use flowgraph_exec::{AnswerError, Engine, Event, RunOptions, Status};
 use futures::StreamExt;
 use futures::executor::block_on;
 use std::collections::HashMap;
@@ -229,8 +229,10 @@ fn a_graph_cannot_lower_the_floor() {
 #[test]
 fn dedup_keys_are_kept_only_by_runs_that_complete() {
     let nodes = "{id: new, kind: dedup, config: {key: =item, scope: flow}}, {id: half, kind: transform, config: {value: =6 / item}}";
-    let (engine, flow) =
-        (Engine::new().with_claims(InMemory::new()), graph(nodes, "start new half"));
+    let (engine, flow) = (
+        Engine::new().with_claims(flowgraph_store::MemoryStore::new()),
+        graph(nodes, "start new half"),
+    );
     let output = |items: &[i64]| {
         run(&engine, &flow, RunOptions::new().items(items.to_vec())).output().to_vec()
     };

@@ -70,6 +70,7 @@ register! {
     runs_per_branch,
     after_does_not_filter,
     unrouted_error,
+    timeout_without_call,
     secret_in_literal,
 }
 

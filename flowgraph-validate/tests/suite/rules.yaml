@@ -498,3 +498,9 @@
     - {id: t, kind: transform, config: {value: {again: false}}}
   edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
   finds: "loop_never_runs?"
+
+- about: "A timeout where a deadline is meant"
+  nodes:
+    - {id: ok, kind: approval, timeout: 4h, config: {message: Go}}
+  finds: "timeout_without_call?"
+  fixed: '"deadline":"4h"'

@@ -1,7 +1,7 @@
 use crate::driving::report;
 use crate::error::CliError;
 use crate::host::DbArgs;
-use crate::output::{Exit, Output, note, say, to_value};
+use crate::output::{Exit, Output, note, say, seconds, to_value};
 use crate::page;
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::printable;
@@ -63,10 +63,10 @@ fn print(step: &Step) {
         )));
     };
     say(format_args!(
-        "{}  {}  at {:.1?}",
+        "{}  {}  at {}",
         step.place().address(),
         step.status().as_str(),
-        step.started()
+        seconds(step.started())
     ));
     step.config()
         .iter()
