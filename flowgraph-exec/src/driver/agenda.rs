@@ -28,6 +28,12 @@ impl Agenda {
         self.entries.remove(&entry)
     }
 
+    pub(super) fn drop_compelling(&mut self) {
+        std::mem::take(&mut self.compelling)
+            .iter()
+            .for_each(|entry| _ = self.entries.remove(entry));
+    }
+
     pub(super) fn first(&self) -> Option<Entry> {
         self.entries.keys().next().copied()
     }

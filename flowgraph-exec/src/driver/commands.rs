@@ -15,13 +15,14 @@ use tracing::Instrument;
 impl Driver {
     /// Answers a command from the memo of a fork, or records it and carries it out when it may be.
     pub(super) fn issue(&mut self, command: Command) {
-        // Whoever resumes the run computes the call again.
-        if matches!(command, Command::Call(..)) && self.handle.0.suspended.load(Ordering::Relaxed) {
+        // Whoever resumes the run computes these again.
+        if matches!(command, Command::Call(..) | Command::Timer(..))
+            && self.handle.0.suspended.load(Ordering::Relaxed)
+        {
             return;
         }
         self.durable.iter_mut().for_each(|durable| durable.ledger.expect(&command));
-        if let Some(recalled) = self.memo.recall(&command, self.machine.story()) {
-            command.claim().into_iter().for_each(|claim| self.claim_again(claim));
+        if let Some(recalled) = self.memo.recall(&command) {
             self.recalled
                 .insert((recalled.then, recalled.entry, recalled.input.ticket()), recalled);
             return;
@@ -56,18 +57,6 @@ impl Driver {
         }
     }
 
-    /// Claims keys whose claim is replayed or reused: a run that did not complete has given them back.
-    pub(super) fn claim_again(&mut self, claim: &Attempt) {
-        self.has_claims = true;
-        let (context, capabilities, call) =
-            (self.context_of(claim), self.capabilities.clone(), claim.call.clone());
-        if self.virtual_now().is_none() {
-            self.pending.push(Box::pin(async move {
-                capabilities.perform(call, &context).await.ok().and(None)
-            }));
-        }
-    }
-
     /// Withdraws all that is under way for a ticket, and gives what would cancel its future.
     pub(super) fn retire(&mut self, ticket: Ticket) -> Option<Canceller> {
         let live = self.live.remove(ticket)?;
@@ -81,7 +70,7 @@ impl Driver {
         CallContext::new(format!("{run}:{address}")).with_origin(run, &self.flow_id, node)
     }
 
-    fn context_of(&self, attempt: &Attempt) -> CallContext {
+    pub(super) fn context_of(&self, attempt: &Attempt) -> CallContext {
         let scope = if attempt.is_claim() { &*attempt.scope } else { "" };
         self.context(&attempt.address, &format!("{scope}{}", attempt.node))
     }

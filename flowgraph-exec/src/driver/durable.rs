@@ -113,7 +113,9 @@ impl Driver {
         } else {
             self.machine.now()
         };
-        commit.wake_at = self.agenda.first().map(|(at, _)| at);
+        let suspended = self.handle.0.suspended.load(Ordering::Relaxed);
+        commit.wake_at =
+            if suspended { Some(commit.at) } else { self.agenda.first().map(|(at, _)| at) };
         durable.riding.append(&mut durable.queued);
         durable.set_out(&self.machine.setup().run_id, Some((expected, commit)));
     }
@@ -176,14 +178,7 @@ impl Driver {
             None if !std::mem::replace(&mut durable.informed, true) => {
                 durable.set_out(&self.machine.setup().run_id, None)
             }
-            None if !durable.resting => {
-                let suspended = self.handle.0.suspended.load(Ordering::Relaxed);
-                if suspended {
-                    (durable.resting, durable.lease) = (true, None);
-                } else {
-                    self.commit(RunStatus::Waiting);
-                }
-            }
+            None if !durable.resting => self.commit(RunStatus::Waiting),
             _ => return true,
         }
         false

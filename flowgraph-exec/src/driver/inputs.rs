@@ -22,13 +22,15 @@ impl Driver {
             self.durable.as_ref().is_some_and(|d| d.is_busy()),
         );
         if suspended {
+            // Only the timeouts of calls in flight, and deadlines, still pass.
+            self.agenda.drop_compelling();
             self.live
                 .values_mut()
                 .filter(|live| live.request.is_some())
                 .for_each(|live| live.canceller = None);
         }
         if more {
-            return Poll::Ready(busy || !self.pending.is_empty());
+            return Poll::Ready(busy || !self.pending.is_empty() || !self.arrived.is_empty());
         }
         // What arrived while no one drove the run comes before any timer that has come due since.
         if self.inbox.is_some() && busy {
@@ -37,24 +39,17 @@ impl Driver {
         self.inbox.take().into_iter().for_each(|inbox| self.take_in(inbox));
         if let Some((_, recalled)) = self.recalled.pop_first() {
             self.feed(recalled.input.clone(), Some(&recalled));
-        } else if let Some(input) =
-            self.interrupted.pop_front().or_else(|| self.handle.0.next_answer())
+        } else if let Some(input) = self.arrived.pop_front().or_else(|| self.handle.0.next_answer())
         {
             self.feed(input, None);
         } else if let Poll::Ready(Some(input)) = self.pending.poll_next_unpin(context) {
             input.into_iter().for_each(|input| self.feed(input, None));
-        } else if let Some(entry) =
-            self.agenda.first().filter(|(at, _)| *at <= self.now() && !suspended)
-        {
+        } else if let Some(entry) = self.agenda.first().filter(|(at, _)| *at <= self.now()) {
             self.fire(entry);
         } else if self.handle.0.cancelled.load(Ordering::Relaxed) {
             // The caller acts on it.
-        } else if suspended {
-            return if busy || !self.pending.is_empty() {
-                Poll::Pending
-            } else {
-                Poll::Ready(false)
-            };
+        } else if suspended && !busy && self.pending.is_empty() {
+            return Poll::Ready(false);
         } else {
             return self.poll_time(context, busy);
         }
@@ -131,6 +126,6 @@ impl Driver {
             durable.ledger.input(at, &input, recalled);
             durable.informed = false;
         }
-        self.machine.handle_as_of(at, recalled.map_or(at, |recalled| recalled.then), input);
+        self.machine.handle(at, input);
     }
 }

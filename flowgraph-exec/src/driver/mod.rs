@@ -20,15 +20,15 @@ pub(crate) use restore::tracer;
 pub use run::Run;
 
 use crate::journal::{Memo, Recalled};
-use crate::machine::{Command, End, Input, Machine, Ticket};
+use crate::machine::{Attempt, Command, End, Input, Machine, Ticket};
 use crate::options::Manner;
 use crate::{Event, Outcome, RunError, Status};
 use flowgraph::capability::{Canceller, Request};
-use flowgraph::{Failure, Text, Timestamp};
+use flowgraph::{Failure, Text, Timestamp, Value};
 use flowgraph_store::{Inbox, StoreError};
-use futures::FutureExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use slotmap::SecondaryMap;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -60,7 +60,10 @@ struct Driver {
     /// What the last driver left open, each with whether it was recorded, and what came since.
     backlog: Vec<(Command, bool)>,
     inbox: Option<Inbox>,
-    interrupted: VecDeque<Input>,
+    /// The claims of dedup keys that were replayed, each with what it was granted.
+    claims: Vec<(Attempt, Value)>,
+    /// Inputs that wait for the machine to finish the work that is due.
+    arrived: VecDeque<Input>,
     memo: Memo,
     /// In the order in which the forked run had them.
     recalled: BTreeMap<(Timestamp, Option<usize>, Option<Ticket>), Recalled>,
@@ -112,7 +115,8 @@ impl Driver {
             durable: durable.map(Box::new),
             backlog: Vec::new(),
             inbox: None,
-            interrupted: VecDeque::new(),
+            claims: Vec::new(),
+            arrived: VecDeque::new(),
             memo: Memo::default(),
             recalled: BTreeMap::new(),
             #[cfg(feature = "mock")]
@@ -146,6 +150,10 @@ impl Driver {
                 ready!(self.poll_close(context));
             }
             self.pump(context)?;
+            // Calls go on while the machine is busy, as in a long loop.
+            while more && let Poll::Ready(Some(input)) = self.pending.poll_next_unpin(context) {
+                self.arrived.extend(input);
+            }
             if more && !self.handle.0.suspended.load(Ordering::Relaxed) {
                 break;
             } else if ended && self.durable.as_ref().is_some_and(|durable| durable.is_travelling())

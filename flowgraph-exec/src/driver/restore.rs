@@ -2,12 +2,12 @@
 
 use super::observer::Observer;
 use super::{Capabilities, Driver, Durable, Run};
-use crate::Event;
-use crate::journal::{GLANCE, JournalError, Replay, Seen};
+use crate::journal::{JournalError, Replay, Seen};
 use crate::machine::{Command, Input, Machine};
 use crate::options::Manner;
+use crate::{Event, StoredRunError};
 use flowgraph::{Timestamp, Value};
-use flowgraph_store::Inbox;
+use flowgraph_store::{Inbox, StoreError};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -53,16 +53,23 @@ impl Run {
             {
                 recorder.observe(&event);
             }
-            if let Seen::Settled(issued, Some(Input::Finished(..) | Input::Answered(..))) = seen {
-                claims.extend(issued.command.claim().cloned());
+            if let Seen::Settled(
+                issued,
+                Some(input @ (Input::Finished(..) | Input::Answered(..))),
+            ) = seen
+            {
+                if let (Some(claim), Input::Finished(_, Ok(granted))) =
+                    (issued.command.claim(), input)
+                {
+                    claims.push((claim.clone(), granted.clone()));
+                }
                 #[cfg(feature = "mock")]
                 player.iter_mut().for_each(|player| player.skip(machine, &issued.command));
             }
         };
-        let tail = if inbox.cancel { GLANCE } else { usize::MAX };
+
         let mut replay = Replay::run(
             records,
-            tail,
             |machine| {
                 if manner.trace {
                     machine.watch()
@@ -90,7 +97,7 @@ impl Run {
         if reopens {
             driver.record(driver.now(), Input::Resumed, None);
         }
-        claims.iter().for_each(|claim| driver.claim_again(claim));
+        driver.claims = claims;
         driver.backlog =
             replay.open.into_values().map(|issued| (issued.command, issued.recorded)).collect();
         driver.inbox = Some(inbox);
@@ -99,6 +106,28 @@ impl Run {
 }
 
 impl Driver {
+    /// Claims the run's dedup keys again, since a run that fails or is cancelled gives them back.
+    pub(super) async fn claim_again(&mut self) -> Result<(), StoredRunError> {
+        let real = self.virtual_now().is_none();
+        for (claim, granted) in std::mem::take(&mut self.claims).into_iter().filter(|_| real) {
+            let (capabilities, context) = (self.capabilities.clone(), self.context_of(&claim));
+            let again =
+                capabilities.perform(claim.call, &context).await.map_err(StoreError::backend)?;
+            if granted
+                .elements()
+                .iter()
+                .zip(again.elements())
+                .any(|(was, is)| *was == true && *is != true)
+            {
+                if let Some(claims) = &capabilities.claims {
+                    claims.release(context.run_id()).await.map_err(StoreError::backend)?;
+                }
+                return Err(StoredRunError::KeysTaken(claim.node.to_string()));
+            }
+        }
+        Ok(())
+    }
+
     /// Takes up the commands that the last driver left open. Each call starts over, so that its
     /// timeout does too.
     pub(super) fn take_over(&mut self) {
@@ -113,7 +142,7 @@ impl Driver {
             ledger.expect(&command);
             match &command {
                 Command::Call(ticket, attempt) => self
-                    .interrupted
+                    .arrived
                     .push_back(Input::Interrupted(*ticket, recorded && !attempt.repeatable)),
                 Command::Ask(_, open) => {
                     // The store closed it if the run has ended since.

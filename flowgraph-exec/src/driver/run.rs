@@ -40,6 +40,10 @@ impl Run {
         &self.0.machine
     }
 
+    pub(crate) async fn claim_again(&mut self) -> Result<(), crate::StoredRunError> {
+        self.0.claim_again().await
+    }
+
     /// The run's id.
     pub fn id(&self) -> &str {
         self.0.handle.run_id()

@@ -163,9 +163,7 @@ impl Ledger {
             (Input::Resumed, _) => ("resumed", Object::new()),
             _ => return,
         };
-        members.extend(recalled.map(|recalled| {
-            ("reused", object! {"entry" => recalled.entry, "at" => recalled.then.as_micros()})
-        }));
+        members.extend(recalled.map(|recalled| ("reused", object! {"entry" => recalled.entry})));
         self.add(kind, at, &members);
     }
 

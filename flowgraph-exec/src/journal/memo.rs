@@ -113,7 +113,7 @@ impl Memo {
 
     /// The input that the other run had for the same request: at the same address if there is a
     /// choice, and else the earliest.
-    pub(crate) fn recall(&mut self, command: &Command, now: Timestamp) -> Option<Recalled> {
+    pub(crate) fn recall(&mut self, command: &Command) -> Option<Recalled> {
         if self.entries.is_empty() {
             return None;
         }
@@ -134,7 +134,7 @@ impl Memo {
             return known.then(|| Recalled {
                 input: Input::Answered(ticket, Answer::approve()),
                 entry: None,
-                then: now,
+                then: Timestamp::default(),
             });
         };
         self.spend(Some(index as u64));

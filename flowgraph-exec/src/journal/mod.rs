@@ -23,5 +23,5 @@ pub use frame::JournalError;
 pub(crate) use frame::decode;
 pub(crate) use ledger::Ledger;
 pub(crate) use memo::{Memo, Recalled};
-pub(crate) use replay::{GLANCE, Replay, Seen};
+pub(crate) use replay::{Issued, Replay, Seen};
 pub(crate) use start::Start;

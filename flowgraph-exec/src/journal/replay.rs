@@ -16,6 +16,8 @@ pub(crate) struct Replay {
     pub(crate) open: BTreeMap<u64, Issued>,
     by_id: foldhash::HashMap<Text, u64>,
     by_ticket: SecondaryMap<Ticket, u64>,
+    /// The ids of the commands that were aborted since the last input. Each may still have its record.
+    withdrawn: foldhash::HashSet<Text>,
     issued: u64,
     /// How the run has ended, as it was stored.
     pub(crate) end: Option<End>,
@@ -39,15 +41,16 @@ pub(crate) enum Seen<'a> {
 
 type Watcher<'a> = &'a mut dyn FnMut(&Machine, Seen<'_>);
 
-/// Work for a replay to do past the last input, where the run will not go on. That work may be a loop
-/// that would never end by itself.
-pub(crate) const GLANCE: usize = 1_000_000;
+/// The most work that a replay does where no input follows, since it may be a loop that would never
+/// end by itself. A run that is resumed after a cancel goes on from there, so this is part of the format.
+const GLANCE: usize = 128 * SLICE;
+const SLICE: usize = 1024;
 
 impl Replay {
-    /// `prepare` may turn on what the watcher wants to see. `tail` bounds the work past the last input.
+    /// `prepare` may turn on what the watcher wants to see.
     pub(crate) fn run(
         records: &[Value],
-        tail: usize,
+
         prepare: impl FnOnce(&mut Machine),
         watcher: Watcher<'_>,
     ) -> Result<Self, JournalError> {
@@ -60,20 +63,18 @@ impl Replay {
             open: BTreeMap::new(),
             by_id: Default::default(),
             by_ticket: SecondaryMap::new(),
+            withdrawn: Default::default(),
             issued: 0,
             end: None,
             diverged: None,
         };
         prepare(&mut replay.machine);
         for (number, record) in records.iter().enumerate().skip(1) {
-            replay.settle(
-                if number + 1 == records.len() && record["status"] == "cancelled" {
-                    tail
-                } else {
-                    usize::MAX
-                },
-                watcher,
-            );
+            match record["type"].as_str() {
+                Some("sent" | "asked") => replay.settle(usize::MAX, Some(id_of(record)), watcher),
+                _ if record["status"] == "cancelled" => replay.settle(GLANCE, None, watcher),
+                _ => replay.settle(usize::MAX, None, watcher),
+            }
             if let Err(fault) = replay.apply(record, watcher) {
                 // A final outcome is stored, and stands whatever a replay makes of the way there.
                 let stored = records.last().and_then(end_of).filter(|end| end.status.is_final());
@@ -82,7 +83,7 @@ impl Replay {
                 return Ok(Self { diverged: Some(diverged), ..replay });
             }
         }
-        replay.settle(tail, watcher);
+        replay.settle(GLANCE, None, watcher);
         Ok(replay)
     }
 
@@ -91,10 +92,10 @@ impl Replay {
         self.diverged.clone().map_or(Ok(self), Err)
     }
 
-    /// Lets the machine do about `budget` units of the work that is due.
-    fn settle(&mut self, mut budget: usize, watcher: Watcher<'_>) {
+    /// Lets the machine do about `budget` units of the work that is due, or until it has issued `wanted`.
+    fn settle(&mut self, mut budget: usize, wanted: Option<&str>, watcher: Watcher<'_>) {
         while budget > 0 {
-            budget = if self.machine.work(1024) { budget.saturating_sub(1024) } else { 0 };
+            budget = if self.machine.work(SLICE) { budget - SLICE } else { 0 };
             while let Some(command) = self.machine.next_command() {
                 watcher(&self.machine, Seen::Command(&command));
                 if let Command::Abort(ticket) = command {
@@ -103,6 +104,9 @@ impl Replay {
                     aborted
                         .iter()
                         .for_each(|issued| watcher(&self.machine, Seen::Settled(issued, None)));
+                    self.withdrawn.extend(
+                        aborted.iter().filter_map(|issued| Some(issued.command.awaits()?.1.into())),
+                    );
                 } else if let Some((ticket, id)) = command.awaits() {
                     self.issued += 1;
                     self.by_id.insert(id.into(), self.issued);
@@ -112,6 +116,9 @@ impl Replay {
                         Issued { command, at: self.machine.now(), recorded: false },
                     );
                 }
+            }
+            if wanted.is_some_and(|id| self.by_id.contains_key(id) || self.withdrawn.contains(id)) {
+                return;
             }
         }
     }
@@ -139,10 +146,13 @@ impl Replay {
             }
             _ => {}
         }
-        let id = [&record["address"], &record["id"], &record["request"]["id"]]
-            .into_iter()
-            .find_map(Value::as_str)
-            .unwrap_or_default();
+        let id = id_of(record);
+        if matches!(kind, "sent" | "asked")
+            && !self.by_id.contains_key(id)
+            && self.withdrawn.contains(id)
+        {
+            return Ok(());
+        }
         let unexpected = || format!("nothing at `{id}` waits for a `{kind}` record");
         let number = *self.by_id.get(id).ok_or_else(unexpected)?;
         let issued = self.open.get_mut(&number).ok_or_else(unexpected)?;
@@ -176,8 +186,9 @@ impl Replay {
             _ => return Err(unexpected()),
         };
         self.memo.spend(record["reused"]["entry"].as_u64());
-        let (issued, then) = (self.take(number), time_of(&record["reused"]["at"]));
-        self.machine.handle_as_of(at, then.unwrap_or(at), input.clone());
+        self.withdrawn.clear();
+        let issued = self.take(number);
+        self.machine.handle(at, input.clone());
         issued
             .iter()
             .for_each(|issued| watcher(&self.machine, Seen::Settled(issued, Some(&input))));
@@ -197,4 +208,11 @@ impl Replay {
         self.end = Some(end_of(record).ok_or("the record of its end is not understood")?);
         Ok(())
     }
+}
+
+fn id_of(record: &Value) -> &str {
+    [&record["address"], &record["id"], &record["request"]["id"]]
+        .into_iter()
+        .find_map(Value::as_str)
+        .unwrap_or_default()
 }

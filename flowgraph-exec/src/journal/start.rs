@@ -46,7 +46,7 @@ impl Start {
         let origin = setup
             .origin
             .as_ref()
-            .map(|origin| object! {"run" => &origin.run_id, "at" => origin.started.as_micros()});
+            .map(|origin| object! {"run" => &origin.run_id, "times" => origin.times.iter().map(|(unit, time)| (unit, time.as_micros())).collect::<Object>()});
         object! {
             "type" => "start",
             "at" => self.at.as_micros(),
@@ -87,8 +87,9 @@ impl Start {
             &record["limits"].to_serde().ok()?,
             props,
         )?;
-        let origin =
-            record["origin"]["run"].as_text().cloned().zip(time_of(&record["origin"]["at"]));
+        let times = record["origin"]["times"]
+            .members()
+            .filter_map(|(unit, time)| Some((unit.clone(), time_of(time)?)));
         let setup = Setup {
             run_id: record["run"].as_text()?.clone(),
             flow_id: record["flow"].as_text().cloned(),
@@ -105,7 +106,9 @@ impl Start {
             floor: ApprovalMode::parse(record["floor"].as_str()?)?,
             pins: pins_of(&record["pins"]),
             inner_pins: pins_of(&record["inner_pins"]),
-            origin: origin.map(|(run_id, started)| Origin { run_id, started }),
+            origin: record["origin"]["run"]
+                .as_text()
+                .map(|run_id| Origin { run_id: run_id.clone(), times: times.collect() }),
         };
         Some(Self { flow, setup, at: time_of(&record["at"])?, memo: record["memo"].clone() })
     }

@@ -3,9 +3,9 @@
 use super::protocol::Open;
 use super::{Awaited, OpId, State, Task};
 use crate::plan::Compiled;
-use flowgraph::capability::{Request, RequestKind};
+use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::internal::Action;
-use flowgraph::{Failure, Value};
+use flowgraph::{Failure, Object, Value, object};
 
 impl State {
     /// The attempt's driver ended before it did. That does not count against `retry`.
@@ -46,9 +46,15 @@ impl State {
     pub(super) fn outcome_given(&mut self, id: OpId, answer: &Value) {
         let op = &mut self.ops[id];
         op.doubtful = answer["retry"] == false;
+        let is_http = matches!(&op.action, Action::Call(call) if call.kind == CallKind::Http);
         match answer.get("value") {
             Some(item) if matches!(op.action, Action::Flow { .. }) => {
                 self.settle(id, Ok(vec![item].into()))
+            }
+            Some(given) if is_http && given.get("status").is_some() => {
+                let mut response = object! {"status" => Value::Null, "headers" => Object::new(), "body" => Value::Null};
+                response.extend(given.members());
+                self.settle(id, Ok(response.into()));
             }
             Some(result) => self.settle(id, Ok(result.clone())),
             None if op.doubtful => {

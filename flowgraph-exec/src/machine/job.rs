@@ -32,7 +32,7 @@ impl State {
         unit: usize,
         job: Option<JobId>,
     ) {
-        let (node, now) = (flow.node(self.actives[active].site), self.story);
+        let (node, now) = (flow.node(self.actives[active].site), self.time_of(flow, active, unit));
         let responded = self.notes.response.is_some();
         let step = self.unit(flow, active, unit, now).attempt(|work| node.kind.start(work));
         self.report_bindings(flow, active);
@@ -45,6 +45,23 @@ impl State {
         let job = job.unwrap_or_else(|| self.open_job(active, unit));
         self.jobs[job].began = now;
         self.follow(flow, job, step);
+    }
+
+    /// What a unit that starts reads as `now`. In a fork it is what the same unit read before.
+    fn time_of(&mut self, flow: &Compiled, active: ActiveId, unit: usize) -> Timestamp {
+        let matters = self.setup.origin.is_some() || self.notes.times.is_some();
+        if !matters || !flow.node(self.actives[active].site).reads_now {
+            return self.now;
+        }
+        let address = self.unit_address(flow, active, unit);
+        let before =
+            self.setup.origin.as_ref().and_then(|origin| origin.times.get(address.as_str()));
+        let time = before.copied().unwrap_or(self.now);
+        self.notes
+            .times
+            .iter_mut()
+            .for_each(|times| _ = times.insert(address.as_str().into(), time));
+        time
     }
 
     fn report_bindings(&mut self, flow: &Compiled, active: ActiveId) {
@@ -63,7 +80,7 @@ impl State {
         let job = self.jobs.insert(Job {
             active,
             unit,
-            began: self.story,
+            began: self.now,
             turn: 0,
             state: Value::Null,
             ops: SmallVec::new(),
@@ -98,11 +115,15 @@ impl State {
         }
     }
 
-    /// The address of the job's unit, such as `send.0`. A loop's units are its passes.
-    fn job_address(&self, flow: &Compiled, id: JobId) -> String {
-        let (job, active) = (&self.jobs[id], &self.actives[self.jobs[id].active]);
-        let number = active.looping.as_ref().map_or(job.unit, |looping| looping.started);
+    /// The address of a unit, such as `send.0`. A loop's units are its passes.
+    fn unit_address(&self, flow: &Compiled, active: ActiveId, unit: usize) -> String {
+        let active = &self.actives[active];
+        let number = active.looping.as_ref().map_or(unit, |looping| looping.started);
         format!("{}.{number}", self.address(active.frame, flow.node(active.site)))
+    }
+
+    fn job_address(&self, flow: &Compiled, id: JobId) -> String {
+        self.unit_address(flow, self.jobs[id].active, self.jobs[id].unit)
     }
 
     fn follow(&mut self, flow: &Compiled, id: JobId, step: Result<Step, Failure>) {

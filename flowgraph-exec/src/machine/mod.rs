@@ -71,8 +71,11 @@ pub(crate) struct Setup {
 #[derive(Clone)]
 pub(crate) struct Origin {
     pub(crate) run_id: Text,
-    pub(crate) started: Timestamp,
+    pub(crate) times: Times,
 }
+
+/// By the address of each unit of work that reads `now`: what it read.
+pub(crate) type Times = std::collections::BTreeMap<Text, Timestamp>;
 
 /// Work that is due. What it names may be gone by the time its turn comes.
 enum Task {
@@ -112,6 +115,7 @@ struct Notes {
     warnings: Vec<Warning>,
     warned: foldhash::HashSet<(Site, flowgraph::internal::Path)>,
     response: Option<Object>,
+    times: Option<Times>,
     /// What bindings have given, while that is asked for.
     resolved: Option<Vec<crate::Resolved>>,
     /// What each `dedup` node has seen.
@@ -121,8 +125,6 @@ struct Notes {
 struct State {
     setup: Setup,
     now: Timestamp,
-    /// The time that bindings see. It lags behind `now` only while a fork reuses results.
-    story: Timestamp,
     root: InstanceId,
     instances: SlotMap<InstanceId, instance::Instance>,
     frames: SlotMap<FrameId, frame::Frame>,
@@ -146,7 +148,6 @@ struct State {
 impl Machine {
     pub(crate) fn new(flow: Flow, setup: Setup, now: Timestamp) -> Self {
         let mut state = State {
-            story: setup.origin.as_ref().map_or(now, |origin| origin.started),
             setup,
             now,
             root: InstanceId::default(),
@@ -193,8 +194,15 @@ impl Machine {
         self.state.notes.resolved = Some(Vec::new());
     }
 
-    pub(crate) fn story(&self) -> Timestamp {
-        self.state.story
+    /// Starts to keep what `now` was to each unit of work.
+    pub(crate) fn keep_times(&mut self) {
+        self.state.notes.times = Some(
+            self.setup().origin.as_ref().map(|origin| origin.times.clone()).unwrap_or_default(),
+        );
+    }
+
+    pub(crate) fn times(&self) -> Times {
+        self.state.notes.times.clone().unwrap_or_default()
     }
 
     pub(crate) fn awaits(&self, ticket: Ticket) -> bool {
@@ -209,16 +217,10 @@ impl Machine {
     /// Takes one input. Apart from a cancel, give it only when [`Self::work`] has nothing left, so
     /// that no result depends on how the work was sliced.
     pub(crate) fn handle(&mut self, at: Timestamp, input: Input) {
-        self.handle_as_of(at, at, input);
-    }
-
-    /// Takes an input that another run had at the time `then`.
-    pub(crate) fn handle_as_of(&mut self, at: Timestamp, then: Timestamp, input: Input) {
         let (state, flow) = (&mut self.state, &*self.flow.0);
         if state.end.is_some() != matches!(input, Input::Resumed) {
             return;
         }
-        state.story = state.story.max(then);
         state.now = state.now.max(at);
         let (ticket, reply) = match input {
             Input::Cancelled => return state.finish(flow, Status::Cancelled),

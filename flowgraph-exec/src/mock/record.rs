@@ -1,12 +1,12 @@
 //! A stored run as a test case.
 
 use super::reply::spelt;
-use crate::journal::{GLANCE, Replay, Seen};
+use crate::journal::{Issued, Replay, Seen};
 use crate::machine::{Attempt, Command, Input, Machine, Open};
-use crate::{Engine, StoredRunError};
-use flowgraph::capability::{CallKind, RequestKind};
+use crate::{Engine, Status, StoredRunError};
+use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::internal::Reply;
-use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value, object};
+use flowgraph::{ApprovalMode, Object, Text, Value, object};
 use std::collections::{BTreeMap, HashMap};
 
 /// One reply of the script, with where it goes.
@@ -146,9 +146,21 @@ impl Engine {
             Seen::Settled(..) => {}
             Seen::Resumed => script.resumes += 1,
         };
-        let replay = Replay::run(&records, GLANCE, |_| {}, watcher)?.whole()?;
+        let replay = Replay::run(&records, |_| {}, watcher)?.whole()?;
         let (setup, flow, end) =
             (replay.machine.setup(), replay.machine.flow(), replay.end.as_ref());
+        let unscripted =
+            |open: Request| matches!(open.kind(), RequestKind::Timer | RequestKind::OutcomeUnknown);
+        let under_way = |issued: &Issued| {
+            matches!(issued.command, Command::Call(..))
+                || issued.command.waiting().is_some_and(unscripted)
+        };
+        if end.map_or_else(
+            || replay.open.values().any(under_way),
+            |end| end.status == Status::Cancelled,
+        ) {
+            return Err(StoredRunError::Unfinished);
+        }
         let mut expect = object! {"schedules" => vec![setup.schedule.as_str()], "status" => end.map_or("waiting", |end| end.status.as_str())};
         let open = replay.open.values().filter_map(|issued| issued.command.waiting());
         match end {
@@ -172,9 +184,7 @@ impl Engine {
             .flatten()
             .filter(|line| line.section != "answers")
             .for_each(|line| *calls.entry(&line.node).or_default() += 1);
-        let started: Timestamp =
-            setup.origin.as_ref().map_or(replay.started, |origin| origin.started);
-        let mut mocks = object! {"now" => started.to_string()};
+        let mut mocks = object! {"now" => replay.started.to_string()};
         let contracts: Vec<_> =
             flow.0.contracts.values().map(|tool| tool.contract.clone()).collect();
         mocks.extend((!contracts.is_empty()).then_some(("contracts", contracts)));

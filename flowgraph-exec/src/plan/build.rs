@@ -145,6 +145,7 @@ impl<'a> Builder<'a> {
         {
             let name = &reference.name;
             self.nodes[reader.index].reads_items |= *name == Name::Items;
+            self.nodes[reader.index].reads_now |= *name == Name::Now;
             if *name == Name::Trigger && self.trigger_slot.is_none() {
                 self.trigger_slot = Some(self.slot());
             }
@@ -228,5 +229,6 @@ fn node_plan(node: &NodeModel, model: &Model) -> Option<NodePlan> {
         child: node.child,
         reads: Default::default(),
         reads_items: false,
+        reads_now: false,
     })
 }

@@ -95,6 +95,7 @@ pub(crate) struct NodePlan {
     pub(crate) child: Option<usize>,
     pub(crate) reads: BTreeMap<Text, Read>,
     pub(crate) reads_items: bool,
+    pub(crate) reads_now: bool,
 }
 
 pub(crate) struct Port {

@@ -3,7 +3,7 @@
 use super::StoredRunError;
 use crate::driver::LEASE;
 use crate::engine::{new_run_id, setup};
-use crate::journal::{GLANCE, Memo, Replay, Seen, Start};
+use crate::journal::{Issued, Memo, Replay, Seen, Start};
 use crate::machine::{Command, Input, Machine, Origin, Setup};
 use crate::{Engine, Flow, ResumeOptions, Run, RunOptions, Status};
 use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value};
@@ -61,43 +61,27 @@ impl Engine {
         let lease = self.store()?.acquire(run, LEASE).await?;
         let records = self.records(run).await?;
         self.store()?.release(lease).await?;
-        let (mut entries, mut doubts) =
-            (Vec::<Option<Object>>::new(), HashMap::<Text, usize>::new());
-        let mut remember = |entry: Option<Object>, address: &str| {
-            // A later attempt settles the doubt about an earlier one.
-            doubts
-                .remove(address)
-                .into_iter()
-                .filter(|_| entry.is_some())
-                .for_each(|doubt| entries[doubt] = None);
-            doubts.extend(
-                entry
-                    .iter()
-                    .filter(|entry| entry.contains_key("doubtful"))
-                    .map(|_| (address.into(), entries.len())),
-            );
-            entries.push(entry);
-        };
+        let mut entries = Entries::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             if let Seen::Settled(issued, input) = seen {
-                remember(
-                    Memo::entry(issued, input, machine.story()),
-                    issued.command.awaits().map_or("", |(_, id)| id),
-                );
+                entries.add(issued, input, machine.now());
             }
         };
-        let old = Replay::run(&records, GLANCE, |_| {}, watcher)?.whole()?;
-        for issued in old.open.values() {
-            remember(
-                Memo::entry(issued, None, old.machine.story()),
-                issued.command.awaits().map_or("", |(_, id)| id),
-            );
-        }
-        let was_rejected = old.end.as_ref().is_some_and(|end| end.status == Status::Rejected);
-        let entries =
-            entries.into_iter().flatten().map(Value::from).chain(old.memo.unused().cloned());
-        let memo: Value =
-            entries.filter(|entry| !was_rejected || entry["answer"]["approve"] != false).collect();
+        let old = Replay::run(&records, Machine::keep_times, watcher)?.whole()?;
+        old.open.values().for_each(|issued| entries.add(issued, None, old.machine.now()));
+        let status = old.end.as_ref().map_or(Status::Waiting, |end| end.status);
+        // A run that did not complete has given its dedup keys back, and a rejection that ended it
+        // would end the fork too.
+        let holds = |entry: &Value| match status {
+            Status::Completed | Status::Waiting => true,
+            _ => {
+                entry["claim"] != true
+                    && (status != Status::Rejected || entry["answer"]["approve"] != false)
+            }
+        };
+        let all =
+            entries.all.into_iter().flatten().map(Value::from).chain(old.memo.unused().cloned());
+        let memo: Value = all.filter(holds).collect();
         let setup = forked(
             &old,
             flow,
@@ -108,6 +92,33 @@ impl Engine {
             engine: self.clone(),
             start: Start { flow: flow.clone(), setup, at: self.capabilities.now(), memo },
         })
+    }
+}
+
+/// The memo of a run, as its replay builds it.
+#[derive(Default)]
+struct Entries {
+    all: Vec<Option<Object>>,
+    /// By address: the entry of an attempt that is in doubt.
+    doubts: HashMap<Text, usize>,
+}
+
+impl Entries {
+    fn add(&mut self, issued: &Issued, input: Option<&Input>, at: Timestamp) {
+        let id = issued.command.awaits().map_or("", |(_, id)| id);
+        // A result that a person supplied, or a later attempt, settles the doubt about a call.
+        if let (Some((address, _)), Some(Input::Answered(_, answer))) =
+            (id.split_once("~unknown"), input)
+            && let Some(result) = answer.as_object().get("value")
+            && let Some(entry) =
+                self.doubts.remove(address).and_then(|doubt| self.all[doubt].as_mut())
+        {
+            entry.insert("value", result);
+        }
+        let Some(entry) = Memo::entry(issued, input, at) else { return };
+        self.doubts.remove(id).into_iter().for_each(|doubt| self.all[doubt] = None);
+        self.doubts.extend(entry.contains_key("doubtful").then(|| (id.into(), self.all.len())));
+        self.all.push(Some(entry.with("claim", issued.command.claim().is_some())));
     }
 }
 
@@ -128,10 +139,7 @@ fn forked(old: &Replay, flow: &Flow, was_approved: bool) -> Result<Setup, Stored
         ApprovalMode::Auto | ApprovalMode::AskOnce if was_approved => ApprovalMode::Ask,
         floor => floor,
     };
-    let origin = before
-        .origin
-        .clone()
-        .unwrap_or(Origin { run_id: before.run_id.clone(), started: old.started });
+    let run_id = before.origin.as_ref().map_or(&before.run_id, |origin| &origin.run_id).clone();
     Ok(Setup {
         run_id: new_run_id(),
         flow_id: before.flow_id.clone().or(old.machine.flow().graph().name().map(Text::from)),
@@ -139,7 +147,7 @@ fn forked(old: &Replay, flow: &Flow, was_approved: bool) -> Result<Setup, Stored
         metadata: before.metadata.clone(),
         pins: before.pins.clone(),
         inner_pins: before.inner_pins.clone(),
-        origin: Some(origin),
+        origin: Some(Origin { run_id, times: old.machine.times() }),
         ..setup(flow, before.items.clone(), options)?
     })
 }
@@ -177,7 +185,7 @@ impl Fork {
                 let Some(address) = command.awaits().map(|(_, id)| Text::from(id)) else {
                     continue;
                 };
-                match (memo.recall(&command, machine.story()), command) {
+                match (memo.recall(&command), command) {
                     (Some(recalled), _) => {
                         let worth_telling = recalled.entry.is_some()
                             && matches!(recalled.input, Input::Finished(..) | Input::Answered(..));
@@ -193,8 +201,8 @@ impl Fork {
                     _ => {}
                 }
             }
-            let Some(((then, _), input)) = due.pop_first() else { break };
-            machine.handle_as_of(*at, then, input);
+            let Some((_, input)) = due.pop_first() else { break };
+            machine.handle(*at, input);
         }
         let results =
             memo.unused().filter(|entry| entry.get("value").is_some() && machine.end().is_none());

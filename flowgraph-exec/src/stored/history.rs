@@ -2,7 +2,7 @@
 
 use super::StoredRunError;
 use crate::driver::tracer;
-use crate::journal::{GLANCE, Replay, Seen};
+use crate::journal::{Replay, Seen};
 use crate::machine::{Command, Machine};
 use crate::outcome::millis;
 use crate::trace::Recorder;
@@ -213,7 +213,7 @@ impl Engine {
                     .for_each(|step| step.config.extend_from_slice(resolved));
             }
         };
-        let mut replay = Replay::run(&records, GLANCE, Machine::audit, watcher)?;
+        let mut replay = Replay::run(&records, Machine::audit, watcher)?;
         replay.end.take().into_iter().for_each(|end| replay.machine.impose(end));
         let ended = replay.machine.end().is_some();
         let waiting = replay

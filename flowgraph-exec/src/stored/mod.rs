@@ -28,6 +28,16 @@ pub enum StoredRunError {
     /// Its journal cannot be read, or replays differently.
     #[error(transparent)]
     Journal(#[from] JournalError),
+    /// It gave back the keys of this `dedup` node when it ended, and another run has claimed one.
+    #[error(
+        "another run has since claimed an item that `{0}` let through; fork this run to go on without it"
+    )]
+    KeysTaken(String),
+    /// It cannot be a test case, because mocks would take it further than it got.
+    #[error(
+        "the run was cancelled, or waits for a call or a timer; take it to its end or to a request first"
+    )]
+    Unfinished,
     /// It needs what this engine does not have.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -43,6 +53,8 @@ impl StoredRunError {
             Self::Journal(JournalError::Diverged(..)) => "diverged",
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
             Self::Journal(_) => "damaged_journal",
+            Self::KeysTaken(_) => "keys_taken",
+            Self::Unfinished => "unfinished",
             Self::Start(error) => error.code(),
         }
     }
@@ -101,9 +113,11 @@ impl Engine {
         let goes_on =
             !inbox.cancel && !matches!(summary.status, RunStatus::Completed | RunStatus::Rejected);
         let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
-        let run = Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?;
+        let mut run =
+            Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?;
         if goes_on {
             self.check_needs(run.machine().flow(), run.machine().setup())?;
+            run.claim_again().await?;
         }
         Ok(run)
     }
@@ -117,7 +131,11 @@ impl Engine {
         answer: Answer,
     ) -> Result<(), AnswerError> {
         let store = self.store().map_err(|error| AnswerError::Store(error.to_string()))?;
-        settle(&**store, run, request, &answer, Some(self.capabilities.now())).await
+        let now = Some(self.capabilities.now());
+        // A mocked run has a time of its own, in which an open request never expires.
+        #[cfg(feature = "mock")]
+        let now = now.filter(|_| self.capabilities.mocks.is_none());
+        settle(&**store, run, request, &answer, now).await
     }
 
     /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the

@@ -358,3 +358,78 @@ fn an_agent_repeats_neither_a_turn_nor_a_tool_call_that_had_finished() {
         (&[value!({"text": "done"})][..], "look model4")
     );
 }
+
+#[test]
+fn a_request_that_was_withdrawn_at_once_replays() {
+    let inner = "{id: a, kind: approval, config: {message: Go}}, {id: t, kind: transform}, {id: end, kind: stop}";
+    let child = Value::from(graph(inner, "start a, start t end"));
+    let nodes = format!(
+        "{{id: child, kind: sub_workflow, config: {{graph: {child}}}}}, {{id: b, kind: approval, config: {{message: Go}}}}"
+    );
+    let bench = Bench::default();
+    let asked = bench.start(&graph(&nodes, "start child b"), RunOptions::new());
+    assert_eq!(bench.answer(&asked, Answer::approve()).status(), Status::Completed);
+}
+
+#[test]
+fn a_failed_run_whose_dedup_key_another_has_taken_does_not_go_on() {
+    let flow = graph(
+        &format!("{{id: new, kind: dedup, config: {{key: =item, scope: flow}}}}, {PAY}"),
+        "start new pay",
+    );
+    let bench = Bench::default();
+    bench.broken.lock().unwrap().push("pay");
+    bench.start(&flow, RunOptions::new().items([1, 2]));
+    bench.broken.lock().unwrap().clear();
+    block_on(start(&bench.engine(), &flow, RunOptions::new().input(1)));
+    assert_eq!(
+        block_on(bench.engine().resume("r", ResumeOptions::new())).unwrap_err().code(),
+        "keys_taken"
+    );
+    let fork = block_on(bench.engine().fork("r", &bench.engine().compile(&flow).unwrap())).unwrap();
+    block_on(fork.start(ResumeOptions::new()));
+    assert_eq!(bench.calls(), "pay1 pay1 pay2");
+}
+
+#[test]
+fn a_run_in_an_endless_loop_makes_its_calls_and_can_be_cancelled_after_a_crash() {
+    let nodes = format!("{PAY}, {{id: spin, kind: loop, config: {{max_passes: 1000000000000}}}}");
+    let bench = Bench::default();
+    let run = start(
+        &bench.engine(),
+        &graph(&nodes, "start pay, start spin.body spin"),
+        RunOptions::new().input(1).run_id("r"),
+    );
+    assert!(run.now_or_never().is_none());
+    assert_eq!(bench.calls(), "pay1");
+    assert_eq!(block_on(bench.engine().cancel("r")).unwrap().unwrap().status(), Status::Cancelled);
+    assert_eq!(block_on(bench.engine().record_case("r")).unwrap_err().code(), "unfinished");
+}
+
+#[test]
+fn a_call_still_times_out_while_its_run_is_being_suspended() {
+    let bench = Bench::default();
+    bench.stuck.lock().unwrap().push("mail");
+    let mut run = start(&bench.engine(), &pay_and_mail(), RunOptions::new().input(1));
+    assert!(run.outcome().now_or_never().is_none());
+    run.handle().suspend();
+    bench.pass(61);
+    assert_eq!(block_on(run).error().unwrap().code(), "timeout");
+}
+
+#[test]
+fn an_engines_futures_can_be_spawned() {
+    fn can_move<T: Send>(future: impl Future<Output = T> + Send) -> T {
+        block_on(future)
+    }
+    let engine = Bench::default().engine();
+    assert!(
+        can_move(engine.resume("r", ResumeOptions::new())).is_err()
+            && can_move(engine.history("r")).is_err()
+    );
+    assert!(
+        can_move(engine.cancel("r")).is_err()
+            && can_move(engine.answer("r", "a", Answer::approve())).is_err()
+    );
+    assert!(can_move(engine.fork("r", &engine.compile(&reviewed()).unwrap())).is_err());
+}

@@ -126,3 +126,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn behind_a_changed_call_a_write_that_reads_the_time_and_was_settled_by_a_person_is_reused() {
+    let flow = |n: u32| {
+        let nodes = format!(
+            "{{id: look, kind: tool_call, config: {{tool: look, args: {{n: {n}}}}}}}, {{id: pay, kind: tool_call, config: {{tool: pay, args: {{at: =now}}}}}}"
+        );
+        graph(&nodes, "start look pay")
+    };
+    let bench = Bench::default();
+    bench.stuck.lock().unwrap().push("pay");
+    assert!(
+        start(&bench.engine(), &flow(1), RunOptions::new().run_id("r")).now_or_never().is_none()
+    );
+    bench.answer(&bench.resume("r"), Answer::value("paid"));
+    bench.pass(3600);
+    assert_eq!(bench.calls(), "look1 pay");
+    assert_eq!(
+        (fork(&bench, "r", &flow(2)).1.output(), bench.calls().as_str()),
+        (&[value!("paid")][..], "look2")
+    );
+}
