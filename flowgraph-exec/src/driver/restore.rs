@@ -53,18 +53,15 @@ impl Run {
             {
                 recorder.observe(&event);
             }
-            if let Seen::Settled(
-                issued,
-                Some(input @ (Input::Finished(..) | Input::Answered(..))),
-            ) = seen
+            let Seen::Settled(issued, Some(input)) = seen else { return };
+            if let (Some(claim), Input::Finished(_, Ok(granted))) = (issued.command.claim(), input)
             {
-                if let (Some(claim), Input::Finished(_, Ok(granted))) =
-                    (issued.command.claim(), input)
-                {
-                    claims.push((claim.clone(), granted.clone()));
-                }
-                #[cfg(feature = "mock")]
-                player.iter_mut().for_each(|player| player.skip(machine, &issued.command));
+                claims.push((claim.clone(), granted.clone()));
+            }
+            #[cfg(feature = "mock")]
+            if let (Some(player), Input::Finished(..) | Input::Answered(..)) = (&mut player, input)
+            {
+                player.skip(machine, &issued.command);
             }
         };
 

@@ -26,6 +26,10 @@ pub(crate) struct Replay {
 
 pub(crate) struct Issued {
     pub(crate) command: Command,
+    #[cfg_attr(
+        not(feature = "mock"),
+        expect(dead_code, reason = "only recording a case reads it")
+    )]
     pub(crate) at: Timestamp,
     /// Whether it has a `sent` or an `asked` record.
     pub(crate) recorded: bool,
