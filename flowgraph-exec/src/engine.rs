@@ -101,6 +101,8 @@ impl Engine {
     /// A validator that knows this engine's tools, flows and limits.
     pub fn validator(&self) -> Validator {
         let connections = self.capabilities.tools.iter().flat_map(Tools::connections);
+        let connections =
+            connections.chain(self.capabilities.http.iter().flat_map(|http| http.connections()));
         let validator =
             self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
         let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);

@@ -28,7 +28,21 @@
 //! }
 //! ```
 
+#[cfg(any(feature = "javascript", feature = "process"))]
+pub mod code;
+#[cfg(feature = "config")]
+pub mod config;
+#[cfg(feature = "gmail")]
+pub mod gmail;
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+#[cfg(feature = "models")]
+pub mod models;
+#[cfg(feature = "secrets")]
+pub mod secrets;
+#[cfg(feature = "slack")]
+pub mod slack;
 #[cfg(feature = "terminal")]
 pub mod terminal;

@@ -1,4 +1,4 @@
-use crate::{Text, Value};
+use crate::{Text, Value, object};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
@@ -115,6 +115,16 @@ impl CallContext {
         if let Some(sink) = &self.progress {
             sink(data.into());
         }
+    }
+
+    /// Streams the next piece of a model's answer, as the progress `{text}`.
+    pub fn stream_text(&self, piece: &str) {
+        self.progress(object! {"text" => piece});
+    }
+
+    /// Streams the next piece of a model's reasoning, as the progress `{thinking}`.
+    pub fn stream_thinking(&self, piece: &str) {
+        self.progress(object! {"thinking" => piece});
     }
 
     /// Whether the call has been cancelled or has timed out.

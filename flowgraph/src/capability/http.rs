@@ -1,4 +1,4 @@
-use super::CallContext;
+use super::{CallContext, Connection};
 use crate::record::record;
 use crate::{Failure, Object, Text, Value, object};
 
@@ -11,6 +11,11 @@ pub trait Http: Send + Sync {
         request: HttpRequest,
         context: &CallContext,
     ) -> Result<HttpResponse, Failure>;
+
+    /// The connections that are set up, for a report of which ones a flow lacks.
+    fn connections(&self) -> Vec<Connection> {
+        Vec::new()
+    }
 }
 
 record! {

@@ -7,12 +7,19 @@ use serde::{Deserialize, Serialize};
 /// A language model.
 #[async_trait::async_trait]
 pub trait Model: Send + Sync {
-    /// Gives the next message of a conversation.
+    /// Gives the next message of a conversation. Pieces of it can go ahead through
+    /// [`CallContext::stream_text`] and [`CallContext::stream_thinking`].
     async fn complete(
         &self,
         request: ModelRequest,
         context: &CallContext,
     ) -> Result<ModelReply, Failure>;
+
+    /// Says why this cannot serve the model that a node names, or with `None` the default one.
+    /// A run that needs such a model does not start.
+    fn check(&self, _model: Option<&str>) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 record! {
