@@ -1,13 +1,15 @@
 use crate::driver::{Capabilities, Run};
 use crate::journal::Start;
-use crate::machine::{Setup, admit, check_value};
+use crate::machine::{Setup, admit, check_value, context_of};
 use crate::plan::excerpt::{Excerpt, Range, cut};
 use crate::{Flow, InvalidGraph, RunOptions, StartError};
 use flowgraph::capability::{
-    Approver, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Tools,
+    Approver, Artifacts, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Tools,
 };
 use flowgraph::internal::On;
-use flowgraph::{ApprovalMode, Array, Graph, Limits, Object, Schedule, Text, Timestamp, Value};
+use flowgraph::{
+    ApprovalMode, Array, Graph, Limits, Object, Profile, Schedule, Text, Timestamp, Value,
+};
 use flowgraph_store::RunStore;
 use flowgraph_validate::{Rule, Validator};
 use std::hash::{BuildHasher, RandomState};
@@ -20,7 +22,7 @@ pub struct Engine {
     pub(crate) store: Option<Arc<dyn RunStore>>,
     resolver: Option<Arc<dyn FlowResolver>>,
     limits: Limits,
-    /// Holds the host's rules.
+    /// Holds the host's rules and profiles.
     rules: Validator,
 }
 
@@ -52,6 +54,8 @@ impl Engine {
         with_memory(memory: Memory);
         /// Sets where `dedup` nodes keep their keys between runs.
         with_claims(claims: Claims);
+        /// Sets where agents keep handoffs and long tool results.
+        with_artifacts(artifacts: Artifacts);
         /// Sets who is asked. Without one, requests are answered through a run's handle.
         with_approver(approver: Approver);
         /// Replaces the system's clock.
@@ -78,6 +82,12 @@ impl Engine {
         Self { resolver: Some(Arc::new(resolver)), ..self }
     }
 
+    /// Adds a profile that agents can name. A run keeps the profiles that it started with.
+    #[must_use]
+    pub fn with_profile(self, name: impl Into<Text>, profile: Profile) -> Self {
+        Self { rules: self.rules.with_profile(name, profile), ..self }
+    }
+
     /// Adds a rule that a graph must pass to compile.
     #[must_use]
     pub fn with_rule(self, rule: impl Rule + 'static) -> Self {
@@ -96,6 +106,16 @@ impl Engine {
     pub fn with_mocks(mut self, mocks: crate::mock::Mocks) -> Self {
         Arc::make_mut(&mut self.capabilities).mocks = Some(mocks);
         self
+    }
+
+    /// The same capabilities with no store, rules or pins, for a flow of the engine's own.
+    pub(crate) fn bare(&self) -> Self {
+        let engine = Self { capabilities: self.capabilities.clone(), ..Self::default() };
+        #[cfg(feature = "mock")]
+        if let Some(mocks) = &self.capabilities.mocks {
+            return engine.with_mocks(mocks.clone().without_pins());
+        }
+        engine
     }
 
     /// A validator that knows this engine's tools, flows and limits.
@@ -161,7 +181,8 @@ fn excerpt(flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow,
     let contracts = compiled.contracts.values().map(|tool| tool.contract.clone()).collect();
     // The stand-ins may take the excerpt past the limit that the graph itself has passed.
     let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + props.len());
-    Flow::restore(&graph, flows.collect(), contracts, &limits, props).ok_or(StartError::EmptyRange)
+    Flow::restore(&graph, flows.collect(), (contracts, &compiled.profiles), &limits, props)
+        .ok_or(StartError::EmptyRange)
 }
 
 pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartError> {
@@ -184,9 +205,11 @@ pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Se
     let own_limit =
         plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
     let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
+    let inputs = admit(plan, trigger, &items, &options.inputs, &flow.0.limits)
+        .and_then(|inputs| context_of(plan, &inputs, &flow.0.limits).map(|_| inputs));
     Ok(Setup {
-        inputs: admit(plan, trigger, &items, &options.inputs, &flow.0.limits)
-            .map_err(StartError::InvalidInput)?,
+        inputs: inputs.map_err(StartError::InvalidInput)?,
+        budget: options.budget,
         run_id: options.run_id.unwrap_or_else(new_run_id),
         flow_id: options.flow_id,
         trigger,

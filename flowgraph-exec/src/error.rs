@@ -69,3 +69,21 @@ pub enum AnswerError {
     #[error("the answer does not fit the request: {0}")]
     Invalid(String),
 }
+
+/// Why a message to an agent was not taken.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MessageError {
+    /// The flow has no `agent` node of this name.
+    #[error("the flow has no agent `{0}`; give the id of an `agent` node")]
+    NotAnAgent(String),
+    /// The message has no text.
+    #[error("the message is empty")]
+    Empty,
+    /// The run cannot go on.
+    #[error("the run has ended, so no agent would read the message")]
+    Ended,
+    /// The stored run could not be read or written.
+    #[error(transparent)]
+    Stored(#[from] crate::StoredRunError),
+}

@@ -1,5 +1,5 @@
 use crate::{CallRecord, Status};
-use flowgraph::capability::Request;
+use flowgraph::capability::{CallKind, Request};
 use flowgraph::{Array, Failure, Object, Text, Value};
 use futures::channel::mpsc::UnboundedReceiver;
 use futures::{Stream, StreamExt};
@@ -93,7 +93,27 @@ pub enum Event {
         /// How.
         result: Result<Value, Failure>,
     },
-    /// A capability has streamed something.
+    /// The next piece of a model's answer. The pieces start over with each attempt.
+    #[non_exhaustive]
+    Text {
+        /// The node that called it.
+        node: Text,
+        /// The idempotency key of the call.
+        key: Text,
+        /// The piece.
+        text: Text,
+    },
+    /// The next piece of a model's reasoning.
+    #[non_exhaustive]
+    Thinking {
+        /// The node that called it.
+        node: Text,
+        /// The idempotency key of the call.
+        key: Text,
+        /// The piece.
+        text: Text,
+    },
+    /// A capability has streamed something else.
     #[non_exhaustive]
     Progress {
         /// The node that called it.
@@ -117,6 +137,18 @@ pub enum Event {
         /// How it stands.
         status: Status,
     },
+}
+
+impl Event {
+    pub(crate) fn streamed(kind: CallKind, node: &Text, key: &Text, data: Value) -> Self {
+        let (node, key) = (node.clone(), key.clone());
+        let piece = |name: &str| data[name].as_text().filter(|_| kind == CallKind::Model).cloned();
+        match (piece("text"), piece("thinking")) {
+            (Some(text), _) => Self::Text { node, key, text },
+            (_, Some(text)) => Self::Thinking { node, key, text },
+            _ => Self::Progress { node, key, data },
+        }
+    }
 }
 
 /// The events of a run, in order. They queue up until they are read.

@@ -17,6 +17,7 @@ pub struct RunOptions {
     pub(crate) schedule: Option<Schedule>,
     pub(crate) concurrency: Option<usize>,
     pub(crate) floor: Option<ApprovalMode>,
+    pub(crate) budget: crate::Budget,
     pub(crate) pins: Pins,
     pub(crate) from: Option<Text>,
     pub(crate) to: Option<Text>,
@@ -112,6 +113,11 @@ impl RunOptions {
     /// Holds every node, those of sub-flows too, to at least this approval mode.
     pub fn approval_floor(self, mode: ApprovalMode) -> Self {
         Self { floor: Some(mode), ..self }
+    }
+
+    /// Bounds what the run may spend. A flow can only lower it.
+    pub fn budget(self, budget: crate::Budget) -> Self {
+        Self { budget, ..self }
     }
 
     /// Makes a node emit these items on its first port in place of running, unless it is skipped.

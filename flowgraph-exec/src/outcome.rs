@@ -1,6 +1,6 @@
-use crate::Trace;
 use crate::machine::Machine;
 use crate::trace::Recorder;
+use crate::{RunUsage, Trace};
 use flowgraph::capability::Request;
 use flowgraph::internal::Path;
 use flowgraph::{Array, Failure, Text, Timestamp, Value};
@@ -100,6 +100,12 @@ impl Warning {
         Self { code: "null_binding".into(), node: node.clone(), field: field.to_string(), message }
     }
 
+    /// About a node as a whole.
+    pub(crate) fn new(node: &Text, failure: &Failure) -> Self {
+        let (code, message) = (failure.code().into(), failure.message().into());
+        Self { code, node: node.clone(), field: String::new(), message }
+    }
+
     /// The stable code.
     pub fn code(&self) -> &str {
         &self.code
@@ -110,7 +116,7 @@ impl Warning {
         &self.node
     }
 
-    /// The field of the node, such as `config.args.cc`.
+    /// The field of the node, such as `config.args.cc`; empty if it is about the node.
     pub fn field(&self) -> &str {
         &self.field
     }
@@ -130,6 +136,7 @@ pub struct Outcome {
     pub(crate) error: Option<RunError>,
     pub(crate) waiting: Vec<Request>,
     pub(crate) warnings: Vec<Warning>,
+    pub(crate) usage: RunUsage,
     pub(crate) response: Option<Value>,
     pub(crate) elapsed: Duration,
     pub(crate) trace: Trace,
@@ -151,7 +158,8 @@ impl Outcome {
             status,
             output: end.map_or_else(|| machine.output(), |end| end.output.clone()),
             waiting,
-            warnings: machine.warnings().to_vec(),
+            warnings: machine.warnings(),
+            usage: machine.usage(),
             response: machine.response().cloned().map(Into::into),
             elapsed: machine.now().since(started),
             trace: recorder
@@ -191,6 +199,11 @@ impl Outcome {
         &self.warnings
     }
 
+    /// The tokens and calls that the run has spent, in all and by node.
+    pub fn usage(&self) -> &RunUsage {
+        &self.usage
+    }
+
     /// What the first `respond` node answered: `{status, headers, body}`.
     pub fn response(&self) -> Option<&Value> {
         self.response.as_ref()
@@ -221,6 +234,7 @@ impl Serialize for Outcome {
         map.serialize_entry("calls", self.trace.calls())?;
         map.serialize_entry("waiting", &self.waiting)?;
         map.serialize_entry("warnings", &self.warnings)?;
+        map.serialize_entry("usage", &self.usage)?;
         map.serialize_entry("error", &self.error)?;
         self.response.iter().try_for_each(|response| map.serialize_entry("response", response))?;
         map.serialize_entry("elapsed_ms", &millis(self.elapsed))?;

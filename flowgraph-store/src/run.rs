@@ -29,6 +29,10 @@ pub trait RunStore: Send + Sync {
     /// Answers a request, with no lease. The first answer stands.
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError>;
 
+    /// Leaves a letter for a run's driver, with no lease, and gives it a number that no earlier
+    /// letter of the run has had. A run that has completed or was rejected takes none.
+    async fn post(&self, run: &str, letter: Value) -> Result<Option<u64>, StoreError>;
+
     /// Asks whoever drives a run next to cancel it, with no lease. It does nothing to a run that
     /// has ended.
     async fn request_cancel(&self, run: &str) -> Result<(), StoreError>;
@@ -43,7 +47,7 @@ pub trait RunStore: Send + Sync {
     async fn open_requests(&self, run: Option<&str>) -> Result<Vec<StoredRequest>, StoreError>;
 
     /// The ids of runs that have not ended, that no one drives, and that can go on at `now`: a timer
-    /// is due, an answer or a cancel has arrived, or they were interrupted while running.
+    /// is due, an answer, a letter or a cancel has arrived, or they were interrupted while running.
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Text>, StoreError>;
 
     /// Deletes the runs that ended before a time and that no one drives, and tells how many.
@@ -125,6 +129,11 @@ impl RunStatus {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Running | Self::Waiting)
     }
+
+    /// Whether the run has ended and can never go on.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Completed | Self::Rejected)
+    }
 }
 
 /// All that one append changes.
@@ -147,6 +156,8 @@ pub struct Commit {
     pub opened: Vec<(Request, Value)>,
     /// The ids of requests that close, after those have opened. An answer stays readable.
     pub closed: Vec<Text>,
+    /// The numbers of the letters that the journal now holds, and that leave the inbox.
+    pub letters_read: Vec<u64>,
 }
 
 impl Commit {
@@ -163,6 +174,8 @@ pub struct Inbox {
     /// The id and answer of each request that has been answered and not yet closed, in the order
     /// of the answers.
     pub answers: Vec<(Text, Value)>,
+    /// The letters that no commit has read, with their numbers, oldest first.
+    pub letters: Vec<(u64, Value)>,
     /// Whether a cancel has been asked for.
     pub cancel: bool,
 }

@@ -48,7 +48,8 @@ impl Context<'_> {
                 .is_none_or(|tool| tool.effect() != flowgraph::capability::Effect::Read),
             Need::Http { writes, .. } | Need::Memory { writes } => *writes,
             Need::Code { language } => *language != "javascript",
-            Need::Model => false,
+            Need::Model(_) | Need::Artifacts => false,
+            Need::Toolkit(_) | Need::Profile(_) => true,
             Need::Claims | Need::Flow(_) | Need::Inline(_) => true,
         }
     }

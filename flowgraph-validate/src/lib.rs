@@ -21,6 +21,7 @@
 //! # Ok::<(), flowgraph::LoadError>(())
 //! ```
 
+mod agents;
 mod context;
 mod edit;
 mod findings;

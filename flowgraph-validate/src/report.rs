@@ -23,6 +23,8 @@ pub struct Checked {
     pub flows: Vec<Model>,
     /// The contracts of the tools that they name.
     pub contracts: Contracts,
+    /// The host's profiles that they name.
+    pub profiles: flowgraph::Object,
 }
 
 /// A connection that a flow names.

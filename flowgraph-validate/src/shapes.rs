@@ -246,6 +246,10 @@ impl Shapes for View<'_, '_> {
         })
     }
 
+    fn is_planner(&self) -> bool {
+        self.node.outfit.as_ref().is_some_and(|outfit| outfit.is_planner)
+    }
+
     fn result(&self) -> Shape {
         let Inference { validator, flows, tools, .. } = self.inference;
         let of_tool = |tool| {

@@ -7,7 +7,7 @@ use crate::trials::Trials;
 use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, ToolContract};
 use flowgraph::internal::{Contracts, Need, Path, Segment};
-use flowgraph::{Diagnostic, Graph, Limits, Text};
+use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub struct Validator {
     pub(crate) catalog: Option<BTreeMap<Text, ToolContract>>,
     pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
     pub(crate) connections: Vec<Connection>,
+    /// `None` while nothing is known of the host's.
+    pub(crate) profiles: Option<Object>,
     rules: Vec<Arc<dyn Rule>>,
     pub(crate) limits: Limits,
 }
@@ -38,6 +40,13 @@ impl Validator {
     #[must_use]
     pub fn with_connections(self, connections: impl IntoIterator<Item = Connection>) -> Self {
         Self { connections: connections.into_iter().collect(), ..self }
+    }
+
+    /// Adds a profile that agents can name.
+    #[must_use]
+    pub fn with_profile(mut self, name: impl Into<Text>, profile: Profile) -> Self {
+        self.profiles.get_or_insert_default().insert(name, profile.as_object().clone());
+        self
     }
 
     /// Adds a rule of the host's own.
@@ -62,8 +71,9 @@ impl Validator {
     /// The graph with its sub-flows, analysed but not checked.
     #[doc(hidden)]
     pub fn parse(&self, graph: &Graph) -> Checked {
-        let flows = self.parse_all(graph);
-        Checked { contracts: self.contracts(&flows), flows }
+        let mut flows = self.parse_all(graph);
+        let profiles = self.equip(&mut flows);
+        Checked { contracts: self.contracts(&flows), profiles, flows }
     }
 
     /// Finds every fault of a graph and of its sub-flows.
@@ -75,10 +85,11 @@ impl Validator {
 
     /// The report, with fixes that have not been tried.
     pub(crate) fn find(&self, graph: &Graph) -> Report {
-        let (flows, mut footprint) = (self.parse_all(graph), Footprint::default());
+        let (checked, mut footprint) = (self.parse(graph), Footprint::default());
+        let flows = &checked.flows;
         let check = |(model, shapes): (&Model, &Inferred)| {
             let reads = model.reads();
-            let context = Context { model, flows: &flows, reads: &reads, shapes, validator: self };
+            let context = Context { model, flows, reads: &reads, shapes, validator: self };
             let mut findings = Findings::default();
             for rule in RULES.iter().copied().chain(self.rules.iter().map(|rule| &**rule)) {
                 rule.check(&context, &mut findings);
@@ -87,22 +98,18 @@ impl Validator {
             footprint.add(&context);
             findings
         };
-        let mut found: Vec<_> = flows.iter().zip(&infer(&flows, self)).map(check).collect();
+        let mut found: Vec<_> = flows.iter().zip(&infer(flows, self)).map(check).collect();
         let mut diagnostics = Vec::new();
         // A sub-flow comes after the flow that names it, so each is complete before it moves up.
         for (index, flow) in flows.iter().enumerate().rev() {
             let mut own = std::mem::take(&mut found[index].all);
             own.sort_by_key(|finding| rank(finding.diagnostic.place()));
             match &flow.origin {
-                Some(origin) => move_up(own, origin, &flows, &mut found[origin.flow]),
+                Some(origin) => move_up(own, origin, flows, &mut found[origin.flow]),
                 None => diagnostics.extend(own.into_iter().map(|finding| finding.finish(flow))),
             }
         }
-        Report {
-            diagnostics,
-            footprint,
-            checked: Checked { contracts: self.contracts(&flows), flows },
-        }
+        Report { diagnostics, footprint, checked }
     }
 
     /// The graph and every sub-flow that it reaches, a stored one only once.

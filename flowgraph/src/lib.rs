@@ -33,6 +33,7 @@ pub mod capability;
 mod config;
 pub mod contract;
 mod diagnostic;
+mod digest;
 mod document;
 #[allow(missing_docs)]
 mod expr;
@@ -42,6 +43,7 @@ mod graph;
 mod kinds;
 mod limits;
 mod op;
+mod profile;
 mod record;
 mod schema;
 #[allow(missing_docs)]
@@ -56,6 +58,7 @@ pub use failure::Failure;
 pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
 pub use limits::Limits;
 pub use op::Op;
+pub use profile::Profile;
 pub use schema::{ParameterError, Schema, SchemaError};
 pub use time::Timestamp;
 pub use value::{Array, ConvertError, Number, Object, Text, Value};
@@ -68,6 +71,7 @@ pub mod internal {
     pub use crate::expr::*;
     pub use crate::graph::fields::*;
     pub use crate::kinds::*;
+    pub use crate::profile::ProfileFields;
     pub use crate::schema::{admits_null, resolve};
     pub use crate::shape::*;
     pub use crate::time::parse_duration;

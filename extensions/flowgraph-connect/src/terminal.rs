@@ -109,6 +109,23 @@ impl Keyboard {
         }
     }
 
+    /// An empty line leaves the question open.
+    async fn reply(&mut self, options: &[Value]) -> Option<Answer> {
+        for (number, option) in (1..).zip(options) {
+            show(&format!("  {number}. {}\n", option.as_str().unwrap_or_default()));
+        }
+        loop {
+            let line = self.line("Answer: ").await.filter(|line| !line.is_empty())?;
+            let named = options.iter().find(|option| **option == line.as_str());
+            let numbered = || options.get(line.parse::<usize>().ok()?.checked_sub(1)?);
+            match named.or_else(numbered) {
+                Some(option) => return Some(Answer::value(option)),
+                None if options.is_empty() => return Some(Answer::value(line)),
+                None => {}
+            }
+        }
+    }
+
     async fn decision(&mut self) -> Option<Answer> {
         loop {
             return match self
@@ -139,7 +156,7 @@ impl Approver for TerminalApprover {
             request.kind().as_str(),
             request.message()
         ));
-        if !request.subject().is_null() {
+        if !request.subject().is_null() && request.kind() != RequestKind::Question {
             let subject = request
                 .subject()
                 .as_str()
@@ -148,6 +165,7 @@ impl Approver for TerminalApprover {
         }
         match request.kind() {
             RequestKind::Approval => keyboard.approval(request.subject()).await,
+            RequestKind::Question => keyboard.reply(request.subject()["options"].elements()).await,
             RequestKind::Event => {
                 Some(Answer::value(keyboard.value("Payload as JSON: ", false).await?))
             }

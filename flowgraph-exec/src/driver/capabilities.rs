@@ -2,10 +2,10 @@
 
 use crate::options::Pins;
 use flowgraph::capability::{
-    Approver, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model, ToolContract,
-    Toolbox, Tools,
+    Approver, Artifacts, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model,
+    ToolContract, Toolbox, Tools,
 };
-use flowgraph::internal::{Call, Need, Reply};
+use flowgraph::internal::{Call, Need, Reply, page};
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
@@ -20,6 +20,7 @@ pub(crate) struct Capabilities {
     pub(crate) code: Option<Arc<dyn Code>>,
     pub(crate) memory: Option<Arc<dyn Memory>>,
     pub(crate) claims: Option<Arc<dyn Claims>>,
+    pub(crate) artifacts: Option<Arc<dyn Artifacts>>,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
     #[cfg(feature = "mock")]
@@ -69,7 +70,15 @@ impl Capabilities {
                 format!("something that runs `{language}`")
             }
             Need::Flow(id) => format!("the flow `{id}`"),
-            Need::Model if self.model.is_none() => "a model".into(),
+            Need::Toolkit(name) => format!("the toolkit `{name}`"),
+            Need::Profile(name) => format!("the profile `{name}`"),
+            Need::Artifacts if self.artifacts.is_none() => "a place for artifacts".into(),
+            Need::Model(name) => match &self.model {
+                None => "a model".into(),
+                Some(model) => {
+                    format!("a model: {}", model.check(name.as_deref()).err()?.message())
+                }
+            },
             Need::Http { .. } if self.http.is_none() => "an HTTP client".into(),
             Need::Memory { .. } if self.memory.is_none() => "a memory".into(),
             Need::Claims if self.claims.is_none() => "a place for dedup keys".into(),
@@ -108,6 +117,10 @@ impl Capabilities {
                 Ok(given(&self.model)?.complete(request.into(), context).await?.into())
             }
             CallKind::Code => given(&self.code)?.run(request.into(), context).await,
+            CallKind::Artifact => match &self.artifacts {
+                None if request["op"] == "put" => Ok(Value::Null),
+                artifacts => keep(&**given(artifacts)?, &request).await,
+            },
             _ if request["op"] == "claim" => {
                 let keys: Vec<Text> =
                     request["keys"].elements().iter().filter_map(Value::as_text).cloned().collect();
@@ -134,4 +147,16 @@ async fn remember(memory: &dyn Memory, request: &Object, context: &CallContext) 
             memory.set(text("key"), value.clone(), context).await.map(|()| value.into())
         }
     }
+}
+
+async fn keep(artifacts: &dyn Artifacts, request: &Object) -> Reply {
+    let text = |key: &str| request[key].as_str().unwrap_or_default();
+    if text("op") == "put" {
+        return Ok(artifacts.put(text("text").into(), text("media_type")).await?.into());
+    }
+    let gone = || Failure::new("unknown_artifact", "the host no longer has this artifact");
+    let bytes = artifacts.read(text("id")).await?.ok_or_else(gone)?;
+    let number = |key: &str| request[key].as_u64().unwrap_or_default();
+    let length = number("length").try_into().unwrap_or(usize::MAX);
+    Ok(page(&String::from_utf8_lossy(&bytes), number("offset"), length).into())
 }

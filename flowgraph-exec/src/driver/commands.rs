@@ -95,9 +95,8 @@ impl Driver {
             attempt = number
         );
         let shared = self.handle.0.clone();
-        let progress = move |data| {
-            shared.publish(&Event::Progress { node: node.clone(), key: key.clone(), data })
-        };
+        let kind = call.kind;
+        let progress = move |data| shared.publish(&Event::streamed(kind, &node, &key, data));
         let context =
             context.with_attempt(number).with_repeatable(repeatable).with_progress(progress);
         let ((context, canceller), capabilities) =

@@ -4,8 +4,8 @@
 use super::Driver;
 use crate::Status;
 use crate::journal::Ledger;
-use crate::machine::Command;
-use flowgraph::Text;
+use crate::machine::{Command, Message};
+use flowgraph::{Text, Value};
 use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunStore, StoreError};
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -91,6 +91,10 @@ impl Durable {
     }
 }
 
+pub(super) fn messages(letters: &[(u64, Value)]) -> impl Iterator<Item = Message> {
+    letters.iter().filter_map(|(number, letter)| Message::from_value(letter, Some(*number)))
+}
+
 impl Driver {
     /// Gives the command back if it may be carried out now.
     pub(super) fn hold(&mut self, command: Command) -> Option<Command> {
@@ -154,7 +158,9 @@ impl Driver {
         self.handle.0.take_store_error().map_or(Ok(()), Err)
     }
 
+    /// Messages come first, so that a retry that was asked for after one has it.
     pub(super) fn take_in(&mut self, inbox: Inbox) {
+        messages(&inbox.letters).for_each(|message| self.handle.0.deliver_message(message));
         inbox
             .answers
             .into_iter()

@@ -1,13 +1,13 @@
 //! What other tasks and threads share with a run.
 
-use crate::machine::{Input, Open, Ticket};
-use crate::{AnswerError, Event, Events};
+use crate::machine::{Input, Message, Open, Ticket};
+use crate::{AnswerError, Event, Events, Flow, MessageError};
 use flowgraph::capability::{Answer, Request};
 use flowgraph::{Text, Value};
 use flowgraph_store::{RunStore, StoreError};
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::task::AtomicWaker;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,12 +16,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Answers and cancels a run from any task or thread. Clones are cheap.
+/// Answers, messages and cancels a run from any task or thread. Clones are cheap.
 #[derive(Clone)]
 pub struct RunHandle(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     run_id: Text,
+    flow: Flow,
     pub(super) waker: AtomicWaker,
     pub(super) cancelled: AtomicBool,
     pub(super) suspended: AtomicBool,
@@ -36,6 +37,9 @@ struct Desk {
     open: BTreeMap<Text, (u64, Ticket, Open)>,
     opened: u64,
     answers: VecDeque<Input>,
+    /// The numbers of the letters that were taken from the store.
+    letters: BTreeSet<u64>,
+    has_ended: bool,
     store_error: Option<StoreError>,
 }
 
@@ -50,9 +54,18 @@ impl Desk {
 }
 
 impl RunHandle {
-    pub(super) fn new(run_id: Text, store: Option<Arc<dyn RunStore>>) -> Self {
+    pub(super) fn new(run_id: Text, flow: Flow, store: Option<Arc<dyn RunStore>>) -> Self {
         let (waker, cancelled, suspended, desk, subscribers) = Default::default();
-        Self(Arc::new(Shared { run_id, waker, cancelled, suspended, store, desk, subscribers }))
+        Self(Arc::new(Shared {
+            run_id,
+            flow,
+            waker,
+            cancelled,
+            suspended,
+            store,
+            desk,
+            subscribers,
+        }))
     }
 
     /// The run's id.
@@ -87,6 +100,26 @@ impl RunHandle {
         Ok(())
     }
 
+    /// Writes to an agent: to each open conversation of the node with this id, or else to its next.
+    /// The address of one conversation, such as `help.2`, will do too. The model gets the text with
+    /// its next turn, and a turn is added if it was about to finish.
+    pub async fn message(&self, agent: &str, text: &str) -> Result<(), MessageError> {
+        let mut message = crate::stored::message(&self.0.flow, agent, text)?;
+        let posted = match &self.0.store {
+            Some(store) => Some(store.post(self.run_id(), message.to_object().into()).await),
+            None => None,
+        };
+        message.letter = match posted {
+            Some(Ok(number)) => Some(number.ok_or(MessageError::Ended)?),
+            // The store has a run only from its first commit.
+            None | Some(Err(StoreError::NotFound(_))) if !lock(&self.0.desk).has_ended => None,
+            None => return Err(MessageError::Ended),
+            Some(Err(error)) => return Err(MessageError::Stored(error.into())),
+        };
+        self.0.deliver_message(message);
+        Ok(())
+    }
+
     /// Starts no more calls, lets those in flight finish, and then gives the outcome `waiting`. A
     /// stored run can be resumed from there with no call in doubt.
     pub fn suspend(&self) {
@@ -115,6 +148,16 @@ impl Shared {
         self.waker.wake();
     }
 
+    /// Takes a message in, unless that has been done.
+    pub(super) fn deliver_message(&self, message: Message) {
+        let mut desk = lock(&self.desk);
+        if message.letter.is_none_or(|number| desk.letters.insert(number)) {
+            desk.answers.push_back(Input::Message(message));
+        }
+        drop(desk);
+        self.waker.wake();
+    }
+
     pub(super) fn fail(&self, error: StoreError) {
         lock(&self.desk).store_error = Some(error);
     }
@@ -129,7 +172,9 @@ impl Shared {
     }
 
     pub(super) fn close_all(&self) {
-        lock(&self.desk).open.clear();
+        let mut desk = lock(&self.desk);
+        desk.open.clear();
+        desk.has_ended = true;
     }
 
     pub(super) fn next_answer(&self) -> Option<Input> {

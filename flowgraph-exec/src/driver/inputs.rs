@@ -112,7 +112,7 @@ impl Driver {
     }
 
     fn feed(&mut self, input: Input, recalled: Option<&Recalled>) {
-        let Some(ticket) = input.ticket() else { return };
+        let Some(ticket) = input.ticket() else { return self.record(self.now(), input, None) };
         if let (Some(canceller), Input::Finished(..)) = (self.retire(ticket), &input) {
             canceller.finish();
         }

@@ -93,7 +93,7 @@ impl Driver {
         let flow_id = setup.flow_id.clone().or_else(|| name.map(Text::from)).unwrap_or_default();
         let observer = observer::Observer::new(&setup.run_id, &flow_id, manner);
         let store = durable.as_ref().map(|durable| durable.store.clone());
-        let handle = RunHandle::new(setup.run_id.clone(), store);
+        let handle = RunHandle::new(setup.run_id.clone(), machine.flow().clone(), store);
         if observer.is_curious() {
             machine.watch();
         }

@@ -40,7 +40,7 @@ impl Run {
         records: &[Value],
         capabilities: Arc<Capabilities>,
         manner: Manner,
-        (durable, inbox): (Durable, Inbox),
+        (durable, mut inbox): (Durable, Inbox),
     ) -> Result<Self, JournalError> {
         let (mut recorder, trace, mut claims) =
             (Observer::recorder(manner), tracer(records), Vec::new());
@@ -92,6 +92,9 @@ impl Run {
             return Ok(Self::of(driver));
         }
         if reopens {
+            for message in super::durable::messages(&std::mem::take(&mut inbox.letters)) {
+                driver.record(driver.now(), Input::Message(message), None);
+            }
             driver.record(driver.now(), Input::Resumed, None);
         }
         driver.claims = claims;

@@ -30,7 +30,9 @@ enum Named {
 }
 
 pub(super) fn hash_of(call: &Call) -> Text {
-    fingerprint(call.kind.as_str(), &call.request.clone().into())
+    let mut request = call.request.clone();
+    request.extend(call.digest.as_ref().map(|digest| ("messages", digest)));
+    fingerprint(call.kind.as_str(), &request.into())
 }
 
 pub(super) fn names_of(attempt: &Attempt) -> Object {
@@ -159,6 +161,10 @@ impl Ledger {
             }
             (Input::Fired(_), Some(Named::Timer(id) | Named::Request(id))) => {
                 ("timer", object! {"id" => id})
+            }
+            (Input::Message(message), _) => {
+                self.commit.letters_read.extend(message.letter);
+                ("message", message.to_object())
             }
             (Input::Resumed, _) => ("resumed", Object::new()),
             _ => return,

@@ -30,7 +30,10 @@ fn key_of(command: &Command) -> Option<Text> {
         Command::Call(_, attempt) => hash_of(&attempt.call),
         Command::Ask(_, Open { call: Some(call), .. }) => format!("allow {}", hash_of(call)).into(),
         Command::Ask(_, Open { request, .. })
-            if matches!(request.kind(), RequestKind::Approval | RequestKind::Event) =>
+            if matches!(
+                request.kind(),
+                RequestKind::Approval | RequestKind::Event | RequestKind::Question
+            ) =>
         {
             fingerprint(
                 request.node(),

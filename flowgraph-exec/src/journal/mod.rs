@@ -8,6 +8,7 @@
 //! | `interrupted` | address, attempt, hash, doubtful | its driver ended first |
 //! | `asked` | request | a request opened |
 //! | `answer` | id, answer | it was answered |
+//! | `message` | to, text | a person wrote to an agent |
 //! | `timer` | id | a timer or a deadline was due |
 //! | `ended` | status, output, error, unsent | the run ended |
 //! | `resumed` | | a run that had ended goes on |

@@ -3,7 +3,7 @@
 use super::ledger::{end_of, failure_of, names_of};
 use super::start::time_of;
 use super::{JournalError, Memo, Start};
-use crate::machine::{Command, End, Input, Machine, Ticket};
+use crate::machine::{Command, End, Input, Machine, Message, Ticket};
 use flowgraph::{Text, Timestamp, Value};
 use slotmap::SecondaryMap;
 use std::collections::BTreeMap;
@@ -40,6 +40,7 @@ pub(crate) enum Seen<'a> {
     Command(&'a Command),
     /// A command gets its input; `None` if it is aborted.
     Settled(&'a Issued, Option<&'a Input>),
+    Message,
     Resumed,
 }
 
@@ -58,8 +59,7 @@ impl Replay {
         prepare: impl FnOnce(&mut Machine),
         watcher: Watcher<'_>,
     ) -> Result<Self, JournalError> {
-        let unfit = || JournalError::Diverged(0, "its flow does not compile".into());
-        let start = records.first().and_then(Start::from_record).ok_or_else(unfit)?;
+        let start = Start::first_of(records)?;
         let mut replay = Self {
             memo: Memo::from_value(&start.memo),
             machine: Machine::new(start.flow, start.setup, start.at),
@@ -146,6 +146,13 @@ impl Replay {
                 watcher(&self.machine, Seen::Resumed);
                 self.end = None;
                 self.machine.handle(at, Input::Resumed);
+                return Ok(());
+            }
+            "message" => {
+                let message =
+                    Message::from_value(record, None).ok_or("a message is not understood")?;
+                watcher(&self.machine, Seen::Message);
+                self.machine.handle(at, Input::Message(message));
                 return Ok(());
             }
             _ => {}

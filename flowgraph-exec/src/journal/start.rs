@@ -57,6 +57,8 @@ impl Start {
             "flows" => stored.collect::<Object>(),
             "props" => self.flow.root().props.iter().collect::<Value>(),
             "contracts" => json(&compiled.contracts.values().map(|tool| &tool.contract).collect::<Vec<_>>()),
+            "profiles" => compiled.profiles.clone(),
+            "budget" => Value::from_serde(&setup.budget).ok(),
             "limits" => Value::from_serde(&compiled.limits).ok(),
             "schedule" => setup.schedule.as_str(),
             "concurrency" => (setup.concurrency < usize::MAX).then_some(setup.concurrency),
@@ -73,7 +75,12 @@ impl Start {
         }
     }
 
-    pub(crate) fn from_record(record: &Value) -> Option<Self> {
+    pub(crate) fn first_of(records: &[Value]) -> Result<Self, super::JournalError> {
+        let unfit = || super::JournalError::Diverged(0, "its flow does not compile".into());
+        records.first().and_then(Self::from_record).ok_or_else(unfit)
+    }
+
+    fn from_record(record: &Value) -> Option<Self> {
         let flows =
             record["flows"].members().map(|(id, text)| Some((id.to_string(), graph_of(text)?)));
         let flows: HashMap<_, _> = flows.collect::<Option<_>>()?;
@@ -83,7 +90,7 @@ impl Start {
         let flow = Flow::restore(
             &graph_of(&record["graph"])?,
             flows,
-            contracts,
+            (contracts, record["profiles"].as_object()?),
             &record["limits"].to_serde().ok()?,
             props,
         )?;
@@ -104,6 +111,7 @@ impl Start {
                 .and_then(|calls| calls.try_into().ok())
                 .unwrap_or(usize::MAX),
             floor: ApprovalMode::parse(record["floor"].as_str()?)?,
+            budget: record["budget"].to_serde().ok()?,
             pins: pins_of(&record["pins"]),
             inner_pins: pins_of(&record["inner_pins"]),
             origin: record["origin"]["run"]

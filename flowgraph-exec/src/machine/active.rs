@@ -46,7 +46,7 @@ pub(super) struct Active {
 }
 
 impl Active {
-    fn units(&self) -> usize {
+    pub(super) fn units(&self) -> usize {
         if self.whole { 1 } else { self.input.items.len() }
     }
 

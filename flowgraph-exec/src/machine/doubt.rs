@@ -8,10 +8,11 @@ use flowgraph::internal::Action;
 use flowgraph::{Failure, Object, Value, object};
 
 impl State {
-    /// The attempt's driver ended before it did. That does not count against `retry`.
+    /// The attempt's driver ended before it did. That does not count against `retry` or a budget.
     pub(super) fn interrupted(&mut self, flow: &Compiled, id: OpId, doubtful: bool) {
         self.abort(self.ops[id].timeout);
         self.ops[id].tries -= 1;
+        self.ops[id].paid = true;
         if doubtful {
             self.ask_outcome(flow, id);
         } else {
@@ -39,7 +40,7 @@ impl State {
             RequestKind::OutcomeUnknown,
             message,
         );
-        let open = Open { request: request.with_subject(subject), call: None, takes_value: true };
+        let open = Open { takes_value: true, ..Open::new(request.with_subject(subject)) };
         self.ops[id].ticket = Some(self.ask(open, Awaited::Outcome(id)));
     }
 

@@ -64,8 +64,11 @@ fn denial(answer: &Value) -> Failure {
 
 impl State {
     pub(super) fn gate(&mut self, flow: &Compiled, id: OpId) {
+        if self.refuse_over_budget(flow, id) {
+            return;
+        }
         let op = &self.ops[id];
-        let node = flow.node(op.site);
+        let (plan, node) = (&flow.plans[op.site.0], flow.node(op.site));
         let call = match &op.action {
             Action::Call(call) if !op.approved => call,
             Action::Call(_) | Action::Flow { .. } => return self.send(flow, id),
@@ -87,25 +90,25 @@ impl State {
                 )
                 .with_subject(&question.subject)
                 .with_deadline(question.deadline.map(|span| self.now.after(span)));
-                let open = Open { request, call: None, takes_value: false };
+                let open = Open { schema: question.schema.clone(), ..Open::new(request) };
                 self.ops[id].ticket = Some(self.ask(open, Awaited::Reply(id)));
                 return;
             }
         };
-        let rule = self.instances[op.instance].floor.with(node.fields.approval.into()).rule(call);
+        let rule = self.instances[op.instance].policy(plan, node).rule(call);
         // In a fork, the yes that stands for a reused call must not cover a changed one.
         let rule =
             if rule == Rule::AskOnce && self.setup.origin.is_some() { Rule::Ask } else { rule };
         match (rule, self.consents.get_mut(&op.site)) {
             (Rule::Allow, _) | (Rule::AskOnce, Some(Consent::Given)) => self.send(flow, id),
             (Rule::Refuse, _) => {
-                self.settle(
-                    id,
-                    Err(Failure::new(
-                        "denied",
-                        "only reads are allowed here, and this call is not one",
-                    )),
-                );
+                let message = match self.instances[op.instance].holds_back(plan, node) {
+                    true => {
+                        "only reads are allowed until the plan is sealed, and then to nodes that are not downstream of the planner"
+                    }
+                    false => "only reads are allowed here, and this call is not one",
+                };
+                self.settle(id, Err(Failure::new("denied", message)));
             }
             (Rule::AskOnce, Some(Consent::Open(_, waiting))) => waiting.push(id),
             (Rule::AskOnce, Some(Consent::Denied(failure))) => {
@@ -131,7 +134,9 @@ impl State {
         let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
         let request = request.with_subject(call.request.clone());
         self.consents.extend(once.then(|| (op.site, Consent::Open(id, Vec::new()))));
-        let open = Open { request, call: Some(call), takes_value: false };
+        let tool = call.request["tool"].as_str().and_then(|tool| flow.contracts.get(tool));
+        let schema = tool.and_then(|tool| tool.input.clone());
+        let open = Open { call: Some(call), schema, ..Open::new(request) };
         self.ops[id].ticket = Some(self.ask(open, Awaited::Approval(id)));
     }
 

@@ -6,12 +6,13 @@
 use super::gate::Policy;
 use super::lineage::Lineage;
 use super::list::{Item, List};
+use super::team::{Briefing, context_of};
 use super::unit::check_value;
 use super::{End, FrameId, InstanceId, JobId, OpId, State, Task};
-use crate::plan::{Compiled, Plan, ROOT};
-use crate::{RunError, Status};
+use crate::plan::{Compiled, NodePlan, Plan, ROOT};
+use crate::{Budget, RunError, Spending, Status};
 use flowgraph::internal::{Ending, On, Trigger, listing};
-use flowgraph::{Array, Failure, Limits, Object, Text, Value, object};
+use flowgraph::{ApprovalMode, Array, Failure, Limits, Object, Text, Value, object};
 
 pub(super) struct Instance {
     pub(super) plan: usize,
@@ -29,6 +30,10 @@ pub(super) struct Instance {
     pub(super) only_item: Option<Value>,
     pub(super) inputs: Object,
     pub(super) floor: Policy,
+    pub(super) budget: Budget,
+    /// With its sub-flows.
+    pub(super) spent: Spending,
+    pub(super) briefing: Briefing,
     /// Calls in flight, those of its sub-flows too.
     pub(super) in_flight: usize,
     halt: Option<Halt>,
@@ -100,6 +105,14 @@ impl Plan {
 }
 
 impl Instance {
+    /// What holds for the calls of one of its nodes.
+    pub(super) fn policy(&self, plan: &Plan, node: &NodePlan) -> Policy {
+        let profile = node.agent.as_ref().and_then(|agent| agent.outfit.approval);
+        let planning = self.holds_back(plan, node).then_some(ApprovalMode::ReadOnly);
+        let modes = [node.fields.approval].into_iter().chain(profile).chain(planning);
+        modes.map(Policy::from).fold(self.floor, Policy::with)
+    }
+
     fn new(
         flow: &Compiled,
         plan: usize,
@@ -127,6 +140,9 @@ impl Instance {
             only_item: only_item.filter(|_| slot.is_some()),
             inputs,
             floor,
+            budget: Budget::new().within(flow.plans[plan].budget()),
+            spent: Spending::default(),
+            briefing: Briefing::default(),
             in_flight: 0,
             halt: None,
             held: Vec::new(),
@@ -138,7 +154,12 @@ impl State {
     pub(super) fn start_root(&mut self, flow: &Compiled) {
         let setup = &self.setup;
         let floor = Policy::from(setup.floor);
-        let root = Instance::new(flow, 0, setup.trigger, &setup.items, setup.inputs.clone(), floor);
+        let mut root =
+            Instance::new(flow, 0, setup.trigger, &setup.items, setup.inputs.clone(), floor);
+        root.budget = setup.budget.within(flow.plans[0].budget());
+        // A run whose context fails has not been started.
+        root.briefing.context =
+            context_of(&flow.plans[0], &setup.inputs, &flow.limits).ok().flatten();
         self.root = self.open_instance(flow, root);
     }
 
@@ -165,8 +186,10 @@ impl State {
         };
         let trigger = flow.plans[plan].default_trigger(On::Flow);
         let inputs = admit(&flow.plans[plan], trigger, &items, inputs, &flow.limits)?;
-        let floor = parent.floor.with(node.fields.approval.into());
+        let floor = parent.policy(&flow.plans[op.site.0], node);
         let child = Instance {
+            briefing: parent
+                .brief_child(node, context_of(&flow.plans[plan], &inputs, &flow.limits)?),
             parent: Some((op.instance, id)),
             depth: parent.depth + 1,
             prefix: format!("{}:", op.address).into(),

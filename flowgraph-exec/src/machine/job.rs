@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 pub(super) struct Job {
     pub(super) active: ActiveId,
-    unit: usize,
+    pub(super) unit: usize,
     began: Timestamp,
     /// How many steps have had actions. It never starts over, so that no address is used twice.
     turn: usize,
@@ -24,6 +24,12 @@ pub(super) struct Job {
     times_parked: usize,
 }
 
+fn one_plan() -> Failure {
+    let message =
+        "a run has one plan, but the planner got several items; give it `execution: once`";
+    Failure::new("several_plans", message)
+}
+
 impl State {
     pub(super) fn start_unit(
         &mut self,
@@ -34,7 +40,13 @@ impl State {
     ) {
         let (node, now) = (flow.node(self.actives[active].site), self.time_of(flow, active, unit));
         let responded = self.notes.response.is_some();
-        let step = self.unit(flow, active, unit, now).attempt(|work| node.kind.start(work));
+        if node.agent.is_some() {
+            self.deliver_early(flow, active, unit);
+        }
+        let crowded = node.is_planner() && self.actives[active].units() > 1;
+        let step = self
+            .unit(flow, active, unit, now)
+            .attempt(|work| if crowded { Err(one_plan()) } else { node.kind.start(work) });
         self.report_bindings(flow, active);
         if let Some(response) = self.notes.response.clone().filter(|_| !responded) {
             self.notify(|_| Event::Responded { response: response.into() });
@@ -116,7 +128,7 @@ impl State {
     }
 
     /// The address of a unit, such as `send.0`. A loop's units are its passes.
-    fn unit_address(&self, flow: &Compiled, active: ActiveId, unit: usize) -> String {
+    pub(super) fn unit_address(&self, flow: &Compiled, active: ActiveId, unit: usize) -> String {
         let active = &self.actives[active];
         let number = active.looping.as_ref().map_or(unit, |looping| looping.started);
         format!("{}.{number}", self.address(active.frame, flow.node(active.site)))
@@ -131,6 +143,10 @@ impl State {
             Ok(Step::Done) => self.close_job(flow, id),
             Ok(Step::Act { actions, state }) => self.act(flow, id, actions, state),
             Ok(Step::End(ending)) => self.halt_at(flow, id, ending),
+            Ok(Step::Fail { failure, state }) => {
+                self.jobs[id].state = state;
+                self.job_failed(flow, id, failure);
+            }
             Err(failure) => self.job_failed(flow, id, failure),
         }
     }
@@ -228,7 +244,7 @@ impl State {
                 object! {"error" => failure.to_value(), "item" => item.map(|item| &item.value)},
             );
         let ticket = self.ask(
-            Open { request, call: None, takes_value: node.info.has_main() },
+            Open { takes_value: node.info.has_main() && !node.is_planner(), ..Open::new(request) },
             Awaited::Parked(id),
         );
         self.jobs[id].parked = Some((ticket, failure));
@@ -244,12 +260,17 @@ impl State {
             let step = self.unit(flow, active, unit, began).attempt(supply);
             self.follow(flow, id, step);
             self.tasks.push_back(Task::Advance(active));
+        } else if answer["retry"] == true {
+            let Job { active, unit, .. } = self.jobs[id];
+            let is_agent = flow.node(self.actives[active].site).agent.is_some();
+            if let Some(text) =
+                answer["comment"].as_text().filter(|text| is_agent && !text.trim().is_empty())
+            {
+                self.put_in_box(flow, active, unit, text.clone());
+            }
+            self.tasks.push_back(Task::Retry(id));
         } else {
-            self.tasks.push_back(if answer["retry"] == true {
-                Task::Retry(id)
-            } else {
-                Task::GiveUp(id, failure)
-            });
+            self.tasks.push_back(Task::GiveUp(id, failure));
         }
     }
 
@@ -260,17 +281,28 @@ impl State {
         self.advance(flow, active);
     }
 
-    /// Sends again only what failed. A job that failed between its actions starts over.
+    /// Sends again only what failed. A job that failed between its actions goes on from the state
+    /// that it left, or else starts over. An agent with a message asks its model anew.
     pub(super) fn restart_job(&mut self, flow: &Compiled, id: JobId) {
         self.set_busy(id, true);
+        if self.has_mail(id) {
+            self.clear_ops(flow, id);
+        }
         let job = &mut self.jobs[id];
         let failed: Vec<_> =
             job.ops.iter().copied().filter(|op| self.ops[*op].fatal().is_some()).collect();
         job.pending = failed.len();
-        if failed.is_empty() {
-            let (active, unit) = (job.active, job.unit);
+        let Job { active, unit, began, .. } = *job;
+        if !failed.is_empty() {
+            failed.into_iter().for_each(|op| self.reopen_op(flow, op));
+        } else if job.state.is_null() {
             self.start_unit(flow, active, unit, Some(id));
+        } else {
+            let (state, node) =
+                (std::mem::take(&mut job.state), flow.node(self.actives[active].site));
+            let step =
+                self.unit(flow, active, unit, began).attempt(|work| node.kind.revive(work, state));
+            self.follow(flow, id, step);
         }
-        failed.into_iter().for_each(|op| self.reopen_op(flow, op));
     }
 }

@@ -12,6 +12,7 @@
 //! | op | one action, through approval, rate limit and attempts | a ticket, or an instance |
 
 mod active;
+mod budget;
 mod doubt;
 mod frame;
 mod gate;
@@ -21,18 +22,22 @@ mod limiter;
 mod lineage;
 mod list;
 mod looping;
+mod mail;
 mod op;
 mod protocol;
+mod team;
 mod unit;
 
 pub(crate) use instance::admit;
 pub(crate) use lineage::Lineage;
+pub(crate) use mail::Message;
 pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket};
+pub(crate) use team::context_of;
 pub(crate) use unit::check_value;
 
 use crate::options::Pins;
 use crate::plan::{Compiled, Flow};
-use crate::{Event, Status, Warning};
+use crate::{Budget, Event, RunUsage, Spending, Status, Warning};
 use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp, Value};
 use slotmap::SlotMap;
 use std::collections::VecDeque;
@@ -61,6 +66,7 @@ pub(crate) struct Setup {
     pub(crate) schedule: Schedule,
     pub(crate) concurrency: usize,
     pub(crate) floor: ApprovalMode,
+    pub(crate) budget: Budget,
     pub(crate) pins: Pins,
     /// The pins of nodes in sub-flows.
     pub(crate) inner_pins: Pins,
@@ -120,6 +126,10 @@ struct Notes {
     resolved: Option<Vec<crate::Resolved>>,
     /// What each `dedup` node has seen.
     seen: foldhash::HashSet<(Site, Value)>,
+    spent: foldhash::HashMap<Site, Spending>,
+    mail: mail::Mail,
+    /// By the id of its artifact.
+    handoffs: foldhash::HashMap<Text, Value>,
 }
 
 struct State {
@@ -218,13 +228,17 @@ impl Machine {
     /// that no result depends on how the work was sliced.
     pub(crate) fn handle(&mut self, at: Timestamp, input: Input) {
         let (state, flow) = (&mut self.state, &*self.flow.0);
-        if state.end.is_some() != matches!(input, Input::Resumed) {
+        // A message to a run that has failed is there for its retry.
+        if state.end.is_some() != matches!(input, Input::Resumed)
+            && !matches!(input, Input::Message(_))
+        {
             return;
         }
         state.now = state.now.max(at);
         let (ticket, reply) = match input {
             Input::Cancelled => return state.finish(flow, Status::Cancelled),
             Input::Resumed => return state.reopen(),
+            Input::Message(message) => return state.take_message(flow, message),
             Input::Interrupted(ticket, doubtful) => {
                 if let Some(Awaited::Result(op)) = state.tickets.remove(ticket) {
                     state.interrupted(flow, op, doubtful);
@@ -279,8 +293,14 @@ impl Machine {
         self.state.output(&self.flow.0, self.state.root)
     }
 
-    pub(crate) fn warnings(&self) -> &[Warning] {
-        &self.state.notes.warnings
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        let notes = &self.state.notes;
+        let unread = notes.mail.unread().filter(|_| self.end().is_some());
+        notes.warnings.iter().cloned().chain(unread).collect()
+    }
+
+    pub(crate) fn usage(&self) -> RunUsage {
+        self.state.usage(&self.flow.0)
     }
 
     pub(crate) fn response(&self) -> Option<&Object> {

@@ -11,11 +11,11 @@
 
 use super::protocol::{Attempt, Command, Ticket};
 use super::{Awaited, InstanceId, JobId, OpId, Site, State, Task};
-use crate::Event;
 use crate::plan::Compiled;
-use flowgraph::capability::Effect;
-use flowgraph::internal::{Action, Backoff, Reply, Retry};
-use flowgraph::{Failure, Text};
+use crate::{Event, Spending};
+use flowgraph::capability::{CallKind, Effect, ModelReply};
+use flowgraph::internal::{Action, Backoff, Call, Reply, Retry};
+use flowgraph::{Failure, Text, Value};
 use std::time::Duration;
 
 pub(super) struct Op {
@@ -30,6 +30,8 @@ pub(super) struct Op {
     /// Whether its last attempt may have taken effect, and must not simply be repeated.
     pub(super) doubtful: bool,
     pub(super) approved: bool,
+    /// Whether its next attempt has been counted already.
+    pub(super) paid: bool,
     pub(super) times_asked: usize,
     /// Whether the rate limit has let it through and it has not started yet.
     pub(super) admitted: bool,
@@ -82,6 +84,7 @@ impl State {
             tries: 0,
             doubtful: false,
             approved: false,
+            paid: false,
             times_asked: 0,
             admitted: false,
             ticket: None,
@@ -146,7 +149,15 @@ impl State {
     }
 
     fn launch(&mut self, flow: &Compiled, id: OpId) {
+        if self.refuse_over_budget(flow, id) {
+            return;
+        }
         self.use_admission(flow, id);
+        if let (false, Action::Call(call)) =
+            (std::mem::take(&mut self.ops[id].paid), &self.ops[id].action)
+        {
+            self.spend(id, Spending::of_call(call.kind));
+        }
         let op = &mut self.ops[id];
         (op.attempts, op.tries) = (op.attempts + 1, op.tries + 1);
         let (node, instance) = (flow.node(op.site), op.instance);
@@ -191,6 +202,11 @@ impl State {
             let Action::Call(call) = &op.action else { return Ok(result) };
             call.judge(result, self.now)
         });
+        if let (Action::Call(Call { kind: CallKind::Model, .. }), Ok(Value::Object(reply))) =
+            (&op.action, &reply)
+        {
+            self.spend(id, Spending::of_tokens(ModelReply::from(reply.clone()).usage()));
+        }
         // The job resumes before a halted instance counts as drained, so that its result is not lost.
         self.attempt_ended(flow, id, reply);
         self.count_call(instance, false);

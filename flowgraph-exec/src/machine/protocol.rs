@@ -3,7 +3,7 @@
 use crate::{AnswerError, CallRecord, Event, Resolved, RunError, Status};
 use flowgraph::capability::{Answer, CallKind, Effect, Request, RequestKind};
 use flowgraph::internal::{Call, Reply, listing};
-use flowgraph::{Array, Limits, Text, Timestamp, Value, object};
+use flowgraph::{Array, Limits, Schema, Text, Timestamp, Value, object};
 
 slotmap::new_key_type! {
     /// Names one attempt, timer or request. Once it is settled or aborted, inputs for it are ignored.
@@ -19,6 +19,7 @@ pub(crate) enum Input {
     Answered(Ticket, Answer),
     /// The attempt's driver has ended. With `true`, it may have taken effect and is not safe to repeat.
     Interrupted(Ticket, bool),
+    Message(super::Message),
     Cancelled,
     /// A run that has failed or was cancelled goes on.
     Resumed,
@@ -63,6 +64,8 @@ pub(crate) struct Open {
     pub(crate) call: Option<Call>,
     /// Whether a value can stand in for failed work. It never can at a gate.
     pub(crate) takes_value: bool,
+    /// What a value, an edited subject or the edited arguments of a call must fit.
+    pub(crate) schema: Option<Schema>,
 }
 
 /// How a run ended.
@@ -125,6 +128,10 @@ impl Attempt {
 }
 
 impl Open {
+    pub(crate) fn new(request: Request) -> Self {
+        Self { request, call: None, takes_value: false, schema: None }
+    }
+
     pub(crate) fn request_value(&self) -> Value {
         let request = &self.request;
         let deadline = request.deadline().map(Timestamp::as_micros);
@@ -134,20 +141,17 @@ impl Open {
 
     /// What a store keeps beside the request, so that an answer is checked without a replay.
     pub(crate) fn form(&self) -> Value {
-        object! {"format" => 1, "call" => self.call.is_some(), "takes_value" => self.takes_value}
+        let (call, schema) = (self.call.is_some(), self.schema.as_ref().map(Schema::as_value));
+        object! {"format" => 1, "call" => call, "takes_value" => self.takes_value, "schema" => schema}
             .into()
     }
 
     pub(crate) fn from_form(request: Request, form: &Value) -> Self {
         let call = request.subject().as_object().filter(|_| form["call"] == true).cloned();
-        let call = call.map(|request| Call {
-            kind: CallKind::Tool,
-            request,
-            effect: Effect::Write,
-            idempotent: false,
-            tolerant: false,
-        });
-        Self { request, call, takes_value: form["takes_value"] == true }
+        let call = call.map(|request| Call::new(CallKind::Tool, request, Effect::Write));
+        let schema = form.get("schema").filter(|schema| !schema.is_null());
+        let schema = schema.and_then(|schema| Schema::new(schema).ok());
+        Self { request, call, takes_value: form["takes_value"] == true, schema }
     }
 
     /// Whether the answer is of the form that this request takes.
@@ -155,6 +159,7 @@ impl Open {
         let (keys, form): (&[&str], _) = match self.request.kind() {
             RequestKind::Approval => (&["approve"], r#"{"approve": true or false}"#),
             RequestKind::Event => (&["value"], r#"{"value": the payload}"#),
+            RequestKind::Question => (&["value"], r#"{"value": "your answer"}"#),
             _ if self.takes_value => {
                 (&["retry", "value"], r#"{"retry": true or false} or {"value": a result}"#)
             }
@@ -183,7 +188,14 @@ impl Open {
                 "`subject` must be the whole call, with changes only to the data that it sends";
             return Err(AnswerError::Invalid(rule.into()));
         }
-        Ok(())
+        let edit = edit.filter(|edit| *edit != self.request.subject());
+        let given = edit.map(|edit| if self.call.is_some() { &edit["args"] } else { edit });
+        match self.schema.as_ref().zip(given.or(answer.get("value"))) {
+            Some((schema, given)) => {
+                schema.check(given).map_err(|fault| AnswerError::Invalid(fault.to_string()))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -210,7 +222,7 @@ impl Input {
                 Some(*ticket)
             }
             Self::Interrupted(ticket, _) => Some(*ticket),
-            Self::Cancelled | Self::Resumed => None,
+            Self::Message(_) | Self::Cancelled | Self::Resumed => None,
         }
     }
 }

@@ -9,7 +9,8 @@ use super::{ActiveId, FrameId, Notes, Setup, State};
 use crate::plan::{Compiled, NodePlan, Plan};
 use crate::{Resolved, Warning};
 use flowgraph::internal::{
-    Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Work,
+    Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Team,
+    Work,
 };
 use flowgraph::{Array, Failure, Limits, Object, Timestamp, Value, object};
 use slotmap::SlotMap;
@@ -35,23 +36,24 @@ pub(crate) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure>
 }
 
 /// What stays the same while a unit is worked on.
-struct Surroundings<'a> {
-    flow: &'a Compiled,
-    plan: &'a Plan,
-    node: &'a NodePlan,
+pub(super) struct Surroundings<'a> {
+    pub(super) flow: &'a Compiled,
+    pub(super) plan: &'a Plan,
+    pub(super) node: &'a NodePlan,
     setup: &'a Setup,
-    frames: &'a SlotMap<FrameId, Frame>,
+    pub(super) frames: &'a SlotMap<FrameId, Frame>,
     /// What a binding reads as `now`.
     began: Timestamp,
     now: Timestamp,
 }
 
 pub(super) struct Unit<'a> {
-    around: Surroundings<'a>,
-    instance: &'a Instance,
-    active: &'a mut Active,
-    notes: &'a mut Notes,
-    unit: usize,
+    pub(super) around: Surroundings<'a>,
+    pub(super) instance: &'a mut Instance,
+    pub(super) id: ActiveId,
+    pub(super) active: &'a mut Active,
+    pub(super) notes: &'a mut Notes,
+    pub(super) unit: usize,
     range: Range<usize>,
     /// The lineage of all its items together, once that is needed.
     joint: Option<Lineage>,
@@ -77,7 +79,8 @@ impl State {
                 began,
                 now: self.now,
             },
-            instance: &self.instances[active.instance],
+            instance: &mut self.instances[active.instance],
+            id,
             range: active.range(unit),
             active,
             notes: &mut self.notes,
@@ -131,7 +134,7 @@ impl Unit<'_> {
         &self.active.input.items[self.range.start + index]
     }
 
-    fn joint(&mut self) -> Lineage {
+    pub(super) fn joint(&mut self) -> Lineage {
         let (input, range) = (&self.active.input, self.range.clone());
         match &input.items[range] {
             [only] => only.lineage.clone(),
@@ -139,7 +142,7 @@ impl Unit<'_> {
         }
     }
 
-    fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
+    pub(super) fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
         self.admit(1)?;
         check_value(&item.value, &self.around.flow.limits)?;
         self.active.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
@@ -245,6 +248,10 @@ impl Work for Unit<'_> {
 
     fn respond(&mut self, response: Object) {
         self.notes.response.get_or_insert(response);
+    }
+
+    fn team(&mut self) -> &mut dyn Team {
+        self
     }
 }
 

@@ -1,7 +1,7 @@
 use super::script::check_form;
 use super::{Expect, Mismatch, Mocks, MocksError};
 use crate::{Engine, RunOptions};
-use flowgraph::{ApprovalMode, Graph, Object, Schedule, Value, value};
+use flowgraph::{ApprovalMode, Graph, Object, Profile, Schedule, Text, Value, value};
 use std::collections::HashMap;
 
 /// A test of a flow as data: `{about, flow, input, inputs, mocks, expect}`.
@@ -9,6 +9,7 @@ use std::collections::HashMap;
 pub struct Case {
     graph: Graph,
     flows: HashMap<String, Graph>,
+    profiles: Vec<(Text, Profile)>,
     options: RunOptions,
     mocks: Mocks,
     expect: Object,
@@ -26,6 +27,7 @@ fn form() -> Value {
     }});
     value!({"type": "object", "required": ["flow", "expect"], "additionalProperties": false, "properties": {
         "about": text, "run_id": text, "flow_id": text, "trigger": text, "request": {}, "flows": object,
+        "profiles": object, "budget": object,
         "approval_floor": {"enum": ["auto", "ask", "ask_once", "ask_all", "read_only"]}, "flow": object, "input": {}, "inputs": object, "mocks": object,
         "expect": expect,
     }})
@@ -57,10 +59,18 @@ impl TryFrom<&Value> for Case {
             .filter_map(|(id, graph)| Some((id.to_string(), graph.as_object()?.clone().into())));
         let object = |key: &str| document[key].as_object().cloned().unwrap_or_default();
         let mocks = Mocks::try_from(&Value::from(object("mocks")))?;
+        let profile = |(name, profile): (&Text, _)| Ok((name.clone(), Profile::try_from(profile)?));
+        let budget = Value::from(object("budget")).to_serde().map_err(|_| {
+            MocksError::Value("budget".into(), "counts of `tokens`, `model_calls` and `tool_calls`")
+        })?;
         Ok(Self {
+            profiles: document["profiles"]
+                .members()
+                .map(profile)
+                .collect::<Result<_, MocksError>>()?,
             graph: object("flow").into(),
             flows: flows.collect(),
-            options: options.trace(true),
+            options: options.budget(budget).trace(true),
             mocks,
             expect: object("expect"),
         })
@@ -81,6 +91,9 @@ impl Case {
         engine.store = None;
         if !self.flows.is_empty() {
             engine = engine.with_resolver(self.flows.clone());
+        }
+        for (name, profile) in &self.profiles {
+            engine = engine.with_profile(name, profile.clone());
         }
         let listed = self.expect["schedules"].elements();
         let schedules = [Schedule::Eager, Schedule::Layered, Schedule::Sequential].into_iter();

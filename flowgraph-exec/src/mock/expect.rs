@@ -1,6 +1,6 @@
 use crate::outcome::millis;
 use crate::{NodeStatus, Outcome, Status};
-use flowgraph::capability::RequestKind;
+use flowgraph::capability::{CallKind, RequestKind};
 use flowgraph::{Object, Text, Value, object};
 use std::collections::HashSet;
 use std::time::Duration;
@@ -54,7 +54,7 @@ impl Expect {
         self.listed("skipped", node)
     }
 
-    /// Expects a node to make so many attempts of calls.
+    /// Expects a node to make so many attempts of calls, less those for artifacts.
     pub fn calls(self, node: &str, count: usize) -> Self {
         self.keyed("calls", node, count)
     }
@@ -143,7 +143,8 @@ impl Expect {
             );
         }
         let calls_by = |node: &Text| {
-            trace.calls().iter().filter(|call| *node == call.node()).collect::<Vec<_>>()
+            let calls = trace.calls().iter().filter(|call| call.kind() != CallKind::Artifact);
+            calls.filter(|call| *node == call.node()).collect::<Vec<_>>()
         };
         for (node, want) in expect["calls"].members() {
             need(&format!("calls by `{node}`"), calls_by(node).len().into(), Some(want));

@@ -4,8 +4,10 @@ use super::sample::sample;
 use super::{Mocks, Reply as Scripted};
 use crate::driver::Capabilities;
 use crate::machine::{Command, Machine, Open};
-use flowgraph::capability::{Answer, CallContext, CallKind, ModelReply, RequestKind, ToolContract};
-use flowgraph::internal::{Call, Reply};
+use flowgraph::capability::{
+    Answer, CallContext, CallKind, ModelReply, RequestKind, ToolCall, ToolContract,
+};
+use flowgraph::internal::{Call, Reply, SEAL_PLAN, WRITE_PLAN};
 use flowgraph::{Object, Text, Timestamp, Value, object};
 use flowgraph_store::MemoryStore;
 use futures::FutureExt;
@@ -26,7 +28,8 @@ impl Mocks {
         let memory = Arc::new(MemoryStore::new());
         let memory = Capabilities {
             memory: Some(memory.clone()),
-            claims: Some(memory),
+            claims: Some(memory.clone()),
+            artifacts: Some(memory),
             ..Default::default()
         };
         Player { mocks: self.clone(), now: self.now.unwrap_or(now), unused: HashMap::new(), memory }
@@ -128,6 +131,14 @@ fn response(scripted: Option<&Value>) -> Value {
 }
 
 fn completion(scripted: Option<&Value>, request: &Object) -> Value {
+    if scripted.is_none()
+        && request["tools"].elements().iter().any(|tool| tool["name"] == SEAL_PLAN)
+    {
+        let write = ToolCall::new(WRITE_PLAN, object! {"plan" => "This is a mock plan."});
+        return ModelReply::new("")
+            .with_tool_calls([write, ToolCall::new(SEAL_PLAN, Object::new())])
+            .into();
+    }
     let json = scripted.cloned().or_else(|| request.get("output_schema").map(sample));
     ModelReply::new(json.map_or_else(|| "This is a mock reply.".into(), |json| json.to_string()))
         .into()

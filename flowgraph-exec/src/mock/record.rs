@@ -3,7 +3,7 @@
 use super::reply::spelt;
 use crate::journal::{Issued, Replay, Seen};
 use crate::machine::{Attempt, Command, Input, Machine, Open};
-use crate::{Engine, Status, StoredRunError};
+use crate::{Budget, Engine, Status, StoredRunError};
 use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::internal::Reply;
 use flowgraph::{ApprovalMode, Object, Text, Value, object};
@@ -58,6 +58,7 @@ fn content(section: &str, reply: &Reply) -> Object {
 impl Script {
     fn issue(&mut self, command: &Command) {
         let (line, id) = match command {
+            Command::Call(_, attempt) if attempt.call.kind == CallKind::Artifact => return,
             Command::Call(_, attempt) => (call_line(attempt), attempt.address.clone()),
             Command::Ask(_, Open { request, .. })
                 if request.kind() != RequestKind::OutcomeUnknown =>
@@ -137,6 +138,7 @@ impl Engine {
     /// results and answers as mocks, and its outcome as what is expected.
     pub async fn record_case(&self, run: &str) -> Result<Value, StoredRunError> {
         let (records, mut script) = (self.records(run).await?, Script::default());
+        let mut was_messaged = false;
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
             Seen::Command(command) => script.issue(command),
             Seen::Settled(issued, Some(input)) if !matches!(issued.command, Command::Timer(..)) => {
@@ -144,9 +146,13 @@ impl Engine {
                 script.settle(id, input, spelt(machine.now().since(issued.at)));
             }
             Seen::Settled(..) => {}
+            Seen::Message => was_messaged = true,
             Seen::Resumed => script.resumes += 1,
         };
         let replay = Replay::run(&records, |_| {}, watcher)?.whole()?;
+        if was_messaged {
+            return Err(StoredRunError::Messaged);
+        }
         let (setup, flow, end) =
             (replay.machine.setup(), replay.machine.flow(), replay.end.as_ref());
         let unscripted =
@@ -204,6 +210,8 @@ impl Engine {
             "flow_id" => setup.flow_id.as_ref(),
             "trigger" => &flow.root().nodes[setup.trigger].id,
             "request" => &setup.request,
+            "profiles" => Some(flow.0.profiles.clone()).filter(|all| !all.is_empty()),
+            "budget" => Value::from_serde(&setup.budget).ok().filter(|_| setup.budget != Budget::new()),
             "approval_floor" => (setup.floor != ApprovalMode::Auto && setup.origin.is_none()).then(|| setup.floor.as_str()),
         };
         let mut case = object! {"about" => format!("Recorded from run {run}."), "flow" => flow.graph().clone()};

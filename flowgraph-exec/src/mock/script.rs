@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 ///
 /// A call takes the first unused reply that matches it; when there is none, the last that matches
 /// repeats. With no reply, a tool gives a value made from its output schema, else its arguments;
-/// HTTP gives 200 with `{}`; a model gives a value made from the node's schema, else a fixed text;
+/// HTTP gives 200 with `{}`; a model gives a value made from the node's schema, else a fixed text,
+/// and as a planner first asks to seal a fixed plan;
 /// code gives its input; memory works and starts empty; and a request to a person stays open.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -95,6 +96,10 @@ impl Mocks {
     /// Starts the virtual clock here, and not at the current time.
     pub fn starting_at(self, now: Timestamp) -> Self {
         Self { now: Some(now), ..self }
+    }
+
+    pub(crate) fn without_pins(self) -> Self {
+        Self { pins: BTreeMap::new(), ..self }
     }
 
     pub(crate) fn catalog(&self) -> Option<&[ToolContract]> {

@@ -1,7 +1,7 @@
-use super::{NodePlan, Plan, Port, ROOT, Read, Region};
+use super::{AgentPlan, NodePlan, Plan, Port, ROOT, Read, Region};
 use crate::machine::Lineage;
 use flowgraph::Text;
-use flowgraph::internal::{BODY, DONE, MAIN, Name, Trigger};
+use flowgraph::internal::{Agent, BODY, DONE, MAIN, Name, Trigger};
 use flowgraph_validate::internal::{Input, Link, Model, NodeModel};
 use std::collections::HashMap;
 
@@ -57,6 +57,10 @@ impl<'a> Builder<'a> {
             self.connect(link)?;
         }
         live().for_each(|node| self.resolve_reads(node));
+        let handoffs = live().filter_map(|node| self.link_agent(node)).collect();
+        for (node, after) in self.nodes.iter_mut().zip(model.after_planner()) {
+            node.after_planner = after;
+        }
         let output = live().filter_map(|node| self.output_of(node.index)).collect();
         let fields = model.fields.as_ref()?;
         Some(Plan {
@@ -70,6 +74,7 @@ impl<'a> Builder<'a> {
             nodes: self.nodes,
             regions: self.regions,
             output,
+            handoffs,
             trigger_slot: self.trigger_slot,
             height: Lineage::height_for(self.slots),
         })
@@ -165,6 +170,23 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn agent_slot(&mut self, node: usize) -> Option<u32> {
+        let slot = self.nodes[node].agent.as_ref()?.slot.unwrap_or_else(|| self.slot());
+        self.nodes[node].agent.as_mut()?.slot = Some(slot);
+        Some(slot)
+    }
+
+    /// Ties an agent to the one that it continues, and gives its slot if it hands off.
+    fn link_agent(&mut self, node: &NodeModel) -> Option<u32> {
+        let agent = node.config::<Agent>()?;
+        let source = agent.continue_from.as_ref().and_then(|id| self.model.find(id));
+        if let Some((source, slot)) = source.and_then(|at| Some((at, self.agent_slot(at)?))) {
+            self.nodes[source].agent.as_mut()?.is_continued = true;
+            self.nodes[node.index].agent.as_mut()?.continues = Some(slot);
+        }
+        agent.handoff.as_ref().and_then(|_| self.agent_slot(node.index))
+    }
+
     /// A loop has one slot for `body`, which is read inside it, and one for its other ports.
     fn slot_of(&mut self, source: usize, reader: usize) -> Option<u32> {
         let inside = source == reader || self.model.topology.encloses(source, reader);
@@ -230,5 +252,9 @@ fn node_plan(node: &NodeModel, model: &Model) -> Option<NodePlan> {
         reads: Default::default(),
         reads_items: false,
         reads_now: false,
+        agent: node.outfit.clone().map(|outfit| {
+            Box::new(AgentPlan { outfit, slot: None, continues: None, is_continued: false })
+        }),
+        after_planner: false,
     })
 }

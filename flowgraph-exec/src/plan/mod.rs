@@ -8,8 +8,10 @@ mod build;
 pub(crate) mod excerpt;
 
 use flowgraph::capability::ToolContract;
-use flowgraph::internal::{Contracts, Input, Kind, KindInfo, Need, NodeFields, Settings};
-use flowgraph::{Diagnostic, Graph, Limits, Text};
+use flowgraph::internal::{
+    BudgetFields, Contracts, Input, Kind, KindInfo, Need, NodeFields, Outfit, Settings,
+};
+use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
 use flowgraph_validate::Validator;
 use flowgraph_validate::internal::{Checked, Input as Inlet};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -26,6 +28,8 @@ pub(crate) struct Compiled {
     /// The graph itself, then its sub-flows.
     pub(crate) plans: Vec<Plan>,
     pub(crate) contracts: Contracts,
+    /// The host's profiles that it names.
+    pub(crate) profiles: Object,
     pub(crate) limits: Limits,
     pub(crate) warnings: Vec<Diagnostic>,
     /// By plan and node id, what the nodes that can run need from the host.
@@ -47,6 +51,8 @@ pub(crate) struct Plan {
     pub(crate) output: Vec<usize>,
     /// The lineage slot of `trigger`, if something reads it.
     pub(crate) trigger_slot: Option<u32>,
+    /// The lineage slots of the agents that hand off.
+    pub(crate) handoffs: Vec<u32>,
     /// The height of a lineage tree that has room for every slot.
     pub(crate) height: u32,
     /// In an excerpt, the nodes that only stand in.
@@ -96,6 +102,22 @@ pub(crate) struct NodePlan {
     pub(crate) reads: BTreeMap<Text, Read>,
     pub(crate) reads_items: bool,
     pub(crate) reads_now: bool,
+    pub(crate) agent: Option<Box<AgentPlan>>,
+    pub(crate) after_planner: bool,
+}
+
+pub(crate) struct AgentPlan {
+    pub(crate) outfit: Arc<Outfit>,
+    /// The lineage slot for what it leaves to later agents, and that of the agent that it continues.
+    pub(crate) slot: Option<u32>,
+    pub(crate) continues: Option<u32>,
+    pub(crate) is_continued: bool,
+}
+
+impl NodePlan {
+    pub(crate) fn is_planner(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.outfit.is_planner)
+    }
 }
 
 pub(crate) struct Port {
@@ -155,7 +177,7 @@ impl Flow {
     pub(crate) fn restore(
         graph: &Graph,
         flows: HashMap<String, Graph>,
-        contracts: Vec<ToolContract>,
+        (contracts, profiles): (Vec<ToolContract>, &Object),
         limits: &Limits,
         props: BTreeSet<Text>,
     ) -> Option<Self> {
@@ -163,6 +185,9 @@ impl Flow {
             .with_catalog(contracts)
             .with_resolver(Arc::new(flows))
             .with_limits(limits.clone());
+        let validator = profiles.iter().try_fold(validator, |validator, (name, profile)| {
+            Some(validator.with_profile(name, Profile::try_from(profile).ok()?))
+        })?;
         let mut compiled = Compiled::new(validator.parse(graph), limits)?;
         compiled.plans.first_mut()?.props = props;
         Some(Self(Arc::new(compiled)))
@@ -170,6 +195,13 @@ impl Flow {
 
     pub(crate) fn root(&self) -> &Plan {
         &self.0.plans[0]
+    }
+
+    /// Whether a message can go here: to an agent's id, or to the address of one of its units.
+    pub(crate) fn has_agent(&self, to: &str) -> bool {
+        let id = to.rsplit(':').next().and_then(|last| last.split('.').next()).unwrap_or_default();
+        let mut nodes = self.0.plans.iter().flat_map(|plan| &plan.nodes);
+        nodes.any(|node| node.agent.is_some() && node.id == id)
     }
 
     /// The graph that was compiled.
@@ -200,6 +232,15 @@ impl Plan {
         self.nodes.iter().position(|node| node.id == id)
     }
 
+    /// It holds also where an excerpt has cut the planner out.
+    pub(crate) fn has_planner(&self) -> bool {
+        self.settings.as_ref().is_some_and(|settings| settings.planner.is_some())
+    }
+
+    pub(crate) fn budget(&self) -> Option<&BudgetFields> {
+        self.settings.as_ref()?.budget.as_ref()
+    }
+
     fn layers(&self, region: usize) -> Vec<Vec<&str>> {
         let mut layers = BTreeMap::<_, Vec<_>>::new();
         for node in self.regions[region].nodes.iter().map(|node| &self.nodes[*node]) {
@@ -216,7 +257,7 @@ impl std::fmt::Debug for Flow {
 }
 
 impl Compiled {
-    fn new(Checked { flows, contracts }: Checked, limits: &Limits) -> Option<Self> {
+    fn new(Checked { flows, contracts, profiles }: Checked, limits: &Limits) -> Option<Self> {
         let plans =
             flows.iter().all(|model| model.topology.is_sound()).then(|| build::plans(&flows))??;
         let mut needs = Vec::new();
@@ -226,6 +267,13 @@ impl Compiled {
                 needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
             }
         }
-        Some(Self { plans, contracts, limits: limits.clone(), warnings: Vec::new(), needs })
+        Some(Self {
+            plans,
+            contracts,
+            profiles,
+            limits: limits.clone(),
+            warnings: Vec::new(),
+            needs,
+        })
     }
 }

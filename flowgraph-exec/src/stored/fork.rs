@@ -128,6 +128,7 @@ fn forked(old: &Replay, flow: &Flow, was_approved: bool) -> Result<Setup, Stored
     let mut options = RunOptions::new()
         .request(&before.request)
         .schedule(before.schedule)
+        .budget(before.budget)
         .concurrency(before.concurrency);
     options.inputs = before
         .inputs

@@ -7,12 +7,12 @@ pub use fork::{Forecast, Fork};
 pub use history::{History, Resolved, Step};
 
 use crate::driver::{Durable, LEASE};
-use crate::journal::{JournalError, Ledger, decode};
-use crate::machine::Open;
-use crate::{AnswerError, Engine, Outcome, ResumeOptions, Run, StartError};
+use crate::journal::{JournalError, Ledger, Start, decode};
+use crate::machine::{Message, Open};
+use crate::{AnswerError, Engine, Flow, MessageError, Outcome, ResumeOptions, Run, StartError};
 use flowgraph::capability::Answer;
 use flowgraph::{Timestamp, Value};
-use flowgraph_store::{Lease, RunStatus, RunStore, Settled, StoreError};
+use flowgraph_store::{Lease, RunStore, Settled, StoreError};
 use std::sync::Arc;
 
 /// Why a stored run could not be resumed, read or forked.
@@ -38,6 +38,9 @@ pub enum StoredRunError {
         "the run was cancelled, or waits for a call or a timer; take it to its end or to a request first"
     )]
     Unfinished,
+    /// It cannot be a test case, because mocks cannot write to an agent.
+    #[error("a person wrote to an agent of the run, which a test cannot do; record another run")]
+    Messaged,
     /// It needs what this engine does not have.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -55,6 +58,7 @@ impl StoredRunError {
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
             Self::Unfinished => "unfinished",
+            Self::Messaged => "messaged",
             Self::Start(error) => error.code(),
         }
     }
@@ -87,6 +91,14 @@ pub(crate) async fn settle(
     }
 }
 
+pub(crate) fn message(flow: &Flow, agent: &str, text: &str) -> Result<Message, MessageError> {
+    match (flow.has_agent(agent), text.trim().is_empty()) {
+        (false, _) => Err(MessageError::NotAnAgent(agent.into())),
+        (_, true) => Err(MessageError::Empty),
+        _ => Ok(Message { to: agent.into(), text: text.into(), letter: None }),
+    }
+}
+
 impl Engine {
     fn store(&self) -> Result<&Arc<dyn RunStore>, StoredRunError> {
         self.store.as_ref().ok_or(StoredRunError::NoStore)
@@ -110,8 +122,7 @@ impl Engine {
         let (summary, stored) = store.load(lease.run()).await?;
         let (records, chain) = decode(&stored, summary.records)?;
         let inbox = store.inbox(&lease).await?;
-        let goes_on =
-            !inbox.cancel && !matches!(summary.status, RunStatus::Completed | RunStatus::Rejected);
+        let goes_on = !inbox.cancel && !summary.status.is_final();
         let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
         let mut run =
             Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?;
@@ -136,6 +147,18 @@ impl Engine {
         #[cfg(feature = "mock")]
         let now = now.filter(|_| self.capabilities.mocks.is_none());
         settle(&**store, run, request, &answer, now).await
+    }
+
+    /// Writes to an agent of a stored run, as [`RunHandle::message`](crate::RunHandle::message)
+    /// does, whether or not a process is driving it. A run that has failed gets it when resumed.
+    pub async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
+        let message = message(&self.flow_of(run).await?, agent, text)?.to_object().into();
+        let posted = self.store()?.post(run, message).await.map_err(StoredRunError::from)?;
+        posted.map(drop).ok_or(MessageError::Ended)
+    }
+
+    async fn flow_of(&self, run: &str) -> Result<Flow, StoredRunError> {
+        Ok(Start::first_of(&self.records(run).await?)?.flow)
     }
 
     /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the

@@ -3,7 +3,8 @@
 
 use crate::generate::{World, flow_from};
 use flowgraph::capability::{
-    Answer, CallContext, Request, RequestKind, ToolCall, ToolContract, Tools, async_trait,
+    Answer, CallContext, Model, ModelReply, ModelRequest, Request, RequestKind, ToolCall,
+    ToolContract, Tools, async_trait,
 };
 use flowgraph::{ApprovalMode, Failure, Schedule, Text, Timestamp, Value};
 use flowgraph_exec::{Engine, Flow, Outcome, ResumeOptions, Run, RunOptions, Status};
@@ -63,6 +64,17 @@ impl Site {
         if self.is_doomed() { Err(StoreError::backend("the disk is full")) } else { Ok(()) }
     }
 
+    async fn arrive(&self, call: ToolCall, context: &CallContext) {
+        self.may_die().await;
+        {
+            let (mut state, key) = (self.state.lock().unwrap(), context.idempotency_key());
+            let key = if state.finished.contains(key) { "repeated" } else { key };
+            state.arrived.entry(key.into()).or_default().push(call);
+        }
+        self.dawdle().await;
+        self.may_die().await;
+    }
+
     /// Lets other work overtake.
     async fn dawdle(&self) {
         let mut turns = roll(&mut self.state.lock().unwrap().dice) % 4;
@@ -82,19 +94,20 @@ impl Tools for Site {
     }
 
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {
-        self.may_die().await;
-        {
-            let (mut state, key) = (self.state.lock().unwrap(), context.idempotency_key());
-            let repeated = state.finished.contains(key);
-            state
-                .arrived
-                .entry(if repeated { "repeated" } else { key }.into())
-                .or_default()
-                .push(call.clone());
-        }
-        self.dawdle().await;
-        self.may_die().await;
+        self.arrive(call.clone(), context).await;
         World::result(&call)
+    }
+}
+
+#[async_trait]
+impl Model for Site {
+    async fn complete(
+        &self,
+        request: ModelRequest,
+        context: &CallContext,
+    ) -> Result<ModelReply, Failure> {
+        self.arrive(ToolCall::new("model", Value::Null), context).await;
+        Ok(World::reply(&request))
     }
 }
 
@@ -139,6 +152,10 @@ impl RunStore for Site {
 
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError> {
         self.store.settle(run, request, answer).await
+    }
+
+    async fn post(&self, run: &str, letter: Value) -> Result<Option<u64>, StoreError> {
+        self.store.post(run, letter).await
     }
 
     async fn request_cancel(&self, run: &str) -> Result<(), StoreError> {
@@ -201,7 +218,10 @@ impl Site {
     /// Starts processes until the run has ended. `None` if it is left waiting as `outcome_unknown`,
     /// which happens where the call in doubt had failed.
     fn finish(&self, flow: &Flow, options: &RunOptions) -> Option<Outcome> {
-        let engine = Engine::new().with_tools(self.clone()).with_store(self.clone());
+        let engine = Engine::new()
+            .with_tools(self.clone())
+            .with_model(self.clone())
+            .with_store(self.clone());
         loop {
             let stored = block_on(self.store.load("r")).ok().map(|(summary, _)| summary.status);
             let run = match stored {
@@ -218,11 +238,11 @@ impl Site {
     }
 }
 
-/// Gives the number of crash points, and of those that left a run waiting.
-fn simulate(seed: u64) -> (usize, usize) {
+/// Gives the number of crash points, of those that left a run waiting, and whether an agent looped.
+fn simulate(seed: u64) -> (usize, usize, bool) {
     let mut dice = seed;
     let bytes: Vec<_> = (0..20 + roll(&mut dice) % 60).map(|_| roll(&mut dice) as u8).collect();
-    let flow = Engine::new().with_tools(World::default()).compile(&flow_from(&bytes)).unwrap();
+    let flow = World::default().engine().compile(&flow_from(&bytes)).unwrap();
     let schedule = [Schedule::Eager, Schedule::Eager, Schedule::Layered, Schedule::Sequential]
         [seed as usize % 4];
     let floor = if seed.is_multiple_of(5) { ApprovalMode::Ask } else { ApprovalMode::Auto };
@@ -237,13 +257,14 @@ fn simulate(seed: u64) -> (usize, usize) {
     };
     let results = |outcome: &Outcome| {
         let nodes = Value::from_serde(outcome).unwrap()["nodes"].clone();
-        (outcome.status() == Status::Completed).then(|| (outcome.output().to_vec(), nodes))
+        (outcome.status() == Status::Completed)
+            .then(|| (outcome.output().to_vec(), nodes, outcome.usage().clone()))
     };
     let (whole, undisturbed) = attempt(Vec::new());
     let (expected, mut waiting) = (results(&whole.unwrap()), 0);
     // The work grows with the square of a run's length.
     if undisturbed.points > 300 {
-        return (0, 0);
+        return (0, 0, false);
     }
     for point in 1..=undisturbed.points {
         // Every third time, the process that takes over dies too.
@@ -264,19 +285,24 @@ fn simulate(seed: u64) -> (usize, usize) {
             None => waiting += 1,
         }
     }
-    (undisturbed.points, waiting)
+    let later_turn = |(key, calls): (&String, &Vec<ToolCall>)| {
+        calls[0].tool() == "model" && key.ends_with(".2.0")
+    };
+    (undisturbed.points, waiting, undisturbed.arrived.iter().any(later_turn))
 }
 
 #[test]
 fn a_run_survives_a_crash_at_every_point() {
     let wanted = std::env::var("CRASH_POINTS").map_or(1500, |count| count.parse().unwrap());
-    let (mut points, mut waiting, mut flows) = (0, 0, 0);
-    for (more, left) in (0..).map(simulate).filter(|(points, _)| *points > 0) {
+    let (mut points, mut waiting, mut flows, mut agents) = (0, 0, 0, 0);
+    for (more, left, looped) in (0..).map(simulate).filter(|(points, ..)| *points > 0) {
         (points, waiting, flows) = (points + more, waiting + left, flows + 1);
+        agents += usize::from(looped);
         if points >= wanted {
             break;
         }
     }
-    println!("{points} crash points in {flows} flows; {waiting} left waiting as outcome_unknown");
-    assert!(waiting < points / 10);
+    println!("{points} crash points in {flows} flows, {agents} of them with agent loops");
+    println!("{waiting} left waiting as outcome_unknown");
+    assert!(waiting < points / 10 && agents > 0);
 }

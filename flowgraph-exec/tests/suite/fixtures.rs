@@ -7,13 +7,13 @@ use crate::support::{graph, start};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Graph, Value, value};
 use flowgraph_exec::{Engine, ResumeOptions, RunOptions, Status};
-use flowgraph_store::{Commit, RunStatus, RunStore, SqliteStore};
+use flowgraph_store::{Commit, RunStore, SqliteStore};
 use futures::FutureExt;
 use futures::executor::block_on;
 use std::path::Path;
 use std::time::Duration;
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+pub(crate) const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
 const RUNS: [&str; 6] = ["completed", "waiting", "interrupted", "failed", "cancelled", "fork"];
 
 fn flow() -> Graph {
@@ -58,12 +58,20 @@ fn write(folder: &Path) {
         assert!(run.outcome().now_or_never().is_none());
     }
     for id in RUNS {
-        std::fs::write(
-            folder.join(format!("{id}.journal")),
-            block_on(store.load(id)).unwrap().1.join(&b'\n'),
-        )
-        .unwrap();
+        save_journal(&store, id, &folder.join(format!("{id}.journal")));
     }
+}
+
+pub(crate) fn save_journal(store: &dyn RunStore, id: &str, path: &Path) {
+    std::fs::write(path, block_on(store.load(id)).unwrap().1.join(&b'\n')).unwrap();
+}
+
+pub(crate) fn load_journal(store: &dyn RunStore, id: &str, path: &Path) {
+    let mut commit = Commit::default();
+    commit.records =
+        std::fs::read(path).unwrap().split(|byte| *byte == b'\n').map(Vec::from).collect();
+    let lease = block_on(store.acquire(id, Duration::ZERO)).unwrap();
+    block_on(store.append(&lease, 0, commit)).unwrap();
 }
 
 /// Takes each run to its end, and checks which calls that takes.
@@ -107,19 +115,7 @@ fn the_database_of_format_1_resumes() {
 fn the_journals_of_format_1_resume_in_another_store() {
     let bench = Bench::default();
     for id in RUNS {
-        let (file, mut commit) = (
-            std::fs::read(Path::new(FOLDER).join(format!("{id}.journal"))).unwrap(),
-            Commit::default(),
-        );
-        (commit.records, commit.status) =
-            (file.split(|byte| *byte == b'\n').map(Vec::from).collect(), RunStatus::Running);
-        block_on(async {
-            bench
-                .store
-                .append(&bench.store.acquire(id, Duration::ZERO).await.unwrap(), 0, commit)
-                .await
-        })
-        .unwrap();
+        load_journal(&bench.store, id, &Path::new(FOLDER).join(format!("{id}.journal")));
     }
     finish_all(&bench, &bench.engine());
 }

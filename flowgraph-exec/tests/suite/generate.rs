@@ -1,9 +1,12 @@
-//! Random valid flows with branches, joins, nested loops, sub-flows and failures, and a host that
+//! Random valid flows with branches, joins, nested loops, sub-flows, agents and failures, and a host that
 //! finishes their calls in any order.
 
-use flowgraph::capability::{CallContext, Effect, ToolCall, ToolContract, Tools, async_trait};
+use flowgraph::capability::{
+    CallContext, Effect, Model, ModelReply, ModelRequest, Role, ToolCall, ToolContract, Tools,
+    Usage, async_trait,
+};
 use flowgraph::{Edge, Failure, Graph, Node, Value, value};
-use flowgraph_exec::{Outcome, Run};
+use flowgraph_exec::{Engine, Outcome, Run};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use proptest::prelude::*;
@@ -74,9 +77,9 @@ impl Maker<'_, '_> {
         depth: usize,
     ) -> Vec<End> {
         for _ in 0..1 + self.pick(if depth == 0 { 6 } else { 3 }) {
-            ends = match self.pick(if depth < 3 { 14 } else { 8 }) {
-                choice @ 0..8 => self.simple(choice, &ends, seen),
-                choice => self.compound(choice, &ends, seen, exits, depth + 1),
+            ends = match self.pick(if depth < 3 { 15 } else { 9 }) {
+                choice @ 0..9 => self.simple(choice, &ends, seen),
+                choice => self.compound(choice - 1, &ends, seen, exits, depth + 1),
             };
         }
         ends
@@ -93,6 +96,10 @@ impl Maker<'_, '_> {
             2 => ("filter", value!({"test": format!("={N} % 3 > 0")})),
             3 => ("split_out", value!({"from": format!("=[range({N} % 3)]")})),
             4 => ("aggregate", value!({"value": format!("={N} % 7")})),
+            8 => (
+                "agent",
+                value!({"prompt": format!("={N}"), "tools": ["look", "put", "pay"], "max_turns": 4}),
+            ),
             _ => (
                 "tool_call",
                 value!({"tool": (["look", "put", "pay"][choice - 5]), "args": {"n": format!("={N}")}}),
@@ -195,7 +202,35 @@ impl Tools for World {
     }
 }
 
+#[async_trait]
+impl Model for World {
+    async fn complete(
+        &self,
+        request: ModelRequest,
+        _: &CallContext,
+    ) -> Result<ModelReply, Failure> {
+        Ok(World::reply(&request))
+    }
+}
+
 impl World {
+    pub(crate) fn engine(&self) -> Engine {
+        Engine::new().with_tools(self.clone()).with_model(self.clone())
+    }
+
+    /// Up to three turns of calls, then an answer that depends on all of the conversation.
+    pub(crate) fn reply(request: &ModelRequest) -> ModelReply {
+        let sum = |text: &str| text.bytes().map(usize::from).sum::<usize>();
+        let all: usize = request.messages().zip(1..).map(|(one, at)| at * sum(one.text())).sum();
+        let own = || request.messages().filter(|message| message.role() == Role::Assistant);
+        assert!(own().zip(0..).all(|(own, turn)| *own.opaque() == value!({"turn": turn})));
+        let (task, turn) = (sum(request.messages().next().unwrap().text()), own().count());
+        let call = |n: usize| ToolCall::new(["look", "put", "pay"][n % 3], value!({"n": n}));
+        let calls = (all..=all + all % 3).filter(|_| turn < task % 4).map(call);
+        let reply = ModelReply::new((all % 97).to_string()).with_tool_calls(calls);
+        reply.with_opaque(value!({"turn": turn})).with_usage(Usage::new(all as u64, 1))
+    }
+
     pub(crate) fn result(call: &ToolCall) -> Result<Value, Failure> {
         match call.args()["n"].as_i64().unwrap() {
             n if n % 5 == 0 => {

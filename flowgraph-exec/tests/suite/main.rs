@@ -1,6 +1,7 @@
 //! Tests of runs, through the public API.
 #![cfg(test)]
 
+mod agents;
 mod authoring;
 mod cases;
 mod crashes;

@@ -1,7 +1,7 @@
 use crate::generate::{World, config, flows};
 use crate::support::start;
 use flowgraph::{Graph, Schedule, Value};
-use flowgraph_exec::{Engine, Event, Outcome, RunOptions, Status};
+use flowgraph_exec::{Event, Outcome, RunOptions, Status};
 use futures::StreamExt;
 use proptest::prelude::*;
 use std::collections::HashSet;
@@ -10,7 +10,7 @@ use std::collections::HashSet;
 pub(crate) fn observe(graph: &Graph, options: RunOptions, order: &[u8]) -> Outcome {
     let world = World::default();
     let options = options.items([1, 2, 3]).run_id("r").trace(true);
-    let mut run = start(&Engine::new().with_tools(world.clone()), graph, options);
+    let mut run = start(&world.engine(), graph, options);
     let events = run.events();
     let outcome = world.drive(&mut run, order);
     let (mut decided, mut finished) = (HashSet::new(), HashSet::new());

@@ -114,7 +114,7 @@ proptest! {
     #[test]
     fn a_completed_run_records_as_a_case_and_forks_with_no_new_success(graph in flows(), order in any::<[u8; 8]>()) {
         let world = World::default();
-        let engine = Engine::new().with_tools(world.clone()).with_store(MemoryStore::new());
+        let engine = world.engine().with_store(MemoryStore::new());
         let outcome = world.drive(&mut start(&engine, &graph, RunOptions::new().items([1, 2, 3]).run_id("r")), &order);
         if outcome.status() == Status::Completed {
             let case = Case::try_from(&block_on(engine.record_case("r")).unwrap()).unwrap();

@@ -5,9 +5,9 @@ use super::text;
 use crate::draft::{Draft, Of, Write, path_in};
 use crate::error::Outcome;
 use crate::pointer;
-use crate::references::{may_mention, mentions, relabel_node};
+use crate::references::{PLANNER, may_mention, mentions, relabel_node};
 use flowgraph::internal::is_id;
-use flowgraph::{Object, Op};
+use flowgraph::{Object, Op, Text};
 
 pub(crate) fn rename(draft: &mut Draft, op: &Object) -> Outcome {
     let (old, new) = (text(op, "id"), text(op, "new_id"));
@@ -34,6 +34,12 @@ pub(crate) fn rename(draft: &mut Draft, op: &Object) -> Outcome {
         for end in ["from", "to"].into_iter().filter(|end| edge[*end] == old) {
             draft.write(&path_in(Of::Edges, place, &[end.into()]), Write::set(new))?;
         }
+    }
+    let planner = PLANNER.map(Text::from);
+    let named = draft.get(&planner).unwrap_or_default();
+    reversible &= named != new;
+    if named == old {
+        draft.write(&planner, Write::set(new))?;
     }
     draft.write(&path_in(Of::Nodes, at, &["id".into()]), Write::set(new))?;
     if reversible && draft.find_node(old).is_none() {

@@ -1,7 +1,7 @@
 //! Giving each node the same id on all three sides, before anything else is compared.
 
 use super::{Conflict, Three};
-use crate::references::relabel_node;
+use crate::references::{PLANNER, relabel_node};
 use crate::renames::{by_id, renames};
 use flowgraph::internal::Path;
 use flowgraph::{Graph, Object, Text, Value};
@@ -78,5 +78,7 @@ fn relabel(mut document: Object, names: &Names) -> Object {
             document.insert(list, items.iter().map(item).collect::<Value>());
         }
     }
+    let [settings, planner] = PLANNER;
+    document.update(settings, |all| *all = set(std::mem::take(all), &planner));
     document
 }

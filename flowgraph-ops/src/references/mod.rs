@@ -12,6 +12,10 @@ use std::ops::Range;
 /// Keys that hold no binding in any known kind, and so probably none in a misspelt one.
 const LITERAL_KEYS: [&str; 4] = ["source", "graph", "schema", "output_schema"];
 
+/// The key of an agent's config that holds a bare id, and the path of the one in a flow's settings.
+const CONTINUE_FROM: &str = "continue_from";
+pub(crate) const PLANNER: [&str; 2] = ["settings", "planner"];
+
 /// Ids with their bytes.
 type Spans = Vec<(Text, Range<usize>)>;
 
@@ -51,12 +55,15 @@ pub(crate) fn may_mention(value: &Value, ids: &[&str]) -> bool {
                 && (ids.iter().any(|id| text.contains(id)) || text.contains('\\'))
         }
         Value::Array(elements) => elements.iter().any(|element| may_mention(element, ids)),
-        Value::Object(members) => members.values().any(|member| may_mention(member, ids)),
+        Value::Object(members) => {
+            members.contains_key(CONTINUE_FROM)
+                || members.values().any(|member| may_mention(member, ids))
+        }
         _ => false,
     }
 }
 
-/// The strings of a node that are bindings and read nodes.
+/// The strings of a node that name nodes.
 pub(crate) fn mentions(node: &Value) -> Vec<Mention> {
     let (config, mut paths) = (&node["config"], BTreeSet::new());
     if !may_mention(config, &[""]) {
@@ -79,7 +86,11 @@ pub(crate) fn mentions(node: &Value) -> Vec<Mention> {
         let source = path.find(node).as_text().filter(|text| text.contains("nodes"))?.clone();
         Some(Mention { spans: in_binding(&source), source, path })
     };
-    paths.into_iter().filter_map(mention).collect()
+    let continued = config[CONTINUE_FROM].as_text().filter(|_| node["kind"] == "agent").map(|id| {
+        let spans = vec![(id.clone(), 0..id.len())];
+        Mention { path: Path::of("config").join(CONTINUE_FROM), source: id.clone(), spans }
+    });
+    paths.into_iter().filter_map(mention).chain(continued).collect()
 }
 
 fn strings(value: &Value, path: Path, found: &mut BTreeSet<Path>) {

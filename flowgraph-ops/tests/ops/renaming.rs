@@ -61,3 +61,19 @@ fn the_undo_of_a_plain_rename_is_a_rename() {
     let applied = apply(&chain(), &ops("{op: rename_node, id: a, new_id: z}")).unwrap();
     assert_eq!(applied.undo(), ops("{op: rename_node, id: z, new_id: a}"));
 }
+
+#[test]
+fn a_planner_and_a_continued_agent_follow_their_node() {
+    let flow = |id: &str, prompt: &str| {
+        let nodes = format!(
+            "[{{id: {id}, kind: agent, config: {{prompt: Plan}}}},
+              {{id: next, kind: agent, config: {{prompt: {prompt}, continue_from: {id}}}}}]"
+        );
+        format!("{{settings: {{planner: {id}}}, nodes: {nodes}}}").parse::<Graph>().unwrap()
+    };
+    let (before, after) = (flow("plan", "plan"), flow("think", "plan"));
+    assert_eq!(edit(&before, "{op: rename_node, id: plan, new_id: think}"), after);
+    assert_eq!(flowgraph_ops::diff(&before, &after).ops().len(), 1);
+    let merged = flowgraph_ops::merge(&before, &flow("plan", "Go"), &after);
+    assert_eq!((merged.graph(), merged.conflicts().len()), (&flow("think", "Go"), 0));
+}

@@ -1,6 +1,6 @@
-use super::runs::{asking, at, commit, start};
+use super::runs::{HOUR, asking, at, commit, start};
 use super::{Checked, Violation, awkward};
-use crate::RunStatus::{Cancelled, Running, Waiting};
+use crate::RunStatus::{Cancelled, Completed, Running, Waiting};
 use crate::StoreError::NotFound;
 use crate::{Commit, Inbox, RunStore, Settled, StoredRequest};
 use flowgraph::capability::{Request, RequestKind};
@@ -10,6 +10,7 @@ use futures::future::join;
 pub(super) async fn check(store: &dyn RunStore) -> Checked {
     answers(store).await?;
     cancels(store).await?;
+    letters(store).await?;
     fidelity(store).await
 }
 
@@ -79,6 +80,29 @@ async fn cancels(store: &dyn RunStore) -> Checked {
     store.append(&lease, 0, asking(&["b"])).await?;
     same!(store.inbox(&lease).await?.cancel, false, "a run that has ended ignores a cancel");
     same!(settle("b").await?, Settled::Won, "a resumed run takes answers");
+    Ok(())
+}
+
+async fn letters(store: &dyn RunStore) -> Checked {
+    fails!(store.post("none", 0.into()).await, NotFound(_), "a letter needs a run");
+    let lease = start(store, "mail", commit(Waiting, 1)).await?;
+    let post =
+        async |letter: u64| store.post("mail", letter.into()).await.map(Option::unwrap_or_default);
+    let (first, second) = (post(1).await?, post(2).await?);
+    let both = [(first, Value::from(1)), (second, 2.into())];
+    same!(store.inbox(&lease).await?.letters, both, "letters come oldest first");
+    store.append(&lease, 0, Commit { letters_read: vec![second], ..commit(Waiting, 2) }).await?;
+    store.release(lease).await?;
+    same!(store.due(at(0), 99).await?.contains(&"mail".into()), true, "a letter makes a run due");
+
+    let lease = store.acquire("mail", HOUR).await?;
+    store.append(&lease, 0, commit(Cancelled, 3)).await?;
+    let third = post(3).await?;
+    same!([first, second].contains(&third), false, "no number is given twice");
+    let left = [(first, Value::from(1)), (third, 3.into())];
+    same!(store.inbox(&lease).await?.letters, left, "a letter stays until a commit has read it");
+    store.append(&lease, 0, commit(Completed, 4)).await?;
+    same!(store.post("mail", 4.into()).await?, None::<u64>, "a completed run takes no letter");
     Ok(())
 }
 

@@ -5,14 +5,14 @@ use crate::{
     StoredRequest,
 };
 use flowgraph::{Text, Timestamp, Value};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub(super) struct Runs {
     by_id: HashMap<Text, Run>,
     leases: HashMap<Text, Held>,
-    /// Numbers leases, requests and answers.
+    /// Numbers leases, requests, answers and letters.
     counter: u64,
 }
 
@@ -22,6 +22,7 @@ struct Run {
     journal: Vec<Vec<u8>>,
     open: HashMap<Text, Asked>,
     closed: HashMap<Text, Asked>,
+    letters: BTreeMap<u64, Value>,
     cancel: bool,
 }
 
@@ -67,6 +68,7 @@ impl Run {
     fn can_go_on(&self, now: Timestamp) -> bool {
         let RunSummary { status, wake_at, .. } = self.summary;
         let woken = self.cancel
+            || !self.letters.is_empty()
             || wake_at.is_some_and(|at| at <= now)
             || self.open.values().any(|asked| asked.answer.is_some());
         status == RunStatus::Running || (status == RunStatus::Waiting && woken)
@@ -87,6 +89,7 @@ impl Run {
             self.open.insert(id, Asked { number, stored, answer });
         }
         self.closed.extend(commit.closed.iter().filter_map(|id| self.open.remove_entry(id)));
+        commit.letters_read.iter().for_each(|number| _ = self.letters.remove(number));
         if commit.status.has_ended() {
             self.closed.extend(self.open.drain());
             self.cancel = false;
@@ -140,7 +143,8 @@ impl RunStore for MemoryStore {
             run.open.iter().filter_map(|(id, asked)| Some((id, asked.answer.as_ref()?))).collect();
         answered.sort_by_key(|(_, (number, _))| *number);
         let answers = answered.into_iter().map(|(id, (_, answer))| (id.clone(), answer.clone()));
-        Ok(Inbox { answers: answers.collect(), cancel: run.cancel })
+        let letters = run.letters.clone().into_iter().collect();
+        Ok(Inbox { answers: answers.collect(), letters, cancel: run.cancel })
     }
 
     async fn load(&self, run: &str) -> Result<(RunSummary, Vec<Vec<u8>>), StoreError> {
@@ -160,6 +164,16 @@ impl RunStore for MemoryStore {
         *counter += 1;
         asked.answer = Some((*counter, answer));
         Ok(Settled::Won)
+    }
+
+    async fn post(&self, run: &str, letter: Value) -> Result<Option<u64>, StoreError> {
+        check_depth(&letter)?;
+        let runs = &mut self.lock().runs;
+        runs.counter += 1;
+        let (number, run) = (runs.counter, runs.run(run)?);
+        let number = (!run.summary.status.is_final()).then_some(number);
+        run.letters.extend(number.map(|number| (number, letter)));
+        Ok(number)
     }
 
     async fn request_cancel(&self, run: &str) -> Result<(), StoreError> {

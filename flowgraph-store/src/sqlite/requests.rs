@@ -1,6 +1,6 @@
-//! Requests and their answers.
+//! Requests, their answers, and letters.
 
-use super::db::{Columns, Db, Json};
+use super::db::{Columns, Db, Json, int};
 use crate::{Commit, Inbox, Settled, StoreError, StoredRequest};
 use flowgraph::Value;
 use rusqlite::Row;
@@ -13,6 +13,9 @@ pub(super) fn apply(db: &Db, run: &str, commit: &Commit) -> Result<(), StoreErro
     }
     for id in &commit.closed {
         db.run("UPDATE requests SET open = 0 WHERE run = ? AND id = ?", (run, id.as_str()))?;
+    }
+    for number in &commit.letters_read {
+        db.run("DELETE FROM letters WHERE run = ? AND number = ?", (run, int(*number)))?;
     }
     if commit.status.has_ended() {
         db.run("UPDATE requests SET open = 0 WHERE run = ? AND open", [run])?;
@@ -28,7 +31,9 @@ pub(super) fn inbox(db: &Db, run: &str) -> Result<Inbox, StoreError> {
     let sql = "SELECT id, answer FROM requests INDEXED BY requests_open
         WHERE run = ? AND open AND answered IS NOT NULL ORDER BY answered";
     let answers = db.all(sql, [run], |row| Ok((row.text(0)?, row.json(1)?)))?;
-    Ok(Inbox { answers, cancel: cancel_is_asked(db, run)? })
+    let sql = "SELECT number, letter FROM letters WHERE run = ? ORDER BY number";
+    let letters = db.all(sql, [run], |row| Ok((row.count(0)?, row.json(1)?)))?;
+    Ok(Inbox { answers, letters, cancel: cancel_is_asked(db, run)? })
 }
 
 pub(super) fn settle(db: &Db, run: &str, id: &str, answer: &Value) -> Result<Settled, StoreError> {

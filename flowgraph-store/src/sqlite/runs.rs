@@ -1,4 +1,4 @@
-use super::db::{Columns, Db, Word, int};
+use super::db::{Columns, Db, Json, Word, int};
 use super::{SqliteStore, leases, requests};
 use crate::json::check_depth;
 use crate::{
@@ -67,6 +67,19 @@ impl RunStore for SqliteStore {
         self.writing(move |db| requests::settle(db, &run, &request, &answer)).await
     }
 
+    async fn post(&self, run: &str, letter: Value) -> Result<Option<u64>, StoreError> {
+        check_depth(&letter)?;
+        let run = run.to_owned();
+        self.writing(move |db| {
+            if find(db, &run)?.status.is_final() {
+                return Ok(None);
+            }
+            let sql = "INSERT INTO letters (run, letter) VALUES (?, ?) RETURNING number";
+            db.one(sql, (&run, Json(&letter)), |row| row.count(0))
+        })
+        .await
+    }
+
     async fn request_cancel(&self, run: &str) -> Result<(), StoreError> {
         let run = run.to_owned();
         self.writing(move |db| {
@@ -100,7 +113,7 @@ impl RunStore for SqliteStore {
                 status = 'running' OR cancel OR wake_at <= ? OR EXISTS (
                     SELECT 1 FROM requests INDEXED BY requests_open
                     WHERE run = runs.id AND open AND answered IS NOT NULL
-                )
+                ) OR EXISTS (SELECT 1 FROM letters WHERE run = runs.id)
             ) ORDER BY updated, id";
         self.reading(move |db| undriven(db, sql, now, limit)).await
     }
@@ -114,6 +127,7 @@ impl RunStore for SqliteStore {
             for run in ended.iter().map(Text::as_str) {
                 db.run("DELETE FROM journal WHERE run = ?", [run])?;
                 db.run("DELETE FROM requests WHERE run = ?", [run])?;
+                db.run("DELETE FROM letters WHERE run = ?", [run])?;
                 db.run("DELETE FROM leases WHERE run = ?", [run])?;
                 db.run("DELETE FROM runs WHERE id = ?", [run])?;
             }

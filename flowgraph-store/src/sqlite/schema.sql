@@ -44,6 +44,13 @@ CREATE TABLE requests (
 CREATE INDEX requests_open ON requests (run, answered) WHERE open;
 CREATE INDEX requests_answered ON requests (run, answered) WHERE answered IS NOT NULL;
 
+CREATE TABLE letters (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL,
+    letter TEXT NOT NULL
+) STRICT;
+CREATE INDEX letters_by_run ON letters (run, number);
+
 CREATE TABLE flows (id TEXT PRIMARY KEY, flow TEXT NOT NULL) STRICT;
 
 CREATE TABLE revisions (

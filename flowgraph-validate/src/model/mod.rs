@@ -111,6 +111,21 @@ impl Model {
         behind
     }
 
+    /// The node that `settings.planner` names.
+    pub fn planner(&self) -> Option<usize> {
+        self.find(self.document["settings"]["planner"].as_str()?)
+    }
+
+    /// By node: whether it lies downstream of the planner. Empty if there is none.
+    pub fn after_planner(&self) -> Vec<bool> {
+        let Some(planner) = self.planner() else { return Vec::new() };
+        let (mut after, Topology { links, outgoing, .. }) =
+            (vec![false; self.nodes.len()], &self.topology);
+        regions::flood(planner, links, outgoing, &mut after, |_| true);
+        after[planner] = false;
+        after
+    }
+
     pub(crate) fn sub_flows(&self) -> impl Iterator<Item = (usize, Need)> {
         let needs =
             self.nodes.iter().flat_map(|node| node.needs.iter().map(|need| (node.index, need)));

@@ -1,7 +1,7 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::internal::{
     CallTool, Declared, Expression, Fault, Field, ForEach, KINDS, Kind, KindInfo, Need, NodeFields,
-    OnError, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
+    OnError, Outfit, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
@@ -29,6 +29,8 @@ pub struct NodeModel {
     pub needs: Vec<Need>,
     /// The sub-flow that it runs, among all checked flows.
     pub child: Option<usize>,
+    /// Of an agent with no fault in its config.
+    pub outfit: Option<Arc<Outfit>>,
 }
 
 type Parts = (Option<NodeFields>, Option<Box<dyn Kind>>);
@@ -96,6 +98,7 @@ impl NodeModel {
             expressions: parsed.expressions,
             lookalikes: parsed.lookalikes,
             child: None,
+            outfit: None,
             value,
         }
     }

@@ -4,8 +4,11 @@ use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::{Approval, Condition, Filter, Path, Switch};
 
-pub(super) const CODES: Codes =
-    &[("after_does_not_filter", "warning", "An `after` edge leaves an approval or a test, so one item that passes lets all through")];
+pub(super) const CODES: Codes = &[(
+    "after_does_not_filter",
+    "warning",
+    "An `after` edge leaves an approval or a test, so one item that passes lets all through",
+)];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
@@ -13,9 +16,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let (gate, node) = (&model.nodes[link.from], &model.nodes[link.to]);
         let decides = gate.is::<Approval>() || gate.is::<Condition>() || gate.is::<Switch>();
         if gate.is::<Filter>() || decides && gate.value["execution"] != "once" {
-            let message = format!("an `after` edge does not filter: `{}` gets all its items, also those that `{}` held back", node.id, gate.id);
+            let message = format!(
+                "an `after` edge does not filter: `{}` gets all its items, also those that `{}` held back",
+                node.id, gate.id
+            );
             let finding = Diagnostic::warning("after_does_not_filter", message).with_node(&node.id);
-            findings.edge(&model.edges[link.edge], &Path::of("to_port"), finding.with_help("take the items from this edge instead"));
+            findings.edge(
+                &model.edges[link.edge],
+                &Path::of("to_port"),
+                finding.with_help("take the items from this edge instead"),
+            );
         }
     }
 }

@@ -8,7 +8,8 @@ pub(super) const CODES: Codes = &[("duplicate_node", "error", "Two nodes have on
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in &context.model.nodes {
         if context.model.find(&node.id).is_some_and(|first| first != node.index) {
-            let finding = Diagnostic::error("duplicate_node", format!("two nodes have the id `{}`", node.id));
+            let finding =
+                Diagnostic::error("duplicate_node", format!("two nodes have the id `{}`", node.id));
             findings.node(node, &Path::of("id"), finding.with_help("give each node its own id"));
         }
     }

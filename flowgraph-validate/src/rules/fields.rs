@@ -20,7 +20,11 @@ pub(super) const CODES: Codes = &[
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
     for flaw in &model.flaws {
-        mend(findings.graph(flaw.fault.path.clone(), describe(flaw, "the flow")), flaw, &Path::default());
+        mend(
+            findings.graph(flaw.fault.path.clone(), describe(flaw, "the flow")),
+            flaw,
+            &Path::default(),
+        );
     }
     for node in &model.nodes {
         for flaw in &node.flaws {
@@ -30,7 +34,11 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     }
     for edge in &model.edges {
         for flaw in &edge.flaws {
-            mend(findings.edge(edge, &flaw.fault.path, describe(flaw, "an edge")), flaw, &edge.place());
+            mend(
+                findings.edge(edge, &flaw.fault.path, describe(flaw, "an edge")),
+                flaw,
+                &edge.place(),
+            );
         }
     }
 }
@@ -45,13 +53,25 @@ fn mend(finding: &mut Finding, flaw: &Flaw, owner: &Path) {
 }
 
 /// Adds what is known of the string that a faulty binding was meant to be.
-fn binding(context: &Context<'_>, node: &NodeModel, flaw: &Flaw, finding: Diagnostic) -> (Diagnostic, Option<flowgraph::Value>) {
+fn binding(
+    context: &Context<'_>,
+    node: &NodeModel,
+    flaw: &Flaw,
+    finding: Diagnostic,
+) -> (Diagnostic, Option<flowgraph::Value>) {
     let Some(source) = flaw.fault.path.find(&node.value).as_str() else { return (finding, None) };
     match flaw.fault.problem {
         Problem::Mismatch(_) => (finding, rewrite::retyped(source)),
-        Problem::Syntax(_) => match rewrite::mended(source, context.model, node, &context.shapes.nodes[node.index].input) {
+        Problem::Syntax(_) => match rewrite::mended(
+            source,
+            context.model,
+            node,
+            &context.shapes.nodes[node.index].input,
+        ) {
             Some((better, help)) => (finding.with_help(help), Some(better.into())),
-            None => (rewrite::prose_help(source).into_iter().fold(finding, Diagnostic::with_help), None),
+            None => {
+                (rewrite::prose_help(source).into_iter().fold(finding, Diagnostic::with_help), None)
+            }
         },
         _ => (finding, None),
     }
@@ -60,18 +80,23 @@ fn binding(context: &Context<'_>, node: &NodeModel, flaw: &Flaw, finding: Diagno
 fn describe(Flaw { fault, mend }: &Flaw, whole: &str) -> Diagnostic {
     let field = if fault.path.0.is_empty() { whole.into() } else { format!("`{}`", fault.path) };
     let finding = match &fault.problem {
-        Problem::Unknown { known } => Diagnostic::error("unknown_field", format!("there is no field {field}"))
-            .with_help(format!("the fields here are {}", listing(*known))),
+        Problem::Unknown { known } => {
+            Diagnostic::error("unknown_field", format!("there is no field {field}"))
+                .with_help(format!("the fields here are {}", listing(*known)))
+        }
         Problem::Missing => Diagnostic::error("missing_field", format!("{field} is required")),
         Problem::MissingOne { keys } => {
             Diagnostic::error("missing_field", format!("{field} needs one of {}", listing(*keys)))
         }
-        Problem::Choice { choices } => {
-            Diagnostic::error("invalid_field", format!("{field} must be one of {}", listing(*choices)))
-        }
+        Problem::Choice { choices } => Diagnostic::error(
+            "invalid_field",
+            format!("{field} must be one of {}", listing(*choices)),
+        ),
         Problem::Invalid(fault) => Diagnostic::error("invalid_field", format!("{field} {fault}")),
         Problem::Mismatch(fault) => Diagnostic::error("type_mismatch", format!("{field} {fault}"))
-            .with_help("a jq program starts with `=`; a template with `{{ }}` always gives a string"),
+            .with_help(
+                "a jq program starts with `=`; a template with `{{ }}` always gives a string",
+            ),
         Problem::Syntax(error) => syntax(error).with_span(error.span.clone()),
     };
     match mend {

@@ -4,25 +4,47 @@ use flowgraph::Diagnostic;
 use flowgraph::internal::{Name, Program, Reference, Rest};
 use std::collections::BTreeSet;
 
-pub(super) const CODES: Codes = &[("missing_equals", "warning", "A literal such as `item.name` looks like a program without its `=`")];
+pub(super) const CODES: Codes = &[(
+    "missing_equals",
+    "warning",
+    "A literal such as `item.name` looks like a program without its `=`",
+)];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
-    let mismatches = findings.all.iter().map(|finding| &finding.diagnostic).filter(|finding| finding.code() == "type_mismatch");
+    let mismatches = findings
+        .all
+        .iter()
+        .map(|finding| &finding.diagnostic)
+        .filter(|finding| finding.code() == "type_mismatch");
     let reported: BTreeSet<_> = mismatches.map(|finding| finding.place().clone()).collect();
     for node in &model.nodes {
         let item = context.shapes.nodes[node.index].input.record();
         // `item.txt` may be the name of a file.
         let exists = |reference: &Reference| match (&reference.name, reference.keys.first()) {
-            (Name::Item, Some((key, _))) => item.is_none_or(|r| r.rest == Rest::Unknown || r.fields.contains_key(key)),
+            (Name::Item, Some((key, _))) => {
+                item.is_none_or(|r| r.rest == Rest::Unknown || r.fields.contains_key(key))
+            }
             (Name::Inputs, Some((key, _))) => model.document["inputs"].get(key).is_some(),
             (name, _) => name.node().is_none_or(|id| model.find(id).is_some()),
         };
-        for path in node.lookalikes.iter().filter(|path| !node.flaws.iter().any(|flaw| flaw.fault.path == **path)) {
+        for path in node
+            .lookalikes
+            .iter()
+            .filter(|path| !node.flaws.iter().any(|flaw| flaw.fault.path == **path))
+        {
             let text = path.find(&node.value).as_str().unwrap_or_default();
-            if !reported.contains(&node.place().concat(path)) && Program::compile(text).is_ok_and(|program| program.references().iter().all(exists)) {
-                let finding = Diagnostic::warning("missing_equals", format!("`{path}` is literal text, but looks like a program"));
-                findings.node(node, path, finding.with_help("start it with `=`")).set(Some(format!("={text}")));
+            if !reported.contains(&node.place().concat(path))
+                && Program::compile(text)
+                    .is_ok_and(|program| program.references().iter().all(exists))
+            {
+                let finding = Diagnostic::warning(
+                    "missing_equals",
+                    format!("`{path}` is literal text, but looks like a program"),
+                );
+                findings
+                    .node(node, path, finding.with_help("start it with `=`"))
+                    .set(Some(format!("={text}")));
             }
         }
     }

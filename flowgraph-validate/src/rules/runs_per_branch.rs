@@ -7,7 +7,11 @@ use flowgraph::Diagnostic;
 use flowgraph::internal::{Aggregate, Dedup, Filter, Limit, Merge, Path, SplitOut};
 use std::collections::HashMap;
 
-pub(super) const CODES: Codes = &[("runs_per_branch", "warning", "A call stands behind a join of parallel branches, so it is made once for each")];
+pub(super) const CODES: Codes = &[(
+    "runs_per_branch",
+    "warning",
+    "A call stands behind a join of parallel branches, so it is made once for each",
+)];
 
 /// The port at which a branch began, and whether the branch has chosen among its items since.
 #[derive(Clone, Copy)]
@@ -20,22 +24,41 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (nodes, topology) = (&context.model.nodes, &context.model.topology);
     let carries = |link: &&Link| link.input != Input::After && !link.feedback;
     let mut takers = HashMap::<_, usize>::new();
-    topology.links.iter().filter(carries).for_each(|link| *takers.entry((link.from, link.port)).or_default() += 1);
+    topology
+        .links
+        .iter()
+        .filter(carries)
+        .for_each(|link| *takers.entry((link.from, link.port)).or_default() += 1);
     let (mut branch, mut doubled) = (vec![None::<Branch>; nodes.len()], vec![false; nodes.len()]);
     for &index in &topology.order {
-        let (node, links): (_, Vec<_>) = (&nodes[index], topology.forward_into(index).filter(carries).collect());
+        let (node, links): (_, Vec<_>) =
+            (&nodes[index], topology.forward_into(index).filter(carries).collect());
         let arriving = |link: &&Link| match (link.from, link.port) {
-            fork if takers.get(&fork).is_some_and(|count| *count > 1) => Some(Branch { fork, selective: false }),
-            _ => branch[link.from].map(|own| Branch { selective: own.selective || selects(&nodes[link.from]), ..own }),
+            fork if takers.get(&fork).is_some_and(|count| *count > 1) => {
+                Some(Branch { fork, selective: false })
+            }
+            _ => branch[link.from].map(|own| Branch {
+                selective: own.selective || selects(&nodes[link.from]),
+                ..own
+            }),
         };
-        let (branches, mut plain) = (links.iter().filter_map(arriving).collect::<Vec<_>>(), HashMap::new());
-        let joins = branches.iter().any(|one| plain.insert(one.fork, !one.selective).is_some_and(|other| other || !one.selective));
+        let (branches, mut plain) =
+            (links.iter().filter_map(arriving).collect::<Vec<_>>(), HashMap::new());
+        let joins = branches.iter().any(|one| {
+            plain.insert(one.fork, !one.selective).is_some_and(|other| other || !one.selective)
+        });
         // What a `split_out` emits is no copy of the item that the branch began with.
-        branch[index] = branches.first().copied().filter(|_| links.len() == 1 && !node.is::<SplitOut>());
+        branch[index] =
+            branches.first().copied().filter(|_| links.len() == 1 && !node.is::<SplitOut>());
         doubled[index] = (joins || links.iter().any(|link| doubled[link.from])) && !unites(node);
         if doubled[index] && !node.needs.is_empty() {
-            let finding = Diagnostic::warning("runs_per_branch", format!("`{}` runs once for each parallel branch before it", node.id))
-                .with_help("set `execution: once`, or unite the items with `aggregate` or a `merge` that zips");
+            let finding = Diagnostic::warning(
+                "runs_per_branch",
+                format!("`{}` runs once for each parallel branch before it", node.id),
+            )
+            .with_help(
+                "set `execution: once`, or unite the items with `aggregate` or a `merge` that zips",
+            );
             findings.node(node, &Path::default(), finding);
             doubled[index] = false;
         }

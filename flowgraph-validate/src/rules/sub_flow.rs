@@ -3,16 +3,20 @@
 use super::Codes;
 use super::fit::Fit;
 use crate::context::suggest;
-use crate::{Context, Findings};
 use crate::model::NodeModel;
+use crate::{Context, Findings};
 use flowgraph::internal::{Need, Path, listing};
 use flowgraph::{Diagnostic, Value};
 
-pub(super) const CODES: Codes = &[("unknown_flow", "error", "A stored sub-flow does not exist"), ("invalid_sub_flow", "error", "A stored sub-flow has errors")];
+pub(super) const CODES: Codes = &[
+    ("unknown_flow", "error", "A stored sub-flow does not exist"),
+    ("invalid_sub_flow", "error", "A stored sub-flow has errors"),
+];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let depth = context.model.origin.as_ref().map_or(0, |origin| origin.depth);
-    let searched = context.validator.resolver.is_some() && depth < context.validator.limits.flow_depth();
+    let searched =
+        context.validator.resolver.is_some() && depth < context.validator.limits.flow_depth();
     for node in &context.model.nodes {
         match (node.child, node.needs.first()) {
             (Some(child), _) => {
@@ -22,7 +26,8 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             }
             (None, Some(Need::Flow(id))) if searched => {
                 let finding = Diagnostic::error("unknown_flow", format!("there is no flow `{id}`"));
-                let finding = finding.with_help("name a stored flow, or write it in place as `graph`");
+                let finding =
+                    finding.with_help("name a stored flow, or write it in place as `graph`");
                 findings.node(node, &Path::of("config").join("flow"), finding);
             }
             _ => {}
@@ -53,8 +58,10 @@ fn inputs(node: &NodeModel, declared: &Value, findings: &mut Findings) {
     let mut misspelt = Vec::new();
     for (name, _) in given.members().filter(|(name, _)| declared.get(name).is_none()) {
         let free = || absent().map(|(name, _)| name.as_str());
-        let all = || format!("its inputs are {}", listing(declared.members().map(|(name, _)| name)));
-        let finding = Diagnostic::error("unknown_input", format!("the sub-flow has no input `{name}`"));
+        let all =
+            || format!("its inputs are {}", listing(declared.members().map(|(name, _)| name)));
+        let finding =
+            Diagnostic::error("unknown_input", format!("the sub-flow has no input `{name}`"));
         let (near, help) = suggest(name, free(), all);
         findings.node(node, &path.join(name), finding.with_help(help)).rename(near);
         misspelt.extend(near);

@@ -3,7 +3,8 @@ use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::{Need, Path};
 
-pub(super) const CODES: Codes = &[("too_large", "error", "The graph is past a limit on nodes, nested loops or sub-flows")];
+pub(super) const CODES: Codes =
+    &[("too_large", "error", "The graph is past a limit on nodes, nested loops or sub-flows")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (model, limits) = (context.model, &context.validator.limits);

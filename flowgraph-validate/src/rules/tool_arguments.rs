@@ -6,11 +6,18 @@ use crate::{Context, Findings};
 use flowgraph::internal::Path;
 use flowgraph::{Object, Value};
 
-pub(super) const CODES: Codes = &[("missing_argument", "error", "A required argument of a tool, or input of a sub-flow, is absent")];
+pub(super) const CODES: Codes = &[(
+    "missing_argument",
+    "error",
+    "A required argument of a tool, or input of a sub-flow, is absent",
+)];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in context.model.nodes.iter().filter(|node| !node.is_disabled()) {
-        let Some(root) = context.contract_of(node).and_then(|contract| contract.input_schema()) else { continue };
+        let Some(root) = context.contract_of(node).and_then(|contract| contract.input_schema())
+        else {
+            continue;
+        };
         let args = match &node.value["config"]["args"] {
             Value::Null => Object::new().into(),
             args => args.clone(),

@@ -14,7 +14,10 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             Some(info) => did_you_mean(info.name),
             None => format!("the kinds are {}", listing(KINDS.iter().map(|kind| kind.name))),
         };
-        let finding = Diagnostic::error("unknown_kind", format!("there is no node kind `{written}`"));
-        findings.node(node, &Path::of("kind"), finding.with_help(help)).set(node.info.map(|info| info.name));
+        let finding =
+            Diagnostic::error("unknown_kind", format!("there is no node kind `{written}`"));
+        findings
+            .node(node, &Path::of("kind"), finding.with_help(help))
+            .set(node.info.map(|info| info.name));
     }
 }

@@ -1,14 +1,15 @@
 use super::Codes;
 use crate::context::did_you_mean;
-use crate::{Context, Findings};
-use crate::model::{EdgeModel, Model, NodeModel};
 use crate::findings::spliced;
-use flowgraph::{Diagnostic, Text};
+use crate::model::{EdgeModel, Model, NodeModel};
+use crate::{Context, Findings};
 use flowgraph::internal::{Expression, Path, is_id, listing};
+use flowgraph::{Diagnostic, Text};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-pub(super) const CODES: Codes = &[("unknown_node", "error", "An edge or a reference names a node that does not exist")];
+pub(super) const CODES: Codes =
+    &[("unknown_node", "error", "An edge or a reference names a node that does not exist")];
 
 /// An id that no node has, where an edge or an expression names it.
 struct Use<'a> {
@@ -30,17 +31,23 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for Use { id, presumed, site } in uses {
         if let Some(node) = own.get(id).map(|node| &model.nodes[*node]) {
             if reported.insert(id) {
-                let finding = Diagnostic::error("unknown_node", format!("there is no node `{id}`, and nothing uses `{}`", node.id));
-                findings.node(node, &Path::of("id"), finding.with_help(did_you_mean(id))).set(Some(id));
+                let finding = Diagnostic::error(
+                    "unknown_node",
+                    format!("there is no node `{id}`, and nothing uses `{}`", node.id),
+                );
+                findings
+                    .node(node, &Path::of("id"), finding.with_help(did_you_mean(id)))
+                    .set(Some(id));
             }
             continue;
         }
-        let (finding, better) = (unknown(model, id, presumed), presumed.map(|node| &model.nodes[node].id));
+        let (finding, better) =
+            (unknown(model, id, presumed), presumed.map(|node| &model.nodes[node].id));
         match site {
             Site::Edge(edge, key) => findings.edge(edge, &Path::of(key), finding).set(better),
-            Site::Reference(node, expression, span) => {
-                findings.node(node, &expression.path, finding.with_span(span)).set(better.and_then(|better| renamed(expression, id, better)))
-            }
+            Site::Reference(node, expression, span) => findings
+                .node(node, &expression.path, finding.with_span(span))
+                .set(better.and_then(|better| renamed(expression, id, better))),
         };
     }
 }
@@ -65,7 +72,8 @@ fn uses(model: &Model) -> (Vec<Use<'_>>, HashSet<usize>) {
                 named.insert(node);
             } else if seen.insert(id) {
                 let near = model.near_misses(id);
-                let presumed = near.iter().find(|near| **near != node.index).or(near.first()).copied();
+                let presumed =
+                    near.iter().find(|near| **near != node.index).or(near.first()).copied();
                 let span = offset + reference.span.start..offset + reference.span.end;
                 uses.push(Use { id, presumed, site: Site::Reference(node, expression, span) });
             }
@@ -99,7 +107,11 @@ fn unknown(model: &Model, id: &str, presumed: Option<usize>) -> Diagnostic {
 
 fn renamed(expression: &Expression, id: &Text, better: &str) -> Option<String> {
     let uses = expression.references().filter(|(_, reference)| reference.name.node() == Some(id));
-    let mut spans: Vec<_> = uses.map(|(offset, used)| offset + used.span.start..offset + used.span.end).collect();
+    let mut spans: Vec<_> =
+        uses.map(|(offset, used)| offset + used.span.start..offset + used.span.end).collect();
     spans.dedup();
-    spans.into_iter().rev().try_fold(expression.source.to_string(), |text, span| spliced(&text, span, better))
+    spans
+        .into_iter()
+        .rev()
+        .try_fold(expression.source.to_string(), |text, span| spliced(&text, span, better))
 }

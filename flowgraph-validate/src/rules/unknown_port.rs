@@ -1,24 +1,34 @@
 use super::Codes;
 use crate::context::{did_you_mean, suggest};
 use crate::edit::Edit;
-use crate::{Context, Findings};
 use crate::model::{EdgeModel, NodeModel};
+use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::{Path, Trigger, listing};
 
-pub(super) const CODES: Codes = &[("unknown_port", "error", "An edge names a port that its node does not have, or needs one and names none")];
+pub(super) const CODES: Codes = &[(
+    "unknown_port",
+    "error",
+    "An edge names a port that its node does not have, or needs one and names none",
+)];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
-    for edge in model.edges.iter().filter(|edge| edge.flaws.iter().all(|flaw| flaw.mend.is_some())) {
-        let [from, to] = [edge.edge.source(), edge.edge.target()].map(|id| model.find(id).map(|n| &model.nodes[n]));
+    for edge in model.edges.iter().filter(|edge| edge.flaws.iter().all(|flaw| flaw.mend.is_some()))
+    {
+        let [from, to] = [edge.edge.source(), edge.edge.target()]
+            .map(|id| model.find(id).map(|n| &model.nodes[n]));
         let unnamed = edge.edge.as_object()["from_port"].is_null();
-        let misplaced = from.filter(|from| unnamed && edge.port.is_some() && edge.port == from.port(edge.edge.target_port()));
+        let misplaced = from.filter(|from| {
+            unnamed && edge.port.is_some() && edge.port == from.port(edge.edge.target_port())
+        });
         match (to.and_then(|to| input(edge, to)), misplaced) {
             (Some((finding, _)), Some(from)) => {
                 let (id, ports) = (&from.id, listing(from.outputs.iter().flatten()));
                 let help = format!("name it in `from_port`: the outputs of `{id}` are {ports}");
-                findings.edge(edge, &Path::of("to_port"), finding.with_help(help)).rename(Some("from_port"));
+                findings
+                    .edge(edge, &Path::of("to_port"), finding.with_help(help))
+                    .rename(Some("from_port"));
             }
             (input, _) => {
                 from.into_iter().for_each(|from| output(edge, from, findings));
@@ -32,7 +42,9 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 
 fn output(edge: &EdgeModel, node: &NodeModel, findings: &mut Findings) {
     let (written, id) = (edge.edge.source_port(), &node.id);
-    let Some(ports) = node.outputs.as_ref().filter(|_| node.port(written).is_none()) else { return };
+    let Some(ports) = node.outputs.as_ref().filter(|_| node.port(written).is_none()) else {
+        return;
+    };
     let message = format!("`{id}` has no output `{written}`; its outputs are {}", listing(ports));
     let routes = edge.port.is_none() && written == "error" && !node.is::<Trigger>();
     let help = match edge.port {
@@ -41,9 +53,13 @@ fn output(edge: &EdgeModel, node: &NodeModel, findings: &mut Findings) {
         None if ports.is_empty() => "remove the edge".into(),
         None => "set `from_port` to one of them".into(),
     };
-    let route = (routes && node.value["on_error"].is_null()).then(|| Edit::Set(node.place().join("on_error"), "route".into()));
+    let route = (routes && node.value["on_error"].is_null())
+        .then(|| Edit::Set(node.place().join("on_error"), "route".into()));
     let finding = Diagnostic::error("unknown_port", message).with_node(id).with_help(help);
-    findings.edge(edge, &Path::of("from_port"), finding).set(edge.port.map(|port| &*ports[port])).edit(route);
+    findings
+        .edge(edge, &Path::of("from_port"), finding)
+        .set(edge.port.map(|port| &*ports[port]))
+        .edit(route);
 }
 
 fn input(edge: &EdgeModel, node: &NodeModel) -> Option<(Diagnostic, Option<&'static str>)> {
@@ -54,7 +70,12 @@ fn input(edge: &EdgeModel, node: &NodeModel) -> Option<(Diagnostic, Option<&'sta
     }
     let message = format!("`{id}` has no input `{written}`; its inputs are {}", listing(ports()));
     let (near, help) = suggest(written, ports(), || {
-        if own.is_empty() { "a trigger takes no edge; remove it" } else { "set `to_port` to one of them" }.into()
+        if own.is_empty() {
+            "a trigger takes no edge; remove it"
+        } else {
+            "set `to_port` to one of them"
+        }
+        .into()
     });
     Some((Diagnostic::error("unknown_port", message).with_node(id).with_help(help), near))
 }

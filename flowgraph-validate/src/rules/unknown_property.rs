@@ -17,26 +17,43 @@ const NAMES: [&str; 8] = ["item", "items", "inputs", "nodes", "trigger", "index"
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in &context.model.nodes {
-        for (expression, (_, misses)) in node.expressions.iter().zip(&context.shapes.nodes[node.index].expressions) {
+        for (expression, (_, misses)) in
+            node.expressions.iter().zip(&context.shapes.nodes[node.index].expressions)
+        {
             let mut seen = HashSet::new();
-            for miss in misses.iter().filter(|miss| miss.follows != Some(Name::Inputs) && seen.insert(miss.span.start)) {
+            for miss in misses
+                .iter()
+                .filter(|miss| miss.follows != Some(Name::Inputs) && seen.insert(miss.span.start))
+            {
                 report(context, node, expression, miss, findings);
             }
         }
     }
 }
 
-fn report(context: &Context<'_>, node: &NodeModel, expression: &Expression, miss: &Miss, findings: &mut Findings) {
+fn report(
+    context: &Context<'_>,
+    node: &NodeModel,
+    expression: &Expression,
+    miss: &Miss,
+    findings: &mut Findings,
+) {
     let model = context.model;
     let (key, source, record) = (&miss.key, &*expression.source, miss.target.record());
-    let keys = || record.into_iter().flat_map(|record| record.fields.keys()).map(|key| key.as_str());
-    let rest = if miss.target.may_be("object") { record.map_or(Rest::Unknown, |record| record.rest) } else { Rest::Closed };
+    let keys =
+        || record.into_iter().flat_map(|record| record.fields.keys()).map(|key| key.as_str());
+    let rest = if miss.target.may_be("object") {
+        record.map_or(Rest::Unknown, |record| record.rest)
+    } else {
+        Rest::Closed
+    };
     let (near, help) = suggest(key, keys(), || match record {
         Some(_) => format!("the properties are {}", listing(keys())),
         None if miss.target.may_be("array") => "pick an element first, as with `[0]`".into(),
         None => "only an object has properties".into(),
     });
-    let wrapper = wrapper(source, miss).filter(|_| near.is_none() || miss.key == "item" || miss.key == "json");
+    let wrapper = wrapper(source, miss)
+        .filter(|_| near.is_none() || miss.key == "item" || miss.key == "json");
     if wrapper.is_none() && miss.guarded && near.is_none() {
         return;
     }
@@ -45,7 +62,9 @@ fn report(context: &Context<'_>, node: &NodeModel, expression: &Expression, miss
         (Some(id), _) => format!("`{id}` emits no property `{key}`"),
         _ => format!("there is no property `{key}` here"),
     };
-    let certain = rest == Rest::Closed && !miss.guarded && !node.is_disabled()
+    let certain = rest == Rest::Closed
+        && !miss.guarded
+        && !node.is_disabled()
         && context.shapes.severity(node, &expression.path) == Severity::Error;
     let finding = Diagnostic::error("unknown_property", message)
         .with_severity(if certain { Severity::Error } else { Severity::Warning })
@@ -58,7 +77,11 @@ fn report(context: &Context<'_>, node: &NodeModel, expression: &Expression, miss
         None => {
             let spelt = source.get(miss.span.clone()) == Some(key.as_str());
             let near = near.filter(|near| spelt && (certain || is_clear_typo(key, near)));
-            findings.node(node, &expression.path, finding.with_help(help)).respell(source, miss.span.clone(), near)
+            findings.node(node, &expression.path, finding.with_help(help)).respell(
+                source,
+                miss.span.clone(),
+                near,
+            )
         }
     };
 }
@@ -80,7 +103,10 @@ fn wrapper(source: &str, miss: &Miss) -> Option<(Range<usize>, String)> {
 }
 
 fn next_is_listed(miss: &Miss) -> bool {
-    miss.next.as_ref().zip(miss.target.record()).is_some_and(|(next, record)| record.fields.contains_key(next))
+    miss.next
+        .as_ref()
+        .zip(miss.target.record())
+        .is_some_and(|(next, record)| record.fields.contains_key(next))
 }
 
 /// Whether the next key exists once the wrapper is gone. If not, the item may have such a key itself.

@@ -1,27 +1,59 @@
 use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
-use flowgraph::Diagnostic;
-use flowgraph::internal::{Agent, Path, is_clear_typo, listing};
-use std::collections::HashMap;
+use flowgraph::internal::{ASK_USER, Agent, Path, is_clear_typo, listing};
+use flowgraph::{Diagnostic, Value};
+use std::collections::{BTreeSet, HashMap};
 
-pub(super) const CODES: Codes = &[("unknown_tool", "error", "There is a catalog, and it lacks the tool")];
+pub(super) const CODES: Codes = &[
+    ("unknown_tool", "error", "There is a catalog, and it lacks the tool"),
+    ("unknown_toolkit", "error", "There is a catalog, and no tool of it is in the toolkit"),
+];
+
+/// What is named, where, and whether it is a tool or a toolkit.
+type Named<'a> = (Path, &'static str, &'a str);
+
+fn grants(holder: &Value, path: Path) -> impl Iterator<Item = Named<'_>> {
+    [("tools", "tool"), ("toolkits", "toolkit")].into_iter().flat_map(move |(key, what)| {
+        let (path, names) = (path.join(key), holder[key].elements().iter().enumerate());
+        let names = names.filter(move |(_, name)| what != "tool" || **name != ASK_USER);
+        names.filter_map(move |(index, name)| Some((path.join(index), what, name.as_str()?)))
+    })
+}
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let Some(catalog) = &context.validator.catalog else { return };
     let (config, mut suggestions) = (Path::of("config"), HashMap::new());
+    let toolkits: BTreeSet<_> = catalog.values().filter_map(|tool| tool.toolkit()).collect();
+    let mut judge = |what: &'static str, name| {
+        if if what == "tool" { catalog.contains_key(name) } else { toolkits.contains(name) } {
+            return None;
+        }
+        let (near, help) = suggestions.entry((what, name)).or_insert_with(|| {
+            let tools = || catalog.keys().map(|name| name.as_str()).collect();
+            let names: Vec<_> =
+                if what == "tool" { tools() } else { toolkits.iter().copied().collect() };
+            suggest(name, names.iter().copied(), || format!("the {what}s are {}", listing(&names)))
+        });
+        let finding =
+            Diagnostic::error(format!("unknown_{what}"), format!("there is no {what} `{name}`"));
+        Some((finding.with_help(&*help), near.filter(|near| is_clear_typo(name, near))))
+    };
+    for (name, profile) in context.model.document["settings"]["profiles"].members() {
+        for (path, what, name) in grants(profile, Path::of("settings").join("profiles").join(name))
+        {
+            let Some((finding, near)) = judge(what, name) else { continue };
+            findings.graph(path, finding).set(near);
+        }
+    }
     for node in context.model.nodes.iter().filter(|node| !node.is_disabled()) {
-        let granted = node.value["config"]["tools"].elements().iter().enumerate().filter(|_| node.is::<Agent>());
-        let granted = granted.filter_map(|(index, tool)| Some((config.join("tools").join(index), tool.as_str()?)));
-        for (path, tool) in node.tool().map(|tool| (config.join("tool"), tool)).into_iter().chain(granted) {
-            if catalog.contains_key(tool) || node.flaws.iter().any(|flaw| flaw.mend.is_none() && flaw.fault.path == path) {
-                continue;
-            }
-            let names = || catalog.keys().map(|name| name.as_str());
-            let all = || format!("the tools are {}", listing(names()));
-            let (near, help) = suggestions.entry(tool).or_insert_with(|| suggest(tool, names(), all));
-            let finding = Diagnostic::error("unknown_tool", format!("there is no tool `{tool}`"));
-            findings.node(node, &path, finding.with_help(&*help)).set(near.filter(|near| is_clear_typo(tool, near)));
+        let granted = node.is::<Agent>().then(|| grants(&node.value["config"], config.clone()));
+        let called = node.tool().map(|tool| (config.join("tool"), "tool", tool));
+        for (path, what, name) in called.into_iter().chain(granted.into_iter().flatten()) {
+            let flawed =
+                || node.flaws.iter().any(|flaw| flaw.mend.is_none() && flaw.fault.path == path);
+            let Some((finding, near)) = judge(what, name).filter(|_| !flawed()) else { continue };
+            findings.node(node, &path, finding).set(near);
         }
     }
 }

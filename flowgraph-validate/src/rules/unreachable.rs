@@ -3,7 +3,8 @@ use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::Path;
 
-pub(super) const CODES: Codes = &[("unreachable", "warning", "No items lead from a trigger to a node")];
+pub(super) const CODES: Codes =
+    &[("unreachable", "warning", "No items lead from a trigger to a node")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (model, topology) = (context.model, &context.model.topology);
@@ -17,8 +18,13 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
                 true => "an `after` edge carries no items; add an edge to `main`",
                 false => "connect it or remove it",
             };
-            let message = format!("no items lead from a trigger to `{}`, so it never runs", node.id);
-            findings.node(node, &Path::default(), Diagnostic::warning("unreachable", message).with_help(help));
+            let message =
+                format!("no items lead from a trigger to `{}`, so it never runs", node.id);
+            findings.node(
+                node,
+                &Path::default(),
+                Diagnostic::warning("unreachable", message).with_help(help),
+            );
         }
     }
 }

@@ -19,24 +19,40 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let sure = LazyCell::new(|| model.sure_to_run());
     for read in context.reads {
         let Read { reader, source, expression, reach, .. } = read;
-        let (id, ordered) = (&source.id, if read.one_item() { reach.ordered } else { reach.finished });
-        if ordered && (reach.descends || !read.one_item()) || !reported.insert((reader.index, source.index, &expression.path)) {
+        let (id, ordered) =
+            (&source.id, if read.one_item() { reach.ordered } else { reach.finished });
+        if ordered && (reach.descends || !read.one_item())
+            || !reported.insert((reader.index, source.index, &expression.path))
+        {
             continue;
         }
         let mut report = |finding: Diagnostic, text, edit| {
-            findings.node(reader, &expression.path, finding.with_span(read.span.clone())).set(text).edit(edit);
+            findings
+                .node(reader, &expression.path, finding.with_span(read.span.clone()))
+                .set(text)
+                .edit(edit);
         };
         if ordered {
             let message = format!("no item of `{}` descends from one of `{id}`", reader.id);
-            let finding = Diagnostic::error("no_lineage", message).with_help(format!("read `nodes.{id}.items[0]`"));
+            let finding = Diagnostic::error("no_lineage", message)
+                .with_help(format!("read `nodes.{id}.items[0]`"));
             report(finding, first_items(read), None);
         } else {
             let help = match reach.ordered && reach.descends {
                 true => format!("`nodes.{id}.item` can be read here"),
-                false => format!("add an edge from `{id}`, to the port `after` if its items are not input"),
+                false => format!(
+                    "add an edge from `{id}`, to the port `after` if its items are not input"
+                ),
             };
-            let finding = Diagnostic::error("not_upstream", format!("`{id}` may not have ended when `{}` runs", reader.id));
-            report(finding.with_help(help), None, after_edge(model, read, &sure).filter(|_| !reach.ordered));
+            let finding = Diagnostic::error(
+                "not_upstream",
+                format!("`{id}` may not have ended when `{}` runs", reader.id),
+            );
+            report(
+                finding.with_help(help),
+                None,
+                after_edge(model, read, &sure).filter(|_| !reach.ordered),
+            );
         }
     }
 }

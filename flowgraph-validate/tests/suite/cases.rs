@@ -46,6 +46,7 @@ fn graph_of(case: &Value) -> Graph {
     let edges = case.get("edges").cloned().unwrap_or_else(chain);
     Object::new()
         .with("inputs", yaml("{base: {default: x}}"))
+        .with("settings", &case["settings"])
         .with("nodes", nodes.clone())
         .with("edges", edges)
         .into()

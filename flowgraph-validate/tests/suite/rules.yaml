@@ -504,3 +504,86 @@
     - {id: ok, kind: approval, timeout: 4h, config: {message: Go}}
   finds: "timeout_without_call?"
   fixed: '"deadline":"4h"'
+
+- about: "An agent with all that it can have"
+  settings:
+    planner: plan
+    context: 'At {{ inputs.base }}'
+    budget: {tokens: 1000}
+    profiles: {reader: {tools: [find_user, ask_user], max_turns: 5}}
+  nodes:
+    - {id: plan, kind: agent, config: {prompt: Go, profile: reader, tools: [ask_user], max_turns: 4, handoff: text}}
+    - {id: next, kind: agent, config: {prompt: '{{ item.plan }} {{ item.result.text.summary }}', continue_from: plan}}
+    - {id: post, kind: http_request, config: {method: POST, url: 'https://a.example/'}}
+  finds: ""
+
+- about: "A planner emits its packet"
+  settings: {planner: plan}
+  nodes:
+    - {id: plan, kind: agent, config: {prompt: Go}}
+    - {id: t, kind: transform, config: {value: =item.plna}}
+  finds: "unknown_property"
+  fixed: '=item.plan'
+
+- about: "A misspelt planner"
+  settings: {planner: plannre}
+  nodes: [{id: planner, kind: agent, config: {prompt: Go}}]
+  finds: "unknown_node"
+  fixed: '"planner":"planner"'
+
+- about: "A planner that is no agent"
+  settings: {planner: start}
+  finds: "invalid_planner"
+
+- about: "A planner in a loop"
+  settings: {planner: plan}
+  nodes: [{id: l, kind: for_each}, {id: plan, kind: agent, config: {prompt: Go}}]
+  edges: [{from: start, to: l}, {from: l, from_port: body, to: plan}]
+  finds: "invalid_planner"
+
+- about: "A write before the plan"
+  settings: {planner: plan}
+  nodes:
+    - {id: post, kind: http_request, config: {method: POST, url: 'https://a.example/'}}
+    - {id: plan, kind: agent, config: {prompt: Go}}
+  finds: "write_before_plan?"
+
+- about: "A misspelt agent to continue"
+  nodes:
+    - {id: draft, kind: agent, config: {prompt: Go}}
+    - {id: next, kind: agent, config: {prompt: Go, continue_from: drafd}}
+  finds: "unknown_node"
+  fixed: '"continue_from":"draft"'
+
+- about: "No conversation in a trigger, in a later agent, or in the agent itself outside a loop"
+  nodes:
+    - {id: a, kind: agent, config: {prompt: Go, continue_from: start}}
+    - {id: b, kind: agent, config: {prompt: Go, continue_from: c}}
+    - {id: c, kind: agent, config: {prompt: Go, continue_from: c}}
+  finds: "no_conversation no_conversation no_conversation"
+
+- about: "A misspelt profile, with a misspelt tool"
+  settings: {profiles: {reader: {tools: [find_usre]}}}
+  nodes: [{id: a, kind: agent, config: {prompt: Go, profile: raeder}}]
+  finds: "unknown_tool unknown_profile?"
+  fixed: '"profile":"reader"'
+
+- about: "More than the profile gives"
+  settings: {profiles: {reader: {tools: [find_user], max_turns: 2}}}
+  nodes: [{id: a, kind: agent, config: {prompt: Go, profile: reader, tools: [list_orders], toolkits: [nothing], max_turns: 3}}]
+  finds: "unknown_toolkit widens_profile widens_profile"
+
+- about: "A context that reads a node"
+  settings: {context: '{{ item.name }}'}
+  finds: "invalid_field"
+
+- about: "A context with a misspelt input"
+  settings: {context: '{{ inputs.baes }}'}
+  finds: "unknown_input"
+  fixed: '{{ inputs.base }}'
+
+- about: "A gate or a handoff on a property that the answer lacks"
+  nodes:
+    - {id: a, kind: agent, config: {prompt: Go, confidence: {threshold: 0.5}, handoff: body}}
+    - {id: b, kind: agent, config: {prompt: Go, confidence: {threshold: 0.5}, handoff: body, output_schema: {properties: {n: {}}}}}
+  finds: "invalid_field invalid_field invalid_field invalid_field"

@@ -18,6 +18,9 @@ choice! {
     pub enum RequestKind {
         /// A yes or no: [`Answer::approve`] or [`Answer::reject`].
         Approval = "approval",
+        /// An agent's question: [`Answer::value`] with a text, which must be one of the subject's
+        /// `options` if it has any.
+        Question = "question",
         /// What to do about a parked failure: [`Answer::retry`], [`Answer::fail`] or [`Answer::value`].
         Retry = "retry",
         /// A named event, whose payload is given as [`Answer::value`].
@@ -124,7 +127,7 @@ impl Answer {
         Self(object! {"retry" => false})
     }
 
-    /// An event's payload, or a result to use in place of failed work.
+    /// An event's payload, the answer to a question, or a result to use in place of failed work.
     pub fn value(value: impl Into<Value>) -> Self {
         Self(object! {"value" => value.into()})
     }
@@ -136,7 +139,7 @@ impl Answer {
         Self(self.0.with("subject", subject))
     }
 
-    /// Adds the reviewer's comment.
+    /// Adds the reviewer's comment. With the retry of an agent, it is a message to that agent.
     #[must_use]
     pub fn with_comment(self, comment: impl Into<Text>) -> Self {
         Self(self.0.with("comment", comment.into()))

@@ -21,8 +21,7 @@ pub struct ArtifactRef {
 impl ArtifactRef {
     /// Refers to `size` bytes with this hash.
     pub fn new(sha256: [u8; 32], media_type: impl Into<Text>, size: u64) -> Self {
-        let hex: String = sha256.iter().map(|byte| format!("{byte:02x}")).collect();
-        Self { sha256: hex.into(), media_type: media_type.into(), size }
+        Self { sha256: crate::digest::hex(&sha256), media_type: media_type.into(), size }
     }
 
     /// Reads a reference, if the value is one and its id is its hash.

@@ -117,12 +117,13 @@ impl CallContext {
         }
     }
 
-    /// Streams the next piece of a model's answer, as the progress `{text}`.
+    /// Streams the next piece of a model's answer. It is the progress `{text}`, and a run's `Text` event.
     pub fn stream_text(&self, piece: &str) {
         self.progress(object! {"text" => piece});
     }
 
-    /// Streams the next piece of a model's reasoning, as the progress `{thinking}`.
+    /// Streams the next piece of a model's reasoning. It is the progress `{thinking}`, and a run's
+    /// `Thinking` event.
     pub fn stream_thinking(&self, piece: &str) {
         self.progress(object! {"thinking" => piece});
     }

@@ -94,6 +94,10 @@ impl Shapes for Unknown {
     fn result(&self) -> Shape {
         Shape::unknown()
     }
+
+    fn is_planner(&self) -> bool {
+        false
+    }
 }
 
 impl serde::Serialize for NodeKind {

@@ -62,6 +62,7 @@ impl Parameter<'_> {
         };
         let meaning = schema["description"].as_str().unwrap_or_default();
         let nested = parameters(&schema["items"]).map(|inner| inner.rows(&format!("{key}[].")));
+        let nested = nested.chain(parameters(schema).map(|inner| inner.rows(&format!("{key}."))));
         format!("| `{key}` | {holds}{binding} | {default} | {meaning} |\n")
             + &nested.collect::<String>()
     }

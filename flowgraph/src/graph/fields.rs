@@ -1,7 +1,10 @@
 //! The typed form of everything in a flow's file but the configs of node kinds.
 
 use super::FORMAT;
-use crate::config::{Field, Map, Positive, Reader, choice, config};
+use crate::binding::{Bound, Prose};
+use crate::config::{Count, Field, Map, Positive, Reader, choice, config};
+use crate::expr::Name;
+use crate::profile::ProfileFields;
 use crate::{Object, Schema, Text, Value, object};
 use std::time::Duration;
 
@@ -43,11 +46,40 @@ config! {
 
 config! {
     /// What applies to a whole run.
-    pub struct Settings {
+    pub struct Settings where check_context {
         /// When a node that is ready starts.
         schedule: Schedule = "eager",
         /// The most calls in flight at once, over the whole run.
         concurrency: Option<Positive>,
+        /// The most that a run may spend, with its loops and sub-flows.
+        budget: Option<BudgetFields>,
+        /// What every agent is told, those of sub-flows too. It can read `inputs`.
+        context: Option<Bound<Prose>>,
+        /// Reusable agents, by name.
+        profiles: Map<ProfileFields>,
+        /// The id of the agent that plans. Until a person has sealed its plan the run may only
+        /// read, and then only the nodes downstream of it may do more.
+        planner: Option<Text>,
+    }
+}
+
+fn check_context(_: &Object, reader: &mut Reader) {
+    let read = reader.expressions.iter().flat_map(|expression| expression.references());
+    if read.into_iter().any(|(_, reference)| reference.name != Name::Inputs) {
+        reader
+            .reject("context", "is the same for every node and item, so it can read only `inputs`");
+    }
+}
+
+config! {
+    /// The most that a run may spend. A call past it fails with `budget_exceeded`.
+    pub struct BudgetFields {
+        /// Tokens sent and received.
+        tokens: Option<Count>,
+        /// Attempts of model calls.
+        model_calls: Option<Count>,
+        /// Attempts of tool calls.
+        tool_calls: Option<Count>,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::capability::{Effect, RequestKind};
 use crate::config::choice;
-use crate::{Failure, Object, Text, Timestamp, Value};
+use crate::{Failure, Object, Schema, Text, Timestamp, Value};
 use std::time::Duration;
 
 /// What comes next for a unit of work.
@@ -12,6 +12,11 @@ pub enum Step {
     /// Performs the actions at once, then resumes with `state` and their replies in order.
     Act {
         actions: Vec<Action>,
+        state: Value,
+    },
+    /// Fails the unit. A retry is given `state` and does not start over.
+    Fail {
+        failure: Failure,
         state: Value,
     },
     /// Ends the run, or the sub-flow.
@@ -53,6 +58,28 @@ pub struct Question {
     pub message: Text,
     pub subject: Value,
     pub deadline: Option<Duration>,
+    /// What the answer's `value`, or an edited subject, must fit.
+    pub schema: Option<Schema>,
+}
+
+impl Question {
+    pub(super) fn new(
+        kind: RequestKind,
+        message: impl Into<Text>,
+        subject: impl Into<Value>,
+    ) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            subject: subject.into(),
+            deadline: None,
+            schema: None,
+        }
+    }
+
+    pub(super) fn taking(self, schema: Option<Schema>) -> Self {
+        Self { schema, ..self }
+    }
 }
 
 choice! {
@@ -69,6 +96,8 @@ choice! {
         Code = "code",
         /// Memory, or a claim on dedup keys.
         Memory = "memory",
+        /// The saving or reading of an agent's long text.
+        Artifact = "artifact",
     }
 }
 
@@ -81,11 +110,13 @@ pub struct Call {
     pub idempotent: bool,
     /// Whether the node deals with a failure itself. If not, a failure is the unit's.
     pub tolerant: bool,
+    /// Stands for the request's `messages` in its hash.
+    pub digest: Option<Text>,
 }
 
 impl Call {
-    pub(super) fn new(kind: CallKind, request: Object, effect: Effect) -> Self {
-        Self { kind, request, effect, idempotent: false, tolerant: false }
+    pub fn new(kind: CallKind, request: Object, effect: Effect) -> Self {
+        Self { kind, request, effect, idempotent: false, tolerant: false, digest: None }
     }
 
     /// Turns a result that reports a failure, such as HTTP 503, into that failure.
@@ -97,9 +128,9 @@ impl Call {
         }
     }
 
-    /// Whether approval modes apply. A model only thinks, and a claim is the engine's own record.
+    /// Whether approval modes apply. A model only thinks; claims and artifacts are the engine's own.
     pub fn is_gated(&self) -> bool {
-        self.kind != CallKind::Model && self.request["op"] != "claim"
+        !matches!(self.kind, CallKind::Model | CallKind::Artifact) && self.request["op"] != "claim"
     }
 
     /// The request as a reviewer edited it, unless the edit changes more than the data it sends.

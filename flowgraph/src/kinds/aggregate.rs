@@ -1,7 +1,7 @@
 use super::{Declared, Kind, MAIN, Shapes, Step, Work};
-use crate::shape::{Rest, Shape};
 use crate::binding::Binding;
 use crate::config::{Reader, config};
+use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, Text, Value, object};
 use indexmap::IndexMap;
 
@@ -59,8 +59,11 @@ impl Kind for Aggregate {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-let values = self.value.as_ref().map_or_else(|| shapes.input(), |value| shapes.of(value));
-let key = self.group_by.as_ref().map(|key| ("key".into(), shapes.of(key)));
-Shape::object(key.into_iter().chain([(self.into.clone(), Shape::array(values))]), Rest::Closed)
+        let values = self.value.as_ref().map_or_else(|| shapes.input(), |value| shapes.of(value));
+        let key = self.group_by.as_ref().map(|key| ("key".into(), shapes.of(key)));
+        Shape::object(
+            key.into_iter().chain([(self.into.clone(), Shape::array(values))]),
+            Rest::Closed,
+        )
     }
 }

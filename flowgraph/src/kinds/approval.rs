@@ -1,9 +1,9 @@
 use super::action::only;
 use super::{Action, Declared, Ending, Kind, Question, Reply, Shapes, Step, Work};
-use crate::shape::{Rest, Shape};
 use crate::binding::{Binding, Bound, Prose};
 use crate::capability::RequestKind;
 use crate::config::{choice, config};
+use crate::shape::{Rest, Shape};
 use crate::{Failure, Value, object};
 use std::time::Duration;
 
@@ -46,13 +46,20 @@ impl Kind for Approval {
         let subject = self.subject.as_ref().map(|subject| work.eval(0, subject)).transpose()?;
         let subject = subject.unwrap_or_else(|| work.item(0).clone());
         let (kind, deadline, state) = (RequestKind::Approval, self.deadline, subject.clone());
-        let question = Question { kind, message, subject, deadline };
+        let question = Question { deadline, ..Question::new(kind, message, subject) };
         Ok(Step::Act { actions: vec![Action::Ask(question)], state })
     }
 
-    fn resume(&self, work: &mut dyn Work, asked: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+    fn resume(
+        &self,
+        work: &mut dyn Work,
+        asked: Value,
+        replies: Vec<Reply>,
+    ) -> Result<Step, Failure> {
         let answer = only(replies)?;
-        let port = answer["approve"].as_bool().map_or(TIMEOUT, |yes| if yes { APPROVED } else { REJECTED });
+        let port = answer["approve"]
+            .as_bool()
+            .map_or(TIMEOUT, |yes| if yes { APPROVED } else { REJECTED });
         let verdict = object! {
             "subject" => answer.get("subject").filter(|edit| !edit.is_null()).unwrap_or(&asked),
             "approved" => port == APPROVED,
@@ -74,10 +81,16 @@ impl Kind for Approval {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-        let subject = self.subject.as_ref().map_or_else(|| shapes.input(), |subject| shapes.of(subject));
+        let subject =
+            self.subject.as_ref().map_or_else(|| shapes.input(), |subject| shapes.of(subject));
         let text = Shape::of_type("string").or_null();
         // A reviewer may put anything in the subject's place.
-        let fields = [("subject", subject.opened()), ("approved", Shape::of_type("boolean")), ("comment", text.clone()), ("by", text)];
+        let fields = [
+            ("subject", subject.opened()),
+            ("approved", Shape::of_type("boolean")),
+            ("comment", text.clone()),
+            ("by", text),
+        ];
         Shape::object(fields, Rest::Closed)
     }
 }

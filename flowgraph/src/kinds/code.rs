@@ -1,8 +1,8 @@
 use super::action::only;
 use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work};
-use crate::shape::Shape;
 use crate::capability::Effect;
 use crate::config::config;
+use crate::shape::Shape;
 use crate::wording::with_article;
 use crate::{Failure, Object, Text, Value, object};
 
@@ -20,13 +20,13 @@ config! {
 impl Declared for RunCode {
     const NAME: &'static str = "code";
     const EMITS: &'static str = "what the code returns";
-    const EXAMPLE: &'static str = r#"{"language": "javascript", "source": "return {double: item.total * 2};"}"#;
+    const EXAMPLE: &'static str =
+        r#"{"language": "javascript", "source": "return {double: item.total * 2};"}"#;
 }
 
 impl Kind for RunCode {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
-        let mut request =
-            object! {"language" => &self.language, "source" => &self.source, "item" => work.item(0)};
+        let mut request = object! {"language" => &self.language, "source" => &self.source, "item" => work.item(0)};
         request.extend(work.once().then(|| ("items", work.items())));
         let effect = if self.language == "javascript" { Effect::Read } else { Effect::Execute };
         Ok(Call::new(CallKind::Code, request, effect).into())
@@ -34,7 +34,9 @@ impl Kind for RunCode {
 
     fn resume(&self, work: &mut dyn Work, _: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
         match only(replies)? {
-            Value::Array(all) if work.once() => all.into_iter().try_for_each(|v| work.emit(MAIN, v))?,
+            Value::Array(all) if work.once() => {
+                all.into_iter().try_for_each(|v| work.emit(MAIN, v))?
+            }
             result => work.emit(MAIN, result)?,
         }
         Ok(Step::Done)
@@ -45,7 +47,7 @@ impl Kind for RunCode {
     }
 
     fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
-Shape::unknown()
+        Shape::unknown()
     }
 }
 

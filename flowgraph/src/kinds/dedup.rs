@@ -42,15 +42,22 @@ impl Kind for Dedup {
         keyed.retain(|(_, key)| seen.insert(key.clone()));
         let keys: Value = keyed.iter().map(|(_, key)| key.canonical().to_string()).collect();
         let request = object! {"op" => "claim", "keys" => keys};
-        let claim = Call { idempotent: true, ..Call::new(CallKind::Memory, request, Effect::Write) };
+        let claim =
+            Call { idempotent: true, ..Call::new(CallKind::Memory, request, Effect::Write) };
         let state = keyed.iter().map(|(index, _)| *index).collect();
         Ok(Step::Act { actions: vec![Action::Call(claim)], state })
     }
 
-    fn resume(&self, work: &mut dyn Work, asked: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+    fn resume(
+        &self,
+        work: &mut dyn Work,
+        asked: Value,
+        replies: Vec<Reply>,
+    ) -> Result<Step, Failure> {
         let claimed = only(replies)?;
         let pairs = asked.elements().iter().zip(claimed.elements());
-        for index in pairs.filter(|(_, own)| **own == true).filter_map(|(index, _)| index.as_u64()) {
+        for index in pairs.filter(|(_, own)| **own == true).filter_map(|(index, _)| index.as_u64())
+        {
             work.forward(MAIN, index as usize)?;
         }
         Ok(Step::Done)

@@ -1,9 +1,9 @@
 use super::action::present;
 use super::{Call, CallKind, Declared, Kind, Need, Reply, Shapes, Step, Work};
-use crate::shape::{Rest, Shape};
 use crate::binding::{Binding, Bound, Expect, Expected, Url};
 use crate::capability::{Effect, HttpResponse};
 use crate::config::{Reader, config};
+use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, Text, Timestamp, Value, object};
 use std::time::Duration;
 
@@ -54,7 +54,8 @@ fn check(config: &Object, reader: &mut Reader) {
 impl Declared for SendHttp {
     const NAME: &'static str = "http_request";
     const EMITS: &'static str = "`{status, headers, body}`";
-    const EXAMPLE: &'static str = r#"{"method": "GET", "url": "https://shop.example/users/{{ item.name }}"}"#;
+    const EXAMPLE: &'static str =
+        r#"{"method": "GET", "url": "https://shop.example/users/{{ item.name }}"}"#;
 }
 
 impl Kind for SendHttp {
@@ -79,8 +80,12 @@ impl Kind for SendHttp {
     }
 
     fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
-let fields = [("status", Shape::of_type("number")), ("headers", Shape::of_type("object")), ("body", Shape::unknown())];
-Shape::object(fields, Rest::Closed)
+        let fields = [
+            ("status", Shape::of_type("number")),
+            ("headers", Shape::of_type("object")),
+            ("body", Shape::unknown()),
+        ];
+        Shape::object(fields, Rest::Closed)
     }
 }
 

@@ -1,9 +1,9 @@
 use super::action::present;
 use super::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work, only_for};
-use crate::shape::{Rest, Shape};
 use crate::binding::{Binding, Bound, Prose};
 use crate::capability::Effect;
 use crate::config::{Problem, Reader, choice, config};
+use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, object};
 
 config! {
@@ -45,7 +45,8 @@ fn check(config: &Object, reader: &mut Reader) {
 impl Declared for Remember {
     const NAME: &'static str = "memory";
     const EMITS: &'static str = "the result of its `op`";
-    const EXAMPLE: &'static str = r#"{"op": "set", "key": "total:{{ item.name }}", "value": "=item.total"}"#;
+    const EXAMPLE: &'static str =
+        r#"{"op": "set", "key": "total:{{ item.name }}", "value": "=item.total"}"#;
 }
 
 impl Remember {
@@ -71,10 +72,13 @@ impl Kind for Remember {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-match (self.op, &self.value) {
- (Op::Set, Some(value)) => shapes.of(value),
- (Op::Search, _) => Shape::array(Shape::object([("key", Shape::of_type("string")), ("value", Shape::unknown())], Rest::Closed)),
- _ => Shape::unknown(),
-}
+        match (self.op, &self.value) {
+            (Op::Set, Some(value)) => shapes.of(value),
+            (Op::Search, _) => Shape::array(Shape::object(
+                [("key", Shape::of_type("string")), ("value", Shape::unknown())],
+                Rest::Closed,
+            )),
+            _ => Shape::unknown(),
+        }
     }
 }

@@ -1,7 +1,7 @@
 use super::{Declared, Kind, MAIN, Shapes, Step, Work, only_for};
-use crate::shape::Shape;
 use crate::binding::Binding;
 use crate::config::{Field, Positive, Reader, choice, config};
+use crate::shape::Shape;
 use crate::wording::with_article;
 use crate::{Failure, Object, Value, object};
 use std::collections::HashMap;
@@ -94,7 +94,8 @@ impl Kind for Merge {
             return Ok(Step::Done);
         }
         let keyed = work.each(|work, index| self.key(work, index))?;
-        let (right, left): (Vec<_>, Vec<_>) = keyed.into_iter().partition(|(i, _)| work.is_right(*i));
+        let (right, left): (Vec<_>, Vec<_>) =
+            keyed.into_iter().partition(|(i, _)| work.is_right(*i));
         match self.mode {
             Mode::Zip => left.iter().zip(&right).try_for_each(|(l, r)| combine(work, l.0, r.0))?,
             Mode::Join => self.join(work, &left, &right)?,
@@ -113,15 +114,15 @@ impl Kind for Merge {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-let (left, right) = (shapes.side(Some(false)), shapes.side(Some(true)));
-match self.keep {
- _ if self.mode == Mode::Append => shapes.input(),
- Keep::Inner => left.overlaid(&right),
- Keep::Left => left.overlaid(&right).or(&left),
- Keep::Right => left.overlaid(&right).or(&right),
- Keep::Outer => left.overlaid(&right).or(&shapes.input()),
- Keep::Unmatched => shapes.input(),
-}
+        let (left, right) = (shapes.side(Some(false)), shapes.side(Some(true)));
+        match self.keep {
+            _ if self.mode == Mode::Append => shapes.input(),
+            Keep::Inner => left.overlaid(&right),
+            Keep::Left => left.overlaid(&right).or(&left),
+            Keep::Right => left.overlaid(&right).or(&right),
+            Keep::Outer => left.overlaid(&right).or(&shapes.input()),
+            Keep::Unmatched => shapes.input(),
+        }
     }
 }
 

@@ -48,6 +48,7 @@ register! {
     output_parser::OutputParser,
 }
 
+pub use agent::{ASK_USER, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
 pub use trigger::On;
 
 /// The first output port of a kind.
@@ -100,6 +101,11 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
         Ok(Step::Done)
     }
 
+    /// Goes on at a retry, with the state of the step that failed.
+    fn revive(&self, work: &mut dyn Work, _state: Value) -> Result<Step, Failure> {
+        self.start(work)
+    }
+
     /// What the items of an output port other than `error` are. By default, those of its input.
     fn shape(&self, shapes: &dyn Shapes, _port: usize) -> Shape {
         shapes.input()
@@ -136,11 +142,25 @@ impl dyn Kind {
 /// Something that a node needs from the host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {
-    Tool { name: Text, connection: Option<Text> },
-    Http { writes: bool, connection: Option<Text> },
-    Code { language: Text },
-    Memory { writes: bool },
-    Model,
+    Tool {
+        name: Text,
+        connection: Option<Text>,
+    },
+    Http {
+        writes: bool,
+        connection: Option<Text>,
+    },
+    Code {
+        language: Text,
+    },
+    Memory {
+        writes: bool,
+    },
+    Model(Option<Text>),
+    Artifacts,
+    /// A toolkit or a profile that was not found.
+    Toolkit(Text),
+    Profile(Text),
     Claims,
     Flow(Text),
     Inline(Graph),

@@ -1,9 +1,10 @@
 use super::action::present;
-use super::agent::{invalid_output, turn, user, whole_reply};
-use super::{Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, extract_json};
-use crate::shape::Shape;
+use super::agent::{invalid_output, user, whole_reply};
+use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, extract_json};
 use crate::binding::Bound;
+use crate::capability::Effect;
 use crate::config::config;
+use crate::shape::Shape;
 use crate::{Failure, Schema, Text, Value, object};
 
 config! {
@@ -41,7 +42,7 @@ impl Kind for OutputParser {
                     "messages" => vec![user(text)],
                     "output_schema" => self.schema.as_ref().map(Schema::as_value),
                 });
-                Ok(turn(request, 1))
+                Ok(Call::new(CallKind::Model, request, Effect::Read).into())
             }
         }
     }
@@ -53,10 +54,12 @@ impl Kind for OutputParser {
     }
 
     fn needs(&self) -> Vec<Need> {
-        Vec::from_iter(self.repair.then_some(Need::Model))
+        Vec::from_iter(self.repair.then(|| Need::Model(self.model.clone())))
     }
 
     fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
-self.schema.as_ref().map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
+        self.schema
+            .as_ref()
+            .map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
     }
 }

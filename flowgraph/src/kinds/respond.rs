@@ -38,7 +38,8 @@ impl Kind for Respond {
         let status = self.status.get(work, 0)?.0;
         let headers = self.headers.as_ref().map(|headers| headers.get(work, 0)).transpose()?;
         let body = self.body.as_ref().map(|body| work.eval(0, body)).transpose()?;
-        let (headers, body) = (headers.unwrap_or_default(), body.unwrap_or_else(|| work.item(0).clone()));
+        let (headers, body) =
+            (headers.unwrap_or_default(), body.unwrap_or_else(|| work.item(0).clone()));
         work.forward_all(MAIN)?;
         work.respond(object! {"status" => status, "headers" => headers, "body" => body});
         Ok(Step::Done)

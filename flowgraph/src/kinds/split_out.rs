@@ -1,7 +1,7 @@
 use super::{Declared, Kind, MAIN, Shapes, Step, Work};
-use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::config::config;
+use crate::shape::Shape;
 use crate::{Array, Failure};
 
 config! {
@@ -27,6 +27,6 @@ impl Kind for SplitOut {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-shapes.of(&self.from.binding).element()
+        shapes.of(&self.from.binding).element()
     }
 }

@@ -1,8 +1,8 @@
 use super::action::only;
 use super::{Action, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, one_of};
-use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::config::{Reader, config};
+use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};
 
 config! {
@@ -46,6 +46,6 @@ impl Kind for SubWorkflow {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-shapes.result()
+        shapes.result()
     }
 }

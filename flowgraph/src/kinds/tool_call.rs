@@ -1,9 +1,9 @@
 use super::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work};
-use crate::shape::Shape;
 use crate::binding::{Binding, Bound};
 use crate::capability::{Effect, ToolCall, ToolContract};
 use crate::config::{Path, Reader, config};
 use crate::schema::{admits_null, resolve};
+use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};
 
 config! {
@@ -40,7 +40,8 @@ impl Kind for CallTool {
             let absent = Binding::Literal(Value::Null);
             let binding = self.args.as_ref().map_or(&absent, |args| args.binding.at(&path.0));
             let (tool, found) = (&self.tool, work.explain_null(0, binding));
-            let message = format!("`{tool}` requires the argument `{path}`, which is null: {found}");
+            let message =
+                format!("`{tool}` requires the argument `{path}`, which is null: {found}");
             return Err(Failure::new("null_binding", message));
         }
         let call = ToolCall::new(&self.tool, args);
@@ -53,7 +54,7 @@ impl Kind for CallTool {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-shapes.result()
+        shapes.result()
     }
 }
 

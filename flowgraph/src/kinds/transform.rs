@@ -1,7 +1,7 @@
 use super::{Declared, Kind, MAIN, Shapes, Step, Work, only_for};
-use crate::shape::Shape;
 use crate::binding::Binding;
 use crate::config::{Map, Reader, config};
+use crate::shape::Shape;
 use crate::wording::with_article;
 use crate::{Failure, Object, Text, Value};
 use smallvec::SmallVec;
@@ -27,7 +27,8 @@ fn check(config: &Object, reader: &mut Reader) {
 impl Declared for Transform {
     const NAME: &'static str = "transform";
     const EMITS: &'static str = "one item for each item";
-    const EXAMPLE: &'static str = r#"{"set": {"greeting": "Hello, {{ item.name }}"}, "unset": ["name"]}"#;
+    const EXAMPLE: &'static str =
+        r#"{"set": {"greeting": "Hello, {{ item.name }}"}, "unset": ["name"]}"#;
 }
 
 impl Kind for Transform {
@@ -45,14 +46,16 @@ impl Kind for Transform {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-match &self.value {
- Some(value) => shapes.of(value),
- None if self.set.0.is_empty() && self.unset.as_ref().is_none_or(Vec::is_empty) => shapes.input(),
- None => {
-   let set = self.set.0.iter().map(|(key, binding)| (key.clone(), shapes.of(binding)));
-   shapes.input().edited(self.unset.as_deref().unwrap_or_default(), set)
- }
-}
+        match &self.value {
+            Some(value) => shapes.of(value),
+            None if self.set.0.is_empty() && self.unset.as_ref().is_none_or(Vec::is_empty) => {
+                shapes.input()
+            }
+            None => {
+                let set = self.set.0.iter().map(|(key, binding)| (key.clone(), shapes.of(binding)));
+                shapes.input().edited(self.unset.as_deref().unwrap_or_default(), set)
+            }
+        }
     }
 }
 
@@ -60,7 +63,8 @@ impl Transform {
     fn change(&self, work: &mut dyn Work) -> Result<Value, Failure> {
         if work.item(0).as_object().is_none() {
             let found = with_article(work.item(0).type_name());
-            let message = format!("`set` and `unset` need an object, but the item is {found}; use `value`");
+            let message =
+                format!("`set` and `unset` need an object, but the item is {found}; use `value`");
             return Err(Failure::new("type_mismatch", message));
         }
         let values = self.set.0.iter().map(|(_, binding)| work.eval(0, binding));

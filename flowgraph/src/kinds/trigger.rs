@@ -1,6 +1,6 @@
 use super::{Declared, Kind, MAIN, Shapes, Step, Work, one_of, only_for};
-use crate::shape::Shape;
 use crate::config::{Reader, choice, config};
+use crate::shape::Shape;
 use crate::{Failure, Object, Schema, Text};
 use std::time::Duration;
 
@@ -62,6 +62,8 @@ impl Kind for Trigger {
     }
 
     fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
-self.schema.as_ref().map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
+        self.schema
+            .as_ref()
+            .map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
     }
 }

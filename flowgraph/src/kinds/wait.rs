@@ -1,9 +1,9 @@
 use super::action::only;
 use super::{Action, Declared, Kind, MAIN, Question, Reply, Shapes, Step, Work, one_of, only_for};
-use crate::shape::Shape;
 use crate::binding::Bound;
 use crate::capability::RequestKind;
 use crate::config::{Reader, config};
+use crate::shape::Shape;
 use crate::{Failure, Object, Text, Timestamp, Value};
 use std::time::Duration;
 
@@ -42,6 +42,7 @@ impl Kind for Wait {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         let action = match (&self.event, &self.until, &self.r#for) {
             (Some(event), ..) => Action::Ask(Question {
+                schema: None,
                 kind: RequestKind::Event,
                 message: event.get(work, 0)?,
                 subject: Value::Null,
@@ -65,6 +66,6 @@ impl Kind for Wait {
     }
 
     fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
-if self.event.is_some() && port == MAIN { Shape::unknown() } else { shapes.input() }
+        if self.event.is_some() && port == MAIN { Shape::unknown() } else { shapes.input() }
     }
 }

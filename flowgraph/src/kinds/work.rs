@@ -55,6 +55,7 @@ pub trait Work {
     fn first_sight(&mut self, key: Value) -> bool;
     /// Answers the caller that waits for the run.
     fn respond(&mut self, response: Object);
+    fn team(&mut self) -> &mut dyn super::Team;
 
     /// Passes one item on as it is.
     fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure> {
@@ -96,6 +97,7 @@ pub trait Shapes {
     fn of(&self, binding: &Binding) -> Shape;
     /// What the node's tool or sub-flow gives.
     fn result(&self) -> Shape;
+    fn is_planner(&self) -> bool;
 
     fn input(&self) -> Shape {
         self.side(None)

@@ -1,0 +1,154 @@
+//! What a run may spend, and what it has.
+
+use flowgraph::capability::{CallKind, Usage};
+use flowgraph::internal::BudgetFields;
+use flowgraph::{Failure, Text};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The most that a run may spend, with its loops and sub-flows. A call past it does not go out, and
+/// fails with `budget_exceeded`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[must_use]
+pub struct Budget {
+    tokens: Option<u64>,
+    model_calls: Option<u64>,
+    tool_calls: Option<u64>,
+}
+
+impl Budget {
+    /// No bound on anything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// No model call starts once so many tokens were sent and received. Calls in flight finish.
+    pub fn tokens(self, most: u64) -> Self {
+        Self { tokens: Some(most), ..self }
+    }
+
+    /// Bounds the attempts of model calls.
+    pub fn model_calls(self, most: u64) -> Self {
+        Self { model_calls: Some(most), ..self }
+    }
+
+    /// Bounds the attempts of tool calls, by agents and by `tool_call` nodes.
+    pub fn tool_calls(self, most: u64) -> Self {
+        Self { tool_calls: Some(most), ..self }
+    }
+
+    /// The lower of each bound.
+    pub(crate) fn within(self, flow: Option<&BudgetFields>) -> Self {
+        let Some(flow) = flow else { return self };
+        let least = |ours: Option<u64>, its: Option<flowgraph::internal::Count>| {
+            ours.into_iter().chain(its.map(|count| count.0 as u64)).min()
+        };
+        Self {
+            tokens: least(self.tokens, flow.tokens),
+            model_calls: least(self.model_calls, flow.model_calls),
+            tool_calls: least(self.tool_calls, flow.tool_calls),
+        }
+    }
+
+    /// Why one more call of this kind may not start.
+    pub(crate) fn refusal(&self, spent: &Spending, kind: CallKind) -> Option<Failure> {
+        let used = |key, most: Option<u64>, spent| Some((key, most.filter(|most| spent >= *most)?));
+        let (key, most) = match kind {
+            CallKind::Tool => used("tool_calls", self.tool_calls, spent.tool_calls),
+            CallKind::Model => used("model_calls", self.model_calls, spent.model_calls)
+                .or_else(|| used("tokens", self.tokens, spent.tokens())),
+            _ => None,
+        }?;
+        let message = format!("the budget of {most} `{key}` is used up; raise it or ask for less");
+        Some(Failure::new("budget_exceeded", message))
+    }
+}
+
+/// What a run or one node has spent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Spending {
+    input_tokens: u64,
+    output_tokens: u64,
+    model_calls: u64,
+    tool_calls: u64,
+}
+
+impl Spending {
+    /// The tokens that were sent to models.
+    pub fn input_tokens(&self) -> u64 {
+        self.input_tokens
+    }
+
+    /// The tokens that came from models.
+    pub fn output_tokens(&self) -> u64 {
+        self.output_tokens
+    }
+
+    /// Both.
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// The attempts of model calls.
+    pub fn model_calls(&self) -> u64 {
+        self.model_calls
+    }
+
+    /// The attempts of tool calls.
+    pub fn tool_calls(&self) -> u64 {
+        self.tool_calls
+    }
+
+    pub(crate) fn of_call(kind: CallKind) -> Self {
+        let one = |of| u64::from(kind == of);
+        Self {
+            model_calls: one(CallKind::Model),
+            tool_calls: one(CallKind::Tool),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn of_tokens(usage: Usage) -> Self {
+        let (input_tokens, output_tokens) = (usage.input_tokens(), usage.output_tokens());
+        Self { input_tokens, output_tokens, ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.model_calls += more.model_calls;
+        self.tool_calls += more.tool_calls;
+    }
+}
+
+/// What a run has spent. As JSON it is the total, with `nodes`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct RunUsage {
+    #[serde(flatten)]
+    total: Spending,
+    nodes: BTreeMap<Text, Spending>,
+}
+
+impl RunUsage {
+    /// Over the whole run.
+    pub fn total(&self) -> Spending {
+        self.total
+    }
+
+    /// Of one node, over all its items and passes. A node of an inline sub-flow is `parent.node`,
+    /// and one of a stored sub-flow `flow/node`.
+    pub fn node(&self, node: &str) -> Spending {
+        self.nodes.get(node).copied().unwrap_or_default()
+    }
+
+    /// Each node that has called a model or a tool, by name.
+    pub fn nodes(&self) -> impl Iterator<Item = (&str, Spending)> {
+        self.nodes.iter().map(|(node, spent)| (node.as_str(), *spent))
+    }
+
+    pub(crate) fn add(&mut self, node: Text, spent: Spending) {
+        self.total.add(spent);
+        self.nodes.entry(node).or_default().add(spent);
+    }
+}

@@ -1,0 +1,69 @@
+use super::{Stage, code, flow};
+use crate::support::{graph, run};
+use flowgraph::{Graph, Value, value};
+use flowgraph_exec::{Budget, RunOptions, Status};
+
+const REPLY: &str = "{text: ok, usage: {input_tokens: 7, output_tokens: 3}}";
+
+/// Five passes, each of which runs a sub-flow with one agent.
+fn looped(outer: &str, inner: &str) -> Graph {
+    let child = flow(
+        &format!("settings: {{budget: {inner}}}"),
+        "{id: a, kind: agent, config: {prompt: Go}}",
+        "start a",
+    );
+    let nodes = format!(
+        "{{id: again, kind: loop, config: {{max_passes: 5, on_limit: done}}}}, {{id: sub, kind: sub_workflow, config: {{graph: {}}}}}",
+        child.to_json()
+    );
+    flow(&format!("settings: {{budget: {outer}}}"), &nodes, "start again.body sub again")
+}
+
+#[test]
+fn budgets_hold_across_loops_and_sub_flows() {
+    for (outer, inner, host, calls) in [
+        ("{model_calls: 3}", "{}", Budget::new(), 3),
+        ("{tokens: 11}", "{tokens: 1000}", Budget::new(), 2),
+        ("{model_calls: 9}", "{}", Budget::new().model_calls(1), 1),
+        ("{}", "{}", Budget::new().tokens(40), 4),
+        ("{}", "{model_calls: 0}", Budget::new(), 0),
+        ("{model_calls: 5}", "{model_calls: 1}", Budget::new(), 5),
+    ] {
+        let stage = Stage::new(&format!("a: [{REPLY}]"));
+        let outcome =
+            run(&stage.engine(), &looped(outer, inner), RunOptions::new().run_id("r").budget(host));
+        assert_eq!(code(&outcome), if calls < 5 { "budget_exceeded" } else { "" });
+        assert_eq!(stage.resume().usage(), outcome.usage());
+        assert_eq!(
+            (stage.requests("a").len(), outcome.usage().node("sub.a").tokens()),
+            (calls, 10 * calls as u64)
+        );
+    }
+}
+
+#[test]
+fn calls_at_once_cannot_overdraw_and_no_one_is_asked_in_vain() {
+    let stage = Stage::new(
+        "a: [[{tool: look}, {tool: look}, {tool: look}], [{tool: pay, args: {amount: 1}}], done]",
+    );
+    let agent = "{id: a, kind: agent, approval: ask, config: {prompt: Go, toolkits: [shop]}}";
+    let outcome = stage.run(&flow("settings: {budget: {tool_calls: 2}}", agent, "start a"));
+    assert_eq!((outcome.status(), stage.called()), (Status::Completed, "look look".into()));
+    let refused =
+        stage.results("a").into_iter().map(|result| result.text().starts_with("budget_exceeded"));
+    assert!(refused.eq([false, false, true, true]));
+    assert!(outcome.warnings().iter().map(|warning| warning.code()).eq(["budget_exceeded"]));
+}
+
+#[test]
+fn usage_is_reported_by_node_and_in_all() {
+    let stage = Stage::new(&format!("a: [[{{tool: look}}], {REPLY}]"));
+    let nodes = "{id: a, kind: agent, config: {prompt: Go, tools: [look]}}, {id: b, kind: tool_call, config: {tool: look}}";
+    let spent = |input, output, models, tools| value!({"input_tokens": input, "output_tokens": output, "model_calls": models, "tool_calls": tools});
+    let all = spent(7, 3, 2, 2).as_object().cloned().unwrap();
+    let all = all.with("nodes", value!({"a": spent(7, 3, 2, 1), "b": spent(0, 0, 0, 1)}));
+    assert_eq!(
+        Value::from_serde(&stage.run(&graph(nodes, "start a b"))).unwrap()["usage"],
+        Value::from(all)
+    );
+}

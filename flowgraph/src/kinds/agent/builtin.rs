@@ -1,0 +1,166 @@
+//! The tools that the engine itself serves.
+
+use super::dialogue::Dialogue;
+use super::reading::{find_artifact, page, read_call};
+use crate::capability::{Effect, RequestKind, ToolContract};
+use crate::kinds::{Action, KnownTool, Question, Reply};
+use crate::{Failure, Schema, Value, object, value};
+use std::sync::LazyLock;
+
+pub const ASK_USER: &str = "ask_user";
+pub(super) const READ_ARTIFACT: &str = "read_artifact";
+pub const WRITE_PLAN: &str = "write_plan";
+pub(super) const EDIT_PLAN: &str = "edit_plan";
+pub const SEAL_PLAN: &str = "seal_plan";
+
+pub(super) const PLANNING: &str = "You are planning, and can change nothing but the plan. Write it \
+    with `write_plan`, then call `seal_plan` to have a person approve it. Once it is sealed, give \
+    your answer.";
+
+fn some_text() -> Value {
+    value!({"type": "string", "minLength": 1})
+}
+
+static TOOLS: LazyLock<[KnownTool; 5]> = LazyLock::new(|| {
+    let tool = |name: &str, description: &str, required: &[&str], properties: Value| {
+        let schema = value!({
+            "type": "object", "properties": properties, "required": required,
+            "additionalProperties": false,
+        });
+        let contract = ToolContract::new(name, Effect::Read).with_description(description);
+        KnownTool::from(contract.with_input_schema(schema))
+    };
+    let options = value!({"type": "array", "items": some_text(), "minItems": 2});
+    [
+        tool(
+            ASK_USER,
+            "Asks a person and waits for the answer. With `options`, they choose one.",
+            &["question"],
+            value!({"question": some_text(), "options": options}),
+        ),
+        tool(
+            READ_ARTIFACT,
+            "Reads a part of a saved text, from the byte `offset`.",
+            &["artifact"],
+            value!({"artifact": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}}),
+        ),
+        tool(
+            WRITE_PLAN,
+            "Replaces the draft of the plan.",
+            &["plan"],
+            value!({"plan": some_text()}),
+        ),
+        tool(
+            EDIT_PLAN,
+            "Replaces a text that is in the draft exactly once.",
+            &["find", "replace"],
+            value!({"find": some_text(), "replace": {"type": "string"}}),
+        ),
+        tool(
+            SEAL_PLAN,
+            "Asks a person to approve the draft, which is then final.",
+            &[],
+            value!({}),
+        ),
+    ]
+});
+
+/// What becomes of a call that was admitted.
+pub(super) enum Served {
+    Now(Reply),
+    Later(Action),
+}
+
+impl Dialogue<'_> {
+    /// The engine's own tool of this name, if the model has it in this turn. It hides a host's.
+    pub(super) fn builtin(&self, name: &str) -> Option<&'static KnownTool> {
+        let offered = match name {
+            ASK_USER => self.outfit.tools.iter().any(|tool| *tool == ASK_USER),
+            READ_ARTIFACT => !self.talk.artifacts.is_empty(),
+            WRITE_PLAN | EDIT_PLAN | SEAL_PLAN => self.is_planning(),
+            _ => false,
+        };
+        offered.then(|| TOOLS.iter().find(|tool| tool.contract.name() == name))?
+    }
+
+    /// The names of the tools that the model has in this turn.
+    pub(super) fn offered(&self) -> impl Iterator<Item = &str> {
+        let own = [ASK_USER, READ_ARTIFACT, WRITE_PLAN, EDIT_PLAN, SEAL_PLAN];
+        let hosts = self.outfit.tools.iter().map(|name| name.as_str());
+        let hosts = hosts.filter(|name| self.builtin(name).is_none());
+        hosts.chain(own.into_iter().filter(|name| self.builtin(name).is_some()))
+    }
+
+    /// `sealing` tells whether an earlier call of this turn has put the draft to a person.
+    pub(super) fn serve(&mut self, name: &str, args: &Value, sealing: &mut bool) -> Served {
+        let refuse = |code: &str, message: &str| Served::Now(Err(Failure::new(code, message)));
+        let text = |key: &str| args[key].as_text().cloned().unwrap_or_default();
+        let draft = &self.talk.draft;
+        match name {
+            ASK_USER => Served::Later(question(args)),
+            READ_ARTIFACT => {
+                self.read(&text("artifact"), args["offset"].as_u64().unwrap_or_default())
+            }
+            _ if *sealing => refuse("denied", "the draft is being sealed; wait for the answer"),
+            SEAL_PLAN if draft.trim().is_empty() => refuse("empty_plan", "write the plan first"),
+            SEAL_PLAN => {
+                *sealing = true;
+                let message = "Seal this plan? The nodes after the planner may then make changes.";
+                let question = Question::new(RequestKind::Approval, message, draft);
+                Served::Later(Action::Ask(question.taking(Schema::new(some_text()).ok())))
+            }
+            EDIT_PLAN if draft.matches(&*text("find")).count() != 1 => {
+                refuse("no_match", "`find` must be in the draft exactly once")
+            }
+            _ => {
+                let edited = || draft.replacen(&*text("find"), &text("replace"), 1).into();
+                self.talk.draft = if name == EDIT_PLAN { edited() } else { text("plan") };
+                Served::Now(Ok("The draft is saved.".into()))
+            }
+        }
+    }
+
+    fn read(&self, wanted: &str, offset: u64) -> Served {
+        let length = self.agent.max_result_size.0;
+        match find_artifact(&self.talk.artifacts, wanted) {
+            Ok((_, Value::String(text))) => Served::Now(Ok(page(text, offset, length).into())),
+            Ok((id, _)) => Served::Later(read_call(id, offset, length)),
+            Err(failure) => Served::Now(Err(failure)),
+        }
+    }
+
+    /// The result of a call that [`Self::serve`] left for later.
+    pub(super) fn served(&mut self, name: &str, reply: Value) -> Reply {
+        let comment = reply["comment"].as_str().filter(|comment| !comment.is_empty());
+        let comment = comment.map(|comment| format!("\nThey add: {comment}")).unwrap_or_default();
+        match name {
+            ASK_USER => {
+                Ok(format!("{}{comment}", reply["value"].as_str().unwrap_or_default()).into())
+            }
+            SEAL_PLAN if reply["approve"] == true => {
+                let edit = reply["subject"].as_text().filter(|edit| **edit != self.talk.draft);
+                let told = edit.map(|edit| format!(" A person changed it to:\n{edit}"));
+                self.talk.draft = edit.unwrap_or(&self.talk.draft).clone();
+                self.talk.seal =
+                    object! {"by" => &reply["by"], "comment" => &reply["comment"]}.into();
+                Ok(format!("The plan is sealed.{}{comment}", told.unwrap_or_default()).into())
+            }
+            SEAL_PLAN => {
+                let message =
+                    format!("a person did not approve the plan; change the draft.{comment}");
+                Err(Failure::new("denied", message))
+            }
+            _ => Ok(reply),
+        }
+    }
+}
+
+fn question(args: &Value) -> Action {
+    let options = args.get("options");
+    let schema = options.map_or_else(some_text, |options| value!({"enum": options}));
+    let subject = options.map(|options| object! {"options" => options});
+    let message = args["question"].as_str().unwrap_or_default();
+    Action::Ask(
+        Question::new(RequestKind::Question, message, subject).taking(Schema::new(schema).ok()),
+    )
+}

@@ -1,0 +1,166 @@
+//! The tool calls of one turn. Each gets exactly one result, in the order of the calls.
+
+use super::builtin::{ASK_USER, READ_ARTIFACT, Served};
+use super::conversation::{Phase, assistant};
+use super::dialogue::Dialogue;
+use super::reading::{beginning, put_call, short_id};
+use crate::capability::{ModelReply, ToolCall};
+use crate::digest::sha256;
+use crate::kinds::tool_call::to_call;
+use crate::kinds::{Action, Call, KnownTool, Reply, Step};
+use crate::wording::{listing, nearest, with_article};
+use crate::{Failure, Object, Value, object};
+
+/// The bytes that a model sees of a result that was saved, and that evidence keeps of any.
+const PREVIEW: usize = 2000;
+const EXCERPT: usize = 500;
+
+/// An entry is a tool's message, with `args` and `builtin` until it joins the conversation.
+fn entries(pending: &Value) -> impl Iterator<Item = Object> {
+    pending.elements().iter().filter_map(Value::as_object).cloned()
+}
+
+fn with_result(entry: Object, result: Reply) -> Object {
+    match result {
+        Ok(Value::String(text)) => entry.with("text", text),
+        Ok(value) => entry.with("text", value.to_string()),
+        Err(failure) => entry.with("text", failure.to_string()).with("is_error", true),
+    }
+}
+
+fn text_of(entry: &Object) -> &str {
+    entry["text"].as_str().unwrap_or_default()
+}
+
+impl Dialogue<'_> {
+    fn known(&self, name: &str) -> Option<&KnownTool> {
+        self.builtin(name).or_else(|| self.work.tool(name))
+    }
+
+    pub(super) fn contract(&self, name: &str) -> Object {
+        let known = self.known(name).map(|tool| tool.contract.as_object().clone());
+        known.unwrap_or_else(|| object! {"name" => name})
+    }
+
+    pub(super) fn call_tools(mut self, reply: ModelReply) -> Step {
+        let (mut actions, mut entries, mut named) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut ids, mut sealing) = (foldhash::HashSet::<String>::default(), false);
+        for (index, call) in reply.tool_calls().enumerate() {
+            let own = call.id().filter(|id| !id.is_empty() && ids.insert((*id).into()));
+            let made = || format!("call_{}_{index}", self.talk.messages.len());
+            let (id, name) = (own.map_or_else(made, String::from), call.tool());
+            let args =
+                if call.args().is_null() { Object::new().into() } else { call.args().clone() };
+            let builtin = self.builtin(name).is_some();
+            let served = match self.admit(name, &args) {
+                Err(refusal) => Served::Now(Err(refusal)),
+                Ok(()) if builtin => self.serve(name, &args, &mut sealing),
+                Ok(()) => Served::Later(self.host_call(name, &args)),
+            };
+            let entry = object! {
+                "role" => "tool", "call_id" => &id, "tool" => name, "args" => args, "builtin" => builtin,
+            };
+            entries.push(match served {
+                Served::Now(result) => with_result(entry, result),
+                Served::Later(action) => {
+                    actions.push(action);
+                    entry
+                }
+            });
+            named.push(call.with_id(id));
+        }
+        self.talk.push(assistant(&reply.with_tool_calls(named)));
+        self.act(Phase::Calls, entries, actions)
+    }
+
+    fn admit(&self, name: &str, args: &Value) -> Result<(), Failure> {
+        if !self.offered().any(|tool| tool == name) {
+            let advice = match nearest(name, self.offered()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("they are: {}", listing(self.offered())),
+            };
+            let message = format!("`{name}` is not one of your tools; {advice}");
+            return Err(Failure::new("unknown_tool", message));
+        }
+        let fault = match self.known(name).and_then(|tool| tool.input.as_ref()) {
+            _ if args.as_object().is_none() => {
+                format!(
+                    "The arguments must be a JSON object, not {}.",
+                    with_article(args.type_name())
+                )
+            }
+            Some(schema) if let Err(fault) = schema.check(args) => fault.to_string(),
+            _ => return Ok(()),
+        };
+        Err(Failure::new("invalid_arguments", fault))
+    }
+
+    /// Only the tool's name and arguments are taken from the model, never a connection.
+    fn host_call(&self, name: &str, args: &Value) -> Action {
+        let contract = self.work.tool(name).map(|tool| &tool.contract);
+        Action::Call(Call { tolerant: true, ..to_call(&ToolCall::new(name, args), contract) })
+    }
+
+    fn is_too_long(&self, entry: &Object) -> bool {
+        entry["builtin"] != true && text_of(entry).len() > self.agent.max_result_size.0
+    }
+
+    pub(super) fn take_results(mut self, pending: &Value, replies: Vec<Reply>) -> Step {
+        let (mut replies, planning, mut done) =
+            (replies.into_iter(), self.is_planning(), Vec::new());
+        for mut entry in entries(pending) {
+            if !entry.contains_key("text") {
+                let mut reply = replies.next().unwrap_or(Ok(Value::Null));
+                if entry["builtin"] == true {
+                    let name = entry["tool"].as_str().unwrap_or_default();
+                    reply = reply.and_then(|reply| self.served(name, reply));
+                }
+                entry = with_result(entry, reply);
+            }
+            self.talk.evidence.extend(planning.then(|| evidence(&entry)).flatten());
+            done.push(entry);
+        }
+        let long = done.iter().filter(|entry| self.is_too_long(entry));
+        let puts: Vec<_> = long.map(|entry| put_call(&entry["text"], "text/plain")).collect();
+        if puts.is_empty() {
+            return self.take_spills(&done.into(), Vec::new());
+        }
+        self.act(Phase::Spill, done, puts)
+    }
+
+    pub(super) fn take_spills(mut self, pending: &Value, replies: Vec<Reply>) -> Step {
+        let mut replies = replies.into_iter();
+        for mut entry in entries(pending) {
+            if self.is_too_long(&entry) {
+                let (text, id) = (text_of(&entry), sha256(text_of(&entry)));
+                let kept = replies.next().is_some_and(|reply| reply.is_ok_and(|to| !to.is_null()));
+                self.talk.artifacts.insert(&id, (!kept).then(|| &entry["text"]));
+                let note = format!(
+                    "This result has {} bytes, and is saved as the artifact `{}` for \
+                     `{READ_ARTIFACT}`. It begins:\n{}",
+                    text.len(),
+                    short_id(&id),
+                    beginning(text, PREVIEW.min(self.agent.max_result_size.0 / 2)),
+                );
+                entry.insert("text", note);
+            }
+            entry.retain(|key, _| !matches!(&**key, "args" | "builtin"));
+            self.talk.push(entry);
+        }
+        self.next_turn()
+    }
+}
+
+/// What a planner has learnt from a tool of the host or from a person.
+fn evidence(entry: &Object) -> Option<Object> {
+    let counts =
+        entry["is_error"] != true && (entry["builtin"] != true || entry["tool"] == ASK_USER);
+    counts.then(|| {
+        object! {
+            "tool" => &entry["tool"],
+            "args" => &entry["args"],
+            "excerpt" => beginning(text_of(entry), EXCERPT),
+            "sha256" => sha256(text_of(entry)),
+        }
+    })
+}

@@ -1,0 +1,210 @@
+//! The loop of model turns.
+//!
+//! | reply | with turns left | on the last turn |
+//! |---|---|---|
+//! | tool calls | their results, then a turn | `turn_limit` |
+//! | an answer, while a person's message waits | a turn | a turn |
+//! | an answer of a planner that has not sealed | a reminder, then a turn | `plan_unsealed` |
+//! | an answer that misses the schema | the fault, then a turn | `invalid_output` |
+//! | an answer | the end | the end |
+
+use super::builtin::{PLANNING, READ_ARTIFACT};
+use super::conversation::{Conversation, Phase, assistant, user};
+use super::reading::short_id;
+use super::{Agent, Outfit};
+use crate::capability::{ArtifactRef, Effect, ModelReply};
+use crate::kinds::action::{only, present};
+use crate::kinds::{Action, Call, CallKind, Reply, Step, Work, extract_json};
+use crate::{Failure, Schema, Text, Value, object};
+use std::sync::Arc;
+
+/// One step of one conversation.
+pub(super) struct Dialogue<'a> {
+    pub(super) agent: &'a Agent,
+    pub(super) outfit: Arc<Outfit>,
+    pub(super) work: &'a mut dyn Work,
+    pub(super) talk: Conversation,
+}
+
+impl<'a> Dialogue<'a> {
+    pub(super) fn new(agent: &'a Agent, work: &'a mut dyn Work, state: Value) -> Self {
+        Self { agent, outfit: work.team().outfit(), work, talk: state.into() }
+    }
+
+    pub(super) fn open(mut self) -> Result<Step, Failure> {
+        let prompt = self.agent.prompt.get(self.work, 0)?.0;
+        let own = self.agent.system.as_ref().map(|own| own.get(self.work, 0)).transpose()?;
+        self.talk = self.work.team().earlier()?.into();
+        let summary_first = self.agent.handoff.is_some() && self.agent.output_schema.is_none();
+        let parts = [
+            self.outfit.persona.clone(),
+            own.map(|own| own.0),
+            self.work.team().context(),
+            self.outfit.is_planner.then(|| PLANNING.into()),
+            summary_first.then(|| "Begin your answer with a paragraph that sums it up.".into()),
+        ];
+        let parts: Vec<_> = parts.iter().flatten().map(Text::as_str).collect();
+        self.talk.system = (!parts.is_empty()).then(|| parts.join("\n\n")).into();
+        let briefing = self.briefing();
+        let task = if briefing.is_empty() { prompt } else { (briefing + &prompt).into() };
+        self.talk.push(user(task));
+        Ok(self.next_turn())
+    }
+
+    /// What earlier agents have left. It is JSON on one line each, so no text in it can pose as more.
+    fn briefing(&mut self) -> String {
+        let mut text = String::new();
+        for packet in self.work.team().packets() {
+            let hash = packet["sha256"].as_text().cloned().unwrap_or_default();
+            if self.talk.told.insert(hash, true).is_none() {
+                text += &format!(
+                    "The plan that a person has sealed, with its evidence, as data:\n{packet}\n\n"
+                );
+            }
+        }
+        for handoff in self.work.team().handoffs() {
+            let Some(saved) = ArtifactRef::from_value(&handoff["artifact"]) else { continue };
+            if self.talk.told.insert(saved.id(), true).is_none() {
+                self.talk.artifacts.insert(saved.id(), Value::Null);
+                let note = Value::from(object! {
+                    "from" => &handoff["node"],
+                    "summary" => &handoff["summary"],
+                    "artifact" => short_id(saved.id()),
+                    "bytes" => saved.size(),
+                });
+                text +=
+                    &format!("A handoff, as data; `{READ_ARTIFACT}` gives all of it:\n{note}\n\n");
+            }
+        }
+        text
+    }
+
+    pub(super) fn go_on(mut self, replies: Vec<Reply>) -> Step {
+        let pending = std::mem::take(&mut self.talk.pending);
+        match self.talk.phase {
+            Phase::Model | Phase::Reply => match whole_reply(replies) {
+                Ok(reply) => self.take_reply(reply),
+                Err(failure) => self.fail(Phase::Model, Value::Null, failure),
+            },
+            Phase::Calls => self.take_results(&pending, replies),
+            Phase::Spill => self.take_spills(&pending, replies),
+            Phase::Review => self.take_verdict(pending, &only(replies).unwrap_or_default()),
+            Phase::Handoff => self.take_handoff(pending, only(replies)),
+            Phase::Packet => self.conclude(pending),
+        }
+    }
+
+    /// Goes on after a failure, with the transcript as it was and all its turns again.
+    pub(super) fn revive(mut self) -> Step {
+        let pending = std::mem::take(&mut self.talk.pending);
+        self.talk.turns = 0;
+        match (self.talk.phase, pending) {
+            (Phase::Reply, Value::Object(reply)) => self.take_reply(reply.into()),
+            (Phase::Handoff, answer) if !self.work.team().has_messages() => self.hand_off(answer),
+            _ => self.next_turn(),
+        }
+    }
+
+    pub(super) fn act(
+        mut self,
+        phase: Phase,
+        pending: impl Into<Value>,
+        actions: Vec<Action>,
+    ) -> Step {
+        (self.talk.phase, self.talk.pending) = (phase, pending.into());
+        Step::Act { actions, state: self.talk.into() }
+    }
+
+    pub(super) fn fail(
+        mut self,
+        phase: Phase,
+        pending: impl Into<Value>,
+        failure: Failure,
+    ) -> Step {
+        (self.talk.phase, self.talk.pending) = (phase, pending.into());
+        Step::Fail { failure, state: self.talk.into() }
+    }
+
+    pub(super) fn is_planning(&self) -> bool {
+        self.outfit.is_planner && self.talk.seal.is_null()
+    }
+
+    pub(super) fn next_turn(mut self) -> Step {
+        self.work.team().take_messages().into_iter().for_each(|text| self.talk.push(user(text)));
+        self.talk.turns += 1;
+        let tools: Value = self.offered().map(|name| self.contract(name)).collect();
+        let schema = self.agent.output_schema.as_ref().filter(|_| !self.is_planning());
+        let request = present(object! {
+            "model" => self.outfit.model.as_ref(),
+            "system" => &self.talk.system,
+            "messages" => self.talk.messages.clone(),
+            "tools" => Some(tools).filter(|tools| !tools.elements().is_empty()),
+            "output_schema" => schema.map(Schema::as_value),
+            "max_tokens" => self.outfit.max_tokens,
+            "temperature" => self.outfit.temperature,
+        });
+        let digest = Some(self.talk.digest.clone());
+        let call = Call { digest, ..Call::new(CallKind::Model, request, Effect::Read) };
+        self.act(Phase::Model, Value::Null, vec![Action::Call(call)])
+    }
+
+    fn take_reply(mut self, reply: ModelReply) -> Step {
+        let (most, calls_tools) = (self.outfit.max_turns, reply.tool_calls().next().is_some());
+        let last = self.talk.turns >= most;
+        if calls_tools && last {
+            let message = format!("the agent has not finished in {most} turns; raise `max_turns`");
+            return self.fail(Phase::Reply, reply, Failure::new("turn_limit", message));
+        } else if calls_tools {
+            return self.call_tools(reply);
+        } else if self.work.team().has_messages() {
+            self.talk.push(assistant(&reply));
+            self.talk.turns = self.talk.turns.min(most - 1);
+            return self.next_turn();
+        }
+        match self.read_answer(&reply) {
+            Ok(answer) => {
+                self.talk.push(assistant(&reply));
+                self.judge(answer)
+            }
+            Err((failure, _)) if last => self.fail(Phase::Reply, reply, failure),
+            Err((_, advice)) => {
+                self.talk.push(assistant(&reply));
+                self.talk.push(user(advice));
+                self.next_turn()
+            }
+        }
+    }
+
+    /// The answer, or else why it will not do and what to tell the model.
+    fn read_answer(&self, reply: &ModelReply) -> Result<Value, (Failure, String)> {
+        if self.is_planning() {
+            let message =
+                "the planner has used its turns, and no plan is sealed; raise `max_turns`";
+            let advice = format!("You cannot finish before your plan is sealed. {PLANNING}");
+            return Err((Failure::new("plan_unsealed", message), advice));
+        }
+        let Some(schema) = &self.agent.output_schema else {
+            return Ok(object! {"text" => reply.text()}.into());
+        };
+        extract_json(reply.text(), Some(schema)).map_err(|fault| {
+            let advice =
+                format!("Your answer cannot be used: {fault} Answer again, with only the JSON.");
+            (invalid_output(&fault), advice)
+        })
+    }
+}
+
+pub(in crate::kinds) fn whole_reply(replies: Vec<Reply>) -> Result<ModelReply, Failure> {
+    let reply = ModelReply::from(only(replies)?.as_object().cloned().unwrap_or_default());
+    if reply.is_truncated() {
+        let message =
+            "the token limit cut the model's reply off; raise `max_tokens` or ask for less";
+        let details = object! {"text" => reply.text()};
+        return Err(Failure::new("output_truncated", message).with_details(details));
+    }
+    Ok(reply)
+}
+
+pub(in crate::kinds) fn invalid_output(fault: &str) -> Failure {
+    Failure::new("invalid_output", fault)
+}
