@@ -1,1 +1,23 @@
-//! Secrets.
+//! Credentials, and their removal from whatever a server sends back.
+//!
+//! ```
+//! use flowgraph_connect::secrets::{Scrubber, Secret};
+//!
+//! let token = Secret::from("k3y/with+signs");
+//! assert_eq!(format!("{token:?}"), "Secret([redacted])");
+//!
+//! let scrubber = Scrubber::new([token]);
+//! assert_eq!(scrubber.text("no access to /?key=k3y%2Fwith%2Bsigns"), "no access to /?key=[redacted]");
+//! ```
+
+mod forms;
+mod scan;
+mod scrubber;
+mod secret;
+mod stream;
+
+pub use scrubber::Scrubber;
+pub use secret::Secret;
+pub use stream::ScrubStream;
+
+const MARK: &str = "[redacted]";
