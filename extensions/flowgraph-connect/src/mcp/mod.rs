@@ -1,1 +1,19 @@
-//! MCP.
+//! The tools of any MCP server, as an [`McpClient`].
+
+mod builder;
+mod catalog;
+mod client;
+mod fault;
+mod http;
+mod progress;
+mod result;
+mod server;
+mod session;
+mod stdio;
+mod worker;
+
+pub use builder::{ConnectError, McpClientBuilder};
+pub use client::McpClient;
+pub use http::HttpServer;
+pub use server::Server;
+pub use stdio::StdioServer;

@@ -1,0 +1,61 @@
+//! Turns what code threw into a fault.
+
+use super::sandbox::Call;
+use crate::code::fault::{Fault, Thrown};
+use rquickjs::{Ctx, Error, Function, Object, Value};
+
+/// `wrap` makes the fault of an exception that is not about a cap.
+pub(super) fn explain<'js>(
+    ctx: &Ctx<'js>,
+    helpers: &Object<'js>,
+    call: &Call,
+    error: Error,
+    wrap: fn(Thrown) -> Fault,
+) -> Fault {
+    let plain = |message: &str| wrap(Thrown { message: message.into(), line: None });
+    let thrown = match error {
+        Error::Exception => ctx.catch(),
+        Error::Allocation => return Fault::Memory(call.memory),
+        Error::WouldBlock => return plain("the code awaits a promise that nothing will settle"),
+        _ => return plain("the source is not one function body: look for a stray `}`"),
+    };
+    // Past the last line is only the brace that closes the function.
+    let last = call.request.source().lines().count().max(1) as u64;
+    let line = line_of(helpers, &thrown).map(|line| line.min(last));
+    // QuickJS throws null when it has no memory for an error.
+    if thrown.is_null() && !call.request.source().contains("throw null") {
+        return Fault::Memory(call.memory);
+    }
+    let member = |name| text(thrown.as_object()?.get(name).ok()?);
+    let message = match (thrown.is_error(), member("name"), member("message")) {
+        (true, Some(name), Some(message)) => format!("{name}: {message}"),
+        _ => show(helpers, &thrown).unwrap_or_else(|| "the code threw a value".into()),
+    };
+    match message.as_str() {
+        "RangeError: Maximum call stack size exceeded" => Fault::Stack(line),
+        "InternalError: Invalid error message" => Fault::Memory(call.memory),
+        text if text.starts_with("InternalError: out of memory") => Fault::Memory(call.memory),
+        _ => wrap(Thrown { message, line }),
+    }
+}
+
+fn text(value: Value<'_>) -> Option<String> {
+    value.as_string()?.to_string_lossy().ok()
+}
+
+fn show<'js>(helpers: &Object<'js>, value: &Value<'js>) -> Option<String> {
+    text(helpers.get::<_, Function>("show").ok()?.call((value.clone(),)).ok()?)
+}
+
+fn line_of<'js>(helpers: &Object<'js>, thrown: &Value<'js>) -> Option<u64> {
+    let from_stack = || {
+        let stack = text(thrown.as_object()?.get("stack").ok()?)?;
+        stack.split_once("at source:")?.1.split(':').next()?.parse().ok()
+    };
+    let from_hook = || {
+        let latest: Object = helpers.get("latest").ok()?;
+        let line = latest.get::<_, u32>("line").ok()?;
+        (latest.get::<_, Value>("error").ok()? == *thrown).then_some(line.into())
+    };
+    from_stack().or_else(from_hook)
+}
