@@ -63,13 +63,25 @@ impl Route<'_> {
         self.endpoint.kind
     }
 
+    /// Whose rules the conversation must keep. Mistral's models bring theirs to any gateway.
+    pub(super) fn etiquette(self) -> ProviderKind {
+        let gateway =
+            matches!(self.kind(), ProviderKind::OpenRouter | ProviderKind::OpenAiCompatible);
+        let model = self.model.to_ascii_lowercase();
+        let mistral = ["mistral", "ministral", "magistral", "devstral", "codestral", "mixtral"];
+        if gateway && mistral.iter().any(|family| model.contains(family)) {
+            return ProviderKind::Mistral;
+        }
+        self.kind()
+    }
+
     /// Gives genai the adapter, URL and headers, so that it guesses none and reads no variable.
     pub(super) fn target(self) -> ServiceTarget {
         let adapter = match self.kind() {
             ProviderKind::Anthropic => AdapterKind::Anthropic,
             ProviderKind::Gemini => AdapterKind::Gemini,
             ProviderKind::Mistral => AdapterKind::Mistral,
-            // Plain chat completions. The `OpenAI` adapter turns prompt caching off for some models.
+            // Plain chat completions: the `OpenAI` adapter turns off some models' prompt cache.
             _ => AdapterKind::OpenRouter,
         };
         // genai would take the `-max` of `qwen3-max` for a reasoning effort. The body and the URL

@@ -17,12 +17,24 @@ pub(super) struct Opaque {
     /// Anthropic's thinking blocks, or OpenRouter's reasoning details.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) blocks: Vec<Value>,
+    /// The order of Anthropic's blocks, if thinking did not all come first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) order: Vec<Slot>,
     /// Gemini's signature of the text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) signature: Option<String>,
     /// What Gemini gave with each tool call, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) calls: Vec<CallMark>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Slot {
+    Block,
+    /// So many bytes of the text.
+    Text(usize),
+    Call,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]

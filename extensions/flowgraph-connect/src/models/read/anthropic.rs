@@ -3,6 +3,7 @@
 use super::draft::{Call, Draft};
 use super::{Protocol, append, filled};
 use crate::models::fault::Fault;
+use crate::models::opaque::Slot;
 use flowgraph::capability::Usage;
 use serde_json::{Map, Value as Json};
 use std::ops::ControlFlow;
@@ -30,7 +31,7 @@ impl Protocol for Messages {
             "content_block_delta" => {
                 let delta = &event["delta"];
                 show(delta, draft);
-                for key in ["thinking", "signature", "partial_json"] {
+                for key in ["text", "thinking", "signature", "partial_json"] {
                     if let Some((block, piece)) = self.blocks.last_mut().zip(filled(&delta[key])) {
                         append(block, key, piece);
                     }
@@ -60,14 +61,25 @@ impl Protocol for Messages {
     fn finish(self: Box<Self>, draft: &mut Draft<'_>) {
         let [fresh, written, read, output] = self.counts;
         draft.usage = Usage::new(fresh.saturating_add(written).saturating_add(read), output);
+        let mut order = Vec::new();
         for block in self.blocks.into_iter().map(Json::from) {
             match block["type"].as_str() {
-                Some("tool_use") => draft.calls.push(call(&block)),
+                Some("text") => order.extend(filled(&block["text"]).map(|t| Slot::Text(t.len()))),
+                Some("tool_use") => {
+                    order.push(Slot::Call);
+                    draft.calls.push(call(&block));
+                }
                 // One that was cut off has no signature, and would be refused.
                 Some("thinking") if filled(&block["signature"]).is_none() => {}
-                Some("thinking" | "redacted_thinking") => draft.opaque.blocks.push(block.into()),
+                Some("thinking" | "redacted_thinking") => {
+                    order.push(Slot::Block);
+                    draft.opaque.blocks.push(block.into());
+                }
                 _ => {}
             }
+        }
+        if !order.is_sorted_by_key(|slot| *slot != Slot::Block) {
+            draft.opaque.order = order;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Puts a conversation into the order and form that a provider insists on.
 
+use super::anthropic;
 use super::ids::{CallIds, is_acceptable};
 use crate::models::ProviderKind;
 use crate::models::endpoint::Route;
@@ -19,8 +20,14 @@ pub(super) fn messages(
     request: &ModelRequest,
     names: &ToolNames,
 ) -> Vec<ChatMessage> {
-    let mut history =
-        History { route, names, turns: Vec::new(), ids: CallIds::default(), open: HashMap::new() };
+    let mut history = History {
+        route,
+        kind: route.etiquette(),
+        names,
+        turns: Vec::new(),
+        ids: CallIds::default(),
+        open: HashMap::new(),
+    };
     for message in request.messages() {
         match message.role() {
             Role::Assistant => history.assistant(&message),
@@ -34,6 +41,7 @@ pub(super) fn messages(
 
 struct History<'a> {
     route: Route<'a>,
+    kind: ProviderKind,
     names: &'a ToolNames,
     turns: Vec<(ChatRole, Vec<ContentPart>)>,
     ids: CallIds,
@@ -45,7 +53,7 @@ impl History<'_> {
     fn user(&mut self, text: &str) {
         let text = if text.trim().is_empty() { BLANK } else { text };
         let after_result = matches!(self.turns.last(), Some((ChatRole::Tool, _)));
-        if after_result && self.route.kind() == ProviderKind::Mistral {
+        if after_result && self.kind == ProviderKind::Mistral {
             // Mistral lets only the assistant follow a tool.
             self.add(ChatRole::Assistant, ContentPart::Text("I have the results.".into()));
         }
@@ -61,7 +69,7 @@ impl History<'_> {
     }
 
     fn assistant(&mut self, message: &Message) {
-        let kind = self.route.kind();
+        let kind = self.kind;
         let calls: Vec<_> = message.tool_calls().collect();
         let text = Some(message.text()).filter(|text| !text.trim().is_empty());
         if text.is_none() && calls.is_empty() {
@@ -69,8 +77,8 @@ impl History<'_> {
         }
         let opaque = Opaque::unpack(message.opaque(), self.route);
         let mut parts = Vec::new();
-        // DeepSeek refuses tool calls without this member, even those that another model made.
-        if !opaque.reasoning.is_empty() || kind == ProviderKind::DeepSeek && !calls.is_empty() {
+        // DeepSeek refuses a message without this member, even one that another model made.
+        if !opaque.reasoning.is_empty() || kind == ProviderKind::DeepSeek {
             parts.push(ContentPart::ReasoningContent(opaque.reasoning));
         }
         parts.extend(opaque.blocks.iter().map(|b| ContentPart::from_custom(b.into(), None)));
@@ -98,6 +106,7 @@ impl History<'_> {
                 thought_signatures: mark.signature.map(|signature| vec![signature]),
             }));
         }
+        let parts = anthropic::in_order(&parts, &opaque.order).unwrap_or(parts);
         parts.into_iter().for_each(|part| self.add(ChatRole::Assistant, part));
     }
 
@@ -110,7 +119,7 @@ impl History<'_> {
             return self
                 .user(&format!("Result of {}: {marked}", message.tool().unwrap_or("a tool")));
         };
-        let part = if self.route.kind() == ProviderKind::Anthropic {
+        let part = if self.kind == ProviderKind::Anthropic {
             let block = json!({
                 "type": "tool_result",
                 "tool_use_id": id,

@@ -1,5 +1,6 @@
 //! Turns the engine's request into genai's.
 
+mod anthropic;
 mod format;
 mod history;
 mod ids;
@@ -28,10 +29,15 @@ pub(super) fn request(
     let system: Vec<_> = system.into_iter().chain(format::instruction(request)).collect();
     chat.system = (!system.is_empty()).then(|| system.join("\n\n"));
 
+    let mut settings = settings(route, request, format);
+    if kind == ProviderKind::Anthropic {
+        let messages = anthropic::messages(std::mem::take(&mut chat.messages));
+        overlay(&mut settings, json!({"messages": messages}), 0);
+    }
     let mut options = ChatOptions::default()
         // Mistral reports usage unasked, and refuses members that it does not know.
         .with_capture_usage(kind != ProviderKind::Mistral)
-        .with_extra_body(settings(route, request, format));
+        .with_extra_body(settings);
     let mut tools = tools::granted(request, names);
     if tools.is_empty() && kind == ProviderKind::Anthropic {
         // A history with tool calls needs their tools declared.
