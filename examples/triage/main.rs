@@ -6,10 +6,10 @@
 //! Runs are kept in `triage.db`, or in the file that `TRIAGE_DB` names. Quit at the approval, and the
 //! next start comes back to it.
 //!
-//! For a real model, set `MODEL_URL` to an OpenAI-compatible base URL, `MODEL_NAME`, and if it needs
-//! one `MODEL_KEY`.
+//! For a real model, set `MODEL_NAME`, and either `MODEL_PROVIDER` to a kind such as `anthropic` or
+//! `MODEL_URL` to an OpenAI-compatible base URL. `MODEL_KEY` holds the key, if it needs one.
 
-mod chat;
+mod real;
 mod scripted;
 mod services;
 
@@ -39,10 +39,10 @@ async fn demonstrate() -> Result<(), Error> {
     let store =
         SqliteStore::open(std::env::var_os("TRIAGE_DB").unwrap_or("triage.db".into())).await?;
     let engine = Engine::new().with_approver(TerminalApprover::new());
-    let engine = match chat::ChatModel::from_environment() {
-        Some(model) => engine.with_model(model),
+    let engine = match real::named(real::environment)? {
+        Some((provider, model)) => engine.with_model(real::models(provider, &model)?),
         None => {
-            println!("No model is configured (MODEL_URL, MODEL_NAME), so a scripted one answers.");
+            println!("MODEL_NAME names no model, so a scripted one answers.");
             engine.with_model(scripted::ScriptedModel)
         }
     };

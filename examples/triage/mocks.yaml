@@ -2,8 +2,8 @@ model:
   classify:
     - value: {category: shipping, order: A-1042}
   draft:
-    - text: It is on its way.
-    - text: Sorry for the wait. Your order arrives on Thursday.
+    - value: {text: It is on its way.}
+    - value: {text: Sorry for the wait. Your order arrives on Thursday.}
 http:
   lookup:
     - value: {status: 200, body: {status: in transit, arrives: Thursday}}

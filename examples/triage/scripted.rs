@@ -3,6 +3,9 @@
 use flowgraph::capability::{CallContext, Model, ModelReply, ModelRequest, async_trait};
 use flowgraph::{Failure, Value, value};
 
+/// The most characters that the flow allows a draft.
+const LONGEST: usize = 500;
+
 pub(crate) struct ScriptedModel;
 
 #[async_trait]
@@ -10,14 +13,15 @@ impl Model for ScriptedModel {
     async fn complete(
         &self,
         request: ModelRequest,
-        _: &CallContext,
+        context: &CallContext,
     ) -> Result<ModelReply, Failure> {
         let first = request.messages().next();
         let prompt = first.as_ref().map_or("", |message| message.text());
-        Ok(ModelReply::new(match request.output_schema() {
-            Some(_) => classify(prompt).to_string(),
-            None => draft(prompt),
-        }))
+        let answer = match context.node() {
+            "classify" => classify(prompt),
+            _ => value!({"text": draft(prompt).chars().take(LONGEST).collect::<String>()}),
+        };
+        Ok(ModelReply::new(answer.to_string()))
     }
 }
 

@@ -1,8 +1,8 @@
 use super::{SAMPLE_TICKET, triage};
-use crate::chat::ChatModel;
+use crate::real;
 use crate::scripted::ScriptedModel;
-use flowgraph::capability::{Answer, Approver, CallContext, Request, async_trait};
-use flowgraph::{Value, value};
+use flowgraph::capability::{Answer, Approver, CallContext, Model, Request, async_trait};
+use flowgraph::{Object, Value, value};
 use flowgraph_exec::{Engine, Status};
 use flowgraph_store::MemoryStore;
 use std::sync::Mutex;
@@ -22,6 +22,15 @@ async fn replies(ticket: Value, answers: Vec<Answer>, status: Status) -> Vec<Val
         Engine::new().with_model(ScriptedModel).with_approver(Reviewer(answers.into_iter().into()));
     let (outcome, received) = triage(ticket, engine, MemoryStore::new()).await.unwrap();
     assert_eq!(outcome.status(), status, "{:?}", outcome.error());
+    received
+}
+
+/// What the helpdesk receives for the sample ticket when the model's first draft is approved.
+async fn approved(model: impl Model + 'static) -> Vec<Value> {
+    let reviewer = Reviewer(vec![Answer::approve()].into_iter().into());
+    let engine = Engine::new().with_model(model).with_approver(reviewer);
+    let (outcome, received) = triage(sample(), engine, MemoryStore::new()).await.unwrap();
+    assert_eq!(outcome.status(), Status::Completed, "{:?}", outcome.error());
     received
 }
 
@@ -62,25 +71,34 @@ async fn nothing_is_sent_without_an_answer() {
 #[tokio::test]
 async fn a_configured_model_is_asked_over_http() {
     let complete = async |axum::Json(body): axum::Json<Value>| {
-        let classifies = body["messages"][0]["content"].as_str().unwrap().contains("JSON");
-        let text = if classifies {
-            r#"{"category": "other", "order": null}"#
+        let classifies = body["messages"][0]["content"].as_str().unwrap().contains("Classify");
+        let answer = if classifies {
+            value!({"category": "other", "order": null})
         } else {
-            body["model"].as_str().unwrap()
+            value!({"text": body["model"]})
         };
-        axum::Json(value!({"choices": [{"message": {"content": text}}]}))
+        let choice = value!({"delta": {"content": answer.to_string()}, "finish_reason": "stop"});
+        format!("data: {}\n\ndata: [DONE]\n\n", value!({"choices": [choice]}))
     };
     let router = axum::Router::new().route("/v1/chat/completions", axum::routing::post(complete));
-    let base_url = format!("http://{}/v1", crate::services::serve(router).await.unwrap());
-    let engine = Engine::new().with_model(ChatModel { base_url, name: "tiny".into(), key: None });
-    let (_, received) = triage(
-        sample(),
-        engine.with_approver(Reviewer(vec![Answer::approve()].into_iter().into())),
-        MemoryStore::new(),
-    )
-    .await
-    .unwrap();
+    let url = format!("http://{}/v1", crate::services::serve(router).await.unwrap());
+    let variables = value!({"MODEL_URL": url, "MODEL_NAME": "tiny"});
+    let (provider, model) =
+        real::named(|name| variables[name].as_str().map(Into::into)).unwrap().unwrap();
+    let received = approved(real::models(provider, &model).unwrap()).await;
     assert_eq!(received, [value!({"ticket": "T-1001", "category": "other", "text": "tiny"})]);
+}
+
+#[tokio::test]
+#[ignore = "needs a real model: run .ci/local-model/test"]
+async fn a_real_model_classifies_the_ticket_and_drafts_the_reply() {
+    let (provider, model) = real::named(real::environment).unwrap().expect("MODEL_NAME is not set");
+    let provider = provider.with_parameters(Object::new().with("temperature", 0));
+    let received = approved(real::models(provider, &model).unwrap()).await;
+    println!("{received:?}");
+    assert_eq!(received.len(), 1);
+    assert_eq!(received[0]["category"], "shipping");
+    assert!(!received[0]["text"].as_str().unwrap().trim().is_empty());
 }
 
 #[tokio::test]

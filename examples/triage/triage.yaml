@@ -67,6 +67,12 @@ nodes:
         Last draft: {{ nodes.review.item.subject // "none" | @json }}
         Reviewer: {{ nodes.review.item.comment // "none" }}
         Ticket: {{ trigger.text }}
+      output_schema:
+        type: object
+        additionalProperties: false
+        required: [text]
+        properties:
+          text: {type: string, minLength: 1, maxLength: 500}
 
   - id: review
     kind: approval
