@@ -2,7 +2,7 @@
 
 use reqwest::header::HeaderMap;
 use serde_json::Value as Json;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 #[derive(Debug)]
 pub(super) struct Rejection {
@@ -131,7 +131,16 @@ fn seconds(text: &str) -> Option<Duration> {
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| headers.get(name)?.to_str().ok();
     let exact = header("retry-after-ms").and_then(seconds).map(|thousandfold| thousandfold / 1000);
-    exact.or_else(|| seconds(header("retry-after")?))
+    exact.or_else(|| seconds(header("retry-after")?)).or_else(|| {
+        let now = header("date").and_then(date).or_else(|| UNIX_EPOCH.elapsed().ok())?;
+        Some(date(header("retry-after")?)?.saturating_sub(now))
+    })
+}
+
+/// The time since 1970 of an HTTP date.
+fn date(text: &str) -> Option<Duration> {
+    let second = jiff::fmt::rfc2822::parse(text).ok()?.timestamp().as_second();
+    second.try_into().ok().map(Duration::from_secs)
 }
 
 impl std::fmt::Display for Rejection {

@@ -89,7 +89,9 @@ impl Transport {
             if let Some(ending) = ending.take() {
                 return Poll::Ready(ending);
             }
-            match stream.poll_next_unpin(cx) {
+            // genai logs error bodies as they are, with any key that they echo.
+            let silence = tracing::Dispatch::none();
+            match tracing::dispatcher::with_default(&silence, || stream.poll_next_unpin(cx)) {
                 Poll::Pending => {
                     return events.try_recv().map_or(Poll::Pending, |d| Poll::Ready(Ok(Some(d))));
                 }

@@ -1,0 +1,17 @@
+//! `Models` against loopback servers that follow each provider's published format.
+#![cfg(feature = "models")]
+#![allow(clippy::unwrap_used)]
+
+mod agent;
+mod anthropic;
+mod builder;
+mod canary;
+mod errors;
+mod formats;
+mod fragments;
+mod gemini;
+mod openai;
+mod server;
+mod streams;
+mod tools;
+mod wire;
