@@ -9,3 +9,9 @@ mod capabilities {}
 
 #[doc = include_str!("../../docs/durability.md")]
 mod durability {}
+
+#[doc = include_str!("../../docs/agents.md")]
+mod agents {}
+
+#[doc = include_str!("../../docs/models.md")]
+mod models {}
