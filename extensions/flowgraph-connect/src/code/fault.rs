@@ -22,7 +22,7 @@ pub(super) enum Fault {
     #[cfg(feature = "javascript")]
     Memory(usize),
     #[cfg(feature = "javascript")]
-    Stack(Option<u64>),
+    Stack,
     #[cfg(feature = "process")]
     Exit(std::process::ExitStatus, String),
     #[cfg(feature = "process")]
@@ -85,9 +85,8 @@ impl Fault {
                 ),
             ),
             #[cfg(feature = "javascript")]
-            Self::Stack(line) => {
-                let message = "the code nests too deeply: look for endless recursion".into();
-                Thrown { message, line }.into_failure("stack_limit")
+            Self::Stack => {
+                Failure::new("stack_limit", "the code nests too deeply: look for endless recursion")
             }
             #[cfg(feature = "process")]
             Self::Exit(status, tail) => {

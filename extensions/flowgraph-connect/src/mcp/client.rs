@@ -7,7 +7,7 @@ use super::stdio::GRACE;
 use super::worker::Worker;
 use super::{McpClientBuilder, Server, result};
 use crate::secrets::Scrubber;
-use flowgraph::capability::{CallContext, ToolCall, ToolContract, Tools, async_trait};
+use flowgraph::capability::{CallContext, Connection, ToolCall, ToolContract, Tools, async_trait};
 use flowgraph::{Failure, Value};
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -20,7 +20,8 @@ use tokio::time::timeout;
 
 /// The tools of one MCP server, named `<name>__<tool>`. Clones share the session.
 ///
-/// Dropping the last clone ends a stdio server, and blocks until it has exited: at most a second.
+/// Dropping the last clone ends a stdio server, and blocks until it has exited or, after a second,
+/// been killed.
 ///
 /// ```no_run
 /// use flowgraph_connect::mcp::{HttpServer, McpClient, StdioServer};
@@ -48,7 +49,7 @@ struct Link {
     settings: McpClientBuilder,
     scrubber: Scrubber,
     session: Mutex<Option<Arc<Session>>>,
-    /// Each call holds this, so that closing can wait for their cancellations.
+    /// Each call holds this, so that closing can wait until they have let go of the session.
     calls: RwLock<()>,
 }
 
@@ -97,7 +98,7 @@ impl McpClient {
             ));
         }
         let (closing, opening) = (link.clone(), link.clone());
-        let farewell = async move { timeout(GRACE, closing.close()).await.unwrap_or_default() };
+        let farewell = async move { timeout(2 * GRACE, closing.close()).await.unwrap_or_default() };
         // The host may exit right after the drop, and a program must not outlive it.
         let is_program = matches!(link.settings.server, Server::Stdio(_));
         let worker = Worker::start(farewell, is_program).await?;
@@ -160,6 +161,11 @@ async fn send(
 impl Tools for McpClient {
     fn contracts(&self) -> Vec<ToolContract> {
         self.catalog.contracts.clone()
+    }
+
+    fn connections(&self) -> Vec<Connection> {
+        let name = &self.link.settings.name;
+        vec![Connection::new(name).with_toolkit(name)]
     }
 
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {

@@ -88,7 +88,6 @@ impl Fault {
     pub(super) fn ends_session(&self) -> bool {
         // Some servers answer 400 where the protocol asks for 404.
         matches!(self, Self::SessionExpired | Self::Interrupted(_) | Self::Status(400, _))
-            || matches!(self, Self::Rpc(error) if error.code.0 == -32000)
     }
 
     fn code(&self) -> &'static str {

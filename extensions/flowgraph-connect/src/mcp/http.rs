@@ -1,6 +1,7 @@
 //! A server behind a URL.
 
 use super::fault::Fault;
+use super::post::Poster;
 use crate::secrets::{Scrubber, Secret};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -62,7 +63,7 @@ impl HttpServer {
     pub(super) fn transport(
         &self,
         max_size: usize,
-    ) -> Result<StreamableHttpClientTransport<reqwest::Client>, Fault> {
+    ) -> Result<StreamableHttpClientTransport<Poster>, Fault> {
         let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url =
             url.ok_or_else(|| Fault::Settings("its URL must be an http or https URL".into()))?;
@@ -73,7 +74,7 @@ impl HttpServer {
         config.custom_headers = self.headers.iter().map(header).collect::<Result<_, _>>()?;
         // With this on, rmcp sends a call again after a 404.
         config.reinit_on_expired_session = false;
-        config.max_json_response_size = max_size;
+
         config.max_sse_event_size = max_size;
         config.max_concurrent_requests = 256;
         // This resumes a broken stream of events with GET; it sends no call again.
@@ -89,7 +90,7 @@ impl HttpServer {
             .user_agent(concat!("flowgraph/", env!("CARGO_PKG_VERSION")))
             .build()
             .map_err(|error| Fault::Connect(format!("TLS could not be set up: {error}")))?;
-        Ok(StreamableHttpClientTransport::with_client(client, config))
+        Ok(StreamableHttpClientTransport::with_client(Poster { client, max_size }, config))
     }
 }
 
@@ -114,6 +115,7 @@ pub(super) fn classify(error: &StreamableHttpError<reqwest::Error>, max_size: us
             let cause = root.map_or_else(|| "the request failed".into(), ToString::to_string);
             if error.is_connect() { Fault::Connect(cause) } else { Fault::Interrupted(cause) }
         }
+        StreamableHttpError::Io(error) => Fault::Interrupted(error.to_string()),
         StreamableHttpError::AuthRequired(_) => Fault::Status(401, None),
         StreamableHttpError::InsufficientScope(_) => Fault::Status(403, None),
         StreamableHttpError::HttpStatus(error) => {

@@ -5,6 +5,7 @@ mod catalog;
 mod client;
 mod fault;
 mod http;
+mod post;
 mod progress;
 mod result;
 mod server;

@@ -29,8 +29,7 @@ pub(super) async fn read(
     if !structured.is_null() {
         return Ok(scrubber.value(structured.clone()));
     }
-    if result.as_object().is_none() || result.get("content").is_some_and(|c| c.as_array().is_none())
-    {
+    if result["content"].as_array().is_none() && !result.as_object().is_some_and(Object::is_empty) {
         return Err(Fault::Protocol("its `content` is not a list"));
     }
     let mut item = Object::new().with("text", scrubber.text(&text).as_ref());

@@ -130,12 +130,12 @@ impl Session {
             Ok(Err(_)) => Fault::closed(),
             Err(fault) => {
                 // A server that no longer reads must not hold up the caller.
-                tokio::spawn(timeout(5 * GRACE, handle.cancel(None)));
+                timeout(GRACE, handle.cancel(None)).await.ok();
                 fault
             }
         };
-        let is_alive = self.process.is_some() && matches!(fault, Fault::Rpc(_));
-        self.is_broken.fetch_or(fault.ends_session() && !is_alive, Ordering::Relaxed);
+
+        self.is_broken.fetch_or(fault.ends_session(), Ordering::Relaxed);
         Err(explain(fault, self.ending()).await)
     }
 
@@ -150,6 +150,7 @@ impl Session {
     /// Closes a program's input or deletes an HTTP session, and waits for the program to exit.
     pub(super) async fn close(self) {
         let ending = self.ending();
+        drop(self.process);
         self.service.cancel().await.ok();
         if let Some(ending) = ending {
             ending.await;

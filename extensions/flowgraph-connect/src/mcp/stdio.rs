@@ -2,6 +2,7 @@
 
 use super::fault::Fault;
 use crate::code::child::{Environment, Group, drain};
+use crate::code::log::MAX_TEXT;
 use crate::secrets::{Scrubber, Secret};
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -95,7 +96,11 @@ impl StdioServer {
             group.kill();
             let status = group.wait().await.map_or_else(|e| e.to_string(), |s| s.to_string());
             match timeout(GRACE, tail).await {
-                Ok(Ok(tail)) if !tail.is_empty() => format!("it ended with {status}: {tail}"),
+                Ok(Ok(tail)) if !tail.is_empty() => {
+                    // The end must survive when the whole message is cut to size.
+                    let start = tail.ceil_char_boundary(tail.len().saturating_sub(MAX_TEXT - 200));
+                    format!("it ended with {status}: {}", tail.split_at(start).1)
+                }
                 _ => format!("it ended with {status}"),
             }
         });

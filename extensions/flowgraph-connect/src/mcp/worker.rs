@@ -7,6 +7,7 @@ use super::fault::Fault;
 use futures::channel::oneshot;
 use std::thread::{self, JoinHandle};
 use tokio::runtime::{Builder, Handle};
+use tracing::subscriber::NoSubscriber;
 
 pub(super) struct Worker {
     runtime: Handle,
@@ -25,6 +26,8 @@ impl Worker {
         let (ready, runtime) = oneshot::channel();
         let run = move || match Builder::new_current_thread().enable_all().build() {
             Ok(runtime) => {
+                // rmcp logs what the server sends, secrets and all.
+                let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
                 ready.send(Ok(runtime.handle().clone())).ok();
                 runtime.block_on(async {
                     dropped.await.ok();

@@ -1,29 +1,39 @@
 //! Turns what code threw into a fault.
 
-use super::sandbox::Call;
+use super::sandbox::{Abort, Call};
 use crate::code::fault::{Fault, Thrown};
-use rquickjs::{Ctx, Error, Function, Object, Value};
+use rquickjs::{Error, Function, Object, Type, Value};
 
 /// `wrap` makes the fault of an exception that is not about a cap.
-pub(super) fn explain<'js>(
-    ctx: &Ctx<'js>,
-    helpers: &Object<'js>,
+pub(super) fn explain(
+    helpers: &Object<'_>,
     call: &Call,
-    error: Error,
+    abort: Abort,
     wrap: fn(Thrown) -> Fault,
 ) -> Fault {
+    let error = match abort {
+        _ if call.stop.is_set() => return Fault::Cancelled,
+        Abort::Fault(fault) => return fault,
+        Abort::Engine(error) => error,
+    };
     let plain = |message: &str| wrap(Thrown { message: message.into(), line: None });
     let thrown = match error {
-        Error::Exception => ctx.catch(),
+        Error::Exception => helpers.ctx().catch(),
         Error::Allocation => return Fault::Memory(call.memory),
-        Error::WouldBlock => return plain("the code awaits a promise that nothing will settle"),
-        _ => return plain("the source is not one function body: look for a stray `}`"),
+        // QuickJS also loses a function whose `await` finds no memory.
+        Error::WouldBlock => {
+            return plain(
+                "the code awaits a promise that nothing will settle, or ran out of memory there",
+            );
+        }
+        other => return plain(&other.to_string()),
     };
     // Past the last line is only the brace that closes the function.
     let last = call.request.source().lines().count().max(1) as u64;
     let line = line_of(helpers, &thrown).map(|line| line.min(last));
-    // QuickJS throws null when it has no memory for an error.
-    if thrown.is_null() && !call.request.source().contains("throw null") {
+
+    // With no memory for an error, QuickJS throws null or nothing at all.
+    if matches!(thrown.type_of(), Type::Null | Type::Uninitialized) {
         return Fault::Memory(call.memory);
     }
     let member = |name| text(thrown.as_object()?.get(name).ok()?);
@@ -32,8 +42,10 @@ pub(super) fn explain<'js>(
         _ => show(helpers, &thrown).unwrap_or_else(|| "the code threw a value".into()),
     };
     match message.as_str() {
-        "RangeError: Maximum call stack size exceeded" => Fault::Stack(line),
-        "InternalError: Invalid error message" => Fault::Memory(call.memory),
+        "RangeError: Maximum call stack size exceeded" => Fault::Stack,
+        "InternalError: Invalid error message" | "SyntaxError: out of memory" => {
+            Fault::Memory(call.memory)
+        }
         text if text.starts_with("InternalError: out of memory") => Fault::Memory(call.memory),
         _ => wrap(Thrown { message, line }),
     }

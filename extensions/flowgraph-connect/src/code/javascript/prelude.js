@@ -9,6 +9,19 @@
     return rawJSON(`${this}`);
   });
 
+  // Nothing is compiled once the memory is capped.
+  const refuser = () =>
+    function () {
+      throw new EvalError("code cannot be made from a string");
+    };
+  for (const sample of [() => {}, async () => {}, function* () {}, async function* () {}]) {
+    const prototype = Object.getPrototypeOf(sample);
+    const stand = define(Object.assign(refuser(), { prototype }), "name", sample.constructor.name);
+    define(prototype, "constructor", stand);
+  }
+  define(globalThis, "Function", Function.prototype.constructor);
+  define(globalThis, "eval", refuser());
+
   const show = (value) => {
     try {
       const isData = typeof value === "object" && !(value instanceof Error);
@@ -37,11 +50,21 @@
     const place = (site) => `source:${site.getLineNumber()}:${site.getColumnNumber()}`;
     return own.map((site) => `    at ${place(site)} ${site.getFunctionName() ?? ""}\n`).join("");
   };
+  // stop.rs explains the wasted steps, and counts this function's calls and jumps.
+  let isInside = false;
   Error.prepareStackTrace = (error, sites) => {
-    let steps = stepsToWaste();
-    if (steps === 0) return describe(error, sites);
+    let steps = stepsToWaste(isInside);
+    isInside = true;
+    if (steps === 0) {
+      const stack = describe(error, sites);
+      isInside = false;
+      return stack;
+    }
     do steps--;
     while (steps > 0);
+    isInside = false;
+    // Without a stack, the error would come back here from each frame that it leaves.
+    return "";
   };
   // Plain properties hide the setters, so that the hook stays.
   define(Error, "prepareStackTrace", undefined);
