@@ -4,14 +4,14 @@ use std::net::{IpAddr, Ipv6Addr};
 use url::Host;
 
 #[derive(Debug)]
-pub(super) struct Allowed {
+pub(crate) struct Allowed {
     host: Host,
     /// None stands for every port.
     pub(super) port: Option<u16>,
 }
 
 impl Allowed {
-    pub(super) fn parse(entry: &str) -> Option<Self> {
+    pub(crate) fn parse(entry: &str) -> Option<Self> {
         if let Ok(address) = entry.parse::<Ipv6Addr>() {
             return Some(Self { host: Host::Ipv6(address), port: None });
         }

@@ -1,10 +1,13 @@
 //! The settings of a client.
 
-use super::HttpClient;
 use super::allowed::Allowed;
+use super::credentials::Credentials;
 use super::guard::Guard;
 use super::resolver::SystemLookup;
 use super::transport::Transport;
+use super::{HttpClient, HttpConnection};
+use crate::secrets::Scrubber;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,12 +16,13 @@ use std::time::Duration;
 #[must_use]
 pub struct HttpClientBuilder {
     allowed: Vec<String>,
+    connections: BTreeMap<String, HttpConnection>,
     max_response_size: usize,
     timeout: Duration,
     connect_timeout: Duration,
 }
 
-/// Why an [`HttpClient`] could not be built.
+/// Why an [`HttpClient`], or a tool that speaks HTTP, could not be built.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum BuildError {
@@ -32,6 +36,15 @@ pub enum BuildError {
         /// The argument.
         host: String,
     },
+    /// A connection cannot be used as it was described.
+    #[error("the connection `{name}` cannot be used: {fault}")]
+    #[non_exhaustive]
+    InvalidConnection {
+        /// The connection's name.
+        name: String,
+        /// What is wrong with it.
+        fault: String,
+    },
     /// TLS could not be set up, for example because the system has no root certificates.
     #[error("TLS could not be set up: check that the system has root certificates")]
     #[non_exhaustive]
@@ -41,10 +54,17 @@ pub enum BuildError {
     },
 }
 
+impl BuildError {
+    pub(super) fn connection(name: &str, fault: &str) -> Self {
+        Self::InvalidConnection { name: name.into(), fault: fault.into() }
+    }
+}
+
 impl Default for HttpClientBuilder {
     fn default() -> Self {
         Self {
             allowed: Vec::new(),
+            connections: BTreeMap::new(),
             max_response_size: 16 << 20,
             timeout: Duration::from_secs(60),
             connect_timeout: Duration::from_secs(10),
@@ -57,6 +77,13 @@ impl HttpClientBuilder {
     /// (`localhost:8080`, `[::1]:8080`) or on all. A name is trusted whatever it resolves to.
     pub fn allow_host(mut self, host: impl Into<String>) -> Self {
         self.allowed.push(host.into());
+        self
+    }
+
+    /// Adds a connection, or replaces the one of that name. A host of it that is not public must
+    /// also be [allowed](Self::allow_host).
+    pub fn connection(mut self, name: impl Into<String>, connection: HttpConnection) -> Self {
+        self.connections.insert(name.into(), connection);
         self
     }
 
@@ -79,8 +106,21 @@ impl HttpClientBuilder {
     pub fn build(self) -> Result<HttpClient, BuildError> {
         let parse = |host: String| Allowed::parse(&host).ok_or(BuildError::InvalidHost { host });
         let guard = Guard::new(self.allowed.into_iter().map(parse).collect::<Result<_, _>>()?);
+        let scrubber = Scrubber::new(self.connections.values().flat_map(HttpConnection::secrets));
+        let mut connections = BTreeMap::new();
+        for (name, connection) in self.connections {
+            let credentials = Credentials::new(&name, &connection)
+                .map_err(|fault| BuildError::connection(&name, fault))?;
+            connections.insert(name, credentials);
+        }
         let transport = Transport::new(guard, Arc::new(SystemLookup), self.connect_timeout)
             .map_err(|error| BuildError::Tls { source: error.into() })?;
-        Ok(HttpClient::new(transport, self.max_response_size, self.timeout))
+        Ok(HttpClient {
+            transport: Arc::new(transport),
+            connections: Arc::new(connections),
+            scrubber,
+            max_response_size: self.max_response_size,
+            timeout: self.timeout,
+        })
     }
 }

@@ -1,23 +1,32 @@
 //! One call, from the flow's request to its response.
 
+use super::credentials::Credentials;
 use super::fault::Fault;
 use super::request::Outgoing;
 use super::transport::Transport;
 use super::{HttpClientBuilder, redirect, response};
+use crate::secrets::Scrubber;
 use flowgraph::Failure;
-use flowgraph::capability::{CallContext, Http, HttpRequest, HttpResponse, async_trait};
+use flowgraph::capability::{
+    CallContext, Connection, Http, HttpRequest, HttpResponse, async_trait,
+};
+use flowgraph::internal::listing;
 use reqwest::header::LOCATION;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// Sends requests to public addresses, and to the hosts that its builder allows.
 ///
-/// Calls must run on a Tokio runtime with I/O and time enabled. Clones share their connections.
+/// Calls must run on a Tokio runtime with I/O and time enabled. Clones share their sockets.
 #[derive(Clone, Debug)]
 pub struct HttpClient {
-    transport: Arc<Transport>,
-    max_response_size: usize,
-    timeout: Duration,
+    pub(super) transport: Arc<Transport>,
+    pub(super) connections: Arc<BTreeMap<String, Credentials>>,
+    /// Has the secrets of all connections.
+    pub(super) scrubber: Scrubber,
+    pub(super) max_response_size: usize,
+    pub(super) timeout: Duration,
 }
 
 impl HttpClient {
@@ -26,27 +35,60 @@ impl HttpClient {
         HttpClientBuilder::default()
     }
 
-    pub(super) fn new(transport: Transport, max_response_size: usize, timeout: Duration) -> Self {
-        Self { transport: Arc::new(transport), max_response_size, timeout }
+    fn credentials(&self, name: &str, outgoing: &Outgoing) -> Result<&Credentials, Fault> {
+        let credentials = self.connections.get(name).ok_or_else(|| Fault::UnknownConnection {
+            name: name.into(),
+            known: listing(self.connections.keys()),
+        })?;
+        credentials.admit(outgoing).map(|()| credentials)
     }
 
     /// Sets `answered` once a server has had the request, whatever becomes of later hops.
     async fn exchange(
         &self,
-        mut outgoing: Outgoing,
+        request: &HttpRequest,
+        key: &str,
         answered: &mut bool,
     ) -> Result<HttpResponse, Fault> {
+        let mut outgoing = Outgoing::new(request, key)?;
+        let mut credentials =
+            request.connection().map(|name| self.credentials(name, &outgoing)).transpose()?;
         for _ in 0..=redirect::LIMIT {
-            let reply = self.transport.send(&outgoing).await?;
+            let signed = credentials.map(|credentials| credentials.sign(&outgoing));
+            let reply = self.transport.send(signed.as_ref().unwrap_or(&outgoing)).await?;
             *answered = true;
             match reply.headers().get(LOCATION) {
                 Some(location) if redirect::is_followed(reply.status()) => {
                     outgoing = redirect::follow(outgoing, reply.status(), location.as_bytes())?;
+                    credentials = credentials.map_or(Ok(None), |own| own.follow(&outgoing.url))?;
                 }
                 _ => return response::read(reply, self.max_response_size).await,
             }
         }
         Err(Fault::TooManyRedirects)
+    }
+
+    async fn timed(
+        &self,
+        exchange: impl Future<Output = Result<HttpResponse, Fault>>,
+    ) -> Result<HttpResponse, Fault> {
+        tokio::runtime::Handle::try_current().map_err(|_| Fault::NoRuntime)?;
+        let timed = tokio::time::timeout(self.timeout, exchange).await;
+        timed.map_err(|_| Fault::Timeout(self.timeout))?
+    }
+
+    /// Sends one hop, with no idempotency key. The caller scrubs.
+    #[cfg(any(feature = "gmail", feature = "slack"))]
+    pub(super) async fn send_once(
+        &self,
+        request: &HttpRequest,
+        repeatable: bool,
+    ) -> Result<HttpResponse, Failure> {
+        let exchange = async {
+            let reply = self.transport.send(&Outgoing::new(request, "")?).await?;
+            response::read(reply, self.max_response_size).await
+        };
+        self.timed(exchange).await.map_err(|fault| fault.into_failure(false, repeatable))
     }
 }
 
@@ -58,13 +100,15 @@ impl Http for HttpClient {
         context: &CallContext,
     ) -> Result<HttpResponse, Failure> {
         let mut answered = false;
-        let outcome = async {
-            let outgoing = Outgoing::new(&request, context.idempotency_key())?;
-            tokio::runtime::Handle::try_current().map_err(|_| Fault::NoRuntime)?;
-            let exchange = self.exchange(outgoing, &mut answered);
-            let timed = tokio::time::timeout(self.timeout, exchange).await;
-            timed.map_err(|_| Fault::Timeout(self.timeout))?
-        };
-        outcome.await.map_err(|fault| fault.into_failure(answered, context.is_repeatable()))
+        match self.timed(self.exchange(&request, context.idempotency_key(), &mut answered)).await {
+            Ok(response) => Ok(self.scrubber.members(response.as_object()).into()),
+            Err(fault) => {
+                Err(self.scrubber.failure(fault.into_failure(answered, context.is_repeatable())))
+            }
+        }
+    }
+
+    fn connections(&self) -> Vec<Connection> {
+        self.connections.keys().map(|name| Connection::new(name).with_toolkit("http")).collect()
     }
 }

@@ -12,10 +12,13 @@ use url::Url;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
+    #[error("the connection `{name}` is not set up; the HTTP client has: {known}")]
+    UnknownConnection { name: String, known: String },
     #[error(
-        "the connection `{0}` is unknown: this HTTP client has no connections, so remove `connection`"
+        "the connection `{connection}` is not for {origin}: check the URL's scheme, host and \
+         port, or add them to the connection's hosts"
     )]
-    UnknownConnection(String),
+    ForeignHost { connection: String, origin: String },
     #[error("the method is not valid: use GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS")]
     Method,
     #[error("the URL is not valid ({0}): write it in full, such as `https://shop.example/orders`")]
@@ -44,6 +47,11 @@ pub(super) enum Fault {
          if you trust it, send the request there"
     )]
     BodyRedirected(String),
+    #[error(
+        "the server redirected to a URL that holds the secret of the connection `{0}` and is not \
+         on one of its hosts"
+    )]
+    SecretRedirected(String),
     #[error(
         "the response body is larger than {limit} bytes: ask for less, or raise `max_response_size`"
     )]
@@ -78,7 +86,8 @@ impl Fault {
 
     pub(super) fn code(&self) -> &'static str {
         match self {
-            Self::UnknownConnection(_) => "unknown_connection",
+            Self::UnknownConnection { .. } => "unknown_connection",
+            Self::ForeignHost { .. } => "wrong_host",
             Self::Method => "invalid_method",
             Self::Url(_) => "invalid_url",
             Self::Header(_) => "invalid_header",
@@ -88,7 +97,9 @@ impl Fault {
             Self::Interrupted { .. } => "request_interrupted",
             Self::Timeout(_) => "timeout",
             Self::TooManyRedirects => "too_many_redirects",
-            Self::Location | Self::BodyRedirected(_) => "redirect_refused",
+            Self::Location | Self::BodyRedirected(_) | Self::SecretRedirected(_) => {
+                "redirect_refused"
+            }
             Self::TooLarge { .. } => "response_too_large",
             Self::Binary { .. } => "binary_response",
             Self::NoRuntime => "no_runtime",

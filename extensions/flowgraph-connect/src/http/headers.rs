@@ -29,7 +29,7 @@ pub(super) fn checked<'a>(
                 "the name of header number {place} is not valid: use letters, digits and hyphens"
             ))
         })?;
-        if RESERVED.contains(&name.as_str()) {
+        if is_reserved(&name) {
             return Err(Fault::Header(format!("a flow cannot set the header `{name}`: remove it")));
         }
         let value = encode::text(value);
@@ -41,6 +41,10 @@ pub(super) fn checked<'a>(
         headers.append(name, value);
     }
     Ok(headers)
+}
+
+pub(super) fn is_reserved(name: &HeaderName) -> bool {
+    RESERVED.contains(&name.as_str())
 }
 
 pub(super) fn add_idempotency_key(headers: &mut HeaderMap, key: &str) {

@@ -1,8 +1,10 @@
 //! The HTTP capability: [`HttpClient`] sends the requests of `http_request` nodes.
 
-mod allowed;
+pub(crate) mod allowed;
 mod builder;
 mod client;
+mod connection;
+mod credentials;
 mod encode;
 mod fault;
 mod guard;
@@ -13,7 +15,10 @@ mod redirect;
 mod request;
 mod resolver;
 mod response;
+#[cfg(any(feature = "gmail", feature = "slack"))]
+pub(crate) mod service;
 mod transport;
 
 pub use builder::{BuildError, HttpClientBuilder};
 pub use client::HttpClient;
+pub use connection::HttpConnection;

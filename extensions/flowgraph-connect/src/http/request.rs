@@ -7,6 +7,7 @@ use reqwest::Method;
 use reqwest::header::HeaderMap;
 use url::Url;
 
+#[derive(Clone)]
 pub(super) struct Outgoing {
     pub(super) method: Method,
     /// Always http or https.
@@ -17,9 +18,6 @@ pub(super) struct Outgoing {
 
 impl Outgoing {
     pub(super) fn new(request: &HttpRequest, idempotency_key: &str) -> Result<Self, Fault> {
-        if let Some(name) = request.connection() {
-            return Err(Fault::UnknownConnection(name.into()));
-        }
         let method = request.method().to_ascii_uppercase().parse().ok();
         let method = method.filter(|method| *method != Method::CONNECT).ok_or(Fault::Method)?;
 

@@ -76,6 +76,12 @@ impl Scrubber {
         ScrubStream::new(self.0.clone(), Reading::ALL)
     }
 
+    /// Scrubs the values of a record. Its keys are the engine's own.
+    #[cfg(any(feature = "config", feature = "http"))]
+    pub(crate) fn members(&self, record: &Object) -> Object {
+        record.iter().map(|(key, value)| (key, self.value(value.clone()))).collect()
+    }
+
     /// None if `value` holds no secret, so that it stays shared.
     fn changed(&self, value: &Value) -> Option<Value> {
         match value {

@@ -1,1 +1,18 @@
-//! Slack.
+//! Slack as a tool: `slack_post_message`, of the toolkit `slack`.
+//!
+//! ```
+//! use flowgraph::capability::Tools;
+//! use flowgraph_connect::slack::{Slack, SlackConnection};
+//!
+//! let slack = Slack::builder().connection("team", SlackConnection::new("xoxb-1-2-3")).build()?;
+//! assert_eq!(slack.contracts()[0].name(), "slack_post_message");
+//! # Ok::<(), flowgraph_connect::http::BuildError>(())
+//! ```
+
+mod builder;
+mod message;
+mod reply;
+mod tools;
+
+pub use builder::{SlackBuilder, SlackConnection};
+pub use tools::Slack;

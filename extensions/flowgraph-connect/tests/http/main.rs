@@ -1,6 +1,7 @@
 //! The HTTP client against servers that the tests start on loopback.
 #![cfg(test)]
 
+mod connections;
 mod failures;
 mod redirects;
 mod requests;
