@@ -1,0 +1,161 @@
+use super::expand::Variables;
+use super::reader::{Entry, Read, Source};
+use super::{Capabilities, ConfigError};
+use crate::secrets::Scrubber;
+use flowgraph::{Object, decode_text};
+use std::io::Read as _;
+use std::path::Path;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+const FORMAT: usize = 1;
+const LARGEST: usize = 1 << 20;
+const SECTIONS: [&str; 8] =
+    ["format", "connections", "http", "models", "mcp", "code", "profiles", "secrets"];
+
+/// A key, the feature that it needs, and whether that is on.
+const FEATURES: [(&str, &str, bool); 15] = [
+    ("connections.slack", "slack", cfg!(feature = "slack")),
+    ("connections.gmail", "gmail", cfg!(feature = "gmail")),
+    ("connections", "http", cfg!(feature = "http")),
+    ("http", "http", cfg!(feature = "http")),
+    ("models", "models", cfg!(feature = "models")),
+    ("mcp", "mcp", cfg!(feature = "mcp")),
+    ("code.python", "process", cfg!(feature = "process")),
+    ("code.shell", "process", cfg!(feature = "process")),
+    ("code.env", "process", cfg!(feature = "process")),
+    ("code.plain_env", "process", cfg!(feature = "process")),
+    ("code.directory", "process", cfg!(feature = "process")),
+    ("code.javascript", "javascript", cfg!(feature = "javascript")),
+    ("code.max_memory", "javascript", cfg!(feature = "javascript")),
+    ("code.max_concurrency", "javascript", cfg!(feature = "javascript")),
+    ("code", "javascript", cfg!(any(feature = "javascript", feature = "process"))),
+];
+
+/// The settings of a `flowgraph.toml`. The default is that of an empty file: HTTP to public
+/// addresses and JavaScript, as far as their features are on.
+#[derive(Clone, Default)]
+pub struct Config {
+    #[cfg(feature = "http")]
+    connections: super::connections::Connections,
+    #[cfg(feature = "models")]
+    models: Option<crate::models::ModelsBuilder>,
+    #[cfg(feature = "mcp")]
+    servers: Vec<super::mcp::McpServer>,
+    #[cfg(any(feature = "javascript", feature = "process"))]
+    code: super::code::Languages,
+    profiles: Object,
+    scrubber: Scrubber,
+}
+
+impl Config {
+    /// Reads a file, with this process's environment. Its paths start at its own folder.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let (path, mut bytes) = (std::path::absolute(path)?, Vec::new());
+        std::fs::File::open(&path)?.take(LARGEST as u64 + 1).read_to_end(&mut bytes)?;
+        Self::decode(&bytes, path.parent(), |name| std::env::var(name).ok())
+    }
+
+    /// Reads a file's content, in UTF-8 or UTF-16. `variables` gives the value of each `${NAME}`.
+    pub fn parse(
+        bytes: &[u8],
+        variables: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
+        Self::decode(bytes, None, variables)
+    }
+
+    /// Adds to `http.allow_hosts`.
+    #[cfg(feature = "http")]
+    #[must_use]
+    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
+        self.connections.http = self.connections.http.allow_host(host);
+        self
+    }
+
+    /// Each `[profiles.NAME]` table as JSON, by its name. They are not checked here.
+    pub fn profiles(&self) -> &Object {
+        &self.profiles
+    }
+
+    /// Builds the capabilities. This starts or reaches each MCP server, and nothing else.
+    pub async fn connect(&self) -> Result<Capabilities, ConfigError> {
+        let capabilities = self.build(Capabilities::new(self.scrubber.clone())).await;
+        capabilities.map_err(|error| match error {
+            ConfigError::Setup { reason } => {
+                ConfigError::Setup { reason: self.scrubber.text(&reason).into() }
+            }
+            other => other,
+        })
+    }
+
+    async fn build(&self, capabilities: Capabilities) -> Read<Capabilities> {
+        #[cfg(feature = "http")]
+        let capabilities = self.connections.add_to(capabilities)?;
+        #[cfg(feature = "models")]
+        let capabilities = super::models::add_to(capabilities, self.models.clone())?;
+        #[cfg(any(feature = "javascript", feature = "process"))]
+        let capabilities = self.code.add_to(capabilities);
+        #[cfg(feature = "mcp")]
+        let capabilities = super::mcp::add_to(capabilities, &self.servers).await?;
+        Ok(capabilities)
+    }
+
+    fn decode(
+        bytes: &[u8],
+        folder: Option<&Path>,
+        lookup: impl Fn(&str) -> Option<String>,
+    ) -> Read<Self> {
+        if bytes.len() > LARGEST {
+            let reason = format!("the file is larger than {LARGEST} bytes");
+            return Err(ConfigError::Unreadable { reason });
+        }
+        let text = decode_text(bytes)
+            .map_err(|error| ConfigError::Unreadable { reason: error.to_string() })?;
+        // The parser keeps the line ends within a string as they are.
+        let text = &*text.replace("\r\n", "\n");
+        // The error's own `Display` shows the line.
+        let table = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().unwrap_or_default().start;
+            ConfigError::at(text, offset, format!("not valid TOML: {}", error.message()))
+        })?;
+        let table = table.into_inner();
+        let format = table.get("format").and_then(|format| format.get_ref().as_integer());
+        if format.is_some_and(|format| format.as_str().parse().is_ok_and(|n: usize| n > FORMAT)) {
+            return Err(ConfigError::NewerFormat);
+        }
+        let variables = Variables::collect(text, &table, lookup)?;
+        let source = Source { text, variables, folder, secrets: Default::default() };
+        let config = Self::read(&Entry::root(&source, &Spanned::new(0..0, DeValue::Table(table))))?;
+        Ok(Self { scrubber: Scrubber::new(source.secrets.take()), ..config })
+    }
+
+    fn read(root: &Entry<'_>) -> Read<Self> {
+        root.only(&SECTIONS)?;
+        root.optional("format", Entry::count)?;
+        for (key, feature, on) in FEATURES {
+            if !on && key.split('.').try_fold(root.clone(), |entry, key| entry.get(key)).is_some() {
+                return Err(ConfigError::FeatureOff { key: key.into(), feature });
+            }
+        }
+        root.list("secrets", Entry::secret)?;
+        let profiles = root.named("profiles")?.into_iter();
+        Ok(Self {
+            #[cfg(feature = "http")]
+            connections: super::connections::Connections::read(root)?,
+            #[cfg(feature = "models")]
+            models: root.optional("models", super::models::read)?,
+            #[cfg(feature = "mcp")]
+            servers: super::mcp::read(root)?,
+            #[cfg(any(feature = "javascript", feature = "process"))]
+            code: root.optional("code", super::code::Languages::read)?.unwrap_or_default(),
+            profiles: profiles.map(|(name, it)| Ok((name, it.object()?))).collect::<Read<_>>()?,
+            scrubber: Scrubber::default(),
+        })
+    }
+}
+
+impl std::fmt::Debug for Config {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Config").finish_non_exhaustive()
+    }
+}
