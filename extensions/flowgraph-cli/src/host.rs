@@ -1,10 +1,10 @@
 //! What the command line supplies to a flow.
 
+use crate::config;
 use crate::error::CliError;
 use crate::files::{self, Neighbours};
 use crate::output::Output;
 use flowgraph::{Value, value};
-use flowgraph_connect::http::HttpClient;
 use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
@@ -13,30 +13,37 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-pub(crate) struct MockArgs {
+pub(crate) struct SupplyArgs {
     /// Replace every capability by this script, and make the clock virtual
     #[arg(long, value_name = "FILE")]
     mocks: Option<PathBuf>,
+    /// Set up connections, models, MCP servers and code from this TOML file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
-impl MockArgs {
-    fn read(&self) -> Result<Option<(Mocks, Value)>, CliError> {
+impl SupplyArgs {
+    fn mocks(&self) -> Result<Option<(Mocks, Value)>, CliError> {
         let Some(path) = &self.mocks else { return Ok(None) };
         let document = files::document(path)?;
         Ok(Some((Mocks::try_from(&document).map_err(CliError::file(path))?, document)))
     }
 
     /// An engine that can check the flow in the file `flow`.
-    pub(crate) fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
+    pub(crate) async fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
         let engine = Engine::new().with_resolver(Neighbours::of(flow));
-        Ok(self.read()?.map(|(mocks, _)| mocks).into_iter().fold(engine, Engine::with_mocks))
+        let mocks = self.mocks()?.map(|(mocks, _)| mocks);
+        if mocks.is_none() && self.config.is_none() {
+            return Ok(engine);
+        }
+        config::equip(engine, self.config.as_deref(), &[], mocks).await
     }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct HostArgs {
     #[command(flatten)]
-    mocks: MockArgs,
+    supply: SupplyArgs,
     /// Let HTTP requests reach this loopback or private host, given as HOST or HOST:PORT
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
@@ -44,14 +51,14 @@ pub(crate) struct HostArgs {
 
 pub(crate) struct Host {
     pub(crate) engine: Engine,
-    /// The mocks and allowed hosts, to be stored with a run. A run that was mocked must never go on
-    /// with real calls because a flag was forgotten.
+    /// The mocks, the allowed hosts and the config's path, to be stored with a run. A run that was
+    /// mocked must never go on with real calls because a flag was forgotten.
     pub(crate) settings: Value,
 }
 
 impl HostArgs {
     /// `remembered` holds the settings that a stored run started with.
-    pub(crate) fn host(
+    pub(crate) async fn host(
         &self,
         store: Option<&SqliteStore>,
         remembered: &Value,
@@ -61,12 +68,17 @@ impl HostArgs {
             let document: Value = remembered["mocks"].as_str()?.parse().ok()?;
             Some((Mocks::try_from(&document).ok()?, document))
         };
-        let mocks = self.mocks.read()?.or_else(stored_mocks);
+        let (mocks, document) = self.supply.mocks()?.or_else(stored_mocks).unzip();
+        let file = self.supply.config.as_deref().or(remembered["config"].as_str().map(Path::new));
         let mut hosts = self.allow_host.clone();
         hosts.extend(
             remembered["allow_host"].elements().iter().filter_map(Value::as_str).map(String::from),
         );
-        let settings = value!({"mocks": mocks.as_ref().map(|(_, document)| document.to_string()), "allow_host": hosts});
+        let settings = value!({
+            "mocks": document.map(|document| document.to_string()),
+            "allow_host": hosts,
+            "config": file.filter(|_| store.is_some()).map(config::to_remember).transpose()?,
+        });
         let mut engine = match store {
             Some(store) => Engine::new()
                 .with_store(store.clone())
@@ -74,18 +86,10 @@ impl HostArgs {
                 .with_claims(store.clone()),
             None => Engine::new().with_memory(MemoryStore::new()).with_claims(MemoryStore::new()),
         };
-        if let Some((mocks, _)) = mocks {
-            return Ok(Host { engine: engine.with_mocks(mocks), settings });
-        }
-        if !output.json && std::io::stdin().is_terminal() {
+        if mocks.is_none() && !output.json && std::io::stdin().is_terminal() {
             engine = engine.with_approver(TerminalApprover::new());
         }
-        let http = hosts.iter().fold(HttpClient::builder(), |http, host| http.allow_host(host));
-        Ok(Host {
-            engine: engine
-                .with_http(http.build().map_err(|error| CliError::Usage(error.to_string()))?),
-            settings,
-        })
+        Ok(Host { engine: config::equip(engine, file, &hosts, mocks).await?, settings })
     }
 
     /// The host that goes on with a stored run.
@@ -100,6 +104,7 @@ impl HostArgs {
             &Engine::new().with_store(store.clone()).metadata(run).await?,
             output,
         )
+        .await
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `flowgraph` binary: wiring and printing.
 
 mod commands;
+mod config;
 mod driving;
 mod error;
 mod files;

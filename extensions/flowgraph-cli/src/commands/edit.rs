@@ -1,7 +1,7 @@
 use crate::error::CliError;
 use crate::files;
 use crate::flow_file::FlowFile;
-use crate::host::MockArgs;
+use crate::host::SupplyArgs;
 use crate::output::{Exit, Output, note, say};
 use flowgraph::value;
 use flowgraph_ops::{apply, diff, parse_ops};
@@ -18,13 +18,13 @@ pub(crate) struct Args {
     #[arg(long)]
     layout: bool,
     #[command(flatten)]
-    mocks: MockArgs,
+    supply: SupplyArgs,
 }
 
 impl Args {
-    pub(crate) fn execute(self, output: Output) -> Result<Exit, CliError> {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let (mut file, validator) =
-            (FlowFile::read(&self.flow)?, self.mocks.engine(&self.flow)?.validator());
+            (FlowFile::read(&self.flow)?, self.supply.engine(&self.flow).await?.validator());
         let batch = self.ops.as_deref().map(files::document).transpose()?.unwrap_or(value!([]));
         let applied = parse_ops(&batch).and_then(|mut ops| {
             if self.layout {

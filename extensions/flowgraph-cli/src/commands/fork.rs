@@ -34,7 +34,7 @@ impl Args {
         let Host { engine, settings } =
             self.host.host_of(&self.db.open().await?, &self.run, output).await?;
         let engine = engine.with_resolver(Neighbours::of(&self.flow));
-        let flow = super::run::compile(&engine, &FlowFile::read(&self.flow)?, output)?;
+        let flow = super::run::compile(&engine, &settings, &FlowFile::read(&self.flow)?, output)?;
         let fork = self
             .run_id
             .iter()

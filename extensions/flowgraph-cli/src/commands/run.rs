@@ -1,3 +1,4 @@
+use crate::config;
 use crate::driving::{TraceArgs, drive};
 use crate::error::CliError;
 use crate::files::{self, Neighbours};
@@ -95,9 +96,11 @@ impl Args {
                 }
             }
         }
-        let Host { engine, settings } = self.host.host(store.as_ref(), &Value::Null, output)?;
+        let Host { engine, settings } =
+            self.host.host(store.as_ref(), &Value::Null, output).await?;
         let engine = engine.with_resolver(Neighbours::of(&self.flow));
-        let run = engine.run(&compile(&engine, &file, output)?, options.metadata(settings))?;
+        let flow = compile(&engine, &settings, &file, output)?;
+        let run = engine.run(&flow, options.metadata(settings))?;
         Ok(drive(run, store.is_some(), output).await)
     }
 
@@ -128,6 +131,7 @@ impl Args {
 
 pub(super) fn compile(
     engine: &Engine,
+    settings: &Value,
     file: &FlowFile,
     output: Output,
 ) -> Result<Flow, StartError> {
@@ -135,5 +139,9 @@ pub(super) fn compile(
     if !output.json {
         file.show(flow.as_ref().map_or_else(InvalidGraph::diagnostics, Flow::warnings));
     }
-    Ok(flow?)
+    let flow = flow?;
+    if settings["mocks"].is_null() {
+        config::check_connections(engine, &file.graph)?;
+    }
+    Ok(flow)
 }

@@ -1,6 +1,6 @@
 use crate::error::CliError;
 use crate::flow_file::FlowFile;
-use crate::host::MockArgs;
+use crate::host::SupplyArgs;
 use crate::output::{Exit, Output, note, say, to_value};
 use flowgraph::Object;
 use std::path::PathBuf;
@@ -13,13 +13,13 @@ pub(crate) struct Args {
     #[arg(long)]
     fix: bool,
     #[command(flatten)]
-    mocks: MockArgs,
+    supply: SupplyArgs,
 }
 
 impl Args {
-    pub(crate) fn execute(self, output: Output) -> Result<Exit, CliError> {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let (mut file, validator) =
-            (FlowFile::read(&self.flow)?, self.mocks.engine(&self.flow)?.validator());
+            (FlowFile::read(&self.flow)?, self.supply.engine(&self.flow).await?.validator());
         let fixed = self.fix.then(|| validator.fix(&file.graph));
         let plain = std::cell::LazyCell::new({
             let graph = file.graph.clone();

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod author;
+mod config;
 mod crashes;
 mod run;
 mod stored;
