@@ -34,6 +34,11 @@ impl Transport {
                 })
                 // A proxy would look names up itself, out of the guard's sight.
                 .no_proxy()
+                // Another crate in the build may turn on these features of reqwest.
+                .no_gzip()
+                .no_brotli()
+                .no_deflate()
+                .no_zstd()
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
                 .connect_timeout(connect_timeout)
