@@ -15,3 +15,12 @@ mod agents {}
 
 #[doc = include_str!("../../docs/models.md")]
 mod models {}
+
+#[doc = include_str!("../../docs/code.md")]
+mod code {}
+
+#[doc = include_str!("../../docs/http.md")]
+mod http {}
+
+#[doc = include_str!("../../docs/mcp.md")]
+mod mcp {}

@@ -1,7 +1,7 @@
 //! Checks the YAML examples of the manual. The word after `yaml` says what a block is, if not a flow.
 #![cfg(test)]
 
-use flowgraph::{Limits, read_document};
+use flowgraph::{Graph, GraphBuilder, Limits, Node, read_document};
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::{Case, Mocks};
 
@@ -15,6 +15,17 @@ fn every_yaml_block_works() {
             let document = read_document(yaml.as_bytes(), &Limits::default()).unwrap();
             match what.trim() {
                 "mocks" => drop(Mocks::try_from(&document).unwrap()),
+                "nodes" => {
+                    let nodes = document
+                        .elements()
+                        .iter()
+                        .map(|node| node.as_object().cloned().unwrap().into());
+                    let graph = nodes.fold(
+                        Graph::builder().node(Node::new("start", "trigger")),
+                        GraphBuilder::then,
+                    );
+                    assert_eq!(Engine::new().compile(&graph.build()).unwrap().warnings(), []);
+                }
                 "case" => futures::executor::block_on(
                     Case::try_from(&document).unwrap().check(&Engine::new()),
                 )

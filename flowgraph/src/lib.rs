@@ -60,8 +60,9 @@ pub use limits::Limits;
 pub use op::Op;
 pub use profile::Profile;
 pub use schema::{ParameterError, Schema, SchemaError};
-pub use time::Timestamp;
+pub use time::{Timestamp, parse_duration};
 pub use value::{Array, ConvertError, Number, Object, Text, Value};
+pub use wording::{listing, nearest};
 
 /// Shared by the core crates, which are released together. No promise of compatibility covers it.
 #[doc(hidden)]

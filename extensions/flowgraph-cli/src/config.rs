@@ -2,7 +2,8 @@
 
 use crate::error::CliError;
 use crate::files;
-use flowgraph::{Graph, Value};
+use flowgraph::capability::Artifacts;
+use flowgraph::{Graph, Profile, Value};
 use flowgraph_connect::config::{Config, ConfigError};
 use flowgraph_exec::mock::Mocks;
 use flowgraph_exec::{Engine, StartError};
@@ -14,8 +15,13 @@ pub(crate) async fn equip(
     file: Option<&Path>,
     hosts: &[String],
     mocks: Option<Mocks>,
+    artifacts: impl Artifacts + Clone + 'static,
 ) -> Result<Engine, CliError> {
     let config = file.map(|path| read(path, mocks.is_some())).transpose()?.unwrap_or_default();
+    let with =
+        |engine: Engine, (name, profile): (_, &Profile)| engine.with_profile(name, profile.clone());
+    let engine = config.profiles().fold(engine, with).with_artifacts(artifacts.clone());
+    let config = config.artifacts(std::sync::Arc::new(artifacts));
     if let Some(mocks) = mocks {
         return Ok(engine.with_mocks(mocks));
     }

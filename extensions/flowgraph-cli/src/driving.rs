@@ -26,8 +26,18 @@ impl TraceArgs {
     }
 }
 
+pub(crate) async fn drive(run: Run, stored: bool, output: Output) -> Exit {
+    let outcome = outcome_of(run, stored, output).await;
+    let exit = report(&outcome, output);
+    if stored && !output.json && outcome.status() == Status::Waiting {
+        let run = outcome.run_id();
+        note(format_args!("go on with `flowgraph answer` or `flowgraph resume {run}`"));
+    }
+    exit
+}
+
 /// Ctrl-C suspends a stored run, and cancels any other.
-pub(crate) async fn drive(mut run: Run, stored: bool, output: Output) -> Exit {
+pub(crate) async fn outcome_of(mut run: Run, stored: bool, output: Output) -> Outcome {
     let events =
         (!output.json && std::io::stderr().is_terminal()).then(|| progress::show(run.events()));
     let handle = run.handle();
@@ -41,15 +51,7 @@ pub(crate) async fn drive(mut run: Run, stored: bool, output: Output) -> Exit {
         }
         tokio::signal::ctrl_c().await.ok().map(|()| std::process::exit(INTERRUPTED))
     });
-    let outcome = futures::join!(run, futures::future::OptionFuture::from(events)).0;
-    let exit = report(&outcome, output);
-    if stored && !output.json && outcome.status() == Status::Waiting {
-        note(format_args!(
-            "go on with `flowgraph answer` or `flowgraph resume {}`",
-            outcome.run_id()
-        ));
-    }
-    exit
+    futures::join!(run, futures::future::OptionFuture::from(events)).0
 }
 
 pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
@@ -71,6 +73,9 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
                 request.id(),
                 request.message()
             ));
+            if !request.subject().is_null() {
+                note(format_args!("  about {}", request.subject()));
+            }
         }
         if let Some(error) = outcome.error() {
             let place = if error.node().is_empty() {
@@ -79,6 +84,14 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
                 format!(" at {}", error.node())
             };
             note(format_args!("error[{}]{place}: {}", error.code(), error.message()));
+        }
+        let spent = outcome.usage().total();
+        if spent.model_calls() > 0 {
+            let (models, tools) = (spent.model_calls(), spent.tool_calls());
+            note(format_args!(
+                "tokens: {}; model calls: {models}; tool calls: {tools}",
+                spent.tokens()
+            ));
         }
         note(format_args!(
             "run {} {} after {}",
@@ -90,9 +103,5 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
             say(format_args!("{:#}", Value::from_iter(outcome.output())));
         }
     }
-    match outcome.status() {
-        Status::Completed => Exit::Done,
-        Status::Waiting => Exit::Waiting,
-        _ => Exit::Faulty,
-    }
+    Exit::of(outcome.status())
 }

@@ -1,5 +1,5 @@
 use crate::output::Exit;
-use flowgraph_exec::{AnswerError, StartError, StoredRunError};
+use flowgraph_exec::{AnswerError, MessageError, ReviewError, StartError, StoredRunError};
 use flowgraph_store::StoreError;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,10 @@ pub(crate) enum CliError {
     Run(#[from] StoredRunError),
     #[error(transparent)]
     Answer(#[from] AnswerError),
+    #[error(transparent)]
+    Message(#[from] MessageError),
+    #[error(transparent)]
+    Review(#[from] ReviewError),
 }
 
 impl From<StartError> for CliError {
@@ -40,7 +44,10 @@ impl CliError {
         match self {
             Self::Usage(_) => "usage",
             Self::File { .. } => "unusable_file",
-            Self::Run(error) => error.code(),
+            Self::Run(error) | Self::Message(MessageError::Stored(error)) => error.code(),
+            Self::Message(MessageError::Ended) => "run_ended",
+            Self::Message(_) => "usage",
+            Self::Review(_) => "review_failed",
             Self::Answer(AnswerError::Answered(_)) => "already_answered",
             Self::Answer(AnswerError::NotOpen(_)) => "not_open",
             Self::Answer(AnswerError::Invalid(_)) => "invalid_answer",

@@ -36,7 +36,7 @@ impl SupplyArgs {
         if mocks.is_none() && self.config.is_none() {
             return Ok(engine);
         }
-        config::equip(engine, self.config.as_deref(), &[], mocks).await
+        config::equip(engine, self.config.as_deref(), &[], mocks, MemoryStore::new()).await
     }
 }
 
@@ -89,7 +89,11 @@ impl HostArgs {
         if mocks.is_none() && !output.json && std::io::stdin().is_terminal() {
             engine = engine.with_approver(TerminalApprover::new());
         }
-        Ok(Host { engine: config::equip(engine, file, &hosts, mocks).await?, settings })
+        let engine = match store {
+            Some(store) => config::equip(engine, file, &hosts, mocks, store.clone()).await?,
+            None => config::equip(engine, file, &hosts, mocks, MemoryStore::new()).await?,
+        };
+        Ok(Host { engine, settings })
     }
 
     /// The host that goes on with a stored run.

@@ -3,7 +3,7 @@
 use crate::error::CliError;
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::printable;
-use flowgraph_exec::{AnswerError, StartError, StoredRunError};
+use flowgraph_exec::{AnswerError, StartError, Status, StoredRunError};
 use std::fmt::Display;
 use std::io::Write;
 
@@ -16,6 +16,14 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    pub(crate) fn of(status: Status) -> Self {
+        match status {
+            Status::Completed => Self::Done,
+            Status::Waiting => Self::Waiting,
+            _ => Self::Faulty,
+        }
+    }
+
     pub(crate) fn faulty_if(faulty: bool) -> Self {
         if faulty { Self::Faulty } else { Self::Done }
     }

@@ -1,13 +1,18 @@
 //! A line on the terminal for each thing that happens in a run.
 
 use crate::output::note;
+use flowgraph::Text;
 use flowgraph_exec::{Event, Events};
 use futures::StreamExt;
+use std::collections::HashMap;
 
 /// Passes of a loop after this many are shown only by their calls and failures.
 const SHOWN_PASSES: usize = 20;
 
 pub(crate) async fn show(mut events: Events) {
+    // By call: its node, and the line that a model has begun. Whole lines keep agents apart.
+    let mut begun = HashMap::<Text, (Text, String)>::new();
+    let said = |node: &Text, line: &str| note(format_args!("  {node} | {line}"));
     while let Some(event) = events.next().await {
         match event {
             Event::NodeFinished { place, .. } | Event::NodeSkipped { place, .. }
@@ -32,6 +37,17 @@ pub(crate) async fn show(mut events: Events) {
                     String::new()
                 };
                 note(format_args!("  calling  {}  {}{again}", call.node(), call.kind().as_str()));
+            }
+            Event::Text { node, key, text, .. } => {
+                let (node, line) = begun.entry(key).or_insert((node, String::new()));
+                line.push_str(&text);
+                if let Some(end) = text.rfind('\n').map(|at| line.len() - text.len() + at) {
+                    line.drain(..=end).as_str().lines().for_each(|whole| said(node, whole));
+                }
+            }
+            Event::CallFinished { key, .. } => {
+                let rest = begun.remove(&key).filter(|(_, line)| !line.is_empty());
+                rest.iter().for_each(|(node, line)| said(node, line));
             }
             _ => {}
         }

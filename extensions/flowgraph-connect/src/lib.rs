@@ -3,6 +3,12 @@
 //! | Feature | Type | Serves |
 //! |---|---|---|
 //! | `http` (default) | `http::HttpClient` | `http_request` nodes |
+//! | `models` | `models::Models` | `agent` nodes |
+//! | `mcp` | `mcp::McpClient` | the tools of an MCP server |
+//! | `slack`, `gmail` | `slack::Slack`, `gmail::Gmail` | a tool each |
+//! | `javascript`, `process` | `code::CodeRunner` | `code` nodes: JavaScript; Python and shell |
+//! | `config` | `config::Config` | all of those, from a `flowgraph.toml` |
+//! | `secrets` | `secrets::Scrubber` | keeping secrets out of results |
 //! | `terminal` | `terminal::TerminalApprover` | approvals, at a prompt |
 //!
 //! ```

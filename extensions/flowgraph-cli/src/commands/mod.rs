@@ -8,7 +8,9 @@ mod edit;
 mod fork;
 mod kinds;
 mod merge;
+mod message;
 mod resume;
+mod review;
 mod run;
 mod runs;
 mod schema;
@@ -27,6 +29,8 @@ pub(crate) enum Command {
     Resume(resume::Args),
     /// Answer a request of a stored run, and go on with it
     Answer(answer::Args),
+    /// Write to an agent of a stored run
+    Message(message::Args),
     /// Cancel a stored run
     Cancel(cancel::Args),
     /// List the stored runs, newest first
@@ -35,6 +39,8 @@ pub(crate) enum Command {
     Show(show::Args),
     /// Repeat a stored run on an edited flow, reusing the calls that are unchanged
     Fork(fork::Args),
+    /// Ask a model what would improve the flow of a stored run that has completed
+    Review(review::Args),
     /// Run case files with their mocks
     Test(test::Args),
     /// Find every fault of a flow
@@ -59,6 +65,8 @@ impl Command {
             Self::Run(args) => args.execute(output).await,
             Self::Resume(args) => args.execute(output).await,
             Self::Answer(args) => args.execute(output).await,
+            Self::Message(args) => args.execute(output).await,
+            Self::Review(args) => args.execute(output).await,
             Self::Cancel(args) => args.execute(output).await,
             Self::Runs(args) => args.execute(output).await,
             Self::Show(args) => args.execute(output).await,

@@ -47,6 +47,9 @@ pub(crate) struct Args {
     /// Make a node emit the item or items in a file in place of running
     #[arg(long, value_name = "NODE=FILE", value_parser = assignment)]
     pin: Vec<(String, String)>,
+    /// If the run completes, ask a model what would improve the flow
+    #[arg(long, conflicts_with = "no_trace")]
+    review: bool,
     #[command(flatten)]
     trace: TraceArgs,
     #[command(flatten)]
@@ -78,7 +81,7 @@ fn input_value(graph: &Graph, name: &str, text: &str) -> Value {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let file = FlowFile::read(&self.flow)?;
-        let options = self.options(&file.graph)?.trace(self.trace.wanted(output));
+        let options = self.options(&file.graph)?.trace(self.trace.wanted(output) || self.review);
         let store = match &self.db {
             Some(path) => Some(SqliteStore::open(path).await.map_err(CliError::file(path))?),
             None => None,
@@ -86,6 +89,11 @@ impl Args {
         if let Some((store, id)) = store.as_ref().zip(self.run_id.as_ref()) {
             match self.host.host_of(store, id, output).await {
                 Err(error) if error.code() == "unknown_run" => {}
+                Ok(_) if self.review => {
+                    let advice =
+                        format!("the run exists; resume it, then use `flowgraph review {id}`");
+                    return Err(CliError::Usage(advice));
+                }
                 host => {
                     return Ok(drive(
                         host?.engine.resume(id, self.trace.options(output)).await?,
@@ -101,6 +109,11 @@ impl Args {
         let engine = engine.with_resolver(Neighbours::of(&self.flow));
         let flow = compile(&engine, &settings, &file, output)?;
         let run = engine.run(&flow, options.metadata(settings))?;
+        if self.review {
+            return Ok(
+                super::review::drive(&engine, &file.graph, run, store.is_some(), output).await
+            );
+        }
         Ok(drive(run, store.is_some(), output).await)
     }
 

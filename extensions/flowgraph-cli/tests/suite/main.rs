@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 #![cfg(test)]
 
+mod agents;
 mod author;
 mod config;
 mod crashes;

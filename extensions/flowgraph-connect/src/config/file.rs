@@ -2,7 +2,7 @@ use super::expand::Variables;
 use super::reader::{Entry, Read, Source};
 use super::{Capabilities, ConfigError};
 use crate::secrets::Scrubber;
-use flowgraph::{Object, decode_text};
+use flowgraph::{Profile, Value, decode_text};
 use std::io::Read as _;
 use std::path::Path;
 use toml::Spanned;
@@ -44,7 +44,7 @@ pub struct Config {
     servers: Vec<super::mcp::McpServer>,
     #[cfg(any(feature = "javascript", feature = "process"))]
     code: super::code::Languages,
-    profiles: Object,
+    profiles: Vec<(String, Profile)>,
     scrubber: Scrubber,
 }
 
@@ -72,9 +72,17 @@ impl Config {
         self
     }
 
-    /// Each `[profiles.NAME]` table as JSON, by its name. They are not checked here.
-    pub fn profiles(&self) -> &Object {
-        &self.profiles
+    /// Says where the images and other bytes that MCP tools give are kept.
+    #[cfg(feature = "mcp")]
+    #[must_use]
+    pub fn artifacts(self, to: std::sync::Arc<dyn flowgraph::capability::Artifacts>) -> Self {
+        let servers = self.servers.into_iter().map(|server| server.keeping(to.clone())).collect();
+        Self { servers, ..self }
+    }
+
+    /// The profiles of agents, with their names.
+    pub fn profiles(&self) -> impl Iterator<Item = (&str, &Profile)> {
+        self.profiles.iter().map(|(name, profile)| (name.as_str(), profile))
     }
 
     /// Builds the capabilities. This starts or reaches each MCP server, and nothing else.
@@ -148,10 +156,17 @@ impl Config {
             servers: super::mcp::read(root)?,
             #[cfg(any(feature = "javascript", feature = "process"))]
             code: root.optional("code", super::code::Languages::read)?.unwrap_or_default(),
-            profiles: profiles.map(|(name, it)| Ok((name, it.object()?))).collect::<Read<_>>()?,
+            profiles: profiles
+                .map(|(name, it)| Ok((name.to_string(), profile(&it)?)))
+                .collect::<Read<_>>()?,
             scrubber: Scrubber::default(),
         })
     }
+}
+
+fn profile(entry: &Entry<'_>) -> Read<Profile> {
+    let members = Value::from(entry.object()?);
+    Profile::try_from(&members).map_err(|fault| entry.fault(&format!("is not a profile: {fault}")))
 }
 
 impl std::fmt::Debug for Config {

@@ -3,7 +3,9 @@
 use super::reader::{Entry, Read};
 use super::{Capabilities, ConfigError};
 use crate::mcp::{HttpServer, McpClient, McpClientBuilder, Server, StdioServer};
+use flowgraph::capability::Artifacts;
 use futures::future::join_all;
+use std::sync::Arc;
 
 const SHARED: [&str; 4] = ["trust_hints", "timeout", "connect_timeout", "max_response_size"];
 const STDIO: [&str; 5] = ["command", "args", "env", "plain_env", "directory"];
@@ -14,6 +16,12 @@ pub(super) struct McpServer {
     builder: McpClientBuilder,
     /// As an error quotes it. By mistake it may be a whole command line, with a secret.
     command: Option<String>,
+}
+
+impl McpServer {
+    pub(super) fn keeping(self, artifacts: Arc<dyn Artifacts>) -> Self {
+        Self { builder: self.builder.artifacts(artifacts), ..self }
+    }
 }
 
 pub(super) fn read(root: &Entry<'_>) -> Read<Vec<McpServer>> {

@@ -3,7 +3,7 @@
 use super::reader::{Entry, Read};
 use super::{Capabilities, ConfigError};
 use crate::models::{BuildError, ModelsBuilder, Provider, ProviderKind};
-use flowgraph::internal::listing;
+use flowgraph::listing;
 use std::sync::Arc;
 
 pub(super) fn read(entry: &Entry<'_>) -> Read<ModelsBuilder> {

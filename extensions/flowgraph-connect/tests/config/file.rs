@@ -3,24 +3,24 @@ use flowgraph::{Value, value};
 use flowgraph_connect::config::{Config, ConfigError};
 
 fn profiles(text: impl AsRef<[u8]>) -> Value {
-    parse(text).unwrap().profiles().clone().into()
+    let config = parse(text).unwrap();
+    Value::Object(config.profiles().map(|(name, it)| (name, it.as_object().clone())).collect())
 }
 
 #[test]
 fn profiles_come_out_as_json() {
-    let text = "format = 1\n[profiles.writer]\nturns = 0x1_0\nheat = 0.5\nsince = 2026-01-02\n\
-                tools = ['a', {on = true}]\n[profiles.empty]";
+    let text = "format = 1\n[profiles.writer]\nmax_turns = 0x1_0\ntemperature = 0.5\n\
+                description = 2026-01-02\ntools = ['a']\n[profiles.empty]";
     let writer =
-        value!({"turns": 16, "heat": 0.5, "since": "2026-01-02", "tools": ["a", {"on": true}]});
+        value!({"max_turns": 16, "temperature": 0.5, "description": "2026-01-02", "tools": ["a"]});
     assert_eq!(profiles(text), value!({"writer": writer, "empty": {}}));
 }
 
 #[test]
 fn variables_are_expanded_once_and_only_in_values() {
-    let text =
-        "# ${UNSET}\n[profiles.a]\n'${UNSET}' = ['a${TRICKY}${OTHER}', '$${UNSET} $5 $$ {x} $']";
+    let text = "# ${UNSET}\n[profiles.'${UNSET}']\ntools = ['a${TRICKY}${OTHER}', '$${UNSET} $5 $$ {x} $']";
     let expanded = value!(["a\"\n[mcp.x]\n${KEY}canary-other", "${UNSET} $5 $$ {x} $"]);
-    assert_eq!(profiles(text), value!({"a": {"${UNSET}": expanded}}));
+    assert_eq!(profiles(text), value!({"${UNSET}": {"tools": expanded}}));
 }
 
 #[test]
@@ -44,6 +44,7 @@ fn a_fault_has_its_line_and_no_value() {
         ("\n\n[profile.a]", "line 3: the file has no key `profile`; did you mean `profiles`?"),
         ("xoxb-canary = ''", "line 1: the file has no such key; its keys are `format`"),
         ("profiles.a = 'canary'", "line 1: `profiles.a` must be a table"),
+        ("profiles.a.approval = 'canary'", "line 1: `profiles.a` is not a profile"),
         ("profiles.a.b = nan", "line 1: `profiles.a.b` is out of range"),
     ] {
         assert!(fault(text).starts_with(said), "{text}: {}", fault(text));
@@ -52,10 +53,10 @@ fn a_fault_has_its_line_and_no_value() {
 
 #[test]
 fn a_file_is_read_as_editors_save_it() {
-    let text = "\u{feff}[profiles.a]\r\nb = '''\r\né\r\n'''\r\n";
+    let text = "\u{feff}[profiles.a]\r\nsystem = '''\r\né\r\n'''\r\n";
     let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
     for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-        assert_eq!(profiles(bytes), value!({"a": {"b": "é\n"}}));
+        assert_eq!(profiles(bytes), value!({"a": {"system": "é\n"}}));
     }
     assert!(matches!(parse(b"# \xff"), Err(ConfigError::Unreadable { .. })));
 }
@@ -64,7 +65,7 @@ fn a_file_is_read_as_editors_save_it() {
 fn a_file_past_a_limit_is_refused() {
     assert!(fault(&"#".repeat((1 << 20) + 1)).contains("larger than"));
     let nested = |depth| format!("profiles.a.b = {}{}", "[".repeat(depth), "]".repeat(depth));
-    assert!(parse(nested(30)).is_ok());
+    assert!(fault(&nested(30)).contains("is not a profile"));
     assert!(fault(&nested(31)).contains("nest more than 32"));
     for text in [nested(100_000), "a.".repeat(100_000) + "a = 1"] {
         assert!(fault(&text).starts_with("line 1"));

@@ -1,0 +1,72 @@
+use crate::driving::{outcome_of, report};
+use crate::error::CliError;
+use crate::host::{DbArgs, HostArgs};
+use crate::output::{Exit, Output, note, say, to_value};
+use flowgraph::{Graph, Value, value};
+use flowgraph_connect::terminal::printable;
+use flowgraph_exec::{Engine, Review, ReviewOptions, Run};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The run's id
+    run: String,
+    /// The model that reviews [default: the config's]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    #[command(flatten)]
+    db: DbArgs,
+    #[command(flatten)]
+    host: HostArgs,
+}
+
+impl Args {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
+        let history = engine.history(&self.run).await?;
+        let options = self.model.into_iter().fold(ReviewOptions::new(), ReviewOptions::model);
+        let review = engine.review(history.graph(), history.outcome(), options).await?;
+        say(if output.json {
+            to_value(&review).to_string()
+        } else {
+            printable(&describe(&review))
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Drives a run and reviews it. The exit status is that of the run alone.
+pub(super) async fn drive(
+    engine: &Engine,
+    graph: &Graph,
+    run: Run,
+    stored: bool,
+    output: Output,
+) -> Exit {
+    let outcome = outcome_of(run, stored, output).await;
+    if !output.json {
+        report(&outcome, output);
+    }
+    let review = engine.review(graph, &outcome, ReviewOptions::new()).await;
+    match (to_value(&outcome), review) {
+        (Value::Object(all), review) if output.json => {
+            let failed = |error: &_| value!({"error": ToString::to_string(error)});
+            say(Value::from(all.with("review", review.as_ref().map_or_else(failed, to_value))));
+        }
+        (_, review) => note(review.as_ref().map_or_else(ToString::to_string, describe)),
+    }
+    Exit::of(outcome.status())
+}
+
+fn describe(review: &Review) -> String {
+    let mut lines = Vec::new();
+    for suggestion in review.suggestions() {
+        let (area, node) =
+            (to_value(&suggestion.area()), suggestion.node().map(|id| format!(" of {id}")));
+        let area = area.as_str().unwrap_or_default();
+        lines.push(format!("{area}{}: {}", node.unwrap_or_default(), suggestion.advice()));
+        let ops = Some(suggestion.ops()).filter(|ops| !ops.is_empty());
+        lines.extend(ops.map(|ops| format!("  ops: {}", to_value(&ops))));
+        lines.extend(suggestion.dropped().map(|why| format!("  its ops were dropped: {why}")));
+    }
+    if lines.is_empty() { "The review suggests no change.".into() } else { lines.join("\n") }
+}
