@@ -1,7 +1,9 @@
 //! Tests of the real binary.
 #![cfg(test)]
 
+mod agents;
 mod author;
+mod config;
 mod crashes;
 mod run;
 mod stored;
