@@ -11,7 +11,9 @@ fn main() -> std::io::Result<()> {
         let workload = LazyCell::new(|| runtime.block_on(Workload::new(name, *size)));
         criterion.bench_with_input(BenchmarkId::new(*name, size), size, |bencher, _| {
             let Some(workload) = &*workload else { return };
-            bencher.iter_custom(|times| (0..times).map(|_| runtime.block_on(workload.sample()).wall).sum());
+            bencher.iter_custom(|times| {
+                (0..times).map(|_| runtime.block_on(workload.sample()).wall).sum()
+            });
         });
     }
     criterion.final_summary();

@@ -22,7 +22,8 @@ pub(crate) fn workload(name: &str, size: usize) -> Option<Workload> {
         "validate" => {
             let (graph, validator) = (graph(), Validator::new());
             Workload::of(async move || {
-                let (count, sample) = timed(async { validator.validate(&graph).diagnostics().len() }).await;
+                let (count, sample) =
+                    timed(async { validator.validate(&graph).diagnostics().len() }).await;
                 assert_eq!(count, 0);
                 sample
             })
@@ -52,7 +53,8 @@ fn patch(graph: Graph, count: usize) -> Workload {
     let ops: Vec<_> = (0..count).map(op).collect();
     Workload::of(async move || {
         let (applied, sample) = timed(async { flowgraph_ops::apply(&graph, &ops) }).await;
-        let changed = applied.unwrap().graph().nodes().filter(|node| node.config()["set"]["m"] == 1).count();
+        let changed =
+            applied.unwrap().graph().nodes().filter(|node| node.config()["set"]["m"] == 1).count();
         assert_eq!(changed, count);
         sample
     })

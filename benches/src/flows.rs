@@ -55,6 +55,10 @@ pub(crate) fn branches(rows: impl IntoIterator<Item = Vec<Step>>) -> Graph {
 pub(crate) fn looped(passes: usize, body: Step, after: Step) -> Graph {
     let head = Node::new("again", "loop").set("while", format!("=item.n < {passes}"));
     let builder = start().then(head.set("max_passes", passes + 1));
-    let builder = builder.then_from("body", node("step".into(), body)).edge(Edge::new("step", "again"));
-    builder.node(node("after".into(), after)).edge(Edge::new("again", "after").with_from_port("done")).build()
+    let builder =
+        builder.then_from("body", node("step".into(), body)).edge(Edge::new("step", "again"));
+    builder
+        .node(node("after".into(), after))
+        .edge(Edge::new("again", "after").with_from_port("done"))
+        .build()
 }

@@ -1,7 +1,8 @@
 //! The capabilities that the workloads call.
 
 use flowgraph::capability::{
-    CallContext, Effect, Model, ModelReply, ModelRequest, ToolCall, ToolContract, Tools, async_trait,
+    CallContext, Effect, Model, ModelReply, ModelRequest, ToolCall, ToolContract, Tools,
+    async_trait,
 };
 use flowgraph::{Failure, Object, Value};
 use flowgraph_bench_harness::sleep_ms;
@@ -28,11 +29,16 @@ impl Tools for Bench {
 /// Calls `add_one` until the conversation has as many turns as its prompt says.
 #[async_trait]
 impl Model for Bench {
-    async fn complete(&self, request: ModelRequest, _: &CallContext) -> Result<ModelReply, Failure> {
+    async fn complete(
+        &self,
+        request: ModelRequest,
+        _: &CallContext,
+    ) -> Result<ModelReply, Failure> {
         let messages = request.as_object()["messages"].elements();
         let (turn, turns) = (messages.len().div_ceil(2), messages[0]["text"].as_str().unwrap());
         let call = || ToolCall::new("add_one", Object::new().with("n", turn));
-        Ok(ModelReply::new(turn.to_string()).with_tool_calls((turn.to_string() != turns).then(call)))
+        Ok(ModelReply::new(turn.to_string())
+            .with_tool_calls((turn.to_string() != turns).then(call)))
     }
 }
 

@@ -4,12 +4,18 @@ use crate::Workload;
 use crate::flows::{add_one, branches, chain, looped, set, sleep};
 use crate::host::engine;
 use flowgraph::{Graph, Object, Value, value};
-use flowgraph_bench_harness::{MANY_SLEEP_MS, ROWS_1MB, SKEW, check_rows, many, payload, rows, seed, timed};
+use flowgraph_bench_harness::{
+    MANY_SLEEP_MS, ROWS_1MB, SKEW, check_rows, many, payload_row, rows, seed, timed,
+};
 use flowgraph_exec::RunOptions;
 use std::sync::Arc;
 
 /// Each run gets an input of its own, which nothing else holds.
-fn run(graph: &Graph, input: impl Fn() -> Value + 'static, check: impl Fn(&[Value]) + 'static) -> Workload {
+fn run(
+    graph: &Graph,
+    input: impl Fn() -> Value + 'static,
+    check: impl Fn(&[Value]) + 'static,
+) -> Workload {
     let engine = engine();
     let flow = engine.compile(graph).unwrap();
     Workload::of(async move || {
@@ -30,7 +36,8 @@ fn counting(graph: &Graph, to: usize) -> Workload {
 }
 
 fn filtering(graph: &Graph, size: usize) -> Workload {
-    let input = move || Object::new().with("rows", rows(size).into_iter().collect::<Value>()).into();
+    let input =
+        move || Object::new().with("rows", rows(size).into_iter().collect::<Value>()).into();
     run(graph, input, move |output| {
         check_rows(output[0]["rows"].elements().iter().map(|row| row["y"].as_u64()), size);
     })
@@ -51,11 +58,16 @@ pub(crate) fn workload(name: &str, size: usize) -> Option<Workload> {
         }
         "payload" => {
             let graph = chain((0..size).map(|at| set(value!({format!("f{at}"): at}))));
-            let data = Value::from(payload(ROWS_1MB));
-            run(&graph, || seed(ROWS_1MB).into(), move |output| {
-                assert!(output[0]["data"] == data, "the payload has changed");
-                (0..size).for_each(|at| assert_eq!(output[0][&*format!("f{at}")], Value::from(at)));
-            })
+            let payload = || (0..ROWS_1MB).map(payload_row).collect::<Value>();
+            run(
+                &graph,
+                move || Object::new().with("n", 0).with("data", payload()).into(),
+                move |output| {
+                    assert!(output[0]["data"] == payload(), "the payload has changed");
+                    (0..size)
+                        .for_each(|at| assert_eq!(output[0][&*format!("f{at}")], Value::from(at)));
+                },
+            )
         }
         "items" => {
             let steps = [
@@ -71,17 +83,23 @@ pub(crate) fn workload(name: &str, size: usize) -> Option<Workload> {
             filtering(&chain(programs.map(|program| set(value!({"rows": program})))), size)
         }
         "agent" => {
-            let config = value!({"prompt": size.to_string(), "tools": ["add_one"], "max_turns": size});
+            let config =
+                value!({"prompt": size.to_string(), "tools": ["add_one"], "max_turns": size});
             run(&chain([("agent", config)]), zero, move |output| {
                 assert_eq!(output, [value!({"text": size.to_string()})]);
             })
         }
         "skew" => {
-            let row = |sleeps: [u64; 4]| sleeps.into_iter().flat_map(|ms| [sleep(ms), add_one()]).collect();
-            run(&branches(SKEW.map(row)), zero, |output| assert_eq!(output, vec![value!({"n": 4}); 2]))
+            let row = |sleeps: [u64; 4]| {
+                sleeps.into_iter().flat_map(|ms| [sleep(ms), add_one()]).collect()
+            };
+            run(&branches(SKEW.map(row)), zero, |output| {
+                assert_eq!(output, vec![value!({"n": 4}); 2])
+            })
         }
         "many" => {
-            let (engine, steps) = (engine(), [add_one(), add_one(), sleep(MANY_SLEEP_MS), add_one(), add_one()]);
+            let (engine, steps) =
+                (engine(), [add_one(), add_one(), sleep(MANY_SLEEP_MS), add_one(), add_one()]);
             let shared = Arc::new((engine.compile(&chain(steps)).unwrap(), engine));
             let one = move || {
                 let shared = shared.clone();

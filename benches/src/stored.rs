@@ -28,7 +28,10 @@ async fn durable(flow: &Flow, steps: usize, rows: usize) -> Sample {
     wanted["n"] = steps.into();
     assert!(outcome.output() == [Value::from(wanted)], "the output is wrong");
     let history = engine.history("run").await.unwrap();
-    assert!(history.outcome().output() == outcome.output() && history.outcome().trace().calls().len() == steps);
+    assert!(
+        history.outcome().output() == outcome.output()
+            && history.outcome().trace().calls().len() == steps
+    );
     drop(engine);
     folder.weigh(sample)
 }
@@ -75,7 +78,9 @@ pub(crate) async fn workload(name: &str, size: usize) -> Option<Workload> {
                 let (_folder, engine) = (&folder, engine().with_store(store.clone()));
                 let (read, sample) = timed(async {
                     let (mut filter, mut read) = (RunFilter::default(), 0);
-                    while let page = store.runs(&filter).await.unwrap() && let Some(last) = page.last() {
+                    while let page = store.runs(&filter).await.unwrap()
+                        && let Some(last) = page.last()
+                    {
                         filter.after = Some((last.started, last.id.clone()));
                         for run in &page {
                             read += engine.history(&run.id).await.unwrap().outcome().output().len();
@@ -96,9 +101,13 @@ pub(crate) async fn workload(name: &str, size: usize) -> Option<Workload> {
             engine.run(&compile(&looped(size, write(), gate)), options).unwrap().await;
             Workload::of(async move || {
                 let _folder = &folder;
-                let resume = async { engine.resume("run", ResumeOptions::new()).await.unwrap().await };
+                let resume =
+                    async { engine.resume("run", ResumeOptions::new()).await.unwrap().await };
                 let (outcome, sample) = timed(resume).await;
-                assert_eq!((outcome.status(), outcome.waiting()[0].subject()), (Status::Waiting, &value!({"n": size})));
+                assert_eq!(
+                    (outcome.status(), outcome.waiting()[0].subject()),
+                    (Status::Waiting, &value!({"n": size}))
+                );
                 sample
             })
         }

@@ -4,6 +4,10 @@ use crate::StoreError;
 use futures::channel::oneshot;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+/// How long an idle thread stays awake.
+const LINGER: Duration = Duration::from_micros(100);
 
 /// A thread with a queue. Its drop waits for the jobs that are queued.
 pub(crate) struct Worker<J> {
@@ -59,8 +63,20 @@ impl<J> Drop for Worker<J> {
     }
 }
 
+/// A run sends its next commit moments after it hears of the last, and waking a thread takes longer.
+fn next<J>(jobs: &Receiver<J>) -> Option<J> {
+    let start = Instant::now();
+    while start.elapsed() < LINGER {
+        if let Ok(job) = jobs.try_recv() {
+            return Some(job);
+        }
+        thread::yield_now();
+    }
+    jobs.recv().ok()
+}
+
 fn work<J>(jobs: &Receiver<Option<J>>, mut serve: impl FnMut(Vec<J>)) {
-    while let Ok(first) = jobs.recv() {
+    while let Some(first) = next(jobs) {
         let waiting: Vec<_> = std::iter::once(first).chain(jobs.try_iter()).collect();
         let stop = waiting.iter().any(Option::is_none);
         serve(waiting.into_iter().flatten().collect());

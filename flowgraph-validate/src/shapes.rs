@@ -6,8 +6,8 @@
 use crate::model::{Input, Link, Model, NodeModel};
 use crate::validator::Validator;
 use flowgraph::internal::{
-    BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Shape, Shapes, Stop,
-    Trigger,
+    BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Segment, Shape, Shapes,
+    Stop, Trigger,
 };
 use flowgraph::{Severity, Value};
 
@@ -178,11 +178,16 @@ impl<'a> Inference<'a> {
             Shape::default()
         };
         let input = if each { entry.clone() } else { entry.or(&fed_back) };
-        let mut view = View { inference: self, node, input, expressions: Vec::new() };
+        let mut view = View {
+            inference: self,
+            node,
+            input,
+            expressions: Vec::with_capacity(node.expressions.len()),
+        };
         for expression in &node.expressions {
-            let side = ["left_key", "right_key"]
-                .iter()
-                .position(|key| expression.path.0.get(1) == Some(&(*key).into()));
+            let side = ["left_key", "right_key"].iter().position(
+                |key| matches!(expression.path.0.get(1), Some(Segment::Key(own)) if own == key),
+            );
             let (item, mut misses) = (view.side(side.map(|side| side == 1)), Vec::new());
             let shape = expression.infer(&|name| self.name(index, &item, name), &mut misses);
             view.expressions.push((shape, misses));
@@ -214,7 +219,7 @@ impl<'a> Inference<'a> {
 }
 
 fn sorts_by_shape(node: &NodeModel) -> bool {
-    matches!(node.value["kind"].as_str(), Some("condition" | "filter" | "switch"))
+    matches!(node.info.map(|info| info.name), Some("condition" | "filter" | "switch"))
         && node.expressions.iter().any(|expression| tests_shape(expression))
 }
 

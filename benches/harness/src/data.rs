@@ -11,13 +11,15 @@ pub const ROWS_1MB: usize = 1000;
 /// The rows of a payload of 100 KB.
 pub const ROWS_100KB: usize = 100;
 
-/// Rows of about 1,000 bytes of JSON each.
+/// A row of about 1,000 bytes of JSON.
+pub fn payload_row(id: usize) -> Value {
+    let (name, text) = (format!("row-{id:06}"), format!("{id:06} lorem ipsum ").repeat(49));
+    json!({"id": id, "name": name, "ok": id.is_multiple_of(2), "tags": ["a", "b", "c"], "text": text})
+}
+
+/// So many of those rows.
 pub fn payload(rows: usize) -> Value {
-    let row = |id: usize| {
-        let (name, text) = (format!("row-{id:06}"), format!("{id:06} lorem ipsum ").repeat(49));
-        json!({"id": id, "name": name, "ok": id.is_multiple_of(2), "tags": ["a", "b", "c"], "text": text})
-    };
-    (0..rows).map(row).collect()
+    (0..rows).map(payload_row).collect()
 }
 
 /// `{"n": 0}`, with a payload under `data` unless `rows` is 0.

@@ -72,7 +72,8 @@ impl Folder {
 
     /// The sample with the size of the folder's files. Close the database first.
     pub fn weigh(self, sample: Sample) -> Sample {
-        let files = std::fs::read_dir(self.path()).unwrap().map(|file| file.unwrap().metadata().unwrap());
+        let files =
+            std::fs::read_dir(self.path()).unwrap().map(|file| file.unwrap().metadata().unwrap());
         let bytes = files.filter(std::fs::Metadata::is_file).map(|file| file.len()).sum();
         Sample { disk_bytes: Some(bytes), ..sample }
     }

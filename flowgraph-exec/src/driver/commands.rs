@@ -102,10 +102,15 @@ impl Driver {
         let ((context, canceller), capabilities) =
             (context.cancellable(), self.capabilities.clone());
         let work = async move {
-            let reply = unless_cancelled(&context, capabilities.perform(call, &context)).await;
+            let reply =
+                unless_cancelled(&context, pin!(capabilities.perform(call, &context))).await;
             reply.map(|reply| Input::Finished(ticket, reply))
         };
-        self.pending.push(work.instrument(span).boxed());
+        self.pending.push(if span.is_disabled() {
+            work.boxed()
+        } else {
+            work.instrument(span).boxed()
+        });
         self.live.insert(ticket, Live { canceller: Some(canceller), ..Live::default() });
     }
 
@@ -127,7 +132,7 @@ impl Driver {
         self.pending.push(Box::pin(async move {
             let asking = AssertUnwindSafe(async { approver.ask(request.clone(), &context).await })
                 .catch_unwind();
-            let fault = match unless_cancelled(&context, asking).await? {
+            let fault = match unless_cancelled(&context, pin!(asking)).await? {
                 Ok(answer) => handle.answer(request.id(), answer?).await.err()?.to_string(),
                 Err(_) => "the approver panicked".into(),
             };
@@ -137,8 +142,12 @@ impl Driver {
     }
 }
 
-async fn unless_cancelled<T>(context: &CallContext, work: impl Future<Output = T>) -> Option<T> {
-    match select(pin!(context.cancelled()), pin!(work)).await {
+/// The work comes pinned, so that it is not held twice.
+async fn unless_cancelled<T>(
+    context: &CallContext,
+    work: impl Future<Output = T> + Unpin,
+) -> Option<T> {
+    match select(pin!(context.cancelled()), work).await {
         Either::Left(_) => None,
         Either::Right((result, _)) => Some(result),
     }

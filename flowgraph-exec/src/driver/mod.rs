@@ -106,7 +106,7 @@ impl Driver {
             pending: Default::default(),
             agenda: Default::default(),
             sleep: None,
-            live: Default::default(),
+            live: SecondaryMap::with_capacity(1),
             watched: observer.is_curious(),
             observer,
             keep_waiting: manner.keep_waiting,

@@ -35,7 +35,7 @@ pub(super) struct Active {
     whole: bool,
     next_unit: usize,
     /// The jobs by unit, and how many of them count against `concurrency`.
-    pub(super) jobs: BTreeMap<usize, JobId>,
+    pub(super) jobs: BTreeMap<u32, JobId>,
     pub(super) busy: usize,
     /// Jobs that wait for room to be tried again.
     pub(super) retries: VecDeque<JobId>,
@@ -62,14 +62,20 @@ impl Active {
     }
 
     fn deliveries(&mut self, node: &NodePlan) -> Deliveries {
-        let mut ports: Deliveries = node.ports.iter().map(|_| None).collect();
+        let mut ports = Deliveries::new();
+        ports.resize_with(node.ports.len(), || None);
         if !self.emitted.is_sorted_by_key(|emitted| emitted.unit) {
             self.emitted.sort_by_key(|emitted| emitted.unit);
         }
-        for Emitted { port, item, .. } in std::mem::take(&mut self.emitted) {
+        if let [only] = &mut ports[..]
+            && self.emitted.len() > 1
+        {
+            only.get_or_insert_default().items.reserve_exact(self.emitted.len());
+        }
+        for Emitted { port, item, .. } in self.emitted.drain(..) {
             ports[port as usize].get_or_insert_default().items.push(item);
         }
-        if node.info.has_main() && self.diverted < self.input.items.len() {
+        if node.steady == Some(MAIN) && self.diverted < self.input.items.len() {
             ports[MAIN]
                 .get_or_insert_with(|| List { origin: self.input.lineage(), ..List::default() });
         }

@@ -4,7 +4,7 @@ use super::active::Sides;
 use super::lineage::{Passes, outside_in};
 use super::list::List;
 use super::{ActiveId, FrameId, InstanceId, State, Task};
-use crate::plan::{Compiled, NodePlan, Plan, Port};
+use crate::plan::{Compiled, Incoming, NodePlan, Plan, Port, ROOT};
 use crate::{Event, Place};
 use flowgraph::{Array, Schedule};
 use flowgraph_validate::internal::Input;
@@ -91,7 +91,7 @@ impl Frame {
         };
         let node = &plan.nodes[index];
         let gate = &mut self.gates[node.local.unwrap_or_default()];
-        let quorum = node.kind.quorum().filter(|_| !node.fields.disabled);
+        let quorum = node.quorum;
         let met = |gate: &Gate| quorum.is_some_and(|quorum| gate.filled as usize >= quorum);
         gate.pending -= 1;
         if input == Input::After {
@@ -135,6 +135,9 @@ impl Frame {
     }
 
     fn gather(&mut self, node: &NodePlan) -> (List, Sides) {
+        if let [(wire, Input::Main)] = node.inputs[..] {
+            return (self.wires[wire].take().unwrap_or_default(), Sides::new());
+        }
         let (mut all, mut sides, mut counts) = (List::default(), Sides::new(), [0, 0]);
         let two_sided = node.inputs.iter().any(|(_, input)| *input == Input::Right);
         for (wire, input) in &node.inputs {
@@ -162,19 +165,12 @@ impl State {
         let instance = &self.instances[id];
         let (plan, layout) =
             (&flow.plans[instance.plan], &flow.plans[instance.plan].regions[region]);
-        let gate = |index: &usize| {
-            let node = &plan.nodes[*index];
-            Gate {
-                pending: node.inputs.len() as u32,
-                pending_after: node
-                    .inputs
-                    .iter()
-                    .filter(|(_, input)| *input == Input::After)
-                    .count() as u32,
-                delivered: *index == instance.trigger,
-                barred: node.barred,
-                ..Gate::default()
-            }
+        let gate = |(index, edges): (&usize, &Incoming)| Gate {
+            pending: edges.all,
+            pending_after: edges.after,
+            delivered: *index == instance.trigger,
+            barred: edges.barred,
+            ..Gate::default()
         };
         let mut frame = Frame {
             instance: id,
@@ -182,16 +178,16 @@ impl State {
             region,
             owner: pass.as_ref().map(|(active, frame, _)| (*active, *frame)),
             passes: pass.and_then(|(.., passes)| passes),
-            wires: vec![None; layout.wires.len()],
+            wires: layout.wires.iter().map(|_| None).collect(),
             kept: vec![None; layout.kept],
-            gates: layout.nodes.iter().map(gate).collect(),
+            gates: layout.nodes.iter().zip(&layout.incoming).map(gate).collect(),
             ready: BinaryHeap::new(),
             running: 0,
             rank: 0,
             unfinished: layout.nodes.len(),
             scheduled: true,
         };
-        for trigger in plan.triggers.iter().filter(|_| frame.owner.is_none()).collect::<Vec<_>>() {
+        for trigger in plan.triggers.iter().filter(|_| region == ROOT) {
             frame.enqueue(&plan.nodes[*trigger], *trigger, self.setup.schedule);
         }
         let frame = self.frames.insert(frame);
@@ -247,7 +243,8 @@ impl State {
     /// The address of a node in a frame, such as `each.2:send`.
     pub(super) fn address(&self, frame: FrameId, node: &NodePlan) -> String {
         let frame = &self.frames[frame];
-        let mut address = String::from(self.instances[frame.instance].prefix.as_str());
+        let mut address =
+            String::with_capacity(node.id.len() + 32) + &self.instances[frame.instance].prefix;
         for pass in outside_in(&frame.passes) {
             write!(address, "{}.{}:", pass.head, pass.number).unwrap_or_default();
         }

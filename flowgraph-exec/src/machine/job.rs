@@ -8,6 +8,7 @@ use flowgraph::capability::{Request, RequestKind};
 use flowgraph::internal::{Action, Ending, MAIN, OnError, Step, Work};
 use flowgraph::{Failure, Timestamp, Value, object};
 use smallvec::SmallVec;
+use std::fmt::Write;
 
 pub(super) struct Job {
     pub(super) active: ActiveId,
@@ -101,7 +102,7 @@ impl State {
             parked: None,
             times_parked: 0,
         });
-        self.actives[active].jobs.insert(unit, job);
+        self.actives[active].jobs.insert(unit as u32, job);
         self.set_busy(job, true);
         job
     }
@@ -116,7 +117,7 @@ impl State {
         self.set_busy(id, false);
         self.clear_ops(flow, id);
         if let Some(job) = self.jobs.remove(id) {
-            self.actives[job.active].jobs.remove(&job.unit);
+            self.actives[job.active].jobs.remove(&(job.unit as u32));
         }
     }
 
@@ -131,7 +132,9 @@ impl State {
     pub(super) fn unit_address(&self, flow: &Compiled, active: ActiveId, unit: usize) -> String {
         let active = &self.actives[active];
         let number = active.looping.as_ref().map_or(unit, |looping| looping.started);
-        format!("{}.{number}", self.address(active.frame, flow.node(active.site)))
+        let mut address = self.address(active.frame, flow.node(active.site));
+        write!(address, ".{number}").unwrap_or_default();
+        address
     }
 
     fn job_address(&self, flow: &Compiled, id: JobId) -> String {

@@ -12,6 +12,7 @@
 //! | op | one action, through approval, rate limit and attempts | a ticket, or an instance |
 
 mod active;
+mod arena;
 mod budget;
 mod doubt;
 mod frame;
@@ -38,8 +39,8 @@ pub(crate) use unit::check_value;
 use crate::options::Pins;
 use crate::plan::{Compiled, Flow};
 use crate::{Budget, Event, RunUsage, Spending, Status, Warning};
+use arena::Arena;
 use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp, Value};
-use slotmap::SlotMap;
 use std::collections::VecDeque;
 
 slotmap::new_key_type! {
@@ -136,12 +137,12 @@ struct State {
     setup: Setup,
     now: Timestamp,
     root: InstanceId,
-    instances: SlotMap<InstanceId, instance::Instance>,
-    frames: SlotMap<FrameId, frame::Frame>,
-    actives: SlotMap<ActiveId, active::Active>,
-    jobs: SlotMap<JobId, job::Job>,
-    ops: SlotMap<OpId, op::Op>,
-    tickets: SlotMap<Ticket, Awaited>,
+    instances: Arena<InstanceId, instance::Instance>,
+    frames: Arena<FrameId, frame::Frame>,
+    actives: Arena<ActiveId, active::Active>,
+    jobs: Arena<JobId, job::Job>,
+    ops: Arena<OpId, op::Op>,
+    tickets: Arena<Ticket, Awaited>,
     tasks: VecDeque<Task>,
     /// Calls that wait for room under the run's concurrency limit.
     queued: VecDeque<OpId>,
@@ -161,18 +162,18 @@ impl Machine {
             setup,
             now,
             root: InstanceId::default(),
-            instances: SlotMap::default(),
-            frames: SlotMap::default(),
-            actives: SlotMap::default(),
-            jobs: SlotMap::default(),
-            ops: SlotMap::default(),
-            tickets: SlotMap::default(),
+            instances: Arena::default(),
+            frames: Arena::default(),
+            actives: Arena::default(),
+            jobs: Arena::default(),
+            ops: Arena::default(),
+            tickets: Arena::default(),
             tasks: VecDeque::new(),
             queued: VecDeque::new(),
             limiters: Default::default(),
             consents: Default::default(),
             notes: Notes::default(),
-            commands: VecDeque::new(),
+            commands: VecDeque::with_capacity(1),
             watched: false,
             budget: 0,
             end: None,

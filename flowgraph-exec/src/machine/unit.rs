@@ -1,6 +1,7 @@
 //! What a node kind sees of the run while it works on one unit.
 
 use super::active::{Active, Emitted};
+use super::arena::Arena;
 use super::frame::Frame;
 use super::instance::Instance;
 use super::lineage::{Ancestor, Lineage};
@@ -13,7 +14,6 @@ use flowgraph::internal::{
     Work,
 };
 use flowgraph::{Array, Failure, Limits, Object, Timestamp, Value, object};
-use slotmap::SlotMap;
 use std::ops::Range;
 
 pub(super) fn too_many_items(limits: &Limits) -> Failure {
@@ -21,18 +21,20 @@ pub(super) fn too_many_items(limits: &Limits) -> Failure {
     Failure::new("item_limit", message)
 }
 
+#[inline]
 pub(crate) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
-    let fault = if value.depth() > limits.value_depth() {
-        format!("a value nests more than {} levels deep; flatten it", limits.value_depth())
-    } else if value.size() > limits.value_size() {
-        format!(
-            "a value is larger than {} bytes; raise the `value_size` limit",
-            limits.value_size()
-        )
-    } else {
-        return Ok(());
+    let fits = value.depth() <= limits.value_depth() && value.size() <= limits.value_size();
+    if fits { Ok(()) } else { Err(too_large(value, limits)) }
+}
+
+#[cold]
+fn too_large(value: &Value, limits: &Limits) -> Failure {
+    let (depth, size) = (limits.value_depth(), limits.value_size());
+    let fault = match value.depth() > depth {
+        true => format!("a value nests more than {depth} levels deep; flatten it"),
+        false => format!("a value is larger than {size} bytes; raise the `value_size` limit"),
     };
-    Err(Failure::new("value_limit", fault))
+    Failure::new("value_limit", fault)
 }
 
 /// What stays the same while a unit is worked on.
@@ -41,7 +43,7 @@ pub(super) struct Surroundings<'a> {
     pub(super) plan: &'a Plan,
     pub(super) node: &'a NodePlan,
     setup: &'a Setup,
-    pub(super) frames: &'a SlotMap<FrameId, Frame>,
+    pub(super) frames: &'a Arena<FrameId, Frame>,
     /// What a binding reads as `now`.
     began: Timestamp,
     now: Timestamp,
@@ -189,6 +191,9 @@ impl Work for Unit<'_> {
     }
 
     fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
+        if let Some(literal) = binding.as_literal() {
+            return check_value(literal, &self.around.flow.limits).map(|()| literal.clone());
+        }
         let (around, active, notes) = (&self.around, &*self.active, &mut *self.notes);
         let scope =
             &Names { around, instance: self.instance, active, index: self.range.start + index };

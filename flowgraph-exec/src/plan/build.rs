@@ -1,4 +1,4 @@
-use super::{AgentPlan, NodePlan, Plan, Port, ROOT, Read, Region};
+use super::{AgentPlan, Incoming, NodePlan, Plan, Port, ROOT, Read, Region};
 use crate::machine::Lineage;
 use flowgraph::Text;
 use flowgraph::internal::{Agent, BODY, DONE, MAIN, Name, Trigger};
@@ -55,6 +55,10 @@ impl<'a> Builder<'a> {
         }
         for link in &topology.links {
             self.connect(link)?;
+        }
+        for region in &mut self.regions {
+            region.incoming =
+                region.nodes.iter().map(|node| incoming(&self.nodes[*node])).collect();
         }
         live().for_each(|node| self.resolve_reads(node));
         let handoffs = live().filter_map(|node| self.link_agent(node)).collect();
@@ -229,6 +233,11 @@ impl<'a> Builder<'a> {
     }
 }
 
+fn incoming(node: &NodePlan) -> Incoming {
+    let after = node.inputs.iter().filter(|(_, input)| *input == Input::After).count();
+    Incoming { all: node.inputs.len() as u32, after: after as u32, barred: node.barred }
+}
+
 fn node_plan(node: &NodeModel, model: &Model) -> Option<NodePlan> {
     let port = |name: &str| Port { name: name.into(), wires: Vec::new(), slot: None };
     let info = node.info?;
@@ -236,12 +245,13 @@ fn node_plan(node: &NodeModel, model: &Model) -> Option<NodePlan> {
         id: node.id.clone(),
         info,
         kind: node.kind.clone()?,
-        fields: node.fields.clone()?,
+        fields: *node.fields.clone()?,
         within: model.topology.region[node.index],
         local: None,
         layer: *model.topology.layer.get(node.index)?,
         inputs: Vec::new(),
         barred: false,
+        quorum: node.kind.as_ref()?.quorum().filter(|_| !node.is_disabled()),
         ports: node.outputs.as_ref()?.iter().map(|name| port(name)).collect(),
         steady: if info.is_loop() { Some(DONE) } else { info.has_main().then_some(MAIN) },
         error: node.port("error"),

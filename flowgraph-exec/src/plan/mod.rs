@@ -63,6 +63,8 @@ pub(crate) struct Plan {
 pub(crate) struct Region {
     /// The nodes that lie directly in it and that a trigger reaches, in file order.
     pub(crate) nodes: Vec<usize>,
+    /// The edges into each of those.
+    pub(crate) incoming: Vec<Incoming>,
     /// By wire: the node of this region that takes it, if one does.
     pub(crate) wires: Vec<Option<(usize, Inlet)>>,
     pub(crate) kept: usize,
@@ -72,6 +74,12 @@ pub(crate) struct Region {
     /// Wires and kept lists that collect over the passes, each with its place in the outer region.
     pub(crate) exports: Vec<(usize, usize)>,
     pub(crate) kept_exports: Vec<(usize, usize)>,
+}
+
+pub(crate) struct Incoming {
+    pub(crate) all: u32,
+    pub(crate) after: u32,
+    pub(crate) barred: bool,
 }
 
 pub(crate) struct NodePlan {
@@ -88,6 +96,8 @@ pub(crate) struct NodePlan {
     pub(crate) inputs: Vec<(usize, Inlet)>,
     /// Whether it has an `after` edge from a node that never runs.
     pub(crate) barred: bool,
+    /// How many edges must deliver items before it runs, if not all.
+    pub(crate) quorum: Option<usize>,
     pub(crate) ports: Vec<Port>,
     /// The port that delivers also an empty list: `main`, or a loop's `done`.
     pub(crate) steady: Option<usize>,

@@ -6,8 +6,8 @@
 use super::db::failed;
 use crate::StoreError;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
-use std::io::ErrorKind;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,9 @@ const FORMAT: u64 = 1;
 /// How long to wait for another process's transaction.
 const PATIENCE: Duration = Duration::from_secs(30);
 const SMALLEST_PAGE: u64 = 512;
+/// When the log has so many pages, it is folded into the file and written from its start again.
+const LOG_PAGES: u64 = 500;
+const LOG_BYTES: u64 = LOG_PAGES * (4096 + 24);
 
 pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreError> {
     let sql = |error| failed(path, error);
@@ -50,6 +53,7 @@ pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreErro
             format!("`{}` cannot have a write-ahead log; use a local disk", path.display());
         return Err(StoreError::backend(advice));
     }
+    connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES as i64).map_err(sql)?;
     if blank {
         connection.execute_batch("BEGIN IMMEDIATE").map_err(sql)?;
         // Another process may have been first.
@@ -60,7 +64,25 @@ pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreErro
         }
         connection.execute_batch("COMMIT").map_err(sql)?;
     }
+    if create {
+        // A log that could not be reserved grows as it is used.
+        drop(reserve_log(&connection, &beside(&file, "-wal")));
+    }
     Ok(connection)
+}
+
+/// Gives the log its full length, since a sync that also has to record a file's growth takes about
+/// twice as long. SQLite holds no lock on that file, and reads zeros as the end of the log.
+fn reserve_log(connection: &Connection, log: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    if log.metadata()?.len() >= LOG_BYTES {
+        return Ok(());
+    }
+    // No one else writes to the log while this is held.
+    let _lock = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    let mut file = std::fs::File::options().append(true).open(log)?;
+    let missing = LOG_BYTES.saturating_sub(file.metadata()?.len());
+    std::io::copy(&mut std::io::repeat(0).take(missing), &mut file)?;
+    Ok(file.sync_all()?)
 }
 
 pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {

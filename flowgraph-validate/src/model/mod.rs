@@ -71,6 +71,7 @@ impl Model {
             return model;
         }
         model.nodes = nodes.iter().enumerate().map(|(i, node)| NodeModel::new(i, node)).collect();
+        model.ids.reserve(nodes.len());
         for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {
             model.ids.entry(node.id.clone()).or_insert(node.index);
         }
@@ -82,6 +83,10 @@ impl Model {
     /// The first node with this id.
     pub fn find(&self, id: &str) -> Option<usize> {
         self.ids.get(id).copied()
+    }
+
+    pub(crate) fn has_unique_ids(&self) -> bool {
+        self.ids.len() == self.nodes.len()
     }
 
     /// The nodes whose id `id` may misspell, the nearest first.

@@ -16,7 +16,7 @@ pub struct NodeModel {
     pub value: Value,
     /// Its kind, or the one that it misspells.
     pub info: Option<&'static KindInfo>,
-    pub fields: Option<NodeFields>,
+    pub fields: Option<Box<NodeFields>>,
     pub kind: Option<Arc<dyn Kind>>,
     /// In contract order, with `error` last if the node has it. `None` if a fault hides them.
     pub outputs: Option<Ports>,
@@ -31,6 +31,7 @@ pub struct NodeModel {
     pub child: Option<usize>,
     /// Of an agent with no fault in its config.
     pub outfit: Option<Arc<Outfit>>,
+    disabled: bool,
 }
 
 type Parts = (Option<NodeFields>, Option<Box<dyn Kind>>);
@@ -90,7 +91,7 @@ impl NodeModel {
             index,
             id: value["id"].as_text().cloned().unwrap_or_default(),
             info,
-            fields,
+            fields: fields.map(Box::new),
             needs: needs.unwrap_or_default(),
             kind: kind.map(Arc::from),
             outputs,
@@ -99,6 +100,7 @@ impl NodeModel {
             lookalikes: parsed.lookalikes,
             child: None,
             outfit: None,
+            disabled: value["disabled"] == true,
             value,
         }
     }
@@ -114,7 +116,8 @@ impl NodeModel {
 
     /// The tool that a `tool_call` names.
     pub fn tool(&self) -> Option<&str> {
-        self.value["config"]["tool"].as_str().filter(|_| self.value["kind"] == CallTool::NAME)
+        let named = self.is::<CallTool>() && self.value["kind"] == CallTool::NAME;
+        named.then(|| self.value["config"]["tool"].as_str())?
     }
 
     /// The port that delivers whenever the node runs, if it has one.
@@ -136,7 +139,7 @@ impl NodeModel {
     }
 
     pub fn is_disabled(&self) -> bool {
-        self.value["disabled"] == true
+        self.disabled
     }
 
     /// The typed config, if the node is a `K` with no fault in it.

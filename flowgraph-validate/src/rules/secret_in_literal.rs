@@ -50,17 +50,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             &mut found,
         );
     }
+    let mut config = Path::of("config");
     for node in &context.model.nodes {
-        search(&node.value["config"], "", &mut Path::of("config"), &mut |path| {
+        search(&node.value["config"], "", &mut config, &mut |path| {
             _ = findings.node(node, path, finding())
         });
     }
 }
 
 fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path)) {
-    if value.as_str().is_some_and(|text| {
-        is_named_secret(key, text) || holds_token(text) || holds_credential(text)
-    }) {
+    if value.as_str().is_some_and(|text| is_named_secret(key, text) || holds_secret(text)) {
         return found(path);
     }
     // An inline sub-flow is checked as a flow of its own.
@@ -76,6 +75,12 @@ fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path
         search(inner, key, path, found);
         path.0.pop();
     }
+}
+
+/// A short text has room for one only in a URL.
+fn holds_secret(text: &str) -> bool {
+    (text.len() >= 16 || text.contains(['?', '&', '@']))
+        && (holds_token(text) || holds_credential(text))
 }
 
 fn is_named_secret(key: &str, text: &str) -> bool {

@@ -30,9 +30,9 @@ macro_rules! config {
                 $(let $field = reader.member::<$type>(
                     object,
                     $crate::config::key_of(stringify!($field)),
-                    |_reader| None $(.or_else(|| {
-                        $crate::config::Field::read(&$default.into(), _reader)
-                    }))?,
+                    None $(.or(Some(|reader: &mut $crate::config::Reader| {
+                        $crate::config::Field::read(&$default.into(), reader)
+                    })))?,
                 );)*
                 $($check(object, reader);)?
                 Some(Self { $($field: $field?,)* })

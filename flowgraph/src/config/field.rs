@@ -99,8 +99,10 @@ impl<T: Field> Field for Vec<T> {
     fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
         let Some(elements) = value.as_array() else { return reader.expected("an array", value) };
         let read = |(index, element)| reader.within(index, |reader| T::read(element, reader));
-        // Collected twice, so that the first fault does not hide the others.
-        elements.iter().enumerate().map(read).collect::<Vec<_>>().into_iter().collect()
+        // The first fault must not hide the others.
+        let mut all = Vec::with_capacity(elements.len());
+        all.extend(elements.iter().enumerate().filter_map(read));
+        (all.len() == elements.len()).then_some(all)
     }
 
     fn schema() -> Object {
@@ -118,7 +120,9 @@ impl<T: Field> Field for Map<T> {
         let read = |(key, member): (&Text, _)| {
             Some((key.clone(), reader.within(key, |reader| T::read(member, reader))?))
         };
-        members.iter().map(read).collect::<Vec<_>>().into_iter().collect::<Option<_>>().map(Self)
+        let mut all = Vec::with_capacity(members.len());
+        all.extend(members.iter().filter_map(read));
+        (all.len() == members.len()).then_some(Self(all))
     }
 
     fn schema() -> Object {

@@ -125,15 +125,16 @@ impl Reader {
     pub fn member<T: Field>(
         &mut self,
         object: &Object,
-        key: &str,
-        default: fn(&mut Self) -> Option<T>,
+        name: &'static str,
+        default: Option<fn(&mut Self) -> Option<T>>,
     ) -> Option<T> {
-        match object.get(key).filter(|value| T::TAKES_NULL || !value.is_null()) {
-            Some(value) => self.within(key, |reader| T::read(value, reader)),
-            None => self
-                .within(key, default)
+        let key = || Segment::Key(Text::of_static(name));
+        match object.get(name).filter(|value| T::TAKES_NULL || !value.is_null()) {
+            Some(value) => self.within(key(), |reader| T::read(value, reader)),
+            None => default
+                .and_then(|default| self.within(key(), default))
                 .or_else(T::absent)
-                .or_else(|| self.within(key, |reader| reader.fault(Problem::Missing))),
+                .or_else(|| self.within(key(), |reader| reader.fault(Problem::Missing))),
         }
     }
 

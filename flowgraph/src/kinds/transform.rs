@@ -67,8 +67,10 @@ impl Transform {
                 format!("`set` and `unset` need an object, but the item is {found}; use `value`");
             return Err(Failure::new("type_mismatch", message));
         }
-        let values = self.set.0.iter().map(|(_, binding)| work.eval(0, binding));
-        let values: SmallVec<[Value; 4]> = values.collect::<Result<_, _>>()?;
+        let mut values = SmallVec::<[Value; 2]>::new();
+        for (_, binding) in &self.set.0 {
+            values.push(work.eval(0, binding)?);
+        }
         let mut item = work.take(0);
         if let Value::Object(members) = &mut item {
             self.unset.iter().flatten().for_each(|key| _ = members.remove(key));

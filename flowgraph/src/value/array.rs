@@ -49,6 +49,7 @@ impl Array {
         Arc::unwrap_or_clone(self.0).elements
     }
 
+    #[inline]
     pub(super) fn extent(&self) -> Extent {
         self.0.extent
     }
@@ -66,6 +67,7 @@ impl Array {
 impl std::ops::Deref for Array {
     type Target = [Value];
 
+    #[inline]
     fn deref(&self) -> &[Value] {
         &self.0.elements
     }

@@ -18,14 +18,17 @@ pub(super) struct Extent {
 }
 
 impl Extent {
+    #[inline]
     pub(super) fn size(self) -> u64 {
         self.bytes.saturating_add(CONTAINER)
     }
 
+    #[inline]
     pub(super) fn depth(self) -> u32 {
         self.child_depth.saturating_add(1)
     }
 
+    #[inline]
     pub(super) fn add(&mut self, key_size: u64, child: &Value) {
         self.bytes = self.bytes.saturating_add(key_size).saturating_add(child.size());
         let depth = child.depth();
@@ -36,6 +39,7 @@ impl Extent {
         }
     }
 
+    #[inline]
     pub(super) fn subtract(&mut self, key_size: u64, size: u64, depth: u32) {
         self.bytes = self.bytes.saturating_sub(key_size).saturating_sub(size);
         if depth == self.child_depth {
@@ -44,6 +48,7 @@ impl Extent {
     }
 
     /// True once the last of the deepest children has gone: the owner must then measure anew.
+    #[inline]
     pub(super) fn is_stale(self) -> bool {
         self.deepest == 0 && self.child_depth > 0
     }

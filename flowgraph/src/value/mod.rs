@@ -3,6 +3,7 @@
 mod array;
 mod convert;
 mod extent;
+mod members;
 mod number;
 mod object;
 mod order;
@@ -69,61 +70,73 @@ macro_rules! object {
 
 impl Value {
     /// Whether this is `null`.
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
     /// The boolean, if this is one.
+    #[inline]
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Bool(value) = self { Some(*value) } else { None }
     }
 
     /// The number, if this is one.
+    #[inline]
     pub fn as_number(&self) -> Option<Number> {
         if let Self::Number(value) = self { Some(*value) } else { None }
     }
 
     /// The number, if it is an integer that fits.
+    #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         self.as_number()?.as_i64()
     }
 
     /// The number, if it is an integer that fits.
+    #[inline]
     pub fn as_u64(&self) -> Option<u64> {
         self.as_number()?.as_u64()
     }
 
     /// The nearest float, if this is a number.
+    #[inline]
     pub fn as_f64(&self) -> Option<f64> {
         self.as_number().map(Number::as_f64)
     }
 
     /// The string, if this is one.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         self.as_text().map(Text::as_str)
     }
 
     /// The string in its shared form, if this is one.
+    #[inline]
     pub fn as_text(&self) -> Option<&Text> {
         if let Self::String(value) = self { Some(value) } else { None }
     }
 
     /// The array, if this is one.
+    #[inline]
     pub fn as_array(&self) -> Option<&Array> {
         if let Self::Array(value) = self { Some(value) } else { None }
     }
 
     /// The object, if this is one.
+    #[inline]
     pub fn as_object(&self) -> Option<&Object> {
         if let Self::Object(value) = self { Some(value) } else { None }
     }
 
     /// The member `key`, if this is an object that has it.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.as_object()?.get(key)
     }
 
     /// The elements, or none if this is not an array.
+    #[inline]
     pub fn elements(&self) -> &[Self] {
         self.as_array().map_or(&[], |array| array)
     }
@@ -146,6 +159,7 @@ impl Value {
     }
 
     /// Roughly the bytes that an unshared copy would take. O(1).
+    #[inline]
     pub fn size(&self) -> u64 {
         match self {
             Self::String(text) => extent::text_size(text),
@@ -156,6 +170,7 @@ impl Value {
     }
 
     /// How many arrays and objects nest here: 0 for a scalar. O(1).
+    #[inline]
     pub fn depth(&self) -> u32 {
         match self {
             Self::Array(array) => array.extent().depth(),
@@ -169,6 +184,7 @@ impl Value {
 impl std::ops::Index<&str> for Value {
     type Output = Self;
 
+    #[inline]
     fn index(&self, key: &str) -> &Self {
         self.get(key).unwrap_or(&NULL)
     }
@@ -178,6 +194,7 @@ impl std::ops::Index<&str> for Value {
 impl std::ops::Index<usize> for Value {
     type Output = Self;
 
+    #[inline]
     fn index(&self, index: usize) -> &Self {
         self.elements().get(index).unwrap_or(&NULL)
     }

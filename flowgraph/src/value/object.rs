@@ -1,6 +1,6 @@
 use super::extent::{Extent, text_size};
+use super::members::Members;
 use super::{NULL, Text, Value};
-use indexmap::IndexMap;
 use std::sync::Arc;
 
 /// A JSON object that keeps its keys in order. Clones share their members until one of them changes.
@@ -9,14 +9,17 @@ pub struct Object(Arc<Inner>);
 
 #[derive(Clone, Default)]
 struct Inner {
-    members: IndexMap<Text, Value, foldhash::fast::RandomState>,
+    members: Members,
     extent: Extent,
 }
 
 impl Inner {
     fn measure(&mut self) {
         self.extent = Extent::default();
-        self.members.iter().for_each(|(key, value)| self.extent.add(text_size(key), value));
+        self.members
+            .as_slice()
+            .iter()
+            .for_each(|(key, value)| self.extent.add(text_size(key), value));
     }
 
     fn forget(&mut self, key_size: u64, value: &Value) {
@@ -35,37 +38,38 @@ impl Object {
 
     /// The number of members.
     pub fn len(&self) -> usize {
-        self.0.members.len()
+        self.0.members.as_slice().len()
     }
 
     /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
-        self.0.members.is_empty()
+        self.len() == 0
     }
 
     /// The member `key`.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.members.get(key)
+        self.0.members.find(key).map(|place| &self.0.members.as_slice()[place].1)
     }
 
     /// Whether there is a member `key`, null or not.
     pub fn contains_key(&self, key: &str) -> bool {
-        self.0.members.contains_key(key)
+        self.0.members.find(key).is_some()
     }
 
     /// The members in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Text, &Value)> + ExactSizeIterator {
-        self.0.members.iter()
+        self.0.members.as_slice().iter().map(|(key, value)| (key, value))
     }
 
     /// The keys in order.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Text> + ExactSizeIterator {
-        self.0.members.keys()
+        self.iter().map(|(key, _)| key)
     }
 
     /// The values in order.
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator {
-        self.0.members.values()
+        self.iter().map(|(_, value)| value)
     }
 
     /// Sets a member and gives the value it had. A new key goes last; a known one keeps its place.
@@ -102,18 +106,19 @@ impl Object {
     pub fn remove(&mut self, key: &str) -> Option<Value> {
         self.get(key)?;
         let inner = Arc::make_mut(&mut self.0);
-        let old = inner.members.shift_remove(key)?;
+        let old = inner.members.remove(key)?;
         inner.forget(text_size(key), &old);
         Some(old)
     }
 
     /// Keeps the members that `keep` accepts.
-    pub fn retain(&mut self, mut keep: impl FnMut(&Text, &Value) -> bool) {
+    pub fn retain(&mut self, keep: impl FnMut(&Text, &Value) -> bool) {
         let inner = Arc::make_mut(&mut self.0);
-        inner.members.retain(|key, value| keep(key, value));
+        inner.members.retain(keep);
         inner.measure();
     }
 
+    #[inline]
     pub(super) fn extent(&self) -> Extent {
         self.0.extent
     }
@@ -132,6 +137,7 @@ impl Object {
 impl std::ops::Index<&str> for Object {
     type Output = Value;
 
+    #[inline]
     fn index(&self, key: &str) -> &Value {
         self.get(key).unwrap_or(&NULL)
     }
@@ -139,8 +145,9 @@ impl std::ops::Index<&str> for Object {
 
 impl<K: Into<Text>, V: Into<Value>> FromIterator<(K, V)> for Object {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(members: I) -> Self {
-        let members = members.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let mut inner = Inner { members, extent: Extent::default() };
+        let (members, mut inner) = (members.into_iter(), Inner::default());
+        inner.members.reserve(members.size_hint().0);
+        members.for_each(|(key, value)| _ = inner.members.insert(key.into(), value.into()));
         inner.measure();
         Self(Arc::new(inner))
     }

@@ -114,6 +114,46 @@ fn program() -> impl Strategy<Value = String> {
     })
 }
 
+/// A program of terms with one output each, in which `<` and `>` bracket every term.
+fn single_valued() -> impl Strategy<Value = String> {
+    let leaves = [
+        ".",
+        "item",
+        ".n",
+        "item.n",
+        ".big",
+        ".least",
+        ".half",
+        ".text",
+        ".none.x",
+        ".o.n",
+        ".text.x",
+        "0",
+        "-1",
+        "3",
+        "9223372036854775807",
+        "null",
+        "true",
+        "inputs",
+    ];
+    let operators = ["+", "-", "*", "/", "%", "==", "!=", "and", "or", "|", "//", "≤"];
+    let forms = operators.map(|operator| format!("A {operator} B"));
+    let others = ["if A then B else C end", "{k: A, l: B}", "[A]", "A[B]", "A.n", "A | length"];
+    let forms: Vec<_> = forms.into_iter().chain(others.map(String::from)).collect();
+    select(leaves.to_vec()).prop_map(|leaf| format!("<{leaf}>")).prop_recursive(
+        4,
+        24,
+        3,
+        move |inner| {
+            (select(forms.clone()), [inner.clone(), inner.clone(), inner]).prop_map(
+                |(form, [a, b, c])| {
+                    format!("<{}>", form.replace('A', &a).replace('B', &b).replace('C', &c))
+                },
+            )
+        },
+    )
+}
+
 fn soup(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(select(pieces), 0..9).prop_map(|pieces| pieces.concat())
 }
@@ -129,6 +169,17 @@ proptest! {
     #[test]
     fn well_formed_programs(source in program()) {
         survives(&format!("[{source}]"));
+    }
+
+    /// A term that may have several outputs takes none of the shortcuts.
+    #[test]
+    fn the_direct_route_agrees_with_the_general_one(source in single_valued()) {
+        let item = value!({"n": 7, "big": u64::MAX, "least": i64::MIN, "half": 0.5, "text": "é", "o": {"n": -2}});
+        let [direct, general] = [("(", ")"), ("((", "), empty)")].map(|(open, close)| {
+            let source = source.replace('<', open).replace('>', close).replace('≤', "<=");
+            crate::eval_with(&source, item.clone(), &Limits::default()).map(|value| value.to_string())
+        });
+        prop_assert_eq!(direct, general);
     }
 
     #[test]

@@ -2,5 +2,6 @@
 #![cfg(test)]
 
 mod documents;
+mod objects;
 mod parameters;
 mod values;

@@ -31,7 +31,7 @@ pub fn last_body<T: serde::de::DeserializeOwned>(db: &rusqlite::Connection) -> O
 }
 
 pub fn row_count(db: &rusqlite::Connection) -> usize {
-    db.query_row("SELECT count(*) FROM log", (), |row| row.get(0)).unwrap()
+    db.query_row("SELECT count(*) FROM log", (), |row| row.get::<_, u32>(0)).unwrap() as usize
 }
 
 /// Checks the rows that `items` has kept of `count`.
