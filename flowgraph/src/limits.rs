@@ -53,18 +53,35 @@ macro_rules! limits {
 limits! {
     /// Bytes of a flow, input or mocks file. Default 64 MiB.
     file_size, with_file_size: usize = 64 << 20, at most usize::MAX;
+    /// [`Value::size`](crate::Value::size) of what one file holds. Default 128 MiB.
+    document_size, with_document_size: u64 = 128 << 20, at most u64::MAX / 4;
+    /// Nesting of a file. Default and at most 127; YAML nests at most 64 deep.
+    document_depth, with_document_depth: u32 = 127, at most 127;
+    /// Values that the aliases of a YAML file repeat, where a key counts as one and an array or
+    /// object as two. Default 1,000,000.
+    alias_expansion, with_alias_expansion: usize = 1_000_000, at most usize::MAX;
     /// Nodes in one graph. Default 100,000.
     nodes, with_nodes: usize = 100_000, at most 1 << 30;
+    /// Edges in one graph. Default 500,000.
+    edges, with_edges: usize = 500_000, at most 1 << 30;
     /// Loops inside loops. Default 32.
     loop_depth, with_loop_depth: usize = 32, at most 256;
     /// Sub-flows inside sub-flows. Default 16.
     flow_depth, with_flow_depth: usize = 16, at most 256;
+    /// Sub-flows that one run has under way at once. Default 20,000.
+    open_flows, with_open_flows: usize = 20_000, at most 1 << 30;
     /// Items that one node emits, or that one edge collects over a loop. Default 1,000,000.
     items, with_items: usize = 1_000_000, at most 1 << 30;
+    /// [`Value::size`](crate::Value::size) of those items together. Default 256 MiB.
+    items_size, with_items_size: u64 = 256 << 20, at most u64::MAX / 4;
+    /// Items that all nodes of a run emit, over all passes and sub-flows. Default 100,000,000.
+    run_items, with_run_items: u64 = 100_000_000, at most u64::MAX / 4;
     /// [`Value::size`](crate::Value::size) of an item or of a value inside an expression. Default 128 MiB.
     value_size, with_value_size: u64 = 128 << 20, at most u64::MAX / 4;
     /// Nesting of an item or of a value inside an expression. Default and at most 100.
     value_depth, with_value_depth: u32 = 100, at most 100;
+    /// Bytes of one program or template. Default and at most 256 KiB.
+    expression_size, with_expression_size: usize = 256 << 10, at most 256 << 10;
     /// Steps of one evaluation of one expression. Default 10,000,000.
     expression_steps, with_expression_steps: u64 = 10_000_000, at most u64::MAX / 4;
     /// Nested evaluations inside one expression. Default and at most 512, which fits a 2 MiB stack.

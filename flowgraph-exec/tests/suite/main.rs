@@ -9,6 +9,7 @@ mod durable;
 mod fixtures;
 mod generate;
 mod hosting;
+mod limits;
 mod partial;
 mod properties;
 mod repair;

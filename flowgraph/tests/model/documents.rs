@@ -42,9 +42,9 @@ fn a_bad_document_is_refused_with_its_cause() {
         (r#"{"a": tru}"#.into(), "invalid JSON"),
         ("a: {{ item.name }}".into(), "put quotes"),
         ("a: 1\n---\nb: 2".into(), "invalid YAML"),
-        ("[".repeat(100_000), "invalid JSON"),
-        (format!("a: {}", "[".repeat(100_000)), "invalid YAML"),
-        (format!("a0: &a0 x\n{bomb}"), "invalid YAML"),
+        ("[".repeat(100_000), "levels deep"),
+        (format!("a: {}", "[".repeat(100_000)), "levels deep"),
+        (format!("a0: &a0 x\n{bomb}"), "`alias_expansion`"),
         (String::from(" \n"), "empty"),
     ] {
         let message = read(&text).unwrap_err().to_string();

@@ -2,5 +2,7 @@
 #![cfg(test)]
 
 mod documents;
+mod limits;
 mod parameters;
+mod pasted;
 mod values;

@@ -98,7 +98,14 @@ impl Scanner<'_> {
             _ => {
                 let span = self.at - 1..self.source.ceil_char_boundary(self.at);
                 let found = self.source.get(span.clone()).unwrap_or_default();
-                let hint = if byte == b'\'' { "; strings take double quotes" } else { "" };
+                let hint = match found {
+                    "'" => "; strings take double quotes",
+                    "“" | "”" | "„" | "‘" | "’" => {
+                        "; strings take straight double quotes"
+                    }
+                    _ if found.trim().is_empty() => "; it looks like a space, so type a plain one",
+                    _ => "",
+                };
                 return Err(malformed(format!("unexpected `{found}`{hint}"), span));
             }
         }
