@@ -7,6 +7,8 @@ use std::collections::VecDeque;
 const LARGE: u64 = 2048;
 /// How far into a record large values are looked for.
 const DEPTH: usize = 5;
+/// No writer goes this deep, and walking a much deeper record would exhaust the stack.
+const DEEPEST: u32 = 256;
 /// How many values of later records are remembered, so that a long run holds flat memory.
 const RECENT: usize = 64;
 const LASTING: usize = 256;
@@ -107,6 +109,9 @@ pub(super) fn restore(mut record: Value, earlier: &[Value]) -> Option<Value> {
             index => value.elements().get(usize::try_from(index.as_u64()?).ok()?),
         })?;
         put(&mut record, entry[0].elements(), value)?;
+        if record.depth() > DEEPEST {
+            return None;
+        }
     }
     Some(record)
 }

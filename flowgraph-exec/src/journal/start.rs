@@ -100,7 +100,10 @@ impl Start {
         let setup = Setup {
             run_id: record["run"].as_text()?.clone(),
             flow_id: record["flow"].as_text().cloned(),
-            trigger: flow.root().find(record["trigger"].as_str()?)?,
+            trigger: flow
+                .root()
+                .find(record["trigger"].as_str()?)
+                .filter(|node| flow.root().triggers.contains(node))?,
             items: record["items"].as_array()?.clone(),
             inputs: record["inputs"].as_object()?.clone(),
             request: record["request"].clone(),

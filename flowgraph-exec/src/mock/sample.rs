@@ -23,6 +23,11 @@ fn count(bound: &Value) -> Option<usize> {
 }
 
 impl Sampler<'_> {
+    /// Pays for what is copied from the schema, which may be large and come many times.
+    fn spend(&mut self, cost: u64) {
+        self.budget = self.budget.saturating_sub(cost.try_into().unwrap_or(usize::MAX));
+    }
+
     /// `variant` tells the elements of one array apart.
     fn make(&mut self, schema: &Value, depth: usize, variant: usize) -> Value {
         let schema = resolve(self.root, schema);
@@ -34,6 +39,7 @@ impl Sampler<'_> {
         let stated = schema.get("const").or(options.get(variant % options.len().max(1)));
         let stated = stated.or(schema["examples"].elements().first());
         if let Some(value) = stated.or(schema.get("default").filter(|value| !value.is_null())) {
+            self.spend((value.size() / 16).saturating_sub(1));
             return value.clone();
         }
         let mut forms = schema["anyOf"].elements().iter().chain(schema["oneOf"].elements());
@@ -97,6 +103,7 @@ impl Sampler<'_> {
             if !object.contains_key(key) && self.budget > 0 {
                 let property =
                     schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
+                self.spend(key.len() as u64 / 16);
                 let open = property.as_object().is_none_or(Object::is_empty);
                 object.insert(
                     key,

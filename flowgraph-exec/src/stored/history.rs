@@ -223,9 +223,14 @@ impl Engine {
             .filter_map(|issued| issued.command.waiting())
             .collect();
         let outcome = Outcome::of(&replay.machine, started, waiting, Some(&recorder));
+        // The journal may have been copied to another id.
+        let own_id = &replay.machine.setup().run_id;
         for call in outcome.trace().calls() {
             // A key is the run, the node's address, and numbers for the item and the call.
-            let address = call.key()[run.len() + 1..]
+            let address = call
+                .key()
+                .get(own_id.len() + 1..)
+                .unwrap_or_default()
                 .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
             let prefix = address.rfind(':').map_or("", |colon| &address[..=colon]);
             steps

@@ -7,6 +7,7 @@ mod cases;
 mod crashes;
 mod durable;
 mod fixtures;
+mod forged;
 mod generate;
 mod hosting;
 mod limits;
