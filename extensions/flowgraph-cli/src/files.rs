@@ -2,9 +2,14 @@
 
 use crate::error::CliError;
 use flowgraph::capability::FlowResolver;
-use flowgraph::{Graph, Limits, Value, read_document};
+use flowgraph::{Graph, Limits, Value, decode_text, read_document};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+/// YAML reads almost any text, such as CSV, as one string with its lines joined.
+#[derive(Debug, thiserror::Error)]
+#[error("this is plain text; write JSON or YAML, with quotes if one string is meant")]
+struct BareText;
 
 pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, CliError> {
     let source: Box<dyn Read> = match path.to_str() {
@@ -12,13 +17,20 @@ pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, CliError> {
         _ => Box::new(std::fs::File::open(path).map_err(CliError::file(path))?),
     };
     // One byte more than the limit is enough for the parser to refuse it.
-    let (most, mut bytes) = (Limits::default().file_size() as u64 + 1, Vec::new());
+    let (most, mut bytes) = ((Limits::default().file_size() as u64).saturating_add(1), Vec::new());
     source.take(most).read_to_end(&mut bytes).map_err(CliError::file(path))?;
     Ok(bytes)
 }
 
 pub(crate) fn document(path: &Path) -> Result<Value, CliError> {
-    read_document(&bytes(path)?, &Limits::default()).map_err(CliError::file(path))
+    let bytes = bytes(path)?;
+    let document = read_document(&bytes, &Limits::default()).map_err(CliError::file(path))?;
+    let is_quoted =
+        || decode_text(&bytes).is_ok_and(|text| text.trim_start().starts_with(['"', '\'', '|']));
+    if document.as_str().is_some() && !is_quoted() {
+        return Err(CliError::file(path)(BareText));
+    }
+    Ok(document)
 }
 
 pub(crate) fn graph(path: &Path) -> Result<Graph, CliError> {

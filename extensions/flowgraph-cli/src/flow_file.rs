@@ -10,6 +10,10 @@ use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+/// Finding the places in a file takes several times the memory of its graph, and time for each.
+const MOST_INDEXED: u64 = 16 << 20;
+const MOST_EXCERPTS: usize = 1000;
+
 pub(crate) struct FlowFile {
     path: PathBuf,
     bytes: Vec<u8>,
@@ -23,8 +27,16 @@ impl FlowFile {
         Ok(Self { path: path.into(), bytes, graph })
     }
 
-    /// Prints findings about the graph, each with its line of the file.
+    fn can_be_indexed(&self) -> bool {
+        Value::from(self.graph.clone()).size() <= MOST_INDEXED
+    }
+
+    /// Prints findings about the graph, each with its line of the file unless either is huge.
     pub(crate) fn show(&self, diagnostics: &[Diagnostic]) {
+        if !self.can_be_indexed() || diagnostics.len() > MOST_EXCERPTS {
+            let line = |finding: &Diagnostic| finding.to_string().replace(char::is_control, " ");
+            return diagnostics.iter().map(line).for_each(note);
+        }
         let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         write!(
             std::io::stderr(),
@@ -41,7 +53,8 @@ impl FlowFile {
         let reads_back = |text: &String| {
             text.parse::<Graph>().is_ok_and(|read| read.to_json() == graph.to_json())
         };
-        let respelt = respelt(&text, &self.graph.clone().into(), &graph.clone().into(), json);
+        let (old, new) = (self.graph.clone().into(), graph.clone().into());
+        let respelt = self.can_be_indexed().then(|| respelt(&text, &old, &new, json)).flatten();
         if let Some(text) = respelt.filter(reads_back) {
             return (text, None);
         }

@@ -4,6 +4,7 @@
 mod author;
 mod config;
 mod crashes;
+mod refusals;
 mod run;
 mod stored;
 mod support;
