@@ -72,6 +72,14 @@ impl Failure {
         self
     }
 
+    /// Says what a model call took although it failed, so that budgets count it. It is kept in the
+    /// details, as `usage`.
+    #[must_use]
+    pub fn with_usage(self, usage: crate::capability::Usage) -> Self {
+        let details = self.details().as_object().cloned().unwrap_or_default();
+        self.with_details(details.with("usage", Value::from_serde(&usage).ok()))
+    }
+
     /// Replaces the message.
     #[must_use]
     pub fn with_message(mut self, message: impl Into<Text>) -> Self {

@@ -1,10 +1,11 @@
 //! A call whose outcome no one knows.
 
 use super::protocol::Open;
-use super::{Awaited, OpId, State, Task};
+use super::{Awaited, JobId, OpId, State, Task};
+use crate::Warning;
 use crate::plan::Compiled;
 use flowgraph::capability::{CallKind, Request, RequestKind};
-use flowgraph::internal::Action;
+use flowgraph::internal::{Action, Path};
 use flowgraph::{Failure, Object, Value, object};
 
 impl State {
@@ -19,6 +20,32 @@ impl State {
             self.tasks.push_back(Task::Send(id));
         }
         self.count_call(self.ops[id].instance, false);
+    }
+
+    /// Notes the calls of an agent's turn that failed and may have taken effect. Its model sees only
+    /// an error, and is likely to try again.
+    pub(super) fn note_doubts(&mut self, flow: &Compiled, id: JobId) {
+        let job = &mut self.jobs[id];
+        for op in job.ops.iter().map(|op| &self.ops[*op]).filter(|op| op.doubtful) {
+            let Action::Call(call) = &op.action else { continue };
+            job.doubts.push(call.request.clone());
+            if self.notes.warned.insert((op.site, Path::of("outcome_unknown"))) {
+                let doubt =
+                    Failure::new("outcome_unknown", "a call failed, but may have taken effect");
+                self.notes.warnings.push(Warning::new(&flow.node(op.site).id, &doubt));
+            }
+        }
+    }
+
+    /// Whether the op is such a call again. That is told once.
+    pub(super) fn repeats_doubt(&mut self, id: OpId) -> bool {
+        let (op, doubts) = (&self.ops[id], &mut self.jobs[self.ops[id].job].doubts);
+        let Action::Call(call) = &op.action else { return false };
+        doubts
+            .iter()
+            .position(|doubt| *doubt == call.request)
+            .map(|at| doubts.swap_remove(at))
+            .is_some()
     }
 
     pub(super) fn ask_outcome(&mut self, flow: &Compiled, id: OpId) {

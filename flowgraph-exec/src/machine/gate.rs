@@ -70,7 +70,7 @@ impl State {
         let op = &self.ops[id];
         let (plan, node) = (&flow.plans[op.site.0], flow.node(op.site));
         let call = match &op.action {
-            Action::Call(call) if !op.approved => call,
+            Action::Call(call) if op.approval.is_none() => call,
             Action::Call(_) | Action::Flow { .. } => return self.send(flow, id),
             Action::Sleep(until) => {
                 self.ops[id].ticket = Some(self.set_timer(
@@ -104,7 +104,7 @@ impl State {
             (Rule::Refuse, _) => {
                 let message = match self.instances[op.instance].holds_back(plan, node) {
                     true => {
-                        "only reads are allowed until the plan is sealed, and then to nodes that are not downstream of the planner"
+                        "this call is not a read, and only nodes downstream of a sealed plan may make one"
                     }
                     false => "only reads are allowed here, and this call is not one",
                 };
@@ -143,7 +143,7 @@ impl State {
     pub(super) fn approval_given(&mut self, id: OpId, answer: &Value) {
         let op = &mut self.ops[id];
         let (site, approved) = (op.site, answer["approve"] == true);
-        op.approved = approved;
+        op.approval = answer.as_object().filter(|_| approved).cloned();
         if let Action::Call(call) = &mut op.action
             && let Some(edited) = call.edited(&answer["subject"]).filter(|_| approved)
         {

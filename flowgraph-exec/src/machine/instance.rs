@@ -176,6 +176,7 @@ impl State {
         items: &Value,
         inputs: &Object,
     ) -> Result<InstanceId, Failure> {
+        let handoffs = self.handoffs_of(flow, self.ops[id].job);
         let (op, items) = (&self.ops[id], items.as_array().cloned().unwrap_or_default());
         let (node, parent) = (flow.node(op.site), &self.instances[op.instance]);
         let Some(plan) = node.child.filter(|_| parent.depth < flow.limits.flow_depth()) else {
@@ -188,8 +189,11 @@ impl State {
         let inputs = admit(&flow.plans[plan], trigger, &items, inputs, &flow.limits)?;
         let floor = parent.policy(&flow.plans[op.site.0], node);
         let child = Instance {
-            briefing: parent
-                .brief_child(node, context_of(&flow.plans[plan], &inputs, &flow.limits)?),
+            briefing: parent.brief_child(
+                node,
+                handoffs,
+                context_of(&flow.plans[plan], &inputs, &flow.limits)?,
+            ),
             parent: Some((op.instance, id)),
             depth: parent.depth + 1,
             prefix: format!("{}:", op.address).into(),

@@ -6,7 +6,7 @@ use crate::Event;
 use crate::plan::Compiled;
 use flowgraph::capability::{Request, RequestKind};
 use flowgraph::internal::{Action, Ending, MAIN, OnError, Step, Work};
-use flowgraph::{Failure, Timestamp, Value, object};
+use flowgraph::{Failure, Object, Timestamp, Value, object};
 use smallvec::SmallVec;
 
 pub(super) struct Job {
@@ -22,6 +22,8 @@ pub(super) struct Job {
     busy: bool,
     pub(super) parked: Option<(Ticket, Failure)>,
     times_parked: usize,
+    /// The requests of an agent's calls that may have taken effect.
+    pub(super) doubts: Vec<Object>,
 }
 
 fn one_plan() -> Failure {
@@ -100,6 +102,7 @@ impl State {
             busy: false,
             parked: None,
             times_parked: 0,
+            doubts: Vec::new(),
         });
         self.actives[active].jobs.insert(unit, job);
         self.set_busy(job, true);
@@ -132,6 +135,12 @@ impl State {
         let active = &self.actives[active];
         let number = active.looping.as_ref().map_or(unit, |looping| looping.started);
         format!("{}.{number}", self.address(active.frame, flow.node(active.site)))
+    }
+
+    /// The handoffs that a job's items have, for the sub-flow that it starts.
+    pub(super) fn handoffs_of(&mut self, flow: &Compiled, id: JobId) -> Vec<Value> {
+        let Job { active, unit, began, .. } = self.jobs[id];
+        self.unit(flow, active, unit, began).team().handoffs()
     }
 
     fn job_address(&self, flow: &Compiled, id: JobId) -> String {
@@ -175,6 +184,11 @@ impl State {
             self.job_failed(flow, id, failure);
         } else {
             let replies = job.ops.iter().filter_map(|op| self.ops[*op].reply.take()).collect();
+            if flow.node(self.actives[active].site).agent.is_some() {
+                self.notes.approvals =
+                    job.ops.iter().map(|op| self.ops[*op].approval.take().into()).collect();
+                self.note_doubts(flow, id);
+            }
             self.clear_ops(flow, id);
             let (state, node) =
                 (std::mem::take(&mut self.jobs[id].state), flow.node(self.actives[active].site));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 const BITS: u32 = 3;
 const WIDTH: usize = 1 << BITS;
+const GATHERED: usize = 100;
 
 /// A pass of a loop, and the passes that it runs in.
 pub(crate) struct Pass {
@@ -35,6 +36,8 @@ pub(crate) struct Lineage(Option<Arc<Tree>>);
 enum Tree {
     /// One ancestor, or with `None` several, and the passes that they came from.
     Mark(Option<Value>, Passes),
+    /// As a mark, but of several ancestors it keeps the first [`GATHERED`].
+    Set(Vec<Value>, Passes),
     Branch([Lineage; WIDTH]),
 }
 
@@ -57,24 +60,42 @@ impl Lineage {
         Self(Some(Arc::new(tree)))
     }
 
-    pub(crate) fn get(&self, slot: u32, height: u32) -> Ancestor<'_> {
-        match self.0.as_deref() {
-            None => Ancestor::None,
-            Some(Tree::Mark(value, _)) => value.as_ref().map_or(Ancestor::Several, Ancestor::One),
-            Some(Tree::Branch(children)) => children[child(slot, height)].get(slot, height - 1),
+    fn leaf(&self, slot: u32, height: u32) -> Option<&Tree> {
+        match self.0.as_deref()? {
+            Tree::Branch(children) => children[child(slot, height)].leaf(slot, height - 1),
+            leaf => Some(leaf),
         }
     }
 
+    pub(crate) fn get(&self, slot: u32, height: u32) -> Ancestor<'_> {
+        match self.leaf(slot, height) {
+            Some(Tree::Mark(value, _)) => value.as_ref().map_or(Ancestor::Several, Ancestor::One),
+            _ => Ancestor::None,
+        }
+    }
+
+    pub(crate) fn gathered(&self, slot: u32, height: u32) -> &[Value] {
+        if let Some(Tree::Set(values, _)) = self.leaf(slot, height) { values } else { &[] }
+    }
+
     pub(crate) fn marked(&self, slot: u32, height: u32, value: &Value, passes: &Passes) -> Self {
+        self.with_leaf(slot, height, Tree::Mark(Some(value.clone()), passes.clone()))
+    }
+
+    pub(crate) fn gathering(&self, slot: u32, height: u32, value: Value, passes: &Passes) -> Self {
+        self.with_leaf(slot, height, Tree::Set(vec![value], passes.clone()))
+    }
+
+    fn with_leaf(&self, slot: u32, height: u32, leaf: Tree) -> Self {
         if height == 0 {
-            return Self::of(Tree::Mark(Some(value.clone()), passes.clone()));
+            return Self::of(leaf);
         }
         let mut children = match self.0.as_deref() {
             Some(Tree::Branch(children)) => children.clone(),
             _ => Default::default(),
         };
         let below = &mut children[child(slot, height)];
-        *below = below.marked(slot, height - 1, value, passes);
+        *below = below.with_leaf(slot, height - 1, leaf);
         Self::of(Tree::Branch(children))
     }
 
@@ -101,6 +122,19 @@ impl Lineage {
                 Ok(_) => self,
                 Err(shared) => Self::of(Tree::Mark(None, shared)),
             },
+            (Some(Tree::Set(all, ours)), Some(Tree::Set(more, theirs))) => {
+                match later(ours, theirs) {
+                    Ok(Ordering::Less) => other.clone(),
+                    Err(shared) if all.len() < GATHERED => {
+                        let new = more.iter().filter(|value| !all.contains(value));
+                        Self::of(Tree::Set(
+                            all.iter().chain(new).take(GATHERED).cloned().collect(),
+                            shared,
+                        ))
+                    }
+                    _ => self,
+                }
+            }
             _ => self,
         }
     }

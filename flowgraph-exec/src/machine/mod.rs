@@ -128,6 +128,8 @@ struct Notes {
     seen: foldhash::HashSet<(Site, Value)>,
     spent: foldhash::HashMap<Site, Spending>,
     mail: mail::Mail,
+    /// For the agent that is being resumed: by action, the answer that approved it.
+    approvals: Vec<Value>,
     /// By the id of its artifact.
     handoffs: foldhash::HashMap<Text, Value>,
 }

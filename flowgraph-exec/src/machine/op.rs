@@ -15,11 +15,11 @@ use crate::plan::Compiled;
 use crate::{Event, Spending};
 use flowgraph::capability::{CallKind, Effect, ModelReply};
 use flowgraph::internal::{Action, Backoff, Call, Reply, Retry};
-use flowgraph::{Failure, Text, Value};
+use flowgraph::{Failure, Object, Text};
 use std::time::Duration;
 
 pub(super) struct Op {
-    job: JobId,
+    pub(super) job: JobId,
     pub(super) instance: InstanceId,
     pub(super) site: Site,
     pub(super) address: Text,
@@ -29,7 +29,8 @@ pub(super) struct Op {
     pub(super) tries: usize,
     /// Whether its last attempt may have taken effect, and must not simply be repeated.
     pub(super) doubtful: bool,
-    pub(super) approved: bool,
+    /// The answer that approved it.
+    pub(super) approval: Option<Object>,
     /// Whether its next attempt has been counted already.
     pub(super) paid: bool,
     pub(super) times_asked: usize,
@@ -83,7 +84,7 @@ impl State {
             attempts: 0,
             tries: 0,
             doubtful: false,
-            approved: false,
+            approval: None,
             paid: false,
             times_asked: 0,
             admitted: false,
@@ -120,6 +121,9 @@ impl State {
 
     /// Sends an approved op as soon as the limits allow.
     pub(super) fn send(&mut self, flow: &Compiled, id: OpId) {
+        if self.repeats_doubt(id) {
+            return self.ask_outcome(flow, id);
+        }
         let op = &self.ops[id];
         let full = !self.queued.is_empty() || !self.has_room();
         if flow.node(op.site).fields.rate.is_some() && !op.admitted {
@@ -202,10 +206,10 @@ impl State {
             let Action::Call(call) = &op.action else { return Ok(result) };
             call.judge(result, self.now)
         });
-        if let (Action::Call(Call { kind: CallKind::Model, .. }), Ok(Value::Object(reply))) =
-            (&op.action, &reply)
-        {
-            self.spend(id, Spending::of_tokens(ModelReply::from(reply.clone()).usage()));
+        if matches!(op.action, Action::Call(Call { kind: CallKind::Model, .. })) {
+            let report = reply.as_ref().unwrap_or_else(Failure::details).as_object();
+            let usage = report.map(|report| ModelReply::from(report.clone()).usage());
+            self.spend(id, Spending::of_tokens(usage.unwrap_or_default()));
         }
         // The job resumes before a halted instance counts as drained, so that its result is not lost.
         self.attempt_ended(flow, id, reply);

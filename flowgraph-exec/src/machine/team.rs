@@ -1,7 +1,7 @@
 //! What the agents of a run share: context, sealed plans, conversations and handoffs.
 //!
-//! An agent leaves `{conversation, handoff}` in a lineage slot of its own, so each later item finds
-//! those that it descends from.
+//! An agent leaves its conversation and its handoff in lineage slots of its own, so each later item
+//! finds those that it descends from.
 
 use super::instance::Instance;
 use super::lineage::Ancestor;
@@ -10,7 +10,7 @@ use super::unit::{Unit, check_value};
 use crate::plan::{NodePlan, Plan};
 use flowgraph::capability::ArtifactRef;
 use flowgraph::internal::{Evaluator, Expected, MAIN, Name, Outfit, Prose, Scope, Team, Work};
-use flowgraph::{Failure, Limits, Object, Text, Value, object};
+use flowgraph::{Failure, Limits, Object, Text, Value};
 use std::sync::Arc;
 
 /// What all agents of an instance are told.
@@ -19,6 +19,8 @@ pub(super) struct Briefing {
     pub(super) context: Option<Text>,
     /// The packets of the flows around it.
     outer_packets: Vec<Value>,
+    /// Those of the item that started it.
+    handoffs: Vec<Value>,
     /// That of its own planner, once there is one.
     packet: Option<Value>,
 }
@@ -35,12 +37,17 @@ impl Instance {
     }
 
     /// The briefing of a sub-flow that `node` starts, whose own context is `own`.
-    pub(super) fn brief_child(&self, node: &NodePlan, own: Option<Text>) -> Briefing {
+    pub(super) fn brief_child(
+        &self,
+        node: &NodePlan,
+        handoffs: Vec<Value>,
+        own: Option<Text>,
+    ) -> Briefing {
         let context = match (&self.briefing.context, own) {
             (Some(outer), Some(own)) => Some(format!("{outer}\n\n{own}").into()),
             (outer, own) => own.or_else(|| outer.clone()),
         };
-        Briefing { context, outer_packets: self.packets(node), packet: None }
+        Briefing { context, outer_packets: self.packets(node), handoffs, packet: None }
     }
 }
 
@@ -99,14 +106,10 @@ impl Team for Unit<'_> {
             return Vec::new();
         }
         let (lineage, plan, mut held) = (self.joint(), self.around.plan, Vec::new());
-        let inherited =
-            plan.handoffs.iter().filter_map(|slot| match lineage.get(*slot, plan.height) {
-                Ancestor::One(left) => Some(&left["handoff"]),
-                _ => None,
-            });
+        let inherited = plan.handoffs.iter().flat_map(|slot| lineage.gathered(*slot, plan.height));
         (0..self.count()).for_each(|index| artifacts_in(self.item(index), &mut held));
         let held = held.iter().filter_map(|artifact| self.notes.handoffs.get(artifact.id()));
-        inherited.chain(held).cloned().collect()
+        self.instance.briefing.handoffs.iter().chain(inherited).chain(held).cloned().collect()
     }
 
     fn earlier(&mut self) -> Result<Value, Failure> {
@@ -115,7 +118,7 @@ impl Team for Unit<'_> {
         };
         match self.joint().get(slot, self.around.plan.height) {
             Ancestor::None => Ok(Value::Null),
-            Ancestor::One(left) => Ok(left["conversation"].clone()),
+            Ancestor::One(left) => Ok(left.clone()),
             Ancestor::Several => Err(Failure::new(
                 "ambiguous_item",
                 "this item descends from several conversations of the node in `continue_from`",
@@ -131,6 +134,10 @@ impl Team for Unit<'_> {
         self.notes.mail.boxes.remove(&(self.id, self.unit)).unwrap_or_default().1
     }
 
+    fn take_approvals(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.notes.approvals)
+    }
+
     fn conclude(
         &mut self,
         item: Value,
@@ -144,11 +151,13 @@ impl Team for Unit<'_> {
         let handoff =
             Value::from(handoff.as_object().map(|note| note.clone().with("node", &node.id)));
         self.notes.handoffs.extend(saved.map(|saved| (saved.id().into(), handoff.clone())));
-        if let Some(slot) = agent.slot {
-            let conversation = agent.is_continued.then_some(conversation);
-            let left = object! {"conversation" => conversation, "handoff" => handoff}.into();
-            let passes = &self.around.frames[self.active.frame].passes;
-            lineage = lineage.marked(slot, self.around.plan.height, &left, passes);
+        let (height, passes) =
+            (self.around.plan.height, &self.around.frames[self.active.frame].passes);
+        if let Some(slot) = agent.conversation {
+            lineage = lineage.marked(slot, height, &conversation, passes);
+        }
+        if let Some(slot) = agent.handoff.filter(|_| !handoff.is_null()) {
+            lineage = lineage.gathering(slot, height, handoff, passes);
         }
         self.push(MAIN, Item { value: item.clone(), lineage })?;
         if agent.outfit.is_planner {

@@ -170,21 +170,21 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn agent_slot(&mut self, node: usize) -> Option<u32> {
-        let slot = self.nodes[node].agent.as_ref()?.slot.unwrap_or_else(|| self.slot());
-        self.nodes[node].agent.as_mut()?.slot = Some(slot);
+    fn conversation_of(&mut self, node: usize) -> Option<u32> {
+        let slot = self.nodes[node].agent.as_ref()?.conversation.unwrap_or_else(|| self.slot());
+        self.nodes[node].agent.as_mut()?.conversation = Some(slot);
         Some(slot)
     }
 
     /// Ties an agent to the one that it continues, and gives its slot if it hands off.
     fn link_agent(&mut self, node: &NodeModel) -> Option<u32> {
-        let agent = node.config::<Agent>()?;
-        let source = agent.continue_from.as_ref().and_then(|id| self.model.find(id));
-        if let Some((source, slot)) = source.and_then(|at| Some((at, self.agent_slot(at)?))) {
-            self.nodes[source].agent.as_mut()?.is_continued = true;
-            self.nodes[node.index].agent.as_mut()?.continues = Some(slot);
-        }
-        agent.handoff.as_ref().and_then(|_| self.agent_slot(node.index))
+        let config = node.config::<Agent>()?;
+        let source = config.continue_from.as_ref().and_then(|id| self.model.find(id));
+        let continues = source.and_then(|source| self.conversation_of(source));
+        let handoff = config.handoff.as_ref().map(|_| self.slot());
+        let agent = self.nodes[node.index].agent.as_mut()?;
+        (agent.continues, agent.handoff) = (continues, handoff);
+        handoff
     }
 
     /// A loop has one slot for `body`, which is read inside it, and one for its other ports.
@@ -253,7 +253,7 @@ fn node_plan(node: &NodeModel, model: &Model) -> Option<NodePlan> {
         reads_items: false,
         reads_now: false,
         agent: node.outfit.clone().map(|outfit| {
-            Box::new(AgentPlan { outfit, slot: None, continues: None, is_continued: false })
+            Box::new(AgentPlan { outfit, conversation: None, handoff: None, continues: None })
         }),
         after_planner: false,
     })

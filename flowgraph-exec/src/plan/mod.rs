@@ -108,10 +108,10 @@ pub(crate) struct NodePlan {
 
 pub(crate) struct AgentPlan {
     pub(crate) outfit: Arc<Outfit>,
-    /// The lineage slot for what it leaves to later agents, and that of the agent that it continues.
-    pub(crate) slot: Option<u32>,
+    /// The lineage slots of its conversation, of its handoff, and of the conversation that it continues.
+    pub(crate) conversation: Option<u32>,
+    pub(crate) handoff: Option<u32>,
     pub(crate) continues: Option<u32>,
-    pub(crate) is_continued: bool,
 }
 
 impl NodePlan {

@@ -2,7 +2,7 @@
 
 mod evidence;
 
-use crate::{Engine, Outcome, RunOptions, Spending, StartError, Status};
+use crate::{Engine, Flow, Outcome, RunOptions, Spending, StartError, Status};
 use flowgraph::{Failure, Graph, Node, Op, Text, Value, object, value};
 use serde::{Deserialize, Serialize};
 
@@ -156,16 +156,28 @@ impl Engine {
         Ok(Review { suggestions, usage: review.usage().total() })
     }
 
-    fn vet(&self, graph: &Graph, given: &Value) -> Option<Suggestion> {
-        let checked = || {
-            let ops = flowgraph_ops::parse_ops(&given["ops"])?;
-            let report = self.validator().validate(flowgraph_ops::apply(graph, &ops)?.graph());
-            let error = report.diagnostics().iter().find(|finding| finding.is_error());
-            Ok::<_, flowgraph_ops::OpError>(error.map_or(Ok(ops), |error| Err(error.to_string())))
+    /// The ops, unless they would keep the graph from running here.
+    fn try_ops(&self, graph: &Graph, ops: &Value) -> Result<Vec<Op>, Box<dyn std::error::Error>> {
+        let ops = flowgraph_ops::parse_ops(ops)?;
+        let lacks = |flow: &Flow| -> Vec<_> {
+            flow.0
+                .needs
+                .iter()
+                .filter_map(|(_, node, need)| self.capabilities.lack(node, need))
+                .collect()
         };
+        let after = lacks(&self.compile(flowgraph_ops::apply(graph, &ops)?.graph())?);
+        let before = self.compile(graph).as_ref().map(lacks).unwrap_or_default();
+        after
+            .into_iter()
+            .find(|lack| !before.contains(lack))
+            .map_or(Ok(ops), |lack| Err(lack.into()))
+    }
+
+    fn vet(&self, graph: &Graph, given: &Value) -> Option<Suggestion> {
         let ops = match given["ops"].elements() {
             [] => Ok(Vec::new()),
-            _ => checked().unwrap_or_else(|error| Err(error.to_string())),
+            _ => self.try_ops(graph, &given["ops"]).map_err(|error| error.to_string()),
         };
         let is_node = |id: &&Text| graph.nodes().any(|node| **id == node.id());
         Some(Suggestion {

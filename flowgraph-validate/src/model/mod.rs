@@ -116,12 +116,14 @@ impl Model {
         self.find(self.document["settings"]["planner"].as_str()?)
     }
 
-    /// By node: whether it lies downstream of the planner. Empty if there is none.
+    /// By node: whether it lies downstream of the planner's packet. Empty if there is none.
     pub fn after_planner(&self) -> Vec<bool> {
         let Some(planner) = self.planner() else { return Vec::new() };
         let (mut after, Topology { links, outgoing, .. }) =
             (vec![false; self.nodes.len()], &self.topology);
-        regions::flood(planner, links, outgoing, &mut after, |_| true);
+        regions::flood(planner, links, outgoing, &mut after, |link| {
+            link.from != planner || link.port != self.nodes[planner].port("error")
+        });
         after[planner] = false;
         after
     }

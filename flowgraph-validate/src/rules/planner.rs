@@ -2,9 +2,11 @@
 
 use super::Codes;
 use super::continuation::unknown_agent;
+use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::{Agent, Need, Path};
+use std::collections::HashSet;
 
 pub(super) const CODES: Codes = &[
     (
@@ -17,9 +19,54 @@ pub(super) const CODES: Codes = &[
         "warning",
         "A node that is not downstream of the planner makes a call that is not a read, which is refused",
     ),
+    (
+        "planner_in_sub_flow",
+        "warning",
+        "A sub-flow has a planner and the flow around it has none, so nothing holds that flow's own writes back",
+    ),
 ];
 
+/// Whether the node, or a sub-flow of it, certainly makes calls that are not reads.
+fn writes(context: &Context<'_>, node: &NodeModel) -> bool {
+    let known_write = |need: &Need| match need {
+        Need::Tool { name, .. } => context.contract(name).is_some() && context.writes(need),
+        Need::Http { .. } | Need::Memory { .. } | Need::Code { .. } => context.writes(need),
+        _ => false,
+    };
+    let (mut open, mut seen) = (vec![node], HashSet::new());
+    while let Some(node) = open.pop() {
+        if !node.is::<Agent>() && node.needs.iter().any(known_write) {
+            return true;
+        }
+        open.extend(
+            node.child
+                .filter(|child| seen.insert(*child))
+                .into_iter()
+                .flat_map(|child| &context.flows[child].nodes),
+        );
+    }
+    false
+}
+
+fn inner_planners(context: &Context<'_>, findings: &mut Findings) {
+    let plans = |node: &&NodeModel| {
+        node.child.is_some_and(|child| context.flows[child].planner().is_some())
+    };
+    for node in context.model.nodes.iter().filter(plans) {
+        let message = "the sub-flow's planner holds back only the nodes of the sub-flow";
+        let help = "to hold the whole run, plan in this flow; or put each write behind this node, with `on_error: fail`";
+        findings.node(
+            node,
+            &Path::default(),
+            Diagnostic::warning("planner_in_sub_flow", message).with_help(help),
+        );
+    }
+}
+
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    if context.model.planner().is_none() {
+        inner_planners(context, findings);
+    }
     let (model, path) = (context.model, Path::of("settings").join("planner"));
     let Some(id) = path.find(&model.document).as_str().filter(|_| !model.nodes.is_empty()) else {
         return;
@@ -46,13 +93,8 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         return;
     }
     let (after, doubtful) = (model.after_planner(), model.behind_broken_edges());
-    let known_write = |need: &Need| match need {
-        Need::Tool { name, .. } => context.contract(name).is_some() && context.writes(need),
-        Need::Http { .. } | Need::Memory { .. } | Need::Code { .. } => context.writes(need),
-        _ => false,
-    };
     let outside = model.nodes.iter().filter(|node| !after[node.index] && !doubtful[node.index]);
-    for node in outside.filter(|node| !node.is::<Agent>() && node.needs.iter().any(known_write)) {
+    for node in outside.filter(|node| writes(context, node)) {
         let message =
             format!("`{}` is not downstream of the planner `{id}`, so it may only read", node.id);
         let finding = Diagnostic::warning("write_before_plan", message);

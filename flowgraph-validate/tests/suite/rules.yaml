@@ -587,3 +587,28 @@
     - {id: a, kind: agent, config: {prompt: Go, confidence: {threshold: 0.5}, handoff: body}}
     - {id: b, kind: agent, config: {prompt: Go, confidence: {threshold: 0.5}, handoff: body, output_schema: {properties: {n: {}}}}}
   finds: "invalid_field invalid_field invalid_field invalid_field"
+
+- about: "Writes on the planner's error route, and in a sub-flow beside it"
+  settings: {planner: plan}
+  nodes:
+    - {id: plan, kind: agent, on_error: route, config: {prompt: Go}}
+    - {id: post, kind: http_request, config: {method: POST, url: 'https://a.example/'}}
+    - id: sub
+      kind: sub_workflow
+      config:
+        graph:
+          nodes: [{id: start, kind: trigger}, {id: post, kind: http_request, config: {method: POST, url: 'https://a.example/'}}]
+          edges: [{from: start, to: post}]
+  edges: [{from: start, to: plan}, {from: plan, from_port: error, to: post}, {from: start, to: sub}]
+  finds: "write_before_plan? write_before_plan?"
+
+- about: "A planner only in a sub-flow"
+  nodes:
+    - id: sub
+      kind: sub_workflow
+      config:
+        graph:
+          settings: {planner: plan}
+          nodes: [{id: start, kind: trigger}, {id: plan, kind: agent, config: {prompt: Go}}]
+          edges: [{from: start, to: plan}]
+  finds: "planner_in_sub_flow?"

@@ -5,6 +5,7 @@
 use super::endpoint::Route;
 use super::rejection::{Cause, Rejection};
 use crate::secrets::Scrubber;
+use flowgraph::capability::Usage;
 use flowgraph::{Failure, value};
 use std::time::Duration;
 
@@ -16,9 +17,9 @@ pub(super) enum Fault {
     #[error("{0}")]
     Rejected(Rejection),
     #[error("the model or the provider's content filter refused, so change the prompt: {0}")]
-    Refused(String),
+    Refused(String, Usage),
     #[error("the provider gave up on the reply ({0}): try again")]
-    Abandoned(String),
+    Abandoned(String, Usage),
     #[error("could not connect, so check the base URL: {0}")]
     Connect(String),
     #[error("the reply broke off: {0}")]
@@ -49,8 +50,8 @@ impl Fault {
                 Cause::NotFound => ("unknown_model", false),
                 Cause::Request => ("model_bad_request", false),
             },
-            Self::Refused(_) => ("model_refused", false),
-            Self::Abandoned(_) => ("model_unavailable", true),
+            Self::Refused(..) => ("model_refused", false),
+            Self::Abandoned(..) => ("model_unavailable", true),
             Self::Connect(_) => ("connect_failed", true),
             Self::Interrupted(_) => ("request_interrupted", true),
             Self::Timeout(_) | Self::Idle(_) => ("timeout", true),
@@ -69,6 +70,9 @@ impl Fault {
             message.replace_range(end.., "…");
         }
         let mut failure = Failure::new(code, message).retryable(retryable);
+        if let Self::Refused(_, usage) | Self::Abandoned(_, usage) = self {
+            return failure.with_usage(usage);
+        }
         if let Self::Rejected(Rejection { status, delay, .. }) = self {
             if let Some(status) = status {
                 failure = failure.with_details(value!({"status": status}));

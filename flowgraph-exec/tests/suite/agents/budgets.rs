@@ -67,3 +67,12 @@ fn usage_is_reported_by_node_and_in_all() {
         Value::from(all)
     );
 }
+
+#[test]
+fn the_tokens_of_a_failed_call_count() {
+    let stage = Stage::new("a: [{error: 1}]");
+    let agent = "{id: a, kind: agent, on_error: continue, config: {prompt: Go}}";
+    let graph = flow("settings: {budget: {tokens: 1}}", agent, "start a");
+    let outcome = run(&stage.engine(), &graph, RunOptions::new().items([1, 2]));
+    assert_eq!((outcome.usage().total().tokens(), stage.requests("a").len()), (5, 1));
+}

@@ -112,3 +112,15 @@ fn a_handoff_needs_a_place_for_artifacts() {
             .contains("artifacts")
     );
 }
+
+#[test]
+fn handoffs_follow_descent_through_joins_and_into_sub_flows() {
+    let stage = Stage::new("{a: [First, Second], b: [ok]}");
+    let child = graph("{id: b, kind: agent, config: {prompt: Go}}", "start b").to_json();
+    let nodes = format!(
+        "{{id: a, kind: agent, config: {{prompt: Go, handoff: text}}}}, {{id: drop, kind: transform, config: {{value: 1}}}},
+         {{id: all, kind: aggregate}}, {{id: sub, kind: sub_workflow, config: {{graph: {child}}}}}"
+    );
+    run(&stage.engine(), &graph(&nodes, "start a drop all sub"), RunOptions::new().items([1, 2]));
+    assert!(["First", "Second"].iter().all(|summary| stage.texts("b")[0].contains(summary)));
+}

@@ -12,7 +12,7 @@ mod turns;
 use crate::support::yaml;
 use flowgraph::capability::{
     CallContext, Effect, Message, Model, ModelReply, ModelRequest, ToolCall, ToolContract, Tools,
-    async_trait,
+    Usage, async_trait,
 };
 use flowgraph::{Failure, Graph, Value, value};
 use flowgraph_exec::{Engine, Outcome, ResumeOptions, RunOptions};
@@ -43,7 +43,7 @@ impl Model for Stage {
         let replies = self.script[context.node()].elements();
         match replies.get(own.len() - 1).or(replies.last()).unwrap() {
             Value::Object(reply) if reply.contains_key("error") => {
-                Err(Failure::new("down", "no model"))
+                Err(Failure::new("down", "no model").with_usage(Usage::new(5, 0)))
             }
             Value::Object(reply) => Ok(reply.clone().into()),
             Value::Array(calls) => {

@@ -144,3 +144,11 @@ fn a_message_waits_for_its_agent_and_one_that_is_never_read_is_a_warning() {
         assert_eq!((sent.unwrap_or_default(), unread.count()), (messages, warnings));
     }
 }
+
+#[test]
+fn a_message_at_the_confidence_gate_gets_a_turn() {
+    let (stage, paused) = gated(r#"'{"n": 1}', '{"n": 2, "confidence": 1}'"#);
+    block_on(stage.engine().message("r", "a", "Count again")).unwrap();
+    assert_eq!(stage.answer(&paused, "approve: true").output()[0]["n"], 2);
+    assert_eq!(stage.texts("a")[2], "Count again");
+}

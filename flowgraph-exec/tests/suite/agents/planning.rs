@@ -85,6 +85,7 @@ fn a_denial_leaves_the_draft_editable_and_a_person_can_edit_it() {
     );
     assert_eq!((paused.waiting()[0].subject(), stage.called()), (&"Pay two".into(), String::new()));
     assert!(stage.try_answer(&paused, "{approve: true, subject: 3}").is_err());
+    assert!(stage.try_answer(&paused, "{approve: true, subject: ' '}").is_err());
     let outcome = stage.answer(&paused, "{approve: true, subject: Pay three}");
     assert_eq!(outcome.trace().node("plan").unwrap().ports()["main"][0]["plan"], "Pay three");
     assert_eq!(stage.called(), "pay");

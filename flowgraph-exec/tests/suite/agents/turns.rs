@@ -1,6 +1,8 @@
 use super::{Stage, code, flow};
 use crate::support::{graph, run, start};
-use flowgraph::capability::{CallContext, Model, ModelReply, ModelRequest, ToolCall, async_trait};
+use flowgraph::capability::{
+    Answer, CallContext, Model, ModelReply, ModelRequest, RequestKind, ToolCall, async_trait,
+};
 use flowgraph::{Failure, value};
 use flowgraph_exec::mock::{Mocks, Reply};
 use flowgraph_exec::{Engine, Event, RunOptions, Status};
@@ -65,6 +67,7 @@ fn opaque_fields_survive_a_restart_and_an_edit_must_fit_the_tool() {
         |amount| format!("{{approve: true, subject: {{tool: pay, args: {{amount: {amount}}}}}}}");
     assert!(stage.try_answer(&paused, &edit("few")).unwrap_err().to_string().contains("`amount`"));
     assert_eq!(stage.answer(&paused, &edit("2")).status(), Status::Completed);
+    assert_eq!(stage.texts("a")[2], "A person changed the arguments to {\"amount\":2}.\npay done");
     assert_eq!(stage.last("a").messages().nth(1).unwrap().opaque().to_string(), opaque);
     assert_eq!(
         (stage.requests("a").len(), &stage.calls.lock().unwrap()[0].args()["amount"]),
@@ -79,7 +82,7 @@ fn a_retry_keeps_the_transcript_after_each_kind_of_failure() {
         ("{error: 1}", "down", "pay"),
         ("{text: '{\"n', truncated: true}", "output_truncated", "pay"),
         ("prose", "invalid_output", "pay"),
-        ("[{tool: look}]", "turn_limit", "pay look"),
+        ("[{tool: look}]", "turn_limit", "pay"),
     ] {
         let stage = Stage::new(&format!("a: [{pay}, {second}, '{{\"n\": 1}}']"));
         let config = "{prompt: Go, toolkits: [shop], max_turns: 2, output_schema: {type: object}}";
@@ -213,4 +216,32 @@ fn a_model_that_the_host_lacks_is_named_before_the_run() {
         engine.compile(&graph("{id: a, kind: agent, config: {prompt: Go, model: big}}", "start a"));
     let refusal = engine.run(&flow.unwrap(), RunOptions::new()).unwrap_err().to_string();
     assert!(refusal.ends_with("`a` needs a model: no `big`"), "{refusal}");
+}
+
+#[test]
+fn a_write_that_may_have_taken_effect_is_not_repeated_unasked() {
+    let pay =
+        |n: u64| ModelReply::new("").with_tool_calls([ToolCall::new("pay", value!({"n": n}))]);
+    let mocks =
+        [1, 2, 1].map(pay).into_iter().fold(Mocks::new(), |mocks, reply| mocks.model("a", reply));
+    let mocks = mocks
+        .model("a", Reply::text("done"))
+        .tool("pay", Reply::hang())
+        .tool("pay", Reply::value(1));
+    let agent =
+        graph("{id: a, kind: agent, timeout: 1s, config: {prompt: Go, tools: [pay]}}", "start a");
+    for (answer, calls) in [(Answer::retry(), 3), (Answer::value("paid"), 2), (Answer::fail(), 2)] {
+        let mut run = start(&Engine::new().with_mocks(mocks.clone()), &agent, RunOptions::new());
+        let paused = block_on(run.outcome());
+        assert_eq!(
+            (paused.waiting()[0].kind(), paused.warnings()[0].code()),
+            (RequestKind::OutcomeUnknown, "outcome_unknown")
+        );
+        block_on(run.handle().answer(paused.waiting()[0].id(), answer)).unwrap();
+        let outcome = block_on(run);
+        assert_eq!(
+            (outcome.status(), outcome.usage().total().tool_calls()),
+            (Status::Completed, calls)
+        );
+    }
 }

@@ -35,13 +35,14 @@ impl Dialogue<'_> {
             let failure = failure.with_details(object! {"answer" => answer});
             return self.fail(Phase::Model, Value::Null, failure);
         }
-        match verdict.get("subject").filter(|edit| !edit.is_null() && **edit != answer) {
-            Some(edit) => {
-                self.talk.push(user(format!("A person corrected your answer to: {edit}")));
-                self.hand_off(edit.clone())
-            }
-            None => self.hand_off(answer),
+        let edit = verdict.get("subject").filter(|edit| !edit.is_null() && **edit != answer);
+        if let Some(edit) = edit {
+            self.talk.push(user(format!("A person corrected your answer to: {edit}")));
         }
+        if self.work.team().has_messages() {
+            return self.extra_turn();
+        }
+        self.hand_off(edit.cloned().unwrap_or(answer))
     }
 
     /// The text to hand off, and its media type.

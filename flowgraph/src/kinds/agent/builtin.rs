@@ -107,7 +107,9 @@ impl Dialogue<'_> {
                 *sealing = true;
                 let message = "Seal this plan? The nodes after the planner may then make changes.";
                 let question = Question::new(RequestKind::Approval, message, draft);
-                Served::Later(Action::Ask(question.taking(Schema::new(some_text()).ok())))
+                Served::Later(Action::Ask(
+                    question.taking(Schema::new(value!({"type": "string", "pattern": "\\S"})).ok()),
+                ))
             }
             EDIT_PLAN if draft.matches(&*text("find")).count() != 1 => {
                 refuse("no_match", "`find` must be in the draft exactly once")

@@ -15,7 +15,7 @@ use crate::{Failure, Object, Value, object};
 const PREVIEW: usize = 2000;
 const EXCERPT: usize = 500;
 
-/// An entry is a tool's message, with `args` and `builtin` until it joins the conversation.
+/// An entry is a tool's message, with `args`, `builtin` and `note` until it joins the conversation.
 fn entries(pending: &Value) -> impl Iterator<Item = Object> {
     pending.elements().iter().filter_map(Value::as_object).cloned()
 }
@@ -26,6 +26,19 @@ fn with_result(entry: Object, result: Reply) -> Object {
         Ok(value) => entry.with("text", value.to_string()),
         Err(failure) => entry.with("text", failure.to_string()).with("is_error", true),
     }
+}
+
+/// The entry with the arguments that were sent, and what the model must know of the approval.
+fn as_approved(mut entry: Object, approval: &Value) -> Object {
+    let mut note = String::new();
+    if let Some(edit) = approval["subject"].get("args").filter(|edit| **edit != entry["args"]) {
+        note += &format!("A person changed the arguments to {edit}.\n");
+        entry.insert("args", edit);
+    }
+    if let Some(comment) = approval["comment"].as_str().filter(|comment| !comment.is_empty()) {
+        note += &format!("The person who approved the call says: {comment}\n");
+    }
+    entry.with("note", (!note.is_empty()).then_some(note))
 }
 
 fn text_of(entry: &Object) -> &str {
@@ -42,7 +55,8 @@ impl Dialogue<'_> {
         known.unwrap_or_else(|| object! {"name" => name})
     }
 
-    pub(super) fn call_tools(mut self, reply: ModelReply) -> Step {
+    /// With a `refusal`, that is the result of each call.
+    pub(super) fn call_tools(mut self, reply: ModelReply, refusal: Option<&Failure>) -> Step {
         let (mut actions, mut entries, mut named) = (Vec::new(), Vec::new(), Vec::new());
         let (mut ids, mut sealing) = (foldhash::HashSet::<String>::default(), false);
         for (index, call) in reply.tool_calls().enumerate() {
@@ -52,7 +66,7 @@ impl Dialogue<'_> {
             let args =
                 if call.args().is_null() { Object::new().into() } else { call.args().clone() };
             let builtin = self.builtin(name).is_some();
-            let served = match self.admit(name, &args) {
+            let served = match refusal.cloned().map_or_else(|| self.admit(name, &args), Err) {
                 Err(refusal) => Served::Now(Err(refusal)),
                 Ok(()) if builtin => self.serve(name, &args, &mut sealing),
                 Ok(()) => Served::Later(self.host_call(name, &args)),
@@ -108,8 +122,10 @@ impl Dialogue<'_> {
     pub(super) fn take_results(mut self, pending: &Value, replies: Vec<Reply>) -> Step {
         let (mut replies, planning, mut done) =
             (replies.into_iter(), self.is_planning(), Vec::new());
+        let mut approvals = self.work.team().take_approvals().into_iter();
         for mut entry in entries(pending) {
             if !entry.contains_key("text") {
+                entry = as_approved(entry, &approvals.next().unwrap_or_default());
                 let mut reply = replies.next().unwrap_or(Ok(Value::Null));
                 if entry["builtin"] == true {
                     let name = entry["tool"].as_str().unwrap_or_default();
@@ -144,7 +160,10 @@ impl Dialogue<'_> {
                 );
                 entry.insert("text", note);
             }
-            entry.retain(|key, _| !matches!(&**key, "args" | "builtin"));
+            if let Some(note) = entry["note"].as_str() {
+                entry.insert("text", format!("{note}{}", text_of(&entry)));
+            }
+            entry.retain(|key, _| !matches!(&**key, "args" | "builtin" | "note"));
             self.talk.push(entry);
         }
         self.next_turn()

@@ -99,6 +99,16 @@ impl<'a> Dialogue<'a> {
         let pending = std::mem::take(&mut self.talk.pending);
         self.talk.turns = 0;
         match (self.talk.phase, pending) {
+            (Phase::Reply, Value::Object(reply))
+                if ModelReply::from(reply.clone()).tool_calls().next().is_some() =>
+            {
+                // Whoever retries has not seen these calls, so the model must ask for them again.
+                let refusal = Failure::new(
+                    "turn_limit",
+                    "this call was not made; make it again if it is still needed",
+                );
+                self.call_tools(reply.into(), Some(&refusal))
+            }
             (Phase::Reply, Value::Object(reply)) => self.take_reply(reply.into()),
             (Phase::Handoff, answer) if !self.work.team().has_messages() => self.hand_off(answer),
             _ => self.next_turn(),
@@ -148,6 +158,12 @@ impl<'a> Dialogue<'a> {
         self.act(Phase::Model, Value::Null, vec![Action::Call(call)])
     }
 
+    /// A person's message is read also when no turn is left.
+    pub(super) fn extra_turn(mut self) -> Step {
+        self.talk.turns = self.talk.turns.min(self.outfit.max_turns - 1);
+        self.next_turn()
+    }
+
     fn take_reply(mut self, reply: ModelReply) -> Step {
         let (most, calls_tools) = (self.outfit.max_turns, reply.tool_calls().next().is_some());
         let last = self.talk.turns >= most;
@@ -155,11 +171,10 @@ impl<'a> Dialogue<'a> {
             let message = format!("the agent has not finished in {most} turns; raise `max_turns`");
             return self.fail(Phase::Reply, reply, Failure::new("turn_limit", message));
         } else if calls_tools {
-            return self.call_tools(reply);
+            return self.call_tools(reply, None);
         } else if self.work.team().has_messages() {
             self.talk.push(assistant(&reply));
-            self.talk.turns = self.talk.turns.min(most - 1);
-            return self.next_turn();
+            return self.extra_turn();
         }
         match self.read_answer(&reply) {
             Ok(answer) => {

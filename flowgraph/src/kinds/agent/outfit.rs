@@ -55,6 +55,8 @@ pub trait Team {
     fn has_messages(&self) -> bool;
     /// Takes what people have written to this unit.
     fn take_messages(&mut self) -> Vec<Text>;
+    /// For each action of the last step: the answer that approved it, or null.
+    fn take_approvals(&mut self) -> Vec<Value>;
     /// Emits the node's item, and leaves the rest to later agents. A planner's item is its packet.
     fn conclude(&mut self, item: Value, conversation: Value, handoff: Value)
     -> Result<(), Failure>;

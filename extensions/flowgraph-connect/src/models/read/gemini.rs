@@ -25,7 +25,7 @@ pub(super) struct Candidates;
 impl Protocol for Candidates {
     fn take(&mut self, event: &Json, draft: &mut Draft<'_>) -> Result<ControlFlow<()>, Fault> {
         if let Some(reason) = filled(&event["promptFeedback"]["blockReason"]) {
-            return Err(Fault::Refused(reason.into()));
+            return Err(Fault::Refused(reason.into(), draft.usage));
         }
         let usage = &event["usageMetadata"];
         let sum = |keys: [&str; 2]| {
@@ -44,8 +44,10 @@ impl Protocol for Candidates {
             None => return Ok(ControlFlow::Continue(())),
             Some("STOP") => {}
             Some("MAX_TOKENS") => draft.truncated = true,
-            Some(reason) if FILTERS.contains(&reason) => return Err(Fault::Refused(reason.into())),
-            Some(reason) => return Err(Fault::Abandoned(reason.into())),
+            Some(reason) if FILTERS.contains(&reason) => {
+                return Err(Fault::Refused(reason.into(), draft.usage));
+            }
+            Some(reason) => return Err(Fault::Abandoned(reason.into(), draft.usage)),
         }
         draft.complete = true;
         Ok(ControlFlow::Break(()))

@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
     ) -> Result<ModelReply, Fault> {
         self.protocol.finish(&mut self.draft);
         if let Some(reason) = self.draft.refusal.take() {
-            return Err(Fault::Refused(reason));
+            return Err(Fault::Refused(reason, self.draft.usage));
         }
         if !self.draft.complete {
             return Err(Fault::Interrupted(String::from(if self.has_events {

@@ -23,7 +23,7 @@ impl Protocol for Completions {
             }
         }
         if let Some(error) = filled(&event["x_groq"]["error"]) {
-            return Err(Fault::Abandoned(error.into()));
+            return Err(Fault::Abandoned(error.into(), draft.usage));
         }
         let choice = &event["choices"][0];
         if !choice["error"].is_null() {
@@ -42,7 +42,7 @@ impl Protocol for Completions {
                 }
                 "content_filter" | "sensitive" => drop(draft.refusal.get_or_insert(reason.into())),
                 "error" | "network_error" | "insufficient_system_resource" | "abort" => {
-                    return Err(Fault::Abandoned(reason.into()));
+                    return Err(Fault::Abandoned(reason.into(), draft.usage));
                 }
                 _ => {}
             }
