@@ -3,5 +3,7 @@
 
 mod documents;
 mod objects;
+mod limits;
 mod parameters;
+mod pasted;
 mod values;

@@ -5,6 +5,7 @@ mod agents;
 mod author;
 mod config;
 mod crashes;
+mod refusals;
 mod run;
 mod stored;
 mod support;

@@ -1,7 +1,11 @@
 //! Reading a file as people save it.
 
-use crate::value::UniqueKeys;
+mod hints;
+mod reader;
+mod yaml;
+
 use crate::{Limits, Value};
+use reader::Tally;
 use std::borrow::Cow;
 
 /// Why a file could not be read.
@@ -13,6 +17,31 @@ pub enum LoadError {
     #[non_exhaustive]
     TooLarge {
         /// The limit in bytes.
+        limit: usize,
+    },
+    /// What the file holds is past [`Limits::document_size`].
+    #[error(
+        "the file's values take more than {limit} bytes; split it, or raise the `document_size` limit"
+    )]
+    #[non_exhaustive]
+    TooMuchData {
+        /// The limit in bytes.
+        limit: u64,
+    },
+    /// The file is past [`Limits::document_depth`].
+    #[error("the file nests more than {limit} levels deep; flatten it")]
+    #[non_exhaustive]
+    TooDeep {
+        /// The limit in levels.
+        limit: u32,
+    },
+    /// The file is past [`Limits::alias_expansion`].
+    #[error(
+        "the file's anchors and aliases stand for more than {limit} values; use fewer, or raise the `alias_expansion` limit"
+    )]
+    #[non_exhaustive]
+    TooManyAliases {
+        /// The limit in values.
         limit: usize,
     },
     /// The bytes are not text in a known encoding.
@@ -49,14 +78,30 @@ pub fn read_document(bytes: &[u8], limits: &Limits) -> Result<Value, LoadError> 
     if text.trim().is_empty() {
         return Err(LoadError::Empty);
     }
-    match serde_json::from_str::<UniqueKeys>(&text) {
-        Ok(document) => Ok(document.0),
-        // YAML would accept much broken JSON and give it another meaning.
-        Err(error) if meant_as_json(&text) => {
-            Err(LoadError::Syntax { language: "JSON", message: error.to_string() })
+    let (tally, mut json) = (Tally::new(limits), serde_json::Deserializer::from_str(&text));
+    let error = match tally.read(&mut json).and_then(|document| json.end().map(|()| document)) {
+        Ok(document) => return Ok(document),
+        Err(error) => error,
+    };
+    match tally.refusal() {
+        Some(refusal) => Err(refusal),
+        // serde_json has the same bound as the highest limit, and meets it first.
+        None if error.to_string().starts_with("recursion limit") => {
+            Err(LoadError::TooDeep { limit: limits.document_depth() })
         }
-        Err(_) => yaml(&text, limits),
+        // YAML would accept much broken JSON and give it another meaning.
+        None if meant_as_json(&text) => Err(syntax_error(
+            "JSON",
+            error.to_string(),
+            hints::json(&text, error.line(), error.column()),
+        )),
+        None => yaml::read(&text, limits),
     }
+}
+
+fn syntax_error(language: &'static str, fault: String, hint: Option<String>) -> LoadError {
+    let message = hint.into_iter().fold(fault, |fault, hint| format!("{fault}; {hint}"));
+    LoadError::Syntax { language, message }
 }
 
 /// The text of a file as [`read_document`] reads it, without its byte order mark.
@@ -80,33 +125,4 @@ fn meant_as_json(text: &str) -> bool {
     let inside = text.trim_start_matches(|c: char| c.is_whitespace() || c == '{' || c == '[');
     text.trim_start().starts_with(['{', '[', '/'])
         && !inside.starts_with(|c: char| c.is_alphabetic() || matches!(c, '\'' | '#' | '_'))
-}
-
-fn yaml(text: &str, limits: &Limits) -> Result<Value, LoadError> {
-    // Aliases may grow a document to about what the largest file could spell out.
-    let most = (limits.file_size() / 32).max(text.len());
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        with_snippet: false,
-        budget: serde_saphyr::budget! {
-            max_nodes: most,
-            max_events: most.saturating_mul(2),
-            max_total_scalar_bytes: limits.file_size(),
-            enforce_alias_anchor_ratio: false,
-        },
-    };
-    serde_saphyr::from_str_with_options::<UniqueKeys>(text, options).map(|d| d.0).map_err(|error| {
-        let line = error.location().and_then(|at| usize::try_from(at.line()).ok());
-        let line = line.and_then(|number| text.lines().nth(number.checked_sub(1)?));
-        let hint = match line {
-            Some(line) if line.contains(": {{") => {
-                "; put quotes around a text that starts with `{{`"
-            }
-            Some(line) if line.contains(": =") => "; put quotes around a binding that holds `: `",
-            _ => "",
-        };
-        let fault = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        LoadError::Syntax { language: "YAML", message: format!("{fault}{hint}") }
-    })
 }
