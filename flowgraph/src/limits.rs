@@ -36,6 +36,7 @@ macro_rules! limits {
 
         impl Limits {$(
             $(#[$doc])*
+            #[inline]
             pub fn $name(&self) -> $type {
                 self.$name
             }

@@ -1,8 +1,9 @@
 //! Reading the files that a command names. `-` is standard input.
 
 use crate::error::CliError;
+use crate::limits;
 use flowgraph::capability::FlowResolver;
-use flowgraph::{Graph, Limits, Value, decode_text, read_document};
+use flowgraph::{Graph, Value, decode_text, read_document};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -17,14 +18,14 @@ pub(crate) fn bytes(path: &Path) -> Result<Vec<u8>, CliError> {
         _ => Box::new(std::fs::File::open(path).map_err(CliError::file(path))?),
     };
     // One byte more than the limit is enough for the parser to refuse it.
-    let (most, mut bytes) = ((Limits::default().file_size() as u64).saturating_add(1), Vec::new());
+    let (most, mut bytes) = ((limits::get().file_size() as u64).saturating_add(1), Vec::new());
     source.take(most).read_to_end(&mut bytes).map_err(CliError::file(path))?;
     Ok(bytes)
 }
 
 pub(crate) fn document(path: &Path) -> Result<Value, CliError> {
     let bytes = bytes(path)?;
-    let document = read_document(&bytes, &Limits::default()).map_err(CliError::file(path))?;
+    let document = read_document(&bytes, limits::get()).map_err(CliError::file(path))?;
     let is_quoted =
         || decode_text(&bytes).is_ok_and(|text| text.trim_start().starts_with(['"', '\'', '|']));
     if document.as_str().is_some() && !is_quoted() {

@@ -3,8 +3,8 @@
 use crate::error::CliError;
 use crate::locate::Index;
 use crate::output::{note, say};
-use crate::{files, render};
-use flowgraph::{Diagnostic, Graph, Limits, Value, decode_text};
+use crate::{files, limits, render};
+use flowgraph::{Diagnostic, Graph, Value, decode_text};
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
@@ -23,7 +23,7 @@ pub(crate) struct FlowFile {
 impl FlowFile {
     pub(crate) fn read(path: &Path) -> Result<Self, CliError> {
         let bytes = files::bytes(path)?;
-        let graph = Graph::from_slice(&bytes, &Limits::default()).map_err(CliError::file(path))?;
+        let graph = Graph::from_slice(&bytes, limits::get()).map_err(CliError::file(path))?;
         Ok(Self { path: path.into(), bytes, graph })
     }
 

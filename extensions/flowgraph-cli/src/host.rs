@@ -3,6 +3,7 @@
 use crate::config;
 use crate::error::CliError;
 use crate::files::{self, Neighbours};
+use crate::limits;
 use crate::output::Output;
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::TerminalApprover;
@@ -31,7 +32,7 @@ impl SupplyArgs {
 
     /// An engine that can check the flow in the file `flow`.
     pub(crate) async fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
-        let engine = Engine::new().with_resolver(Neighbours::of(flow));
+        let engine = limits::engine().with_resolver(Neighbours::of(flow));
         let mocks = self.mocks()?.map(|(mocks, _)| mocks);
         if mocks.is_none() && self.config.is_none() {
             return Ok(engine);
@@ -80,11 +81,13 @@ impl HostArgs {
             "config": file.filter(|_| store.is_some()).map(config::to_remember).transpose()?,
         });
         let mut engine = match store {
-            Some(store) => Engine::new()
+            Some(store) => limits::engine()
                 .with_store(store.clone())
                 .with_memory(store.clone())
                 .with_claims(store.clone()),
-            None => Engine::new().with_memory(MemoryStore::new()).with_claims(MemoryStore::new()),
+            None => {
+                limits::engine().with_memory(MemoryStore::new()).with_claims(MemoryStore::new())
+            }
         };
         if mocks.is_none() && !output.json && std::io::stdin().is_terminal() {
             engine = engine.with_approver(TerminalApprover::new());

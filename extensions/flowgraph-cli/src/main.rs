@@ -7,6 +7,7 @@ mod error;
 mod files;
 mod flow_file;
 mod host;
+mod limits;
 mod locate;
 mod output;
 mod page;
@@ -30,12 +31,16 @@ struct Cli {
     /// Print one JSON object and never prompt
     #[arg(long, global = true)]
     json: bool,
+    /// Change a limit, such as items=5000000
+    #[arg(long, global = true, value_name = "NAME=NUMBER", value_parser = limits::parse)]
+    set_limit: Vec<(String, u64)>,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::process::ExitCode {
     let (output, result) = match Cli::try_parse() {
         Ok(cli) => {
+            limits::set(&cli.set_limit);
             let output = Output { json: cli.json };
             (output, cli.command.execute(output).await)
         }

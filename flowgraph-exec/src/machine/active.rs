@@ -40,6 +40,8 @@ pub(super) struct Active {
     /// Jobs that wait for room to be tried again.
     pub(super) retries: VecDeque<JobId>,
     pub(super) emitted: SmallVec<[Emitted; 1]>,
+    /// The size of the emitted items together.
+    pub(super) size: u64,
     /// How many input items have left by `error` or `timeout`.
     pub(super) diverted: usize,
     pub(super) looping: Option<Box<Looping>>,
@@ -58,7 +60,7 @@ impl Active {
     /// Gives the node its input: at its start, and a loop again after each pass.
     pub(super) fn feed(&mut self, node: &NodePlan, input: List) {
         self.items = if node.reads_items { input.values().collect() } else { Value::Null };
-        (self.input, self.next_unit) = (input, 0);
+        (self.input, self.next_unit, self.size) = (input, 0, 0);
     }
 
     fn deliveries(&mut self, node: &NodePlan) -> Deliveries {
@@ -142,6 +144,7 @@ impl State {
                 busy: 0,
                 retries: VecDeque::new(),
                 emitted: SmallVec::new(),
+                size: 0,
                 diverted: 0,
                 looping: node.body.map(|body| Looping::new(&flow.plans[site.0].regions[body])),
             };

@@ -8,6 +8,7 @@ pub(super) struct Arena<K, V> {
     slots: Vec<Slot<V>>,
     /// The slot that was freed last, or `NONE`.
     free: u32,
+    len: u32,
     keys: PhantomData<K>,
 }
 
@@ -22,7 +23,7 @@ struct Slot<V> {
 
 impl<K, V> Default for Arena<K, V> {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: NONE, keys: PhantomData }
+        Self { slots: Vec::new(), free: NONE, len: 0, keys: PhantomData }
     }
 }
 
@@ -39,14 +40,14 @@ impl<K: Key, V> Arena<K, V> {
             self.slots.push(Slot { version: 1, next_free: NONE, value: None });
         }
         let (place, slot) = (self.free, &mut self.slots[self.free as usize]);
-        (self.free, slot.value) = (slot.next_free, Some(value));
+        (self.free, self.len, slot.value) = (slot.next_free, self.len + 1, Some(value));
         KeyData::from_ffi(u64::from(slot.version) << 32 | u64::from(place)).into()
     }
 
     pub(super) fn remove(&mut self, key: K) -> Option<V> {
         let (place, version) = parts(key);
         let slot = self.slots.get_mut(place).filter(|slot| slot.version == version)?;
-        slot.version = version.wrapping_add(2);
+        (slot.version, self.len) = (version.wrapping_add(2), self.len - 1);
         slot.next_free = std::mem::replace(&mut self.free, place as u32);
         slot.value.take()
     }
@@ -61,6 +62,10 @@ impl<K: Key, V> Arena<K, V> {
     pub(super) fn get_mut(&mut self, key: K) -> Option<&mut V> {
         let (place, version) = parts(key);
         self.slots.get_mut(place).filter(|slot| slot.version == version)?.value.as_mut()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len as usize
     }
 
     pub(super) fn contains_key(&self, key: K) -> bool {
@@ -112,7 +117,7 @@ mod tests {
                     None => keys.push((arena.insert(keys.len()), map.insert(keys.len()))),
                 }
                 prop_assert!(keys.iter().all(|(ours, theirs)| arena.get(*ours) == map.get(*theirs)));
-                prop_assert!(arena.values().eq(map.values()));
+                prop_assert!(arena.len() == map.len() && arena.values().eq(map.values()));
             }
         }
     }

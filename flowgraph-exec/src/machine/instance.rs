@@ -185,6 +185,13 @@ impl State {
                 format!("sub-flows nest more than {most} deep; raise the `flow_depth` limit");
             return Err(Failure::new("flow_depth_limit", message));
         };
+        if self.instances.len() > flow.limits.open_flows() {
+            let most = flow.limits.open_flows();
+            let message = format!(
+                "more than {most} sub-flows are under way; lower `concurrency`, or raise the `open_flows` limit"
+            );
+            return Err(Failure::new("flow_limit", message));
+        }
         let trigger = flow.plans[plan].default_trigger(On::Flow);
         let inputs = admit(&flow.plans[plan], trigger, &items, inputs, &flow.limits)?;
         let floor = parent.policy(&flow.plans[op.site.0], node);

@@ -4,7 +4,7 @@ use super::active::only;
 use super::frame::Frame;
 use super::lineage::Pass;
 use super::list::{Item, List};
-use super::unit::too_many_items;
+use super::unit::{items_too_large, too_many_items};
 use super::{ActiveId, FrameId, State};
 use crate::Event;
 use crate::plan::{Compiled, Plan, Region};
@@ -24,6 +24,8 @@ pub(super) struct Looping {
     /// What ended passes left, until the passes before them have ended too.
     ended: BTreeMap<usize, Yield>,
     total: Yield,
+    /// The sum of [`Yield::size`] over the ended passes.
+    size: u64,
 }
 
 /// What one pass or several leave: by export of the region, and what was fed back.
@@ -59,6 +61,14 @@ impl Yield {
         self.feedback.append(pass.feedback);
     }
 
+    /// The size of its largest list, of those that outlast the next pass.
+    fn size(&self, collects_feedback: bool) -> u64 {
+        let lists = self.wires.iter().flatten().chain(collects_feedback.then_some(&self.feedback));
+        let sizes = lists.map(|list| list.values().map(Value::size).fold(0, u64::saturating_add));
+        let kept = self.kept.iter().flatten().map(|items| Value::from(items.clone()).size());
+        sizes.chain(kept).max().unwrap_or(0)
+    }
+
     fn longest(&self) -> usize {
         let lists =
             self.wires.iter().flatten().chain([&self.feedback]).map(|list| list.items.len());
@@ -76,6 +86,7 @@ impl Looping {
             waiting: VecDeque::new(),
             open: BTreeMap::new(),
             ended: BTreeMap::new(),
+            size: 0,
             total: Yield { wires, kept, feedback: List::default() },
         })
     }
@@ -174,13 +185,17 @@ impl State {
             (flow.node(active.site), frame.passes.as_ref().map_or(0, |pass| pass.number));
         let region = &flow.plans[frame.plan].regions[frame.region];
         looping.open.remove(&number);
-        looping.ended.insert(number, Yield::of(frame, region));
+        let left = Yield::of(frame, region);
+        looping.size = looping.size.saturating_add(left.size(node.info.is::<ForEach>()));
+        looping.ended.insert(number, left);
         while let Some(pass) = looping.ended.remove(&looping.collected) {
             looping.total.append(pass);
             looping.collected += 1;
         }
-        if looping.total.longest() > flow.limits.items() {
-            let (instance, failure) = (active.instance, too_many_items(&flow.limits));
+        let too_many = looping.total.longest() > flow.limits.items();
+        if too_many || looping.size > flow.limits.items_size() {
+            let refuse = if too_many { too_many_items } else { items_too_large };
+            let (instance, failure) = (active.instance, refuse(&flow.limits));
             return self.halt(instance, &node.id, Ending::Failed(failure, Value::Null), None);
         }
         if looping.is_busy() {

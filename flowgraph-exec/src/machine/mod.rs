@@ -128,6 +128,8 @@ struct Notes {
     /// What each `dedup` node has seen.
     seen: foldhash::HashSet<(Site, Value)>,
     spent: foldhash::HashMap<Site, Spending>,
+    /// How many items all nodes have emitted.
+    emitted: u64,
     mail: mail::Mail,
     /// For the agent that is being resumed: by action, the answer that approved it.
     approvals: Vec<Value>,

@@ -21,6 +21,20 @@ pub(super) fn too_many_items(limits: &Limits) -> Failure {
     Failure::new("item_limit", message)
 }
 
+#[cold]
+pub(super) fn items_too_large(limits: &Limits) -> Failure {
+    let most = limits.items_size();
+    let message = format!("the items take more than {most} bytes; raise the `items_size` limit");
+    Failure::new("item_limit", message)
+}
+
+#[cold]
+fn run_too_long(limits: &Limits) -> Failure {
+    let most = limits.run_items();
+    let message = format!("the run has made more than {most} items; raise the `run_items` limit");
+    Failure::new("item_limit", message)
+}
+
 #[inline]
 pub(crate) fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
     let fits = value.depth() <= limits.value_depth() && value.size() <= limits.value_size();
@@ -99,7 +113,9 @@ impl Unit<'_> {
         step: impl FnOnce(&mut Self) -> Result<Step, Failure>,
     ) -> Result<Step, Failure> {
         let (emitted, diverted) = (self.active.emitted.len(), self.active.diverted);
+        let size = self.active.size;
         step(self).inspect_err(|_| {
+            self.active.size = size;
             self.active.emitted.truncate(emitted);
             self.active.diverted = diverted;
         })
@@ -146,7 +162,15 @@ impl Unit<'_> {
 
     pub(super) fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
         self.admit(1)?;
-        check_value(&item.value, &self.around.flow.limits)?;
+        let limits = &self.around.flow.limits;
+        check_value(&item.value, limits)?;
+        let size = self.active.size + item.value.size();
+        if size > limits.items_size() {
+            return Err(items_too_large(limits));
+        } else if self.notes.emitted >= limits.run_items() {
+            return Err(run_too_long(limits));
+        }
+        (self.active.size, self.notes.emitted) = (size, self.notes.emitted + 1);
         self.active.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
         Ok(())
     }

@@ -19,7 +19,7 @@ pub(super) fn plans(models: &[Model]) -> Option<Vec<Plan>> {
                 }
             },
         };
-        plans.push(Builder::new(model)?.finish(scope)?);
+        plans.push(Builder::new(model)?.finish(scope).filter(|plan| !plan.triggers.is_empty())?);
     }
     Some(plans)
 }

@@ -67,7 +67,7 @@ impl Model {
         };
         let (nodes, edges) =
             (model.document["nodes"].elements(), model.document["edges"].elements());
-        if nodes.len() > limits.nodes() {
+        if nodes.len() > limits.nodes() || edges.len() > limits.edges() {
             return model;
         }
         model.nodes = nodes.iter().enumerate().map(|(i, node)| NodeModel::new(i, node)).collect();

@@ -6,6 +6,9 @@ use flowgraph::internal::Path;
 pub(super) const CODES: Codes = &[("duplicate_node", "error", "Two nodes have one id")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
+    if context.model.has_unique_ids() {
+        return;
+    }
     for node in &context.model.nodes {
         if context.model.find(&node.id).is_some_and(|first| first != node.index) {
             let finding =

@@ -3,8 +3,11 @@ use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::internal::{Need, Path};
 
-pub(super) const CODES: Codes =
-    &[("too_large", "error", "The graph is past a limit on nodes, nested loops or sub-flows")];
+pub(super) const CODES: Codes = &[(
+    "too_large",
+    "error",
+    "The graph is past a limit on nodes, edges, programs, loops or sub-flows",
+)];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (model, limits) = (context.model, &context.validator.limits);
@@ -14,6 +17,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     };
     if model.document["nodes"].elements().len() > limits.nodes() {
         findings.graph(Path::of("nodes"), past("nodes", limits.nodes(), "nodes"));
+    }
+    if model.document["edges"].elements().len() > limits.edges() {
+        findings.graph(Path::of("edges"), past("edges", limits.edges(), "edges"));
+    }
+    for (node, expression) in model.expressions() {
+        if expression.source.len() > limits.expression_size() {
+            let finding =
+                past("bytes in this binding", limits.expression_size(), "expression_size");
+            findings.node(node, &expression.path, finding);
+        }
     }
     if let Some(node) = model.topology.too_deep {
         let finding = past("loops around this node", limits.loop_depth(), "loop_depth");

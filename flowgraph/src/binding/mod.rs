@@ -38,10 +38,29 @@ impl Binding {
         match self {
             Self::Literal(value) => Ok(value.clone()),
             Self::Expression(expression) => expression.eval(evaluator),
-            Self::Array(elements) => elements.iter().map(|e| e.eval(evaluator)).collect(),
+            Self::Array(_) | Self::Object(_) => self.build(evaluator, &mut 0),
+        }
+    }
+
+    /// `size` adds up what the expressions give, which may each be within the limit.
+    fn build(&self, evaluator: &mut Evaluator<'_>, size: &mut u64) -> Result<Value, Failure> {
+        match self {
+            Self::Literal(value) => Ok(value.clone()),
+            Self::Expression(expression) => {
+                let (value, most) = (expression.eval(evaluator)?, evaluator.limits.value_size());
+                *size = size.saturating_add(value.size());
+                if *size > most {
+                    let message = format!(
+                        "a value is larger than {most} bytes; raise the `value_size` limit"
+                    );
+                    return Err(Failure::new("value_limit", message));
+                }
+                Ok(value)
+            }
+            Self::Array(elements) => elements.iter().map(|e| e.build(evaluator, size)).collect(),
             Self::Object(members) => {
                 let member =
-                    |(key, value): &(Text, Self)| Ok((key.clone(), value.eval(evaluator)?));
+                    |(key, value): &(Text, Self)| Ok((key.clone(), value.build(evaluator, size)?));
                 members.iter().map(member).collect::<Result<Object, _>>().map(Value::from)
             }
         }

@@ -28,6 +28,12 @@ pub fn split(source: &str) -> Result<Syntax, SyntaxError> {
         return Ok(Syntax::Program);
     } else if !source.contains("{{") {
         return Ok(Syntax::Plain);
+    } else if source.len() > crate::Limits::default().expression_size() {
+        return Err(SyntaxError {
+            fault: SyntaxFault::TooLarge,
+            message: "the template is longer than 256 KiB; pass long text as data".into(),
+            span: 0..source.len(),
+        });
     }
     let (mut pieces, mut text, mut at) = (Vec::new(), String::new(), 0);
     while let Some(open) = source[at..].find("{{").map(|offset| at + offset) {

@@ -1,5 +1,6 @@
 //! JSON Schemas, compiled once.
 
+mod expansion;
 mod parameters;
 mod walk;
 
@@ -33,10 +34,13 @@ pub struct SchemaError {
     fault: String,
 }
 
+const TYPES: &str = "`string`, `number`, `integer`, `boolean`, `object`, `array` and `null`";
+
 impl Schema {
     /// Compiles a schema.
     pub fn new(source: impl Into<Value>) -> Result<Self, SchemaError> {
         let source = source.into();
+        expansion::check(&source).map_err(|fault| SchemaError { place: String::new(), fault })?;
         match jsonschema::options().offline().build(&(&source).into()) {
             Ok(validator) => Ok(Self { source, validator: Arc::new(validator) }),
             Err(error) => Err(SchemaError {
@@ -44,7 +48,12 @@ impl Schema {
                     "" => String::new(),
                     path => format!(" at `{path}`"),
                 },
-                fault: error.masked().to_string(),
+                fault: match error.instance_path().as_str().rsplit('/').next() {
+                    Some("type") if error.instance().is_string() => {
+                        format!("the types are {TYPES}")
+                    }
+                    _ => error.masked().to_string(),
+                },
             }),
         }
     }

@@ -8,15 +8,19 @@ const HOPS: usize = 16;
 /// Follows `$ref` within `root`. A reference that leads nowhere gives null, which allows anything.
 pub fn resolve<'a>(root: &'a Value, mut schema: &'a Value) -> &'a Value {
     for _ in 0..HOPS {
-        let Some(pointer) = schema["$ref"].as_str().and_then(|r| r.strip_prefix('#')) else {
-            break;
-        };
-        schema = pointer.split('/').skip(1).fold(root, |value, step| match step.parse::<usize>() {
-            Ok(index) if value.as_array().is_some() => &value[index],
-            _ => &value[step.replace("~1", "/").replace("~0", "~").as_str()],
-        });
+        let Some(target) = follow(root, schema) else { break };
+        schema = target;
     }
     schema
+}
+
+/// Where the schema's own `$ref` leads, if it has one within `root`.
+pub(super) fn follow<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+    let pointer = schema["$ref"].as_str()?.strip_prefix('#')?;
+    Some(pointer.split('/').skip(1).fold(root, |value, step| match step.parse::<usize>() {
+        Ok(index) if value.as_array().is_some() => &value[index],
+        _ => &value[step.replace("~1", "/").replace("~0", "~").as_str()],
+    }))
 }
 
 /// Whether the schema says in so many words that null is one of its values.

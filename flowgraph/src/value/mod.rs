@@ -17,8 +17,6 @@ pub use number::Number;
 pub use object::Object;
 pub use text::Text;
 
-pub(crate) use self::serde::UniqueKeys;
-
 /// A JSON value that clones in O(1), keeps key order and keeps 64-bit integers exact.
 ///
 /// Equality ignores key order. Values sort as in jq: null, false, true, numbers, strings, arrays,

@@ -49,7 +49,7 @@ impl Serialize for Object {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Reader { depth: 0, unique_keys: false }.deserialize(deserializer)
+        Reader { depth: 0 }.deserialize(deserializer)
     }
 }
 
@@ -70,19 +70,9 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-/// A value from a file that someone edits, where a repeated key would hide one of two edits.
-pub(crate) struct UniqueKeys(pub(crate) Value);
-
-impl<'de> Deserialize<'de> for UniqueKeys {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Reader { depth: 0, unique_keys: true }.deserialize(deserializer).map(Self)
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Reader {
     depth: u32,
-    unique_keys: bool,
 }
 
 impl Reader {
@@ -90,7 +80,7 @@ impl Reader {
         if self.depth >= READ_DEPTH {
             return Err(E::custom(format_args!("nested more than {READ_DEPTH} levels deep")));
         }
-        Ok(Self { depth: self.depth + 1, ..self })
+        Ok(Self { depth: self.depth + 1 })
     }
 }
 
@@ -149,9 +139,6 @@ impl<'de> Visitor<'de> for Reader {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let (nested, mut object) = (self.nested()?, Object::new());
         while let Some(key) = map.next_key::<Text>()? {
-            if self.unique_keys && object.contains_key(&key) {
-                return Err(de::Error::custom(format_args!("the key `{key}` appears twice")));
-            }
             object.insert(key, map.next_value_seed(nested)?);
         }
         Ok(object.into())

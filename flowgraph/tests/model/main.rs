@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 mod documents;
-mod objects;
 mod limits;
+mod objects;
 mod parameters;
 mod pasted;
 mod values;

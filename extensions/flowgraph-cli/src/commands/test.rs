@@ -1,8 +1,8 @@
 use crate::error::CliError;
 use crate::files::{self, Neighbours};
+use crate::limits;
 use crate::output::{Exit, Output, note, say};
 use flowgraph::{Graph, value};
-use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Case;
 use std::path::{Path, PathBuf};
 
@@ -66,7 +66,8 @@ impl Args {
             graph.into_iter().fold(Case::try_from(&files::document(path)?)?, Case::with_graph);
         Ok(case
             .check(
-                &Engine::new().with_resolver(Neighbours::of(self.flow.as_deref().unwrap_or(path))),
+                &limits::engine()
+                    .with_resolver(Neighbours::of(self.flow.as_deref().unwrap_or(path))),
             )
             .await?)
     }

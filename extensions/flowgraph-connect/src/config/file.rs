@@ -124,7 +124,13 @@ impl Config {
         // The error's own `Display` shows the line.
         let table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().unwrap_or_default().start;
-            ConfigError::at(text, offset, format!("not valid TOML: {}", error.message()))
+            let start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |at| at + 1);
+            let hint = match text[start..].lines().next().unwrap_or_default() {
+                line if line.starts_with("```") => "; remove the lines of the Markdown code block",
+                line if line.contains('\u{a0}') => "; the line has a no-break space",
+                _ => "",
+            };
+            ConfigError::at(text, offset, format!("not valid TOML: {}{hint}", error.message()))
         })?;
         let table = table.into_inner();
         let format = table.get("format").and_then(|format| format.get_ref().as_integer());

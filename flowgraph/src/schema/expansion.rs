@@ -1,0 +1,52 @@
+//! How many schemas apply to one value once references are followed. Each may double that number.
+
+use super::walk::follow;
+use crate::Value;
+
+const MOST_APPLIED: u64 = 100_000;
+const LONGEST_CHAIN: u32 = 128;
+
+/// Refuses a schema that would take a validator too long, or too deep, on the smallest value.
+pub(super) fn check(root: &Value) -> Result<(), String> {
+    let (mut counter, mut due) = (Counter { root, known: Default::default() }, vec![root]);
+    while let Some(part) = due.pop() {
+        due.extend(part.elements().iter().chain(part.members().map(|(_, inner)| inner)));
+        if part.get("$ref").is_some() {
+            counter.count(part, 0)?;
+        }
+    }
+    Ok(())
+}
+
+struct Counter<'a> {
+    root: &'a Value,
+    /// By schema: how many apply, and the longest chain of them. A cycle adds nothing.
+    known: foldhash::HashMap<*const Value, (u64, u32)>,
+}
+
+impl Counter<'_> {
+    fn count(&mut self, schema: &Value, depth: u32) -> Result<(u64, u32), String> {
+        let too_long = || format!("its references nest more than {LONGEST_CHAIN} deep");
+        if let Some(known) = self.known.get(&std::ptr::from_ref(schema)) {
+            return Ok(*known);
+        } else if depth > LONGEST_CHAIN {
+            return Err(too_long());
+        }
+        self.known.insert(schema, (0, 0));
+        let lists = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| schema[key].elements());
+        let single = ["not", "if", "then", "else"].into_iter().filter_map(|key| schema.get(key));
+        let dependent = schema["dependentSchemas"].members().map(|(_, inner)| inner);
+        let (mut applied, mut chain) = (1, 0);
+        for inner in lists.chain(single).chain(dependent).chain(follow(self.root, schema)) {
+            let inner = self.count(inner, depth + 1)?;
+            (applied, chain) = (applied + inner.0, chain.max(inner.1 + 1));
+        }
+        if applied > MOST_APPLIED {
+            return Err(format!("its references expand to more than {MOST_APPLIED} schemas"));
+        } else if chain > LONGEST_CHAIN {
+            return Err(too_long());
+        }
+        self.known.insert(schema, (applied, chain));
+        Ok((applied, chain))
+    }
+}
