@@ -10,6 +10,7 @@ use flowgraph::internal::{
     Stop, Trigger,
 };
 use flowgraph::{Severity, Value};
+use smallvec::SmallVec;
 
 const ROUNDS: usize = 6;
 
@@ -28,9 +29,9 @@ pub(crate) struct NodeShapes {
     /// Whether it lies behind a condition, filter or switch that tests keys or types.
     pub(crate) tested: bool,
     /// By port; `None` until the node has been visited.
-    ports: Option<Vec<Shape>>,
+    ports: Option<SmallVec<[Shape; 1]>>,
     /// By expression of the node: what it gives, and what it misses.
-    pub(crate) expressions: Vec<(Shape, Vec<Miss>)>,
+    pub(crate) expressions: SmallVec<[(Shape, Vec<Miss>); 1]>,
 }
 
 /// By flow. A sub-flow comes after the flow that names it, so it is inferred first.
@@ -178,12 +179,7 @@ impl<'a> Inference<'a> {
             Shape::default()
         };
         let input = if each { entry.clone() } else { entry.or(&fed_back) };
-        let mut view = View {
-            inference: self,
-            node,
-            input,
-            expressions: Vec::with_capacity(node.expressions.len()),
-        };
+        let mut view = View { inference: self, node, input, expressions: SmallVec::new() };
         for expression in &node.expressions {
             let side = ["left_key", "right_key"].iter().position(
                 |key| matches!(expression.path.0.get(1), Some(Segment::Key(own)) if own == key),
@@ -231,7 +227,7 @@ struct View<'a, 'b> {
     inference: &'b Inference<'a>,
     node: &'a NodeModel,
     input: Shape,
-    expressions: Vec<(Shape, Vec<Miss>)>,
+    expressions: SmallVec<[(Shape, Vec<Miss>); 1]>,
 }
 
 impl Shapes for View<'_, '_> {

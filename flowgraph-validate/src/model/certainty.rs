@@ -33,7 +33,10 @@ impl Model {
         let before = |node| {
             let (gates, data): (Vec<_>, Vec<_>) =
                 topology.forward_into(node).partition(|link| link.input == Input::After);
-            (data.len(), data.into_iter().chain(gates).map(|link| link.from).collect::<Vec<_>>())
+            (
+                data.len(),
+                data.into_iter().chain(gates).map(|link| link.from).collect::<super::Few>(),
+            )
         };
         let (data, before): (Vec<_>, Vec<_>) = (0..self.nodes.len()).map(before).unzip();
         let unites = |node: &NodeModel| {

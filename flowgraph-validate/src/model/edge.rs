@@ -18,6 +18,8 @@ pub struct EdgeModel {
     /// The edge, with misspelt keys mended.
     pub edge: Edge,
     pub flaws: Vec<Flaw>,
+    /// The nodes that it names rightly, at its start and its end.
+    pub named: [Option<usize>; 2],
     /// The nodes that it names or misspells.
     pub from: Option<usize>,
     pub to: Option<usize>,
@@ -34,11 +36,13 @@ impl EdgeModel {
     pub(super) fn new(index: usize, value: &Value, model: &Model) -> Self {
         let parsed = presume::parse(value.clone(), EdgeFields::read, presume::rename_or_respell);
         let edge = Edge::from(parsed.value.as_object().cloned().unwrap_or_default());
-        let end = |id: &str, other: &str| {
-            let apart = |node: &usize| model.nodes[*node].id != other;
-            model.find(id).or_else(|| model.near_misses(id).into_iter().find(apart))
+        let (source, target) = (edge.source(), edge.target());
+        let named = [source, target].map(|id| model.find(id));
+        let near = |id: &str, other: &str| {
+            model.near_misses(id).into_iter().find(|node| model.nodes[*node].id != other)
         };
-        let (from, to) = (end(edge.source(), edge.target()), end(edge.target(), edge.source()));
+        let from = named[0].or_else(|| near(source, target));
+        let to = named[1].or_else(|| near(target, source));
         let port = from.map(|from| &model.nodes[from]).and_then(|node| {
             let names = node.outputs.iter().flatten().map(AsRef::as_ref);
             let unnamed = edge.as_object()["from_port"].is_null();
@@ -53,7 +57,7 @@ impl EdgeModel {
             Some("right") => Input::Right,
             _ => Input::Main,
         };
-        Self { index, edge, flaws: parsed.flaws, from, to, port, input }
+        Self { index, edge, flaws: parsed.flaws, named, from, to, port, input }
     }
 }
 

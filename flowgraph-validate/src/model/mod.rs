@@ -18,7 +18,7 @@ pub use node::NodeModel;
 pub use presume::{Flaw, Mend};
 pub use reach::Reach;
 pub use reads::Read;
-pub use topology::{Link, Topology};
+pub use topology::{Few, Link, Topology};
 
 use flowgraph::internal::{Expression, Field, GraphFields, Need, Reader};
 use flowgraph::{Graph, Limits, Text, Value};

@@ -1,7 +1,7 @@
 //! Which node can read which, answered for many pairs at once.
 
 use super::topology::components;
-use super::{Input, Model};
+use super::{Few, Input, Model};
 use flowgraph::internal::{ForEach, Loop};
 
 /// What holds between a node that is read and the node that reads it.
@@ -68,7 +68,7 @@ impl Model {
         let arcs: Vec<_> =
             links.chain((0..count).filter(|n| each(*n)).map(|n| (n, count + n))).collect();
         let groups = components(2 * count, arcs.iter().copied());
-        let (mut group_of, mut before) = (vec![0; 2 * count], vec![Vec::new(); groups.len()]);
+        let (mut group_of, mut before) = (vec![0; 2 * count], vec![Few::new(); groups.len()]);
         for (group, members) in groups.iter().enumerate() {
             members.iter().for_each(|member| group_of[*member] = group);
         }
@@ -82,7 +82,7 @@ impl Model {
 /// `alternatives`, of which a source must lead to all. Sources go 64 at a time, each batch over only the stretch it needs.
 pub(super) fn reaches(
     order: &[usize],
-    before: &[Vec<usize>],
+    before: &[Few],
     alternatives: impl Fn(usize) -> usize,
     pairs: &[(usize, usize)],
 ) -> Vec<bool> {

@@ -1,6 +1,6 @@
 //! Which loop each node belongs to. A region is what a loop's `body` port dominates.
 
-use super::{Link, NodeModel};
+use super::{Few, Link, NodeModel};
 use flowgraph::internal::Trigger;
 use petgraph::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -10,7 +10,7 @@ use petgraph::visit::{DfsPostOrder, EdgeRef, Walker};
 pub(super) fn flood(
     start: usize,
     links: &[Link],
-    outgoing: &[Vec<usize>],
+    outgoing: &[Few],
     reached: &mut [bool],
     follow: impl Fn(&Link) -> bool,
 ) {
@@ -31,7 +31,7 @@ pub(super) fn flood(
 pub(super) fn find(
     nodes: &[NodeModel],
     links: &[Link],
-    outgoing: &[Vec<usize>],
+    outgoing: &[Few],
     live: &[bool],
     most: usize,
 ) -> (Vec<Option<usize>>, Vec<usize>) {
@@ -82,12 +82,7 @@ pub(super) fn find(
 }
 
 /// The triggers, and a start for each part that none reaches, so that its loops are understood too.
-fn starts(
-    nodes: &[NodeModel],
-    links: &[Link],
-    outgoing: &[Vec<usize>],
-    live: &[bool],
-) -> Vec<usize> {
+fn starts(nodes: &[NodeModel], links: &[Link], outgoing: &[Few], live: &[bool]) -> Vec<usize> {
     let mut starts: Vec<_> = nodes.iter().filter(|n| n.is::<Trigger>()).map(|n| n.index).collect();
     let (mut reached, mut entered) = (live.to_vec(), vec![false; nodes.len()]);
     links.iter().for_each(|link| entered[link.to] = true);

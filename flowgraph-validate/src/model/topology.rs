@@ -5,6 +5,9 @@ use super::{EdgeModel, Input, NodeModel};
 use flowgraph::internal::{BODY, Trigger};
 use petgraph::graph::DiGraph;
 
+/// The neighbours of a node, of which most have one or two.
+pub type Few = smallvec::SmallVec<[usize; 2]>;
+
 /// An edge whose two nodes are known.
 #[derive(Clone, Debug)]
 pub struct Link {
@@ -24,8 +27,8 @@ pub struct Link {
 pub struct Topology {
     pub links: Vec<Link>,
     /// By node: its links, in file order.
-    pub incoming: Vec<Vec<usize>>,
-    pub outgoing: Vec<Vec<usize>>,
+    pub incoming: Vec<Few>,
+    pub outgoing: Vec<Few>,
     /// By node: whether any path leads to it from a trigger.
     pub live: Vec<bool>,
     /// By node: whether a path of data edges does.
@@ -40,7 +43,7 @@ pub struct Topology {
     /// All nodes, each after those that lead to it other than by feedback.
     pub order: Vec<usize>,
     /// By node: the nodes of its own region that it waits for. A loop stands for its region.
-    pub waits_for: Vec<Vec<usize>>,
+    pub waits_for: Vec<Few>,
     /// By node: how many of those, at the front, it takes items from.
     pub data_waits: Vec<usize>,
     /// By node: its topological layer within its region.
@@ -50,7 +53,7 @@ pub struct Topology {
 impl Topology {
     pub(super) fn new(nodes: &[NodeModel], edges: &[EdgeModel], loop_depth: usize) -> Self {
         let (count, links) = (nodes.len(), links(nodes, edges));
-        let (mut incoming, mut outgoing) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+        let (mut incoming, mut outgoing) = (vec![Few::new(); count], vec![Few::new(); count]);
         for (index, link) in links.iter().enumerate() {
             outgoing[link.from].push(index);
             incoming[link.to].push(index);
@@ -87,7 +90,7 @@ impl Topology {
         }
         let forward = || self.links.iter().filter(|link| !link.feedback);
         let groups = components(self.live.len(), forward().map(|link| (link.from, link.to)));
-        let mut waits_for = vec![Vec::new(); self.live.len()];
+        let mut waits_for = vec![Few::new(); self.live.len()];
         let mut data_waits = vec![0; self.live.len()];
         for after in [false, true] {
             for link in forward().filter(|link| (link.input == Input::After) == after) {

@@ -22,6 +22,9 @@ struct Branch {
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (nodes, topology) = (&context.model.nodes, &context.model.topology);
+    if topology.incoming.iter().all(|links| links.len() < 2) {
+        return;
+    }
     let carries = |link: &&Link| link.input != Input::After && !link.feedback;
     let mut takers = HashMap::<_, usize>::new();
     topology

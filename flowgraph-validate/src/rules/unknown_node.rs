@@ -52,15 +52,17 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     }
 }
 
-/// The uses of unknown ids, and the nodes that are named rightly.
-fn uses(model: &Model) -> (Vec<Use<'_>>, HashSet<usize>) {
-    let (mut uses, mut named) = (Vec::new(), HashSet::new());
+/// The uses of unknown ids, and by node whether it is named rightly.
+fn uses(model: &Model) -> (Vec<Use<'_>>, Vec<bool>) {
+    let (mut uses, mut named) = (Vec::new(), vec![false; model.nodes.len()]);
     for edge in &model.edges {
-        for (key, presumed) in [("from", edge.from), ("to", edge.to)] {
-            let Some(id) = edge.edge.as_object()[key].as_text() else { continue };
-            match model.find(id) {
-                Some(node) => _ = named.insert(node),
-                None => uses.push(Use { id, presumed, site: Site::Edge(edge, key) }),
+        for ((key, presumed), node) in
+            [("from", edge.from), ("to", edge.to)].into_iter().zip(edge.named)
+        {
+            if let Some(node) = node {
+                named[node] = true;
+            } else if let Some(id) = edge.edge.as_object()[key].as_text() {
+                uses.push(Use { id, presumed, site: Site::Edge(edge, key) });
             }
         }
     }
@@ -69,7 +71,7 @@ fn uses(model: &Model) -> (Vec<Use<'_>>, HashSet<usize>) {
         for (offset, reference) in expression.references() {
             let Some(id) = reference.name.node() else { continue };
             if let Some(node) = model.find(id) {
-                named.insert(node);
+                named[node] = true;
             } else if seen.insert(id) {
                 let near = model.near_misses(id);
                 let presumed =
@@ -83,10 +85,10 @@ fn uses(model: &Model) -> (Vec<Use<'_>>, HashSet<usize>) {
 }
 
 /// The nodes whose own id is the slip, by the spelling on which all of several uses agree.
-fn misspelt_ids<'a>(uses: &[Use<'a>], named: &HashSet<usize>) -> HashMap<&'a Text, usize> {
+fn misspelt_ids<'a>(uses: &[Use<'a>], named: &[bool]) -> HashMap<&'a Text, usize> {
     let mut spellings = BTreeMap::<usize, Vec<&Text>>::new();
     for Use { id, presumed, .. } in uses {
-        if let Some(node) = presumed.filter(|node| !named.contains(node)) {
+        if let Some(node) = presumed.filter(|node| !named[*node]) {
             spellings.entry(node).or_default().push(id);
         }
     }

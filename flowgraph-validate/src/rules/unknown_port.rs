@@ -16,8 +16,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
     for edge in model.edges.iter().filter(|edge| edge.flaws.iter().all(|flaw| flaw.mend.is_some()))
     {
-        let [from, to] = [edge.edge.source(), edge.edge.target()]
-            .map(|id| model.find(id).map(|n| &model.nodes[n]));
+        let [from, to] = edge.named.map(|node| node.map(|node| &model.nodes[node]));
         let unnamed = edge.edge.as_object()["from_port"].is_null();
         let misplaced = from.filter(|from| {
             unnamed && edge.port.is_some() && edge.port == from.port(edge.edge.target_port())

@@ -35,7 +35,7 @@ pub struct Shape {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     /// A key that may be absent has null in its shape.
-    pub fields: IndexMap<Text, Shape>,
+    pub fields: IndexMap<Text, Shape, foldhash::fast::RandomState>,
     pub rest: Rest,
 }
 
@@ -219,6 +219,14 @@ impl Shape {
     /// Its objects, less one key and plus some others.
     #[must_use]
     pub fn edited(&self, unset: &[Text], set: impl IntoIterator<Item = (Text, Self)>) -> Self {
+        let mut set = set.into_iter().peekable();
+        // Most edits set keys to what they could be already, and then share the record.
+        if let Some(record) = self.record().filter(|_| unset.is_empty() && self.types == OBJECT) {
+            while set.next_if(|(key, shape)| record.fields.get(key) == Some(shape)).is_some() {}
+            if set.peek().is_none() {
+                return self.clone();
+            }
+        }
         let mut record = self.record().cloned().unwrap_or_else(Record::unknown);
         record.fields.retain(|key, _| !unset.contains(key));
         record.fields.extend(set);
@@ -263,7 +271,7 @@ impl Shape {
 
 impl Record {
     fn unknown() -> Self {
-        Self { fields: IndexMap::new(), rest: Rest::Unknown }
+        Self { fields: IndexMap::default(), rest: Rest::Unknown }
     }
 
     fn field(&self, key: &str) -> Shape {

@@ -88,7 +88,9 @@ impl<'s> Lowering<'s> {
 
     /// The first `own` steps are part of the name.
     fn refer(&mut self, name: Name, span: Range<usize>, steps: &[Step<'s>], own: usize) -> Term {
-        let keys = steps[own..].iter().map_while(|step| self.key_of(step)).collect();
+        let mut keys = Vec::with_capacity(steps.len() - own);
+        keys.extend(steps[own..].iter().map_while(|step| self.key_of(step)));
+        self.references.reserve_exact(usize::from(self.references.is_empty()));
         let guarded = steps.iter().any(is_optional);
         self.references.push(Reference { name: name.clone(), span, keys, guarded });
         Term::new(Kind::Name(name))
