@@ -4,7 +4,6 @@ use flowgraph::capability::{CallKind, Usage};
 use flowgraph::internal::BudgetFields;
 use flowgraph::{Failure, Text};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 /// The most that a run may spend, with its loops and sub-flows. A call past it does not go out, and
 /// fails with `budget_exceeded`.
@@ -127,7 +126,9 @@ impl Spending {
 pub struct RunUsage {
     #[serde(flatten)]
     total: Spending,
-    nodes: BTreeMap<Text, Spending>,
+    /// Sorted by name.
+    #[serde(serialize_with = "as_map")]
+    nodes: Vec<(Text, Spending)>,
 }
 
 impl RunUsage {
@@ -139,7 +140,8 @@ impl RunUsage {
     /// Of one node, over all its items and passes. A node of an inline sub-flow is `parent.node`,
     /// and one of a stored sub-flow `flow/node`.
     pub fn node(&self, node: &str) -> Spending {
-        self.nodes.get(node).copied().unwrap_or_default()
+        let place = self.nodes.binary_search_by(|(own, _)| own.as_str().cmp(node));
+        place.map(|place| self.nodes[place].1).unwrap_or_default()
     }
 
     /// Each node that has called a model or a tool, by name.
@@ -147,8 +149,17 @@ impl RunUsage {
         self.nodes.iter().map(|(node, spent)| (node.as_str(), *spent))
     }
 
-    pub(crate) fn add(&mut self, node: Text, spent: Spending) {
-        self.total.add(spent);
-        self.nodes.entry(node).or_default().add(spent);
+    pub(crate) fn of(mut nodes: Vec<(Text, Spending)>) -> Self {
+        let mut total = Spending::default();
+        nodes.iter().for_each(|(_, spent)| total.add(*spent));
+        nodes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Self { total, nodes }
     }
+}
+
+fn as_map<S: serde::Serializer>(
+    nodes: &[(Text, Spending)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(nodes.iter().map(|(node, spent)| (node, spent)))
 }

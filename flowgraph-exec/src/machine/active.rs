@@ -149,6 +149,7 @@ impl State {
                 looping: node.body.map(|body| Looping::new(&flow.plans[site.0].regions[body])),
             };
             active.feed(node, input);
+            active.emitted.reserve_exact(active.units());
             let id = self.actives.insert(active);
             self.frames[frame].set_active(node, id);
             return self.advance(flow, id);
@@ -180,6 +181,17 @@ impl State {
         if !active.jobs.is_empty() || active.next_unit < active.units() {
             return;
         }
+        // One item on the only port, with no one watching, needs nothing of what follows.
+        if let ([port], [_], None, false) =
+            (&node.ports[..], &active.emitted[..], node.keep.or(node.output), self.watched)
+        {
+            let (frame, mut list) = (active.frame, List::default());
+            active.emitted.pop().into_iter().for_each(|emitted| list.items.push(emitted.item));
+            let plan = &flow.plans[active.site.0];
+            self.actives.discard(id);
+            self.frames[frame].send(plan, self.setup.schedule, port, Some(list));
+            return self.node_ended(frame, node);
+        }
         let mut ports = active.deliveries(node);
         let body = node.body.and_then(|_| ports[BODY].take());
         match (body, active.looping.as_ref().is_some_and(|looping| looping.is_busy())) {
@@ -192,9 +204,10 @@ impl State {
     }
 
     pub(super) fn conclude(&mut self, flow: &Compiled, id: ActiveId, ports: Deliveries) {
-        if let Some(Active { frame, site, looping, .. }) = self.actives.remove(id) {
-            self.complete(flow, frame, flow.node(site), ports, looping);
-        }
+        let Some(active) = self.actives.get_mut(id) else { return };
+        let (frame, node, looping) = (active.frame, flow.node(active.site), active.looping.take());
+        self.actives.discard(id);
+        self.complete(flow, frame, node, ports, looping);
     }
 
     fn complete(

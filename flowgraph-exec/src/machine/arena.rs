@@ -33,6 +33,7 @@ fn parts(key: impl Key) -> (usize, u32) {
 }
 
 impl<K: Key, V> Arena<K, V> {
+    #[inline]
     pub(super) fn insert(&mut self, value: V) -> K {
         if self.free == NONE {
             self.free = self.slots.len() as u32;
@@ -45,11 +46,20 @@ impl<K: Key, V> Arena<K, V> {
     }
 
     pub(super) fn remove(&mut self, key: K) -> Option<V> {
+        self.vacate(key)?.take()
+    }
+
+    /// Drops a value where it is, which is cheaper than moving a large one out.
+    pub(super) fn discard(&mut self, key: K) {
+        self.vacate(key).into_iter().for_each(|value| *value = None);
+    }
+
+    fn vacate(&mut self, key: K) -> Option<&mut Option<V>> {
         let (place, version) = parts(key);
         let slot = self.slots.get_mut(place).filter(|slot| slot.version == version)?;
         (slot.version, self.len) = (version.wrapping_add(2), self.len - 1);
         slot.next_free = std::mem::replace(&mut self.free, place as u32);
-        slot.value.take()
+        Some(&mut slot.value)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Counting calls and tokens against the budget of each instance around them.
 
-use super::{InstanceId, OpId, State};
+use super::{InstanceId, OpId, Site, State};
 use crate::plan::Compiled;
 use crate::{RunUsage, Spending, Warning};
 use flowgraph::internal::Action;
@@ -41,11 +41,10 @@ impl State {
     }
 
     pub(super) fn usage(&self, flow: &Compiled) -> RunUsage {
-        let mut usage = RunUsage::default();
-        for (site, spent) in &self.notes.spent {
-            usage
-                .add(format!("{}{}", flow.plans[site.0].scope, flow.node(*site).id).into(), *spent);
-        }
-        usage
+        let name = |site: Site| match (&flow.plans[site.0].scope, &flow.node(site).id) {
+            (scope, id) if scope.is_empty() => id.clone(),
+            (scope, id) => format!("{scope}{id}").into(),
+        };
+        RunUsage::of(self.notes.spent.iter().map(|(site, spent)| (name(*site), *spent)).collect())
     }
 }

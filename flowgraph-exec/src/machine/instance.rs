@@ -3,16 +3,16 @@
 //! A halted instance keeps its whole state and holds the tasks that come due, so a retry goes on
 //! from where it stopped and sends nothing twice.
 
+use super::admission::admit;
 use super::gate::Policy;
 use super::lineage::Lineage;
 use super::list::{Item, List};
 use super::team::{Briefing, context_of};
-use super::unit::check_value;
 use super::{End, FrameId, InstanceId, JobId, OpId, State, Task};
 use crate::plan::{Compiled, NodePlan, Plan, ROOT};
 use crate::{Budget, RunError, Spending, Status};
-use flowgraph::internal::{Ending, On, Trigger, listing};
-use flowgraph::{ApprovalMode, Array, Failure, Limits, Object, Text, Value, object};
+use flowgraph::internal::{Ending, On};
+use flowgraph::{ApprovalMode, Array, Failure, Object, Text, Value, object};
 
 pub(super) struct Instance {
     pub(super) plan: usize,
@@ -49,59 +49,6 @@ struct Halt {
     passable: bool,
     /// Whether its end has been queued.
     drained: bool,
-}
-
-/// Checks what a graph is started with, and gives its inputs with their defaults.
-pub(crate) fn admit(
-    plan: &Plan,
-    trigger: usize,
-    items: &Array,
-    given: &Object,
-    limits: &Limits,
-) -> Result<Object, Failure> {
-    let invalid = |message: String| Failure::new("invalid_input", message);
-    if items.len() > limits.items() {
-        return Err(super::unit::too_many_items(limits));
-    }
-    items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
-    if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref())
-    {
-        for (index, item) in items.iter().enumerate() {
-            let fault =
-                |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
-            schema.check(item).map_err(fault)?;
-        }
-    }
-    let names = || plan.inputs.iter().map(|(name, _)| name);
-    if let Some(unknown) = given.keys().find(|key| !names().any(|name| name == *key)) {
-        return Err(invalid(format!(
-            "there is no input `{unknown}`; the inputs are {}",
-            listing(names())
-        )));
-    }
-    let mut inputs = Object::new();
-    for (name, input) in &plan.inputs {
-        let missing = || Failure::new("missing_input", format!("the input `{name}` is required"));
-        inputs.insert(name, given.get(name).or(input.default.as_ref()).ok_or_else(missing)?);
-        if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
-            let fault =
-                |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
-            schema.check(value).map_err(fault)?;
-        }
-    }
-    Ok(inputs)
-}
-
-impl Plan {
-    /// The first trigger that starts on `on`, else the first manual one, else the first.
-    pub(crate) fn default_trigger(&self, on: On) -> usize {
-        let rank = |node: &&usize| {
-            let node = &self.nodes[**node];
-            let own = node.kind.get::<Trigger>().map(|trigger| trigger.on);
-            (node.fields.disabled, own != Some(on), own != Some(On::Manual))
-        };
-        self.triggers.iter().min_by_key(rank).copied().unwrap_or_default()
-    }
 }
 
 impl Instance {

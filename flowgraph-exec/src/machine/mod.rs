@@ -12,6 +12,7 @@
 //! | op | one action, through approval, rate limit and attempts | a ticket, or an instance |
 
 mod active;
+mod admission;
 mod arena;
 mod budget;
 mod doubt;
@@ -29,7 +30,7 @@ mod protocol;
 mod team;
 mod unit;
 
-pub(crate) use instance::admit;
+pub(crate) use admission::admit;
 pub(crate) use lineage::Lineage;
 pub(crate) use mail::Message;
 pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket};

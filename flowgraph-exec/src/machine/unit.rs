@@ -76,6 +76,7 @@ pub(super) struct Unit<'a> {
 }
 
 impl State {
+    #[inline]
     pub(super) fn unit<'a>(
         &'a mut self,
         flow: &'a Compiled,
@@ -160,6 +161,7 @@ impl Unit<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
         self.admit(1)?;
         let limits = &self.around.flow.limits;

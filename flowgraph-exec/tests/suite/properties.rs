@@ -40,6 +40,17 @@ pub(crate) fn results(outcome: &Outcome) -> Option<Value> {
 proptest! {
     #![proptest_config(config(400))]
 
+    /// A run that no one watches takes shortcuts.
+    #[test]
+    fn watching_a_run_changes_nothing(graph in flows(), items in 1..3_u64) {
+        let [plain, watched] = [false, true].map(|trace| {
+            let (world, options) = (World::default(), RunOptions::new().items(0..items).run_id("r"));
+            let outcome = world.drive(&mut start(&world.engine(), &graph, options.trace(trace)), &[0]);
+            (outcome.output().to_vec(), outcome.error().cloned(), world.received.lock().unwrap().clone())
+        });
+        prop_assert_eq!(plain, watched);
+    }
+
     #[test]
     fn runs_end_alike_under_every_schedule_and_order(
         graph in flows(),

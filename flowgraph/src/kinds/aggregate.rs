@@ -43,7 +43,10 @@ impl Kind for Aggregate {
         }
         let mut groups: IndexMap<Option<Value>, (Vec<usize>, Vec<Value>)> = IndexMap::new();
         for (index, (key, value)) in entries {
-            let (sources, values) = groups.entry(key).or_default();
+            let (sources, values) = match groups.last_mut() {
+                Some((last, group)) if *last == key => group,
+                _ => groups.entry(key).or_default(),
+            };
             sources.push(index);
             values.push(value);
         }

@@ -74,7 +74,9 @@ impl Transform {
         let mut item = work.take(0);
         if let Value::Object(members) = &mut item {
             self.unset.iter().flatten().for_each(|key| _ = members.remove(key));
-            members.extend(self.set.0.iter().map(|(key, _)| key).zip(values));
+            for ((key, _), value) in self.set.0.iter().zip(&mut values) {
+                members.insert(key, std::mem::take(value));
+            }
         }
         Ok(item)
     }
