@@ -62,8 +62,8 @@ run_case() (
   exec timeout --kill-after=5 "${PEERS_TIMEOUT:-180}" "${program[@]}" "$@"
 )
 
-for peer in $(cut -d' ' -f1 <<<"$cases" | sort -u); do
-  install_peer "$peer" >&2
+cut -d' ' -f1 <<<"$cases" | sort -u | while read -r peer; do
+  install_peer "$peer" </dev/null >&2
 done
 
 status=0
