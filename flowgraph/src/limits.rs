@@ -64,6 +64,8 @@ limits! {
     nodes, with_nodes: usize = 100_000, at most 1 << 30;
     /// Edges in one graph. Default 500,000.
     edges, with_edges: usize = 500_000, at most 1 << 30;
+    /// [`Value::size`](crate::Value::size) of all programs and templates in one graph. Default 16 MiB.
+    bindings_size, with_bindings_size: u64 = 16 << 20, at most u64::MAX / 4;
     /// Loops inside loops. Default 32.
     loop_depth, with_loop_depth: usize = 32, at most 256;
     /// Sub-flows inside sub-flows. Default 16.

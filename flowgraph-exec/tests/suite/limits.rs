@@ -40,6 +40,13 @@ fn edges() {
 }
 
 #[test]
+fn bindings_size() {
+    let flow = graph("{id: a, kind: transform, config: {value: [=1, '{{2}}', text]}}", "start a");
+    completes(&flow, Limits::default().with_bindings_size(39));
+    is_refused(&flow, Limits::default().with_bindings_size(38), "bytes of bindings");
+}
+
+#[test]
 fn expression_size() {
     let flow = |text: &str| {
         graph(&format!("{{id: a, kind: transform, config: {{value: '{text}'}}}}"), "start a")
