@@ -181,7 +181,7 @@ fn excerpt(flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow,
     let contracts = compiled.contracts.values().map(|tool| tool.contract.clone()).collect();
     // The stand-ins may take the excerpt past the limit that the graph itself has passed.
     let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + props.len());
-    let limits = limits.with_edges(usize::MAX);
+    let limits = limits.with_edges(usize::MAX).with_bindings_size(u64::MAX);
     Flow::restore(&graph, flows.collect(), (contracts, &compiled.profiles), &limits, props)
         .ok_or(StartError::EmptyRange)
 }

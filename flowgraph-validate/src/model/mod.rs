@@ -67,7 +67,10 @@ impl Model {
         };
         let (nodes, edges) =
             (model.document["nodes"].elements(), model.document["edges"].elements());
-        if nodes.len() > limits.nodes() || edges.len() > limits.edges() {
+        if nodes.len() > limits.nodes()
+            || edges.len() > limits.edges()
+            || model.has_too_many_bindings(limits)
+        {
             return model;
         }
         model.nodes = nodes.iter().enumerate().map(|(i, node)| NodeModel::new(i, node)).collect();
@@ -78,6 +81,18 @@ impl Model {
         model.edges = edges.iter().enumerate().map(|(i, e)| EdgeModel::new(i, e, &model)).collect();
         model.topology = Topology::new(&model.nodes, &model.edges, limits.loop_depth());
         model
+    }
+
+    /// Compiled bindings take many times the memory of their text, so this is asked first.
+    pub(crate) fn has_too_many_bindings(&self, limits: &Limits) -> bool {
+        fn size(value: &Value) -> u64 {
+            match value.as_str() {
+                Some(text) if text.starts_with('=') || text.contains("{{") => value.size(),
+                _ => value.elements().iter().chain(value.members().map(|(_, v)| v)).map(size).sum(),
+            }
+        }
+        let nodes = &self.document["nodes"];
+        nodes.size() > limits.bindings_size() && size(nodes) > limits.bindings_size()
     }
 
     /// The first node with this id.

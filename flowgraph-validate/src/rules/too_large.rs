@@ -21,6 +21,10 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     if model.document["edges"].elements().len() > limits.edges() {
         findings.graph(Path::of("edges"), past("edges", limits.edges(), "edges"));
     }
+    if model.nodes.is_empty() && model.has_too_many_bindings(limits) {
+        let limit = limits.bindings_size().try_into().unwrap_or(usize::MAX);
+        findings.graph(Path::of("nodes"), past("bytes of bindings", limit, "bindings_size"));
+    }
     for (node, expression) in model.expressions() {
         if expression.source.len() > limits.expression_size() {
             let finding =
