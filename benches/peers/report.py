@@ -19,12 +19,14 @@ Results = dict[tuple[str, str, int], Result]
 
 
 def read(path: Path) -> Results:
+    """Of a case that was run several times, the fastest counts: other load only ever slows it."""
     results: Results = {}
     for line in path.read_text().splitlines():
         if not line.startswith("#") and "\tNaN\t" not in line:
             peer, _, workload, size, seconds, more = line.split("\t")
             extra = dict(pair.split("=") for pair in more.split())
-            results[peer, workload, int(size)] = Result(float(seconds), float(extra["peak_rss_mb"]))
+            case, result = (peer, workload, int(size)), Result(float(seconds), float(extra["peak_rss_mb"]))
+            results[case] = min(result, results.get(case, result))
     return results
 
 

@@ -18,6 +18,15 @@ pub fn open_db(folder: &Folder) -> rusqlite::Connection {
     db
 }
 
+/// Gives the log 2 MB and starts it over, as in a database that has been in use for a while.
+pub fn grow_log(db: &rusqlite::Connection) {
+    db.execute_batch(
+        "CREATE TABLE filler AS SELECT zeroblob(2000000); DROP TABLE filler;
+         PRAGMA wal_checkpoint(RESTART);",
+    )
+    .unwrap();
+}
+
 /// One transaction.
 pub fn append(db: &rusqlite::Connection, key: &str, body: &impl serde::Serialize) {
     let mut insert = db.prepare_cached("INSERT INTO log(key, body) VALUES (?1, ?2)").unwrap();
