@@ -38,3 +38,11 @@ pub(crate) fn get() -> &'static Limits {
 pub(crate) fn engine() -> Engine {
     Engine::new().with_limits(get().clone())
 }
+
+/// How often the command line has `--set-limit`.
+pub(crate) fn times_given() -> usize {
+    let options = std::env::args_os().take_while(|arg| arg != "--");
+    options
+        .filter(|arg| arg.to_str().and_then(|arg| arg.split('=').next()) == Some("--set-limit"))
+        .count()
+}

@@ -39,6 +39,11 @@ struct Cli {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::process::ExitCode {
     let (output, result) = match Cli::try_parse() {
+        // clap keeps only those after the command, if there are some on each side of it.
+        Ok(cli) if cli.set_limit.len() < limits::times_given() => {
+            let advice = "give every --set-limit after the command";
+            (Output { json: cli.json }, Err(CliError::Usage(advice.into())))
+        }
         Ok(cli) => {
             limits::set(&cli.set_limit);
             let output = Output { json: cli.json };

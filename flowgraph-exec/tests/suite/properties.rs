@@ -66,3 +66,26 @@ proptest! {
         prop_assert_eq!(results(&limited), expected);
     }
 }
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    /// Runs of one key, and short lists to unset, each take a shortcut.
+    #[test]
+    fn kinds_agree_with_plain_jq(keys in prop::collection::vec(0..4_u64, 1..12)) {
+        let output = |node: &str| {
+            let graph = crate::support::graph(&format!("{{id: n, {node}}}"), "start n");
+            let item = |key: &u64| flowgraph::value!({"k": key, "0": 0, "1": 1, "2": 2});
+            let options = RunOptions::new().items(keys.iter().map(item));
+            Value::from_iter(crate::support::run(&World::default().engine(), &graph, options).output())
+        };
+        let groups = "=items as $all | reduce $all[].k as $k ([]; if any(. == $k) then . else . + [$k] end) \
+                      | map(. as $key | {$key, items: $all | map(select(.k == $key))})";
+        let plain = output(&format!("kind: transform, execution: once, config: {{value: '{groups}'}}"));
+        prop_assert_eq!(&output("kind: aggregate, config: {group_by: =item.k}"), &plain[0]);
+        let unset = Value::from_iter(keys.iter().map(u64::to_string));
+        let plain = output(&format!("kind: transform, config: {{value: '=del(.[{unset}[]])'}}"));
+        let own = output(&format!("kind: transform, config: {{unset: {unset}}}"));
+        prop_assert_eq!(own.to_string(), plain.to_string());
+    }
+}

@@ -73,7 +73,13 @@ impl Transform {
         }
         let mut item = work.take(0);
         if let Value::Object(members) = &mut item {
-            self.unset.iter().flatten().for_each(|key| _ = members.remove(key));
+            match self.unset.as_deref().unwrap_or_default() {
+                few @ ([] | [_] | [_, _]) => few.iter().for_each(|key| _ = members.remove(key)),
+                many => {
+                    let gone: foldhash::HashSet<_> = many.iter().collect();
+                    members.retain(|key, _| !gone.contains(key));
+                }
+            }
             for ((key, _), value) in self.set.0.iter().zip(&mut values) {
                 members.insert(key, std::mem::take(value));
             }

@@ -5,8 +5,10 @@ use crate::Value;
 
 const MOST_APPLIED: u64 = 100_000;
 const LONGEST_CHAIN: u32 = 128;
+/// Members are followed only so far, which leaves room for the chains that start there.
+const DEEPEST_MEMBER: u32 = 96;
 
-/// Refuses a schema that would take a validator too long, or too deep, on the smallest value.
+/// Refuses a schema that would take a validator too long, or too deep, on a small value.
 pub(super) fn check(root: &Value) -> Result<(), String> {
     let (mut counter, mut due) = (Counter { root, known: Default::default() }, vec![root]);
     while let Some(part) = due.pop() {
@@ -41,6 +43,19 @@ impl Counter<'_> {
             let inner = self.count(inner, depth + 1)?;
             (applied, chain) = (applied + inner.0, chain.max(inner.1 + 1));
         }
+        // What applies to a member adds up over all that apply to its parent.
+        let named =
+            ["properties", "patternProperties"].into_iter().flat_map(|key| schema[key].members());
+        let others = ["items", "additionalProperties", "contains"]
+            .into_iter()
+            .filter_map(|key| schema.get(key));
+        let members =
+            named.map(|(_, inner)| inner).chain(others).chain(schema["prefixItems"].elements());
+        let mut widest = 0;
+        for inner in members.filter(|_| depth < DEEPEST_MEMBER) {
+            widest = widest.max(self.count(inner, depth + 1)?.0);
+        }
+        applied += widest;
         if applied > MOST_APPLIED {
             return Err(format!("its references expand to more than {MOST_APPLIED} schemas"));
         } else if chain > LONGEST_CHAIN {

@@ -228,7 +228,8 @@ impl Shape {
             }
         }
         let mut record = self.record().cloned().unwrap_or_else(Record::unknown);
-        record.fields.retain(|key, _| !unset.contains(key));
+        let gone: foldhash::HashSet<_> = unset.iter().collect();
+        record.fields.retain(|key, _| !gone.contains(key));
         record.fields.extend(set);
         Self::new(self.types & OBJECT, None, Some(record.into()))
     }

@@ -49,3 +49,19 @@ fn the_keys_are_the_senders_own_and_a_long_list_is_cut() {
 fn a_schema_fetches_nothing() {
     assert!(Schema::new(value!({"$ref": "https://schemas.example/a.json"})).is_err());
 }
+
+#[test]
+fn a_schema_that_doubles_at_each_level_of_a_value_is_refused() {
+    let doubling = |levels: usize| {
+        let level = |at: usize| {
+            let half =
+                flowgraph::value!({"properties": {"a": {"$ref": format!("#/$defs/{}", at + 1)}}});
+            (at.to_string(), flowgraph::value!({"allOf": [half, half]}))
+        };
+        let last = (levels.to_string(), flowgraph::value!({"type": "string"}));
+        let all: flowgraph::Object = (0..levels).map(level).chain([last]).collect();
+        flowgraph::Schema::new(flowgraph::value!({"$ref": "#/$defs/0", "$defs": all}))
+    };
+    assert!(doubling(5).is_ok());
+    assert!(doubling(21).unwrap_err().to_string().contains("expand to more than"));
+}

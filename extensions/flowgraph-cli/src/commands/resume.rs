@@ -1,7 +1,7 @@
 use crate::driving::{TraceArgs, drive};
 use crate::error::CliError;
 use crate::host::{DbArgs, HostArgs};
-use crate::output::{Exit, Output};
+use crate::output::{Exit, Output, note};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -17,6 +17,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        if crate::limits::times_given() > 0 {
+            note("a stored run keeps its limits; to go on under others, use `flowgraph fork`");
+        }
         let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
         Ok(drive(engine.resume(&self.run, self.trace.options(output)).await?, true, output).await)
     }

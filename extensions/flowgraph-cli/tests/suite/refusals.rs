@@ -9,6 +9,7 @@ fn a_limit_can_be_set_for_files_graphs_and_runs() {
     let folder = Folder::with(&[("flow.yaml", FLOW)]);
     assert_eq!(folder.json("run flow.yaml --set-limit items=10", 0)["output"].elements().len(), 10);
     assert_eq!(folder.json("run flow.yaml --set-limit items=9", 1)["error"]["code"], "item_limit");
+    folder.json("--set-limit nodes=1 validate flow.yaml --set-limit items=5", 2);
     let report = folder.json("validate flow.yaml --set-limit nodes=1", 1);
     assert_eq!(report["diagnostics"].elements()[0]["code"], "too_large");
     for (limit, words) in [
