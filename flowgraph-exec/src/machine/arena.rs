@@ -27,9 +27,10 @@ impl<K, V> Default for Arena<K, V> {
     }
 }
 
+/// Keys count places from 1, because a `SecondaryMap` never clears what it has at 0.
 fn parts(key: impl Key) -> (usize, u32) {
     let bits = key.data().as_ffi();
-    (bits as u32 as usize, (bits >> 32) as u32)
+    ((bits as u32).wrapping_sub(1) as usize, (bits >> 32) as u32)
 }
 
 impl<K: Key, V> Arena<K, V> {
@@ -42,7 +43,7 @@ impl<K: Key, V> Arena<K, V> {
         }
         let (place, slot) = (self.free, &mut self.slots[self.free as usize]);
         (self.free, self.len, slot.value) = (slot.next_free, self.len + 1, Some(value));
-        KeyData::from_ffi(u64::from(slot.version) << 32 | u64::from(place)).into()
+        KeyData::from_ffi(u64::from(slot.version) << 32 | u64::from(place + 1)).into()
     }
 
     pub(super) fn remove(&mut self, key: K) -> Option<V> {
@@ -126,7 +127,7 @@ mod tests {
                     Some((ours, theirs)) => prop_assert_eq!(arena.remove(*ours), map.remove(*theirs)),
                     None => keys.push((arena.insert(keys.len()), map.insert(keys.len()))),
                 }
-                prop_assert!(keys.iter().all(|(ours, theirs)| arena.get(*ours) == map.get(*theirs)));
+                prop_assert!(keys.iter().all(|(ours, theirs)| ours == theirs && arena.get(*ours) == map.get(*theirs)));
                 prop_assert!(arena.len() == map.len() && arena.values().eq(map.values()));
             }
         }
