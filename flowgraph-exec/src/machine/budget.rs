@@ -1,16 +1,11 @@
 //! Counting calls and tokens against the budget of each instance around them.
 
-use super::{InstanceId, OpId, Site, State};
+use super::{OpId, Site, State};
 use crate::plan::Compiled;
 use crate::{RunUsage, Spending, Warning};
 use flowgraph::internal::Action;
 
 impl State {
-    fn around(&self, instance: InstanceId) -> impl Iterator<Item = InstanceId> {
-        let outer = |id: &InstanceId| self.instances[*id].parent.map(|(parent, _)| parent);
-        std::iter::successors(Some(instance), outer)
-    }
-
     /// Ends a call that a budget has no room for, and tells whether it did.
     pub(super) fn refuse_over_budget(&mut self, flow: &Compiled, id: OpId) -> bool {
         let op = &self.ops[id];

@@ -165,10 +165,15 @@ impl State {
         address + &self.instances[instance].suffix
     }
 
+    /// The instance and those around it, from the inside out.
+    pub(super) fn around(&self, instance: InstanceId) -> impl Iterator<Item = InstanceId> {
+        let outer = |id: &InstanceId| self.instances[*id].parent.map(|(parent, _)| parent);
+        std::iter::successors(Some(instance), outer)
+    }
+
     /// The instance or the one around it that is halted.
     pub(super) fn halted_by(&self, instance: InstanceId) -> Option<InstanceId> {
-        let outer = |id: &InstanceId| self.instances[*id].parent.map(|(parent, _)| parent);
-        std::iter::successors(Some(instance), outer).find(|id| self.instances[*id].halt.is_some())
+        self.around(instance).find(|id| self.instances[*id].halt.is_some())
     }
 
     pub(super) fn is_halted(&self, instance: InstanceId) -> bool {
