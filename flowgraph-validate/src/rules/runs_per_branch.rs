@@ -21,10 +21,13 @@ struct Branch {
 }
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
-    let (nodes, topology) = (&context.model.nodes, &context.model.topology);
-    if topology.incoming.iter().all(|links| links.len() < 2) {
-        return;
+    if context.model.topology.incoming.iter().any(|links| links.len() > 1) {
+        follow_branches(context, findings);
     }
+}
+
+fn follow_branches(context: &Context<'_>, findings: &mut Findings) {
+    let (nodes, topology) = (&context.model.nodes, &context.model.topology);
     let carries = |link: &&Link| link.input != Input::After && !link.feedback;
     let mut takers = HashMap::<_, usize>::new();
     topology
@@ -79,4 +82,35 @@ fn unites(node: &NodeModel) -> bool {
         || node.races()
         || node.config::<Merge>().is_some_and(Merge::combines)
         || node.value["execution"] == "once"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Validator;
+    use flowgraph::{Edge, Graph, Node};
+
+    /// Every graph of five nodes whose edges lead forward.
+    #[test]
+    fn the_shortcut_for_graphs_without_joins_hides_no_finding() {
+        fn compare(context: &Context<'_>, _: &mut Findings) {
+            let [mut short, mut general] = [Findings::default(), Findings::default()];
+            check(context, &mut short);
+            follow_branches(context, &mut general);
+            assert_eq!(short.all.len(), general.all.len(), "{:?}", context.graph());
+        }
+        let (validator, mut warned) = (Validator::new().with_rule(compare), 0);
+        for chosen in 0..1_u32 << 10 {
+            let calls = (1..5).map(|at| Node::new(format!("n{at}"), "tool_call").set("tool", "t"));
+            let start = Graph::builder().node(Node::new("n0", "trigger"));
+            let pairs = (0..5).flat_map(|to| (0..to).map(move |from| (from, to))).enumerate();
+            let edges = pairs.filter(|(bit, _)| chosen >> bit & 1 == 1);
+            let graph = edges.fold(calls.fold(start, |all, it| all.node(it)), |all, (_, (a, b))| {
+                all.edge(Edge::new(format!("n{a}"), format!("n{b}")))
+            });
+            let report = validator.validate(&graph.build());
+            warned += report.diagnostics().iter().filter(|it| it.code() == CODES[0].0).count();
+        }
+        assert!(warned > 0);
+    }
 }

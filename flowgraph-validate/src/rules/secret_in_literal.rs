@@ -127,3 +127,22 @@ fn holds_token(text: &str) -> bool {
         || text.contains("PRIVATE KEY-----")
         || userinfo.is_some_and(|(user, _)| user.contains(':') && !user.contains("{{"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every text of up to five pieces, among which are the shortest that each form needs.
+    #[test]
+    fn the_shortcut_for_short_texts_hides_no_secret() {
+        let pieces = ["", "?", "&", "@", "://", "a:", "token=", "A1b2c3", "Bearer ", "sk-"];
+        let mut secrets = 0;
+        for number in 0..100_000 {
+            let text: String = (0..5).map(|at| pieces[number / 10_usize.pow(at) % 10]).collect();
+            let general = holds_token(&text) || holds_credential(&text);
+            assert_eq!(holds_secret(&text), general, "{text}");
+            secrets += usize::from(general && text.len() < 16);
+        }
+        assert!(secrets > 0);
+    }
+}
