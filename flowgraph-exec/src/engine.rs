@@ -76,6 +76,26 @@ impl Engine {
         Self { store: Some(Arc::new(store)), ..self }
     }
 
+    /// Keeps no runs, and asks no approver: for runs that nothing else is to know of.
+    #[must_use]
+    pub fn detached(mut self) -> Self {
+        Arc::make_mut(&mut self.capabilities).approver = None;
+        Self { store: None, ..self }
+    }
+
+    /// Whether mocks stand in for the capabilities.
+    pub fn is_mocked(&self) -> bool {
+        #[cfg(feature = "mock")]
+        return self.capabilities.mocks.is_some();
+        #[cfg(not(feature = "mock"))]
+        false
+    }
+
+    /// The time on the engine's clock.
+    pub fn now(&self) -> Timestamp {
+        self.capabilities.now()
+    }
+
     /// Sets where `sub_workflow` nodes find the flows that they name.
     #[must_use]
     pub fn with_resolver(self, resolver: impl FlowResolver + 'static) -> Self {

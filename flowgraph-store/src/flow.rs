@@ -1,8 +1,8 @@
 //! Flows, their revisions and the feed of their changes.
 
 use crate::StoreError;
-use crate::json::check_graph;
-use flowgraph::{Graph, Text, Timestamp};
+use crate::json::{check_depth, check_graph};
+use flowgraph::{Graph, Text, Timestamp, Value};
 use serde::{Deserialize, Serialize};
 
 /// How many revisions of a flow a store keeps by default.
@@ -76,6 +76,9 @@ pub struct Flow {
     pub enabled: bool,
     /// Whether a person has to approve its writes.
     pub require_approval: bool,
+    /// What a service keeps with it. The store never looks inside.
+    #[serde(default)]
+    pub metadata: Value,
     /// When it was created.
     pub created: Timestamp,
     /// When this version was made.
@@ -94,6 +97,7 @@ impl Flow {
             version: 0,
             enabled,
             require_approval,
+            metadata: Value::Null,
             created: never,
             updated: never,
         }
@@ -116,6 +120,8 @@ pub struct FlowUpdate {
     pub enabled: Option<bool>,
     /// The new [`Flow::require_approval`].
     pub require_approval: Option<bool>,
+    /// The new [`Flow::metadata`].
+    pub metadata: Option<Value>,
 }
 
 impl FlowUpdate {
@@ -141,6 +147,12 @@ impl FlowUpdate {
     #[must_use]
     pub fn with_require_approval(self, required: bool) -> Self {
         Self { require_approval: Some(required), ..self }
+    }
+
+    /// Replaces its metadata.
+    #[must_use]
+    pub fn with_metadata(self, metadata: impl Into<Value>) -> Self {
+        Self { metadata: Some(metadata.into()), ..self }
     }
 }
 
@@ -230,6 +242,7 @@ impl Save {
     /// `last` is the last version that the id has had, or 0.
     pub(crate) fn create(flow: Flow, last: u64, actor: &str) -> Result<Self, StoreError> {
         check_graph(&flow.graph)?;
+        check_depth(&flow.metadata)?;
         let now = Timestamp::now();
         let flow = Flow { version: last.saturating_add(1), created: now, updated: now, ..flow };
         let changes = vec![Change::of(&flow, ChangeKind::Created, actor, now)];
@@ -238,6 +251,7 @@ impl Save {
 
     pub(crate) fn update(old: Flow, update: FlowUpdate, actor: &str) -> Result<Self, StoreError> {
         update.graph.iter().try_for_each(check_graph)?;
+        update.metadata.iter().try_for_each(check_depth)?;
         let revises = update.name.is_some() || update.graph.is_some();
         let switched = update.enabled.filter(|enabled| *enabled != old.enabled);
         let updates = revises || update.require_approval.is_some() || switched.is_none();
@@ -247,6 +261,7 @@ impl Save {
             version: old.version.saturating_add(1),
             enabled: update.enabled.unwrap_or(old.enabled),
             require_approval: update.require_approval.unwrap_or(old.require_approval),
+            metadata: update.metadata.unwrap_or(old.metadata),
             updated: Timestamp::now().max(old.updated),
             ..old
         };

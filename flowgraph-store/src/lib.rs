@@ -7,8 +7,8 @@
 //! | [`FileDrafts`] | Drafts, as JSON files |
 //!
 //! All work under any async executor. For a back end of your own, implement [`RunStore`],
-//! [`FlowStore`] or [`DraftStore`] and check it with the module `conformance` (feature
-//! `conformance`).
+//! [`FlowStore`], [`DraftStore`] or [`EntryStore`] and check it with the module `conformance`
+//! (feature `conformance`).
 //!
 //! ```
 //! use flowgraph_store::{Flow, FlowStore, FlowUpdate, MemoryStore, StoreError};
@@ -39,6 +39,7 @@
 pub mod conformance;
 mod content;
 mod draft;
+mod entry;
 mod error;
 mod file_drafts;
 mod flow;
@@ -50,6 +51,7 @@ mod sqlite;
 mod worker;
 
 pub use draft::{Draft, DraftList, DraftStore, DraftUpdate, Origin};
+pub use entry::{Entry, EntryStore};
 pub use error::StoreError;
 pub use file_drafts::FileDrafts;
 pub use flow::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision};

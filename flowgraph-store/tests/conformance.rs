@@ -3,16 +3,17 @@
 use flowgraph::capability::{Artifacts, CallContext, Claims, Memory, async_trait};
 use flowgraph::{Failure, Text};
 use flowgraph_store::conformance::{self, Violation};
-use flowgraph_store::{DraftStore, FileDrafts, FlowStore, MemoryStore, RunStore, SqliteStore};
+use flowgraph_store::{DraftStore, EntryStore, FileDrafts, FlowStore, MemoryStore, RunStore, SqliteStore};
 use futures::executor::block_on;
 use std::path::PathBuf;
 
 async fn all(
-    store: impl RunStore + FlowStore + DraftStore + Artifacts + Memory + Claims,
+    store: impl RunStore + FlowStore + DraftStore + EntryStore + Artifacts + Memory + Claims,
 ) -> Result<(), Violation> {
     conformance::run_store(&store).await?;
     conformance::flow_store(&store).await?;
     conformance::draft_store(&store).await?;
+    conformance::entry_store(&store).await?;
     conformance::artifacts(&store).await?;
     conformance::memory(&store).await?;
     conformance::claims(&store).await

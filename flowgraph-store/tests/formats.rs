@@ -44,6 +44,7 @@ async fn a_database_of_format_1_opens() {
     assert_eq!(kinds, [ChangeKind::Created, ChangeKind::Updated, ChangeKind::Enabled]);
     assert_eq!(store.rollback("triage", 2, 1, "cy").await.unwrap().graph, graph("first"));
     assert_is_the_draft(store.draft("idea").await.unwrap());
+    assert_eq!(store.entry("k").await.unwrap(), Some(Entry::new("k", 2, value!({"a": 1}))));
     assert_eq!(store.read(ABC).await.unwrap().unwrap(), b"abc");
     let call = CallContext::new("r2/1").with_origin("r2", "triage", "new");
     assert_eq!(store.get("last", &call).await.unwrap(), Some(u64::MAX.into()));

@@ -68,12 +68,39 @@ impl Validator {
         Self { limits, ..self }
     }
 
+    /// Forgets the host's tools and profiles, so that it finds only what is wrong on any host.
+    #[must_use]
+    pub fn without_catalog(self) -> Self {
+        Self { catalog: None, profiles: None, ..self }
+    }
+
+    /// The tools of the catalog, by name.
+    pub fn contracts(&self) -> impl Iterator<Item = &ToolContract> {
+        self.catalog.iter().flat_map(BTreeMap::values)
+    }
+
+    /// The connections that the host has.
+    pub fn connections(&self) -> &[Connection] {
+        &self.connections
+    }
+
+    /// The host's profiles, with their names.
+    pub fn profiles(&self) -> impl Iterator<Item = (&str, Profile)> {
+        let all = self.profiles.iter().flat_map(Object::iter);
+        all.filter_map(|(name, profile)| Some((name.as_str(), profile.try_into().ok()?)))
+    }
+
+    /// The limits.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     /// The graph with its sub-flows, analysed but not checked.
     #[doc(hidden)]
     pub fn parse(&self, graph: &Graph) -> Checked {
         let mut flows = self.parse_all(graph);
         let profiles = self.equip(&mut flows);
-        Checked { contracts: self.contracts(&flows), profiles, flows }
+        Checked { contracts: self.named_contracts(&flows), profiles, flows }
     }
 
     /// Finds every fault of a graph and of its sub-flows.
@@ -139,7 +166,7 @@ impl Validator {
         flows
     }
 
-    fn contracts(&self, flows: &[Model]) -> Contracts {
+    fn named_contracts(&self, flows: &[Model]) -> Contracts {
         let mut contracts = Contracts::new();
         for need in flows.iter().flat_map(|flow| &flow.nodes).flat_map(|node| &node.needs) {
             if let Need::Tool { name, .. } = need

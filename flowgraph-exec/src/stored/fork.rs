@@ -161,6 +161,15 @@ impl Fork {
         self
     }
 
+    /// Asks a person before each write, unless the stored run's floor is stricter.
+    #[must_use]
+    pub fn ask_before_writes(mut self) -> Self {
+        if matches!(self.start.setup.floor, ApprovalMode::Auto | ApprovalMode::AskOnce) {
+            self.start.setup.floor = ApprovalMode::Ask;
+        }
+        self
+    }
+
     /// Replaces the [metadata](RunOptions::metadata) that it has from the stored run.
     #[must_use]
     pub fn metadata(mut self, metadata: impl Into<Value>) -> Self {

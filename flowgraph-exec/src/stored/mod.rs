@@ -142,10 +142,8 @@ impl Engine {
         answer: Answer,
     ) -> Result<(), AnswerError> {
         let store = self.store().map_err(|error| AnswerError::Store(error.to_string()))?;
-        let now = Some(self.capabilities.now());
         // A mocked run has a time of its own, in which an open request never expires.
-        #[cfg(feature = "mock")]
-        let now = now.filter(|_| self.capabilities.mocks.is_none());
+        let now = (!self.is_mocked()).then(|| self.now());
         settle(&**store, run, request, &answer, now).await
     }
 

@@ -20,9 +20,10 @@ async fn feed(store: &dyn FlowStore) -> Checked {
     store.create_flow(Flow::new("feed", "Feed", graph("1")), "ada").await?;
     store.update_flow("feed", 1, edit().with_enabled(true), "bob").await?;
     store.update_flow("feed", 2, edit().with_enabled(true).with_name("New"), "cy").await?;
-    let both = edit().with_enabled(false).with_require_approval(true);
+    let both = edit().with_enabled(false).with_require_approval(true).with_metadata(7);
     let last = store.update_flow("feed", 3, both, "di").await?;
     same!((last.enabled, last.require_approval), (false, true), "an update sets the switches");
+    same!(store.flow("feed").await?.metadata, 7, "an update sets the metadata");
     fails!(store.delete_flow("feed", 3, "ed").await, FlowConflict(_), "a deletion must fit");
     store.delete_flow("feed", 4, "ed").await?;
     fails!(store.flow("feed").await, NotFound(_), "a deleted flow is gone");

@@ -32,6 +32,7 @@ macro_rules! fails {
 
 mod capabilities;
 mod drafts;
+mod entries;
 mod flows;
 mod leases;
 mod requests;
@@ -39,6 +40,7 @@ mod runs;
 
 pub use capabilities::{artifacts, claims, memory};
 pub use drafts::draft_store;
+pub use entries::entry_store;
 pub use flows::flow_store;
 pub use runs::run_store;
 

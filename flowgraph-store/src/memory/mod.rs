@@ -2,10 +2,11 @@
 
 mod capabilities;
 mod drafts;
+mod entries;
 mod flows;
 mod runs;
 
-use crate::Draft;
+use crate::{Draft, Entry};
 use flowgraph::Text;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,6 +23,7 @@ struct Tables {
     runs: runs::Runs,
     flows: flows::Flows,
     drafts: BTreeMap<Text, Draft>,
+    entries: BTreeMap<Text, Entry>,
     kept: capabilities::Kept,
 }
 

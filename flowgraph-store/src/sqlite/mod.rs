@@ -3,6 +3,7 @@
 mod capabilities;
 mod db;
 mod drafts;
+mod entries;
 mod flows;
 mod holders;
 mod leases;

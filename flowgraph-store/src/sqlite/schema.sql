@@ -75,6 +75,12 @@ CREATE INDEX changes_by_flow ON changes (flow, version);
 
 CREATE TABLE drafts (id TEXT PRIMARY KEY, draft TEXT NOT NULL) STRICT;
 
+CREATE TABLE entries (
+    key TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    value TEXT NOT NULL
+) STRICT;
+
 CREATE TABLE artifacts (id TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
 
 CREATE TABLE memory (
