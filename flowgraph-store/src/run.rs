@@ -26,6 +26,11 @@ pub trait RunStore: Send + Sync {
     /// A run's summary and all records of its journal, as of one moment.
     async fn load(&self, run: &str) -> Result<(RunSummary, Vec<Vec<u8>>), StoreError>;
 
+    /// A run's summary alone.
+    async fn run(&self, run: &str) -> Result<RunSummary, StoreError> {
+        Ok(self.load(run).await?.0)
+    }
+
     /// Answers a request, with no lease. The first answer stands.
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError>;
 

@@ -3,7 +3,9 @@
 use flowgraph::capability::{Artifacts, CallContext, Claims, Memory, async_trait};
 use flowgraph::{Failure, Text};
 use flowgraph_store::conformance::{self, Violation};
-use flowgraph_store::{DraftStore, EntryStore, FileDrafts, FlowStore, MemoryStore, RunStore, SqliteStore};
+use flowgraph_store::{
+    DraftStore, EntryStore, FileDrafts, FlowStore, MemoryStore, RunStore, SqliteStore,
+};
 use futures::executor::block_on;
 use std::path::PathBuf;
 

@@ -67,6 +67,7 @@ async fn ids(store: &dyn RunStore, filter: RunFilter) -> Result<Vec<Text>, Viola
 async fn journal(store: &dyn RunStore) -> Checked {
     let lease = store.acquire("journal", HOUR).await?;
     fails!(store.load("journal").await, NotFound(_), "a lease alone makes no run");
+    fails!(store.run("journal").await, NotFound(_), "a lease alone makes no summary");
     let early = store.append(&lease, 1, commit(Running, 1)).await;
     fails!(early, Sequence(0), "a run starts with no records");
 
@@ -78,6 +79,7 @@ async fn journal(store: &dyn RunStore) -> Checked {
     let summary = RunSummary { id, flow, status, started, updated, wake_at, records: 3 };
     let loaded = (summary.clone(), records.clone());
     same!(store.load("journal").await?, loaded, "a commit reads back");
+    same!(store.run("journal").await?, loaded.0, "a summary reads back alone");
 
     for expected in [0, 2, 4, u64::MAX] {
         let wrong = Commit { records: vec![vec![1]], ..asking(&["q"]) };

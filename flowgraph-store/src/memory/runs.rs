@@ -151,6 +151,10 @@ impl RunStore for MemoryStore {
         self.lock().runs.run(run).map(|run| (run.summary.clone(), run.journal.clone()))
     }
 
+    async fn run(&self, run: &str) -> Result<RunSummary, StoreError> {
+        self.lock().runs.run(run).map(|run| run.summary.clone())
+    }
+
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError> {
         check_depth(&answer)?;
         let Runs { by_id, counter, .. } = &mut self.lock().runs;

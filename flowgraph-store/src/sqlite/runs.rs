@@ -61,6 +61,11 @@ impl RunStore for SqliteStore {
         .await
     }
 
+    async fn run(&self, run: &str) -> Result<RunSummary, StoreError> {
+        let run = run.to_owned();
+        self.reading(move |db| find(db, &run)).await
+    }
+
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError> {
         check_depth(&answer)?;
         let (run, request) = (run.to_owned(), request.to_owned());

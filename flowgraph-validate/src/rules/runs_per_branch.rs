@@ -105,9 +105,10 @@ mod tests {
             let start = Graph::builder().node(Node::new("n0", "trigger"));
             let pairs = (0..5).flat_map(|to| (0..to).map(move |from| (from, to))).enumerate();
             let edges = pairs.filter(|(bit, _)| chosen >> bit & 1 == 1);
-            let graph = edges.fold(calls.fold(start, |all, it| all.node(it)), |all, (_, (a, b))| {
-                all.edge(Edge::new(format!("n{a}"), format!("n{b}")))
-            });
+            let graph = edges
+                .fold(calls.fold(start, |all, it| all.node(it)), |all, (_, (a, b))| {
+                    all.edge(Edge::new(format!("n{a}"), format!("n{b}")))
+                });
             let report = validator.validate(&graph.build());
             warned += report.diagnostics().iter().filter(|it| it.code() == CODES[0].0).count();
         }

@@ -1,0 +1,120 @@
+//! What a flow can be made of.
+
+use super::parameters::lean;
+use super::tool::{Reach, Tool};
+use super::{Call, Reply, clip};
+use crate::{CatalogHit, FlowsError};
+use flowgraph::contract::NodeKind;
+use flowgraph::{Object, listing, value};
+
+parameters! {
+    /// Lists the kinds of node, each with what it does.
+    struct ListNodeKinds [] {}
+}
+
+impl Tool for ListNodeKinds {
+    const NAME: &str = "list_node_kinds";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, _: &Call<'_>) -> Reply {
+        let kinds: Object = NodeKind::all().map(|kind| (kind.name(), kind.summary())).collect();
+        Ok(value!({"kinds": kinds}))
+    }
+}
+
+parameters! {
+    /// Gives a node kind's config schema, its ports, what it emits and an example.
+    struct GetNodeKindContract [] {
+        /// The kind, such as `switch`.
+        kind: String,
+    }
+}
+
+impl Tool for GetNodeKindContract {
+    const NAME: &str = "get_node_kind_contract";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, _: &Call<'_>) -> Reply {
+        NodeKind::named(&self.kind).map(|kind| value!(kind)).ok_or_else(|| {
+            let all = listing(NodeKind::all().map(NodeKind::name));
+            FlowsError::NotFound(format!("node kind `{}`; the kinds are {all}", self.kind))
+        })
+    }
+}
+
+parameters! {
+    /// Finds tools for `tool_call` and `agent` nodes. Those of connected toolkits come first.
+    struct SearchToolCatalog [] {
+        /// A few words, such as `send mail`. With none, all tools are listed.
+        query: Option<String>,
+        /// At most so many; 10 by default.
+        #[schemars(range(min = 1, max = 100))]
+        limit: Option<usize>,
+    }
+}
+
+impl Tool for SearchToolCatalog {
+    const NAME: &str = "search_tool_catalog";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let mut hits = call.flows.search_catalog(&self.query.unwrap_or_default(), usize::MAX);
+        let more = hits.split_off(hits.len().min(self.limit.unwrap_or(10))).len();
+        let row = |CatalogHit { contract, connected }: &CatalogHit| {
+            lean(&value!({
+                "tool": contract.name(), "toolkit": contract.toolkit(), "effect": contract.effect(),
+                "connected": connected, "description": clip::text(contract.description(), 160),
+            }))
+        };
+        Ok(value!({"tools": hits.iter().map(row).collect::<Vec<_>>(), "more": more}))
+    }
+}
+
+parameters! {
+    /// Gives a tool's effect, and the schemas of its arguments and its result.
+    struct GetToolContract [] {
+        /// The tool's name.
+        tool: String,
+    }
+}
+
+impl Tool for GetToolContract {
+    const NAME: &str = "get_tool_contract";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        Ok(call.flows.tool_contract(&self.tool)?.into())
+    }
+}
+
+parameters! {
+    /// Lists the connections that a node can name in `connection`. They hold no secrets.
+    struct ListConnections [] {}
+}
+
+impl Tool for ListConnections {
+    const NAME: &str = "list_connections";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        Ok(value!({"connections": call.flows.connections()}))
+    }
+}
+
+parameters! {
+    /// Lists the profiles that an `agent` node can name in `profile`, with what each grants.
+    struct ListAgentProfiles [] {}
+}
+
+impl Tool for ListAgentProfiles {
+    const NAME: &str = "list_agent_profiles";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let brief = |(name, profile): (_, flowgraph::Profile)| {
+            let grants = profile.as_object().iter().filter(|(key, _)| **key != "system");
+            (name, grants.collect::<Object>())
+        };
+        Ok(value!({"profiles": call.flows.profiles().into_iter().map(brief).collect::<Object>()}))
+    }
+}

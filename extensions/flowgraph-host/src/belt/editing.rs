@@ -1,0 +1,109 @@
+//! Drafts, and what is wrong with them.
+
+use super::parameters::{AnyObject, lean};
+use super::tool::{Reach, Tool};
+use super::{Call, Reply};
+use crate::validation::findings;
+use crate::{EditOptions, Edited, Source, Validation};
+use flowgraph::{Object, Value, value};
+use flowgraph_ops::{Diff, ops_schema, parse_ops};
+
+/// The most lines of an edit's diff.
+const CHANGES: usize = 50;
+
+pub(super) fn lines(diff: &Diff, most: usize) -> Value {
+    let text = diff.to_string();
+    let more = text.lines().count().checked_sub(most).filter(|more| *more > 0);
+    let more = more.map(|more| format!("… {more} more"));
+    text.lines().take(most).map(String::from).chain(more).collect()
+}
+
+/// Adds the findings, and the required connections if there are any.
+pub(super) fn with_findings(reply: Object, validation: &Validation) -> Object {
+    let mut reply = reply.with("findings", findings(validation.diagnostics()));
+    reply.extend(lean(&value!({"connections": validation.connections()})).iter());
+    reply
+}
+
+pub(super) fn edit_reply(Edited { draft, diff, validation, .. }: &Edited) -> Value {
+    let base = (draft.version == 1).then_some((&draft.flow, draft.base_version)).unzip();
+    let reply = lean(&value!({
+        "draft_id": draft.id, "flow_id": base.0, "base_version": base.1, "diff": lines(diff, CHANGES),
+    }));
+    with_findings(reply, validation).with("note", "Not saved yet.").into()
+}
+
+parameters! {
+    /// Finds every fault of a flow, each with its fix where that is clear, and the connections
+    /// that it needs.
+    struct ValidateFlow [draft_id, flow_id, graph] {}
+}
+
+impl Tool for ValidateFlow {
+    const NAME: &str = "validate_flow";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let found = call.flows.validate(&self.source()?, true).await?;
+        let reply = with_findings(Object::new().with("valid", found.is_valid()), &found);
+        Ok(reply.with("side_effects", found.has_side_effects()).into())
+    }
+}
+
+parameters! {
+    /// Makes a draft of a new flow, and gives its findings. It may have faults, or no nodes yet.
+    /// No flow is saved.
+    struct ProposeFlow [] {
+        /// The flow's name.
+        name: Option<String>,
+        /// A whole graph: {name, inputs, nodes, edges}.
+        #[schemars(with = "AnyObject")]
+        graph: Object,
+    }
+}
+
+impl Tool for ProposeFlow {
+    const NAME: &str = "propose_flow";
+    const REACH: Reach = Reach::Drafts;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let options = self.name.into_iter().fold(EditOptions::new(), EditOptions::name);
+        Ok(edit_reply(&call.agent.edit(&Source::Graph(self.graph.into()), &[], options).await?))
+    }
+}
+
+parameters! {
+    /// Applies ops to a draft, all or none, and gives the diff, the findings and any required
+    /// connections. Of a saved flow or a graph it makes a new draft: go on with that `draft_id`.
+    /// No flow is saved.
+    struct EditFlow [draft_id, flow_id, graph] {
+        /// Such as [{"op": "set_config", "id": "get", "path": "/method", "value": "POST"}].
+        #[schemars(with = "Vec<AnyObject>")]
+        ops: Value,
+    }
+}
+
+impl Tool for EditFlow {
+    const NAME: &str = "edit_flow";
+    const REACH: Reach = Reach::Drafts;
+
+    fn more() -> String {
+        let line = |op: &Value| {
+            let keys = op["properties"].members().skip(1).map(|(key, _)| {
+                let required = op["required"].elements().iter().any(|it| *it == key.as_str());
+                format!("{key}{}", if required { "" } else { "?" })
+            });
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let (name, summary) =
+                (text(&op["properties"]["op"]["const"]), text(&op["description"]));
+            format!("\n- {name} {{{}}}: {summary}", keys.collect::<Vec<_>>().join(", "))
+        };
+        let all: String = ops_schema()["anyOf"].elements().iter().map(line).collect();
+        format!(" A `path` is a JSON Pointer. The ops:{all}")
+    }
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let (source, ops) = (self.source()?, parse_ops(&self.ops)?);
+        Ok(edit_reply(&call.agent.edit(&source, &ops, EditOptions::new()).await?))
+    }
+}

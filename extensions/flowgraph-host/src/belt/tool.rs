@@ -1,0 +1,151 @@
+//! One tool: what a model is told of it, and the check of what it sends.
+
+use super::{Call, Reply};
+use crate::FlowsError;
+use flowgraph::{Limits, Object, Schema, Value};
+use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+
+/// How much an agent may do. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Level {
+    /// Look, make drafts, and try them with real reads.
+    Read,
+    /// Save flows and cancel runs.
+    Write,
+    /// Start, resume and fork runs, each when a person has confirmed it.
+    Execute,
+}
+
+impl std::fmt::Display for Level {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Execute => "execute",
+        })
+    }
+}
+
+impl std::str::FromStr for Level {
+    type Err = FlowsError;
+
+    fn from_str(word: &str) -> Result<Self, FlowsError> {
+        let mut all = [Self::Read, Self::Write, Self::Execute].into_iter();
+        let unknown = || FlowsError::Invalid("the levels are read, write and execute".into());
+        all.find(|level| level.to_string() == word).ok_or_else(unknown)
+    }
+}
+
+/// What a tool touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    Looks,
+    Drafts,
+    RealReads,
+    Writes,
+    Executes,
+}
+
+/// A tool is its parameters.
+pub(super) trait Tool: DeserializeOwned + JsonSchema + Send {
+    const NAME: &str;
+    const REACH: Reach;
+
+    /// What follows the doc comment in the description.
+    fn more() -> String {
+        String::new()
+    }
+
+    fn call(self, call: &Call<'_>) -> impl Future<Output = Reply> + Send;
+}
+
+/// One tool of a [`Belt`](super::Belt).
+#[derive(Debug)]
+pub struct BeltTool {
+    name: &'static str,
+    reach: Reach,
+    description: String,
+    input: Value,
+    schema: Option<Schema>,
+    run: for<'a> fn(&'a Call<'a>, Value) -> BoxFuture<'a, Reply>,
+}
+
+impl BeltTool {
+    pub(super) fn of<T: Tool>() -> Self {
+        let settings = SchemaSettings::default().with(|settings| {
+            (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        });
+        let whole = Value::from(settings.into_generator().into_root_schema_for::<T>().to_value());
+        let description = whole["description"].as_str().unwrap_or_default().replace('\n', " ");
+        // Some providers refuse a tool whose schema has no `properties`.
+        let mut input = Object::new().with("type", "object").with("properties", Object::new());
+        input
+            .extend(whole.members().filter(|(key, _)| !matches!(&***key, "title" | "description")));
+        Self {
+            name: T::NAME,
+            reach: T::REACH,
+            description: description + &T::more(),
+            schema: Schema::new(input.clone()).ok(),
+            input: input.into(),
+            run: |call, arguments| {
+                Box::pin(async move {
+                    // serde's own message would quote the value.
+                    let range = |_| FlowsError::Invalid("A number is out of range.".into());
+                    arguments.to_serde::<T>().map_err(range)?.call(call).await
+                })
+            },
+        }
+    }
+
+    pub(super) async fn call(&self, call: &Call<'_>, arguments: Value) -> Reply {
+        let arguments = if arguments.is_null() { Object::new().into() } else { arguments };
+        let limits = Limits::default();
+        let (size, depth) = (limits.document_size(), limits.document_depth());
+        if arguments.size() > size || arguments.depth() > depth {
+            let bound =
+                format!("The parameters must be within the size {size} and {depth} levels.");
+            return Err(FlowsError::Invalid(bound));
+        }
+        self.schema.iter().try_for_each(|schema| schema.check(&arguments))?;
+        (self.run)(call, arguments).await
+    }
+
+    /// What it is called by.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, for a model.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The JSON Schema of its parameters.
+    pub fn input_schema(&self) -> &Value {
+        &self.input
+    }
+
+    /// The level that it needs.
+    pub fn level(&self) -> Level {
+        match self.reach {
+            Reach::Looks | Reach::Drafts | Reach::RealReads => Level::Read,
+            Reach::Writes => Level::Write,
+            Reach::Executes => Level::Execute,
+        }
+    }
+
+    /// Whether it changes nothing, not even a draft.
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.reach, Reach::Looks | Reach::RealReads)
+    }
+
+    /// Whether it can reach the host's tools, models and network.
+    pub fn makes_real_calls(&self) -> bool {
+        matches!(self.reach, Reach::RealReads | Reach::Executes)
+    }
+}

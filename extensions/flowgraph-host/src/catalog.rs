@@ -1,0 +1,88 @@
+//! What the host has for flows to use.
+
+use crate::{Flows, FlowsError};
+use flowgraph::capability::{Connection, ToolContract};
+use flowgraph::{Profile, Text, nearest};
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+/// The most words of a query that count.
+const WORDS: usize = 16;
+const FILLERS: [&str; 12] =
+    ["a", "an", "the", "to", "of", "in", "on", "for", "from", "with", "and", "or"];
+
+/// A tool that a search has found.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct CatalogHit {
+    /// Its contract.
+    #[serde(flatten)]
+    pub contract: ToolContract,
+    /// Whether its toolkit has a connection, or it belongs to none.
+    pub connected: bool,
+}
+
+/// `slack.postMessage` and `slack_post_message` have the same.
+fn words(text: &str) -> Vec<String> {
+    let (mut spaced, mut after_lower) = (String::new(), false);
+    for c in text.chars() {
+        spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase());
+        after_lower = c.is_lowercase();
+    }
+    let all = spaced.split(|c: char| !c.is_alphanumeric());
+    all.filter(|word| !word.is_empty() && !FILLERS.contains(word)).map(String::from).collect()
+}
+
+/// How many words of the query the tool has, then how prominently.
+fn score(query: &[String], tool: &ToolContract) -> (usize, usize) {
+    let fields = [(3, tool.name()), (2, tool.toolkit().unwrap_or("")), (1, tool.description())];
+    let fields = fields.map(|(weight, text)| (weight, words(text)));
+    let weight = |wanted: &String| {
+        let stem = wanted.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(wanted);
+        let found = fields.iter().find(|(_, words)| words.iter().any(|it| it.starts_with(stem)));
+        found.map(|(weight, _)| *weight)
+    };
+    query.iter().filter_map(weight).fold((0, 0), |(count, sum), weight| (count + 1, sum + weight))
+}
+
+impl Flows {
+    /// The tools whose name, toolkit or description has a word of the query, or with no words all:
+    /// those of connected toolkits first, and then the best matches.
+    pub fn search_catalog(&self, query: &str, limit: usize) -> Vec<CatalogHit> {
+        let (validator, mut query) = (self.engine.validator(), words(query));
+        query.truncate(WORDS);
+        let toolkits: HashSet<_> = validator.connections().iter().map(|it| it.toolkit()).collect();
+        let rank = |tool: &ToolContract| {
+            (tool.toolkit().is_none() || toolkits.contains(&tool.toolkit()), score(&query, tool))
+        };
+        let mut found: Vec<_> = validator.contracts().map(|tool| (rank(tool), tool)).collect();
+        found.retain(|((_, (matches, _)), _)| query.is_empty() || *matches > 0);
+        found.sort_by_key(|(rank, _)| Reverse(*rank));
+        let hit = |((connected, _), tool): (_, &ToolContract)| CatalogHit {
+            contract: tool.clone(),
+            connected,
+        };
+        found.into_iter().take(limit).map(hit).collect()
+    }
+
+    /// The contract of one tool.
+    pub fn tool_contract(&self, name: &str) -> Result<ToolContract, FlowsError> {
+        let validator = self.engine.validator();
+        validator.contracts().find(|tool| tool.name() == name).cloned().ok_or_else(|| {
+            let near = nearest(name, validator.contracts().map(ToolContract::name));
+            let advice = near.map_or("search it".into(), |near| format!("did you mean `{near}`?"));
+            FlowsError::NotFound(format!("tool `{name}` in the catalog; {advice}"))
+        })
+    }
+
+    /// The connections that the host has.
+    pub fn connections(&self) -> Vec<Connection> {
+        self.engine.validator().connections().into()
+    }
+
+    /// The profiles that agents can name.
+    pub fn profiles(&self) -> Vec<(Text, Profile)> {
+        self.engine.validator().profiles().map(|(name, it)| (name.into(), it)).collect()
+    }
+}

@@ -1,0 +1,57 @@
+//! The service's own records, as entries of the store: `{format, data}`.
+
+use crate::{Flows, FlowsError};
+use flowgraph::value;
+use flowgraph_store::{Entry, StoreError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const FORMAT: u64 = 1;
+
+/// A record with the version that a write to it has to name.
+pub(crate) struct Kept<T> {
+    pub(crate) version: u64,
+    pub(crate) data: T,
+}
+
+/// For a read of what need not exist.
+pub(crate) fn absent<T>(error: StoreError) -> Result<Option<T>, StoreError> {
+    if matches!(error, StoreError::NotFound(_)) { Ok(None) } else { Err(error) }
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(entry: &Entry) -> Result<Kept<T>, FlowsError> {
+    let what = format!("the entry `{}`", entry.key);
+    if let Some(found) = entry.value["format"].as_u64().filter(|found| *found > FORMAT) {
+        return Err(StoreError::NewerFormat { what, found, supported: FORMAT }.into());
+    }
+    match entry.value["data"].to_serde() {
+        Ok(data) => Ok(Kept { version: entry.version, data }),
+        Err(error) => Err(StoreError::Damaged { what, reason: error.to_string() }.into()),
+    }
+}
+
+impl Flows {
+    pub(crate) async fn get<T: DeserializeOwned>(
+        &self,
+        key: &str,
+    ) -> Result<Option<Kept<T>>, FlowsError> {
+        self.store.entry(key).await?.as_ref().map(decode).transpose()
+    }
+
+    pub(crate) async fn all<T: DeserializeOwned>(
+        &self,
+        prefix: &str,
+    ) -> Result<Vec<Kept<T>>, FlowsError> {
+        self.store.entries(prefix, "", usize::MAX).await?.iter().map(decode).collect()
+    }
+
+    /// Tells whether the entry had the `expected` version, which is 0 for none.
+    pub(crate) async fn put<T: Serialize + Sync>(
+        &self,
+        key: &str,
+        expected: u64,
+        data: &T,
+    ) -> Result<bool, FlowsError> {
+        Ok(self.store.put_entry(key, expected, value!({"format": FORMAT, "data": data})).await?)
+    }
+}

@@ -1,0 +1,170 @@
+use crate::Level;
+use crate::validation::findings;
+use flowgraph::capability::Connection;
+use flowgraph::{Diagnostic, Failure, Object, ParameterError, Value, listing, value};
+use flowgraph_exec::{AnswerError, InvalidGraph, StartError, StoredRunError};
+use flowgraph_ops::{Conflict, OpError};
+use flowgraph_store::{Flow, StoreError};
+
+/// Why the service or a tool did not do what it was asked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FlowsError {
+    /// The parameters of a tool do not fit its schema.
+    #[error(transparent)]
+    Parameters(#[from] ParameterError),
+    /// What was given cannot be used; the text says why.
+    #[error("{0}")]
+    Invalid(String),
+    /// There is no such thing; the text names it, and where to look.
+    #[error("there is no {0}")]
+    NotFound(String),
+    /// The belt has no such tool; the text names it, and those that it has.
+    #[error("there is no tool {0}")]
+    UnknownTool(String),
+    /// The tool needs this level, which the belt does not have.
+    #[error("this tool needs the level `{0}`; ask a person to do it, or to raise the level")]
+    Forbidden(Level),
+    /// The graph has errors, which are among these findings.
+    #[error("the flow has errors, so nothing was saved or run; mend them: {}", errors(.0))]
+    Faults(Vec<Diagnostic>),
+    /// A batch of ops was refused, and nothing was changed.
+    #[error(transparent)]
+    Ops(#[from] OpError),
+    /// A draft does not merge with its flow, which has moved on.
+    #[error(
+        "flow `{}` has moved on to version {}, and the draft does not merge with it; make the edit again on that version",
+        .flow.id, .flow.version
+    )]
+    #[non_exhaustive]
+    Conflicts {
+        /// The flow as it is now.
+        flow: Box<Flow>,
+        /// What clashes. There are none if the version that the draft began with is no longer kept.
+        conflicts: Vec<Conflict>,
+    },
+    /// A run needs these connections, which the host does not have.
+    #[error("a person must first connect {}", listing(.0.iter().map(Connection::name)))]
+    MissingConnections(Vec<Connection>),
+    /// These flows run the one that was to be deleted.
+    #[error("it is a sub-flow of {}; change or delete those first", listing(.0))]
+    InUse(Vec<String>),
+    /// A limit on work under way is reached; the text says which.
+    #[error("{0}")]
+    Busy(String),
+    /// A real read or a model failed.
+    #[error("the call failed with {0}")]
+    Call(Failure),
+    /// The task that drove the run was dropped.
+    #[error("the run was interrupted; resume it")]
+    Interrupted,
+    /// A run could not start.
+    #[error(transparent)]
+    Start(StartError),
+    /// A stored run could not be read, resumed or forked.
+    #[error(transparent)]
+    Run(StoredRunError),
+    /// An answer was not taken.
+    #[error(transparent)]
+    Answer(#[from] AnswerError),
+    /// The store refused or failed.
+    #[error(transparent)]
+    Store(StoreError),
+}
+
+fn errors(all: &[Diagnostic]) -> String {
+    let mut errors = all.iter().filter(|finding| finding.is_error()).map(Diagnostic::to_string);
+    let shown: Vec<_> = errors.by_ref().take(3).collect();
+    let more = Some(errors.count()).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    shown.into_iter().chain(more).collect::<Vec<_>>().join(". ")
+}
+
+impl FlowsError {
+    /// A stable code, such as `version_conflict`.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Parameters(_) | Self::Invalid(_) => "invalid_parameters",
+            Self::NotFound(_) => "not_found",
+            Self::UnknownTool(_) => "unknown_tool",
+            Self::Forbidden(_) => "forbidden",
+            Self::Faults(_) => "invalid_graph",
+            Self::Ops(_) => "invalid_ops",
+            Self::Conflicts { .. } => "merge_conflict",
+            Self::MissingConnections(_) => "missing_connection",
+            Self::InUse(_) => "in_use",
+            Self::Busy(_) => "busy",
+            Self::Call(_) => "call_failed",
+            Self::Interrupted => "interrupted",
+            Self::Start(error) => error.code(),
+            Self::Run(error) => error.code(),
+            Self::Answer(AnswerError::Answered(_)) => "already_answered",
+            Self::Answer(AnswerError::NotOpen(_)) => "not_open",
+            Self::Answer(AnswerError::Invalid(_)) => "invalid_answer",
+            Self::Store(StoreError::FlowConflict(_) | StoreError::DraftConflict(_)) => {
+                "version_conflict"
+            }
+            Self::Store(StoreError::Exists(_)) => "exists",
+            Self::Store(StoreError::Leased) => "run_taken",
+            Self::Answer(_) | Self::Store(_) => "store_failed",
+        }
+    }
+
+    /// Whether the fault is in what was asked, and not in the host.
+    pub fn is_client_error(&self) -> bool {
+        !matches!(self.code(), "store_failed" | "damaged_journal" | "newer_format" | "interrupted")
+    }
+
+    /// `{code, message}`, with the `findings`, `conflicts`, `connections`, present `version` or
+    /// standing `answer` that it has. It never holds a graph.
+    pub fn to_value(&self) -> Value {
+        let details = match self {
+            Self::Faults(all) => value!({"findings": findings(all)}),
+            Self::Conflicts { flow, conflicts } => {
+                value!({"version": flow.version, "conflicts": conflicts})
+            }
+            Self::MissingConnections(all) => value!({"connections": all}),
+            Self::Answer(AnswerError::Answered(stood)) => value!({"answer": stood}),
+            Self::Store(StoreError::FlowConflict(flow)) => value!({"version": flow.version}),
+            Self::Store(StoreError::DraftConflict(draft)) => value!({"version": draft.version}),
+            _ => Value::Null,
+        };
+        let mut all = Object::new().with("code", self.code()).with("message", self.to_string());
+        all.extend(details.members());
+        all.into()
+    }
+}
+
+impl From<StoreError> for FlowsError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NotFound(what) => Self::NotFound(what),
+            StoreError::Invalid(why) => Self::Invalid(why),
+            other => Self::Store(other),
+        }
+    }
+}
+
+impl From<InvalidGraph> for FlowsError {
+    fn from(graph: InvalidGraph) -> Self {
+        Self::Faults(graph.diagnostics().into())
+    }
+}
+
+impl From<StartError> for FlowsError {
+    fn from(error: StartError) -> Self {
+        match error {
+            StartError::InvalidGraph(graph) => graph.into(),
+            other => Self::Start(other),
+        }
+    }
+}
+
+impl From<StoredRunError> for FlowsError {
+    fn from(error: StoredRunError) -> Self {
+        match error {
+            StoredRunError::Store(error) => error.into(),
+            StoredRunError::Start(error) => error.into(),
+            other => Self::Run(other),
+        }
+    }
+}

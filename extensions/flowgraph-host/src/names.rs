@@ -1,0 +1,48 @@
+//! Ids, and the names that people read.
+
+use crate::FlowsError;
+use flowgraph::{Graph, Text};
+use std::hash::{BuildHasher, RandomState};
+
+const LONGEST_ID: usize = 100;
+const LONGEST_NAME: usize = 200;
+
+/// Letters and digits from the standard library's random hash keys. They are no secret.
+pub(crate) fn random(length: usize) -> String {
+    const SIGNS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    let keys = RandomState::new();
+    (0..length).map(|at| char::from(SIGNS[(keys.hash_one(at) % 32) as usize])).collect()
+}
+
+/// The random end keeps a new flow from taking over the memory and the URL of a deleted one.
+pub(crate) fn flow_id(name: &str) -> Text {
+    let name = name.to_lowercase();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.take(4).collect::<Vec<_>>().join("-");
+    slug.truncate(32);
+    format!("{}-{}", if slug.is_empty() { "flow" } else { &slug }, random(5)).into()
+}
+
+/// An id of the caller's choice, which has to stand in a URL and a command as it is.
+pub(crate) fn check_id(what: &str, id: &str) -> Result<(), FlowsError> {
+    let plain = id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    if plain && (1..=LONGEST_ID).contains(&id.len()) && !id.starts_with(['.', '-']) {
+        return Ok(());
+    }
+    let rule = "letters, digits, `-`, `_` and `.`, and start with neither `.` nor `-`";
+    Err(FlowsError::Invalid(format!("a {what}'s id must be 1 to {LONGEST_ID} bytes of {rule}")))
+}
+
+pub(crate) fn check_name(name: &Text) -> Result<Text, FlowsError> {
+    let fits = name.chars().count() <= LONGEST_NAME && !name.contains(char::is_control);
+    if fits && !name.trim().is_empty() {
+        return Ok(name.clone());
+    }
+    Err(FlowsError::Invalid(format!("`name` must be one line of 1 to {LONGEST_NAME} characters.")))
+}
+
+/// The name that was given, or else the graph's own.
+pub(crate) fn name_of(given: Option<&Text>, graph: &Graph) -> Result<Text, FlowsError> {
+    let own = || graph.name().and_then(|name| check_name(&name.into()).ok());
+    given.map_or_else(|| Ok(own().unwrap_or_else(|| "Untitled".into())), check_name)
+}

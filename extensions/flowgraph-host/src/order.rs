@@ -1,0 +1,133 @@
+//! A run, a resume or a fork that is settled in full and has not begun.
+
+use crate::family::Family;
+use crate::{Flows, FlowsError, Launched, Source, names};
+use flowgraph::{ApprovalMode, Object, Text, Value};
+use flowgraph_exec::{Fork, ResumeOptions, Run, RunOptions};
+use serde::{Deserialize, Serialize};
+
+/// What a run starts with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[must_use]
+pub struct StartOptions {
+    pub(crate) items: Option<Vec<Value>>,
+    pub(crate) inputs: Object,
+    pub(crate) trigger: Option<Text>,
+}
+
+impl StartOptions {
+    /// A run on the one item `{}`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts with these items.
+    pub fn items(self, items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self { items: Some(items.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Gives one of the flow's declared inputs.
+    pub fn set(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
+        Self { inputs: self.inputs.with(name, value), ..self }
+    }
+
+    /// Starts at this trigger. The default is the first manual one, or else the first.
+    pub fn trigger(self, node: impl Into<Text>) -> Self {
+        Self { trigger: Some(node.into()), ..self }
+    }
+
+    pub(crate) fn to_run_options(&self) -> RunOptions {
+        let set = |options: RunOptions, (name, value)| options.set(name, value);
+        let options = self.inputs.iter().fold(RunOptions::new(), set);
+        let options = self.items.iter().fold(options, RunOptions::items);
+        self.trigger.iter().fold(options, RunOptions::trigger)
+    }
+}
+
+/// It holds the graphs, so a later edit cannot change what a person confirms.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub(crate) run: Text,
+    /// What the run is listed under, and whose memory it has.
+    pub(crate) flow: Text,
+    pub(crate) metadata: Value,
+    pub(crate) action: Action,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    Run { family: Family, start: StartOptions },
+    Resume,
+    Fork { of: Text, family: Family },
+}
+
+impl Flows {
+    pub(crate) fn new_run_id(&self) -> Text {
+        format!("{:011x}{}", self.engine.now().as_micros() / 1000, names::random(13)).into()
+    }
+
+    pub(crate) async fn order_run(
+        &self,
+        source: &Source,
+        start: StartOptions,
+    ) -> Result<Order, FlowsError> {
+        // No flow's id has a colon, so a trial never uses up the dedup keys of a saved flow.
+        let flow = match source {
+            Source::Flow(id) => id.clone(),
+            Source::Draft(id) => format!("draft:{id}").into(),
+            Source::Graph(_) => "draft:".into(),
+        };
+        let action = Action::Run { family: self.load(source).await?, start };
+        Ok(Order { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action })
+    }
+
+    pub(crate) async fn order_resume(&self, run: &str) -> Result<Order, FlowsError> {
+        let summary = self.run(run).await?;
+        if summary.status.is_final() {
+            let advice = "has ended for good, so it cannot go on; fork it, or start another";
+            return Err(FlowsError::Invalid(format!("run `{run}` {advice}")));
+        }
+        let metadata = self.engine.metadata(run).await?;
+        Ok(Order { run: summary.id, flow: summary.flow, metadata, action: Action::Resume })
+    }
+
+    pub(crate) async fn order_fork(&self, run: &str, source: &Source) -> Result<Order, FlowsError> {
+        let (old, mut family) = (self.run(run).await?, self.load(source).await?);
+        // A waiver is for a flow's own runs, and not for the input and memory of another.
+        family.waived &= *source == Source::Flow(old.flow.clone());
+        let (action, metadata) = (Action::Fork { of: old.id, family }, self.metadata.clone());
+        Ok(Order { run: self.new_run_id(), flow: old.flow, metadata, action })
+    }
+
+    /// The run, which has done nothing yet.
+    pub(crate) async fn prepare(&self, order: &Order) -> Result<Run, FlowsError> {
+        Ok(match &order.action {
+            Action::Run { family, start } => {
+                let options = start.to_run_options().run_id(&order.run).flow_id(&order.flow);
+                let options = options.metadata(&order.metadata).approval_floor(floor(family));
+                self.engine.run(&self.compile(family)?, options)?
+            }
+            Action::Resume => self.engine.resume(&order.run, ResumeOptions::new()).await?,
+            Action::Fork { of, family } => {
+                let fork = self.fork(of, family).await?;
+                fork.run_id(&order.run).metadata(&order.metadata).start(ResumeOptions::new())
+            }
+        })
+    }
+
+    pub(crate) async fn fork(&self, of: &str, family: &Family) -> Result<Fork, FlowsError> {
+        let fork = self.engine.fork(of, &self.compile(family)?).await?;
+        Ok(if family.waived { fork } else { fork.ask_before_writes() })
+    }
+
+    pub(crate) async fn carry_out(&self, order: Order) -> Result<Launched, FlowsError> {
+        Ok(self.launch(self.prepare(&order).await?))
+    }
+}
+
+/// The floor costs a flow that only reads nothing, so it does not depend on any analysis.
+pub(crate) fn floor(family: &Family) -> ApprovalMode {
+    if family.waived { ApprovalMode::Auto } else { ApprovalMode::Ask }
+}

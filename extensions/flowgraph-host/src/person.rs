@@ -1,0 +1,118 @@
+//! What only people do.
+
+use crate::family::named_flows;
+use crate::policy::Standing;
+use crate::{Author, FlowsError, Launched, SaveOptions, Saved, Source, StartOptions};
+use flowgraph::capability::Answer;
+use flowgraph_store::{Flow, FlowUpdate};
+
+/// A person, who may do all that an [`Author`] may, and turn flows loose.
+///
+/// A change of a flow names the version that the person has seen.
+#[derive(Clone, Debug)]
+pub struct Person(pub(crate) Author);
+
+impl std::ops::Deref for Person {
+    type Target = Author;
+
+    fn deref(&self) -> &Author {
+        &self.0
+    }
+}
+
+impl Person {
+    /// Lets the flow's triggers start runs.
+    pub async fn enable(&self, id: &str, expected: u64) -> Result<Flow, FlowsError> {
+        self.set(id, expected, FlowUpdate::default().with_enabled(true)).await
+    }
+
+    /// Keeps the flow's triggers from starting runs. Those under way go on.
+    pub async fn disable(&self, id: &str, expected: u64) -> Result<Flow, FlowsError> {
+        self.set(id, expected, FlowUpdate::default().with_enabled(false)).await
+    }
+
+    /// Sets the approval floor, or lets the flow write unasked. That holds for the flow and its
+    /// sub-flows as they are now and as people edit them, until an agent saves one of them.
+    pub async fn require_approval(
+        &self,
+        id: &str,
+        expected: u64,
+        required: bool,
+    ) -> Result<Flow, FlowsError> {
+        let flow = self.at_version(id, expected).await?;
+        let saves = self.flows.family_of(&flow).await?.agent_saves;
+        let standing = Standing { waiver: (!required).then_some(saves), ..Standing::of(&flow) };
+        let update = FlowUpdate::default().with_require_approval(required);
+        self.set(id, expected, update.with_metadata(standing.to_value())).await
+    }
+
+    async fn set(&self, id: &str, expected: u64, update: FlowUpdate) -> Result<Flow, FlowsError> {
+        Ok(self.flows.store.update_flow(id, expected, update, &self.name).await?)
+    }
+
+    /// Saves the name and graph of the revision `to` as the next version.
+    pub async fn rollback(
+        &self,
+        id: &str,
+        expected: u64,
+        to: u64,
+        options: SaveOptions,
+    ) -> Result<Saved, FlowsError> {
+        let kept = self.flows.revisions(id).await?;
+        let Some(old) = kept.iter().find(|revision| revision.version == to) else {
+            let versions = flowgraph::listing(kept.iter().map(|revision| revision.version));
+            let what = format!("revision {to} of flow `{id}`; it has {versions}");
+            return Err(FlowsError::NotFound(what));
+        };
+        let name = options.name.clone().unwrap_or_else(|| old.name.clone());
+        self.update(id, expected, old.graph.clone(), options.name(name)).await
+    }
+
+    /// Deletes a flow that no other runs. Its runs and its memory stay.
+    pub async fn delete(&self, id: &str, expected: u64) -> Result<(), FlowsError> {
+        let runs_it = |flow: &Flow| flow.id != id && named_flows(&flow.graph).contains(&id.into());
+        let users = self.flows.flows().await?.into_iter().filter(runs_it);
+        let users: Vec<_> = users.map(|flow| flow.id.to_string()).collect();
+        if !users.is_empty() {
+            return Err(FlowsError::InUse(users));
+        }
+        Ok(self.flows.store.delete_flow(id, expected, &self.name).await?)
+    }
+
+    /// Deletes a draft. With no version expected, it deletes a damaged one too.
+    pub async fn delete_draft(&self, id: &str, expected: Option<u64>) -> Result<(), FlowsError> {
+        Ok(self.flows.drafts.delete_draft(id, expected).await?)
+    }
+
+    /// Starts a run, also of a flow that is disabled. A draft or a bare graph has the approval floor.
+    pub async fn run(
+        &self,
+        source: &Source,
+        options: StartOptions,
+    ) -> Result<Launched, FlowsError> {
+        self.flows.carry_out(self.flows.order_run(source, options).await?).await
+    }
+
+    /// Goes on with a run: after a failure or a cancel, by trying again what was left.
+    pub async fn resume(&self, run: &str) -> Result<Launched, FlowsError> {
+        self.flows.carry_out(self.flows.order_resume(run).await?).await
+    }
+
+    /// Repeats a run on another graph, and reuses the calls that are unchanged.
+    pub async fn fork(&self, run: &str, source: &Source) -> Result<Launched, FlowsError> {
+        self.flows.carry_out(self.flows.order_fork(run, source).await?).await
+    }
+
+    /// Answers one of the [open requests](crate::Flows::requests), and goes on with its run. It
+    /// gives `None` for a confirmation that is declined, and for a run that is being driven already.
+    pub async fn answer(
+        &self,
+        run: &str,
+        request: &str,
+        answer: Answer,
+    ) -> Result<Option<Launched>, FlowsError> {
+        let answer =
+            if answer.as_object()["by"].is_null() { answer.by(&self.name) } else { answer };
+        self.flows.answer(run, request, answer).await
+    }
+}

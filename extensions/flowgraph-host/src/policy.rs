@@ -1,0 +1,71 @@
+//! When a flow may write unasked, and when it may start by itself.
+//!
+//! The approval floor holds unless a person has waived it. An agent's save leaves
+//! `require_approval` alone, so the waiver names the agents' saves that the person had before them,
+//! in the flow and its sub-flows, and does not cover a later one.
+
+use crate::{Flows, FlowsError};
+use flowgraph::{Graph, Object, Text, Value, value};
+use flowgraph_store::Flow;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+const FORMAT: u64 = 1;
+
+/// A flow's metadata.
+#[derive(Default, Deserialize)]
+pub(crate) struct Standing {
+    /// A mark that is new with each save by an agent.
+    pub(crate) agent_save: Option<Text>,
+    pub(crate) waiver: Option<BTreeMap<Text, Text>>,
+}
+
+impl Standing {
+    /// What cannot be read counts as an agent's, with no waiver.
+    pub(crate) fn of(flow: &Flow) -> Self {
+        let read = (flow.metadata["format"].as_u64() == Some(FORMAT))
+            .then(|| flow.metadata.to_serde().ok())
+            .flatten();
+        let mark = || format!("version {}", flow.version).into();
+        read.unwrap_or_else(|| Self { agent_save: Some(mark()), waiver: None })
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        value!({"format": FORMAT, "agent_save": self.agent_save, "waiver": self.waiver})
+    }
+
+    pub(crate) fn covers(&self, saves: &BTreeMap<Text, Text>) -> bool {
+        let waiver = self.waiver.as_ref();
+        waiver.is_some_and(|seen| saves.iter().all(|(id, mark)| seen.get(id) == Some(mark)))
+    }
+}
+
+/// The settings of each trigger that starts runs with no person.
+fn automatic_triggers(graph: &Graph) -> Vec<Object> {
+    let settings = |node: flowgraph::Node| {
+        let is_on = node.kind() == "trigger" && node.as_object()["disabled"] != true;
+        let on = node.config()["on"].as_str();
+        let members = node.config().members().filter(|(key, _)| **key != "schema");
+        (is_on && !matches!(on, None | Some("manual" | "flow"))).then(|| members.collect())
+    };
+    graph.nodes().filter_map(settings).collect()
+}
+
+/// Whether `new` starts by itself in a way that `old` does not: by another kind of trigger, one
+/// more of them, or one with other times or callers.
+pub(crate) fn makes_automatic(old: &Graph, new: &Graph) -> bool {
+    let mut known = automatic_triggers(old);
+    automatic_triggers(new).iter().any(|trigger| {
+        known.iter().position(|own| own == trigger).map(|at| known.swap_remove(at)).is_none()
+    })
+}
+
+impl Flows {
+    /// Whether a run of this flow asks a person before each call that is not a read. It does if the
+    /// flow can have side effects, unless a person has [lowered](crate::Person::require_approval)
+    /// `require_approval` since an agent last saved it or one of its sub-flows.
+    pub async fn approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
+        let family = self.family_of(&self.flow(id).await?).await?;
+        Ok(!family.waived && self.check(&family, false).has_side_effects())
+    }
+}
