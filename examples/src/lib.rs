@@ -24,3 +24,9 @@ mod http {}
 
 #[doc = include_str!("../../docs/mcp.md")]
 mod mcp {}
+
+#[doc = include_str!("../../docs/host.md")]
+mod host {}
+
+#[doc = include_str!("../../docs/belt.md")]
+mod belt {}

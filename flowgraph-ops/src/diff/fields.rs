@@ -89,6 +89,9 @@ pub(super) fn update(script: &mut Script, id: Option<&str>, old: &Value, new: &V
     for change in changes {
         let subject = id.map_or_else(|| "flow".into(), |id| format!("node {id}"));
         script.diff.lines.push(format!("~ {subject}: {}", change.describe()));
+        let sign = change.new.as_ref().map_or('-', |_| change.old.as_ref().map_or('+', |_| '~'));
+        let node = id.map(|id| format!("{id}: ")).unwrap_or_default();
+        script.diff.outline.push(format!("{sign} {node}{}", change.path));
         let steps = pointer::steps(&change.path);
         let Some((key, rest)) = steps.split_first() else { continue };
         match (id, key.as_str(), change.in_patch()) {

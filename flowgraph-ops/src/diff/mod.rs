@@ -16,12 +16,18 @@ use std::fmt;
 pub struct Diff {
     ops: Vec<Op>,
     lines: Vec<String>,
+    outline: Vec<String>,
 }
 
 impl Diff {
     /// The batch that turns the first graph into the second.
     pub fn ops(&self) -> &[Op] {
         &self.ops
+    }
+
+    /// A short line for each change, which says where it is and shows no value.
+    pub fn outline(&self) -> &[String] {
+        &self.outline
     }
 
     /// Whether the graphs are equal.
@@ -47,6 +53,7 @@ pub fn diff(a: &Graph, b: &Graph) -> Diff {
     plain.into_iter().chain(spliced).min_by_key(|diff| diff.ops.len()).unwrap_or_else(|| Diff {
         ops: vec![set_field(None, &[], Write::set(b.clone()))],
         lines: vec!["~ flow: replaced".into()],
+        outline: vec!["~ flow".into()],
     })
 }
 
@@ -72,6 +79,7 @@ impl Script {
     }
 
     fn emit(&mut self, op: Op, line: String) -> Outcome {
+        self.diff.outline.push(line.clone());
         self.diff.lines.push(line);
         self.push(op)
     }

@@ -6,16 +6,15 @@ use super::{Call, Reply};
 use crate::validation::findings;
 use crate::{EditOptions, Edited, Source, Validation};
 use flowgraph::{Object, Value, value};
-use flowgraph_ops::{Diff, ops_schema, parse_ops};
+use flowgraph_ops::{ops_schema, parse_ops};
 
 /// The most lines of an edit's diff.
 const CHANGES: usize = 50;
 
-pub(super) fn lines(diff: &Diff, most: usize) -> Value {
-    let text = diff.to_string();
-    let more = text.lines().count().checked_sub(most).filter(|more| *more > 0);
-    let more = more.map(|more| format!("… {more} more"));
-    text.lines().take(most).map(String::from).chain(more).collect()
+pub(super) fn lines<'a>(mut all: impl Iterator<Item = &'a str>, most: usize) -> Value {
+    let shown: Vec<_> = all.by_ref().take(most).map(String::from).collect();
+    let more = Some(all.count()).filter(|more| *more > 0).map(|more| format!("… {more} more"));
+    shown.into_iter().chain(more).collect()
 }
 
 /// Adds the findings, and the required connections if there are any.
@@ -26,9 +25,11 @@ pub(super) fn with_findings(reply: Object, validation: &Validation) -> Object {
 }
 
 pub(super) fn edit_reply(Edited { draft, diff, validation, .. }: &Edited) -> Value {
+    // The agent has just sent the new values.
+    let diff = lines(diff.outline().iter().map(String::as_str), CHANGES);
     let base = (draft.version == 1).then_some((&draft.flow, draft.base_version)).unzip();
     let reply = lean(&value!({
-        "draft_id": draft.id, "flow_id": base.0, "base_version": base.1, "diff": lines(diff, CHANGES),
+        "draft_id": draft.id, "flow_id": base.0, "base_version": base.1, "diff": diff,
     }));
     with_findings(reply, validation).with("note", "Not saved yet.").into()
 }

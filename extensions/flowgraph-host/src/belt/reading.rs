@@ -145,7 +145,7 @@ impl Tool for GetFlowHistory {
             let diff = all.get(at + 1).map(|old| flowgraph_ops::diff(&old.graph, &new.graph));
             lean(&value!({
                 "version": new.version, "name": new.name, "by": new.actor, "at": new.at.to_string(),
-                "diff": diff.map(|diff| super::editing::lines(&diff, CHANGES)),
+                "diff": diff.map(|diff| super::editing::lines(diff.to_string().lines(), CHANGES)),
             }))
         });
         Ok(value!({"revisions": rows.collect::<Value>()}))

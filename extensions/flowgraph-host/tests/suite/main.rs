@@ -1,0 +1,9 @@
+//! The service and the belt, through their public API.
+#![cfg(test)]
+
+mod belt;
+mod drafts;
+mod policy;
+mod runs;
+mod safety;
+mod support;
