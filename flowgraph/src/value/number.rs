@@ -58,6 +58,11 @@ impl Number {
         }
     }
 
+    /// Whether it is a float whose shortest digits may read back as another, exact integer.
+    pub(super) fn prints_as_integer(self) -> bool {
+        matches!(self.0, Repr::Float(value) if (EXACT_FLOATS..2e19).contains(&value.abs()))
+    }
+
     /// The integer part. It settles a tie between numbers that round to the same float.
     fn whole(self) -> i128 {
         self.as_i128().unwrap_or_else(|| self.as_f64() as i128)

@@ -1,4 +1,5 @@
-//! JSON text, with numbers and escapes as jq writes them.
+//! JSON text, with numbers and escapes as jq writes them. The indented form, which is for files,
+//! always reads back as the same value.
 
 use super::{Array, Object, Value};
 use std::fmt::{self, Formatter, Write};
@@ -31,6 +32,9 @@ fn print(value: &Value, indent: Option<usize>, f: &mut Formatter<'_>) -> fmt::Re
     match value {
         Value::Null => f.write_str("null"),
         Value::Bool(value) => write!(f, "{value}"),
+        Value::Number(number) if indent.is_some() && number.prints_as_integer() => {
+            write!(f, "{:e}", number.as_f64())
+        }
         Value::Number(number) => write!(f, "{number}"),
         Value::String(text) => quote(text, f),
         Value::Array(array) => list(['[', ']'], array.iter().map(|v| (None, v)), indent, f),

@@ -13,6 +13,7 @@ pub(crate) fn values() -> impl Strategy<Value = Value> {
         any::<i64>().prop_map(Value::from),
         any::<u64>().prop_map(Value::from),
         (-1e15..1e15).prop_map(|float: f64| Value::from(float)),
+        (-2e19..2e19).prop_map(|float: f64| Value::from(float)),
         tricky.prop_map(Value::from),
         ".{0,6}".prop_map(Value::from),
     ];
@@ -35,6 +36,7 @@ proptest! {
     #[test]
     fn text_and_serde_json_round_trip_with_key_order(value in values()) {
         prop_assert_eq!(format!("{value:#}").parse::<Value>().unwrap().to_string(), value.to_string());
+        prop_assert_eq!(&format!("{value:#}").parse::<Value>().unwrap(), &value);
         prop_assert_eq!(Value::from(serde_json::Value::from(&value)).to_string(), value.to_string());
     }
 
@@ -72,6 +74,13 @@ fn numbers_are_exact_and_print_as_jq_does() {
     );
     assert!(value!(9007199254740993_u64) > value!(9007199254740992.0));
     assert_eq!(value!(1e19), value!(10_000_000_000_000_000_000_u64));
+}
+
+#[test]
+fn a_large_float_is_saved_as_a_float() {
+    let float = value!(4.444444444444445e16);
+    assert_eq!(float.to_string(), "44444444444444450");
+    assert_eq!(format!("{float:#}"), "4.444444444444445e16");
 }
 
 #[test]
