@@ -1,6 +1,7 @@
 use crate::driver::{Capabilities, Run};
 use crate::journal::Start;
 use crate::machine::{Setup, admit, check_value, context_of};
+use crate::plan::Plan;
 use crate::plan::excerpt::{Excerpt, Range, cut};
 use crate::{Flow, InvalidGraph, RunOptions, StartError};
 use flowgraph::capability::{
@@ -128,6 +129,12 @@ impl Engine {
         self
     }
 
+    /// The mocks that it has been given.
+    #[cfg(feature = "mock")]
+    pub fn mocks(&self) -> Option<&crate::mock::Mocks> {
+        self.capabilities.mocks.as_ref()
+    }
+
     /// The same capabilities with no store, rules or pins, for a flow of the engine's own.
     pub(crate) fn bare(&self) -> Self {
         let engine = Self { capabilities: self.capabilities.clone(), ..Self::default() };
@@ -171,7 +178,7 @@ impl Engine {
             _ => excerpt(flow, &items, &mut options)?,
         };
         let manner = options.manner;
-        let setup = Setup { inner_pins, ..setup(&flow, items, options)? };
+        let setup = Setup { inner_pins, ..setup(&flow, items, options, &Object::new())? };
         self.check_needs(&flow, &setup)?;
         Ok(Run::new(
             Start { flow, setup, at: self.capabilities.now(), memo: Value::Null },
@@ -206,16 +213,23 @@ fn excerpt(flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow,
         .ok_or(StartError::EmptyRange)
 }
 
-pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Setup, StartError> {
-    let plan = flow.root();
-    let trigger = match &options.trigger {
-        None => plan.default_trigger(On::Manual),
-        Some(id) => match plan.find(id) {
-            Some(node) if plan.triggers.contains(&node) => node,
-            Some(_) => return Err(StartError::NotATrigger(id.to_string())),
-            None => return Err(StartError::UnknownNode(id.to_string())),
-        },
-    };
+pub(crate) fn trigger_of(plan: &Plan, options: &RunOptions) -> Result<usize, StartError> {
+    let Some(id) = &options.trigger else { return Ok(plan.default_trigger(On::Manual)) };
+    match plan.find(id) {
+        Some(node) if plan.triggers.contains(&node) => Ok(node),
+        Some(_) => Err(StartError::NotATrigger(id.to_string())),
+        None => Err(StartError::UnknownNode(id.to_string())),
+    }
+}
+
+/// `made` has values, which are not checked, for required inputs that the options do not give.
+pub(crate) fn setup(
+    flow: &Flow,
+    items: Array,
+    options: RunOptions,
+    made: &Object,
+) -> Result<Setup, StartError> {
+    let (plan, trigger) = (flow.root(), trigger_of(flow.root(), &options)?);
     let items = options.pins.get(&plan.nodes[trigger].id).cloned().unwrap_or(items);
     let given = options.pins.values().flatten().chain([&options.request, &options.metadata]);
     given
@@ -226,7 +240,7 @@ pub(crate) fn setup(flow: &Flow, items: Array, options: RunOptions) -> Result<Se
     let own_limit =
         plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
     let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
-    let inputs = admit(plan, trigger, &items, &options.inputs, &flow.0.limits)
+    let inputs = admit(plan, trigger, &items, (&options.inputs, made), &flow.0.limits)
         .and_then(|inputs| context_of(plan, &inputs, &flow.0.limits).map(|_| inputs));
     Ok(Setup {
         inputs: inputs.map_err(StartError::InvalidInput)?,

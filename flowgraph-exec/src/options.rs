@@ -34,7 +34,10 @@ pub(crate) struct Manner {
 /// How a stored run is driven this time.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct ResumeOptions(pub(crate) Manner);
+pub struct ResumeOptions {
+    pub(crate) manner: Manner,
+    pub(crate) unattended: bool,
+}
 
 impl ResumeOptions {
     /// No trace, and an outcome as soon as the run can only wait.
@@ -44,12 +47,18 @@ impl ResumeOptions {
 
     /// As [`RunOptions::trace`]. The trace covers the whole run.
     pub fn trace(self, trace: bool) -> Self {
-        Self(Manner { trace, ..self.0 })
+        Self { manner: Manner { trace, ..self.manner }, ..self }
     }
 
     /// As [`RunOptions::keep_waiting`].
     pub fn keep_waiting(self, keep_waiting: bool) -> Self {
-        Self(Manner { keep_waiting, ..self.0 })
+        Self { manner: Manner { keep_waiting, ..self.manner }, ..self }
+    }
+
+    /// For a resume that no person has asked for. It refuses a run that has ended, so that no
+    /// failure is retried, and with mocks a run that had none.
+    pub fn unattended(self, unattended: bool) -> Self {
+        Self { unattended, ..self }
     }
 }
 

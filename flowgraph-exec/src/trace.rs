@@ -82,6 +82,8 @@ pub struct CallRecord {
     pub(crate) at_ms: u64,
     #[serde(flatten, serialize_with = "outcome")]
     pub(crate) result: Option<Result<Value, Failure>>,
+    #[serde(skip)]
+    pub(crate) is_write: bool,
 }
 
 /// A result shows in the ports of its node, so only an error is spelt out.
@@ -108,6 +110,11 @@ impl CallRecord {
     /// The request, such as `{tool, args}` or `{method, url}`.
     pub fn request(&self) -> &Object {
         &self.request
+    }
+
+    /// Whether it can change something outside the engine.
+    pub fn is_write(&self) -> bool {
+        self.is_write
     }
 
     /// The idempotency key.

@@ -41,17 +41,32 @@ pub(crate) async fn outcome_of(mut run: Run, stored: bool, output: Output) -> Ou
     let events =
         (!output.json && std::io::stderr().is_terminal()).then(|| progress::show(run.events()));
     let handle = run.handle();
+    on_interrupt(stored, async move { if stored { handle.suspend() } else { handle.cancel() } });
+    futures::join!(run, futures::future::OptionFuture::from(events)).0
+}
+
+/// Ends at Ctrl-C or SIGTERM.
+pub(crate) async fn terminated() {
+    #[cfg(unix)]
+    if let Ok(mut term) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+    {
+        return tokio::select! { _ = term.recv() => {}, Ok(()) = tokio::signal::ctrl_c() => {} };
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
+
+/// The first Ctrl-C starts `stop`, and the second ends the process.
+pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send + 'static) {
     tokio::spawn(async move {
         tokio::signal::ctrl_c().await.ok()?;
-        if stored {
+        if gently {
             note("\nletting the calls in flight finish; Ctrl-C again leaves at once");
-            handle.suspend();
-        } else {
-            handle.cancel();
         }
+        tokio::spawn(stop);
         tokio::signal::ctrl_c().await.ok().map(|()| std::process::exit(INTERRUPTED))
     });
-    futures::join!(run, futures::future::OptionFuture::from(events)).0
 }
 
 pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {

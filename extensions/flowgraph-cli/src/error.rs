@@ -1,5 +1,6 @@
 use crate::output::Exit;
 use flowgraph_exec::{AnswerError, MessageError, ReviewError, StartError, StoredRunError};
+use flowgraph_host::FlowsError;
 use flowgraph_store::StoreError;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +19,19 @@ pub(crate) enum CliError {
     Message(#[from] MessageError),
     #[error(transparent)]
     Review(#[from] ReviewError),
+    #[error(transparent)]
+    Flows(FlowsError),
+}
+
+impl From<FlowsError> for CliError {
+    fn from(error: FlowsError) -> Self {
+        match error {
+            FlowsError::Answer(error) => Self::Answer(error),
+            FlowsError::Run(error) => Self::Run(error),
+            FlowsError::Start(error) => error.into(),
+            other => Self::Flows(other),
+        }
+    }
 }
 
 impl From<StartError> for CliError {
@@ -40,6 +54,14 @@ impl CliError {
         |error| Self::File { path: path.into(), source: error.into() }
     }
 
+    /// For a command about one run, to which a thing that is not found is that run.
+    pub(crate) fn of_run(error: FlowsError) -> Self {
+        match error {
+            FlowsError::NotFound(what) => StoreError::NotFound(what).into(),
+            other => other.into(),
+        }
+    }
+
     pub(crate) fn code(&self) -> &str {
         match self {
             Self::Usage(_) => "usage",
@@ -47,6 +69,7 @@ impl CliError {
             Self::Run(error) | Self::Message(MessageError::Stored(error)) => error.code(),
             Self::Message(MessageError::Ended) => "run_ended",
             Self::Message(_) => "usage",
+            Self::Flows(error) => error.code(),
             Self::Review(_) => "review_failed",
             Self::Answer(AnswerError::Answered(_)) => "already_answered",
             Self::Answer(AnswerError::NotOpen(_)) => "not_open",
@@ -57,8 +80,8 @@ impl CliError {
 
     pub(crate) fn exit(&self) -> Exit {
         match self.code() {
-            "usage" | "unusable_file" | "unknown_run" | "invalid_answer" | "newer_format"
-            | "damaged_journal" => Exit::Unusable,
+            "usage" | "not_found" | "invalid_parameters" | "unusable_file" | "unknown_run"
+            | "invalid_answer" | "newer_format" | "damaged_journal" => Exit::Unusable,
             _ => Exit::Faulty,
         }
     }

@@ -38,6 +38,10 @@ pub(crate) fn graph(path: &Path) -> Result<Graph, CliError> {
     document(path)?.try_into().map_err(CliError::file(path))
 }
 
+pub(crate) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
 /// Finds the flow `id` as `id.json`, `id.yaml` or `id.yml` in one folder.
 pub(crate) struct Neighbours(PathBuf);
 

@@ -2,9 +2,10 @@
 
 use crate::error::CliError;
 use crate::locate::Index;
-use crate::output::{note, say};
+use crate::output::{Output, note, say};
 use crate::{files, limits, render};
 use flowgraph::{Diagnostic, Graph, Value, decode_text};
+use flowgraph_exec::{Engine, Flow, InvalidGraph, StartError};
 use std::collections::HashMap;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
@@ -25,6 +26,15 @@ impl FlowFile {
         let bytes = files::bytes(path)?;
         let graph = Graph::from_slice(&bytes, limits::get()).map_err(CliError::file(path))?;
         Ok(Self { path: path.into(), bytes, graph })
+    }
+
+    /// Shows people the findings, whether or not the flow compiles.
+    pub(crate) fn compile(&self, engine: &Engine, output: Output) -> Result<Flow, StartError> {
+        let flow = engine.compile(&self.graph);
+        if !output.json {
+            self.show(flow.as_ref().map_or_else(InvalidGraph::diagnostics, Flow::warnings));
+        }
+        Ok(flow?)
     }
 
     fn can_be_indexed(&self) -> bool {

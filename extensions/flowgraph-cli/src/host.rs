@@ -9,6 +9,7 @@ use flowgraph::{Value, value};
 use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
+use flowgraph_host::Flows;
 use flowgraph_store::{MemoryStore, SqliteStore};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -106,23 +107,24 @@ impl HostArgs {
         run: &str,
         output: Output,
     ) -> Result<Host, CliError> {
-        self.host(
-            Some(store),
-            &Engine::new().with_store(store.clone()).metadata(run).await?,
-            output,
-        )
-        .await
+        let flows = Flows::new(Engine::new(), store.clone());
+        let remembered = flows.metadata(run).await.map_err(CliError::of_run)?;
+        self.host(Some(store), &remembered, output).await
     }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct DbArgs {
-    /// The SQLite file that has the runs
+    /// The SQLite file that has the flows and runs
     #[arg(long, value_name = "FILE")]
     db: PathBuf,
 }
 
 impl DbArgs {
+    pub(crate) async fn open_or_create(&self) -> Result<SqliteStore, CliError> {
+        SqliteStore::open(&self.db).await.map_err(CliError::file(&self.db))
+    }
+
     pub(crate) async fn open(&self) -> Result<SqliteStore, CliError> {
         SqliteStore::open_existing(&self.db).await.map_err(CliError::file(&self.db))
     }

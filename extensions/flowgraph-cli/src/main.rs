@@ -13,6 +13,8 @@ mod output;
 mod page;
 mod progress;
 mod render;
+mod service;
+mod starting;
 
 use clap::Parser;
 use commands::Command;

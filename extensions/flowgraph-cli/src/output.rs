@@ -50,6 +50,16 @@ pub(crate) fn to_value(data: &impl serde::Serialize) -> Value {
 }
 
 impl Output {
+    /// Prints one of two forms of a command's result.
+    pub(crate) fn result(self, data: Value, text: impl Display) -> Exit {
+        match text.to_string().trim_end() {
+            _ if self.json => say(data),
+            "" => {}
+            text => say(printable(text)),
+        }
+        Exit::Done
+    }
+
     /// A run that cannot start or go on is reported in the form of one that has failed.
     pub(crate) fn error(self, error: &CliError) {
         let invalid = match error {
@@ -71,6 +81,7 @@ impl Output {
             CliError::Answer(AnswerError::Answered(stood)) => {
                 say(value!({"error": fault, "answer": stood}))
             }
+            CliError::Flows(error) => say(value!({"error": error.to_value()})),
             _ => say(value!({"error": fault})),
         }
     }

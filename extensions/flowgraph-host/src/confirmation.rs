@@ -24,6 +24,13 @@ pub struct OpenRequest {
     pub request: Request,
 }
 
+impl OpenRequest {
+    /// Whether an agent asks to start, resume or fork the run.
+    pub fn is_confirmation(&self) -> bool {
+        self.request.node().is_empty()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Confirmation {
     request: Request,

@@ -40,6 +40,7 @@ mod policy;
 mod promotion;
 mod running;
 mod source;
+mod trials;
 mod validation;
 
 pub use author::{Author, SaveOptions, Saved};

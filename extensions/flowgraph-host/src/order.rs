@@ -36,12 +36,14 @@ impl StartOptions {
     pub fn trigger(self, node: impl Into<Text>) -> Self {
         Self { trigger: Some(node.into()), ..self }
     }
+}
 
-    pub(crate) fn to_run_options(&self) -> RunOptions {
-        let set = |options: RunOptions, (name, value)| options.set(name, value);
-        let options = self.inputs.iter().fold(RunOptions::new(), set);
-        let options = self.items.iter().fold(options, RunOptions::items);
-        self.trigger.iter().fold(options, RunOptions::trigger)
+impl From<StartOptions> for RunOptions {
+    fn from(start: StartOptions) -> Self {
+        let set = |options: Self, (name, value)| options.set(name, value);
+        let options = start.inputs.iter().fold(Self::new(), set);
+        let options = start.items.into_iter().fold(options, Self::items);
+        start.trigger.into_iter().fold(options, Self::trigger)
     }
 }
 
@@ -73,12 +75,7 @@ impl Flows {
         source: &Source,
         start: StartOptions,
     ) -> Result<Order, FlowsError> {
-        // No flow's id has a colon, so a trial never uses up the dedup keys of a saved flow.
-        let flow = match source {
-            Source::Flow(id) => id.clone(),
-            Source::Draft(id) => format!("draft:{id}").into(),
-            Source::Graph(_) => "draft:".into(),
-        };
+        let flow = source.flow_id();
         let action = Action::Run { family: self.load(source).await?, start };
         Ok(Order { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action })
     }
@@ -105,7 +102,8 @@ impl Flows {
     pub(crate) async fn prepare(&self, order: &Order) -> Result<Run, FlowsError> {
         Ok(match &order.action {
             Action::Run { family, start } => {
-                let options = start.to_run_options().run_id(&order.run).flow_id(&order.flow);
+                let options =
+                    RunOptions::from(start.clone()).run_id(&order.run).flow_id(&order.flow);
                 let options = options.metadata(&order.metadata).approval_floor(floor(family));
                 self.engine.run(&self.compile(family)?, options)?
             }

@@ -125,15 +125,11 @@ impl Flows {
     /// Goes on with a run that has not ended, unless it is being driven.
     pub(crate) async fn wake(&self, id: &str) -> Result<Option<Launched>, FlowsError> {
         for _ in 0..PATIENCE.0 {
-            if self.run(id).await?.status.has_ended() {
-                break;
-            }
-            match self.engine.resume(id, ResumeOptions::new()).await {
+            match self.engine.resume(id, ResumeOptions::new().unattended(true)).await {
                 Err(StoredRunError::Store(StoreError::Leased)) => {
                     futures_timer::Delay::new(PATIENCE.1).await
                 }
-                // To resume a run that another has just driven to a failure would retry that.
-                Ok(_) if self.run(id).await?.status.has_ended() => break,
+                Err(StoredRunError::Ended) => break,
                 run => return Ok(Some(self.launch(run?))),
             }
         }

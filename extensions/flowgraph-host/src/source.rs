@@ -14,6 +14,18 @@ pub enum Source {
     Graph(Graph),
 }
 
+impl Source {
+    /// What its runs are listed under. No flow's id has a colon, so a trial never uses up the dedup
+    /// keys of a saved flow.
+    pub(crate) fn flow_id(&self) -> Text {
+        match self {
+            Self::Flow(id) => id.clone(),
+            Self::Draft(id) => format!("draft:{id}").into(),
+            Self::Graph(_) => "draft:".into(),
+        }
+    }
+}
+
 impl Flows {
     /// The graph with the sub-flows that it has now.
     pub(crate) async fn load(&self, source: &Source) -> Result<Family, FlowsError> {

@@ -76,12 +76,14 @@ impl Flows {
 
     /// Compiles a graph that is to run for real, and so needs its connections.
     pub(crate) fn compile(&self, family: &Family) -> Result<flowgraph_exec::Flow, FlowsError> {
+        self.check_runnable(family)?;
+        Ok(family.engine(&self.engine).compile(&family.graph)?)
+    }
+
+    pub(crate) fn check_runnable(&self, family: &Family) -> Result<(), FlowsError> {
         let required = self.check(family, true).passed()?.connections;
         let missing = required.iter().filter(|it| !it.is_connected() && !self.engine.is_mocked());
         let missing: Vec<_> = missing.map(|it| it.connection().clone()).collect();
-        if !missing.is_empty() {
-            return Err(FlowsError::MissingConnections(missing));
-        }
-        Ok(family.engine(&self.engine).compile(&family.graph)?)
+        if missing.is_empty() { Ok(()) } else { Err(FlowsError::MissingConnections(missing)) }
     }
 }

@@ -15,9 +15,10 @@ impl Driver {
         call: &Call,
         context: &CallContext,
     ) -> bool {
-        let Some(player) = self.player.as_mut().filter(|player| !player.is_real(call)) else {
+        let Some(player) = self.player.as_mut() else { return false };
+        if player.is_real(call) {
             return false;
-        };
+        }
         let contract = call.request["tool"]
             .as_str()
             .and_then(|tool| self.machine.flow().0.contracts.get(tool));

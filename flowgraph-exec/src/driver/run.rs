@@ -21,8 +21,10 @@ impl Run {
             engine.capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(start.at)));
         #[cfg(feature = "mock")]
         let start = Start { at: player.as_ref().map_or(start.at, |player| player.now), ..start };
-        let durable =
-            engine.store.clone().map(|store| Durable::new(store, None, Ledger::new(&start)));
+        let durable = engine
+            .store
+            .clone()
+            .map(|store| Durable::new(store, None, Ledger::new(&start, engine.is_mocked())));
         let machine = Machine::new(start.flow, start.setup, start.at);
         Self::of(Driver {
             memo: Memo::from_value(&start.memo),

@@ -66,9 +66,10 @@ pub(super) fn end_of(record: &Value) -> Option<End> {
 }
 
 impl Ledger {
-    pub(crate) fn new(start: &Start) -> Self {
-        let mut ledger = Self::default();
-        ledger.push(start.to_record());
+    pub(crate) fn new(start: &Start, mocked: bool) -> Self {
+        let (mut ledger, mut record) = (Self::default(), start.to_record());
+        record.extend(mocked.then_some(("mocked", true)));
+        ledger.push(record);
         ledger
     }
 

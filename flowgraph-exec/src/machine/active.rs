@@ -86,7 +86,7 @@ impl Active {
 }
 
 impl Compiled {
-    pub(super) fn node(&self, (plan, node): Site) -> &NodePlan {
+    pub(crate) fn node(&self, (plan, node): Site) -> &NodePlan {
         &self.plans[plan].nodes[node]
     }
 }
@@ -115,6 +115,9 @@ impl State {
         // A pinned trigger has its pin as its input already.
         let pins = if instance == self.root { &self.setup.pins } else { &self.setup.inner_pins };
         let pin = pins.get(&node.id).filter(|_| !node.info.is::<Trigger>());
+        let steering = self.notes.steering.as_mut().filter(|_| !input.items.is_empty());
+        let stand_in = steering.and_then(|steering| steering.enter(site, node));
+        let pin = pin.map(|pin| &pin[..]).or(stand_in.as_ref().map(std::slice::from_ref));
         let ports = if let Some(pinned) = pin {
             let origin = input.lineage();
             let items =
@@ -224,6 +227,9 @@ impl State {
             });
             Event::NodeFinished { place: state.place(frame, node), ports: delivered.collect() }
         });
+        if let Some(steering) = &mut self.notes.steering {
+            steering.leave(self.frames[frame].plan, node, &ports);
+        }
         self.end_node(flow, frame, node, ports, looping);
     }
 

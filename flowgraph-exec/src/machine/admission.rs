@@ -10,7 +10,7 @@ pub(crate) fn admit(
     plan: &Plan,
     trigger: usize,
     items: &Array,
-    given: &Object,
+    (given, made): (&Object, &Object),
     limits: &Limits,
 ) -> Result<Object, Failure> {
     let invalid = |message: String| Failure::new("invalid_input", message);
@@ -37,7 +37,10 @@ pub(crate) fn admit(
     let mut inputs = if plan.inputs.is_empty() { given.clone() } else { Object::new() };
     for (name, input) in &plan.inputs {
         let missing = || Failure::new("missing_input", format!("the input `{name}` is required"));
-        inputs.insert(name, given.get(name).or(input.default.as_ref()).ok_or_else(missing)?);
+        inputs.insert(
+            name,
+            given.get(name).or(input.default.as_ref()).or(made.get(name)).ok_or_else(missing)?,
+        );
         if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
             let fault =
                 |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));

@@ -140,7 +140,8 @@ impl State {
             return Err(Failure::new("flow_limit", message));
         }
         let trigger = flow.plans[plan].default_trigger(On::Flow);
-        let inputs = admit(&flow.plans[plan], trigger, &items, inputs, &flow.limits)?;
+        let inputs =
+            admit(&flow.plans[plan], trigger, &items, (inputs, &Object::new()), &flow.limits)?;
         let floor = parent.policy(&flow.plans[op.site.0], node);
         let child = Instance {
             briefing: parent.brief_child(

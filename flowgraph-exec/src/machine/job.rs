@@ -47,9 +47,10 @@ impl State {
             self.deliver_early(flow, active, unit);
         }
         let crowded = node.is_planner() && self.actives[active].units() > 1;
+        let refusal = crowded.then(one_plan).or_else(|| self.steer(flow, active));
         let step = self
             .unit(flow, active, unit, now)
-            .attempt(|work| if crowded { Err(one_plan()) } else { node.kind.start(work) });
+            .attempt(|work| refusal.map_or_else(|| node.kind.start(work), Err));
         self.report_bindings(flow, active);
         if let Some(response) = self.notes.response.clone().filter(|_| !responded) {
             self.notify(|_| Event::Responded { response: response.into() });
@@ -235,6 +236,9 @@ impl State {
     fn halt_at(&mut self, flow: &Compiled, id: JobId, ending: Ending) {
         let active = &self.actives[self.jobs[id].active];
         let (instance, frame, node) = (active.instance, active.frame, flow.node(active.site));
+        if let (Some(steering), Ending::Failed(failure, _)) = (&mut self.notes.steering, &ending) {
+            steering.failed(active.site, node, failure);
+        }
         self.notify(|state| match &ending {
             Ending::Failed(failure, _) => {
                 Event::NodeFailed { place: state.place(frame, node), failure: failure.clone() }

@@ -27,6 +27,8 @@ mod looping;
 mod mail;
 mod op;
 mod protocol;
+#[cfg_attr(not(feature = "mock"), allow(dead_code))]
+pub(crate) mod steering;
 mod team;
 mod unit;
 
@@ -53,7 +55,7 @@ slotmap::new_key_type! {
 }
 
 /// A node of one of the run's graphs: the plan, and its place there.
-type Site = (usize, usize);
+pub(crate) type Site = (usize, usize);
 
 /// All that a run starts from.
 #[derive(Clone)]
@@ -136,6 +138,7 @@ struct Notes {
     approvals: Vec<Value>,
     /// By the id of its artifact.
     handoffs: foldhash::HashMap<Text, Value>,
+    steering: Option<Box<steering::Steering>>,
 }
 
 struct State {
@@ -208,6 +211,12 @@ impl Machine {
     pub(crate) fn audit(&mut self) {
         self.watch();
         self.state.notes.resolved = Some(Vec::new());
+    }
+
+    /// What steers a dry run. It has effect only while the machine is watched.
+    #[cfg(feature = "mock")]
+    pub(crate) fn steering(&mut self) -> &mut steering::Steering {
+        self.state.notes.steering.get_or_insert_default()
     }
 
     /// Starts to keep what `now` was to each unit of work.

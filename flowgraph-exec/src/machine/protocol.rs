@@ -123,6 +123,7 @@ impl Attempt {
             attempt: self.number,
             at_ms: crate::outcome::millis(at),
             result: None,
+            is_write: self.call.is_write(),
         }
     }
 }

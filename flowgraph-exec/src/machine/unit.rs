@@ -149,6 +149,17 @@ impl Unit<'_> {
         self.push(port, Item { value, lineage })
     }
 
+    #[cold]
+    fn eval_steered(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
+        let (around, active, limits) = (&self.around, &*self.active, &self.around.flow.limits);
+        let scope =
+            &Names { around, instance: self.instance, active, index: self.range.start + index };
+        let evaluator = &mut Evaluator { scope, limits, on_value: &mut |_, _| {} };
+        let steering = self.notes.steering.get_or_insert_default();
+        let value = steering.eval((active.site, around.node), binding, evaluator)?;
+        check_value(&value, limits).map(|()| value)
+    }
+
     fn input(&self, index: usize) -> &Item {
         &self.active.input.items[self.range.start + index]
     }
@@ -217,7 +228,9 @@ impl Work for Unit<'_> {
     }
 
     fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
-        if let Some(literal) = binding.as_literal() {
+        if self.notes.steering.is_some() {
+            return self.eval_steered(index, binding);
+        } else if let Some(literal) = binding.as_literal() {
             return check_value(literal, &self.around.flow.limits).map(|()| literal.clone());
         }
         let (around, active, notes) = (&self.around, &*self.active, &mut *self.notes);

@@ -27,14 +27,17 @@
 //! ```
 
 mod case;
+mod dry;
 mod expect;
 mod player;
 mod record;
 mod reply;
 mod sample;
 mod script;
+mod test_run;
 
 pub use case::Case;
+pub use dry::{Coverage, DryRun, Remark, Write};
 pub use expect::{Expect, Mismatch};
 pub(crate) use player::Player;
 pub use reply::Reply;

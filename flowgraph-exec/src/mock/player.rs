@@ -5,10 +5,10 @@ use super::{Mocks, Reply as Scripted};
 use crate::driver::Capabilities;
 use crate::machine::{Command, Machine, Open};
 use flowgraph::capability::{
-    Answer, CallContext, CallKind, ModelReply, RequestKind, ToolCall, ToolContract,
+    Answer, CallContext, CallKind, Effect, ModelReply, Request, RequestKind, ToolCall, ToolContract,
 };
 use flowgraph::internal::{Call, Reply, SEAL_PLAN, WRITE_PLAN};
-use flowgraph::{Object, Text, Timestamp, Value, object};
+use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
 use flowgraph_store::MemoryStore;
 use futures::FutureExt;
 use std::collections::{BTreeSet, HashMap};
@@ -21,6 +21,7 @@ pub(crate) struct Player {
     /// By section and name, the replies that are left.
     unused: HashMap<(&'static str, Text), BTreeSet<usize>>,
     memory: Capabilities,
+    reads: usize,
 }
 
 impl Mocks {
@@ -32,12 +33,22 @@ impl Mocks {
             artifacts: Some(memory),
             ..Default::default()
         };
-        Player { mocks: self.clone(), now: self.now.unwrap_or(now), unused: HashMap::new(), memory }
+        let (now, unused) = (self.now.unwrap_or(now), HashMap::new());
+        Player { mocks: self.clone(), now, unused, memory, reads: 0 }
     }
 }
 
 impl Player {
-    pub(crate) fn is_real(&self, call: &Call) -> bool {
+    fn is_read(&self, call: &Call) -> bool {
+        let outside = call.kind == CallKind::Model || call.is_gated();
+        self.mocks.real_reads.is_some() && outside && call.effect == Effect::Read
+    }
+
+    pub(crate) fn is_real(&mut self, call: &Call) -> bool {
+        if self.is_read(call) {
+            self.reads += 1;
+            return Some(self.reads) <= self.mocks.real_reads;
+        }
         call.kind == CallKind::Tool
             && call.request["tool"].as_str().is_some_and(|t| self.mocks.real_tools.contains(t))
     }
@@ -68,6 +79,10 @@ impl Player {
         contract: Option<&ToolContract>,
         context: &CallContext,
     ) -> Option<(Duration, Reply)> {
+        if let Some(most) = self.mocks.real_reads.filter(|_| self.is_read(call)) {
+            let message = format!("a test run makes at most {most} real calls; give it less input");
+            return Some((Duration::ZERO, Err(Failure::new("test_run_limit", message))));
+        }
         let (section, name) = match call.kind {
             CallKind::Tool => ("tools", call.request["tool"].as_str().unwrap_or_default()),
             kind => (kind.as_str(), node),
@@ -118,8 +133,19 @@ impl Player {
         };
         // A retry that repeated would never end if the failure does.
         let reply =
-            self.take("answers", request.node(), request.kind() != RequestKind::Retry, fits)?;
+            self.take("answers", request.node(), request.kind() != RequestKind::Retry, fits);
+        let reply = reply.or_else(|| self.mocks.agreeable.then(|| agreement(request).into()))?;
         Some(reply.delay().map(|delay| (delay, reply.content().into())))
+    }
+}
+
+fn agreement(request: &Request) -> Answer {
+    let option = request.subject()["options"].elements().first();
+    match request.kind() {
+        RequestKind::Approval => Answer::approve(),
+        RequestKind::Question => Answer::value(option.cloned().unwrap_or_else(|| "sample".into())),
+        RequestKind::Event => Answer::value(Object::new()),
+        _ => Answer::fail(),
     }
 }
 

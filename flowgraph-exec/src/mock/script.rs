@@ -14,12 +14,16 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Mocks {
-    contracts: Option<Vec<ToolContract>>,
-    pins: BTreeMap<Text, Array>,
+    pub(super) contracts: Option<Vec<ToolContract>>,
+    pub(super) pins: BTreeMap<Text, Array>,
     /// By section, then by tool or node.
     pub(super) replies: BTreeMap<&'static str, BTreeMap<Text, Vec<Reply>>>,
     pub(super) real_tools: BTreeSet<Text>,
     pub(super) now: Option<Timestamp>,
+    /// So many reads go to the engine's own capabilities, and those after them fail.
+    pub(super) real_reads: Option<usize>,
+    /// Whether a request with no scripted answer gets one that lets the run go on.
+    pub(super) agreeable: bool,
 }
 
 /// A mocks file or a test case is not of the right form.

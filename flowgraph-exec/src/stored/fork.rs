@@ -61,6 +61,7 @@ impl Engine {
         let lease = self.store()?.acquire(run, LEASE).await?;
         let records = self.records(run).await?;
         self.store()?.release(lease).await?;
+        self.check_mocks(&records, false)?;
         let mut entries = Entries::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             if let Seen::Settled(issued, input) = seen {
@@ -149,7 +150,7 @@ fn forked(old: &Replay, flow: &Flow, was_approved: bool) -> Result<Setup, Stored
         pins: before.pins.clone(),
         inner_pins: before.inner_pins.clone(),
         origin: Some(Origin { run_id, times: old.machine.times() }),
-        ..setup(flow, before.items.clone(), options)?
+        ..setup(flow, before.items.clone(), options, &Object::new())?
     })
 }
 
@@ -224,7 +225,7 @@ impl Fork {
 
     /// Starts the fork, as a stored run of its own.
     pub fn start(self, options: ResumeOptions) -> Run {
-        Run::new(self.start, &self.engine, options.0)
+        Run::new(self.start, &self.engine, options.manner)
     }
 }
 

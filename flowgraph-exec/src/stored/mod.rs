@@ -41,6 +41,12 @@ pub enum StoredRunError {
     /// It cannot be a test case, because mocks cannot write to an agent.
     #[error("a person wrote to an agent of the run, which a test cannot do; record another run")]
     Messaged,
+    /// It began with mocks and this engine has none, or the other way round.
+    #[error("a run cannot change between mocks and real calls; go on with it as it began")]
+    MocksDiffer,
+    /// It has ended, and the resume was [unattended](ResumeOptions::unattended).
+    #[error("the run has ended; a person can resume it")]
+    Ended,
     /// It needs what this engine does not have.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -57,6 +63,8 @@ impl StoredRunError {
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
+            Self::MocksDiffer => "mocks_differ",
+            Self::Ended => "run_ended",
             Self::Unfinished => "unfinished",
             Self::Messaged => "messaged",
             Self::Start(error) => error.code(),
@@ -117,15 +125,27 @@ impl Engine {
         self.reopen(lease, options).await
     }
 
+    /// Made-up results never lead to real calls. Mocks take over a real run only when asked to.
+    fn check_mocks(&self, records: &[Value], both_ways: bool) -> Result<(), StoredRunError> {
+        let was = records.first().is_some_and(|start| start["mocked"] == true);
+        let differs = was != self.is_mocked() && (was || both_ways);
+        if differs { Err(StoredRunError::MocksDiffer) } else { Ok(()) }
+    }
+
     async fn reopen(&self, lease: Lease, options: ResumeOptions) -> Result<Run, StoredRunError> {
         let store = self.store()?;
         let (summary, stored) = store.load(lease.run()).await?;
         let (records, chain) = decode(&stored, summary.records)?;
         let inbox = store.inbox(&lease).await?;
         let goes_on = !inbox.cancel && !summary.status.is_final();
+        if options.unattended && summary.status.has_ended() {
+            return Err(StoredRunError::Ended);
+        } else if goes_on {
+            self.check_mocks(&records, options.unattended)?;
+        }
         let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
         let mut run =
-            Run::restore(&records, self.capabilities.clone(), options.0, (durable, inbox))?;
+            Run::restore(&records, self.capabilities.clone(), options.manner, (durable, inbox))?;
         if goes_on {
             self.check_needs(run.machine().flow(), run.machine().setup())?;
             run.claim_again().await?;

@@ -20,11 +20,17 @@ pub struct Expect {
     pub code: &'static str,
     /// Whether template parts are percent-encoded.
     pub url: bool,
+    /// A text or number that will do, as JSON.
+    pub sample: &'static str,
 }
 
 impl Expect {
     pub const fn new(types: &'static [&'static str], what: &'static str) -> Self {
-        Self { types, what, code: "type_mismatch", url: false }
+        Self { types, what, code: "type_mismatch", url: false, sample: "\"sample\"" }
+    }
+
+    pub const fn such_as(self, sample: &'static str) -> Self {
+        Self { sample, ..self }
     }
 }
 
@@ -120,7 +126,7 @@ impl Expected for Object {
 }
 
 impl Expected for Count {
-    const EXPECT: &'static Expect = &Expect::new(&["number"], "a whole number from 0");
+    const EXPECT: &'static Expect = &Expect::new(&["number"], "a whole number from 0").such_as("1");
 
     fn convert(value: &Value) -> Option<Self> {
         value.as_u64().map(|count| Self(count.try_into().unwrap_or(usize::MAX)))
@@ -128,7 +134,8 @@ impl Expected for Count {
 }
 
 impl Expected for Duration {
-    const EXPECT: &'static Expect = &Expect::new(&["string"], "a duration such as `90s` or `4h`");
+    const EXPECT: &'static Expect =
+        &Expect::new(&["string"], "a duration such as `90s` or `4h`").such_as("\"1s\"");
 
     fn convert(value: &Value) -> Option<Self> {
         parse_duration(value.as_str()?)
@@ -137,7 +144,7 @@ impl Expected for Duration {
 
 impl Expected for Timestamp {
     const EXPECT: &'static Expect =
-        &Expect::new(&["string", "number"], "an RFC 3339 time or seconds since 1970");
+        &Expect::new(&["string", "number"], "an RFC 3339 time or seconds since 1970").such_as("0");
 
     fn convert(value: &Value) -> Option<Self> {
         let from_seconds = |seconds: f64| Self::from_micros((seconds * 1e6).round() as i64);

@@ -133,6 +133,11 @@ impl Call {
         !matches!(self.kind, CallKind::Model | CallKind::Artifact) && self.request["op"] != "claim"
     }
 
+    /// Whether it can change something outside the engine.
+    pub fn is_write(&self) -> bool {
+        self.effect != Effect::Read && self.is_gated()
+    }
+
     /// The request as a reviewer edited it, unless the edit changes more than the data it sends.
     pub fn edited(&self, subject: &Value) -> Option<Object> {
         let fixed = |request: &Object| {

@@ -38,7 +38,8 @@ impl Method {
 
 impl Expected for Method {
     const EXPECT: &'static Expect =
-        &Expect::new(&["string"], "GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS");
+        &Expect::new(&["string"], "GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS")
+            .such_as("\"POST\"");
 
     fn convert(value: &Value) -> Option<Self> {
         let (written, known) =

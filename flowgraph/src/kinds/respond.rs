@@ -20,7 +20,8 @@ config! {
 pub struct Status(u64);
 
 impl Expected for Status {
-    const EXPECT: &'static Expect = &Expect::new(&["number"], "a status from 200 to 599");
+    const EXPECT: &'static Expect =
+        &Expect::new(&["number"], "a status from 200 to 599").such_as("200");
 
     fn convert(value: &Value) -> Option<Self> {
         value.as_u64().filter(|status| (200..600).contains(status)).map(Self)

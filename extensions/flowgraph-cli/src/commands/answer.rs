@@ -2,8 +2,9 @@ use crate::driving::{TraceArgs, drive, report};
 use crate::error::CliError;
 use crate::host::{DbArgs, HostArgs};
 use crate::output::{Exit, Output, note};
+use crate::service::{follow, person};
 use flowgraph::capability::Answer;
-use flowgraph::{Limits, Value, read_document};
+use flowgraph::{Limits, Value, read_document, value};
 use flowgraph_exec::StoredRunError;
 use flowgraph_store::StoreError;
 use std::time::Duration;
@@ -37,7 +38,19 @@ fn answer(text: &str) -> Result<Answer, String> {
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
-        let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
+        let store = self.db.open().await?;
+        let host = self.host.host_of(&store, &self.run, output).await?;
+        let (engine, flows) = (host.engine.clone(), host.flows(store));
+        let open = flows.requests(Some(&self.run)).await?;
+        if open.iter().any(|it| it.request.id() == self.request && it.is_confirmation()) {
+            let Some(run) = person(&flows).answer(&self.run, &self.request, self.answer).await?
+            else {
+                output
+                    .result(value!({"run_id": self.run, "status": "rejected"}), "nothing was run");
+                return Ok(Exit::Faulty);
+            };
+            return follow(&flows, run, output).await;
+        }
         engine.answer(&self.run, &self.request, self.answer).await?;
         for _ in 0..PATIENCE.0 {
             let history = engine.history(&self.run).await?;

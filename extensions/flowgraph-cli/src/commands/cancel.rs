@@ -1,9 +1,11 @@
 use crate::error::CliError;
 use crate::host::DbArgs;
 use crate::output::{Exit, Output, note, say, to_value};
+use crate::service::person;
 use flowgraph::value;
 use flowgraph_exec::Engine;
-use flowgraph_store::{RunStatus, RunStore};
+use flowgraph_host::Flows;
+use flowgraph_store::RunStatus;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,9 +18,8 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let store = self.db.open().await?;
-        let engine = Engine::new().with_store(store.clone()).with_claims(store.clone());
-        engine.cancel(&self.run).await?;
-        let status = store.load(&self.run).await?.0.status;
+        let flows = Flows::new(Engine::new().with_claims(store.clone()), store);
+        let status = person(&flows).cancel(&self.run).await.map_err(CliError::of_run)?;
         // A run that has not ended is driven by another process, which is about to see the cancel.
         let word = if status.has_ended() { to_value(&status) } else { "cancelling".into() };
         if output.json {

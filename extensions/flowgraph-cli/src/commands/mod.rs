@@ -1,12 +1,17 @@
 //! The commands, one a file.
 
 mod answer;
+mod build;
 mod cancel;
 mod diff;
+mod drafts;
 mod draw;
+mod dry_run;
 mod edit;
+mod flows;
 mod fork;
 mod kinds;
+mod mcp;
 mod merge;
 mod message;
 mod resume;
@@ -39,12 +44,14 @@ pub(crate) enum Command {
     Show(show::Args),
     /// Repeat a stored run on an edited flow, reusing the calls that are unchanged
     Fork(fork::Args),
-    /// Ask a model what would improve the flow of a stored run that has completed
+    /// Show what a draft changes, or ask a model what would improve the flow of a completed run
     Review(review::Args),
     /// Run case files with their mocks
     Test(test::Args),
     /// Find every fault of a flow
     Validate(validate::Args),
+    /// Try every branch of a flow on made-up values, and call nothing
+    DryRun(dry_run::Args),
     /// Apply a batch of ops to a flow
     Edit(edit::Args),
     /// Show what differs between two flows
@@ -57,6 +64,14 @@ pub(crate) enum Command {
     Schema(schema::Args),
     /// Print a picture of a flow
     Draw(draw::Args),
+    /// Let an MCP client build, test and repair flows
+    Mcp(mcp::Args),
+    /// Let the configured model make a draft
+    Build(build::Args),
+    #[command(flatten)]
+    Flows(flows::Command),
+    #[command(flatten)]
+    Drafts(drafts::Command),
 }
 
 impl Command {
@@ -74,6 +89,11 @@ impl Command {
             Self::Test(args) => args.execute(output).await,
             Self::Validate(args) => args.execute(output).await,
             Self::Edit(args) => args.execute(output).await,
+            Self::DryRun(args) => args.execute(output).await,
+            Self::Mcp(args) => args.execute().await,
+            Self::Build(args) => args.execute(output).await,
+            Self::Flows(command) => command.execute(output).await,
+            Self::Drafts(command) => command.execute(output).await,
             Self::Diff(args) => args.execute(output),
             Self::Merge(args) => args.execute(output),
             Self::Kinds(args) => args.execute(output),

@@ -5,11 +5,12 @@ use crate::output::{Exit, Output, note, say, to_value};
 use flowgraph::{Graph, Value, value};
 use flowgraph_connect::terminal::printable;
 use flowgraph_exec::{Engine, Review, ReviewOptions, Run};
+use flowgraph_store::DraftStore;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The run's id
-    run: String,
+    /// The id of a draft or of a run
+    id: String,
     /// The model that reviews [default: the config's]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
@@ -21,8 +22,14 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
-        let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
-        let history = engine.history(&self.run).await?;
+        let store = self.db.open().await?;
+        if store.draft(&self.id).await.is_ok() {
+            let review = self.host.flows(store, output).await?.review(&self.id).await?;
+            let (data, text) = super::drafts::describe(&review);
+            return Ok(output.result(data.into(), text));
+        }
+        let engine = self.host.host_of(&store, &self.id, output).await?.engine;
+        let history = engine.history(&self.id).await?;
         let options = self.model.into_iter().fold(ReviewOptions::new(), ReviewOptions::model);
         let review = engine.review(history.graph(), history.outcome(), options).await?;
         say(if output.json {

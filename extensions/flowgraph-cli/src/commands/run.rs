@@ -1,12 +1,13 @@
 use crate::config;
 use crate::driving::{TraceArgs, drive};
 use crate::error::CliError;
-use crate::files::{self, Neighbours};
+use crate::files::Neighbours;
 use crate::flow_file::FlowFile;
 use crate::host::{Host, HostArgs};
 use crate::output::{Exit, Output};
+use crate::starting::{StartArgs, assignment, items};
 use flowgraph::{Graph, Schedule, Value};
-use flowgraph_exec::{Engine, Flow, InvalidGraph, RunOptions, StartError};
+use flowgraph_exec::{Engine, Flow, RunOptions, StartError};
 use flowgraph_store::SqliteStore;
 use std::path::PathBuf;
 
@@ -14,12 +15,8 @@ use std::path::PathBuf;
 pub(crate) struct Args {
     /// The flow, as JSON or YAML
     flow: PathBuf,
-    /// One starting item, or an array of them [default: {}]
-    #[arg(long, value_name = "FILE")]
-    input: Option<PathBuf>,
-    /// Give a declared input, as JSON or as plain text
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    set: Vec<(String, String)>,
+    #[command(flatten)]
+    start: StartArgs,
     /// eager, layered or sequential [default: the flow's own]
     #[arg(long, value_parser = schedule)]
     schedule: Option<Schedule>,
@@ -32,9 +29,6 @@ pub(crate) struct Args {
     /// Name the run. If --db has a run of that name, it goes on
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
-    /// Start at this trigger
-    #[arg(long, value_name = "NODE")]
-    trigger: Option<String>,
     /// Run one node alone
     #[arg(long, value_name = "NODE", conflicts_with_all = ["from", "to"])]
     only: Option<String>,
@@ -56,26 +50,8 @@ pub(crate) struct Args {
     host: HostArgs,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it needs a `=`")
-}
-
 fn schedule(text: &str) -> Result<Schedule, &'static str> {
     Schedule::parse(text).ok_or("the schedules are eager, layered and sequential")
-}
-
-fn items(path: &std::path::Path) -> Result<Vec<Value>, CliError> {
-    Ok(match files::document(path)? {
-        Value::Array(items) => items.into_vec(),
-        item => vec![item],
-    })
-}
-
-/// JSON if it is JSON, but `zip=12345` stays text where the flow declares a string.
-fn input_value(graph: &Graph, name: &str, text: &str) -> Value {
-    let wants_text = graph.as_object()["inputs"][name]["schema"]["type"] == "string";
-    let parsed = text.parse::<Value>().ok().filter(|value| !wants_text || value.as_str().is_some());
-    parsed.unwrap_or_else(|| text.into())
 }
 
 impl Args {
@@ -118,13 +94,7 @@ impl Args {
     }
 
     fn options(&self, graph: &Graph) -> Result<RunOptions, CliError> {
-        let mut options = RunOptions::new();
-        if let Some(path) = &self.input {
-            options = options.items(items(path)?);
-        }
-        for (name, text) in &self.set {
-            options = options.set(name, input_value(graph, name, text));
-        }
+        let mut options = RunOptions::from(self.start.options(graph)?);
         for (node, path) in &self.pin {
             options = options.pin(node, items(path.as_ref())?);
         }
@@ -135,7 +105,6 @@ impl Args {
         options =
             self.concurrency.map(usize::from).into_iter().fold(options, RunOptions::concurrency);
         options = self.run_id.iter().fold(options, RunOptions::run_id);
-        options = self.trigger.iter().fold(options, RunOptions::trigger);
         options = self.only.iter().fold(options, RunOptions::only);
         options = self.from.iter().fold(options, RunOptions::start_at);
         Ok(self.to.iter().fold(options, RunOptions::end_at))
@@ -148,11 +117,7 @@ pub(super) fn compile(
     file: &FlowFile,
     output: Output,
 ) -> Result<Flow, StartError> {
-    let flow = engine.compile(&file.graph);
-    if !output.json {
-        file.show(flow.as_ref().map_or_else(InvalidGraph::diagnostics, Flow::warnings));
-    }
-    let flow = flow?;
+    let flow = file.compile(engine, output)?;
     if settings["mocks"].is_null() {
         config::check_connections(engine, &file.graph)?;
     }

@@ -3,6 +3,8 @@ use crate::host::DbArgs;
 use crate::output::{Exit, Output, note, say, to_value};
 use flowgraph::{Object, Text, Timestamp, Value, value};
 use flowgraph_connect::terminal::printable;
+use flowgraph_exec::Engine;
+use flowgraph_host::{Flows, OpenRequest};
 use flowgraph_store::{RunFilter, RunStatus, RunStore};
 
 #[derive(clap::Args)]
@@ -77,8 +79,16 @@ impl Args {
                     .with("waiting", to_value(&waiting)),
             );
         }
+        let mut confirmations = Flows::new(Engine::new(), store).requests(None).await?;
+        confirmations.retain(OpenRequest::is_confirmation);
+        for OpenRequest { run, request, .. } in confirmations.iter().filter(|_| !output.json) {
+            let (id, message, subject) = (request.id(), request.message(), request.subject());
+            say(printable(&format!(
+                "{run}  to confirm\n    approval {id}: {message}\n    about {subject}"
+            )));
+        }
         if output.json {
-            say(value!({"runs": rows}));
+            say(value!({"runs": rows, "confirmations": confirmations}));
         }
         Ok(Exit::Done)
     }

@@ -3,6 +3,7 @@
 use super::{Belt, BeltTool};
 use crate::{Conversation, ConversationKind, FlowsError, Level, names};
 use flowgraph::{Graph, Node, Text, Value, object};
+use flowgraph_exec::mock::Mocks;
 use flowgraph_exec::{Engine, RunOptions, Spending};
 
 const TASK: &str = "Do what is asked with the tools, in one draft that has no errors. No one can \
@@ -87,7 +88,10 @@ impl Belt {
             .field("retry", object! {"attempts" => 3});
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(builder).build();
         let item = object! {"system" => belt.instructions() + "\n" + &task, "request" => request};
-        let engine = engine.clone().detached().with_tools(belt);
+        let real =
+            |mocks: &Mocks| belt.tools().map(BeltTool::name).fold(mocks.clone(), Mocks::real_tool);
+        let engine = engine.mocks().map(real).into_iter().fold(engine.clone(), Engine::with_mocks);
+        let engine = engine.detached().with_tools(belt);
         let outcome = engine.run(&engine.compile(&graph)?, RunOptions::new().input(item))?.await;
         let draft = flows.conversation(&id).await?.and_then(|mut done| done.drafts.pop());
         let reply = match outcome.error() {

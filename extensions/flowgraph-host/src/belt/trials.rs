@@ -1,13 +1,68 @@
 //! Trying flows and tools with no side effect.
 
 use super::clip::clip;
-use super::parameters::AnyObject;
+use super::parameters::{AnyObject, lean};
 use super::tool::{Reach, Tool};
 use super::{Call, Reply};
 use crate::FlowsError;
 use flowgraph::capability::Effect;
-use flowgraph::{ApprovalMode, Graph, Node, Object, value};
+use flowgraph::{ApprovalMode, Graph, Node, Object, Value, value};
 use flowgraph_exec::RunOptions;
+
+/// The most entries of each list of a report.
+const LISTED: usize = 20;
+
+fn list<T>(all: &[T], row: impl Fn(&T) -> Value) -> Value {
+    let more = (all.len() > LISTED).then(|| format!("… {} more", all.len() - LISTED));
+    all.iter().take(LISTED).map(row).chain(more.map(Value::from)).collect()
+}
+
+fn write(node: &str, request: &Object) -> Value {
+    value!({"node": node, "request": clip(request.clone())})
+}
+
+parameters! {
+    /// Tries every branch, approval outcome and error route on made-up values, and calls nothing.
+    /// Gives the coverage, the faults, the bindings that are null and the writes that would be sent.
+    struct DryRunFlow [draft_id, flow_id, graph, start] {}
+}
+
+impl Tool for DryRunFlow {
+    const NAME: &str = "dry_run_flow";
+    const REACH: Reach = Reach::Looks;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let report = call.flows.dry_run(&self.source()?, self.start()).await?;
+        let remarks = |all: &[_]| list(all, |remark| clip(value!(remark)));
+        let missed = list(&report.coverage.missed, |name| name.as_str().into());
+        Ok(value!({
+            "coverage": lean(&value!(report.coverage)).with("missed", missed),
+            "faults": remarks(&report.faults),
+            "null_bindings": remarks(&report.null_bindings),
+            "unverifiable": remarks(&report.unverifiable),
+            "writes": list(&report.writes, |it| write(&it.node, &it.request)),
+        }))
+    }
+}
+
+parameters! {
+    /// Runs a flow once with real reads, models included. Writes are mocked and never sent, each
+    /// approval is given, and the run is not stored.
+    struct TestRunFlow [draft_id, flow_id, graph, start] {}
+}
+
+impl Tool for TestRunFlow {
+    const NAME: &str = "test_run_flow";
+    const REACH: Reach = Reach::RealReads;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let outcome = call.flows.test_run(&self.source()?, self.start()).await?;
+        let writes: Vec<_> = outcome.trace().calls().iter().filter(|it| it.is_write()).collect();
+        let mut reply = Object::new().with("status", outcome.status().as_str());
+        reply.extend(super::runs::outline(&outcome).iter());
+        Ok(reply.with("mocked_writes", list(&writes, |it| write(it.node(), it.request()))).into())
+    }
+}
 
 parameters! {
     /// Really calls a tool that only reads, and gives the beginning of its result, to see its shape.

@@ -1,0 +1,94 @@
+//! What a person does with drafts.
+
+use crate::error::CliError;
+use crate::host::{DbArgs, HostArgs};
+use crate::output::{Exit, Output, note};
+use crate::service::{findings, person, print_saved};
+use flowgraph::{Object, Value, value};
+use flowgraph_host::{DraftReview, PromoteOptions, SaveOptions};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the drafts
+    Drafts(DbArgs),
+    /// Save a draft as a flow, or as the next version of the flow that it edits
+    Accept(Accept),
+    /// Delete a draft
+    Discard {
+        /// The draft's id
+        draft: String,
+        #[command(flatten)]
+        db: DbArgs,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Accept {
+    /// The draft's id
+    draft: String,
+    /// Refuse unless the draft has this version, such as the one that you have reviewed
+    #[arg(long, value_name = "VERSION")]
+    expect: Option<u64>,
+    /// Save it as a new flow with this id
+    #[arg(long)]
+    id: Option<String>,
+    #[command(flatten)]
+    db: DbArgs,
+    #[command(flatten)]
+    host: HostArgs,
+}
+
+impl Command {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        match self {
+            Self::Drafts(db) => list(&db, output).await,
+            Self::Accept(args) => args.execute(output).await,
+            Self::Discard { draft, db } => {
+                person(&db.flows().await?).delete_draft(&draft, None).await?;
+                Ok(output.result(value!({"draft_id": draft}), format!("draft {draft} is deleted")))
+            }
+        }
+    }
+}
+
+impl Accept {
+    async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let flows = self.host.flows(self.db.open().await?, output).await?;
+        let save = self.id.iter().fold(SaveOptions::new(), SaveOptions::id);
+        let options = PromoteOptions::new().save(save).new_flow(self.id.is_some());
+        let options = self.expect.into_iter().fold(options, PromoteOptions::draft_version);
+        print_saved(&flows, person(&flows).promote(&self.draft, options).await?, output).await
+    }
+}
+
+async fn list(db: &DbArgs, output: Output) -> Result<Exit, CliError> {
+    let all = db.flows().await?.drafts().await?;
+    all.unreadable.iter().for_each(|(id, error)| note(format_args!("draft {id}: {error}")));
+    let rows = all.drafts.iter().map(|draft| {
+        let of = draft.flow.as_ref().map_or("new".into(), |flow| format!("edits {flow}"));
+        let data = value!({"draft_id": draft.id, "name": draft.name, "version": draft.version, "flow_id": draft.flow});
+        (data, format!("{}  version {}  {of}  {}\n", draft.id, draft.version, draft.name))
+    });
+    let (data, text): (Vec<Value>, String) = rows.unzip();
+    Ok(output.result(value!({"drafts": data}), text))
+}
+
+/// All that accepting a draft would change, and how to accept it.
+pub(super) fn describe(review: &DraftReview) -> (Object, String) {
+    let DraftReview { draft, flow, diff, conflicts, validation, .. } = review;
+    let data = value!({
+        "draft_id": draft.id, "version": draft.version, "flow_id": flow.as_ref().map(|it| &it.id),
+        "diff": diff.to_string(), "ops": diff.ops(), "conflicts": conflicts,
+    });
+    let of = flow.as_ref().map_or("is a new flow".into(), |it| format!("edits {}", it.id));
+    let mut lines = vec![format!("draft {} ({}) {of}\n{diff}", draft.id, draft.name)];
+    lines.extend(conflicts.iter().map(|conflict| format!("conflict: {conflict}")));
+    lines.extend(findings(validation));
+    if validation.is_valid() && conflicts.is_empty() {
+        lines.push(format!(
+            "save it with `flowgraph accept {} --expect {}`",
+            draft.id, draft.version
+        ));
+    }
+    (data.members().chain(value!(validation).members()).collect(), lines.join("\n"))
+}

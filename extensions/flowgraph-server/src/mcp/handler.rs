@@ -1,0 +1,119 @@
+//! The protocol's side of the server.
+
+use super::dialogue::{Dialogue, Question, Turn};
+use super::{McpServer, form};
+use flowgraph::{Value, value};
+use flowgraph_host::{BeltTool, FlowsError, Level};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ElicitRequest, ElicitResult,
+    Implementation, InputRequest, InputRequiredResult, ListToolsResult, PaginatedRequestParams,
+    ProtocolVersion, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+/// The name of the one question of a round.
+const INPUT: &str = "person";
+
+pub(crate) struct Handler(pub(crate) McpServer);
+
+fn describe(tool: &BeltTool) -> Tool {
+    let destroys =
+        tool.level() == Level::Execute || matches!(tool.name(), "save_flow" | "cancel_run");
+    let hints = ToolAnnotations::new().read_only(tool.is_read_only()).destructive(destroys);
+    let schema: rmcp::model::JsonObject = tool.input_schema().to_serde().unwrap_or_default();
+    Tool::new(tool.name(), tool.description().to_owned(), schema)
+        .with_annotations(hints.open_world(tool.makes_real_calls()))
+}
+
+/// An error that the model can mend is a result, so that it gets to read it.
+fn finish(reply: Result<Value, FlowsError>) -> Result<CallToolResponse, ErrorData> {
+    let json = |value: Value| value.to_serde().unwrap_or_default();
+    match reply {
+        Ok(reply) => Ok(CallToolResult::structured(json(reply)).into()),
+        Err(error @ FlowsError::UnknownTool(_)) => {
+            Err(ErrorData::invalid_params(error.to_string(), None))
+        }
+        Err(error) => {
+            Ok(CallToolResult::structured_error(json(value!({"error": error.to_value()}))).into())
+        }
+    }
+}
+
+fn settle(question: Question, result: Option<ElicitResult>) {
+    if let Some(answer) = result.and_then(|result| form::answer(&question.request, result)) {
+        question.reply.send(answer).unwrap_or_default();
+    }
+}
+
+impl Handler {
+    /// A new dialogue, or the one that the call brings an answer to.
+    async fn dialogue(
+        &self,
+        call: CallToolRequestParams,
+        can_ask: bool,
+    ) -> Result<Dialogue, ErrorData> {
+        let Some(handle) = call.request_state else {
+            let arguments = call.arguments.map(serde_json::Value::Object).unwrap_or_default();
+            return Ok(Dialogue::start(
+                self.0.belt.clone(),
+                call.name.into(),
+                arguments.into(),
+                can_ask,
+            ));
+        };
+        let gone =
+            "this question is no longer held; if its request is open, a person can answer it";
+        let (dialogue, question) = self
+            .0
+            .parked
+            .take(&handle)
+            .await
+            .ok_or_else(|| ErrorData::invalid_params(gone, None))?;
+        let result = call.input_responses.and_then(|mut all| all.remove(INPUT));
+        settle(question, result.and_then(|result| serde_json::from_value(result).ok()));
+        Ok(dialogue)
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("flowgraph", env!("CARGO_PKG_VERSION")))
+            .with_instructions(self.0.belt.instructions())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.0.belt.tools().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let forms = context.client_capabilities().and_then(|it| it.elicitation);
+        let can_ask = self.0.elicits && forms.is_some_and(|it| it.supports_form());
+        let in_rounds = context.protocol_version() >= Some(ProtocolVersion::V_2026_07_28);
+        let mut dialogue = self.dialogue(call, can_ask).await?;
+        loop {
+            let question = match dialogue.next().await {
+                Turn::Done(reply) => return finish(reply),
+                Turn::Asks(question) => question,
+            };
+            let Some(form) = form::of(&question.request) else { continue };
+            if in_rounds {
+                let input = (INPUT.into(), InputRequest::Elicitation(ElicitRequest::new(form)));
+                let handle = self.0.parked.put(dialogue, question).await;
+                return Ok(InputRequiredResult::new(Some([input].into()), Some(handle)).into());
+            }
+            let result =
+                context.ct.run_until_cancelled(context.peer.create_elicitation(form)).await;
+            settle(question, result.and_then(Result::ok));
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! What a dry run does inside the machine: it forces choices, stands in for values that mocks cannot
+//! give, and notes what it sees. No other run has any of this.
+
+use super::active::Deliveries;
+use super::{Site, State};
+use crate::plan::{Compiled, NodePlan};
+use flowgraph::internal::{Binding, Evaluator, Expect, Expression, Loop, Name, Segment};
+use flowgraph::{Failure, Object, Text, Value, value};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// A loop is left after so many passes.
+const PASSES: usize = 25;
+
+/// How much of some data is real. A node's data has the worst grade of all that it is made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Grade {
+    #[default]
+    Given,
+    /// Made from a schema: the keys are right, and the values are not.
+    Shaped,
+    Unknown,
+}
+
+/// What a node is made to do with its first item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Choice {
+    /// Only its test with this number holds, or none.
+    Pass(Option<usize>),
+    Reject,
+    Expire,
+    Fail,
+    /// It emits a made-up item in place of running, since the made-up input got it nowhere.
+    StandIn,
+}
+
+/// What is known of a node before any trial.
+#[derive(Default)]
+pub(crate) struct Facts {
+    pub(crate) sources: Vec<usize>,
+    /// The grade of what its call gives, if it emits that.
+    pub(crate) result: Option<Grade>,
+    pub(crate) stand_in: Value,
+}
+
+pub(crate) struct Sighting {
+    pub(crate) site: Site,
+    /// Empty for the failure of a node.
+    pub(crate) field: String,
+    pub(crate) grade: Grade,
+    /// `None` for a null.
+    pub(crate) failure: Option<Failure>,
+}
+
+#[derive(Default)]
+pub(crate) struct Steering {
+    /// By plan, each node's facts, and the nodes by id.
+    pub(crate) facts: Arc<Vec<(Vec<Facts>, HashMap<Text, usize>)>>,
+    pub(crate) choices: BTreeMap<Site, Choice>,
+    /// By plan, the grades of its starting items and of its inputs.
+    pub(crate) entries: HashMap<usize, (Grade, Grade)>,
+    pub(crate) reached: BTreeSet<Site>,
+    /// By plan and node id, each port that has had an item.
+    pub(crate) routes: BTreeSet<(usize, Text, usize)>,
+    pub(crate) sightings: Vec<Sighting>,
+    /// By node id, how its next request ends.
+    pub(crate) verdicts: HashMap<Text, Choice>,
+    pub(crate) grades: HashMap<Site, Grade>,
+    /// The choice of the unit that is starting.
+    pub(crate) current: Option<Choice>,
+    /// Whether a test has been forced against its data, which no real run would then have.
+    pub(crate) contradicted: bool,
+    /// The nodes of which a binding has given a certain null or failure.
+    pub(crate) doomed: BTreeSet<Site>,
+}
+
+fn stand_in(expect: Option<&Expect>) -> Value {
+    let Some(expect) = expect else { return "sample".into() };
+    match expect.types.first().copied() {
+        Some("boolean") => false.into(),
+        Some("array") => value!([{}]),
+        Some("object") => Object::new().into(),
+        _ if expect.url => "https://example.com/sample".into(),
+        _ => expect.sample.parse().unwrap_or_default(),
+    }
+}
+
+impl Steering {
+    fn grade(&self, site: Site) -> Grade {
+        self.grades.get(&site).copied().unwrap_or_default()
+    }
+
+    fn lower(&mut self, site: Site, grade: Grade) {
+        self.grades.insert(site, self.grade(site).max(grade));
+    }
+
+    fn input_grade(&self, (plan, node): Site) -> Grade {
+        let sources = self.facts[plan].0[node].sources.iter();
+        let entry = || self.entries.get(&plan).map_or(Grade::Unknown, |entry| entry.0);
+        sources.map(|source| self.grade((plan, *source))).max().unwrap_or_else(entry)
+    }
+
+    /// A node has got items. Gives what it emits in place of running, if anything.
+    pub(super) fn enter(&mut self, site: Site, node: &NodePlan) -> Option<Value> {
+        self.reached.insert(site);
+        let (input, facts) = (self.input_grade(site), self.facts.clone());
+        let facts = &facts[site.0].0[site.1];
+        let stands_in = self.choices.get(&site) == Some(&Choice::StandIn);
+        let result = facts.result.filter(|_| !node.fields.disabled);
+        let own = match self.choices.get(&site) {
+            Some(Choice::StandIn) => Grade::Unknown,
+            Some(Choice::Fail) => input.max(Grade::Shaped),
+            _ => result.unwrap_or(input),
+        };
+        self.lower(site, own);
+        self.entries.extend(node.child.map(|child| (child, (input, Grade::Given))));
+        stands_in.then(|| facts.stand_in.clone())
+    }
+
+    /// A unit starts. Gives the failure that it is to have, if any.
+    pub(super) fn begin(&mut self, site: Site, node: &NodePlan, pass: usize) -> Option<Failure> {
+        let overdue = node.info.is::<Loop>() && pass >= PASSES;
+        let chosen = self.choices.get(&site).copied().filter(|it| *it != Choice::StandIn);
+        chosen.iter().for_each(|_| _ = self.choices.remove(&site));
+        self.current = if overdue { Some(Choice::Pass(None)) } else { chosen };
+        if let Some(verdict @ (Choice::Reject | Choice::Expire)) = chosen {
+            self.verdicts.insert(node.id.clone(), verdict);
+        }
+        (chosen == Some(Choice::Fail)).then(|| Failure::new("forced", "a dry run made this fail"))
+    }
+
+    pub(super) fn eval(
+        &mut self,
+        (site, node): (Site, &NodePlan),
+        binding: &Binding,
+        evaluator: &mut Evaluator<'_>,
+    ) -> Result<Value, Failure> {
+        match binding {
+            // A loop whose `while` is simply true has to end too.
+            Binding::Literal(_)
+                if node.info.is::<Loop>() && self.current == Some(Choice::Pass(None)) =>
+            {
+                self.contradicted = true;
+                Ok(false.into())
+            }
+            Binding::Literal(value) => Ok(value.clone()),
+            Binding::Array(all) => {
+                all.iter().map(|it| self.eval((site, node), it, evaluator)).collect()
+            }
+            Binding::Object(all) => {
+                let members = all
+                    .iter()
+                    .map(|(key, member)| Ok((key, self.eval((site, node), member, evaluator)?)));
+                members.collect::<Result<Object, _>>().map(Value::from)
+            }
+            Binding::Expression(expression) => {
+                let result = binding.eval(evaluator);
+                let value = self.judge((site, node), expression, result, evaluator)?;
+                let is_test = expression
+                    .expect
+                    .is_some_and(|it| it.types.contains(&"boolean") && it.types.len() == 2);
+                let Some(Choice::Pass(holds)) = self.current.filter(|_| is_test) else {
+                    return Ok(value);
+                };
+                let number = expression.path.0.iter().find_map(|step| match step {
+                    Segment::Index(index) => Some(*index),
+                    Segment::Key(_) => None,
+                });
+                let forced = holds == Some(number.unwrap_or(0));
+                self.contradicted |= forced != (value == true);
+                Ok(forced.into())
+            }
+        }
+    }
+
+    /// Lets a certain null or failure stand, and stands in for any other.
+    fn judge(
+        &mut self,
+        (site, node): (Site, &NodePlan),
+        expression: &Expression,
+        result: Result<Value, Failure>,
+        evaluator: &Evaluator<'_>,
+    ) -> Result<Value, Failure> {
+        let (mut grade, mut reads_skipped) = (Grade::Given, false);
+        let (items, inputs) = self.entries.get(&site.0).copied().unwrap_or_default();
+        let reads = expression.references().map(|(_, reference)| &reference.name);
+        let dot = expression
+            .programs()
+            .any(|(_, program)| program.keys_of_dot().is_none_or(|keys| !keys.is_empty()));
+        for name in reads.chain(dot.then_some(&Name::Item)) {
+            grade = grade.max(match name {
+                Name::Item | Name::Items => self.input_grade(site),
+                Name::Trigger => items,
+                Name::Inputs => inputs,
+                Name::Run => Grade::Unknown,
+                Name::NodeItem(_) if evaluator.scope.lookup(name).is_ok_and(|it| it.is_null()) => {
+                    reads_skipped = true;
+                    Grade::Given
+                }
+                Name::NodeItem(id) | Name::NodeItems(id) => self.facts[site.0]
+                    .1
+                    .get(id)
+                    .map_or(Grade::Unknown, |at| self.grade((site.0, *at))),
+                Name::Index | Name::Pass | Name::Now => Grade::Given,
+            });
+        }
+        if self.facts[site.0].0[site.1].result.is_none() {
+            self.lower(site, grade);
+        }
+        if let Some(entry) = node.child.and_then(|child| self.entries.get_mut(&child)) {
+            entry.1 = entry.1.max(grade);
+        }
+        // That a node was skipped on this path holds whatever the data.
+        if self.contradicted && !(reads_skipped && grade == Grade::Given) {
+            grade = Grade::Unknown;
+        }
+        let unfit = |value: &Value| {
+            let expect = expression.expect.filter(|it| !it.types.contains(&value.type_name()))?;
+            Some(Failure::new(expect.code, format!("it must be {}", expect.what)))
+        };
+        let failure = match &result {
+            Ok(Value::Null) => None,
+            Err(failure) if failure.code() == "null_binding" => None,
+            Ok(value) => match unfit(value) {
+                None => return result,
+                unfit => unfit,
+            },
+            Err(failure) => Some(failure.clone()),
+        };
+        if grade != Grade::Given || failure.is_none() {
+            self.sightings.push(Sighting {
+                site,
+                field: expression.path.to_string(),
+                grade,
+                failure,
+            });
+        }
+        if grade == Grade::Given {
+            self.doomed.insert(site);
+            return result;
+        }
+        if self.facts[site.0].0[site.1].result.is_none() {
+            self.lower(site, Grade::Unknown);
+        }
+        Ok(stand_in(expression.expect))
+    }
+
+    pub(super) fn failed(&mut self, site: Site, node: &NodePlan, failure: &Failure) {
+        // The failure of a sub-flow has been noted where it began.
+        let is_echo = node.child.is_some() && self.sightings.iter().any(|it| it.field.is_empty());
+        let grade = match self.contradicted {
+            _ if self.doomed.contains(&site) => Grade::Given,
+            true => Grade::Unknown,
+            false => self.grade(site).max(self.input_grade(site)),
+        };
+        if !is_echo {
+            let (field, failure) = (String::new(), Some(failure.clone()));
+            self.sightings.push(Sighting { site, field, grade, failure });
+        }
+    }
+
+    pub(super) fn leave(&mut self, plan: usize, node: &NodePlan, ports: &Deliveries) {
+        let filled = (0..ports.len())
+            .filter(|at| ports[*at].as_ref().is_some_and(|it| !it.items.is_empty()));
+        self.routes.extend(filled.map(|port| (plan, node.id.clone(), port)));
+        let within = self.grades.iter().filter(|((own, _), _)| Some(*own) == node.child);
+        let within = node.child.and_then(|_| within.map(|(_, grade)| *grade).max());
+        if let Some((grade, at)) = within.zip(self.facts[plan].1.get(&node.id).copied()) {
+            self.lower((plan, at), grade);
+        }
+    }
+}
+
+impl State {
+    /// The failure that a dry run gives a unit that is about to start.
+    pub(super) fn steer(&mut self, flow: &Compiled, active: super::ActiveId) -> Option<Failure> {
+        let (steering, active) = (self.notes.steering.as_mut()?, &self.actives[active]);
+        let pass = active.looping.as_ref().map_or(0, |looping| looping.started);
+        steering.begin(active.site, flow.node(active.site), pass)
+    }
+}
