@@ -70,6 +70,8 @@ pub(crate) struct Steering {
     pub(crate) current: Option<Choice>,
     /// Whether a test has been forced against its data, which no real run would then have.
     pub(crate) contradicted: bool,
+    /// The words of those tests. One may be a key that such a test guards.
+    pub(crate) guarded: BTreeSet<String>,
     /// The nodes of which a binding has given a certain null or failure.
     pub(crate) doomed: BTreeSet<Site>,
 }
@@ -83,6 +85,11 @@ fn stand_in(expect: Option<&Expect>) -> Value {
         _ if expect.url => "https://example.com/sample".into(),
         _ => expect.sample.parse().unwrap_or_default(),
     }
+}
+
+fn words(expression: &Expression) -> impl Iterator<Item = &str> {
+    let all = expression.source.split(|c: char| !c.is_alphanumeric() && c != '_');
+    all.filter(|word| !["", "item", "items", "nodes", "trigger", "inputs"].contains(word))
 }
 
 impl Steering {
@@ -167,7 +174,10 @@ impl Steering {
                     Segment::Key(_) => None,
                 });
                 let forced = holds == Some(number.unwrap_or(0));
-                self.contradicted |= forced != (value == true);
+                if forced != (value == true) {
+                    self.contradicted = true;
+                    self.guarded.extend(words(expression).map(String::from));
+                }
                 Ok(forced.into())
             }
         }
@@ -210,8 +220,12 @@ impl Steering {
         if let Some(entry) = node.child.and_then(|child| self.entries.get_mut(&child)) {
             entry.1 = entry.1.max(grade);
         }
-        // That a node was skipped on this path holds whatever the data.
-        if self.contradicted && !(reads_skipped && grade == Grade::Given) {
+        // A constant, a node that was skipped and a key that a schema lacks hold on any data.
+        let holds = match grade {
+            Grade::Given => reads_skipped || !dot && expression.references().next().is_none(),
+            _ => !words(expression).any(|word| self.guarded.contains(word)),
+        };
+        if self.contradicted && !holds {
             grade = Grade::Unknown;
         }
         let unfit = |value: &Value| {

@@ -5,6 +5,7 @@ mod agents;
 mod authoring;
 mod cases;
 mod crashes;
+mod dry;
 mod durable;
 mod fixtures;
 mod forged;

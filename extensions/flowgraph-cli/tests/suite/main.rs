@@ -7,5 +7,6 @@ mod config;
 mod crashes;
 mod refusals;
 mod run;
+mod saved;
 mod stored;
 mod support;

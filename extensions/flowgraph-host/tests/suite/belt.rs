@@ -191,7 +191,7 @@ fn a_model_builds_a_draft_and_cannot_save_it() {
     in_world(async |w| {
         let calls = ["create_flow", "propose_flow"]
             .map(|tool| ToolCall::new(tool, value!({"name": "Hello", "graph": chain([])})));
-        let mocks = w.belt.tools().fold(Mocks::new(), |mocks, tool| mocks.real_tool(tool.name()));
+        let mocks = Mocks::new();
         let mocks = mocks.model("builder", ModelReply::new("").with_tool_calls(calls));
         let engine = Engine::new().with_mocks(mocks.model("builder", Reply::text("Done.")));
         let built = w.belt.build(&engine, "Say {{ hello }}", BuildOptions::new()).await.unwrap();
@@ -200,5 +200,23 @@ fn a_model_builds_a_draft_and_cannot_save_it() {
         );
         let talks = w.flows.draft_conversations(&built.draft.unwrap()).await.unwrap();
         assert_eq!(talks[0].title.as_deref(), Some("Say {{ hello }}"));
+    });
+}
+
+#[test]
+fn trials_tell_the_writes_and_send_none() {
+    in_world(async |w| {
+        let graph =
+            chain([call("look", "find", "ada"), call("post", "send", "Hi {{ item.text }}")]);
+        let dry = w.ok("dry_run_flow", value!({"graph": graph})).await;
+        assert_eq!(
+            (&dry["coverage"]["nodes"], &dry["writes"][0]["node"]),
+            (&value!([3, 3]), &value!("post"))
+        );
+        let test = w.ok("test_run_flow", value!({"graph": graph})).await;
+        assert_eq!(test["status"], "completed");
+        assert_eq!(test["mocked_writes"][0]["request"]["args"]["text"], "Hi ada");
+        assert!(w.sent().is_empty());
+        assert_eq!(w.ok("list_runs", value!({})).await["runs"], value!([]));
     });
 }
