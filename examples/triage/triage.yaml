@@ -13,6 +13,9 @@ nodes:
   - id: ticket
     kind: trigger
     config:
+      on: webhook
+      auth: github
+      connection: tickets
       schema:
         type: object
         required: [id, name, text]

@@ -5,9 +5,9 @@ use crate::plan::Plan;
 use crate::plan::excerpt::{Excerpt, Range, cut};
 use crate::{Flow, InvalidGraph, RunOptions, StartError};
 use flowgraph::capability::{
-    Approver, Artifacts, Claims, Clock, Code, FlowResolver, Http, Memory, Model, Tools,
+    Approver, Artifacts, Claims, Clock, Code, Connection, FlowResolver, Http, Memory, Model, Tools,
 };
-use flowgraph::internal::On;
+use flowgraph::trigger::On;
 use flowgraph::{
     ApprovalMode, Array, Graph, Limits, Object, Profile, Schedule, Text, Timestamp, Value,
 };
@@ -109,6 +109,14 @@ impl Engine {
         Self { rules: self.rules.with_profile(name, profile), ..self }
     }
 
+    /// Says that the host has a connection that no capability lists, such as a webhook's.
+    #[must_use]
+    pub fn with_connection(self, connection: Connection) -> Self {
+        let others = self.rules.connections().iter().filter(|own| **own != connection);
+        let all: Vec<_> = others.chain([&connection]).cloned().collect();
+        Self { rules: self.rules.with_connections(all), ..self }
+    }
+
     /// Adds a rule that a graph must pass to compile.
     #[must_use]
     pub fn with_rule(self, rule: impl Rule + 'static) -> Self {
@@ -150,6 +158,7 @@ impl Engine {
         let connections = self.capabilities.tools.iter().flat_map(Tools::connections);
         let connections =
             connections.chain(self.capabilities.http.iter().flat_map(|http| http.connections()));
+        let connections = connections.chain(self.rules.connections().iter().cloned());
         let validator =
             self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
         let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);
@@ -187,8 +196,21 @@ impl Engine {
         ))
     }
 
+    /// Checks that the engine has every capability that a run of the flow can need.
+    pub fn check(&self, flow: &Flow) -> Result<(), StartError> {
+        let pins = self.capabilities.pins();
+        self.check_unpinned(flow, |_| &pins)
+    }
+
     pub(crate) fn check_needs(&self, flow: &Flow, setup: &Setup) -> Result<(), StartError> {
-        let pins = |plan: usize| if plan == 0 { &setup.pins } else { &setup.inner_pins };
+        self.check_unpinned(flow, |plan| if plan == 0 { &setup.pins } else { &setup.inner_pins })
+    }
+
+    fn check_unpinned<'a>(
+        &self,
+        flow: &Flow,
+        pins: impl Fn(usize) -> &'a crate::options::Pins,
+    ) -> Result<(), StartError> {
         let needs = flow.0.needs.iter().filter(|(plan, node, _)| !pins(*plan).contains_key(node));
         let missing: Vec<_> =
             needs.filter_map(|(_, node, need)| self.capabilities.lack(node, need)).collect();

@@ -247,11 +247,19 @@ pub struct StoredRequest {
     pub request: Request,
     /// What the engine needs to check an answer. The store never looks inside.
     pub form: Value,
+    /// What it was settled with, if it was.
+    pub answer: Option<Value>,
 }
 
 impl StoredRequest {
     /// A request of a run.
     pub fn new(run: impl Into<Text>, request: Request, form: Value) -> Self {
-        Self { run: run.into(), request, form }
+        Self { run: run.into(), request, form, answer: None }
+    }
+
+    /// Sets [`Self::answer`].
+    #[must_use]
+    pub fn with_answer(self, answer: Option<Value>) -> Self {
+        Self { answer, ..self }
     }
 }

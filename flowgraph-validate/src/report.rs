@@ -2,7 +2,8 @@ use crate::context::Context;
 use crate::model::Model;
 use flowgraph::Diagnostic;
 use flowgraph::capability::Connection;
-use flowgraph::internal::{Contracts, Need};
+use flowgraph::internal::{Contracts, Need, Trigger};
+use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -45,6 +46,11 @@ impl RequiredConnection {
     pub fn is_connected(&self) -> bool {
         self.connected
     }
+
+    /// Whether a run cannot start for lack of it. A webhook's secret is needed only by deliveries.
+    pub fn blocks_runs(&self) -> bool {
+        !self.connected && self.connection.toolkit() != Some(WEBHOOK_TOOLKIT)
+    }
 }
 
 /// What a flow touches outside itself.
@@ -65,6 +71,7 @@ impl Footprint {
             let Some(name) = node.value["config"]["connection"].as_str() else { continue };
             let toolkit = match node.needs.first() {
                 Some(Need::Http { .. }) => Some("http"),
+                _ if node.is::<Trigger>() => Some(WEBHOOK_TOOLKIT),
                 _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
             };
             let serves = |own: &Connection| {

@@ -49,6 +49,7 @@ mod schema;
 #[allow(missing_docs)]
 mod shape;
 mod time;
+pub mod trigger;
 mod value;
 mod wording;
 

@@ -2,7 +2,7 @@
 
 use crate::error::CliError;
 use crate::files;
-use flowgraph::capability::Artifacts;
+use flowgraph::capability::{Artifacts, Connection};
 use flowgraph::{Graph, Profile, Value};
 use flowgraph_connect::config::{Config, ConfigError};
 use flowgraph_exec::mock::Mocks;
@@ -21,6 +21,9 @@ pub(crate) async fn equip(
     let with =
         |engine: Engine, (name, profile): (_, &Profile)| engine.with_profile(name, profile.clone());
     let engine = config.profiles().fold(engine, with).with_artifacts(artifacts.clone());
+    let webhook =
+        |(name, _)| Connection::new(name).with_toolkit(flowgraph::trigger::WEBHOOK_TOOLKIT);
+    let engine = config.webhooks().map(webhook).fold(engine, Engine::with_connection);
     let config = config.artifacts(std::sync::Arc::new(artifacts));
     if let Some(mocks) = mocks {
         return Ok(engine.with_mocks(mocks));
@@ -37,7 +40,7 @@ pub(crate) async fn equip(
 }
 
 /// A mocked run needs no secrets, so there a missing variable stays as it is written.
-fn read(path: &Path, mocked: bool) -> Result<Config, CliError> {
+pub(crate) fn read(path: &Path, mocked: bool) -> Result<Config, CliError> {
     if path == Path::new("-") {
         return Err(CliError::Usage("--config takes a file, and not standard input".into()));
     }
@@ -67,12 +70,11 @@ pub(crate) fn check_connections(engine: &Engine, graph: &Graph) -> Result<(), St
         return Ok(());
     }
     let report = engine.validator().validate(graph);
-    let missing =
-        report.connections().filter(|required| !required.is_connected()).map(|required| {
-            let (toolkit, name) = (required.connection().toolkit(), required.connection().name());
-            let of = toolkit.map(|toolkit| format!(" for `{toolkit}`")).unwrap_or_default();
-            format!("the connection `{name}`{of} must be set up in a --config file")
-        });
+    let missing = report.connections().filter(|required| required.blocks_runs()).map(|required| {
+        let (toolkit, name) = (required.connection().toolkit(), required.connection().name());
+        let of = toolkit.map(|toolkit| format!(" for `{toolkit}`")).unwrap_or_default();
+        format!("the connection `{name}`{of} must be set up in a --config file")
+    });
     let missing: Vec<_> = missing.collect();
     if missing.is_empty() { Ok(()) } else { Err(StartError::MissingCapabilities(missing)) }
 }

@@ -45,18 +45,6 @@ pub(crate) async fn outcome_of(mut run: Run, stored: bool, output: Output) -> Ou
     futures::join!(run, futures::future::OptionFuture::from(events)).0
 }
 
-/// Ends at Ctrl-C or SIGTERM.
-pub(crate) async fn terminated() {
-    #[cfg(unix)]
-    if let Ok(mut term) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-    {
-        return tokio::select! { _ = term.recv() => {}, Ok(()) = tokio::signal::ctrl_c() => {} };
-    }
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
-    }
-}
-
 /// The first Ctrl-C starts `stop`, and the second ends the process.
 pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send + 'static) {
     tokio::spawn(async move {

@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod driving;
 mod error;
+mod export;
 mod files;
 mod flow_file;
 mod host;
@@ -38,8 +39,7 @@ struct Cli {
     set_limit: Vec<(String, u64)>,
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> std::process::ExitCode {
+fn main() -> std::process::ExitCode {
     let (output, result) = match Cli::try_parse() {
         // clap keeps only those after the command, if there are some on each side of it.
         Ok(cli) if cli.set_limit.len() < limits::times_given() => {
@@ -49,7 +49,7 @@ async fn main() -> std::process::ExitCode {
         Ok(cli) => {
             limits::set(&cli.set_limit);
             let output = Output { json: cli.json };
-            (output, cli.command.execute(output).await)
+            (output, execute(cli.command, output))
         }
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let text = error.to_string();
@@ -65,4 +65,16 @@ async fn main() -> std::process::ExitCode {
         error.exit()
     });
     (exit as u8).into()
+}
+
+/// Only a server has work for several threads.
+fn execute(command: Command, output: Output) -> Result<output::Exit, CliError> {
+    let mut builder = match command {
+        Command::Serve(_) | Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().thread_stack_size(8 << 20).build();
+    runtime
+        .map_err(|error| CliError::Usage(format!("cannot start: {error}")))?
+        .block_on(command.execute(output))
 }

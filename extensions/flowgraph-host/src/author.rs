@@ -12,6 +12,8 @@ pub struct Author {
     pub(crate) flows: Flows,
     pub(crate) name: Text,
     pub(crate) is_person: bool,
+    /// Whether what it saves has been written by an agent.
+    pub(crate) has_agents_work: bool,
 }
 
 /// How a flow is saved.
@@ -57,7 +59,7 @@ pub struct Saved {
 
 impl Author {
     pub(crate) fn new(flows: &Flows, name: Text, is_person: bool) -> Self {
-        Self { flows: flows.clone(), name, is_person }
+        Self { flows: flows.clone(), name, is_person, has_agents_work: !is_person }
     }
 
     /// Saves a new flow. It is disabled, and requires approval if it can have side effects.
@@ -94,11 +96,15 @@ impl Author {
     ) -> Result<Saved, FlowsError> {
         let old = self.at_version(id, expected).await?;
         let validation = self.admit(id, &graph, &options).await?;
-        let (standing, mut update) = (Standing::of(&old), FlowUpdate::default());
+        let (mut standing, mut update) = (Standing::of(&old), FlowUpdate::default());
         if self.is_person && validation.has_side_effects() && standing.waiver.is_none() {
             update.require_approval = Some(true);
-        } else if !self.is_person && makes_automatic(&old.graph, &graph) {
+        }
+        if self.has_agents_work && makes_automatic(&old.graph, &graph) {
             update.enabled = Some(false);
+        }
+        if makes_automatic(&old.graph, &graph) {
+            standing.armed = Some(self.flows.now());
         }
         update.metadata = (graph != old.graph).then(|| self.marked(standing));
         update.name = options.name.as_ref().map(names::check_name).transpose()?;
@@ -139,7 +145,7 @@ impl Author {
     }
 
     fn marked(&self, standing: Standing) -> Value {
-        let own = (!self.is_person).then(|| names::random(12).into());
+        let own = self.has_agents_work.then(|| names::random(12).into());
         Standing { agent_save: own.or(standing.agent_save), ..standing }.to_value()
     }
 }

@@ -151,13 +151,13 @@ impl Flows {
                 });
                 ("resume a run of", subject)
             }
-            Action::Fork { of, family } => {
+            Action::Fork { of, onto, family } => {
                 let (reused, new): (Vec<_>, Vec<_>) = (self.fork(of, family).await?.preview())
                     .into_iter()
                     .filter(|step| !matches!(step, Forecast::Undecided { .. }))
                     .partition(|step| matches!(step, Forecast::Reuse { .. }));
                 let subject = value!({
-                    "run_id": of, "reused": reused.len(), "first": new,
+                    "run_id": of, "onto": if onto == "draft:" { "a graph that is not saved" } else { onto.as_str() }, "reused": reused.len(), "first": new,
                     "calls": reach(family), "asks_before_writes": !family.waived,
                 });
                 ("fork a run of", subject)
@@ -204,10 +204,16 @@ impl Flows {
             return Err(AnswerError::Invalid(form.into()).into());
         };
         // If the run cannot start, the confirmation stays open. Whoever deletes it has answered.
-        let ready = if approved { Some(self.prepare(&kept.data.order).await?) } else { None };
+        let ready = if approved {
+            Some((self.slot()?, self.prepare(&kept.data.order).await?))
+        } else {
+            None
+        };
         if !self.store.delete_entry(&key(run), kept.version).await? {
             return Err(AnswerError::NotOpen(request.into()).into());
         }
-        Ok(ready.map(|run| self.launch(run)))
+        let Some((_slot, mut run)) = ready else { return Ok(None) };
+        run.stored().await?;
+        Ok(Some(self.launch(run)))
     }
 }

@@ -8,6 +8,22 @@ use flowgraph_store::{Draft, DraftUpdate, Origin, StoreError};
 /// How often a write is tried again on what another has just written.
 pub(crate) const RACES: usize = 8;
 
+/// The entry that tells that an agent has edited a draft. It is written before the edit.
+pub(crate) fn agent_mark(draft: &str) -> String {
+    format!("agent-draft/{draft}")
+}
+
+impl crate::Flows {
+    pub(crate) async fn remove_draft(
+        &self,
+        id: &str,
+        expected: Option<u64>,
+    ) -> Result<(), FlowsError> {
+        self.drafts.delete_draft(id, expected).await?;
+        Ok(self.store.delete_entry(&agent_mark(id), 1).await.map(drop)?)
+    }
+}
+
 /// How a draft is edited.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -90,6 +106,9 @@ impl Author {
         }
         let diff = diff(&draft.graph, &graph);
         let family = self.flows.family(draft.flow.as_deref(), &graph).await?;
+        if !self.is_person {
+            self.flows.put(&agent_mark(&draft.id), 0, &true).await?;
+        }
         let draft = if let Source::Draft(id) = source {
             let update = DraftUpdate::default().with_name(draft.name).with_graph(graph);
             let expected = options.expected.unwrap_or(draft.version);

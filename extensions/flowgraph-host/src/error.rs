@@ -52,6 +52,15 @@ pub enum FlowsError {
     /// A limit on work under way is reached; the text says which.
     #[error("{0}")]
     Busy(String),
+    /// A delivery's token or signature is missing, wrong or too old.
+    #[error("the delivery does not have the token or signature that the trigger's `auth` asks for")]
+    Unauthorized,
+    /// A delivery's body is neither JSON nor a form.
+    #[error("the body must be JSON or a URL-encoded form")]
+    UnsupportedBody,
+    /// An enabled flow cannot start on this host. The log says why, since its caller is a stranger.
+    #[error("the flow cannot start on this host; its operator finds the reason in the log")]
+    Unavailable,
     /// A real read or a model failed.
     #[error("the call failed with {0}")]
     Call(Failure),
@@ -93,6 +102,9 @@ impl FlowsError {
             Self::MissingConnections(_) => "missing_connection",
             Self::InUse(_) => "in_use",
             Self::Busy(_) => "busy",
+            Self::Unauthorized => "unauthorized",
+            Self::UnsupportedBody => "unsupported_body",
+            Self::Unavailable => "unavailable",
             Self::Call(_) => "call_failed",
             Self::Interrupted => "interrupted",
             Self::Start(error) => error.code(),
@@ -111,7 +123,10 @@ impl FlowsError {
 
     /// Whether the fault is in what was asked, and not in the host.
     pub fn is_client_error(&self) -> bool {
-        !matches!(self.code(), "store_failed" | "damaged_journal" | "newer_format" | "interrupted")
+        !matches!(
+            self.code(),
+            "store_failed" | "damaged_journal" | "newer_format" | "interrupted" | "unavailable"
+        )
     }
 
     /// `{code, message}`, with the `findings`, `conflicts`, `connections`, present `version` or

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// It is read once, so that what is checked, shown to a person and run is the same.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Family {
     pub(crate) graph: Graph,
     pub(crate) sub_flows: BTreeMap<String, Graph>,

@@ -1,7 +1,10 @@
 //! The service, and what anyone may read of it.
 
 use crate::running::{Running, Spawner};
+use crate::triggers::Served;
 use crate::{Author, FlowsError, Person};
+use flowgraph::capability::Connection;
+use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use flowgraph::{Text, Value};
 use flowgraph_exec::{Engine, History};
 use flowgraph_store::{
@@ -9,6 +12,7 @@ use flowgraph_store::{
     RunStore, RunSummary,
 };
 use futures::future::BoxFuture;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// All that the service keeps. Each type that has the four traits has this one.
@@ -28,14 +32,27 @@ pub struct Flows {
     pub(crate) spawner: Option<Spawner>,
     pub(crate) metadata: Value,
     pub(crate) running: Arc<Running>,
+    pub(crate) max_runs: usize,
+    pub(crate) secrets: Arc<HashMap<Text, Text>>,
+    pub(crate) served: Arc<Served>,
 }
 
 impl Flows {
     /// A service that runs flows on `engine`. The engine's runs and sub-flows are those of `store`.
     pub fn new(engine: Engine, store: impl Store + Clone + 'static) -> Self {
         let (engine, store) = (engine.with_store(store.clone()), Arc::new(store));
-        let (spawner, metadata, running) = Default::default();
-        Self { engine, drafts: store.clone(), store, spawner, metadata, running }
+        let (spawner, metadata, running, secrets, served) = Default::default();
+        Self {
+            engine,
+            drafts: store.clone(),
+            store,
+            spawner,
+            metadata,
+            running,
+            max_runs: 1000,
+            secrets,
+            served,
+        }
     }
 
     /// Keeps the drafts elsewhere, such as in files.
@@ -58,6 +75,25 @@ impl Flows {
     #[must_use]
     pub fn with_metadata(self, metadata: impl Into<Value>) -> Self {
         Self { metadata: metadata.into(), ..self }
+    }
+
+    /// Refuses to start a run while this process drives so many. The default is 1,000.
+    #[must_use]
+    pub fn with_max_runs(self, runs: usize) -> Self {
+        Self { max_runs: runs.max(1), ..self }
+    }
+
+    /// Sets up the connection that a webhook trigger with `auth` names.
+    #[must_use]
+    pub fn with_webhook_secret(mut self, connection: &str, secret: &str) -> Self {
+        Arc::make_mut(&mut self.secrets).insert(connection.into(), secret.into());
+        let connection = Connection::new(connection).with_toolkit(WEBHOOK_TOOLKIT);
+        Self { engine: self.engine.with_connection(connection), ..self }
+    }
+
+    /// The time on the engine's clock.
+    pub fn now(&self) -> flowgraph::Timestamp {
+        self.engine.now()
     }
 
     /// Acts as an agent. Histories name it `agent:NAME`.

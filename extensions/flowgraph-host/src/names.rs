@@ -1,7 +1,8 @@
 //! Ids, and the names that people read.
 
 use crate::FlowsError;
-use flowgraph::{Graph, Text};
+use flowgraph::{Graph, Text, Value};
+use sha2::{Digest, Sha256};
 use std::hash::{BuildHasher, RandomState};
 
 const LONGEST_ID: usize = 100;
@@ -12,6 +13,11 @@ pub(crate) fn random(length: usize) -> String {
     const SIGNS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
     let keys = RandomState::new();
     (0..length).map(|at| char::from(SIGNS[(keys.hash_one(at) % 32) as usize])).collect()
+}
+
+/// 128 bits of the SHA-256 of a value, which is the same in every process and release.
+pub(crate) fn digest(value: &Value) -> String {
+    hex::encode(&Sha256::digest(value.to_string())[..16])
 }
 
 /// The random end keeps a new flow from taking over the memory and the URL of a deleted one.

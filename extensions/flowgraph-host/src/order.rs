@@ -62,7 +62,7 @@ pub(crate) struct Order {
 pub(crate) enum Action {
     Run { family: Family, start: StartOptions },
     Resume,
-    Fork { of: Text, family: Family },
+    Fork { of: Text, onto: Text, family: Family },
 }
 
 impl Flows {
@@ -94,7 +94,8 @@ impl Flows {
         let (old, mut family) = (self.run(run).await?, self.load(source).await?);
         // A waiver is for a flow's own runs, and not for the input and memory of another.
         family.waived &= *source == Source::Flow(old.flow.clone());
-        let (action, metadata) = (Action::Fork { of: old.id, family }, self.metadata.clone());
+        let (action, metadata) =
+            (Action::Fork { of: old.id, onto: source.flow_id(), family }, self.metadata.clone());
         Ok(Order { run: self.new_run_id(), flow: old.flow, metadata, action })
     }
 
@@ -108,7 +109,7 @@ impl Flows {
                 self.engine.run(&self.compile(family)?, options)?
             }
             Action::Resume => self.engine.resume(&order.run, ResumeOptions::new()).await?,
-            Action::Fork { of, family } => {
+            Action::Fork { of, family, .. } => {
                 let fork = self.fork(of, family).await?;
                 fork.run_id(&order.run).metadata(&order.metadata).start(ResumeOptions::new())
             }
@@ -121,7 +122,9 @@ impl Flows {
     }
 
     pub(crate) async fn carry_out(&self, order: Order) -> Result<Launched, FlowsError> {
-        Ok(self.launch(self.prepare(&order).await?))
+        let (_slot, mut run) = (self.slot()?, self.prepare(&order).await?);
+        run.stored().await?;
+        Ok(self.launch(run))
     }
 }
 

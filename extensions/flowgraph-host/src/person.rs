@@ -4,6 +4,7 @@ use crate::family::named_flows;
 use crate::policy::Standing;
 use crate::{Author, FlowsError, Launched, SaveOptions, Saved, Source, StartOptions};
 use flowgraph::capability::Answer;
+use flowgraph_exec::MessageError;
 use flowgraph_store::{Flow, FlowUpdate};
 
 /// A person, who may do all that an [`Author`] may, and turn flows loose.
@@ -23,7 +24,10 @@ impl std::ops::Deref for Person {
 impl Person {
     /// Lets the flow's triggers start runs.
     pub async fn enable(&self, id: &str, expected: u64) -> Result<Flow, FlowsError> {
-        self.set(id, expected, FlowUpdate::default().with_enabled(true)).await
+        let (flow, mut update) = (self.at_version(id, expected).await?, FlowUpdate::default());
+        let armed = Standing { armed: Some(self.flows.now()), ..Standing::of(&flow) };
+        update.metadata = (!flow.enabled).then(|| armed.to_value());
+        self.set(id, expected, update.with_enabled(true)).await
     }
 
     /// Keeps the flow's triggers from starting runs. Those under way go on.
@@ -81,7 +85,7 @@ impl Person {
 
     /// Deletes a draft. With no version expected, it deletes a damaged one too.
     pub async fn delete_draft(&self, id: &str, expected: Option<u64>) -> Result<(), FlowsError> {
-        Ok(self.flows.drafts.delete_draft(id, expected).await?)
+        self.flows.remove_draft(id, expected).await
     }
 
     /// Starts a run, also of a flow that is disabled. A draft or a bare graph has the approval floor.
@@ -101,6 +105,20 @@ impl Person {
     /// Repeats a run on another graph, and reuses the calls that are unchanged.
     pub async fn fork(&self, run: &str, source: &Source) -> Result<Launched, FlowsError> {
         self.flows.carry_out(self.flows.order_fork(run, source).await?).await
+    }
+
+    /// Writes to an agent of a run, and goes on with the run unless it has failed.
+    pub async fn message(
+        &self,
+        run: &str,
+        agent: &str,
+        text: &str,
+    ) -> Result<Option<Launched>, FlowsError> {
+        self.flows.engine.message(run, agent, text).await.map_err(|error| match error {
+            MessageError::Stored(error) => error.into(),
+            other => FlowsError::Invalid(other.to_string()),
+        })?;
+        self.flows.wake(run).await
     }
 
     /// Answers one of the [open requests](crate::Flows::requests), and goes on with its run. It

@@ -5,7 +5,7 @@
 //! in the flow and its sub-flows, and does not cover a later one.
 
 use crate::{Flows, FlowsError};
-use flowgraph::{Graph, Object, Text, Value, value};
+use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
 use flowgraph_store::Flow;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -18,6 +18,8 @@ pub(crate) struct Standing {
     /// A mark that is new with each save by an agent.
     pub(crate) agent_save: Option<Text>,
     pub(crate) waiver: Option<BTreeMap<Text, Text>>,
+    /// When it was last enabled or got other triggers. No earlier time of a schedule is due.
+    pub(crate) armed: Option<Timestamp>,
 }
 
 impl Standing {
@@ -27,11 +29,11 @@ impl Standing {
             .then(|| flow.metadata.to_serde().ok())
             .flatten();
         let mark = || format!("version {}", flow.version).into();
-        read.unwrap_or_else(|| Self { agent_save: Some(mark()), waiver: None })
+        read.unwrap_or_else(|| Self { agent_save: Some(mark()), ..Self::default() })
     }
 
     pub(crate) fn to_value(&self) -> Value {
-        value!({"format": FORMAT, "agent_save": self.agent_save, "waiver": self.waiver})
+        value!({"format": FORMAT, "agent_save": self.agent_save, "waiver": self.waiver, "armed": self.armed})
     }
 
     pub(crate) fn covers(&self, saves: &BTreeMap<Text, Text>) -> bool {

@@ -1,6 +1,6 @@
 //! From a draft to a saved flow.
 
-use crate::drafts::RACES;
+use crate::drafts::{RACES, agent_mark};
 use crate::{Author, Flows, FlowsError, SaveOptions, Saved, Validation};
 use flowgraph::{Graph, Text, object};
 use flowgraph_ops::{Conflict, Diff, diff, merge};
@@ -55,6 +55,8 @@ pub struct DraftReview {
     pub diff: Diff,
     /// What clashes with edits of the flow since the draft began.
     pub conflicts: Vec<Conflict>,
+    /// Whether it can be merged: nothing clashes, and the version that it began with is still kept.
+    pub merges: bool,
     /// What a strict save would find in that graph.
     pub validation: Validation,
 }
@@ -77,13 +79,15 @@ impl Flows {
             Some(flow) => self.merge(&draft, flow).await?,
             None => None,
         };
+        let merges = flow.is_none() && draft.flow.is_none()
+            || merged.as_ref().is_some_and(|it| it.conflicts.is_empty());
         let (graph, conflicts) =
             merged.map_or_else(|| (draft.graph.clone(), Vec::new()), |it| (it.graph, it.conflicts));
         let none = flowgraph::Array::new;
         let nothing = Graph::from(object! {"nodes" => none(), "edges" => none()});
         let diff = diff(flow.as_ref().map_or(&nothing, |flow| &flow.graph), &graph);
         let validation = self.check(&self.family(draft.flow.as_deref(), &graph).await?, true);
-        Ok(DraftReview { draft, flow, diff, conflicts, validation })
+        Ok(DraftReview { draft, flow, diff, conflicts, merges, validation })
     }
 
     /// `None` if the version that the draft began with is no longer kept.
@@ -101,21 +105,25 @@ impl Flows {
 impl Author {
     /// Saves a draft and removes it: as a new flow, or as the next version of the flow that it
     /// edits. If that has moved on, the two are merged, or the error is [`FlowsError::Conflicts`].
+    /// A draft that an agent has edited counts as that agent's [save](Self::update), whoever promotes it.
     pub async fn promote(&self, draft: &str, options: PromoteOptions) -> Result<Saved, FlowsError> {
         let draft = self.flows.draft(draft).await?;
         if options.draft_version.is_some_and(|seen| seen != draft.version) {
             return Err(StoreError::DraftConflict(draft.into()).into());
         }
+        let has_agents_work =
+            self.has_agents_work || self.flows.store.entry(&agent_mark(&draft.id)).await?.is_some();
+        let author = Self { has_agents_work, ..self.clone() };
         let saved = match draft.flow.as_ref().filter(|_| !options.as_new_flow) {
-            Some(flow) => self.save_into(flow, &draft, &options).await?,
+            Some(flow) => author.save_into(flow, &draft, &options).await?,
             None => {
                 let name = options.save.name.clone().unwrap_or_else(|| draft.name.clone());
-                self.create(draft.graph.clone(), options.save.name(name)).await?
+                author.create(draft.graph.clone(), options.save.name(name)).await?
             }
         };
         // The flow is saved whatever comes of these, and a draft that was edited meanwhile stays.
         drop(self.flows.carry_conversations(&draft.id, &saved.flow.id).await);
-        drop(self.flows.drafts.delete_draft(&draft.id, Some(draft.version)).await);
+        drop(self.flows.remove_draft(&draft.id, Some(draft.version)).await);
         Ok(saved)
     }
 

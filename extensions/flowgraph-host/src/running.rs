@@ -7,7 +7,7 @@ use flowgraph_store::StoreError;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::{BoxFuture, Shared, join_all};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
@@ -56,6 +56,28 @@ struct Table {
     runs: HashMap<Text, Live>,
     launches: u64,
     suspended: bool,
+    /// Runs that have been admitted and are not launched yet.
+    starting: usize,
+    activity: Activity,
+}
+
+/// What this process has driven since it started.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Activity {
+    /// The runs that it drives now.
+    pub in_flight: usize,
+    /// How often a run has come to each status.
+    pub outcomes: BTreeMap<&'static str, u64>,
+}
+
+/// A place among the runs in flight.
+pub(crate) struct Slot(Arc<Running>);
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.lock().starting -= 1;
+    }
 }
 
 #[derive(Clone)]
@@ -110,9 +132,34 @@ impl Running {
 }
 
 impl Flows {
+    /// What this process drives and has driven.
+    pub fn activity(&self) -> Activity {
+        let table = self.running.lock();
+        Activity { in_flight: table.runs.len(), ..table.activity.clone() }
+    }
+
+    pub(crate) fn is_suspended(&self) -> bool {
+        self.running.lock().suspended
+    }
+
+    pub(crate) fn slot(&self) -> Result<Slot, FlowsError> {
+        let mut table = self.running.lock();
+        if table.runs.len() + table.starting >= self.max_runs {
+            return Err(FlowsError::Busy(format!(
+                "{} runs are in flight; try again shortly",
+                self.max_runs
+            )));
+        }
+        table.starting += 1;
+        Ok(Slot(self.running.clone()))
+    }
+
     pub(crate) fn launch(&self, run: Run) -> Launched {
         let (handle, seat) = (run.handle(), self.running.seat(run.handle()));
-        let driven = run.inspect(move |_| drop(seat));
+        let driven = run.inspect(move |outcome| {
+            *seat.running.lock().activity.outcomes.entry(outcome.status().as_str()).or_default() +=
+                1;
+        });
         let Some(spawn) = &self.spawner else {
             return Launched { handle, outcome: driven.map(Ok).boxed() };
         };
@@ -122,8 +169,9 @@ impl Flows {
         Launched { handle, outcome: outcome.boxed() }
     }
 
-    /// Goes on with a run that has not ended, unless it is being driven.
+    /// Goes on with a run that has not ended, unless it is being driven or too many are.
     pub(crate) async fn wake(&self, id: &str) -> Result<Option<Launched>, FlowsError> {
+        let Ok(_slot) = self.slot() else { return Ok(None) };
         for _ in 0..PATIENCE.0 {
             match self.engine.resume(id, ResumeOptions::new().unattended(true)).await {
                 Err(StoredRunError::Store(StoreError::Leased)) => {

@@ -10,6 +10,17 @@ use std::time::Duration;
 const ITEMS: u64 = 100_000;
 const TEST_TIME: Duration = Duration::from_secs(45);
 
+/// Works on a thread of its own, so that the host's executor stays free.
+async fn apart<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, FlowsError> {
+    let (sender, receiver) = futures::channel::oneshot::channel();
+    let thread =
+        std::thread::Builder::new().stack_size(8 << 20).spawn(|| drop(sender.send(work())));
+    thread.map_err(|_| FlowsError::Busy("no thread is free for a dry run; try again".into()))?;
+    receiver.await.map_err(|_| FlowsError::Interrupted)
+}
+
 impl Flows {
     /// A [dry run](Engine::dry_run). It calls nothing, so it needs no connection.
     pub async fn dry_run(
@@ -18,7 +29,7 @@ impl Flows {
         start: StartOptions,
     ) -> Result<DryRun, FlowsError> {
         let (engine, flow) = self.for_trial(source, false).await?;
-        Ok(engine.dry_run(&flow, start.into())?)
+        Ok(apart(move || engine.dry_run(&flow, start.into())).await??)
     }
 
     /// A [test run](Engine::test_run): real reads, and no write. It is cancelled after 45 seconds.

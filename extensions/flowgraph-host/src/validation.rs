@@ -82,7 +82,7 @@ impl Flows {
 
     pub(crate) fn check_runnable(&self, family: &Family) -> Result<(), FlowsError> {
         let required = self.check(family, true).passed()?.connections;
-        let missing = required.iter().filter(|it| !it.is_connected() && !self.engine.is_mocked());
+        let missing = required.iter().filter(|it| it.blocks_runs() && !self.engine.is_mocked());
         let missing: Vec<_> = missing.map(|it| it.connection().clone()).collect();
         if missing.is_empty() { Ok(()) } else { Err(FlowsError::MissingConnections(missing)) }
     }

@@ -1,14 +1,36 @@
-//! Serves the [Flows service](flowgraph_host::Flows) and its [tool belt](flowgraph_host::Belt).
+//! Serves the [Flows service](flowgraph_host::Flows): webhooks, schedules, an HTTP API and Slack
+//! approvals with [`Server`], and the [tool belt](flowgraph_host::Belt) with [`McpServer`].
 //!
-//! ```no_run
-//! use flowgraph_host::{Belt, Flows, Level};
-//! use flowgraph_server::McpServer;
+//! ```
+//! use flowgraph_exec::Engine;
+//! use flowgraph_host::{DeployOptions, Flows};
+//! use flowgraph_server::{Access, Server};
+//! use flowgraph_store::MemoryStore;
 //!
-//! async fn serve(flows: &Flows) -> Result<(), flowgraph_server::McpError> {
-//!     McpServer::new(Belt::new(flows, "builder", Level::Write)).serve_stdio().await
-//! }
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let server = Server::new(Flows::new(Engine::new(), MemoryStore::new()))
+//!     .with_token("a long random text", Access::person("ada"));
+//! let graph = "nodes: [{id: hook, kind: trigger, config: {on: webhook}}]".parse()?;
+//! server.flows().person("ada").deploy("hello", graph, DeployOptions::new()).await?;
+//!
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+//! // A real host gives `flowgraph_server::terminated()` here.
+//! server.serve(listener, std::future::ready(())).await?;
+//! # Ok(())
+//! # }
 //! ```
 
+mod access;
+mod api;
+mod hooks;
 mod mcp;
+mod metrics;
+mod reply;
+mod server;
+mod slack;
 
+pub use access::{Access, random_token};
 pub use mcp::{McpError, McpServer};
+pub use server::{Server, terminated};
+pub use slack::SlackApprovals;

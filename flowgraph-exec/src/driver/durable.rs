@@ -158,6 +158,22 @@ impl Driver {
         self.handle.0.take_store_error().map_or(Ok(()), Err)
     }
 
+    /// Commits the first record, before the machine has done anything.
+    pub(super) fn poll_stored(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(), StoreError>> {
+        if self.durable.as_ref().is_some_and(|it| it.ledger.committed() == 0 && it.trip.is_none()) {
+            self.commit(RunStatus::Running);
+        }
+        if let Err(error) = self.pump(context) {
+            self.abandon(&error);
+            return Poll::Ready(Err(error));
+        }
+        let travels = self.durable.as_ref().is_some_and(|it| it.is_travelling());
+        if travels { Poll::Pending } else { Poll::Ready(Ok(())) }
+    }
+
     /// Messages come first, so that a retry that was asked for after one has it.
     pub(super) fn take_in(&mut self, inbox: Inbox) {
         messages(&inbox.letters).for_each(|message| self.handle.0.deliver_message(message));

@@ -63,6 +63,12 @@ impl Run {
         self.0.handle.0.subscribe()
     }
 
+    /// Waits until the store has the run, and does none of its work. After that a crash cannot lose
+    /// it. If its id is taken, the error is `Leased` or `Sequence`.
+    pub async fn stored(&mut self) -> Result<(), flowgraph_store::StoreError> {
+        std::future::poll_fn(|context| self.0.poll_stored(context)).await
+    }
+
     /// Drives the run until it has ended or can only wait. After an answer it can be awaited again,
     /// and dropping this future loses nothing.
     pub async fn outcome(&mut self) -> Outcome {

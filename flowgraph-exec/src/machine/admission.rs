@@ -2,7 +2,8 @@
 
 use super::unit::check_value;
 use crate::plan::Plan;
-use flowgraph::internal::{On, Trigger, listing};
+use flowgraph::internal::{Trigger, listing};
+use flowgraph::trigger::On;
 use flowgraph::{Array, Failure, Limits, Object};
 
 /// Checks what a graph is started with, and gives its inputs with their defaults.

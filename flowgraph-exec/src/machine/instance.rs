@@ -11,7 +11,8 @@ use super::team::{Briefing, context_of};
 use super::{End, FrameId, InstanceId, JobId, OpId, State, Task};
 use crate::plan::{Compiled, NodePlan, Plan, ROOT};
 use crate::{Budget, RunError, Spending, Status};
-use flowgraph::internal::{Ending, On};
+use flowgraph::internal::Ending;
+use flowgraph::trigger::On;
 use flowgraph::{ApprovalMode, Array, Failure, Object, Text, Value, object};
 
 pub(super) struct Instance {

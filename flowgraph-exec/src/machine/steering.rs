@@ -72,6 +72,12 @@ pub(crate) struct Steering {
     pub(crate) contradicted: bool,
     /// The words of those tests. One may be a key that such a test guards.
     pub(crate) guarded: BTreeSet<String>,
+    /// By word, the first test that had it.
+    pub(crate) tested: HashMap<String, Site>,
+    /// Whether two tests share a word, so that their outcomes may depend on each other.
+    pub(crate) correlated: bool,
+    /// Tells that the dry run has used up its time.
+    pub(crate) is_overdue: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     /// The nodes of which a binding has given a certain null or failure.
     pub(crate) doomed: BTreeSet<Site>,
 }
@@ -127,6 +133,17 @@ impl Steering {
     /// A unit starts. Gives the failure that it is to have, if any.
     pub(super) fn begin(&mut self, site: Site, node: &NodePlan, pass: usize) -> Option<Failure> {
         let overdue = node.info.is::<Loop>() && pass >= PASSES;
+        if overdue && node.kind.get::<Loop>().is_some_and(|it| it.on_limit.as_str() == "fail") {
+            let failure =
+                Failure::new("loop_limit", format!("it had not ended after {PASSES} passes"));
+            let field = "config.while".into();
+            self.sightings.push(Sighting {
+                site,
+                field,
+                grade: Grade::Unknown,
+                failure: Some(failure),
+            });
+        }
         let chosen = self.choices.get(&site).copied().filter(|it| *it != Choice::StandIn);
         chosen.iter().for_each(|_| _ = self.choices.remove(&site));
         self.current = if overdue { Some(Choice::Pass(None)) } else { chosen };
@@ -160,12 +177,18 @@ impl Steering {
                     .map(|(key, member)| Ok((key, self.eval((site, node), member, evaluator)?)));
                 members.collect::<Result<Object, _>>().map(Value::from)
             }
+            Binding::Expression(_) if self.is_overdue.as_ref().is_some_and(|it| it()) => {
+                Err(Failure::new("stopped", "the dry run has used up its time"))
+            }
             Binding::Expression(expression) => {
                 let result = binding.eval(evaluator);
                 let value = self.judge((site, node), expression, result, evaluator)?;
                 let is_test = expression
                     .expect
                     .is_some_and(|it| it.types.contains(&"boolean") && it.types.len() == 2);
+                for word in words(expression).filter(|_| is_test) {
+                    self.correlated |= *self.tested.entry(word.into()).or_insert(site) != site;
+                }
                 let Some(Choice::Pass(holds)) = self.current.filter(|_| is_test) else {
                     return Ok(value);
                 };
@@ -222,10 +245,13 @@ impl Steering {
         }
         // A constant, a node that was skipped and a key that a schema lacks hold on any data.
         let holds = match grade {
-            Grade::Given => reads_skipped || !dot && expression.references().next().is_none(),
+            Grade::Given if reads_skipped => !self.correlated,
+            Grade::Given => !dot && expression.references().next().is_none(),
             _ => !words(expression).any(|word| self.guarded.contains(word)),
         };
-        if self.contradicted && !holds {
+        // A schema does not tell how long an array is, or which key a value picks.
+        if self.contradicted && !holds || grade == Grade::Shaped && expression.source.contains('[')
+        {
             grade = Grade::Unknown;
         }
         let unfit = |value: &Value| {

@@ -4,7 +4,7 @@ use super::StoredRunError;
 use crate::driver::LEASE;
 use crate::engine::{new_run_id, setup};
 use crate::journal::{Issued, Memo, Replay, Seen, Start};
-use crate::machine::{Command, Input, Machine, Origin, Setup};
+use crate::machine::{Command, Input, Machine, Open, Origin, Setup};
 use crate::{Engine, Flow, ResumeOptions, Run, RunOptions, Status};
 use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value};
 use serde::Serialize;
@@ -102,6 +102,8 @@ struct Entries {
     all: Vec<Option<Object>>,
     /// By address: the entry of an attempt that is in doubt.
     doubts: HashMap<Text, usize>,
+    /// By address: the approval of a call, and its place. A call that has failed has used it up.
+    approvals: HashMap<Text, (usize, Object)>,
 }
 
 impl Entries {
@@ -116,7 +118,16 @@ impl Entries {
         {
             entry.insert("value", result);
         }
-        let Some(entry) = Memo::entry(issued, input, at) else { return };
+        let entry = Memo::entry(issued, input, at);
+        if let (Some((place, approval)), Some(_)) = (self.approvals.get(id), input) {
+            self.all[*place] = entry.as_ref().map(|_| approval.clone());
+        }
+        let Some(entry) = entry else { return };
+        if let (Command::Ask(_, Open { call: Some(_), .. }), Some((address, _))) =
+            (&issued.command, id.split_once('~'))
+        {
+            self.approvals.insert(address.into(), (self.all.len(), entry.clone()));
+        }
         self.doubts.remove(id).into_iter().for_each(|doubt| self.all[doubt] = None);
         self.doubts.extend(entry.contains_key("doubtful").then(|| (id.into(), self.all.len())));
         self.all.push(Some(entry.with("claim", issued.command.claim().is_some())));

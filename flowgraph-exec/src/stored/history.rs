@@ -22,6 +22,8 @@ pub struct History {
     #[serde(serialize_with = "as_text")]
     started: Timestamp,
     steps: Vec<Step>,
+    #[serde(skip)]
+    events: Vec<Event>,
 }
 
 fn as_text<S: serde::Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
@@ -134,6 +136,11 @@ impl History {
         self.started
     }
 
+    /// What its nodes did and what it asked, in order. As the run goes on, the list only grows.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
     /// Each node of each pass and sub-flow, in starting order.
     pub fn steps(&self) -> &[Step] {
         &self.steps
@@ -202,7 +209,13 @@ impl Engine {
         let (trace, mut recorder, mut steps) =
             (tracer(&records), Recorder::default(), Steps::default());
         let started = Timestamp::from_micros(records[0]["at"].as_i64().unwrap_or_default());
+        let mut events = Vec::new();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
+            events.extend(match &seen {
+                Seen::Command(Command::Notify(event)) => Some(event.clone()),
+                Seen::Command(command) => command.waiting().map(Event::Waiting),
+                _ => None,
+            });
             if let Some(event) = trace(machine, &seen) {
                 recorder.observe(&event);
                 steps.observe(&event, millis(machine.now().since(started)));
@@ -248,6 +261,7 @@ impl Engine {
             graph: replay.machine.flow().graph().clone(),
             started,
             steps: steps.all,
+            events,
         })
     }
 }

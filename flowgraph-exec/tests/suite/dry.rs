@@ -175,3 +175,43 @@ fn a_run_that_began_with_mocks_never_goes_on_for_real() {
     });
     assert_eq!(writes.load(Ordering::Relaxed), 0);
 }
+
+#[test]
+fn what_only_the_made_up_data_or_the_forcing_brings_about_is_no_fault() {
+    let test = |id| format!("{{id: {id}, kind: condition, config: {{test: =trigger.vip}}}}");
+    let nodes = format!(
+        "{}, {}, {USER}, {}",
+        test("a"),
+        test("b"),
+        send("mail", "Hi {{ nodes.user.item.email }}")
+    );
+    let report = dry(&nodes, "start a, a.true user b, a.false b, b.true mail");
+    assert_eq!((&report.faults, &report.null_bindings), (&vec![], &vec![]));
+    let report =
+        dry(&format!("{USER}, {}", send("mail", r#"={"A": 1}[item.email]"#)), "start user mail");
+    assert_eq!((report.null_bindings.len(), report.unverifiable.len()), (0, 1));
+}
+
+#[test]
+fn a_loop_that_does_not_end_is_named() {
+    let report =
+        dry(&format!("{{id: again, kind: loop}}, {USER}"), "start again, again.body user again");
+    assert!(
+        lines(&report.unverifiable)[0].starts_with("again.config.while: loop_limit"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_get_that_overrides_its_method_is_a_write() {
+    for part in [
+        "headers: {X-HTTP-Method-Override: DELETE}",
+        "query: {_method: DELETE}",
+        r#"headers: '={"x-http-method": "PUT"}'"#,
+    ] {
+        let get = format!(
+            "{{id: get, kind: http_request, config: {{method: GET, url: 'https://a.example', {part}}}}}"
+        );
+        assert_eq!(writers(&dry(&get, "start get")), ["get"]);
+    }
+}

@@ -148,3 +148,21 @@ fn behind_a_changed_call_a_write_that_reads_the_time_and_was_settled_by_a_person
         (&[value!("paid")][..], "look2")
     );
 }
+
+#[test]
+fn a_write_that_has_failed_has_used_its_approval_up() {
+    use flowgraph::capability::Answer;
+    use flowgraph_exec::mock::Mocks;
+    let mocks = Mocks::try_from(&crate::support::yaml("tools: {send: [{error: down}]}")).unwrap();
+    let engine = Engine::new().with_mocks(mocks).with_store(flowgraph_store::MemoryStore::new());
+    let post = "{id: post, kind: tool_call, approval: ask, config: {tool: send}}";
+    let flow = engine.compile(&crate::support::graph(post, "start post")).unwrap();
+    futures::executor::block_on(async {
+        let mut run = engine.run(&flow, RunOptions::new().run_id("r")).unwrap();
+        let asked = run.outcome().await.waiting()[0].clone();
+        run.handle().answer(asked.id(), Answer::approve()).await.unwrap();
+        assert_eq!(run.await.error().unwrap().code(), "tool_error");
+        let fork = engine.fork("r", &flow).await.unwrap().start(Default::default()).await;
+        assert_eq!(fork.waiting(), [asked]);
+    });
+}

@@ -115,6 +115,11 @@ async fn fidelity(store: &dyn RunStore) -> Checked {
     let stored = store.request("exact", "q").await?;
     same!(stored, StoredRequest::new("exact", request, value.clone()), "a request reads back");
     store.settle("exact", "q", value.clone()).await?;
+    same!(
+        store.request("exact", "q").await?.answer,
+        Some(value.clone()),
+        "a request has its answer"
+    );
     let answer = store.inbox(&lease).await?.answers.pop().unwrap_or_default().1;
     for found in [stored.request.subject(), &stored.form, &answer] {
         same!(found.to_string(), value.to_string(), "JSON keeps its key order and its numbers");

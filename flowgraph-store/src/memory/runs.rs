@@ -200,7 +200,8 @@ impl RunStore for MemoryStore {
     async fn request(&self, run: &str, request: &str) -> Result<StoredRequest, StoreError> {
         let tables = self.lock();
         let asked = tables.runs.by_id.get(run).and_then(|run| run.asked(request));
-        Ok(asked.ok_or_else(|| StoreError::missing_request(run, request))?.stored.clone())
+        let asked = asked.ok_or_else(|| StoreError::missing_request(run, request))?;
+        Ok(asked.stored.clone().with_answer(asked.answer.clone().map(|(_, answer)| answer)))
     }
 
     async fn open_requests(&self, run: Option<&str>) -> Result<Vec<StoredRequest>, StoreError> {

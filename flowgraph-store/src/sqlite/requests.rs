@@ -53,17 +53,18 @@ pub(super) fn settle(db: &Db, run: &str, id: &str, answer: &Value) -> Result<Set
 }
 
 fn stored(row: &Row) -> rusqlite::Result<StoredRequest> {
-    Ok(StoredRequest::new(row.text(0)?, row.json(1)?, row.json(2)?))
+    Ok(StoredRequest::new(row.text(0)?, row.json(1)?, row.json(2)?)
+        .with_answer(row.get::<_, Option<Json<_>>>(3)?.map(|it| it.0)))
 }
 
 pub(super) fn one(db: &Db, run: &str, id: &str) -> Result<StoredRequest, StoreError> {
-    let sql = "SELECT run, request, form FROM requests WHERE run = ? AND id = ?";
+    let sql = "SELECT run, request, form, answer FROM requests WHERE run = ? AND id = ?";
     db.one(sql, (run, id), stored)?.ok_or_else(|| StoreError::missing_request(run, id))
 }
 
 pub(super) fn unanswered(db: &Db, run: Option<&str>) -> Result<Vec<StoredRequest>, StoreError> {
     let sql = format!(
-        "SELECT run, request, form FROM requests INDEXED BY requests_open
+        "SELECT run, request, form, answer FROM requests INDEXED BY requests_open
         WHERE open AND answered IS NULL {} ORDER BY number",
         run.map_or("", |_| "AND run = ?")
     );

@@ -70,13 +70,25 @@ impl Kind for SendHttp {
             "body" => self.body.as_ref().map(|body| work.eval(0, body)).transpose()?,
             "connection" => self.connection.as_ref(),
         });
-        let effect = if method.reads() { Effect::Read } else { Effect::Write };
+        let overrides = request["headers"].members().any(|(name, _)| overrides_method(name))
+            || request["query"].get("_method").is_some();
+        let effect = if method.reads() && !overrides { Effect::Read } else { Effect::Write };
         Ok(Call::new(CallKind::Http, request, effect).into())
     }
 
     fn needs(&self) -> Vec<Need> {
         let method = self.method.binding.as_literal().and_then(Method::convert);
-        let writes = !method.is_some_and(|method| method.reads());
+        let has = |part: &Option<Bound<Object>>, is_it: fn(&str) -> bool| match part
+            .as_ref()
+            .map(|it| &it.binding)
+        {
+            Some(Binding::Literal(all)) => all.members().any(|(name, _)| is_it(name)),
+            Some(Binding::Object(all)) => all.iter().any(|(name, _)| is_it(name)),
+            _ => false,
+        };
+        let overrides =
+            has(&self.headers, overrides_method) || has(&self.query, |name| name == "_method");
+        let writes = overrides || !method.is_some_and(|method| method.reads());
         vec![Need::Http { writes, connection: self.connection.clone() }]
     }
 
@@ -88,6 +100,13 @@ impl Kind for SendHttp {
         ];
         Shape::object(fields, Rest::Closed)
     }
+}
+
+/// Some servers take a GET with such a header, or the parameter `_method`, for another method.
+fn overrides_method(header: &str) -> bool {
+    ["x-http-method-override", "x-http-method", "x-method-override"]
+        .iter()
+        .any(|it| header.trim().eq_ignore_ascii_case(it))
 }
 
 pub(super) fn judge(result: Value, now: Timestamp) -> Reply {

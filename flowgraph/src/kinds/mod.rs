@@ -49,7 +49,6 @@ register! {
 }
 
 pub use agent::{ASK_USER, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
-pub use trigger::On;
 
 /// The first output port of a kind.
 pub const MAIN: usize = 0;

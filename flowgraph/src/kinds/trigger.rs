@@ -1,8 +1,12 @@
 use super::{Declared, Kind, MAIN, Shapes, Step, Work, one_of, only_for};
-use crate::config::{Reader, choice, config};
+use crate::binding::Binding;
+use crate::config::{Reader, config};
 use crate::shape::Shape;
-use crate::{Failure, Object, Schema, Text};
+use crate::trigger::{Auth, Missed, On, Overlap, Pattern, Zone};
+use crate::{Failure, Object, Schema, Text, Timestamp, parse_duration};
 use std::time::Duration;
+
+const SHORTEST: Duration = Duration::from_millis(100);
 
 config! {
     /// Where a run starts. It emits the starting items.
@@ -11,26 +15,26 @@ config! {
         on: On = "manual",
         /// The JSON Schema that each starting item must fit.
         schema: Option<Schema>,
+        /// For `webhook`: how a caller proves itself. `github` and `slack` are their signatures.
+        auth: Auth = "none",
+        /// For `auth`: the connection that has the secret.
+        connection: Option<Text>,
+        /// For `webhook`: deliveries with one key start one run. It can read `item` and `run.request`.
+        key: Option<Binding>,
         /// For `event`: its name.
         event: Option<Text>,
-        /// For `schedule`: a cron expression.
-        cron: Option<Text>,
-        /// For `schedule`: the time zone of `cron`.
-        timezone: Option<Text>,
-        /// For `schedule`: an interval.
+        /// For `schedule`: a cron expression, of five fields or with seconds first.
+        cron: Option<Pattern>,
+        /// For `schedule`: the time zone of `cron`, such as `Europe/Paris`; UTC if absent.
+        timezone: Option<Zone>,
+        /// For `schedule`: an interval, from when the flow is enabled.
         every: Option<Duration>,
         /// For `schedule`: one RFC 3339 time.
-        at: Option<Text>,
-    }
-}
-
-choice! {
-    pub enum On {
-        Manual = "manual",
-        Webhook = "webhook",
-        Schedule = "schedule",
-        Event = "event",
-        Flow = "flow",
+        at: Option<Timestamp>,
+        /// For `schedule`: what a time does while the last run has not ended.
+        overlap: Overlap = "skip",
+        /// For `schedule`: what the times do that passed while no host was up.
+        missed: Missed = "once",
     }
 }
 
@@ -40,9 +44,26 @@ fn check(config: &Object, reader: &mut Reader) {
         On::Event => reader.require(config, "event"),
         _ => only_for(config, reader, &["event"], "with `on: event`"),
     }
-    match on {
-        On::Schedule => one_of(config, reader, &["cron", "every", "at"]),
-        _ => only_for(config, reader, &["cron", "timezone", "every", "at"], "with `on: schedule`"),
+    match (on, config["auth"].as_str()) {
+        (On::Webhook, None | Some("none")) => {
+            only_for(config, reader, &["connection"], "with `auth`")
+        }
+        (On::Webhook, _) => {
+            reader.require(config, "connection");
+            reader.literal(config, "connection");
+        }
+        _ => only_for(config, reader, &["auth", "connection", "key"], "with `on: webhook`"),
+    }
+    if on != On::Schedule {
+        let keys = ["cron", "timezone", "every", "at", "overlap", "missed"];
+        return only_for(config, reader, &keys, "with `on: schedule`");
+    }
+    one_of(config, reader, &["cron", "every", "at"]);
+    if !config["every"].is_null() || !config["at"].is_null() {
+        only_for(config, reader, &["timezone"], "with `cron`");
+    }
+    if config["every"].as_str().and_then(parse_duration).is_some_and(|every| every < SHORTEST) {
+        reader.reject("every", "must be at least `100ms`");
     }
 }
 

@@ -6,4 +6,5 @@ mod limits;
 mod objects;
 mod parameters;
 mod pasted;
+mod triggers;
 mod values;

@@ -75,16 +75,23 @@ async fn list(db: &DbArgs, output: Output) -> Result<Exit, CliError> {
 
 /// All that accepting a draft would change, and how to accept it.
 pub(super) fn describe(review: &DraftReview) -> (Object, String) {
-    let DraftReview { draft, flow, diff, conflicts, validation, .. } = review;
+    let DraftReview { draft, flow, diff, conflicts, merges, validation, .. } = review;
     let data = value!({
         "draft_id": draft.id, "version": draft.version, "flow_id": flow.as_ref().map(|it| &it.id),
-        "diff": diff.to_string(), "ops": diff.ops(), "conflicts": conflicts,
+        "diff": diff.to_string(), "ops": diff.ops(), "conflicts": conflicts, "merges": merges,
     });
     let of = flow.as_ref().map_or("is a new flow".into(), |it| format!("edits {}", it.id));
     let mut lines = vec![format!("draft {} ({}) {of}\n{diff}", draft.id, draft.name)];
+    lines.push("in full:".into());
+    lines.extend(diff.ops().iter().map(|op| format!("  {}", value!(op))));
     lines.extend(conflicts.iter().map(|conflict| format!("conflict: {conflict}")));
     lines.extend(findings(validation));
-    if validation.is_valid() && conflicts.is_empty() {
+    if !merges {
+        lines.push(
+            "it does not merge with its flow; `flowgraph accept --id NEW` saves it as another"
+                .into(),
+        );
+    } else if validation.is_valid() {
         lines.push(format!(
             "save it with `flowgraph accept {} --expect {}`",
             draft.id, draft.version

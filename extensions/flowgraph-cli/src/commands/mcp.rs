@@ -25,7 +25,7 @@ impl Args {
         let server = McpServer::new(Belt::new(&flows, &self.agent, self.level));
         let served = tokio::select! {
             served = server.serve_stdio() => served,
-            () = crate::driving::terminated() => {
+            () = flowgraph_server::terminated() => {
                 flows.suspend().await;
                 // The runtime would wait for a read of standard input that never ends.
                 std::process::exit(0)

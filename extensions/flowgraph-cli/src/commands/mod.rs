@@ -8,6 +8,7 @@ mod drafts;
 mod draw;
 mod dry_run;
 mod edit;
+mod export;
 mod flows;
 mod fork;
 mod kinds;
@@ -19,6 +20,7 @@ mod review;
 mod run;
 mod runs;
 mod schema;
+mod serve;
 mod show;
 mod test;
 mod validate;
@@ -64,6 +66,10 @@ pub(crate) enum Command {
     Schema(schema::Args),
     /// Print a picture of a flow
     Draw(draw::Args),
+    /// Serve webhooks, schedules, Slack approvals and the HTTP API
+    Serve(Box<serve::Args>),
+    /// Write a standalone Rust service that runs one flow
+    Export(export::Args),
     /// Let an MCP client build, test and repair flows
     Mcp(mcp::Args),
     /// Let the configured model make a draft
@@ -90,6 +96,8 @@ impl Command {
             Self::Validate(args) => args.execute(output).await,
             Self::Edit(args) => args.execute(output).await,
             Self::DryRun(args) => args.execute(output).await,
+            Self::Serve(args) => args.execute(output).await,
+            Self::Export(args) => args.execute(output),
             Self::Mcp(args) => args.execute().await,
             Self::Build(args) => args.execute(output).await,
             Self::Flows(command) => command.execute(output).await,

@@ -26,7 +26,7 @@ impl Connections {
             #[allow(clippy::needless_update)]
             return Ok(Self { http, ..Self::default() });
         };
-        all.only(&["http", "slack", "gmail"])?;
+        all.only(&["http", "slack", "gmail", "webhook"])?;
         for (name, entry) in all.named("http")? {
             http = http.connection(name, http_connection(&entry)?);
         }
@@ -117,10 +117,14 @@ fn service<B: Default>(
 
 #[cfg(feature = "slack")]
 fn slack(builder: SlackBuilder, name: &str, entry: &Entry<'_>) -> Read<SlackBuilder> {
+    Ok(builder.connection(name, slack_connection(entry)?))
+}
+
+#[cfg(feature = "slack")]
+pub(super) fn slack_connection(entry: &Entry<'_>) -> Read<SlackConnection> {
     entry.only(&["token", "base_url", "default"])?;
     let slack = SlackConnection::new(entry.require("token")?.secret()?);
-    let slack = entry.set(slack, "base_url", Entry::text, SlackConnection::base_url)?;
-    Ok(builder.connection(name, slack))
+    entry.set(slack, "base_url", Entry::text, SlackConnection::base_url)
 }
 
 #[cfg(feature = "gmail")]

@@ -10,11 +10,12 @@ use toml::de::{DeTable, DeValue};
 
 const FORMAT: usize = 1;
 const LARGEST: usize = 1 << 20;
-const SECTIONS: [&str; 8] =
-    ["format", "connections", "http", "models", "mcp", "code", "profiles", "secrets"];
+const SECTIONS: [&str; 9] =
+    ["format", "connections", "http", "models", "mcp", "code", "profiles", "approvals", "secrets"];
 
 /// A key, the feature that it needs, and whether that is on.
-const FEATURES: [(&str, &str, bool); 15] = [
+const FEATURES: [(&str, &str, bool); 16] = [
+    ("approvals", "slack", cfg!(feature = "slack")),
     ("connections.slack", "slack", cfg!(feature = "slack")),
     ("connections.gmail", "gmail", cfg!(feature = "gmail")),
     ("connections", "http", cfg!(feature = "http")),
@@ -45,6 +46,7 @@ pub struct Config {
     #[cfg(any(feature = "javascript", feature = "process"))]
     code: super::code::Languages,
     profiles: Vec<(String, Profile)>,
+    serving: super::serving::Serving,
     scrubber: Scrubber,
 }
 
@@ -83,6 +85,17 @@ impl Config {
     /// The profiles of agents, with their names.
     pub fn profiles(&self) -> impl Iterator<Item = (&str, &Profile)> {
         self.profiles.iter().map(|(name, profile)| (name.as_str(), profile))
+    }
+
+    /// The secrets of webhooks, with the names of their connections.
+    pub fn webhooks(&self) -> impl Iterator<Item = (&str, &crate::secrets::Secret)> {
+        self.serving.webhooks.iter().map(|(name, secret)| (name.as_str(), secret))
+    }
+
+    /// What `[approvals.slack]` says.
+    #[cfg(feature = "slack")]
+    pub fn slack_approvals(&self) -> Option<&super::SlackApprovalSettings> {
+        self.serving.approvals.as_ref()
     }
 
     /// Builds the capabilities. This starts or reaches each MCP server, and nothing else.
@@ -165,6 +178,7 @@ impl Config {
             profiles: profiles
                 .map(|(name, it)| Ok((name.to_string(), profile(&it)?)))
                 .collect::<Read<_>>()?,
+            serving: super::serving::Serving::read(root)?,
             scrubber: Scrubber::default(),
         })
     }

@@ -34,7 +34,10 @@ mod models;
 mod reader;
 mod relay;
 mod scrubbed;
+mod serving;
 
 pub use capabilities::Capabilities;
 pub use error::ConfigError;
 pub use file::Config;
+#[cfg(feature = "slack")]
+pub use serving::SlackApprovalSettings;

@@ -37,6 +37,14 @@ impl Endpoint {
         url.map(Self).ok_or("a URL is not valid: give an http or https URL with no user or query")
     }
 
+    /// The endpoint with `name` in place of the last part of its path.
+    #[cfg(feature = "slack")]
+    pub(crate) fn method(&self, name: &str) -> Self {
+        let mut url = self.0.clone();
+        url.path_segments_mut().iter_mut().for_each(|path| _ = path.pop().push(name));
+        Self(url)
+    }
+
     pub(crate) fn post(&self, headers: Value, body: Value) -> HttpRequest {
         HttpRequest::new("POST", self.0.as_str()).with("headers", headers).with("body", body)
     }
@@ -94,8 +102,12 @@ impl<A: Account> Service<A> {
         if let Some(fault) = schema.and_then(|schema| schema.check(&args).err()) {
             return Err(invalid_arguments(fault.to_string()));
         }
-        let name = call.connection().or(self.default.as_deref());
-        name.and_then(|name| Some((self.accounts.get(name)?, args))).ok_or_else(|| {
+        Ok((self.account(call.connection())?, args))
+    }
+
+    pub(crate) fn account(&self, connection: Option<&str>) -> Result<&A, Failure> {
+        let name = connection.or(self.default.as_deref());
+        name.and_then(|name| self.accounts.get(name)).ok_or_else(|| {
             let fault = name.map_or_else(
                 || "the call names no connection, and the host has no default one".into(),
                 |name| format!("the connection `{name}` is not set up"),

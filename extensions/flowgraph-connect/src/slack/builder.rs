@@ -28,7 +28,7 @@ impl SlackConnection {
     fn open(&self) -> Result<Workspace, &'static str> {
         Ok(Workspace {
             token: service::token(self.token.expose())?.into(),
-            post_message: Endpoint::new(&self.base_url, "/chat.postMessage")?,
+            api: Endpoint::new(&self.base_url, "/")?,
         })
     }
 }

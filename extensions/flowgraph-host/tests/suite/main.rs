@@ -6,4 +6,5 @@ mod drafts;
 mod policy;
 mod runs;
 mod safety;
+mod served;
 mod support;

@@ -171,3 +171,16 @@ fn ids_and_names_are_checked() {
         assert!(made["flow_id"].as_str().unwrap().starts_with("rger-co-"));
     });
 }
+
+#[test]
+fn a_draft_that_an_agent_has_touched_is_its_save_whoever_promotes_it() {
+    in_world(async |w| {
+        w.trusted("f", chain([call("a", "send", "one")])).await;
+        let source = flowgraph_host::Source::Flow("f".into());
+        let draft = w.ada.edit(&source, &[], Default::default()).await.unwrap().draft.id;
+        w.ok("edit_flow", value!({"draft_id": draft, "ops": [set("start", "/on", "webhook")]}))
+            .await;
+        assert!(!w.ada.promote(&draft, Default::default()).await.unwrap().flow.enabled);
+        assert!(w.flows.approval_floor("f").await.unwrap());
+    });
+}

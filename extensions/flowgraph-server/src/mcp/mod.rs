@@ -3,6 +3,9 @@
 mod dialogue;
 mod form;
 mod handler;
+mod http;
+
+pub(crate) use http::route;
 
 use dialogue::Parked;
 use flowgraph_host::Belt;

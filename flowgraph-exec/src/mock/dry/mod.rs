@@ -13,10 +13,12 @@ use crate::{Engine, Flow, RunOptions, StartError};
 use report::Findings;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 const TRIALS: usize = 500;
 /// Units of the machine's work, about one a node and pass, over all trials.
 const WORK: usize = 1_000_000;
+const TIME: Duration = Duration::from_secs(10);
 
 impl Engine {
     /// Tries a flow on values made from its schemas, and forces each branch, approval outcome and
@@ -30,13 +32,21 @@ impl Engine {
         let (facts, starts) = (Arc::new(facts::of(&flow.0)), trial::starts(flow, options, &mocks)?);
         let mut queue: VecDeque<_> = starts.iter().map(|start| (start, BTreeMap::new())).collect();
         let (mut findings, mut tried, mut work) = (Findings::default(), BTreeSet::new(), WORK);
+        let began = Instant::now();
+        let is_overdue = move || began.elapsed() > TIME;
         while findings.trials < TRIALS
+            && !is_overdue()
             && work > 0
             && let Some((start, choices)) = queue.pop_front()
         {
             let (facts, entries) = (facts.clone(), [(0, start.grades)].into());
-            let steering =
-                Steering { facts, choices: choices.clone(), entries, ..Steering::default() };
+            let steering = Steering {
+                facts,
+                choices: choices.clone(),
+                entries,
+                is_overdue: Some(Arc::new(is_overdue)),
+                ..Steering::default()
+            };
             let (seen, writes) =
                 trial::run(flow, start, steering, mocks.player(self.now()), &mut work);
             for (site, choice) in next_choices(flow, &seen).filter(|next| tried.insert(*next)) {
@@ -47,7 +57,7 @@ impl Engine {
             }
             findings.add(&flow.0, &choices, seen, writes);
         }
-        Ok(findings.finish(&flow.0, work == 0 || !queue.is_empty()))
+        Ok(findings.finish(&flow.0, work == 0 || is_overdue() || !queue.is_empty()))
     }
 }
 

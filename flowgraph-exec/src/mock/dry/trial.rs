@@ -68,7 +68,8 @@ pub(super) fn run(
     machine.watch();
     *machine.steering() = steering;
     let (mut replies, mut timers, mut writes) = (VecDeque::new(), BTreeSet::new(), Vec::new());
-    while *work > 0 && machine.end().is_none() {
+    let is_overdue = machine.steering().is_overdue.clone();
+    while *work > 0 && !is_overdue.as_ref().is_some_and(|it| it()) && machine.end().is_none() {
         *work = work.saturating_sub(SLICE);
         let more = machine.work(SLICE);
         while let Some(command) = machine.next_command() {

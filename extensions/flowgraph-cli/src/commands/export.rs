@@ -1,0 +1,71 @@
+use crate::error::CliError;
+use crate::export::{Project, Source};
+use crate::files::{self, Neighbours};
+use crate::flow_file::FlowFile;
+use crate::limits;
+use crate::output::{Exit, Output};
+use flowgraph::capability::FlowResolver;
+use flowgraph::{Graph, value};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The flow, as JSON or YAML
+    flow: PathBuf,
+    /// A folder that is empty or does not exist
+    dir: PathBuf,
+    /// Make the service ask a person before each write
+    #[arg(long)]
+    require_approval: bool,
+    /// Copy the engine from this checkout [default: the one that this program was built from]
+    #[arg(long, value_name = "DIR")]
+    engine: Option<PathBuf>,
+    /// Depend on the engine in this git repository, and copy nothing
+    #[arg(long, value_name = "URL", conflicts_with = "engine")]
+    git: Option<String>,
+}
+
+/// Keeps each sub-flow that it is asked for.
+struct Recorder(Neighbours, Arc<Mutex<BTreeMap<String, Graph>>>);
+
+impl FlowResolver for Recorder {
+    fn resolve(&self, id: &str) -> Option<Graph> {
+        let graph = self.0.resolve(id)?;
+        self.1.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into(), graph.clone());
+        Some(graph)
+    }
+}
+
+impl Args {
+    pub(crate) fn execute(self, output: Output) -> Result<Exit, CliError> {
+        if std::fs::read_dir(&self.dir).map_or(self.dir.exists(), |mut all| all.next().is_some()) {
+            return Err(CliError::Usage(format!(
+                "{} is not an empty folder; name another",
+                self.dir.display()
+            )));
+        }
+        let (file, found) = (FlowFile::read(&self.flow)?, Arc::default());
+        let engine = limits::engine()
+            .with_resolver(Recorder(Neighbours::of(&self.flow), Arc::clone(&found)));
+        file.compile(&engine, output)?;
+        let report = engine.validator().validate(&file.graph);
+        let project = Project {
+            id: files::stem(&self.flow),
+            connections: report.connections().map(|it| it.connection().clone()).collect(),
+            sub_flows: found.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            graph: file.graph,
+            require_approval: self.require_approval,
+            source: self
+                .git
+                .map_or_else(|| Source::checkout(self.engine), |url| Ok(Source::Git(url)))?,
+        };
+        project.write(&self.dir)?;
+        let dir = self.dir.to_string_lossy();
+        Ok(output.result(
+            value!({"dir": dir}),
+            format!("the service is in {dir}; its README.md says how to run it"),
+        ))
+    }
+}

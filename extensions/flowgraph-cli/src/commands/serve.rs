@@ -1,0 +1,179 @@
+use crate::error::CliError;
+use crate::files::{self, Neighbours};
+use crate::flow_file::FlowFile;
+use crate::host::{DbArgs, HostArgs};
+use crate::output::{Exit, Output, note};
+use crate::service::{person, row};
+use crate::starting::{assignment, input_value};
+use flowgraph::{Value, value};
+use flowgraph_host::{DeployOptions, Flows, Level};
+use flowgraph_server::{Access, Server};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use tracing_subscriber::layer::SubscriberExt;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Flows to save and enable, each under its file's name without the ending
+    #[arg(value_name = "FLOW")]
+    flows: Vec<PathBuf>,
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+    /// Make those flows ask a person before each write
+    #[arg(long)]
+    require_approval: bool,
+    /// Give a declared input to those flows that have it
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// What the bearer of FLOWGRAPH_AGENT_TOKEN may do: read, write or execute
+    #[arg(long, value_name = "LEVEL", default_value = "read")]
+    agent_level: Level,
+    /// The most bytes of a request's body
+    #[arg(long, value_name = "BYTES", default_value_t = 2 << 20)]
+    max_body: usize,
+    /// The most runs in flight
+    #[arg(long, value_name = "RUNS", default_value_t = 1000)]
+    max_runs: usize,
+    /// How long a webhook waits for a `respond` node
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
+    respond_within: Duration,
+    /// Log the end of each run too
+    #[arg(long)]
+    verbose: bool,
+    #[command(flatten)]
+    db: DbArgs,
+    #[command(flatten)]
+    host: HostArgs,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    flowgraph::parse_duration(text).ok_or("write it as 500ms or 30s")
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+impl Args {
+    pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        self.log();
+        let (given, agents) = (variable("FLOWGRAPH_TOKEN"), variable("FLOWGRAPH_AGENT_TOKEN"));
+        if agents.is_some() && agents.as_deref().map(str::trim) == given.as_deref().map(str::trim) {
+            return Err(CliError::Usage(
+                "FLOWGRAPH_AGENT_TOKEN must differ from FLOWGRAPH_TOKEN".into(),
+            ));
+        }
+        let token = given.clone().unwrap_or_else(flowgraph_server::random_token);
+        let server = self.server().await?.with_token(token.as_str(), Access::person("api"));
+        let agent = |server: Server, token| {
+            server.with_token(token, Access::agent("api", self.agent_level))
+        };
+        let server = agents.into_iter().fold(server, agent);
+
+        let unusable =
+            |error| CliError::Usage(format!("cannot listen on {}: {error}", self.listen));
+        let listener = tokio::net::TcpListener::bind(&self.listen).await.map_err(unusable)?;
+        self.deploy(server.flows()).await?;
+        let (stop, url) = (
+            flowgraph_server::terminated(),
+            format!("http://{}", listener.local_addr().map_err(unusable)?),
+        );
+        let made = given.is_none().then_some(token);
+        let hint = made
+            .iter()
+            .map(|token| format!("\nAPI token, until it stops: {token}"))
+            .collect::<String>();
+        output.result(value!({"url": url, "token": made}), format!("listening on {url}{hint}"));
+        let stop = async {
+            stop.await;
+            note("letting the calls in flight finish; another signal leaves at once");
+            let again = flowgraph_server::terminated();
+            tokio::spawn(async {
+                again.await;
+                std::process::exit(1)
+            });
+        };
+        server.serve(listener, stop).await.map_err(unusable)?;
+        Ok(Exit::Done)
+    }
+
+    /// Only the engine's own lines, which hold no data of a run.
+    fn log(&self) {
+        let level = if self.verbose { tracing::Level::INFO } else { tracing::Level::WARN };
+        // A run's span gives its id to each line about it.
+        let own = tracing_subscriber::filter::filter_fn(move |it| {
+            let least = if it.is_span() { tracing::Level::INFO } else { level };
+            it.target().starts_with("flowgraph") && *it.level() <= least
+        });
+        let lines =
+            tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+        tracing::subscriber::set_global_default(
+            tracing_subscriber::registry().with(own).with(lines),
+        )
+        .unwrap_or_default();
+    }
+
+    async fn server(&self) -> Result<Server, CliError> {
+        let store = self.db.open_or_create().await?;
+        // Approvals go to Slack and the API, so nothing may prompt.
+        let host = self.host.host(Some(&store), &Value::Null, Output { json: true }).await?;
+        let (file, mocked) =
+            (host.settings["config"].as_str().map(Path::new), host.engine.is_mocked());
+        let config =
+            file.map(|path| crate::config::read(path, mocked)).transpose()?.unwrap_or_default();
+        let mut flows = host.flows(store).with_max_runs(self.max_runs);
+        for (name, secret) in config.webhooks() {
+            flows = flows.with_webhook_secret(name, secret.expose());
+        }
+        let server = Server::new(flows)
+            .with_max_body(self.max_body)
+            .with_respond_within(self.respond_within);
+        if mocked {
+            Ok(server)
+        } else {
+            server.with_config(&config).map_err(|error| CliError::Usage(error.to_string()))
+        }
+    }
+
+    async fn deploy(&self, flows: &Flows) -> Result<(), CliError> {
+        let all = self
+            .flows
+            .iter()
+            .map(|path| Ok((path, files::stem(path), FlowFile::read(path)?.graph)));
+        let all = all.collect::<Result<Vec<_>, CliError>>()?;
+        let declares =
+            |graph: &flowgraph::Graph, name: &str| graph.as_object()["inputs"].get(name).is_some();
+        if let Some((name, _)) =
+            self.set.iter().find(|(name, _)| !all.iter().any(|it| declares(&it.2, name)))
+        {
+            return Err(CliError::Usage(format!(
+                "no flow that is named here has the input `{name}`"
+            )));
+        } else if let Some((_, (_, id, _))) =
+            all.iter().enumerate().find(|(at, it)| all[..*at].iter().any(|other| other.1 == it.1))
+        {
+            return Err(CliError::Usage(format!(
+                "two files would both be the flow `{id}`; rename one"
+            )));
+        }
+        for (path, id, graph) in all {
+            let options = DeployOptions::new()
+                .require_approval(self.require_approval)
+                .sub_flows(Neighbours::of(path));
+            let given = self.set.iter().filter(|(name, _)| declares(&graph, name));
+            let options = given
+                .fold(options, |all, (name, text)| all.set(name, input_value(&graph, name, text)));
+            let deployed = person(flows).deploy(&id, graph, options).await;
+            let flow = deployed
+                .inspect_err(|_| note(format_args!("{} cannot be deployed", path.display())))?;
+            note(row(flows, &flow).await?.1);
+            if flow.graph.triggers().all(|it| matches!(it.on().as_str(), "manual" | "flow")) {
+                note(
+                    "  it starts only through the API; for /hooks, give its trigger `on: webhook`",
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,220 @@
+//! What a flow needs of its service: connectors, their config, and the variables of that.
+
+use super::Project;
+use flowgraph::trigger::{On, WEBHOOK_TOOLKIT};
+use flowgraph::{Graph, Node, Value};
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub(super) struct Needs {
+    pub(super) features: BTreeSet<&'static str>,
+    pub(super) config: String,
+    pub(super) environment: String,
+    /// Each declared input, with its variable.
+    pub(super) inputs: Vec<(String, String)>,
+    /// Rows of the README's table.
+    pub(super) routes: Vec<String>,
+    variables: BTreeSet<String>,
+}
+
+/// With those of inline sub-flows.
+fn nodes(graph: &Graph) -> Vec<Node> {
+    let inner =
+        |node: &Node| node.config()["graph"].as_object().map(|inner| nodes(&inner.clone().into()));
+    graph.nodes().flat_map(|node| inner(&node).into_iter().flatten().chain([node])).collect()
+}
+
+impl Needs {
+    pub(super) fn of(project: &Project) -> Self {
+        let mut needs = Self { features: ["config"].into(), ..Self::default() };
+        needs.config =
+            "# `${NAME}` stands for an environment variable. See .env.example.\nformat = 1\n"
+                .into();
+        needs.environment = include_str!("templates/environment.txt").into();
+        let all: Vec<_> = [&project.graph]
+            .into_iter()
+            .chain(project.sub_flows.values())
+            .flat_map(nodes)
+            .collect();
+        needs.add_inputs(&project.graph);
+        needs.add_model_and_code(&all);
+        needs.add_connections(project, &all);
+        for (at, hook) in project.graph.triggers().filter(|it| it.on() == On::Webhook).enumerate() {
+            let own = if at == 0 { String::new() } else { format!("/{}", hook.id()) };
+            let auth = hook.auth().as_str();
+            needs.routes.insert(
+                at,
+                format!(
+                    "| `POST /hooks/{}{own}` | Starts a run; its `auth` is `{auth}` |\n",
+                    project.id
+                ),
+            );
+        }
+        needs
+    }
+
+    /// Lists a variable under a name that no other has, and gives that.
+    fn variable(&mut self, name: &str, about: &str, is_optional: bool) -> String {
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' };
+        let mut name: String = name.chars().map(plain).collect();
+        while !self.variables.insert(name.clone()) {
+            name.push('_');
+        }
+        let off = if is_optional { "# " } else { "" };
+        self.environment +=
+            &format!("\n# {}\n{off}{name}=\n", about.replace(char::is_control, " "));
+        name
+    }
+
+    /// Adds a table whose values are variables, each given as its key, its name and what it is.
+    fn table(&mut self, name: &str, keys: &[(&str, &str, &str)]) {
+        self.config += &format!("\n[{name}]\n");
+        for (key, variable, about) in keys {
+            let variable = self.variable(variable, about, false);
+            self.config += &format!("{key} = \"${{{variable}}}\"\n");
+        }
+    }
+
+    fn add_inputs(&mut self, graph: &Graph) {
+        for (name, input) in graph.as_object()["inputs"].members() {
+            let about = format!(
+                "The input `{name}`. {}",
+                input["description"].as_str().unwrap_or_default()
+            );
+            let variable = self.variable(
+                &format!("INPUT_{name}"),
+                about.trim(),
+                input.get("default").is_some(),
+            );
+            self.inputs.push((name.to_string(), variable));
+        }
+    }
+
+    fn add_model_and_code(&mut self, all: &[Node]) {
+        if all.iter().any(|node| {
+            node.kind() == "agent"
+                || node.kind() == "output_parser" && node.config()["repair"] == true
+        }) {
+            self.features.insert("models");
+            let model = self.variable("MODEL_NAME", "The model, such as gpt-4.1-mini.", false);
+            self.config += &format!("\n[models]\ndefault = \"main/${{{model}}}\"\n");
+            self.table(
+                "models.providers.main",
+                &[
+                    (
+                        "kind",
+                        "MODEL_PROVIDER",
+                        "Such as openai, anthropic, gemini or openai_compatible.",
+                    ),
+                    ("base_url", "MODEL_URL", "Such as https://api.openai.com/v1."),
+                    ("api_key", "MODEL_KEY", "The provider's key."),
+                ],
+            );
+        }
+        let languages: BTreeSet<_> = all
+            .iter()
+            .filter(|it| it.kind() == "code")
+            .map(|it| it.config()["language"].as_str().unwrap_or("javascript"))
+            .collect();
+        self.features.extend(
+            languages.iter().map(|it| if *it == "javascript" { "javascript" } else { "process" }),
+        );
+        let programs = [("python", "python3"), ("shell", "sh")]
+            .into_iter()
+            .filter(|(it, _)| languages.contains(it));
+        let lines: String =
+            programs.map(|(language, program)| format!("{language} = \"{program}\"\n")).collect();
+        self.config.extend((!lines.is_empty()).then(|| format!("\n[code]\n{lines}")));
+    }
+
+    fn add_connections(&mut self, project: &Project, all: &[Node]) {
+        let quoted = |name: &str| Value::from(name).to_string();
+        for connection in &project.connections {
+            let (name, key) = (connection.name(), quoted(connection.name()));
+            if connection.toolkit() == Some(WEBHOOK_TOOLKIT) {
+                let about = "The secret with which callers of the webhook prove themselves.";
+                self.table(
+                    &format!("connections.webhook.{key}"),
+                    &[("secret", &format!("WEBHOOK_{name}_SECRET"), about)],
+                );
+            } else if connection.toolkit() == Some("http") {
+                self.table(
+                    &format!("connections.http.{key}"),
+                    &[("bearer", &format!("HTTP_{name}_TOKEN"), "A bearer token.")],
+                );
+                let host = self.variable(
+                    &format!("HTTP_{name}_HOST"),
+                    "The host that may get that token.",
+                    false,
+                );
+                self.config += &format!("hosts = [\"${{{host}}}\"]\n");
+            }
+        }
+        let (mut slack, mut gmail, mut others) = (BTreeSet::new(), BTreeSet::new(), false);
+        for node in all {
+            let config = node.config();
+            let named = config["tools"]
+                .elements()
+                .iter()
+                .chain(config["toolkits"].elements())
+                .chain([&config["tool"]]);
+            for tool in named.filter_map(|it| it.as_str().or(it["tool"].as_str())) {
+                match tool {
+                    "slack" | "slack_post_message" => {
+                        _ = slack.insert(config["connection"].as_str())
+                    }
+                    "gmail" | "gmail_send" => _ = gmail.insert(config["connection"].as_str()),
+                    "ask_user" => {}
+                    _ => others = true,
+                }
+            }
+        }
+        let asks = |node: &Node| {
+            node.kind() == "approval"
+                || node.as_object()["approval"].as_str().is_some_and(|it| it.starts_with("ask"))
+        };
+        let asks = project.require_approval || all.iter().any(asks);
+        let slack = names(slack.into_iter().chain(asks.then_some(None)).collect());
+        for (at, name) in slack.iter().enumerate() {
+            let about = "A Slack bot token with the scopes chat:write and channels:history.";
+            self.table(
+                &format!("connections.slack.{}", quoted(name)),
+                &[("token", &format!("SLACK_{name}_TOKEN"), about)],
+            );
+            self.config += if at == 0 { "default = true\n" } else { "" };
+        }
+        if let Some(name) = slack.first().filter(|_| asks) {
+            let channel =
+                ("channel", "SLACK_CHANNEL", "The id of the channel that gets the approvals.");
+            self.table(
+                "approvals.slack",
+                &[
+                    channel,
+                    ("signing_secret", "SLACK_SIGNING_SECRET", "The Slack app's signing secret."),
+                ],
+            );
+            self.config += &format!("connection = {}\n# users = [\"U0123456789\"]\n", quoted(name));
+            self.routes.push("| `POST /slack/actions` | Takes the clicks on approvals. Make it the Slack app's interactivity URL |\n".into());
+        }
+        for (at, name) in names(gmail).into_iter().enumerate() {
+            self.features.insert("gmail");
+            let keys = ["client_id", "client_secret", "refresh_token"]
+                .map(|key| (key, format!("GMAIL_{name}_{key}")));
+            self.table(
+                &format!("connections.gmail.{}", quoted(name)),
+                &keys.each_ref().map(|(key, it)| (*key, &**it, "Of Gmail's OAuth client.")),
+            );
+            self.config += if at == 0 { "default = true\n" } else { "" };
+        }
+        if others {
+            self.features.insert("mcp");
+            self.config += "\n# The flow names further tools. Add the MCP servers that have them, or add them in src/main.rs.\n# [mcp.tools]\n# url = \"https://tools.example/mcp\"\n";
+        }
+    }
+}
+
+/// The connections that are named; if only nameless calls need one, it is `main`.
+fn names(used: BTreeSet<Option<&str>>) -> Vec<&str> {
+    let named: Vec<_> = used.iter().flatten().copied().collect();
+    if named.is_empty() && !used.is_empty() { vec!["main"] } else { named }
+}

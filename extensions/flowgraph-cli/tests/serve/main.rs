@@ -1,0 +1,8 @@
+//! Tests of servers as processes, which are killed and started again.
+#![cfg(test)]
+
+mod load;
+mod process;
+mod signals;
+mod triage;
+mod world;

@@ -1,0 +1,61 @@
+use flowgraph::Value;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+pub(crate) fn flowgraph(folder: &Path, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_flowgraph"));
+    command.args(line.split(' ')).current_dir(folder);
+    command
+}
+
+pub(crate) fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
+/// A server. Dropping it is a SIGKILL.
+pub(crate) struct Process {
+    pub(crate) child: Child,
+    pub(crate) url: String,
+    pub(crate) http: reqwest::Client,
+}
+
+impl Process {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let mut child =
+            command.env("FLOWGRAPH_TOKEN", "the token").stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .expect("it did not start")
+            .unwrap();
+        Self { child, url: line.strip_prefix("listening on ").unwrap().into(), http: client() }
+    }
+
+    pub(crate) async fn get(&self, path: &str) -> Value {
+        let response =
+            self.http.get(format!("{}{path}", self.url)).bearer_auth("the token").send().await;
+        response.unwrap().error_for_status().unwrap().text().await.unwrap().parse().unwrap()
+    }
+
+    pub(crate) fn post(&self, path: &str, body: &str) -> reqwest::RequestBuilder {
+        self.http.post(format!("{}{path}", self.url)).body(body.to_owned())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
+    }
+}
+
+pub(crate) async fn until(what: &str, holds: impl AsyncFn() -> bool) {
+    for _ in 0..6000 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    panic!("never came: {what}");
+}

@@ -1,0 +1,163 @@
+//! A person's own deployment of a flow from a file.
+
+use crate::family::named_flows;
+use crate::{FlowsError, Person, SaveOptions};
+use flowgraph::capability::{Connection, FlowResolver};
+use flowgraph::trigger::WEBHOOK_TOOLKIT;
+use flowgraph::{Graph, Object, Text, Value, listing};
+use flowgraph_store::Flow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// How a flow is deployed.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct DeployOptions {
+    require_approval: bool,
+    inputs: Object,
+    sub_flows: Option<Arc<dyn FlowResolver>>,
+}
+
+impl DeployOptions {
+    /// The flow writes unasked.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether it has the approval floor.
+    pub fn require_approval(self, required: bool) -> Self {
+        Self { require_approval: required, ..self }
+    }
+
+    /// Gives a declared input its default, since a trigger gives no inputs.
+    pub fn set(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
+        Self { inputs: self.inputs.with(name, value), ..self }
+    }
+
+    /// Saves the sub-flows that it finds here too. They are not enabled.
+    pub fn sub_flows(self, resolver: impl FlowResolver + 'static) -> Self {
+        Self { sub_flows: Some(Arc::new(resolver)), ..self }
+    }
+
+    fn apply(&self, graph: Graph) -> Result<Graph, FlowsError> {
+        let mut inputs = graph.as_object()["inputs"].as_object().cloned().unwrap_or_default();
+        for (name, value) in self.inputs.iter() {
+            let unknown = || {
+                FlowsError::Invalid(format!(
+                    "there is no input `{name}`; the inputs are {}",
+                    listing(inputs.keys())
+                ))
+            };
+            let input =
+                inputs.get(name).ok_or_else(unknown)?.as_object().cloned().unwrap_or_default();
+            inputs.insert(name, input.with("default", value));
+        }
+        let lacking: Vec<_> =
+            inputs.iter().filter(|(_, it)| it.get("default").is_none()).map(|it| it.0).collect();
+        if !lacking.is_empty() {
+            let advice = "a trigger gives no inputs, so the deployment must set (on the command line, with --set)";
+            return Err(FlowsError::Invalid(format!("{advice} {}", listing(lacking))));
+        }
+        Ok(if self.inputs.is_empty() {
+            graph
+        } else {
+            graph.as_object().clone().with("inputs", inputs).into()
+        })
+    }
+}
+
+impl std::fmt::Debug for DeployOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DeployOptions")
+            .field("require_approval", &self.require_approval)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Person {
+    /// Saves and enables a flow, which has to be able to run here. What is deployed already gets no
+    /// new version, so this can be done at each start.
+    pub async fn deploy(
+        &self,
+        id: &str,
+        graph: Graph,
+        options: DeployOptions,
+    ) -> Result<Flow, FlowsError> {
+        let graph = options.apply(graph)?;
+        let mut races = 0;
+        loop {
+            match self.deploy_once(id, &graph, &options).await {
+                // Another process is deploying it too.
+                Err(error)
+                    if matches!(error.code(), "version_conflict" | "exists")
+                        && races < crate::drafts::RACES =>
+                {
+                    races += 1
+                }
+                result => return result,
+            }
+        }
+    }
+
+    async fn deploy_once(
+        &self,
+        id: &str,
+        graph: &Graph,
+        options: &DeployOptions,
+    ) -> Result<Flow, FlowsError> {
+        let (mut own, mut path) = (
+            BTreeSet::from([Text::from(id)]),
+            vec![(Text::from(id), graph.clone(), named_flows(graph))],
+        );
+        // A flow is saved after those that it names.
+        while let Some((id, graph, mut named)) = path.pop() {
+            let Some(next) = named.pop() else {
+                self.save(&id, graph).await?;
+                continue;
+            };
+            path.push((id, graph, named));
+            let found = options.sub_flows.as_ref().and_then(|all| all.resolve(&next));
+            path.extend(
+                found
+                    .filter(|_| own.insert(next.clone()))
+                    .map(|it| (next, it.clone(), named_flows(&it))),
+            );
+        }
+        let mut flow = self.flows.flow(id).await?;
+        let family = self.flows.family_of(&flow).await?;
+        let named = flow.graph.triggers().filter_map(|it| it.connection().map(Connection::new));
+        let lacking = named.filter(|it| !self.flows.secrets.contains_key(it.name()));
+        let lacking: Vec<_> = lacking.map(|it| it.with_toolkit(WEBHOOK_TOOLKIT)).collect();
+        if !lacking.is_empty() {
+            return Err(FlowsError::MissingConnections(lacking));
+        }
+        self.flows.engine.check(&self.flows.compile(&family)?)?;
+        // The person vouches for their own files, and not for what an agent has saved beside them.
+        let vouches = family.agent_saves.keys().all(|id| own.contains(id));
+        let differs = if options.require_approval {
+            !flow.require_approval
+        } else {
+            !family.waived && vouches
+        };
+        if differs {
+            flow = self.require_approval(id, flow.version, options.require_approval).await?;
+        }
+        if flow.enabled { Ok(flow) } else { self.enable(id, flow.version).await }
+    }
+
+    async fn save(&self, id: &str, graph: Graph) -> Result<(), FlowsError> {
+        let options = SaveOptions::new().id(id);
+        match self.flows.flow(id).await {
+            Ok(old) if old.graph.to_json() == graph.to_json() => Ok(()),
+            Ok(old) => self.update(id, old.version, graph, options).await.map(drop),
+            Err(FlowsError::NotFound(_)) => {
+                let name = graph
+                    .name()
+                    .map(Text::from)
+                    .filter(|name| crate::names::check_name(name).is_ok());
+                self.create(graph, options.name(name.unwrap_or_else(|| id.into()))).await.map(drop)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Starting a run exactly once.
+//!
+//! A run's id is a digest of its cause, and a store takes an id only once. So nothing else has to
+//! be written, and no crash can fall between two writes.
+
+use crate::family::Family;
+use crate::order::floor;
+use crate::{Flows, FlowsError, Launched, names};
+use flowgraph::{Text, Value, value};
+use flowgraph_exec::{Events, RunOptions};
+use flowgraph_store::{Flow, StoreError};
+use std::time::{Duration, Instant};
+
+/// After this a flow is compiled again, since the host's tools may have changed.
+const FRESH: Duration = Duration::from_secs(10);
+/// How long another start of the same run may take to be stored.
+const PATIENCE: (u32, Duration) = (500, Duration::from_millis(10));
+
+pub(super) struct Compiled {
+    family: Family,
+    flow: flowgraph_exec::Flow,
+    at: Instant,
+}
+
+pub(super) struct Start<'a> {
+    pub(super) flow: &'a Flow,
+    pub(super) trigger: &'a str,
+    /// What tells this start from the trigger's others. With none, it is always new.
+    pub(super) cause: Option<Value>,
+    pub(super) item: Value,
+    pub(super) request: Value,
+    pub(super) watch: bool,
+}
+
+pub(super) struct Started {
+    pub(super) run: Text,
+    /// `None` if the run had been started before.
+    pub(super) new: Option<(Launched, Option<Events>)>,
+}
+
+impl Flows {
+    /// When this returns, the store has the run.
+    pub(super) async fn start_once(&self, start: Start<'_>) -> Result<Started, FlowsError> {
+        let Start { flow, trigger, .. } = start;
+        let digest = |cause| names::digest(&value!([flow.id, flow.created, trigger, cause])).into();
+        let id = start.cause.as_ref().map_or_else(|| self.new_run_id(), digest);
+        for _ in 0..PATIENCE.0 {
+            if start.cause.is_some()
+                && self.store.run(&id).await.map(Some).or_else(crate::entries::absent)?.is_some()
+            {
+                return Ok(Started { run: id, new: None });
+            }
+            let (slot, family) = (self.slot()?, self.family_of(flow).await?);
+            let options = RunOptions::new().run_id(&id).flow_id(&flow.id).trigger(trigger);
+            let options =
+                options.input(&start.item).request(&start.request).metadata(&self.metadata);
+            let options = options.approval_floor(floor(&family));
+            let mut run = self.engine.run(&self.compiled(&flow.id, family).await?, options)?;
+            match run.stored().await {
+                Err(StoreError::Leased | StoreError::Sequence(_)) => drop((slot, run)),
+                Err(error) => return Err(error.into()),
+                Ok(()) => {
+                    let events = start.watch.then(|| run.events());
+                    return Ok(Started { run: id, new: Some((self.launch(run), events)) });
+                }
+            }
+            futures_timer::Delay::new(PATIENCE.1).await;
+        }
+        Err(FlowsError::Busy("the same run is being started elsewhere; try again shortly".into()))
+    }
+
+    async fn compiled(
+        &self,
+        id: &Text,
+        family: Family,
+    ) -> Result<flowgraph_exec::Flow, FlowsError> {
+        let mut all = self.served.compiled.lock().await;
+        if let Some(known) = all.get(id).filter(|it| it.at.elapsed() < FRESH && it.family == family)
+        {
+            return Ok(known.flow.clone());
+        }
+        let flow = self.compile(&family)?;
+        all.retain(|_, known| known.at.elapsed() < FRESH);
+        all.insert(id.clone(), Compiled { family, flow: flow.clone(), at: Instant::now() });
+        Ok(flow)
+    }
+}

@@ -1,0 +1,128 @@
+use super::{Site, at_site};
+use flowgraph::value;
+use flowgraph_host::{Delivered, Delivery, FlowsError};
+use std::time::Duration;
+
+pub(super) const SECRET: &str = "a test secret";
+const BODY: &str = r#"{"n":1}"#;
+/// Both were computed with Python's `hmac`.
+const GITHUB: &str = "sha256=dfc87e0279731d30ae03ea8b3966f894f80fadb9a0d0a98aca717901c886156b";
+const SLACK: (&str, &str) =
+    ("1804982400", "v0=641c7a9a6846d070efc202a4a5e1ee06f5afb993bc7179211294d113e30f948d");
+
+async fn send(site: &Site, flow: &str, delivery: Delivery) -> Result<Delivered, FlowsError> {
+    site.flows().deliver(flow, &delivery, Duration::ZERO).await
+}
+
+#[test]
+fn only_the_right_token_or_signature_gets_in() {
+    at_site(async |site| {
+        let proofs = [
+            ("bearer", vec![("Authorization", "Bearer a test secret")]),
+            ("github", vec![("X-Hub-Signature-256", GITHUB)]),
+            ("slack", vec![("X-Slack-Request-Timestamp", SLACK.0), ("X-Slack-Signature", SLACK.1)]),
+        ];
+        let with = |body: &str, proof: &[(&str, &str)]| {
+            proof.iter().fold(Delivery::new(body), |all, it| all.header(it.0, it.1))
+        };
+        for (auth, _) in &proofs {
+            site.deploy(auth, &format!("on: webhook, auth: {auth}, connection: hook"), &[]).await;
+            for (other, proof) in &proofs {
+                assert_eq!(send(&site, auth, with(BODY, proof)).await.is_ok(), auth == other);
+                assert_eq!(
+                    send(&site, auth, with("{}", proof)).await.is_ok(),
+                    auth == other && *auth == "bearer"
+                );
+            }
+        }
+        let wrong =
+            send(&site, "bearer", with(BODY, &[("Authorization", "Bearer a test secre")])).await;
+        assert_eq!(wrong.unwrap_err().code(), "unauthorized");
+        site.pass("301s");
+        assert_eq!(
+            send(&site, "slack", with(BODY, &proofs[2].1)).await.unwrap_err().code(),
+            "unauthorized"
+        );
+        assert_eq!(site.results("slack").await, [value!({"n": 1})]);
+    });
+}
+
+#[test]
+fn the_body_is_the_item_and_the_request_has_no_credentials() {
+    at_site(async |site| {
+        site.deploy(
+            "f",
+            "on: webhook, auth: bearer, connection: hook",
+            &["kind: transform, config: {value: '=[item, run.request]'}"],
+        )
+        .await;
+        let form = Delivery::new("a=1+2&b=x&b=%C3%A9")
+            .header("Content-Type", "application/x-www-form-urlencoded");
+        let form = form
+            .header("Authorization", "Bearer a test secret")
+            .header("Cookie", "c")
+            .header("X-Api-Key", "k")
+            .header("X-Echo", SECRET);
+        send(&site, "f", form.query("page=2&access_token=t")).await.unwrap();
+        let request = value!({"headers": {"content-type": "application/x-www-form-urlencoded"}, "query": {"page": "2"}});
+        assert_eq!(site.results("f").await, [value!([{"a": "1 2", "b": ["x", "é"]}, request])]);
+    });
+    let code = |body: &str, media| {
+        Delivery::new(body).header("content-type", media).item().map_err(|it| it.code().to_owned())
+    };
+    assert_eq!(code("{", "application/json"), Err("invalid_parameters".into()));
+    assert_eq!(code("<a/>", "text/xml"), Err("unsupported_body".into()));
+    assert_eq!(code("\u{feff}{}", "application/x-www-form-urlencoded"), Ok(value!({})));
+}
+
+#[test]
+fn one_key_starts_one_run_also_after_a_crash() {
+    at_site(async |site| {
+        site.deploy("f", "on: webhook, key: =item.id", &[]).await;
+        let keyed =
+            |body: &str| send(&site, "f", Delivery::new(body).header("Idempotency-Key", "k"));
+        let (first, second) = futures::try_join!(keyed("{}"), keyed("{}")).unwrap();
+        assert!(first.run == second.run && first.is_duplicate != second.is_duplicate);
+        site.tasks.lock().unwrap().clear();
+        assert!(keyed("{}").await.unwrap().is_duplicate);
+        assert!(!keyed(r#"{"id": 7}"#).await.unwrap().is_duplicate);
+        assert!(send(&site, "f", Delivery::new(r#"{"id": 7}"#)).await.unwrap().is_duplicate);
+        site.tick().await;
+        let results = site.results("f").await;
+        assert!(
+            results.len() == 2
+                && results.contains(&value!({}))
+                && results.contains(&value!({"id": 7}))
+        );
+    });
+}
+
+#[test]
+fn a_flow_that_is_disabled_or_has_no_webhook_is_not_found() {
+    at_site(async |site| {
+        site.deploy("manual", "", &[]).await;
+        site.deploy("off", "on: webhook", &[]).await;
+        site.ada().disable("off", site.flows().flow("off").await.unwrap().version).await.unwrap();
+        for flow in ["manual", "off", "none"] {
+            assert_eq!(send(&site, flow, Delivery::new("")).await.unwrap_err().code(), "not_found");
+        }
+    });
+}
+
+#[test]
+fn deploying_again_changes_nothing_and_never_vouches_for_an_agents_sub_flow() {
+    at_site(async |site| {
+        let (flows, parent) = (site.flows(), ["kind: sub_workflow, config: {flow: child}"]);
+        site.deploy("child", "", &[]).await;
+        site.deploy("f", "on: webhook", &parent).await;
+        let (before, child) = (flows.flow("f").await.unwrap(), flows.flow("child").await.unwrap());
+        let edited = child.graph.as_object().clone().with("name", "Edited").into();
+        flows
+            .agent("bot")
+            .update("child", child.version, edited, Default::default())
+            .await
+            .unwrap();
+        site.deploy("f", "on: webhook", &parent).await;
+        assert_eq!(flows.flow("f").await.unwrap(), before);
+    });
+}

@@ -1,0 +1,80 @@
+//! What a flow can be made of.
+
+use super::AnyObject;
+use super::operation::Api;
+use super::trials::Report;
+use flowgraph::contract::NodeKind;
+use flowgraph::{Value, value};
+use flowgraph_host::FlowsError;
+
+pub(super) fn add(api: Api) -> Api {
+    let api = api.add::<ListNodeKinds>().add::<GetNodeKind>().add::<GetOpsSchema>();
+    api.add::<SearchCatalog>().add::<GetToolContract>().add::<ListConnections>()
+}
+
+reply! { struct NodeKinds { #[schemars(with = "Vec<AnyObject>")] kinds: Value } }
+
+operation! {
+    /// Lists the contracts of all node kinds: each one's config schema, ports and example.
+    GET "/api/kinds" for Read
+    struct ListNodeKinds {}
+    OK NodeKinds = |_it, _| NodeKinds { kinds: NodeKind::all().map(|kind| value!(kind)).collect() }
+}
+
+operation! {
+    /// Gives the contract of a node kind.
+    GET "/api/kinds/{kind}" for Read
+    struct GetNodeKind { kind: String }
+    OK Report = |it, _| {
+        let missing = FlowsError::NotFound("such node kind; see /api/kinds".into());
+        Report { all: value!(NodeKind::named(&it.kind).ok_or(missing)?) }
+    }
+}
+
+operation! {
+    /// Gives the JSON Schema of an op.
+    GET "/api/ops" for Read
+    struct GetOpsSchema {}
+    OK Report = |_it, _| Report { all: value!(flowgraph_ops::ops_schema()) }
+}
+
+reply! {
+    struct Tools {
+        /// Each is a tool's contract, with `connected`.
+        #[schemars(with = "Vec<AnyObject>")]
+        tools: Value,
+    }
+}
+
+operation! {
+    /// Finds tools. Those of connected toolkits come first.
+    GET "/api/catalog" for Read
+    struct SearchCatalog {
+        query: Option<String>,
+        /// 50 by default.
+        #[schemars(range(min = 1, max = 1000))]
+        limit: Option<usize>,
+    }
+    OK Tools = |it, call| Tools { tools: value!(call.flows.search_catalog(&it.query.unwrap_or_default(), it.limit.unwrap_or(50))) }
+}
+
+operation! {
+    /// Gives the contract of a tool.
+    GET "/api/catalog/{tool}" for Read
+    struct GetToolContract { tool: String }
+    OK Report = |it, call| Report { all: call.flows.tool_contract(&it.tool)?.into() }
+}
+
+reply! { struct Connection { name: String, toolkit: Option<String> } }
+reply! { struct Connections { connections: Vec<Connection> } }
+
+operation! {
+    /// Lists the host's connections, without their secrets.
+    GET "/api/connections" for Read
+    struct ListConnections {}
+    OK Connections = |_it, call| {
+        let all = call.flows.connections().into_iter();
+        let all = all.map(|it| Connection { name: it.name().into(), toolkit: it.toolkit().map(Into::into) });
+        Connections { connections: all.collect() }
+    }
+}

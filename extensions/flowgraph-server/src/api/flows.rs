@@ -1,0 +1,217 @@
+//! Saved flows and their history.
+
+use super::AnyObject;
+use super::operation::Api;
+use super::trials::Findings;
+use flowgraph::{Object, Value};
+use flowgraph_host::{SaveOptions, Saved};
+use flowgraph_store::Flow;
+
+pub(super) fn add(api: Api) -> Api {
+    let api = api.add::<ListFlows>().add::<CreateFlow>().add::<GetFlow>().add::<UpdateFlow>();
+    let api =
+        api.add::<DeleteFlow>().add::<DuplicateFlow>().add::<EnableFlow>().add::<DisableFlow>();
+    api.add::<RequireApproval>().add::<GetFlowHistory>().add::<RollBackFlow>()
+}
+
+reply! {
+    struct FlowRow {
+        flow_id: String,
+        name: String,
+        /// A change must name it as `expected_version`.
+        version: u64,
+        /// Whether its triggers start runs.
+        enabled: bool,
+        require_approval: bool,
+        updated: String,
+    }
+}
+
+reply! {
+    #[schemars(rename = "Flow")]
+    pub(crate) struct FlowView {
+        #[serde(flatten)]
+        row: FlowRow,
+        #[schemars(with = "AnyObject")]
+        graph: Value,
+    }
+}
+
+impl From<Flow> for FlowView {
+    fn from(
+        Flow { id, name, version, enabled, require_approval, updated, graph, .. }: Flow,
+    ) -> Self {
+        let (flow_id, name, updated) = (id.to_string(), name.to_string(), updated.to_string());
+        Self {
+            row: FlowRow { flow_id, name, version, enabled, require_approval, updated },
+            graph: graph.into(),
+        }
+    }
+}
+
+reply! {
+    pub(super) struct SavedFlow {
+        #[serde(flatten)]
+        flow: FlowView,
+        validation: Findings,
+    }
+}
+
+impl From<Saved> for SavedFlow {
+    fn from(saved: Saved) -> Self {
+        Self { flow: saved.flow.into(), validation: saved.validation.into() }
+    }
+}
+
+pub(super) fn options(name: Option<String>, strict: Option<bool>) -> SaveOptions {
+    name.into_iter().fold(SaveOptions::new().strict(strict.unwrap_or(true)), SaveOptions::name)
+}
+
+reply! { struct FlowList { flows: Vec<FlowRow> } }
+
+operation! {
+    /// Lists the saved flows, by id.
+    GET "/api/flows" for Read
+    struct ListFlows {}
+    OK FlowList = |_it, call| {
+        FlowList { flows: call.flows.flows().await?.into_iter().map(|flow| FlowView::from(flow).row).collect() }
+    }
+}
+
+operation! {
+    /// Saves a new flow, which is disabled.
+    POST "/api/flows" for Write
+    struct CreateFlow {
+        #[schemars(with = "AnyObject")]
+        graph: Object,
+        /// Only a person can choose it.
+        flow_id: Option<String>,
+        name: Option<String>,
+        /// False lets a person save a flow that does not fit this host's tools.
+        strict: Option<bool>,
+    }
+    CREATED SavedFlow = |it, call| {
+        it.flow_id.iter().try_for_each(|_| call.person().map(drop))?;
+        let options = it.flow_id.into_iter().fold(options(it.name, it.strict), SaveOptions::id);
+        call.author().create(it.graph.into(), options).await?.into()
+    }
+}
+
+reply! {
+    struct FlowDetails {
+        #[serde(flatten)]
+        flow: FlowView,
+        /// Whether a run asks a person before each write.
+        approval_floor: bool,
+    }
+}
+
+operation! {
+    /// Gives a saved flow.
+    GET "/api/flows/{flow_id}" for Read
+    struct GetFlow { flow_id: String }
+    OK FlowDetails = |it, call| {
+        let flow = call.flows.flow(&it.flow_id).await?.into();
+        FlowDetails { flow, approval_floor: call.flows.approval_floor(&it.flow_id).await? }
+    }
+}
+
+operation! {
+    /// Replaces the graph of a saved flow.
+    PUT "/api/flows/{flow_id}" for Write
+    struct UpdateFlow {
+        flow_id: String,
+        expected_version: u64,
+        #[schemars(with = "AnyObject")]
+        graph: Object,
+        name: Option<String>,
+        /// False lets a person save a flow that does not fit this host's tools.
+        strict: Option<bool>,
+    }
+    OK SavedFlow = |it, call| {
+        let options = options(it.name, it.strict);
+        call.author().update(&it.flow_id, it.expected_version, it.graph.into(), options).await?.into()
+    }
+}
+
+reply! { pub(super) struct Deleted { pub(super) deleted: String } }
+
+operation! {
+    /// Deletes a flow that no other runs. Its runs stay.
+    DELETE "/api/flows/{flow_id}" for Person
+    struct DeleteFlow { flow_id: String, expected_version: u64 }
+    OK Deleted = |it, call| {
+        call.person()?.delete(&it.flow_id, it.expected_version).await?;
+        Deleted { deleted: it.flow_id }
+    }
+}
+
+operation! {
+    /// Saves a disabled copy of a flow.
+    POST "/api/flows/{flow_id}/duplicate" for Write
+    struct DuplicateFlow { flow_id: String, name: Option<String> }
+    CREATED SavedFlow = |it, call| call.author().duplicate(&it.flow_id, options(it.name, None)).await?.into()
+}
+
+operation! {
+    /// Lets a flow's triggers start runs.
+    POST "/api/flows/{flow_id}/enable" for Person
+    struct EnableFlow { flow_id: String, expected_version: u64 }
+    OK FlowView = |it, call| call.person()?.enable(&it.flow_id, it.expected_version).await?.into()
+}
+
+operation! {
+    /// Keeps a flow's triggers from starting runs.
+    POST "/api/flows/{flow_id}/disable" for Person
+    struct DisableFlow { flow_id: String, expected_version: u64 }
+    OK FlowView = |it, call| call.person()?.disable(&it.flow_id, it.expected_version).await?.into()
+}
+
+operation! {
+    /// Says whether a flow asks a person before each write.
+    POST "/api/flows/{flow_id}/require-approval" for Person
+    struct RequireApproval { flow_id: String, expected_version: u64, require_approval: bool }
+    OK FlowView = |it, call| {
+        call.person()?.require_approval(&it.flow_id, it.expected_version, it.require_approval).await?.into()
+    }
+}
+
+reply! {
+    struct Revision {
+        version: u64,
+        name: String,
+        by: String,
+        at: String,
+        #[schemars(with = "AnyObject")]
+        graph: Value,
+    }
+}
+
+reply! { struct Revisions { revisions: Vec<Revision> } }
+
+operation! {
+    /// Lists the last revisions of a flow, newest first.
+    GET "/api/flows/{flow_id}/history" for Read
+    struct GetFlowHistory { flow_id: String }
+    OK Revisions = |it, call| {
+        let all = call.flows.revisions(&it.flow_id).await?.into_iter().map(|old| {
+            let (name, by, at) = (old.name.to_string(), old.actor.to_string(), old.at.to_string());
+            Revision { version: old.version, name, by, at, graph: old.graph.into() }
+        });
+        Revisions { revisions: all.collect() }
+    }
+}
+
+operation! {
+    /// Saves an earlier revision as the next version.
+    POST "/api/flows/{flow_id}/rollback" for Person
+    struct RollBackFlow {
+        flow_id: String,
+        expected_version: u64,
+        /// The revision to go back to.
+        version: u64,
+    }
+    OK SavedFlow = |it, call| {
+        call.person()?.rollback(&it.flow_id, it.expected_version, it.version, SaveOptions::new()).await?.into()
+    }
+}

@@ -1,0 +1,155 @@
+//! Server-sent events. Both streams are read from the store, so an id holds across restarts and
+//! processes.
+
+use super::operation::{Api, Call, Reply};
+use crate::reply::Refusal;
+use axum::response::sse::{Event as Message, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use flowgraph::{Object, Value, value};
+use flowgraph_exec::Event;
+use flowgraph_host::{Flows, FlowsError};
+use flowgraph_store::RunStatus;
+use futures::stream::{self, BoxStream, StreamExt};
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+const PAUSE: Duration = Duration::from_millis(100);
+
+pub(super) fn add(api: Api) -> Api {
+    api.add::<WatchFlows>().add::<WatchRun>()
+}
+
+struct Messages(BoxStream<'static, Message>);
+
+impl Reply for Messages {
+    const MEDIA: &str = "text/event-stream";
+    type Data = Value;
+
+    fn send(self) -> Response {
+        Sse::new(self.0.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response()
+    }
+}
+
+trait Feed: Send + 'static {
+    /// What is new, or `None` at the end.
+    fn read(
+        &mut self,
+        flows: &Flows,
+    ) -> impl Future<Output = Result<Option<Vec<Message>>, FlowsError>> + Send;
+}
+
+/// A failure ends the stream, and the client comes back with its last id.
+fn follow<F: Feed>(call: &Call, feed: F) -> Messages {
+    let next = |(mut feed, flows, pause): (F, Flows, Duration)| async move {
+        tokio::time::sleep(pause).await;
+        let began = Instant::now();
+        let new = feed.read(&flows).await.ok()??;
+        Some((stream::iter(new), (feed, flows, PAUSE + began.elapsed() * 4)))
+    };
+    let all = stream::unfold((feed, call.flows.clone(), Duration::ZERO), next).flatten();
+    let opened = stream::iter([Message::default().comment("open")]);
+    Messages(opened.chain(all).take_until(call.server.closing.clone().cancelled_owned()).boxed())
+}
+
+fn message(id: u64, name: &str, data: Value) -> Message {
+    Message::default().id(id.to_string()).event(name).data(data.to_string())
+}
+
+/// A client that reconnects sends the header along with its first URL, so that counts first.
+fn last_id(call: &Call, given: Option<u64>) -> Result<u64, Refusal> {
+    let Some(header) = call.headers.get("last-event-id") else { return Ok(given.unwrap_or(0)) };
+    let id = header.to_str().ok().and_then(|id| id.parse().ok());
+    id.ok_or_else(|| Refusal::invalid("`Last-Event-ID` must be the id of an event."))
+}
+
+struct Changes(u64);
+
+impl Feed for Changes {
+    async fn read(&mut self, flows: &Flows) -> Result<Option<Vec<Message>>, FlowsError> {
+        let new = flows.changes(self.0, 1000).await?.into_iter().map(|change| {
+            self.0 = change.cursor;
+            let data = value!({
+                "flow_id": change.flow, "version": change.version, "kind": change.kind, "by": change.actor, "at": change.at.to_string(),
+            });
+            message(change.cursor, "flow", data)
+        });
+        Ok(Some(new.collect()))
+    }
+}
+
+operation! {
+    /// Streams the changes of all flows, as the event `flow` with `{flow_id, version, kind, by, at}`.
+    GET "/api/changes" for Read
+    struct WatchFlows {
+        /// As the header `Last-Event-ID`. Without either, the stream begins with the first change.
+        after: Option<u64>,
+    }
+    OK Messages = |it, call| follow(call, Changes(last_id(call, it.after)?))
+}
+
+struct Progress {
+    run: String,
+    sent: u64,
+    records: u64,
+    status: Option<RunStatus>,
+}
+
+/// An event with the number of its items in place of them.
+fn brief(event: &Event) -> Option<(&'static str, Value)> {
+    Some(match event {
+        Event::NodeStarted { place, input, .. } => {
+            ("node_started", value!({"place": place, "items": input.len()}))
+        }
+        Event::NodeFinished { place, ports, .. } => {
+            let ports: Object =
+                ports.iter().map(|(port, items)| (port, items.elements().len())).collect();
+            ("node_finished", value!({"place": place, "ports": ports}))
+        }
+        Event::NodeSkipped { place, .. } => ("node_skipped", value!({"place": place})),
+        Event::NodeFailed { place, failure, .. } => {
+            ("node_failed", value!({"place": place, "error": failure}))
+        }
+        Event::PassStarted { place, pass, .. } => {
+            ("pass_started", value!({"place": place, "pass": pass}))
+        }
+        Event::Waiting(request) => ("waiting", value!(request)),
+        _ => return None,
+    })
+}
+
+impl Feed for Progress {
+    async fn read(&mut self, flows: &Flows) -> Result<Option<Vec<Message>>, FlowsError> {
+        if self.status.is_some_and(RunStatus::has_ended) {
+            return Ok(None);
+        }
+        let (summary, mut new) = (flows.run(&self.run).await?, Vec::new());
+        if std::mem::replace(&mut self.records, summary.records) != summary.records {
+            let history = flows.history(&self.run).await?;
+            let unsent =
+                (1..).zip(history.events()).skip(self.sent.try_into().unwrap_or(usize::MAX));
+            new.extend(unsent.filter_map(|(id, event)| {
+                brief(event).map(|(name, data)| message(id, name, data))
+            }));
+            self.sent = self.sent.max(history.events().len() as u64);
+        }
+        if self.status.replace(summary.status) != Some(summary.status) {
+            new.push(message(self.sent, "status", value!({"status": summary.status})));
+        }
+        Ok(Some(new))
+    }
+}
+
+operation! {
+    /// Streams a run's progress until it has ended: `node_started`, `node_finished`, `node_skipped`,
+    /// `node_failed`, `pass_started`, `waiting` and `status`.
+    GET "/api/runs/{run_id}/events" for Read
+    struct WatchRun {
+        run_id: String,
+        /// As the header `Last-Event-ID`. Without either, the stream begins with the run's start.
+        after: Option<u64>,
+    }
+    OK Messages = |it, call| {
+        call.flows.run(&it.run_id).await?;
+        follow(call, Progress { run: it.run_id, sent: last_id(call, it.after)?, records: 0, status: None })
+    }
+}

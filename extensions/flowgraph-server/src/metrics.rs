@@ -1,0 +1,60 @@
+//! `GET /metrics`. No label names a flow, so it needs no token.
+
+use crate::Server;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Registry, Unit};
+
+type Labels = Vec<(&'static str, String)>;
+
+pub(crate) struct Metrics {
+    requests: Family<Labels, Counter>,
+    durations: Family<Labels, Histogram, fn() -> Histogram>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(0.001, 4.0, 9));
+        Self { requests: Family::default(), durations: Family::new_with_constructor(histogram) }
+    }
+}
+
+pub(crate) async fn count(State(server): State<Server>, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str);
+    let (mut labels, began) = (vec![("route", route.to_owned())], std::time::Instant::now());
+    let response = next.run(request).await;
+    server.metrics.durations.get_or_create(&labels).observe(began.elapsed().as_secs_f64());
+    labels.push(("status", response.status().as_str().into()));
+    server.metrics.requests.get_or_create(&labels).inc();
+    response
+}
+
+pub(crate) async fn print(State(server): State<Server>) -> Response {
+    let (activity, outcomes) = (server.flows.activity(), Family::<Labels, Counter>::default());
+    for (status, count) in activity.outcomes {
+        outcomes.get_or_create(&vec![("status", status.into())]).inc_by(count);
+    }
+    let (mut all, mut text) = (Registry::with_prefix("flowgraph"), String::new());
+    all.register("http_requests", "Requests by route and status", server.metrics.requests.clone());
+    all.register_with_unit(
+        "http_request_duration",
+        "Time until the reply begins",
+        Unit::Seconds,
+        server.metrics.durations.clone(),
+    );
+    all.register(
+        "runs_in_flight",
+        "Runs that this process drives",
+        ConstGauge::new(activity.in_flight as i64),
+    );
+    all.register("run_outcomes", "Runs that have ended or come to wait", outcomes);
+    prometheus_client::encoding::text::encode(&mut text, &all).unwrap_or_default();
+    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+        .into_response()
+}

@@ -1,0 +1,70 @@
+//! Errors as responses.
+
+use crate::api::{DraftView, FlowView};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use flowgraph::{Value, value};
+use flowgraph_host::FlowsError;
+use flowgraph_store::StoreError;
+
+pub(crate) struct Refusal {
+    status: StatusCode,
+    body: Value,
+}
+
+impl Refusal {
+    pub(crate) fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
+        Self { status, body: value!({"error": {"code": code, "message": message.into()}}) }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        FlowsError::Invalid(message.into()).into()
+    }
+}
+
+impl From<FlowsError> for Refusal {
+    fn from(error: FlowsError) -> Self {
+        let status = match error.code() {
+            "invalid_parameters" => StatusCode::BAD_REQUEST,
+            "unauthorized" => StatusCode::UNAUTHORIZED,
+            "forbidden" => StatusCode::FORBIDDEN,
+            "not_found" => StatusCode::NOT_FOUND,
+            "version_conflict" | "merge_conflict" | "exists" | "in_use" | "already_answered"
+            | "not_open" | "run_taken" => StatusCode::CONFLICT,
+            "unsupported_body" => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "busy" => StatusCode::TOO_MANY_REQUESTS,
+            "unavailable" => StatusCode::SERVICE_UNAVAILABLE,
+            _ if error.is_client_error() => StatusCode::UNPROCESSABLE_ENTITY,
+            code => {
+                tracing::error!("a request failed: {error}");
+                return Self::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    code,
+                    "the server has failed; its log says why",
+                );
+            }
+        };
+        let body = flowgraph::object! {"error" => error.to_value()};
+        let body = match error {
+            FlowsError::Store(StoreError::FlowConflict(flow))
+            | FlowsError::Conflicts { flow, .. } => {
+                body.with("flow", value!(FlowView::from(*flow)))
+            }
+            FlowsError::Store(StoreError::DraftConflict(draft)) => {
+                body.with("draft", value!(DraftView::from(*draft)))
+            }
+            _ => body,
+        };
+        Self { status, body: body.into() }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, axum::Json(self.body)).into_response();
+        if matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1));
+        }
+        response
+    }
+}

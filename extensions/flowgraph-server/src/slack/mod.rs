@@ -1,0 +1,149 @@
+//! Approvals as Slack messages with two buttons.
+
+mod blocks;
+
+use crate::Server;
+use crate::reply::Refusal;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use flowgraph::capability::{Answer, async_trait};
+use flowgraph::trigger::Auth;
+use flowgraph::{Failure, Value, value};
+use flowgraph_connect::http::BuildError;
+use flowgraph_connect::secrets::Secret;
+use flowgraph_connect::slack::{Slack, SlackConnection};
+use flowgraph_host::{FlowsError, Messenger, Post};
+use std::time::Duration;
+
+/// Slack waits three seconds for the answer to a click.
+const CLICK_TIME: Duration = Duration::from_secs(2);
+const PAGES: usize = 10;
+
+/// Posts each approval to a channel, with all that it is about and the buttons Approve and Reject.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SlackApprovals {
+    slack: Slack,
+    channel: String,
+    signing_secret: Secret,
+    users: Vec<String>,
+}
+
+impl SlackApprovals {
+    /// Anyone who sees a message in the channel with this id may answer it.
+    pub fn new(
+        connection: SlackConnection,
+        channel: impl Into<String>,
+        signing_secret: impl Into<Secret>,
+    ) -> Result<Self, BuildError> {
+        let slack = Slack::builder().connection("approvals", connection).build()?;
+        Ok(Self {
+            slack,
+            channel: channel.into(),
+            signing_secret: signing_secret.into(),
+            users: Vec::new(),
+        })
+    }
+
+    /// Lets only the users who are named in this way answer.
+    pub fn allow_user(mut self, id: impl Into<String>) -> Self {
+        self.users.push(id.into());
+        self
+    }
+}
+
+#[async_trait]
+impl Messenger for SlackApprovals {
+    async fn post(&self, post: &Post) -> Result<Value, Failure> {
+        let posted = self
+            .slack
+            .call("chat.postMessage", &blocks::open(post).with("channel", &self.channel).into())
+            .await?;
+        Ok(value!({"channel": posted["channel"], "ts": posted["ts"]}))
+    }
+
+    async fn find(&self, post: &Post) -> Result<Option<Value>, Failure> {
+        // Slack's clock may be behind.
+        let oldest = (post.at.as_micros() / 1_000_000 - 300).to_string();
+        let mut args =
+            flowgraph::object! {"channel" => &self.channel, "oldest" => oldest, "limit" => 200};
+        for _ in 0..PAGES {
+            let page = self.slack.call("conversations.history", &args.clone().into()).await?;
+            if let Some(message) =
+                page["messages"].elements().iter().find(|message| blocks::is_of(message, post))
+            {
+                return Ok(Some(value!({"channel": self.channel, "ts": message["ts"]})));
+            } else if page["has_more"] != true {
+                return Ok(None);
+            }
+            args.insert("cursor", &page["response_metadata"]["next_cursor"]);
+        }
+        Err(Failure::new("slack_error", "the channel has too many newer messages to look through"))
+    }
+
+    async fn close(
+        &self,
+        post: &Post,
+        message: &Value,
+        answer: Option<&Answer>,
+    ) -> Result<(), Failure> {
+        let update = blocks::closed(post, answer)
+            .with("channel", &message["channel"])
+            .with("ts", &message["ts"]);
+        self.slack.call("chat.update", &update.into()).await.map(drop)
+    }
+}
+
+pub(crate) async fn click(
+    State(server): State<Server>,
+    request: Request,
+) -> Result<StatusCode, Refusal> {
+    let slack = server
+        .slack
+        .as_ref()
+        .ok_or(FlowsError::NotFound("`[approvals.slack]` in the config".into()))?;
+    let (parts, body) = server.read(request).await?;
+    let delivery = crate::hooks::delivery(&parts, body);
+    if !delivery.is_authentic(Auth::Slack, slack.signing_secret.expose(), server.flows.now()) {
+        return Err(Refusal::new(
+            StatusCode::UNAUTHORIZED,
+            "unauthorized",
+            "the signature is wrong, or older than five minutes",
+        ));
+    }
+    let click: Value =
+        delivery.item()?["payload"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
+    let (action, user) = (&click["actions"][0], click["user"]["id"].as_str().unwrap_or_default());
+    let answer = match action["action_id"].as_str() {
+        Some(blocks::APPROVE) => Answer::approve(),
+        Some(blocks::REJECT) => Answer::reject(),
+        _ => return Ok(StatusCode::OK),
+    };
+    if !slack.users.is_empty() && !slack.users.iter().any(|allowed| allowed == user) {
+        return Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "forbidden",
+            "this user is not among those who may answer",
+        ));
+    }
+    let message = value!({"channel": click["container"]["channel_id"], "ts": click["container"]["message_ts"]});
+    let (person, post) = (
+        server.flows.person(format!("slack:{user}")),
+        action["value"].as_str().unwrap_or_default().to_owned(),
+    );
+    let settled = tokio::spawn(async move {
+        let result = person.answer_post(&post, message, answer).await;
+        let result = result.or_else(|error| {
+            if matches!(error.code(), "not_open" | "already_answered") {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        });
+        result.inspect_err(|error| tracing::warn!("a click was not carried out: {error}"))
+    });
+    match tokio::time::timeout(CLICK_TIME, settled).await {
+        Ok(Ok(Err(error))) => Err(error.into()),
+        _ => Ok(StatusCode::OK),
+    }
+}

@@ -1,0 +1,174 @@
+//! What starts a flow, for a host that serves it.
+//!
+//! ```
+//! use flowgraph::{Graph, Timestamp};
+//!
+//! let graph: Graph = "nodes: [{id: daily, kind: trigger, config: {on: schedule, cron: 0 9 * * *}}]".parse()?;
+//! let day = |text| Timestamp::parse(text).ok_or("not a time");
+//! let (monday, tuesday) = (day("2027-01-04T00:00:00Z")?, day("2027-01-05T00:00:00Z")?);
+//! let times: Vec<_> = graph.triggers().flat_map(|it| it.times(monday, tuesday, 10)).collect();
+//! assert_eq!(times, [day("2027-01-04T09:00:00Z")?]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[allow(missing_docs)]
+mod times;
+
+#[doc(hidden)]
+pub use times::{Pattern, Zone};
+
+use crate::binding::Evaluator;
+use crate::config::{Field, Reader, choice};
+use crate::expr::{Name, Scope};
+use crate::{Failure, Graph, Limits, Node, Object, Text, Value, kinds, value};
+
+/// The toolkit of the connections that hold a webhook's secret.
+pub const WEBHOOK_TOOLKIT: &str = "webhook";
+
+choice! {
+    /// What starts a run.
+    #[non_exhaustive]
+    pub enum On {
+        /// A person.
+        Manual = "manual",
+        /// An HTTP request.
+        Webhook = "webhook",
+        /// The clock.
+        Schedule = "schedule",
+        /// A named event of the host.
+        Event = "event",
+        /// A parent's `sub_workflow` node.
+        Flow = "flow",
+    }
+}
+
+choice! {
+    /// How the caller of a webhook proves itself.
+    #[non_exhaustive]
+    pub enum Auth {
+        /// It need not.
+        None = "none",
+        /// With `Authorization: Bearer SECRET`.
+        Bearer = "bearer",
+        /// With `X-Hub-Signature-256`.
+        Github = "github",
+        /// With `X-Slack-Signature` and `X-Slack-Request-Timestamp`.
+        Slack = "slack",
+    }
+}
+
+choice! {
+    /// What a scheduled time does while the run of the last one has not ended.
+    #[non_exhaustive]
+    pub enum Overlap {
+        /// Nothing.
+        Skip = "skip",
+        /// It starts when that run has ended.
+        Queue = "queue",
+        /// It starts beside it.
+        Allow = "allow",
+    }
+}
+
+choice! {
+    /// What the scheduled times do that were not met.
+    #[non_exhaustive]
+    pub enum Missed {
+        /// Nothing.
+        Skip = "skip",
+        /// The last of them starts a run.
+        Once = "once",
+        /// Each starts a run.
+        All = "all",
+    }
+}
+
+/// A trigger node, with its config read.
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    id: Text,
+    config: kinds::Trigger,
+}
+
+impl Graph {
+    /// The triggers in file order, less those that are disabled or have a fault.
+    pub fn triggers(&self) -> impl Iterator<Item = Trigger> {
+        self.nodes().filter_map(Trigger::read)
+    }
+}
+
+impl Trigger {
+    fn read(node: Node) -> Option<Self> {
+        if node.kind() != "trigger" || node.as_object()["disabled"] == true {
+            return None;
+        }
+        let given = if node.config().is_null() { &Object::new().into() } else { node.config() };
+        let mut reader = Reader::default();
+        let config = kinds::Trigger::read(given, &mut reader)?;
+        reader.faults.is_empty().then(|| Self { id: node.id().into(), config })
+    }
+
+    /// The node's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What starts the run.
+    pub fn on(&self) -> On {
+        self.config.on
+    }
+
+    /// How the caller of a webhook proves itself.
+    pub fn auth(&self) -> Auth {
+        self.config.auth
+    }
+
+    /// The connection that has the secret of [`Self::auth`].
+    pub fn connection(&self) -> Option<&str> {
+        self.config.connection.as_deref()
+    }
+
+    /// The name of the event.
+    pub fn event(&self) -> Option<&str> {
+        self.config.event.as_deref()
+    }
+
+    /// The schedule's rule for overlap.
+    pub fn overlap(&self) -> Overlap {
+        self.config.overlap
+    }
+
+    /// The schedule's rule for times that were missed.
+    pub fn missed(&self) -> Missed {
+        self.config.missed
+    }
+
+    /// What `key` gives for a delivery; null if there is no `key`.
+    pub fn key(&self, item: &Value, request: &Value, limits: &Limits) -> Result<Value, Failure> {
+        let evaluator =
+            &mut Evaluator { scope: &Delivery { item, request }, limits, on_value: &mut |_, _| {} };
+        self.config.key.as_ref().map_or(Ok(Value::Null), |key| key.eval(evaluator))
+    }
+}
+
+struct Delivery<'a> {
+    item: &'a Value,
+    request: &'a Value,
+}
+
+impl Scope for Delivery<'_> {
+    fn item(&self) -> &Value {
+        self.item
+    }
+
+    fn lookup(&self, name: &Name) -> Result<Value, Failure> {
+        match name {
+            Name::Item | Name::Trigger => Ok(self.item.clone()),
+            Name::Run => Ok(value!({"request": self.request})),
+            _ => Err(Failure::new(
+                "expression",
+                "a trigger's `key` can read only `item` and `run.request`",
+            )),
+        }
+    }
+}
