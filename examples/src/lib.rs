@@ -30,3 +30,6 @@ mod host {}
 
 #[doc = include_str!("../../docs/belt.md")]
 mod belt {}
+
+#[doc = include_str!("../../docs/serving.md")]
+mod serving {}

@@ -5,6 +5,7 @@ mod agents;
 mod author;
 mod config;
 mod crashes;
+mod export;
 mod refusals;
 mod run;
 mod saved;

@@ -14,6 +14,8 @@ mod models;
 #[allow(dead_code)]
 #[path = "../http/server.rs"]
 mod server;
+#[cfg(feature = "slack")]
+mod serving;
 
 use flowgraph_connect::config::{Config, ConfigError};
 

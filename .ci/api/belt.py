@@ -1,0 +1,29 @@
+"""The belt over streamable HTTP: a person's token is asked to confirm a run, and an agent's token is not."""
+
+import asyncio
+import sys
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitRequestParams, ElicitResult
+
+
+async def run(token: str, mode: str) -> tuple[int, str]:
+    asked: list[str] = []
+
+    async def person(_: object, form: ElicitRequestParams) -> ElicitResult:
+        asked.append(form.message)
+        return ElicitResult(action="accept", content={})
+
+    async with httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"}, trust_env=False) as http:
+        transport = streamable_http_client(f"{sys.argv[1]}/api/mcp", http_client=http)
+        async with Client(transport, mode=mode, elicitation_callback=person) as client:
+            result = await client.call_tool("run_flow", {"graph": {"nodes": [{"id": "start", "kind": "trigger"}]}})
+            assert not result.is_error, result.content
+            return len(asked), result.structured_content["status"]
+
+
+for generation in ["legacy", "auto"]:
+    seen = [asyncio.run(run(token, generation)) for token in ["person", "agent"]]
+    assert seen == [(1, "completed"), (0, "waiting")], (generation, seen)

@@ -1,0 +1,49 @@
+use crate::support::Folder;
+
+const PARENT: &str = "
+nodes:
+  - {id: hook, kind: trigger, config: {on: webhook, auth: bearer, connection: my-hook}}
+  - {id: child, kind: sub_workflow, config: {flow: child}}
+edges: [{from: hook, to: child}]";
+const CHILD: &str = "
+nodes:
+  - {id: start, kind: trigger, config: {on: flow}}
+  - {id: sum, kind: code, config: {language: javascript, source: return items}}
+edges: [{from: start, to: sum}]";
+
+#[test]
+fn a_service_gets_its_sub_flows_and_only_what_they_need() {
+    let folder = Folder::with(&[("parent.yaml", PARENT), ("child.yaml", CHILD)]);
+    folder.json("export parent.yaml out --git https://git.example/engine", 0);
+    let read =
+        |name: &str| std::fs::read_to_string(folder.0.path().join("out").join(name)).unwrap();
+    assert!(
+        read("Cargo.toml")
+            .contains(r#"git = "https://git.example/engine", features = ["config","javascript"]"#)
+    );
+    assert!(read("src/sub_flows.json").contains("return items"));
+    assert!(read(".env.example").contains("\nWEBHOOK_MY_HOOK_SECRET=\n"));
+    assert!(
+        !read("flowgraph.toml").contains("slack") && !folder.0.path().join("out/engine").exists()
+    );
+}
+
+#[test]
+fn a_refused_export_writes_nothing() {
+    let folder = Folder::with(&[
+        ("parent.yaml", PARENT),
+        ("child.yaml", CHILD),
+        ("a\"b.yaml", CHILD),
+        ("bad.yaml", "nodes: []"),
+    ]);
+    for (line, code) in [
+        ("parent.yaml .", 2),
+        ("parent.yaml child.yaml", 2),
+        ("a\"b.yaml out", 2),
+        ("parent.yaml out --engine .", 2),
+        ("bad.yaml out", 1),
+    ] {
+        assert_eq!(folder.run(&format!("export {line}")).code, code, "{line}");
+        assert_eq!(std::fs::read_dir(folder.0.path()).unwrap().count(), 4, "{line}");
+    }
+}
