@@ -19,7 +19,9 @@ async def run(token: str, mode: str) -> tuple[int, str]:
     async with httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"}, trust_env=False) as http:
         transport = streamable_http_client(f"{sys.argv[1]}/api/mcp", http_client=http)
         async with Client(transport, mode=mode, elicitation_callback=person) as client:
-            result = await client.call_tool("run_flow", {"graph": {"nodes": [{"id": "start", "kind": "trigger"}]}})
+            graph = {"nodes": [{"id": "start", "kind": "trigger"}]}
+            draft = (await client.call_tool("propose_flow", {"graph": graph})).structured_content["draft_id"]
+            result = await client.call_tool("run_flow", {"draft_id": draft})
             assert not result.is_error, result.content
             return len(asked), result.structured_content["status"]
 

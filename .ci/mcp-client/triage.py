@@ -62,7 +62,7 @@ async def session(client: Client, url: str, asked: list[str]) -> None:
     assert tools["dry_run_flow"].annotations.read_only_hint and tools["run_flow"].annotations.destructive_hint
 
     # The validator can find the first slip, and only a run the second.
-    text = (EXAMPLE / "triage.yaml").read_text()
+    text = (EXAMPLE / "triage.yaml").read_text().replace(" on: ", ' "on": ')  # PyYAML reads `on` as true.
     graph = yaml.safe_load(text.replace("=item.text", "=item.txet").replace("method: POST", "method: PUT"))
     draft = (await call("propose_flow", graph={"nodes": []}))["draft_id"]
     ops = [{"op": "update_flow", "patch": {"inputs": graph["inputs"]}}]

@@ -1,12 +1,12 @@
 //! A person's own deployment of a flow from a file.
 
 use crate::family::named_flows;
-use crate::{FlowsError, Person, SaveOptions};
+use crate::{FlowsError, Person, SaveOptions, names};
 use flowgraph::capability::{Connection, FlowResolver};
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
-use flowgraph::{Graph, Object, Text, Value, listing};
+use flowgraph::{Graph, Object, Text, Value, listing, value};
 use flowgraph_store::Flow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// How a flow is deployed.
@@ -39,7 +39,25 @@ impl DeployOptions {
         Self { sub_flows: Some(Arc::new(resolver)), ..self }
     }
 
-    fn apply(&self, graph: Graph) -> Result<Graph, FlowsError> {
+    /// The flow and the sub-flows that are found, each after those that it names.
+    fn with_sub_flows(&self, id: &str, graph: &Graph) -> Vec<(Text, Graph)> {
+        let (mut seen, mut all) = (BTreeSet::from([Text::from(id)]), Vec::new());
+        let mut path = vec![(Text::from(id), graph.clone(), named_flows(graph))];
+        while let Some((id, graph, mut named)) = path.pop() {
+            let Some(next) = named.pop() else {
+                all.push((id, graph));
+                continue;
+            };
+            path.push((id, graph, named));
+            let found = self.sub_flows.as_ref().and_then(|all| all.resolve(&next));
+            let new = found.filter(|_| seen.insert(next.clone()));
+            path.extend(new.map(|it| (next, it.clone(), named_flows(&it))));
+        }
+        all
+    }
+
+    /// The graph as it is deployed, with the defaults of [`Self::set`].
+    pub fn apply(&self, graph: Graph) -> Result<Graph, FlowsError> {
         let mut inputs = graph.as_object()["inputs"].as_object().cloned().unwrap_or_default();
         for (name, value) in self.inputs.iter() {
             let unknown = || {
@@ -75,8 +93,8 @@ impl std::fmt::Debug for DeployOptions {
 }
 
 impl Person {
-    /// Saves and enables a flow, which has to be able to run here. What is deployed already gets no
-    /// new version, so this can be done at each start.
+    /// Saves and enables a flow, which has to be able to run here. The same deployment again changes
+    /// nothing, not even a flow that was disabled since, so this can be done at each start.
     pub async fn deploy(
         &self,
         id: &str,
@@ -105,35 +123,25 @@ impl Person {
         graph: &Graph,
         options: &DeployOptions,
     ) -> Result<Flow, FlowsError> {
-        let (mut own, mut path) = (
-            BTreeSet::from([Text::from(id)]),
-            vec![(Text::from(id), graph.clone(), named_flows(graph))],
-        );
-        // A flow is saved after those that it names.
-        while let Some((id, graph, mut named)) = path.pop() {
-            let Some(next) = named.pop() else {
-                self.save(&id, graph).await?;
-                continue;
-            };
-            path.push((id, graph, named));
-            let found = options.sub_flows.as_ref().and_then(|all| all.resolve(&next));
-            path.extend(
-                found
-                    .filter(|_| own.insert(next.clone()))
-                    .map(|it| (next, it.clone(), named_flows(&it))),
-            );
+        let own = options.with_sub_flows(id, graph);
+        self.check_deployable(id, graph, &own).await?;
+        let mut changed = false;
+        for (id, graph) in &own {
+            changed |= self.save(id, graph.clone()).await?;
         }
         let mut flow = self.flows.flow(id).await?;
-        let family = self.flows.family_of(&flow).await?;
-        let named = flow.graph.triggers().filter_map(|it| it.connection().map(Connection::new));
-        let lacking = named.filter(|it| !self.flows.secrets.contains_key(it.name()));
-        let lacking: Vec<_> = lacking.map(|it| it.with_toolkit(WEBHOOK_TOOLKIT)).collect();
-        if !lacking.is_empty() {
-            return Err(FlowsError::MissingConnections(lacking));
+        // What a person has set since the same deployment stands.
+        let (key, mark) = (
+            format!("deployment/{id}"),
+            value!([flow.created, options.require_approval, names::digest(&value!(own))]),
+        );
+        let last = self.flows.get::<Value>(&key).await?;
+        if !changed && last.as_ref().is_some_and(|last| last.data == mark) {
+            return Ok(flow);
         }
-        self.flows.engine.check(&self.flows.compile(&family)?)?;
+        let (family, own) = (self.flows.family_of(&flow).await?, BTreeMap::from_iter(own));
         // The person vouches for their own files, and not for what an agent has saved beside them.
-        let vouches = family.agent_saves.keys().all(|id| own.contains(id));
+        let vouches = family.agent_saves.keys().all(|id| own.contains_key(id));
         let differs = if options.require_approval {
             !flow.require_approval
         } else {
@@ -142,20 +150,45 @@ impl Person {
         if differs {
             flow = self.require_approval(id, flow.version, options.require_approval).await?;
         }
-        if flow.enabled { Ok(flow) } else { self.enable(id, flow.version).await }
+        if !flow.enabled {
+            flow = self.enable(id, flow.version).await?;
+        }
+        self.flows.put(&key, last.map_or(0, |last| last.version), &mark).await?;
+        Ok(flow)
     }
 
-    async fn save(&self, id: &str, graph: Graph) -> Result<(), FlowsError> {
+    async fn check_deployable(
+        &self,
+        id: &str,
+        graph: &Graph,
+        own: &[(Text, Graph)],
+    ) -> Result<(), FlowsError> {
+        let named = graph.triggers().filter_map(|it| it.connection().map(Connection::new));
+        let lacking = named.filter(|it| !self.flows.secrets.contains_key(it.name()));
+        let lacking: Vec<_> = lacking.map(|it| it.with_toolkit(WEBHOOK_TOOLKIT)).collect();
+        if !lacking.is_empty() {
+            return Err(FlowsError::MissingConnections(lacking));
+        }
+        let mut family = self.flows.family(Some(id), graph).await?;
+        for (id, graph) in own {
+            family.sub_flows.extend(self.flows.family(Some(id), graph).await?.sub_flows);
+        }
+        family.sub_flows.extend(own.iter().map(|(id, graph)| (id.to_string(), graph.clone())));
+        Ok(self.flows.engine.check(&self.flows.compile(&family)?)?)
+    }
+
+    /// Tells whether that changed anything.
+    async fn save(&self, id: &str, graph: Graph) -> Result<bool, FlowsError> {
         let options = SaveOptions::new().id(id);
         match self.flows.flow(id).await {
-            Ok(old) if old.graph.to_json() == graph.to_json() => Ok(()),
-            Ok(old) => self.update(id, old.version, graph, options).await.map(drop),
+            Ok(old) if old.graph.to_json() == graph.to_json() => Ok(false),
+            Ok(old) => self.update(id, old.version, graph, options).await.map(|_| true),
             Err(FlowsError::NotFound(_)) => {
-                let name = graph
-                    .name()
-                    .map(Text::from)
-                    .filter(|name| crate::names::check_name(name).is_ok());
-                self.create(graph, options.name(name.unwrap_or_else(|| id.into()))).await.map(drop)
+                let name =
+                    graph.name().map(Text::from).filter(|name| names::check_name(name).is_ok());
+                self.create(graph, options.name(name.unwrap_or_else(|| id.into())))
+                    .await
+                    .map(|_| true)
             }
             Err(error) => Err(error),
         }

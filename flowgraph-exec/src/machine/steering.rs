@@ -52,10 +52,12 @@ pub(crate) struct Sighting {
     pub(crate) failure: Option<Failure>,
 }
 
+/// Each node's facts, and the nodes by id.
+type PlanFacts = (Vec<Facts>, HashMap<Text, usize>);
+
 #[derive(Default)]
 pub(crate) struct Steering {
-    /// By plan, each node's facts, and the nodes by id.
-    pub(crate) facts: Arc<Vec<(Vec<Facts>, HashMap<Text, usize>)>>,
+    pub(crate) facts: Arc<Vec<PlanFacts>>,
     pub(crate) choices: BTreeMap<Site, Choice>,
     /// By plan, the grades of its starting items and of its inputs.
     pub(crate) entries: HashMap<usize, (Grade, Grade)>,

@@ -33,7 +33,7 @@ config! {
         at: Option<Timestamp>,
         /// For `schedule`: what a time does while the last run has not ended.
         overlap: Overlap = "skip",
-        /// For `schedule`: what the times do that passed while no host was up.
+        /// For `schedule`: what the times do that are met over a minute late, as after a restart.
         missed: Missed = "once",
     }
 }

@@ -8,6 +8,7 @@ use crate::starting::{assignment, input_value};
 use flowgraph::{Value, value};
 use flowgraph_host::{DeployOptions, Flows, Level};
 use flowgraph_server::{Access, Server};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tracing_subscriber::layer::SubscriberExt;
@@ -157,23 +158,44 @@ impl Args {
                 "two files would both be the flow `{id}`; rename one"
             )));
         }
-        for (path, id, graph) in all {
-            let options = DeployOptions::new()
-                .require_approval(self.require_approval)
-                .sub_flows(Neighbours::of(path));
-            let given = self.set.iter().filter(|(name, _)| declares(&graph, name));
-            let options = given
-                .fold(options, |all, (name, text)| all.set(name, input_value(&graph, name, text)));
+        let mut named = BTreeMap::new();
+        for (path, id, graph) in &all {
+            let given = self.set.iter().filter(|(name, _)| declares(graph, name));
+            let options = given.fold(DeployOptions::new(), |all, (name, text)| {
+                all.set(name, input_value(graph, name, text))
+            });
+            let refused = |_: &_| note(format_args!("{} cannot be deployed", path.display()));
+            named.insert(id.clone(), options.apply(graph.clone()).inspect_err(refused)?);
+        }
+        for (path, id, _) in all {
+            let (graph, sub_flows) =
+                (named[&id].clone(), NamedFirst(named.clone(), Neighbours::of(path)));
+            let options =
+                DeployOptions::new().require_approval(self.require_approval).sub_flows(sub_flows);
             let deployed = person(flows).deploy(&id, graph, options).await;
             let flow = deployed
                 .inspect_err(|_| note(format_args!("{} cannot be deployed", path.display())))?;
             note(row(flows, &flow).await?.1);
-            if flow.graph.triggers().all(|it| matches!(it.on().as_str(), "manual" | "flow")) {
+            if !flow.enabled {
+                note(format_args!(
+                    "  it was disabled since it was deployed; see `flowgraph enable {id}`"
+                ));
+            } else if flow.graph.triggers().all(|it| matches!(it.on().as_str(), "manual" | "flow"))
+            {
                 note(
                     "  it starts only through the API; for /hooks, give its trigger `on: webhook`",
                 );
             }
         }
         Ok(())
+    }
+}
+
+/// A sub-flow that is deployed itself keeps what `--set` gives it.
+struct NamedFirst(BTreeMap<String, flowgraph::Graph>, Neighbours);
+
+impl flowgraph::capability::FlowResolver for NamedFirst {
+    fn resolve(&self, id: &str) -> Option<flowgraph::Graph> {
+        self.0.get(id).cloned().or_else(|| self.1.resolve(id))
     }
 }

@@ -86,6 +86,7 @@ impl Project {
             ("@ID@", self.id.clone()),
             ("@PACKAGE@", format!("flow-{}", self.id.to_lowercase().replace('.', "-"))),
             ("@REQUIRE_APPROVAL@", self.require_approval.to_string()),
+            ("@PYTHON@", if needs.has_python { " python3" } else { "" }.into()),
             ("@ROUTES@", needs.routes.concat()),
             ("@DEPENDENCIES@", crates.map(dependency).concat()),
             ("@INPUTS@", inputs.collect::<Vec<_>>().join(", ")),

@@ -14,6 +14,7 @@ pub(super) struct Needs {
     pub(super) inputs: Vec<(String, String)>,
     /// Rows of the README's table.
     pub(super) routes: Vec<String>,
+    pub(super) has_python: bool,
     variables: BTreeSet<String>,
 }
 
@@ -37,7 +38,8 @@ impl Needs {
             .flat_map(nodes)
             .collect();
         needs.add_inputs(&project.graph);
-        needs.add_model_and_code(&all);
+        needs.add_models(project, &all);
+        needs.add_code(&all);
         needs.add_connections(project, &all);
         for (at, hook) in project.graph.triggers().filter(|it| it.on() == On::Webhook).enumerate() {
             let own = if at == 0 { String::new() } else { format!("/{}", hook.id()) };
@@ -90,27 +92,44 @@ impl Needs {
         }
     }
 
-    fn add_model_and_code(&mut self, all: &[Node]) {
-        if all.iter().any(|node| {
+    fn add_models(&mut self, project: &Project, all: &[Node]) {
+        let graphs = [&project.graph].into_iter().chain(project.sub_flows.values());
+        let profiles: Vec<_> =
+            graphs.flat_map(|graph| graph.as_object()["settings"]["profiles"].members()).collect();
+        let asks = |node: &&Node| {
             node.kind() == "agent"
                 || node.kind() == "output_parser" && node.config()["repair"] == true
-        }) {
-            self.features.insert("models");
+        };
+        let provider = |node: &Node| {
+            let profile =
+                profiles.iter().find(|(name, _)| node.config()["profile"] == name.as_str());
+            let model = node.config()["model"].as_str().or_else(|| profile?.1["model"].as_str());
+            model?.split_once('/').map(|(provider, _)| provider.to_owned())
+        };
+        let used: BTreeSet<_> = all.iter().filter(asks).map(provider).collect();
+        self.features.extend((!used.is_empty()).then_some("models"));
+        if used.contains(&None) {
             let model = self.variable("MODEL_NAME", "The model, such as gpt-4.1-mini.", false);
             self.config += &format!("\n[models]\ndefault = \"main/${{{model}}}\"\n");
+        }
+        for name in used.iter().map(|it| it.as_deref().unwrap_or("main")).collect::<BTreeSet<_>>() {
+            let stem = if name == "main" { "MODEL".into() } else { format!("MODEL_{name}") };
             self.table(
-                "models.providers.main",
+                &format!("models.providers.{}", Value::from(name)),
                 &[
                     (
                         "kind",
-                        "MODEL_PROVIDER",
+                        &format!("{stem}_PROVIDER"),
                         "Such as openai, anthropic, gemini or openai_compatible.",
                     ),
-                    ("base_url", "MODEL_URL", "Such as https://api.openai.com/v1."),
-                    ("api_key", "MODEL_KEY", "The provider's key."),
+                    ("base_url", &format!("{stem}_URL"), "Such as https://api.openai.com/v1."),
+                    ("api_key", &format!("{stem}_KEY"), "The provider's key."),
                 ],
             );
         }
+    }
+
+    fn add_code(&mut self, all: &[Node]) {
         let languages: BTreeSet<_> = all
             .iter()
             .filter(|it| it.kind() == "code")
@@ -119,6 +138,7 @@ impl Needs {
         self.features.extend(
             languages.iter().map(|it| if *it == "javascript" { "javascript" } else { "process" }),
         );
+        self.has_python = languages.contains("python");
         let programs = [("python", "python3"), ("shell", "sh")]
             .into_iter()
             .filter(|(it, _)| languages.contains(it));

@@ -47,3 +47,23 @@ fn a_refused_export_writes_nothing() {
         assert_eq!(std::fs::read_dir(folder.0.path()).unwrap().count(), 4, "{line}");
     }
 }
+
+#[test]
+fn a_service_gets_the_providers_and_interpreters_that_its_nodes_name() {
+    let flow = "
+settings: {profiles: {quick: {model: groq/small}}}
+nodes:
+  - {id: start, kind: trigger}
+  - {id: a, kind: agent, config: {prompt: Hi, model: anthropic/large}}
+  - {id: b, kind: agent, config: {prompt: Hi, profile: quick}}
+  - {id: c, kind: code, config: {language: python, source: return 1}}
+edges: [{from: start, to: a}, {from: a, to: b}, {from: b, to: c}]";
+    let folder = Folder::with(&[("f.yaml", flow)]);
+    folder.json("export f.yaml out --git https://git.example/engine", 0);
+    let read =
+        |name: &str| std::fs::read_to_string(folder.0.path().join("out").join(name)).unwrap();
+    let config = read("flowgraph.toml");
+    let tables: Vec<_> = config.lines().filter(|line| line.starts_with("[models")).collect();
+    assert_eq!(tables, [r#"[models.providers."anthropic"]"#, r#"[models.providers."groq"]"#]);
+    assert!(read("Dockerfile").contains(" python3 "));
+}

@@ -112,15 +112,21 @@ impl Delivery {
         }
     }
 
+    /// What a trigger's `key` reads as `run.request`. Only a digest of the key is kept.
+    pub(super) fn whole_request(&self) -> Value {
+        value!({"headers": self.headers, "query": form(&self.query)})
+    }
+
     /// What a flow reads as `run.request`.
     pub(super) fn request(&self, secret: Option<&str>) -> Value {
         let harmless = |(name, value): &(&Text, &Value)| {
             let plain: String = name.chars().filter(char::is_ascii_alphabetic).collect();
             let plain = plain.to_ascii_lowercase();
             let is_key = plain.ends_with("key") && !plain.ends_with("idempotencykey");
+            let is_author = plain.starts_with("author") && !plain.starts_with("authori");
             let is_named = is_key
                 || plain == "sig"
-                || plain != "author" && CREDENTIALS.iter().any(|word| plain.contains(word));
+                || !is_author && CREDENTIALS.iter().any(|word| plain.contains(word));
             !is_named && secret.is_none_or(|secret| !value.to_string().contains(secret))
         };
         let [headers, query] = [&self.headers, &form(&self.query)]

@@ -15,6 +15,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 const PREFIX: &str = "event/";
+/// Marks the events whose flows found no room.
+const DEFERRED: &str = "deferred/";
 const KEPT: Duration = Duration::from_secs(24 * 3600);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 const LONGEST_NAME: usize = 500;
@@ -46,13 +48,18 @@ pub struct Emitted {
     pub started: Vec<Text>,
     /// The runs that it has woken.
     pub woken: Vec<Text>,
+    /// The flows that it will start when fewer runs are in flight.
+    pub deferred: Vec<Text>,
     /// The flows that it could not start, each with why.
     pub refused: Vec<(Text, FlowsError)>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Event {
     id: String,
+    name: String,
+    /// Whether it has yet to start flows.
+    is_new: bool,
     payload: Value,
     at: Timestamp,
     /// The runs that it has started.
@@ -82,29 +89,18 @@ impl Person {
             return Err(FlowsError::Invalid(rule));
         }
         let key = options.key.unwrap_or_else(|| names::random(26).into());
-        let (id, at, mut emitted) =
-            (names::digest(&value!([name, key])), flows.now(), Emitted::default());
-        for enabled in flows.enabled().await?.iter() {
-            for trigger in enabled.triggers.iter().filter(|it| it.event() == Some(name)) {
-                let (flow, cause, item) = (&enabled.flow, Some(value!(id)), payload.clone());
-                let start = Start {
-                    flow,
-                    trigger: trigger.id(),
-                    cause,
-                    item,
-                    request: Value::Null,
-                    watch: false,
-                };
-                match flows.start_once(start).await {
-                    Ok(started) => emitted.started.push(started.run),
-                    Err(error @ (FlowsError::Busy(_) | FlowsError::Store(_))) => return Err(error),
-                    Err(error) => emitted.refused.push((flow.id.clone(), error)),
-                }
-            }
+        let (id, at) = (names::digest(&value!([name, key])), flows.now());
+        let key = prefix(name) + &id;
+        let known = flows.get::<Event>(&key).await?;
+        if known.as_ref().is_none_or(|known| at.since(known.data.at) >= KEPT) {
+            let event =
+                Event { id, name: name.into(), payload, at, is_new: true, ..Event::default() };
+            flows.put(&key, known.map_or(0, |known| known.version), &event).await?;
         }
-        let event = Event { id, payload, at, started: emitted.started.clone(), takers: Vec::new() };
-        let key = prefix(name) + &event.id;
-        flows.put(&key, 0, &event).await?;
+        let mut emitted = flows.start_flows(&key).await?;
+        if !emitted.deferred.is_empty() {
+            flows.put(&format!("{DEFERRED}{key}"), 0, &key).await?;
+        }
         flows.hand_out_events(Some(name)).await?;
         let takers = flows.get::<Event>(&key).await?.into_iter().flat_map(|kept| kept.data.takers);
         emitted.woken = takers.map(|(run, ..)| run).collect();
@@ -114,9 +110,55 @@ impl Person {
 }
 
 impl Flows {
+    /// Starts the flows of a stored event, unless that has been done.
+    async fn start_flows(&self, key: &str) -> Result<Emitted, FlowsError> {
+        let mut emitted = Emitted::default();
+        let Some(Kept { version, data: mut event }) = self.get::<Event>(key).await? else {
+            return Ok(emitted);
+        };
+        if !event.is_new {
+            return Ok(Emitted { started: event.started, ..emitted });
+        }
+        for enabled in self.enabled().await?.iter() {
+            for trigger in enabled.triggers.iter().filter(|it| it.event() == Some(&event.name)) {
+                let (flow, cause, item) =
+                    (&enabled.flow, Some(value!([event.id, event.at])), event.payload.clone());
+                let start = Start {
+                    flow,
+                    trigger: trigger.id(),
+                    cause,
+                    item,
+                    request: Value::Null,
+                    watch: false,
+                };
+                match self.start_once(start).await {
+                    Ok(started) => emitted.started.push(started.run),
+                    Err(FlowsError::Busy(_)) => emitted.deferred.push(flow.id.clone()),
+                    Err(error @ FlowsError::Store(_)) => return Err(error),
+                    Err(error) => emitted.refused.push((flow.id.clone(), error)),
+                }
+            }
+        }
+        (event.started, event.is_new) = (emitted.started.clone(), !emitted.deferred.is_empty());
+        self.put(key, version, &event).await?;
+        Ok(emitted)
+    }
+
+    async fn start_deferred(&self) -> Result<(), FlowsError> {
+        for entry in self.store.entries(DEFERRED, "", 100).await? {
+            if !self.start_flows(&decode::<String>(&entry)?.data).await?.deferred.is_empty() {
+                break;
+            }
+            self.store.delete_entry(&entry.key, entry.version).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn hand_out_events(&self, only: Option<&str>) -> Result<(), FlowsError> {
         if self.store.entries(PREFIX, "", 1).await?.is_empty() {
             return Ok(());
+        } else if only.is_none() {
+            self.start_deferred().await?;
         }
         let mut waits = BTreeMap::<String, Vec<_>>::new();
         for open in self.store.open_requests(None).await? {
@@ -153,7 +195,8 @@ impl Flows {
                 );
                 let was_under_way =
                     starts.get(&wait.run) <= Some(&event.at) && !event.started.contains(&wait.run);
-                let is_unused = event.takers.is_empty() && event.started.is_empty();
+                let is_unused =
+                    !event.is_new && event.takers.is_empty() && event.started.is_empty();
                 if taken.contains(&taker) {
                     due.push(wait);
                 } else if is_unused || was_under_way && !nodes.contains(&(&*taker.0, &*taker.1)) {

@@ -21,6 +21,8 @@ const MOST: usize = 100;
 struct Cursor {
     time: Timestamp,
     run: Option<Text>,
+    /// Whether the next time is waiting for that run, and so is not missed.
+    held: bool,
 }
 
 /// What this process knows of a schedule.
@@ -69,7 +71,9 @@ impl Flows {
         let kept = self.get::<Cursor>(&key).await?;
         let (mut version, mut cursor) = kept.map(|it| (it.version, it.data)).unwrap_or_default();
         let most = if trigger.missed() == Missed::All { MOST } else { 1 };
-        for time in trigger.times(cursor.time.max(armed), now, most) {
+        let times = trigger.times(cursor.time.max(armed), now, most);
+        for &time in &times {
+            let more = times.last() != Some(&time);
             let is_late = now.since(time) > GRACE;
             let overlaps = match cursor.run.as_ref().filter(|_| trigger.overlap() != Overlap::Allow)
             {
@@ -82,14 +86,20 @@ impl Flows {
                     .is_some_and(|it| !it.status.has_ended()),
                 None => false,
             };
-            if overlaps && (trigger.overlap() == Overlap::Queue || is_late && most > 1) {
+            if overlaps
+                && (trigger.overlap() == Overlap::Queue
+                    || most > 1 && (is_late || more || cursor.held))
+            {
+                if !std::mem::replace(&mut cursor.held, true) {
+                    self.put(&key, version, &cursor).await?;
+                }
                 break;
             } else if overlaps {
                 tracing::warn!(
                     flow = flow.id.as_str(),
                     "{time} is skipped, since the last run has not ended"
                 );
-            } else if !is_late || trigger.missed() != Missed::Skip {
+            } else if !is_late || cursor.held || trigger.missed() != Missed::Skip {
                 let (item, cause) =
                     (value!({"scheduled_at": time.to_string()}), Some(value!(time)));
                 let start = Start {
@@ -102,7 +112,7 @@ impl Flows {
                 };
                 cursor.run = Some(self.start_once(start).await?.run);
             }
-            cursor.time = time;
+            (cursor.time, cursor.held) = (time, more);
             if !self.put(&key, version, &cursor).await? {
                 break;
             }

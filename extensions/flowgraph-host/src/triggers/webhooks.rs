@@ -66,7 +66,7 @@ impl Flows {
                 return Ok(Delivered { run: None, is_duplicate: false, response: Some(response) });
             }
         }
-        let cause = self.key(&trigger, delivery, &item, &request)?;
+        let cause = self.key(&trigger, delivery, &item, &delivery.whole_request())?;
         let watch = flow.graph.nodes().any(|node| node.kind() == "respond");
         let start = Start { flow: &flow, trigger: trigger.id(), cause, item, request, watch };
         let Started { run, new } = self.start_once(start).await.map_err(|error| match error {

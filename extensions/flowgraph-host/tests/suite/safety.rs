@@ -65,7 +65,7 @@ impl Game<'_> {
         let run = pick(&w.flows.runs(&RunFilter::default()).await.unwrap(), dice[3]);
         let edited =
             before.iter().find(|it| Some(&it.id) == draft.as_ref().and_then(|it| it.flow.as_ref()));
-        let version = edited.map_or(1, |flow| flow.version) - u64::from(dice[4] % 4 == 0);
+        let version = edited.map_or(1, |flow| flow.version) - u64::from(dice[4].is_multiple_of(4));
         let graph = chain([call("a", "send", &text)]);
         let source = match (dice[5] % 5, &draft) {
             (0, _) => ("graph", value!(graph)),

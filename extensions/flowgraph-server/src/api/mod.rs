@@ -17,6 +17,7 @@ pub(crate) use flows::FlowView;
 use crate::Server;
 use crate::reply::Refusal;
 use axum::Router;
+use axum::http::StatusCode;
 use axum::routing::{any, get};
 use flowgraph::{Object, Value};
 use flowgraph_host::{FlowsError, Source};
@@ -33,7 +34,16 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
     router
         .route("/api/openapi.json", get(axum::Json(document.finish())))
         .route("/api/mcp", crate::mcp::route(server))
+        .route("/api", any(unknown))
+        .route("/api/", any(unknown))
         .route("/api/{*rest}", any(unknown))
+        .method_not_allowed_fallback(async || {
+            Refusal::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "wrong_method",
+                "This route takes another method.",
+            )
+        })
         .route_layer(axum::middleware::from_fn_with_state(
             server.clone(),
             crate::access::authenticate,

@@ -238,6 +238,8 @@ reply! {
         started: Vec<String>,
         /// The runs that it has woken so far.
         woken: Vec<String>,
+        /// The flows that it will start when fewer runs are in flight.
+        deferred: Vec<String>,
         /// By flow, why it could not start.
         #[schemars(with = "AnyObject")]
         refused: Object,
@@ -257,7 +259,7 @@ operation! {
     ACCEPTED Emitted = |it, call| {
         let options = it.key.into_iter().fold(EventOptions::new(), EventOptions::key);
         let done = call.person()?.emit(&it.name, it.payload.unwrap_or_else(|| value!({})), options).await?;
-        let [started, woken] = [&done.started, &done.woken].map(|all| all.iter().map(Text::to_string).collect());
-        Emitted { started, woken, refused: done.refused.iter().map(|(flow, why)| (flow, why.to_value())).collect() }
+        let [started, woken, deferred] = [&done.started, &done.woken, &done.deferred].map(|all| all.iter().map(Text::to_string).collect());
+        Emitted { started, woken, deferred, refused: done.refused.iter().map(|(flow, why)| (flow, why.to_value())).collect() }
     }
 }

@@ -61,3 +61,35 @@ fn an_event_that_nothing_took_waits_a_day_for_one_run() {
         assert_eq!(site.results("waits").await, ["a", "b", "waiting"]);
     });
 }
+
+#[test]
+fn a_key_counts_once_for_a_day_whatever_is_enabled_since() {
+    at_site(async |site| {
+        let send = async |payload: &str| {
+            site.ada().emit("paid", payload.into(), EventOptions::new().key("k")).await
+        };
+        send("first").await.unwrap();
+        site.deploy("f", "on: event, event: paid", &[]).await;
+        for payload in ["again", "second day", "third day"] {
+            send(payload).await.unwrap();
+            site.drive().await;
+            site.pass("24h");
+        }
+        assert_eq!(site.results("f").await, ["second day", "third day"]);
+    });
+}
+
+#[test]
+fn flows_that_find_no_room_start_later() {
+    at_site(async |site| {
+        for flow in ["a", "b"] {
+            site.deploy(flow, "on: event, event: paid", &[]).await;
+        }
+        let ada = site.flows().with_max_runs(1).person("ada");
+        let sent = ada.emit("paid", "x".into(), EventOptions::new()).await.unwrap();
+        assert_eq!((sent.started.len(), sent.deferred.len()), (1, 1));
+        site.drive().await;
+        site.flows().tick().await.unwrap();
+        assert_eq!([site.results("a").await, site.results("b").await], [["x"], ["x"]]);
+    });
+}

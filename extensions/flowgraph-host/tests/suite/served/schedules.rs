@@ -83,3 +83,16 @@ fn a_timer_that_is_due_goes_on() {
         }
     });
 }
+
+#[test]
+fn a_backlog_of_recent_times_is_made_up_for_whole() {
+    at_site(async |site| {
+        let second = "kind: transform, config: {value: '=item.scheduled_at[17:19]'}";
+        site.deploy("f", "on: schedule, every: 1s, missed: all", &[second]).await;
+        site.pass("3s");
+        for _ in 0..4 {
+            site.tick().await;
+        }
+        assert_eq!(site.results("f").await.len(), 3);
+    });
+}

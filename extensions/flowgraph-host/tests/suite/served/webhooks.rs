@@ -126,3 +126,18 @@ fn deploying_again_changes_nothing_and_never_vouches_for_an_agents_sub_flow() {
         assert_eq!(flows.flow("f").await.unwrap(), before);
     });
 }
+
+#[test]
+fn a_refused_deployment_and_a_repeated_one_leave_the_flow_as_it_is() {
+    at_site(async |site| {
+        site.deploy("f", "on: webhook", &[]).await;
+        let version = site.flows().flow("f").await.unwrap().version;
+        let off = site.ada().disable("f", version).await.unwrap();
+        let broken = "nodes: [{id: a, kind: trigger, config: {on: webhook, auth: bearer, connection: none}}]";
+        let refused = site.ada().deploy("f", broken.parse().unwrap(), Default::default()).await;
+        assert_eq!(refused.unwrap_err().code(), "missing_connection");
+        site.deploy("f", "on: webhook", &[]).await;
+        let now = site.flows().flow("f").await.unwrap();
+        assert_eq!((now.version, now.enabled), (off.version, false));
+    });
+}
