@@ -46,4 +46,5 @@ pub use validator::Validator;
 pub mod internal {
     pub use crate::model::*;
     pub use crate::report::Checked;
+    pub use crate::rules::looks_like_secret;
 }

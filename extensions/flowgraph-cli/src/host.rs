@@ -33,7 +33,9 @@ impl SupplyArgs {
 
     /// An engine that can check the flow in the file `flow`.
     pub(crate) async fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
-        let engine = limits::engine().with_resolver(Neighbours::of(flow));
+        // Standard input has no folder in which its sub-flows could be missing.
+        let folder = (flow != Path::new("-")).then(|| Neighbours::of(flow));
+        let engine = folder.into_iter().fold(limits::engine(), Engine::with_resolver);
         let mocks = self.mocks()?.map(|(mocks, _)| mocks);
         if mocks.is_none() && self.config.is_none() {
             return Ok(engine);

@@ -34,6 +34,7 @@ mod entries;
 mod error;
 mod family;
 mod flows;
+mod import;
 mod messenger;
 mod names;
 mod order;

@@ -73,7 +73,11 @@ impl Model {
         {
             return model;
         }
-        model.nodes = nodes.iter().enumerate().map(|(i, node)| NodeModel::new(i, node)).collect();
+        model.nodes = nodes
+            .iter()
+            .enumerate()
+            .map(|(i, node)| NodeModel::new(i, node, parsed.library.as_ref()))
+            .collect();
         model.ids.reserve(nodes.len());
         for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {
             model.ids.entry(node.id.clone()).or_insert(node.index);

@@ -1,7 +1,7 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::internal::{
-    CallTool, Declared, Expression, Fault, Field, ForEach, KINDS, Kind, KindInfo, Need, NodeFields,
-    OnError, Outfit, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
+    CallTool, Declared, Expression, Fault, Field, ForEach, KINDS, Kind, KindInfo, Library, Need,
+    NodeFields, OnError, Outfit, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
@@ -70,7 +70,11 @@ fn mend(node: &Value, fault: &Fault) -> Option<Mend> {
 }
 
 impl NodeModel {
-    pub(super) fn new(index: usize, node: &Value) -> Self {
+    pub(super) fn new(index: usize, node: &Value, library: Option<&Arc<Library>>) -> Self {
+        let read = |node: &Value, reader: &mut Reader| {
+            reader.library = library.cloned();
+            read(node, reader)
+        };
         let mut parsed = presume::parse(node.clone(), read, mend);
         parsed.expressions.sort_by(|a, b| a.path.cmp(&b.path));
         let (value, (fields, kind)) = (parsed.value, parsed.result.unwrap_or_default());

@@ -1,6 +1,6 @@
 //! Parsing again with the clear mends applied.
 
-use flowgraph::internal::{Expression, Fault, Path, Problem, Reader, Segment, nearest};
+use flowgraph::internal::{Expression, Fault, Library, Path, Problem, Reader, Segment, nearest};
 use flowgraph::{Object, Value};
 use std::sync::Arc;
 
@@ -28,6 +28,7 @@ pub(super) struct Parsed<T> {
     pub(super) flaws: Vec<Flaw>,
     pub(super) expressions: Vec<Arc<Expression>>,
     pub(super) lookalikes: Vec<Path>,
+    pub(super) library: Option<Arc<Library>>,
 }
 
 pub(super) fn parse<T>(
@@ -54,6 +55,7 @@ pub(super) fn parse<T>(
                 flaws,
                 expressions: reader.expressions,
                 lookalikes: reader.lookalikes,
+                library: reader.library,
             };
         }
     }

@@ -3,6 +3,8 @@
 mod fit;
 mod rewrite;
 
+pub use secret_in_literal::looks_like_secret;
+
 use crate::{Context, Findings};
 
 /// A check of one graph. A validator runs it on a flow and on each of its sub-flows.

@@ -59,7 +59,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 }
 
 fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path)) {
-    if value.as_str().is_some_and(|text| is_named_secret(key, text) || holds_secret(text)) {
+    if value.as_str().is_some_and(|text| looks_like_secret(key, text)) {
         return found(path);
     }
     // An inline sub-flow is checked as a flow of its own.
@@ -75,6 +75,11 @@ fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path
         search(inner, key, path, found);
         path.0.pop();
     }
+}
+
+/// Whether a text under this key is or holds a secret.
+pub fn looks_like_secret(key: &str, text: &str) -> bool {
+    is_named_secret(key, text) || holds_secret(text)
 }
 
 /// A short text has room for one only in a URL.

@@ -1,11 +1,12 @@
 use super::template::{Piece, Syntax, split};
 use super::{Evaluator, Expect, url};
 use crate::config::Path;
-use crate::expr::{Miss, Name, Program, Reference, SyntaxError};
+use crate::expr::{Library, Miss, Name, Program, Reference, SyntaxError};
 use crate::shape::Shape;
 use crate::wording::listing;
 use crate::{Failure, Text, Value};
 use std::fmt::Write;
+use std::sync::Arc;
 
 /// A string of a config that holds jq: one `=` program, or a template.
 #[derive(Debug)]
@@ -37,9 +38,12 @@ pub(super) enum Compiled {
 }
 
 /// Compiles a string of a binding. The error has the fault of each part that has one.
-pub(super) fn compile(source: &Text) -> Result<Compiled, Vec<SyntaxError>> {
+pub(super) fn compile(
+    source: &Text,
+    library: Option<&Arc<Library>>,
+) -> Result<Compiled, Vec<SyntaxError>> {
     let program = |range: std::ops::Range<usize>| {
-        Program::compile(&source[range.clone()]).map_err(|error| SyntaxError {
+        Program::compile_with(&source[range.clone()], library).map_err(|error| SyntaxError {
             span: error.span.start + range.start..error.span.end + range.start,
             ..error
         })
@@ -209,5 +213,5 @@ impl Name {
 
 /// The faults of a string of a binding; none if it compiles.
 pub fn syntax_errors(source: &str) -> Vec<SyntaxError> {
-    compile(&source.into()).err().unwrap_or_default()
+    compile(&source.into(), None).err().unwrap_or_default()
 }

@@ -138,7 +138,7 @@ impl Binding {
         reader: &mut Reader,
         expect: Option<&'static Expect>,
     ) -> Option<Self> {
-        match expression::compile(source) {
+        match expression::compile(source, reader.library.as_ref()) {
             Ok(Compiled::Literal(text)) => {
                 let starts = ["item.", "items[", "nodes.", "inputs.", "trigger."];
                 if starts.iter().any(|start| source.starts_with(start)) {

@@ -33,6 +33,11 @@ impl CodeRequest {
         &self.0["item"]
     }
 
+    /// What the node's `values` gave; null if it has none.
+    pub fn values(&self) -> &Value {
+        &self.0["values"]
+    }
+
     /// All input items, if the node runs `once`; the source must then return an array.
     pub fn items(&self) -> Option<&[Value]> {
         self.0.get("items").map(Value::elements)

@@ -10,7 +10,7 @@ pub use field::{Count, Map, Positive};
 pub use path::{Path, Segment};
 
 use crate::binding::Expression;
-use crate::expr::SyntaxError;
+use crate::expr::{Library, SyntaxError};
 use crate::wording::with_article;
 use crate::{Object, Text, Value};
 use std::sync::Arc;
@@ -70,6 +70,8 @@ pub struct Reader {
     pub expressions: Vec<Arc<Expression>>,
     /// The literals of bindings that start as a program would.
     pub lookalikes: Vec<Path>,
+    /// The functions that bindings may call.
+    pub library: Option<Arc<Library>>,
 }
 
 impl Reader {

@@ -4,6 +4,7 @@ mod builtins;
 mod eval;
 mod infer;
 mod ir;
+mod library;
 mod meter;
 mod ops;
 mod regex;
@@ -11,9 +12,11 @@ mod stop;
 mod syntax;
 
 pub use infer::Miss;
+pub use library::{Functions, Library};
 
 use crate::{Failure, Limits, Text, Value};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// What the names of a program stand for. A program asks only for what it reads.
 pub trait Scope {
@@ -103,12 +106,18 @@ pub struct Program {
     root: ir::Term,
     definitions: Vec<ir::Definition>,
     references: Vec<Reference>,
+    library: Option<Arc<Library>>,
 }
 
 impl Program {
     /// Parses a program and resolves its names.
     pub fn compile(source: &str) -> Result<Self, SyntaxError> {
-        syntax::compile(source)
+        Self::compile_with(source, None)
+    }
+
+    /// The same for a program that may call the functions of a flow.
+    pub fn compile_with(source: &str, library: Option<&Arc<Library>>) -> Result<Self, SyntaxError> {
+        syntax::compile(source, library)
     }
 
     /// Every use of a name, in source order.

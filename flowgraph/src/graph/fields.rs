@@ -3,7 +3,7 @@
 use super::FORMAT;
 use crate::binding::{Bound, Prose};
 use crate::config::{Count, Field, Map, Positive, Reader, choice, config};
-use crate::expr::Name;
+use crate::expr::{Functions, Name};
 use crate::profile::ProfileFields;
 use crate::{Object, Schema, Text, Value, object};
 use std::time::Duration;
@@ -53,6 +53,8 @@ config! {
         concurrency: Option<Positive>,
         /// The most that a run may spend, with its loops and sub-flows.
         budget: Option<BudgetFields>,
+        /// jq functions that every binding can call: each a `def`, which can call those before it.
+        functions: Option<Functions>,
         /// What every agent is told, those of sub-flows too. It can read `inputs`.
         context: Option<Bound<Prose>>,
         /// Reusable agents, by name.

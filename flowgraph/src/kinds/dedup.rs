@@ -11,6 +11,7 @@ config! {
     pub struct Dedup {
         /// The key of an item.
         key: Binding,
+        /// `list` looks only at the items at hand.
         /// `run` remembers keys over all loop passes of a run. `flow` remembers them between runs;
         /// a run that does not complete gives its keys back.
         scope: Scope = "run",
@@ -19,6 +20,7 @@ config! {
 
 choice! {
     pub enum Scope {
+        List = "list",
         Run = "run",
         Flow = "flow",
     }
@@ -33,13 +35,15 @@ impl Declared for Dedup {
 impl Kind for Dedup {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         let mut keyed = work.each(|work, index| work.eval(index, &self.key))?;
-        if self.scope == Scope::Run {
-            keyed.retain(|(_, key)| work.first_sight(key.clone()));
+        let mut seen = HashSet::new();
+        keyed.retain(|(_, key)| match self.scope {
+            Scope::Run => work.first_sight(key.clone()),
+            _ => seen.insert(key.clone()),
+        });
+        if self.scope != Scope::Flow {
             keyed.iter().try_for_each(|(index, _)| work.forward(MAIN, *index))?;
             return Ok(Step::Done);
         }
-        let mut seen = HashSet::new();
-        keyed.retain(|(_, key)| seen.insert(key.clone()));
         let keys: Value = keyed.iter().map(|(_, key)| key.canonical().to_string()).collect();
         let request = object! {"op" => "claim", "keys" => keys};
         let claim =

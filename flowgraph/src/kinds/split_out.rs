@@ -1,14 +1,17 @@
-use super::{Declared, Kind, MAIN, Shapes, Step, Work};
+use super::{Declared, Kind, Shapes, Step, Work};
 use crate::binding::Bound;
 use crate::config::config;
 use crate::shape::Shape;
-use crate::{Array, Failure};
+use crate::{Array, Failure, Text};
 
 config! {
     /// Emits each element of an array as an item.
     pub struct SplitOut {
         /// The array.
         from: Bound<Array>,
+        /// With `execution: once`: a key of each element that has the position of the input item that
+        /// it descends from, or several. The key is taken out.
+        origin: Option<Text>,
     }
 }
 
@@ -21,12 +24,16 @@ impl Declared for SplitOut {
 impl Kind for SplitOut {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         for element in self.from.get(work, 0)? {
-            work.emit(MAIN, element)?;
+            work.emit_traced(element, self.origin.as_ref())?;
         }
         Ok(Step::Done)
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-        shapes.of(&self.from.binding).element()
+        if self.origin.is_some() {
+            Shape::unknown()
+        } else {
+            shapes.of(&self.from.binding).element()
+        }
     }
 }

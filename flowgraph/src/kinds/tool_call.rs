@@ -1,4 +1,5 @@
-use super::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work};
+use super::action::only;
+use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work};
 use crate::binding::{Binding, Bound};
 use crate::capability::{Effect, ToolCall, ToolContract};
 use crate::config::{Path, Reader, config};
@@ -15,6 +16,8 @@ config! {
         args: Option<Bound<Object>>,
         /// The name of the connection whose credentials the host uses.
         connection: Option<Text>,
+        /// Whether the elements of a result that is an array are emitted.
+        split: bool = false,
     }
 }
 
@@ -49,12 +52,22 @@ impl Kind for CallTool {
         Ok(to_call(&call, contract).into())
     }
 
+    fn resume(&self, work: &mut dyn Work, _: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
+        match only(replies)? {
+            Value::Array(all) if self.split => {
+                all.into_iter().try_for_each(|it| work.emit(MAIN, it))?
+            }
+            result => work.emit(MAIN, result)?,
+        }
+        Ok(Step::Done)
+    }
+
     fn needs(&self) -> Vec<Need> {
         vec![Need::Tool { name: self.tool.clone(), connection: self.connection.clone() }]
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-        shapes.result()
+        if self.split { Shape::unknown() } else { shapes.result() }
     }
 }
 

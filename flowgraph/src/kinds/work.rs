@@ -74,6 +74,34 @@ pub trait Work {
 }
 
 impl dyn Work + '_ {
+    /// Emits a value on `main`. If it is an object with the key `origin`, that is taken out and has
+    /// the positions of the items that it descends from.
+    pub(super) fn emit_traced(
+        &mut self,
+        mut value: Value,
+        origin: Option<&Text>,
+    ) -> Result<(), Failure> {
+        let named = match (&mut value, origin) {
+            (Value::Object(members), Some(key)) => members.remove(key),
+            _ => None,
+        };
+        let Some(named) = named.filter(|it| it.as_array().is_none_or(|all| !all.is_empty())) else {
+            return self.emit(super::MAIN, value);
+        };
+        let position =
+            |it: &Value| usize::try_from(it.as_u64()?).ok().filter(|at| *at < self.count());
+        let positions =
+            named.as_array().map_or(std::slice::from_ref(&named), |all| all).iter().map(position);
+        let mut sources = positions.collect::<Option<Vec<_>>>().ok_or_else(|| {
+            let message =
+                format!("an `origin` must be positions of input items, below {}", self.count());
+            Failure::new("type_mismatch", message)
+        })?;
+        sources.sort_unstable();
+        sources.dedup();
+        self.emit_from(super::MAIN, value, &sources)
+    }
+
     /// Computes something for each item of a list, and leaves out the items that fail.
     pub(super) fn each<T>(
         &mut self,

@@ -11,6 +11,7 @@ mod edit;
 mod export;
 mod flows;
 mod fork;
+mod import;
 mod kinds;
 mod mcp;
 mod merge;
@@ -60,6 +61,8 @@ pub(crate) enum Command {
     Diff(diff::Args),
     /// Combine two edits of one flow and print the result
     Merge(merge::Args),
+    /// Bring an n8n workflow, a tinyflows graph or an AgentSpec across, and print the flow
+    Import(import::Args),
     /// List the node kinds, or show one
     Kinds(kinds::Args),
     /// Print the JSON Schema of a flow's file
@@ -104,6 +107,7 @@ impl Command {
             Self::Drafts(command) => command.execute(output).await,
             Self::Diff(args) => args.execute(output),
             Self::Merge(args) => args.execute(output),
+            Self::Import(args) => args.execute(output),
             Self::Kinds(args) => args.execute(output),
             Self::Schema(args) => args.execute(output),
             Self::Draw(args) => args.execute(output),

@@ -6,6 +6,7 @@ use super::{Call, Reply};
 use crate::validation::findings;
 use crate::{EditOptions, Edited, Source, Validation};
 use flowgraph::{Object, Value, value};
+use flowgraph_import::ImportOptions;
 use flowgraph_ops::{ops_schema, parse_ops};
 
 /// The most lines of an edit's diff.
@@ -70,6 +71,36 @@ impl Tool for ProposeFlow {
     async fn call(self, call: &Call<'_>) -> Reply {
         let options = self.name.into_iter().fold(EditOptions::new(), EditOptions::name);
         Ok(edit_reply(&call.agent.edit(&Source::Graph(self.graph.into()), &[], options).await?))
+    }
+}
+
+parameters! {
+    /// Makes a draft of an n8n workflow, a tinyflows graph or an AgentSpec, and says what was not
+    /// translated. No flow is saved.
+    struct ImportFlow [] {
+        /// The flow's name.
+        name: Option<String>,
+        /// The exported file, as JSON or YAML.
+        text: String,
+        /// Which flow of a file that has several, from 0.
+        index: Option<usize>,
+    }
+}
+
+impl Tool for ImportFlow {
+    const NAME: &str = "import_flow";
+    const REACH: Reach = Reach::Drafts;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let options = self.name.into_iter().fold(EditOptions::new(), EditOptions::name);
+        let from = self.index.into_iter().fold(ImportOptions::new(), ImportOptions::index);
+        let (edited, imported) = call.agent.import(self.text.as_bytes(), &from, options).await?;
+        let reply: Object =
+            edit_reply(&edited).members().filter(|(key, _)| **key != "diff").collect();
+        Ok(reply
+            .with("ids", imported.ids().clone())
+            .with("import_findings", findings(imported.diagnostics()))
+            .into())
     }
 }
 

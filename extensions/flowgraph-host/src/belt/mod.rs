@@ -41,6 +41,7 @@ static TOOLS: LazyLock<Vec<BeltTool>> = LazyLock::new(|| {
         BeltTool::of::<editing::ValidateFlow>(),
         BeltTool::of::<trials::DryRunFlow>(),
         BeltTool::of::<editing::ProposeFlow>(),
+        BeltTool::of::<editing::ImportFlow>(),
         BeltTool::of::<editing::EditFlow>(),
         BeltTool::of::<trials::GetToolOutputSample>(),
         BeltTool::of::<trials::TestRunFlow>(),

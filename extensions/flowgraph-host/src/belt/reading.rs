@@ -92,7 +92,9 @@ fn node_line(node: Node) -> String {
 }
 
 fn edge_line(edge: Edge) -> String {
-    let end = |node, port| if port == "main" { node.to_string() } else { format!("{node}.{port}") };
+    let end = |node: &str, port: &str| {
+        if port == "main" { node.to_string() } else { format!("{node}.{port}") }
+    };
     let (from, to) =
         (end(edge.source(), edge.source_port()), end(edge.target(), edge.target_port()));
     format!("{from} -> {to}")

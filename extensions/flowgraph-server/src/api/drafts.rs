@@ -7,11 +7,12 @@ use super::{AnyObject, source};
 use crate::reply::Refusal;
 use flowgraph::{Object, Value, value};
 use flowgraph_host::{EditOptions, FlowsError, PromoteOptions, Source};
+use flowgraph_import::ImportOptions;
 use flowgraph_store::Draft;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListDrafts>().add::<CreateDraft>().add::<GetDraft>().add::<DeleteDraft>();
-    api.add::<EditDraft>().add::<ReviewDraft>().add::<PromoteDraft>()
+    api.add::<ImportDraft>().add::<EditDraft>().add::<ReviewDraft>().add::<PromoteDraft>()
 }
 
 reply! {
@@ -109,6 +110,39 @@ operation! {
     CREATED EditedDraft = |it, call| {
         let one = |_| Refusal::invalid("Exactly one of `flow_id` and `graph` is required.");
         edit(call, source(it.flow_id, None, it.graph).map_err(one)?, it.ops, it.name, None).await?
+    }
+}
+
+reply! {
+    struct ImportedDraft {
+        #[serde(flatten)]
+        draft: DraftView,
+        /// By the name of each node of the source, the id of the node that has its items.
+        #[schemars(with = "AnyObject")]
+        ids: Object,
+        /// What was not translated, or behaves otherwise.
+        #[schemars(with = "Vec<AnyObject>")]
+        import_findings: Value,
+        validation: Findings,
+    }
+}
+
+operation! {
+    /// Makes a draft of an n8n workflow, a tinyflows graph or an AgentSpec.
+    POST "/api/import" for Read
+    struct ImportDraft {
+        /// The exported file, as JSON or YAML.
+        text: String,
+        name: Option<String>,
+        /// Which flow of a file that has several, from 0.
+        index: Option<usize>,
+    }
+    CREATED ImportedDraft = |it, call| {
+        let options = it.name.into_iter().fold(EditOptions::new(), EditOptions::name);
+        let from = it.index.into_iter().fold(ImportOptions::new(), ImportOptions::index);
+        let (done, imported) = call.author().import(it.text.as_bytes(), &from, options).await?;
+        let (ids, import_findings) = (imported.ids().clone(), value!(imported.diagnostics()));
+        ImportedDraft { draft: done.draft.into(), ids, import_findings, validation: done.validation.into() }
     }
 }
 

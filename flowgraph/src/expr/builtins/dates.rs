@@ -13,6 +13,7 @@ pub(super) const TABLE: Table = &[
     ("mktime", 0, Filter(mktime)),
     ("strftime", 1, Function(strftime)),
     ("strptime", 1, Function(strptime)),
+    ("utcoffset", 1, Function(utc_offset)),
 ];
 
 fn from_seconds(seconds: f64) -> Outcome<Time> {
@@ -26,6 +27,19 @@ fn gmtime(cx: &Context, input: Value) -> Outcome<Value> {
     let mut fields = time.fields().map(Value::from);
     fields[5] = (time.second as f64 + (seconds - seconds.floor())).into();
     cx.array(fields)
+}
+
+/// The built-in zones are the same on every machine, so a run replays on any.
+fn utc_offset(cx: &Context, input: Value, zone: &[Value]) -> Outcome<Value> {
+    cx.steps(16)?;
+    let time = input
+        .as_f64()
+        .and_then(|seconds| jiff::Timestamp::from_second(seconds.floor() as i64).ok());
+    let time = time.ok_or_else(|| fault("%d is not a time in seconds", &[&input]))?;
+    let name = zone[0].as_str().filter(|name| name.len() <= 64);
+    let found = name.and_then(|name| jiff::tz::TimeZoneDatabase::bundled().get(name).ok());
+    let found = found.ok_or_else(|| fault("%d is not a time zone", &[&zone[0]]))?;
+    Ok(found.to_offset(time).seconds().into())
 }
 
 fn mktime(cx: &Context, input: Value) -> Outcome<Value> {

@@ -18,6 +18,9 @@ pub(super) const TABLE: Table = &[
     ("implode", 0, Filter(implode)),
     ("ascii_downcase", 0, Filter(|cx, input| recase(cx, &input, str::to_ascii_lowercase))),
     ("ascii_upcase", 0, Filter(|cx, input| recase(cx, &input, str::to_ascii_uppercase))),
+    ("downcase", 0, Filter(|cx, input| recase(cx, &input, str::to_lowercase))),
+    ("upcase", 0, Filter(|cx, input| recase(cx, &input, str::to_uppercase))),
+    ("tofixed", 1, Function(to_fixed)),
     ("trim", 0, Filter(|cx, input| trim(cx, &input, str::trim))),
     ("ltrim", 0, Filter(|cx, input| trim(cx, &input, str::trim_start))),
     ("rtrim", 0, Filter(|cx, input| trim(cx, &input, str::trim_end))),
@@ -86,6 +89,24 @@ fn to_number(cx: &Context, input: Value) -> Outcome<Value> {
 fn to_boolean(_: &Context, input: Value) -> Outcome<Value> {
     let parsed = input.as_bool().or_else(|| input.as_str()?.parse().ok());
     parsed.map(Value::Bool).ok_or_else(|| fault("%d cannot be parsed as a boolean", &[&input]))
+}
+
+/// Rounds the exact value of a float, a tie away from zero.
+fn to_fixed(cx: &Context, input: Value, digits: &[Value]) -> Outcome<Value> {
+    let number = input.as_number().filter(|it| it.as_f64().is_finite());
+    let number = number.ok_or_else(|| fault("%d is not a finite number", &[&input]))?;
+    let digits = digits[0].as_u64().filter(|digits| *digits <= 100);
+    let digits = digits.ok_or_else(|| fault("tofixed takes 0 to 100 digits", &[]))? as usize;
+    cx.steps(16)?;
+    let float = number.as_f64();
+    // Rust rounds a tie to the even digit. A tie is an odd multiple of 2^-(digits + 1).
+    let is_tie = (float.abs() * 2_f64.powi(digits as i32 + 1)) % 2.0 == 1.0;
+    let (sign, size) = (if float < 0.0 { "-" } else { "" }, float.abs());
+    cx.text(&match number.as_i128() {
+        Some(whole) if digits == 0 => whole.to_string(),
+        Some(whole) => format!("{whole}.{}", "0".repeat(digits)),
+        None => format!("{sign}{:.digits$}", if is_tie { size.next_up() } else { size }),
+    })
 }
 
 fn byte_length(_: &Context, input: Value) -> Outcome<Value> {

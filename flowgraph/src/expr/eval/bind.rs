@@ -92,7 +92,11 @@ impl<'a> Machine<'a> {
     pub(super) fn callee(&self, term: &'a Term) -> Option<(&'a Definition, &'a [Term])> {
         match &term.kind {
             Kind::Call { definition, arguments, .. } => {
-                Some((self.definitions.get(*definition)?, arguments))
+                let [shared, own] = self.definitions;
+                Some((
+                    shared.get(*definition).or_else(|| own.get(definition - shared.len()))?,
+                    arguments,
+                ))
             }
             Kind::Builtin(call) => Some((call.builtin.definition()?, &call.arguments)),
             _ => None,

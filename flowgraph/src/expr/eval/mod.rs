@@ -36,7 +36,8 @@ pub(super) struct Machine<'a> {
     pub(super) regexes: Recent,
     scope: &'a dyn Scope,
     item: &'a Value,
-    definitions: &'a [Definition],
+    /// The flow's definitions, and the program's own, whose numbers follow.
+    definitions: [&'a [Definition]; 2],
     labels: Cell<u64>,
     /// A lookup may be costly, so each is made once. The first is kept without an allocation.
     first_name: OnceCell<(&'a Name, Value)>,
@@ -49,7 +50,10 @@ pub(super) fn evaluate(program: &Program, scope: &dyn Scope, limits: &Limits) ->
         regexes: Recent::default(),
         scope,
         item: scope.item(),
-        definitions: &program.definitions,
+        definitions: [
+            program.library.as_ref().map_or(&[], |it| &it.definitions),
+            &program.definitions,
+        ],
         labels: Cell::new(0),
         first_name: OnceCell::new(),
         other_names: RefCell::default(),

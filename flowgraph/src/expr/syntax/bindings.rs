@@ -84,6 +84,22 @@ impl<'s> Lowering<'s> {
 
     pub(super) fn defines(&self, name: &str, arity: usize) -> bool {
         self.find(name, |named| named.arity() == Some(arity)).is_some()
+            || self.library.is_some_and(|library| library.find(name, arity).is_some())
+    }
+
+    fn shared(&self) -> &[Definition] {
+        self.library.map_or(&[], |library| &library.definitions)
+    }
+
+    fn call_definition(
+        &self,
+        definition: usize,
+        hidden: usize,
+        arguments: Vec<Term>,
+    ) -> Parsed<Term> {
+        let own = || &self.definitions[definition - self.shared().len()];
+        let outputs = self.shared().get(definition).unwrap_or_else(own).outputs(&arguments);
+        self.node(Kind::Call { definition, hidden, arguments }).map(|call| Term { outputs, ..call })
     }
 
     /// The variable that was bound when there were `depth` bindings.
@@ -243,7 +259,10 @@ impl<'s> Lowering<'s> {
         // What a recursive call sees, until the real body is known.
         let unknown = Term { outputs: Outputs::Many, ..identity() };
         self.definitions.push(Definition { parameters, body: unknown });
-        self.push(name, Meaning::Function { definition, arity: args.len() });
+        self.push(
+            name,
+            Meaning::Function { definition: self.shared().len() + definition, arity: args.len() },
+        );
         self.definitions[definition].body = self.scoped(|this| {
             for arg in args {
                 match arg.strip_prefix('$') {
@@ -262,14 +281,15 @@ impl<'s> Lowering<'s> {
             arguments.push(self.term(argument)?);
         }
         let Some(named) = self.find(name, |named| named.arity() == Some(arguments.len())) else {
-            return self.builtin(name, arguments);
+            return match self.library.and_then(|library| library.find(name, arguments.len())) {
+                Some(definition) => self.call_definition(definition, self.depth, arguments),
+                None => self.builtin(name, arguments),
+            };
         };
         let hidden = self.depth - named.depth;
         match named.meaning {
             Meaning::Function { definition, .. } => {
-                let outputs = self.definitions[definition].outputs(&arguments);
-                let call = self.node(Kind::Call { definition, hidden, arguments });
-                call.map(|call| Term { outputs, ..call })
+                self.call_definition(definition, hidden, arguments)
             }
             Meaning::FilterParameter => self.node(Kind::Parameter(hidden - 1)),
             _ => Ok(self.slot(named.depth)),
@@ -278,6 +298,7 @@ impl<'s> Lowering<'s> {
 
     pub(super) fn undefined_function(&self, name: &'s str, arity: usize) -> SyntaxError {
         let own = self.names.iter().filter_map(|named| Some((named.name, named.arity()?)));
+        let own = own.chain(self.library.into_iter().flat_map(|library| library.signatures()));
         let known: Vec<_> =
             own.chain(run_names().map(|name| (name, 0))).chain(builtins::signatures()).collect();
         let others = known.iter().filter(|known| known.0 == name);

@@ -5,13 +5,14 @@ use super::tokens::GROUP;
 use super::{Ast, Parsed, Source, malformed, too_large};
 use crate::expr::ir::{Definition, Entry, Kind, MAX_HEIGHT, Term};
 use crate::expr::ops::arithmetic::negate;
-use crate::expr::{Reference, builtins};
+use crate::expr::{Library, Reference, builtins};
 use crate::{Text, Value};
 use jaq_core::load::lex::StrPart;
 use std::ops::Range;
 
 pub(super) struct Lowering<'s> {
     pub(super) source: Source<'s>,
+    pub(super) library: Option<&'s Library>,
     pub(super) definitions: Vec<Definition>,
     pub(super) references: Vec<Reference>,
     /// What is in scope, innermost last.
@@ -33,8 +34,8 @@ pub(super) fn identity() -> Term {
 }
 
 impl<'s> Lowering<'s> {
-    pub(super) fn new(source: Source<'s>) -> Self {
-        Self { source, definitions: vec![], references: vec![], names: vec![], depth: 0 }
+    pub(super) fn new(source: Source<'s>, library: Option<&'s Library>) -> Self {
+        Self { source, library, definitions: vec![], references: vec![], names: vec![], depth: 0 }
     }
 
     pub(super) fn node(&self, kind: Kind) -> Parsed<Term> {

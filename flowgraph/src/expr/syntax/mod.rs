@@ -8,11 +8,13 @@ mod scan;
 mod tokens;
 
 use super::ir::Definition;
-use super::{Program, SyntaxError, SyntaxFault};
+use super::{Library, Program, SyntaxError, SyntaxFault};
+use crate::Text;
 use jaq_core::load::lex::Token;
 use jaq_core::load::{Lexer, Parser, parse};
 use lower::Lowering;
 use std::ops::Range;
+use std::sync::Arc;
 
 type Ast<'s> = parse::Term<&'s str>;
 type Parsed<T> = Result<T, SyntaxError>;
@@ -49,19 +51,50 @@ fn too_large(what: &str, span: Range<usize>) -> SyntaxError {
     SyntaxError { fault: SyntaxFault::TooLarge, message, span }
 }
 
-pub(super) fn compile(written: &str) -> Parsed<Program> {
+pub(super) fn compile(written: &str, library: Option<&Arc<Library>>) -> Parsed<Program> {
     let patched = scan::scan(written)?;
     let source = Source { written, patched: &patched };
-    let mut lowering = Lowering::new(source);
+    let mut lowering = Lowering::new(source, library.map(Arc::as_ref));
     let root = lowering.term(read(source)?)?;
     let Lowering { definitions, mut references, .. } = lowering;
     references.sort_by_key(|reference| reference.span.start);
-    Ok(Program { root, definitions, references })
+    Ok(Program { root, definitions, references, library: library.cloned() })
+}
+
+/// Compiles a function of a flow, and gives its name, its definition and those inside that.
+pub(super) fn compile_shared(
+    definition: &str,
+    library: &Library,
+) -> Parsed<(Text, Vec<Definition>)> {
+    let written = &format!("{definition}\n.");
+    let compile = || {
+        let patched = scan::scan(written)?;
+        let source = Source { written, patched: &patched };
+        let (ast, mut lowering) = (read(source)?, Lowering::new(source, Some(library)));
+        let name = match &ast {
+            Ast::Def(all, rest) if all.len() == 1 && matches!(**rest, Ast::Id) => {
+                Text::from(all[0].name)
+            }
+            _ => return Err(malformed("expected one `def name: ...;`", source.all())),
+        };
+        lowering.term(ast)?;
+        match lowering.references.first() {
+            Some(read) => {
+                Err(malformed("a function reads only its input and arguments", read.span.clone()))
+            }
+            None => Ok((name, lowering.definitions)),
+        }
+    };
+    let within = |at: usize| at.min(definition.len());
+    compile().map_err(|error| SyntaxError {
+        span: within(error.span.start)..within(error.span.end),
+        ..error
+    })
 }
 
 /// Compiles a builtin that is written in jq, as `def name(..): ..; .`.
 pub(super) fn compile_definition(source: &str) -> Option<Definition> {
-    compile(source).ok()?.definitions.pop()
+    compile(source, None).ok()?.definitions.pop()
 }
 
 fn read(source: Source<'_>) -> Parsed<Ast<'_>> {

@@ -115,6 +115,7 @@ fn invoke<'js>(ctx: &Ctx<'js>, helpers: &Object<'js>, call: &Call) -> Result<Val
     // Globals, where parameters would clash with a source's own `const items`.
     let mut input = Input::new(ctx.clone());
     ctx.globals().set("item", input.convert(call.request.item())?)?;
+    ctx.globals().set("values", input.convert(call.request.values())?)?;
     if let Some(items) = call.request.items() {
         ctx.globals().set("items", input.array(items)?)?;
     }

@@ -1,0 +1,68 @@
+//! n8n workflows.
+//!
+//! Each node becomes a block of one or a few of ours, whose last has the node's id and emits its
+//! items in n8n's form. So an expression reads the same keys as it did.
+
+mod block;
+mod context;
+mod expressions;
+mod loops;
+mod nodes;
+mod order;
+mod references;
+mod structure;
+mod wiring;
+mod workflow;
+
+use crate::ImportError;
+use crate::draft::{Draft, IGNORED};
+use context::Context;
+use flowgraph::Value;
+use references::Requests;
+use structure::Structure;
+use workflow::Workflow;
+
+/// Settings that change nothing of a run's result.
+const HARMLESS: [&str; 4] = ["executionOrder", "timezone", "callerPolicy", "callerIds"];
+
+pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
+    let mut draft = Draft::default();
+    draft.name = value["name"].as_str().map(String::from);
+    draft.zone =
+        value["settings"]["timezone"].as_str().filter(|zone| *zone != "DEFAULT").map(String::from);
+    // With the nodes in n8n's order, the calls go out in that order too.
+    draft.settings.insert("schedule", "sequential");
+    let mut workflow = Workflow::read(value, &mut draft)?;
+    let structure = Structure::of(&mut workflow);
+    let (mut requests, mut blocks) = (Requests::default(), Vec::new());
+    blocks.resize_with(workflow.nodes.len(), || None);
+    for &node in structure.order.iter().filter(|node| workflow.nodes[**node].parent.is_none()) {
+        let context = Context::new(&workflow, &structure, node, &mut draft, &mut requests);
+        blocks[node] = Some(block::lower(context));
+    }
+    order::warn(&workflow, &structure, &mut draft);
+    wiring::connect(&workflow, &structure, blocks, requests, &mut draft);
+    warn_of_settings(value, &mut draft);
+    Ok(draft)
+}
+
+fn warn_of_settings(workflow: &Value, draft: &mut Draft) {
+    for (key, value) in workflow["settings"].members() {
+        let is_off = *value == -1 || *value == "" || *value == false;
+        if !HARMLESS.contains(&key.as_str()) && !key.starts_with("save") && !is_off {
+            draft.warn(
+                IGNORED,
+                "",
+                &format!("settings.{key}"),
+                "a flow has no such setting; its host decides this",
+            );
+        }
+    }
+    for (key, why) in
+        [("pinData", "give pins in a mocks file"), ("staticData", "keep it with a `memory` node")]
+    {
+        if workflow[key].members().next().is_some() {
+            draft.warn(IGNORED, "", key, format!("this data was not copied; {why}"));
+        }
+    }
+}

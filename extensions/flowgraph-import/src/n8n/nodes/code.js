@@ -1,0 +1,42 @@
+
+// What follows gives the code above n8n's names, and takes its result.
+function n8n(isEach) {
+  const lacks = (what) => {
+    throw new Error(`${what} was not imported`);
+  };
+  const wrap = (json) => ({ json });
+  const list = (all) => ({ all: () => all, first: () => all[0], last: () => all.at(-1) });
+  const node = (name) => values.nodes[name] ?? lacks(`the read of "${name}"`);
+  const own = isEach ? [{ json: item, pairedItem: 0 }] : items.map((json, pairedItem) => ({ json, pairedItem }));
+  const positions = new Map(own.map(({ json }, at) => [json, at]));
+  const $ = (name) => ({
+    ...list((node(name).items ?? []).map(wrap)),
+    get item() {
+      return wrap(node(name).item);
+    },
+    itemMatching: () => lacks("itemMatching"),
+  });
+  Object.assign(globalThis, {
+    $,
+    $input: { ...list(own), item: own[0] },
+    $json: own[0].json,
+    $itemIndex: values.index ?? 0,
+    $items: (name) => (name ? $(name).all() : own),
+    $node: new Proxy({}, { get: (_, name) => wrap(node(name).at) }),
+    items: own,
+    item: values.bare ? item : own[0],
+  });
+  const unwrap = (result) => (!values.bare && Object.hasOwn(result, "json") ? result.json : result);
+  const checked = (result) => {
+    if (typeof result !== "object" || !result || Array.isArray(unwrap(result))) throw new Error("the code must return objects");
+    return unwrap(result);
+  };
+  if (isEach) return (result) => (result == null ? [] : [checked(result)]);
+  return (result) =>
+    [result ?? []].flat().map((one, at, all) => {
+      const json = checked(one);
+      const paired = [one.pairedItem ?? []].flat().map((pair) => pair.item ?? pair);
+      const guess = positions.get(json) ?? (all.length === own.length ? at : []);
+      return { ...json, __origin: paired.length ? paired : guess };
+    });
+}

@@ -1,0 +1,129 @@
+//! Code, Function and Function Item.
+
+use super::{Context, ORIGIN, Plan};
+use crate::draft::{UNSUPPORTED, node};
+use crate::jq;
+use crate::js::Place;
+use flowgraph::{Object, object};
+use std::collections::BTreeMap;
+
+/// Names that n8n gives to code and we do not. Using one throws.
+const ABSENT: [&str; 17] = [
+    "require(",
+    "$now",
+    "$today",
+    "DateTime.",
+    "$env",
+    "$vars",
+    "$jmespath",
+    "$workflow",
+    "$execution",
+    "getWorkflowStaticData",
+    "helpers.",
+    "Buffer.",
+    "$runIndex",
+    "$prevNode",
+    "itemMatching",
+    "$item(",
+    "$binary",
+];
+
+pub(super) fn plan(cx: &mut Context) -> Plan {
+    let kind = cx.own().kind.as_str();
+    let is_each = kind == "functionItem" || cx.word("mode", "") == "runOnceForEachItem";
+    if cx.word("language", "javaScript") != "javaScript" {
+        cx.refuse(
+            "language",
+            "Python does not get n8n's `_input` and `_json` here; rewrite it for `item`",
+        );
+        return Plan::of(
+            node("code")
+                .set("language", "python")
+                .set("source", cx.raw("pythonCode").as_str().unwrap_or("pass")),
+        );
+    }
+    let path = if kind == "code" { "jsCode" } else { "functionCode" };
+    let source =
+        cx.raw(path).as_str().unwrap_or(if is_each { "return item;" } else { "return items;" });
+    for name in ABSENT.iter().filter(|name| source.contains(**name)) {
+        let name = name.trim_end_matches(['(', '.']);
+        cx.warn(
+            UNSUPPORTED,
+            path,
+            format!("the code has no `{name}` here, and throws if it uses it"),
+        );
+    }
+    if source.contains(".binary") || source.contains("binary:") {
+        cx.refuse(path, "items have no binary data here");
+    }
+    let mut values = object! {"nodes" => reads(cx, path, source)};
+    values.extend(is_each.then_some(("index", "=index")));
+    values.extend((kind == "functionItem").then_some(("bare", true)));
+    let whole = format!(
+        "return n8n({is_each})(await (async () => {{ {source}\n}})());\n{}",
+        include_str!("code.js")
+    );
+    let code = node("code").set("source", whole).set("values", values);
+    Plan::of(if is_each {
+        code.set("split", true)
+    } else {
+        code.set("origin", ORIGIN).field("execution", "once")
+    })
+}
+
+/// The name that a text starts with, in quotes or bare, and what follows it.
+fn name_at(text: &str) -> Option<(String, &str)> {
+    let text = text.trim_start();
+    let quote = text.chars().next().filter(|first| "'\"`".contains(*first))?;
+    let (mut name, mut rest) = (String::new(), text[1..].chars());
+    while name.len() < 500 {
+        match rest.next()? {
+            '\\' => name.push(rest.next()?),
+            end if end == quote => return Some((name, rest.as_str())),
+            other => name.push(other),
+        }
+    }
+    None
+}
+
+/// What the code reads of other nodes, by their names.
+fn reads(cx: &mut Context, path: &str, source: &str) -> Object {
+    let mut wanted = BTreeMap::new();
+    for opener in ["$(", "$items(", "$node[", "$node."] {
+        for rest in source.match_indices(opener).map(|(at, _)| &source[at + opener.len()..]) {
+            let bare = rest
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+                .filter(|_| opener == "$node.");
+            let Some((name, after)) = bare.map(|name| (name.into(), "")).or_else(|| name_at(rest))
+            else {
+                continue;
+            };
+            let member = after.trim_start_matches(|c: char| c.is_whitespace() || ")?.".contains(c));
+            let (key, suffix) = match opener {
+                "$node[" | "$node." => ("at", "[index]"),
+                _ if member.starts_with("item") => ("item", ""),
+                _ => ("items", ""),
+            };
+            // One end of a list is enough where nothing else is read.
+            let end = [("first(", "[:1]"), ("last(", "[-1:]")]
+                .into_iter()
+                .find(|it| member.starts_with(it.0));
+            let suffix = end.map_or(suffix, |it| it.1);
+            wanted
+                .entry((name, key))
+                .and_modify(|own| *own = if *own == suffix { suffix } else { "" })
+                .or_insert(suffix);
+        }
+    }
+    let mut nodes = BTreeMap::<_, Object>::new();
+    for ((name, key), suffix) in wanted {
+        match if key == "item" { cx.node_item(&name) } else { cx.node_items(&name, None) } {
+            Ok(read) => _ = nodes.entry(name).or_default().insert(key, jq::program(read + suffix)),
+            Err(why) => {
+                cx.warn(UNSUPPORTED, path, format!("{why}, so the code throws if it reads it"))
+            }
+        }
+    }
+    nodes.into_iter().collect()
+}

@@ -1,0 +1,166 @@
+//! Merge and Compare Datasets.
+
+use super::{Context, Plan, over_all, stand_in, tool};
+use crate::draft::node;
+use crate::jq::quote;
+use crate::n8n::workflow::MOST_PORTS;
+use flowgraph::{Object, Value};
+
+/// A plan whose `code` takes the records of each input.
+fn over_inputs(cx: &mut Context, sides: usize, code: &str, passed: &str) -> Plan {
+    let inputs = Vec::from_iter(
+        (1..=sides).map(|side| format!("nodes.{}.items", cx.helper(&format!("input{side}")))),
+    );
+    let code = if cx.continues() { format!("or_passed({code}; {passed})") } else { code.into() };
+    let worker = over_all(&format!("[{}] | records | {code}", inputs.join(", ")));
+    Plan { sides, recovers: true, ..Plan::of(worker) }
+}
+
+pub(super) fn merge(cx: &mut Context) -> Plan {
+    let (mode, sides) =
+        (cx.word("mode", "append"), (cx.number("numberInputs", 2.0) as usize).clamp(2, MOST_PORTS));
+    let how = match mode.as_str() {
+        "combine" if cx.version() < 3.0 => cx.word("combinationMode", "mergeByFields"),
+        "combine" => cx.word("combineBy", "combineByFields"),
+        _ => mode,
+    };
+    let keys = |cx: &mut Context| {
+        ["propertyName1", "propertyName2"].map(|path| cx.parameter(path, "").safe()).join("; ")
+    };
+    let code = match how.as_str() {
+        "append" => return Plan::of(node("merge")),
+        "mergeByFields" | "combineByFields" => {
+            let (keep, from) = (
+                quote(&cx.word("joinMode", "keepMatches")),
+                quote(&cx.word("outputDataFrom", "both")),
+            );
+            let (required, find) = matching(cx, 2.1, "all");
+            format!("{required}by_fields({keep}; {from}; {}; {find})", clash(cx, false))
+        }
+        "mergeByPosition" | "combineByPosition" => {
+            let zip = format!(
+                "by_position({}; {})",
+                cx.flag("options.includeUnpaired"),
+                clash(cx, cx.version() >= 3.0)
+            );
+            if cx.version() < 3.0 {
+                format!("if any(. == []) then add else {zip} end")
+            } else {
+                zip
+            }
+        }
+        "multiplex" if cx.version() < 2.0 => "crossed({mergeMode: \"shallowMerge\"})".into(),
+        "multiplex" | "combineAll" => format!("crossed({})", clash(cx, false)),
+        "chooseBranch" => {
+            cx.skip(&["chooseBranchMode"]);
+            let chosen = match cx.word("output", "").as_str() {
+                "empty" => "[{json: {}, from: [.[][].from[]]}]".into(),
+                "input2" => ".[1]".into(),
+                _ => format!(".[{}]", (cx.number("useDataOfInput", 1.0) as usize).max(1) - 1),
+            };
+            format!("if any(. == []) then [] else {chosen} // [] end")
+        }
+        "passThrough" => if cx.word("output", "") == "input2" { ".[1]" } else { ".[0]" }.into(),
+        "wait" => "[{json: {}, from: [.[][].from[]]}]".into(),
+        "mergeByIndex" => {
+            let join = cx.word("join", "left");
+            let trim = if join == "left" { ".[1] = .[1][:.[0] | length] | " } else { "" };
+            format!("{trim}by_position({}; {{mergeMode: \"shallowMerge\"}})", join != "inner")
+        }
+        "mergeByKey" => format!("by_key({}; {})", keys(cx), quote(&cx.word("overwrite", "always"))),
+        "keepKeyMatches" | "removeKeyMatches" => {
+            format!("with_key({}; {})", keys(cx), how == "keepKeyMatches")
+        }
+        _ => {
+            cx.refuse_choice("mode");
+            return stand_in(cx);
+        }
+    };
+    over_inputs(cx, sides, &format!("{code} | traced"), ".[0] | traced")
+}
+
+fn clash(cx: &mut Context, suffix_by_default: bool) -> String {
+    let mut rules = Object::new();
+    if suffix_by_default && cx.peek("options.clashHandling.values").as_object().is_some() {
+        rules.insert("resolveClash", "addSuffix");
+    }
+    for key in ["resolveClash", "mergeMode", "overrideEmpty"] {
+        rules.extend(
+            Some((key, cx.fixed(&format!("options.clashHandling.values.{key}"))))
+                .filter(|it| !it.1.is_null()),
+        );
+    }
+    Value::from(rules).to_string()
+}
+
+/// How items are compared: `null` for exactly.
+fn fuzziness(cx: &mut Context) -> &'static str {
+    match [cx.flag("fuzzyCompare"), cx.flag("options.fuzzyCompare")] {
+        [false, false] => "null",
+        _ if cx.version() > 2.0 => "\"lenient\"",
+        _ => "\"plain\"",
+    }
+}
+
+fn fields(cx: &mut Context, key: &str) -> String {
+    let flat = if cx.flag("options.disableDotNotation") { " | map([.])" } else { "" };
+    let listed = cx.each("mergeByFields.values");
+    if cx.own().kind == "merge" && cx.version() >= 3.0 && !cx.flag("advanced") {
+        return cx
+            .parameter("fieldsToMatchString", "")
+            .through(|code| format!("attempt({code}) | names{flat}"))
+            .code();
+    }
+    format!(
+        "[{}]{flat}",
+        Vec::from_iter(
+            listed
+                .iter()
+                .map(|at| format!("({})", cx.parameter(&format!("{at}.{key}"), "").safe()))
+        )
+        .join(", ")
+    )
+}
+
+/// A check of the fields, which versions before `lenient_from` make, and the search for partners.
+fn matching(cx: &mut Context, lenient_from: f64, default: &str) -> (String, String) {
+    let (left, right) = (fields(cx, "field1"), fields(cx, "field2"));
+    let first_only = cx.word("options.multipleMatches", default) == "first";
+    let required =
+        (cx.version() < lenient_from).then(|| format!("with_fields({left}; {right}) | "));
+    (
+        required.unwrap_or_default(),
+        format!("matches({left}; {right}; {first_only}; {})", fuzziness(cx)),
+    )
+}
+
+pub(super) fn compare(cx: &mut Context) -> Plan {
+    let ((required, find), fuzzy) = (matching(cx, 2.2, "first"), fuzziness(cx));
+    let names = |cx: &mut Context, path| {
+        cx.parameter(path, "").through(|code| format!("attempt({code}) | names")).code()
+    };
+    let skipped = names(cx, "options.skipFields");
+    let choice =
+        cx.word("resolve", if cx.version() > 2.0 { "includeBoth" } else { "preferInput2" });
+    let resolve = match choice.as_str() {
+        "preferInput1" => ".[0]".into(),
+        "preferInput2" => ".[1]".into(),
+        "mix" => {
+            let order =
+                if cx.word("preferWhenMix", "input1") == "input1" { "" } else { "reverse | " };
+            format!("{order}mixed({})", names(cx, "exceptWhenMix"))
+        }
+        _ => {
+            let sides = if cx.version() < 2.0 {
+                r#"["input1", "input2"]"#
+            } else {
+                r#"["inputA", "inputB"]"#
+            };
+            format!("differences({}; {skipped}; {fuzzy}; {sides})", fields(cx, "field1"))
+        }
+    };
+    let same_from = usize::from(fuzzy != "null" && choice == "preferInput2");
+    let code = format!("{required}{find} | sorted_out({skipped}; {fuzzy}; {same_from}; {resolve})");
+    let plan = over_inputs(cx, 2, &code, ".[0] | map({output: 0, item: .json, __origin: .from})");
+    tool::by_output(cx, plan, 4)
+}

@@ -1,0 +1,88 @@
+//! Triggers. Each emits its item in n8n's form.
+
+use super::{Context, Plan, connection, schedules, tool};
+use crate::draft::{DIFFERS, SETUP, node};
+use flowgraph::{Node, Object, Value, object};
+
+pub(super) fn plan(cx: &mut Context) -> Plan {
+    let on = |what: &str| node("trigger").set("on", what);
+    match cx.own().kind.as_str() {
+        "manualTrigger" | "start" => Plan::of(node("trigger")),
+        "executeWorkflowTrigger" => {
+            cx.skip(&[""]);
+            Plan::of(on("flow"))
+        }
+        "scheduleTrigger" | "cron" | "interval" => schedules::plan(cx),
+        "webhook" => {
+            let method = cx.raw("httpMethod");
+            if *method != "POST" {
+                cx.warn(DIFFERS, "httpMethod", "a webhook takes only POST here");
+            }
+            cx.skip(&["multipleMethods"]);
+            let request = "headers: (run.request.headers // {}), params: {}, query: (run.request.query // {})";
+            Plan::of(webhook(cx)).finish(format!("{{{request}, body: item}}"))
+        }
+        "chatTrigger" | "manualChatTrigger" => {
+            let trigger = if cx.flag("public") { webhook(cx) } else { node("trigger") };
+            let schema = object! {"type" => "object", "properties" => object! {"chatInput" => object! {"type" => "string"}}};
+            Plan::of(trigger.set("schema", schema))
+                .finish("{sessionId: run.id, action: \"sendMessage\"} + item")
+        }
+        "formTrigger" => {
+            cx.warn(
+                SETUP,
+                "formFields",
+                "no page is served; post the form to the webhook, with its labels as keys",
+            );
+            let trigger = webhook(cx).set("schema", form_schema(cx.peek("formFields.values")));
+            cx.skip(&[""]);
+            let trigger = trigger.field("metadata", object! {"n8n" => cx.peek("")});
+            Plan::of(trigger)
+                .finish("item + {submittedAt: (clock(now) | iso), formMode: \"production\"}")
+        }
+        _ => {
+            let event = tool::name(cx);
+            cx.warn(SETUP, "", format!("the host must watch this service and send the event `{event}`; the node's metadata has its settings"));
+            cx.keep_source("", cx.peek(""), "a trigger's settings are the host's");
+            cx.skip(&[""]);
+            Plan::of(
+                on("event").set("event", event).field(
+                    "metadata",
+                    object! {"n8n" => cx.peek(""), "connection" => connection(cx)},
+                ),
+            )
+        }
+    }
+}
+
+fn webhook(cx: &mut Context) -> Node {
+    cx.skip(&["path"]);
+    let (trigger, reply) =
+        (node("trigger").set("on", "webhook"), cx.word("responseMode", "onReceived"));
+    if reply == "lastNode" || cx.own().kind == "chatTrigger" {
+        cx.skip(&["responseData"]);
+        cx.warn(DIFFERS, "responseMode", "the caller gets the run's id; to answer with a node's items, put a `respond` node behind it");
+    }
+    if cx.word("authentication", "none") == "none" {
+        return trigger;
+    }
+    let name = connection(cx).unwrap_or_else(|| cx.own().id.clone());
+    cx.warn(
+        DIFFERS,
+        "authentication",
+        format!("callers must send the secret of the connection `{name}` as a bearer token"),
+    );
+    trigger.set("auth", "bearer").set("connection", name)
+}
+
+fn form_schema(fields: &Value) -> Object {
+    let labelled = || {
+        fields.elements().iter().filter_map(|field| Some((field["fieldLabel"].as_str()?, field)))
+    };
+    let required: std::collections::BTreeSet<_> = labelled()
+        .filter(|(_, field)| field["requiredField"] == true && field["fieldType"] != "file")
+        .map(|it| it.0)
+        .collect();
+    let properties: Object = labelled().map(|(label, _)| (label, Object::new())).collect();
+    object! {"type" => "object", "properties" => properties, "required" => Value::from_iter(required)}
+}
