@@ -38,7 +38,7 @@ pub use context::Context;
 pub use findings::Findings;
 pub use fixes::Fixed;
 pub use report::{Report, RequiredConnection};
-pub use rules::{Rule, reference_page};
+pub use rules::{Rule, looks_like_secret, reference_page};
 pub use validator::Validator;
 
 /// Shared by the core crates, which are released together. No promise of compatibility covers it.
@@ -46,5 +46,4 @@ pub use validator::Validator;
 pub mod internal {
     pub use crate::model::*;
     pub use crate::report::Checked;
-    pub use crate::rules::looks_like_secret;
 }

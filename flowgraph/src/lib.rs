@@ -39,6 +39,7 @@ mod document;
 mod expr;
 mod failure;
 mod graph;
+mod jq;
 #[allow(missing_docs)]
 mod kinds;
 mod limits;
@@ -57,6 +58,7 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use document::{LoadError, decode_text, read_document};
 pub use failure::Failure;
 pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
+pub use jq::Jq;
 pub use limits::Limits;
 pub use op::Op;
 pub use profile::Profile;

@@ -1,7 +1,12 @@
 //! Writing jq and bindings.
 
-use flowgraph::internal::is_id;
 use flowgraph::{Object, Value};
+
+/// Whether a text can be a bare key, or a node's id.
+pub(crate) fn is_id(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
 
 /// A string literal.
 pub(crate) fn quote(text: &str) -> String {

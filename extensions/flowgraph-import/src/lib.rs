@@ -181,5 +181,9 @@ fn translate(format: Format, flow: &Value) -> Result<Imported, ImportError> {
         Format::Tinyflows => tinyflows::import(flow),
         Format::AgentSpec => agentspec::import(flow)?,
     };
-    Ok(draft.finish(format))
+    let mut imported = draft.finish(format);
+    if format == Format::N8n {
+        n8n::misses::guard(&mut imported);
+    }
+    Ok(imported)
 }

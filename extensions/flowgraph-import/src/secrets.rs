@@ -1,7 +1,7 @@
 //! Taking secrets out of a source before anything is made of it.
 
 use flowgraph::{Object, Value};
-use flowgraph_validate::internal::looks_like_secret;
+use flowgraph_validate::looks_like_secret;
 
 const MARK: &str = "<secret>";
 pub(crate) const WHY: &str =

@@ -331,3 +331,34 @@
     - {id: out, kind: transform, config: {value: =nodes.c.items}}
   edges: start a race out, start b race, start c race.after
   expect: {status: completed, output: [[c]]}
+
+- about: A flow's functions call those before them, and a program's own hide them.
+  settings: {functions: ["def twice(f): f | f;", "def fact: if . < 2 then 1 else . * (. - 1 | fact) end;", "def add($n): twice(. + $n);"]}
+  nodes:
+    - {id: t, kind: transform, config: {value: ['=item as $x | [1 | add($x), fact]', '{{ item | fact }}', '=def fact: 0; twice(fact)']}}
+  edges: start t
+  input: [4]
+  expect: {status: completed, output: [[[9, 1], "24", 0]]}
+
+- about: An origin says which of all items an element descends from.
+  nodes:
+    - {id: s, kind: split_out, execution: once, config: {from: [{at: 1}, {at: [0, 0]}], origin: at}}
+    - {id: t, kind: transform, config: {value: '=[item, trigger]'}}
+  edges: start s t
+  input: [a, b]
+  expect: {status: completed, output: [[{}, b], [{}, a]]}
+
+- about: An origin past the items is an error.
+  nodes: [{id: s, kind: split_out, execution: once, config: {from: [{at: 1}], origin: at}}]
+  edges: start s
+  expect: {status: failed, error: [type_mismatch, s]}
+
+- about: A split result is one item for each element, and a list's dedup forgets between passes.
+  nodes:
+    - {id: each, kind: for_each}
+    - {id: rows, kind: tool_call, config: {tool: rows, split: true}}
+    - {id: once, kind: dedup, config: {key: =item, scope: list}}
+  edges: start each.body rows once each
+  input: [a, b]
+  mocks: {tools: {rows: [{value: [1, 1, 2]}]}}
+  expect: {status: completed, output: [1, 2, 1, 2]}

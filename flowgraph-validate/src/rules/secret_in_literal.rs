@@ -77,7 +77,7 @@ fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path
     }
 }
 
-/// Whether a text under this key is or holds a secret.
+/// Whether `secret_in_literal` would report this text under this key, which may be empty.
 pub fn looks_like_secret(key: &str, text: &str) -> bool {
     is_named_secret(key, text) || holds_secret(text)
 }

@@ -93,3 +93,15 @@ fn a_graph_past_a_limit_has_one_finding() {
         ["too_large"]
     );
 }
+
+#[test]
+fn a_function_must_be_one_definition_that_reads_nothing_of_the_run() {
+    let flow = "{settings: {functions: ['def a: item;', 'def b: 1; def c: 2;', 'def d: e;', 'def ok: 1;']},
+        nodes: [{id: s, kind: trigger}, {id: t, kind: transform, config: {value: =ok}}], edges: [{from: s, to: t}]}";
+    let report = flowgraph_validate::Validator::new().validate(&flow.parse().unwrap());
+    let found: Vec<_> = report.diagnostics().iter().map(|it| (it.code(), it.pointer())).collect();
+    assert_eq!(
+        found,
+        [0, 1, 2].map(|at| ("expression_syntax", format!("/settings/functions/{at}")))
+    );
+}

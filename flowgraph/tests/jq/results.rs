@@ -39,6 +39,12 @@ fn additions_to_jq() {
     gives(r#"["true", false, "x"] | map(toboolean?)"#, "[true,false]");
     gives(r#"["%C3%A9%20", "%zz", "%ff"] | map(@urid?)"#, r#"["é "]"#);
     gives(r#""foobar" | @base32 | [., @base32d]"#, r#"["MZXW6YTBOI======","foobar"]"#);
+    gives(r#""Straße É" | [upcase, downcase]"#, r#"["STRASSE É","straße é"]"#);
+    gives(
+        "[2.5, 1.005, -0.125, 7] | [(.[0] | tofixed(0)), (.[1:][] | tofixed(2))]",
+        r#"["3","1.00","-0.13","7.00"]"#,
+    );
+    gives(r#"[0, 1500000000 | utcoffset("America/New_York", "Nowhere")?]"#, "[-18000,-14400]");
     gives("{a: 1 + 2}", r#"{"a":3}"#);
 }
 

@@ -6,6 +6,7 @@ mod author;
 mod config;
 mod crashes;
 mod export;
+mod import;
 mod refusals;
 mod run;
 mod saved;

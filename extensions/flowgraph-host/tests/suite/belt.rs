@@ -94,6 +94,25 @@ fn a_typo_is_mended_by_its_fix() {
 }
 
 #[test]
+fn an_import_is_a_draft_that_says_what_it_lacks() {
+    in_world(async |w| {
+        let stop = value!({"name": "Give up", "type": "n8n-nodes-base.stopAndError", "parameters": {"errorMessage": "={{ $env.WHY }}"}});
+        let draft = w.ok("import_flow", value!({"text": value!([stop]).to_string()})).await;
+        assert_eq!(
+            (&draft["ids"], &draft["findings"]),
+            (&value!({"Give up": "give_up"}), &value!([]))
+        );
+        assert_eq!(draft["import_findings"][0]["code"], "untranslated_expression");
+        let made = w.ok("create_flow", value!({"name": "N", "draft_id": draft["draft_id"]})).await;
+        assert_eq!(made["enabled"], false);
+        assert_eq!(
+            w.refused("import_flow", value!({"text": "{}"})).await.code(),
+            "invalid_parameters"
+        );
+    });
+}
+
+#[test]
 fn an_edit_costs_under_a_twentieth_of_the_whole_graph() {
     in_world(async |w| {
         let step = |at| match at % 3 {

@@ -4,9 +4,9 @@ mod references;
 mod tools;
 
 use crate::draft::{Draft, IGNORED, Port, SECRET, SETUP, UNSUPPORTED, node, slug, transform};
+use crate::jq::is_id;
 use crate::jq::{self, Part};
 use crate::{ImportError, secrets};
-use flowgraph::internal::is_id;
 use flowgraph::{Node, Object, Value, object, value};
 use std::collections::{BTreeSet, HashMap};
 

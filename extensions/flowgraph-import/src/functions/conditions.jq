@@ -1,7 +1,7 @@
 # The operands and tests of n8n's If, Filter and Switch.
 
-def strictly($type): if is_nullish or type == $type then . else fail("a strict condition needs the type \($type), not \(type)") end;
-def strict($type; f): attempt(f) | strictly($type);
+def strictly($wanted): if is_nullish or type == $wanted then . else fail("a strict condition needs the type \($wanted), not \(type)") end;
+def strict($wanted; f): attempt(f) | strictly($wanted);
 def strict_number(f): guarded(f) | strictly("number");
 def loose_boolean(f): attempt(f) | boolean_or(truthy);
 def as_ms(f):

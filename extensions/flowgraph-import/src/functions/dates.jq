@@ -6,7 +6,7 @@ def from_ms: {ms: (only("number") | if isnan then error("not a time") else trunc
 def clock($seconds): $seconds * 1000 | round | from_ms;
 def offset_in($zone): try (. / 1000 | utcoffset($zone) * 1000) catch fail("a time zone is not known");
 def offset: .zone as $zone | .ms | offset_in($zone);
-def in_zone($zone): .zone = if $zone == "local" or $zone == "system" or $zone == "default" then zone else $zone end;
+def in_zone($name): .zone = if $name | IN("local", "system", "default") then zone else $name end;
 def wall: .ms + offset;
 def from_wall($zone; $guess):
   (. - $guess | offset_in($zone)) as $first | (. - $first | offset_in($zone)) as $second

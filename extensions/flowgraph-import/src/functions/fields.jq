@@ -29,7 +29,7 @@ def require($names):
   . as $all | first($names[] as $name | select($all != [] and ($all | all(lookup($name) == undefined)))
     | fail("no item has the field `\($name | label_of)`")) // .;
 
-def mismatch($type): fail("this needs a value of type \($type), and the \(type) cannot be made one");
+def mismatch($wanted): fail("this needs a value of type \($wanted), and the \(type) cannot be made one");
 def loosely_parsed:
   . as $text | try parsed catch ($text | gsub("(?<kept>\"(?:[^\"\\\\]|\\\\.)*\")|'(?<quoted>(?:[^'\\\\]|\\\\.)*)'|(?<key>[A-Za-z_$][\\w$]*)(?=\\s*:)|,(?=\\s*[}\\]])";
     if .quoted then .quoted | gsub("\\\\'"; "'") | "\"" + gsub("(?<!\\\\)\""; "\\\"") + "\"" elif .key then .key | tojson else .kept // "" end)

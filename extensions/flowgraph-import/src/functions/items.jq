@@ -5,7 +5,10 @@ def has_failed: type == "object" and keys == ["error", "item"] and (.error | typ
 def error_text: .error | if .details | type == "object" and .untranslated then error(.details) else .message end;
 def as_items: if type == "array" then . elif . == null or . == "" then [{}] else [.] end | map(objects // {data: .});
 
-def sort_key($name): lookup($name) | as_null | folded;
+# Null counts as 0 among numbers. What cannot be compared goes last, where n8n mostly leaves it.
+def sort_key($name; $items):
+  lookup($name) | if . == null and any($items[:100][]; lookup($name) | type == "number") then 0 elif is_nullish then [] else folded end;
+def require_lists($names): if any(lookup($names[]); . != undefined and (is_container | not)) then fail("the field is no array") end;
 def compared($names): [lookup($names[]) | defined];
 
 def split_fields($names; $targets; $rest):

@@ -30,7 +30,7 @@ def stringified($indent; $margin):
 def stringify($indent): if . != undefined then defined | stringified($indent; "\n") end;
 def stringify: stringify("");
 def json_text(f): guarded(f) | if is_container then stringify else string end;
-def parsed: string | if test("\\A\\s*([+.nNiI](?!ull)|-?0[0-9]|-[^0-9])") then error("not JSON") else fromjson end;
+def parsed: string | "[" + . + "]" | fromjson | if length == 1 then .[0] else error("not JSON") end;
 
 def indexed: only("array") | to_entries | map([.value, .key]);
 def mapped(f): only("array") | map(f);
@@ -48,7 +48,7 @@ def sorted(before):
       | if ($steps[$at + 1][0] // ($a | length)) > $i then $a[$i] else $b[$j] end];
   only("array") | if length > 1 then (length / 2 | floor) as $half | merged(.[:$half] | sorted(before); .[$half:] | sorted(before)) end;
 def sorted: only("array") | sort_by(. == undefined, string);
-def joined($mark): mapped(if is_nullish then "" else string end) | join($mark);
+def joined($mark): mapped(if is_nullish then "" else string end) | join($mark | if . == undefined then "," else string end);
 def concatenated($more):
   if type == "string" then . + ($more | map(string) | join("")) else only("array") + ($more | flatten(1)) end;
 def positions($part):

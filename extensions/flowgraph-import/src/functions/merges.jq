@@ -23,7 +23,9 @@ def combined($clash):
 def by_position($unpaired; $clash):
   (map(length) | if $unpaired then max else min end) as $count
   | [range($count) as $at | map(.[$at] // {json: {}, from: []}) | combined($clash)];
-def crossed($clash): [.[0][] as $a | .[1][] | [$a, .] | combined($clash)];
+def crossed($clash):
+  if $clash.resolveClash == "preferInput1" then [.[1][] as $b | .[0][] | [., $b]] else [.[0][] as $a | .[1][] | [$a, .]] end
+  | map(combined($clash));
 
 def resembles($b; $lenient):
   def is_void: . == null or . == "" or . == [];

@@ -3,10 +3,9 @@
 //! A flow gets those that it uses, in `settings.functions`, so it needs nothing of this crate to run.
 
 use crate::jq::quote;
-use flowgraph::internal::{Library, Name, Piece, Program, Scope, Syntax, split};
-use flowgraph::{Failure, Limits, Value};
+use flowgraph::{Jq, Limits, Value};
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 /// Each function may call those before it.
 const FILES: [&str; 8] = [
@@ -32,11 +31,7 @@ static DEFINITIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
     all
 });
 
-static LIBRARY: LazyLock<Arc<Library>> = LazyLock::new(|| {
-    let mut library = Library::default();
-    DEFINITIONS.iter().for_each(|definition| _ = library.define(definition));
-    Arc::new(library)
-});
+static JQ: LazyLock<Jq> = LazyLock::new(|| Jq::with_functions(&*DEFINITIONS).unwrap_or_default());
 
 /// The definitions that the bindings of these configs need.
 pub(crate) fn needed<'a>(configs: impl Iterator<Item = &'a Value>, zone: &str) -> Vec<String> {
@@ -59,19 +54,19 @@ fn in_bindings<'a>(value: &'a Value, words: &mut HashSet<&'a str>) {
     let inner = value.elements().iter().chain(value.members().map(|(_, member)| member));
     inner.for_each(|inner| in_bindings(inner, words));
     let source = value.as_str().unwrap_or_default();
-    match split(source) {
-        Ok(Syntax::Program) => in_program(source, words),
-        Ok(Syntax::Template(pieces)) => pieces.into_iter().for_each(|piece| {
-            if let Piece::Program(range) = piece {
-                in_program(&source[range], words);
-            }
-        }),
-        _ => {}
+    if source.starts_with('=') {
+        in_program(source, words);
+    } else {
+        let mut rest = source;
+        while let Some((_, part)) = rest.split_once("{{ ") {
+            rest = part.get(in_program(part, words)..).unwrap_or_default();
+        }
     }
 }
 
-/// The words that may be calls: no keys, variables or text of strings.
-fn in_program<'a>(source: &'a str, words: &mut HashSet<&'a str>) {
+/// Adds the words that may be calls: no keys, variables or text of strings. Gives where the program
+/// ends, which in a template is at its ` }}`.
+fn in_program<'a>(source: &'a str, words: &mut HashSet<&'a str>) -> usize {
     let word = |bytes: &[u8]| {
         bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count()
     };
@@ -86,6 +81,7 @@ fn in_program<'a>(source: &'a str, words: &mut HashSet<&'a str>) {
             }
             (Some(b'"'), b'"') | (Some(b'('), b')') => _ = open.pop(),
             (Some(b'"'), _) => {}
+            (None, b' ') if rest.starts_with(b" }}") => break,
             (_, b'"' | b'(') => open.push(*first),
             (_, b'.' | b'$' | b'@') => length += word(&rest[1..]),
             _ => {
@@ -96,27 +92,16 @@ fn in_program<'a>(source: &'a str, words: &mut HashSet<&'a str>) {
         }
         at += length;
     }
+    at
 }
 
 pub(crate) fn compiles(program: &str) -> bool {
-    Program::compile_with(program, Some(&LIBRARY)).is_ok()
+    JQ.check(program).is_ok()
 }
 
-/// The value of a program that reads nothing of a run; `None` if it does, or fails.
+/// The value of a program that reads nothing of a run, unless it fails.
 pub(crate) fn constant(program: &str) -> Option<Value> {
-    struct Nothing(Value);
-    impl Scope for Nothing {
-        fn item(&self) -> &Value {
-            &self.0
-        }
-
-        fn lookup(&self, _: &Name) -> Result<Value, Failure> {
-            Ok(Value::Null)
-        }
-    }
-    let program = Program::compile_with(program, Some(&LIBRARY)).ok()?;
-    let limits = Limits::default().with_expression_steps(100_000);
-    program.references().is_empty().then(|| program.eval(&Nothing(Value::Null), &limits).ok())?
+    JQ.evaluate(program, &Value::Null, &Limits::default().with_expression_steps(100_000)).ok()
 }
 
 #[cfg(test)]
@@ -127,9 +112,19 @@ mod tests {
     fn each_function_compiles_with_only_those_that_are_found_for_it() {
         for definition in DEFINITIONS.iter() {
             let name = definition[4..].split(['(', ':']).next().unwrap();
-            let mut library = Library::default();
-            for needed in needed([&Value::from(format!("={name}"))].into_iter(), "UTC") {
-                assert_eq!(library.define(&needed), Ok(()), "{needed}");
+            let needed = needed([&Value::from(format!("={name}"))].into_iter(), "UTC");
+            assert_eq!(Jq::with_functions(needed).err(), None, "{name}");
+        }
+    }
+
+    /// In jq, the parameter `$type` is also the function `type`.
+    #[test]
+    fn no_parameter_hides_a_function_that_is_called() {
+        for (head, body) in DEFINITIONS.iter().filter_map(|definition| definition.split_once(':')) {
+            let mut called = HashSet::new();
+            in_program(body, &mut called);
+            for parameter in head.split('$').skip(1).filter_map(|it| it.split([';', ')']).next()) {
+                assert!(!called.contains(parameter), "{parameter} in {head}");
             }
         }
     }
@@ -141,7 +136,7 @@ mod tests {
             let name = head.split('(').next().unwrap();
             let arguments = vec!["."; head.matches([';', '(']).count()].join("; ");
             let call = format!("{name}({arguments})").replace("()", "");
-            assert!(Program::compile(&call).is_err(), "{call}");
+            assert!(Jq::default().check(&call).is_err(), "{call}");
         }
     }
 }

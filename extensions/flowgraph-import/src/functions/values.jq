@@ -19,7 +19,7 @@ def attempt(f): guarded(f) | as_null;
 def maybe(f): if is_nullish then undefined else f end;
 def if_present(f): if is_nullish then null else f end;
 def present: if is_nullish then error("there is no value") end;
-def only($type): if type != $type or . == undefined then error("not of type \($type)") end;
+def only($wanted): if type != $wanted or . == undefined then error("not of type \($wanted)") end;
 
 def truthy: . and . != 0 and . != "" and . != undefined and (is_nan | not);
 def or_else(f): if truthy | not then f end;

@@ -10,6 +10,7 @@ impl Translator<'_> {
     pub(super) fn member(&mut self, base: &Js, key: &Js, want: Want) -> Outcome<Term> {
         // A character has no member but `length`, so before any other, `[0]` can only be an element.
         let reads_on = key.text().is_some_and(|key| key != "length" && key.parse::<u32>().is_err());
+        let reads_on = reads_on && matches!(want, Want::Lax | Want::Receiver);
         let base = match base {
             Js::Member(inner, at)
                 if reads_on && at.literal().is_some_and(|it| it.as_u64().is_some()) =>
@@ -39,6 +40,11 @@ impl Translator<'_> {
             }
             (Type::Time, Some(name)) => return super::dates::property(base, name),
             (Type::Time | Type::Date, _) => return Err("a date has no such member".into()),
+            (Type::Any, Some("index" | "input" | "groups"))
+                if base.code.rsplit(" | ").next().is_some_and(|it| it.starts_with("matched(")) =>
+            {
+                return Err("only the groups of a match can be read, by number".into());
+            }
             (Type::Item, Some("json")) => return Ok(Term { of: Type::Object, ..base }),
             (Type::Item, _) | (Type::Any, Some("binary"))
                 if base.of == Type::Item || base.code.starts_with('$') =>

@@ -47,7 +47,7 @@ const METHODS: &[Row] = &[
     ("toFixed", "", "fixed(0)", Type::String),
     ("toFixed", "n", "fixed({0})", Type::String),
     ("join", "", "joined(\",\")", Type::String),
-    ("join", "s", "joined({0})", Type::String),
+    ("join", "v", "joined({0})", Type::String),
     ("reverse", "", "only(\"array\") | reverse", Type::Array),
     ("sort", "", "sorted", Type::Array),
     ("flat", "", "flat(1)", Type::Array),

@@ -62,16 +62,7 @@ pub(super) fn lower(mut cx: Context) -> Block {
     let source = cx.own();
     let mut plan = if source.is_disabled() { disabled(&mut cx) } else { nodes::plan(&mut cx) };
     cx.warn_of_unread();
-    let subs = source.attached.iter().map(|(_, node)| &cx.workflow.nodes[*node]);
-    for (owner, field) in [source]
-        .into_iter()
-        .chain(subs)
-        .flat_map(|it| it.secrets.iter().map(move |field| (it, field)))
-    {
-        cx.draft.warn(SECRET, &source.id, field, format!("in `{}`, {}", owner.name, secrets::WHY));
-        let is_needed = field != "notes" && std::ptr::eq(owner, source);
-        cx.refusals.extend(is_needed.then(|| format!("{field}: a secret")));
-    }
+    account_for(&mut cx);
     let is_on =
         |flag: &str| source.value[flag] == true && !source.is_disabled() && !source.is_trigger();
     let routes = on_error(&mut cx, &mut plan);
@@ -101,6 +92,33 @@ pub(super) fn lower(mut cx: Context) -> Block {
     }
     label(&cx, &mut block);
     block
+}
+
+/// Reports the secrets of the node and its sub-nodes, and the sub-nodes that were not used.
+fn account_for(cx: &mut Context) {
+    let (own, mut open) = (cx.own(), vec![cx.node]);
+    while let Some(at) = open.pop() {
+        let source = &cx.workflow.nodes[at];
+        let subs = source
+            .attached
+            .iter()
+            .map(|(_, sub)| *sub)
+            .filter(|sub| cx.workflow.nodes[*sub].parent == Some(at));
+        open.extend(subs.collect::<std::collections::BTreeSet<_>>());
+        for field in &source.secrets {
+            cx.draft.warn(
+                SECRET,
+                &own.id,
+                field,
+                format!("in `{}`, {}", source.name, secrets::WHY),
+            );
+            cx.refusals
+                .extend((field != "notes" && at == cx.node).then(|| format!("{field}: a secret")));
+        }
+        if at != cx.node && !source.is_disabled() && !cx.visited.contains(source.id.as_str()) {
+            cx.draft.warn(IGNORED, &own.id, &source.name, "this sub-node has no effect here");
+        }
+    }
 }
 
 /// A plain node stays as it is, and any other becomes one that passes its items on.

@@ -35,6 +35,8 @@ pub(super) struct Context<'a> {
     /// Whether the worker's own item is not the node's input.
     pub(super) is_displaced: bool,
     pub(super) helpers: BTreeMap<String, String>,
+    /// The ids of the sub-nodes that were read.
+    pub(super) visited: HashSet<&'a str>,
     read: HashSet<String>,
 }
 
@@ -46,7 +48,8 @@ impl<'a> Context<'a> {
         draft: &'a mut Draft,
         requests: &'a mut Requests,
     ) -> Self {
-        let (source, (refusals, helpers, read)) = (&workflow.nodes[node], Default::default());
+        let (source, (refusals, helpers, visited, read)) =
+            (&workflow.nodes[node], Default::default());
         Self {
             workflow,
             structure,
@@ -57,6 +60,7 @@ impl<'a> Context<'a> {
             refusals,
             is_displaced: false,
             helpers,
+            visited,
             read,
         }
     }
@@ -149,6 +153,7 @@ impl<'a> Context<'a> {
     /// Reads the parameters of a sub-node.
     pub(super) fn within<T>(&mut self, source: &'a Source, read: impl FnOnce(&mut Self) -> T) -> T {
         let outer = (std::mem::replace(&mut self.source, source), std::mem::take(&mut self.read));
+        self.visited.insert(&source.id);
         let result = read(self);
         self.warn_of_unread();
         (self.source, self.read) = outer;

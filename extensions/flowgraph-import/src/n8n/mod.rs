@@ -7,6 +7,7 @@ mod block;
 mod context;
 mod expressions;
 mod loops;
+pub(crate) mod misses;
 mod nodes;
 mod order;
 mod references;
@@ -20,7 +21,7 @@ use context::Context;
 use flowgraph::Value;
 use references::Requests;
 use structure::Structure;
-use workflow::Workflow;
+use workflow::{Role, Workflow};
 
 /// Settings that change nothing of a run's result.
 const HARMLESS: [&str; 4] = ["executionOrder", "timezone", "callerPolicy", "callerIds"];
@@ -33,7 +34,13 @@ pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
     // With the nodes in n8n's order, the calls go out in that order too.
     draft.settings.insert("schedule", "sequential");
     let mut workflow = Workflow::read(value, &mut draft)?;
-    let structure = Structure::of(&mut workflow);
+    let mut structure = Structure::of(&mut workflow);
+    // Without one wire, another may turn out to carry nothing.
+    for _ in 0..4 {
+        if drop_idle_wires(&mut workflow, &structure, &mut draft) {
+            structure = Structure::of(&mut workflow);
+        }
+    }
     let (mut requests, mut blocks) = (Requests::default(), Vec::new());
     blocks.resize_with(workflow.nodes.len(), || None);
     for &node in structure.order.iter().filter(|node| workflow.nodes[**node].parent.is_none()) {
@@ -44,6 +51,30 @@ pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
     wiring::connect(&workflow, &structure, blocks, requests, &mut draft);
     warn_of_settings(value, &mut draft);
     Ok(draft)
+}
+
+/// Takes out the wires that no item can travel, and tells whether there were any.
+fn drop_idle_wires(workflow: &mut Workflow, structure: &Structure, draft: &mut Draft) -> bool {
+    let (nodes, before) = (&workflow.nodes, workflow.wires.len());
+    workflow.wires.retain_mut(|wire| {
+        let (from, to) = (&nodes[wire.from], &nodes[wire.to]);
+        let never_ends = from.batch_output().is_some_and(|output| output != wire.output)
+            && !structure.has(wire.from, Role::Feedback);
+        let is_idle = never_ends
+            || from.is_disabled() && wire.output > 0
+            || to.is_disabled() && wire.input > 0;
+        if is_idle {
+            draft.warn(
+                IGNORED,
+                &from.id,
+                "connections",
+                format!("no item gets to `{}` this way, so the connection was left out", to.name),
+            );
+        }
+        wire.role = Role::Forward;
+        !is_idle
+    });
+    workflow.wires.len() < before
 }
 
 fn warn_of_settings(workflow: &Value, draft: &mut Draft) {

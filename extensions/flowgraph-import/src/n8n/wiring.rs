@@ -4,7 +4,7 @@ use super::block::Block;
 use super::references::Requests;
 use super::structure::Structure;
 use super::workflow::{Role, Wire, Workflow};
-use crate::draft::{DIFFERS, Draft, IGNORED, Port, UNSUPPORTED, node, transform};
+use crate::draft::{Draft, IGNORED, Port, UNSUPPORTED, node, transform};
 use crate::jq;
 use flowgraph::Node;
 
@@ -90,20 +90,14 @@ impl Wiring<'_> {
         self.draft.add(&id, node, from)
     }
 
-    fn place(&mut self, at: usize, block: Block) {
+    fn place(&mut self, at: usize, mut block: Block) {
         let source = &self.workflow.nodes[at];
         self.warn_of_loose_ends(at);
         let is_first = self.structure.entries(at).next().is_none() && !source.is_trigger();
         let start = Vec::from_iter(self.start.clone().filter(|_| is_first));
-        // A disabled node passes on its first input alone.
-        let counts = |wire: &Wire| !source.is_disabled() || wire.input == 0;
         let side = |wire: &Wire| if block.inputs.len() == 1 { 0 } else { wire.input };
         let mut feeds: Vec<_> = (0..block.inputs.len())
-            .map(|input| {
-                self.ports(at, |wire| {
-                    wire.role == Role::Forward && counts(wire) && side(wire) == input
-                })
-            })
+            .map(|input| self.ports(at, |wire| wire.role == Role::Forward && side(wire) == input))
             .collect();
         feeds[0].extend(start);
         if self.structure.has(at, Role::Repeat) {
@@ -117,14 +111,18 @@ impl Wiring<'_> {
                     .map(|port| port.to(&head.node)),
             );
             feeds[0].push(Port::new(&head.node, "body"));
-            if feeds.len() > 1 {
-                self.draft.warn(
-                    DIFFERS,
-                    &source.id,
-                    "",
-                    "this node starts a cycle, so all its items come in by its first input",
-                );
+        }
+        // An input that nothing feeds must still lie in the loops that the others do.
+        let all = feeds.concat();
+        for (side, feed) in feeds
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, feed)| feed.is_empty() && block.inputs.len() > 1)
+        {
+            for unfed in block.nodes.iter_mut().filter(|node| node.id() == block.inputs[side]) {
+                *unfed = unfed.clone().field("kind", "filter").set("test", false);
             }
+            feed.clone_from(&all);
         }
         if let Some(id) = self.requests.totals.get(&at) {
             feeds[0] = vec![self.draft.add(id, node("transform"), &feeds[0])];
@@ -175,9 +173,7 @@ impl Wiring<'_> {
     fn warn_of_loose_ends(&mut self, at: usize) {
         let source = &self.workflow.nodes[at];
         let is_loose = |wire: &&Wire| self.outputs[at].get(wire.output).is_none_or(Option::is_none);
-        for wire in
-            self.structure.out_of[at].iter().filter(is_loose).filter(|_| !source.is_disabled())
-        {
+        for wire in self.structure.out_of[at].iter().filter(is_loose) {
             let message =
                 format!("no item leaves by output {}, so its connection was left out", wire.output);
             self.draft.warn(IGNORED, &source.id, "connections", message);

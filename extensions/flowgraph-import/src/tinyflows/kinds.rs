@@ -2,8 +2,8 @@
 
 use super::{Context, DEEPEST};
 use crate::draft::{DIFFERS, SETUP, node, slug};
+use crate::jq::is_id;
 use crate::jq::{self, quote};
-use flowgraph::internal::is_id;
 use flowgraph::{Node, Object, Value, object};
 
 /// A call, and the program that wraps its result.

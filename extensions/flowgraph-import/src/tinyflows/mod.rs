@@ -5,8 +5,8 @@ mod bindings;
 mod kinds;
 
 use crate::draft::{Draft, IGNORED, Port, SECRET, UNSUPPORTED, node, slug, transform};
+use crate::jq::is_id;
 use crate::{jq, secrets};
-use flowgraph::internal::is_id;
 use flowgraph::{Node, Object, Value, object};
 use std::collections::{BTreeSet, HashMap};
 
@@ -111,7 +111,12 @@ impl<'a> Context<'a> {
     }
 
     fn warn(&mut self, code: &str, key: &str, message: &str) {
-        self.draft.warn(code, &self.id(), &format!("config.{key}"), message);
+        self.draft.warn(
+            code,
+            &self.id(),
+            &if key.is_empty() { "kind".into() } else { format!("config.{key}") },
+            message,
+        );
     }
 
     fn refuse(&mut self, key: &str, why: &str) {

@@ -93,6 +93,8 @@ impl Lists {
         } else {
             "item".into()
         };
+        let is_picky = cx.own().kind == "itemLists" && cx.version() < 2.2;
+        let item = if is_picky { format!("{item} | require_lists({names})") } else { item };
         let code = format!("{item} | split_fields({names}; {targets}; {rest})");
         recovering(cx, code, "[item]", |code| node("split_out").set("from", jq::program(code)))
     }
@@ -121,12 +123,12 @@ impl Lists {
                     .peek(&format!("{at}.outputFieldName"))
                     .as_str()
                     .is_some_and(|it| !it.is_empty());
-            let last = format!("{name} | last_key");
-            let target = if renamed {
-                self.name(cx, &format!("{at}.outputFieldName"))
-            } else {
-                crate::functions::constant(&last).map_or(last, |it| it.to_string())
+            let last = match name.parse::<Value>() {
+                Ok(Value::String(plain)) if jq::is_id(&plain) => name.clone(),
+                _ => format!("{name} | last_key"),
             };
+            let target =
+                if renamed { self.name(cx, &format!("{at}.outputFieldName")) } else { last };
             code += &format!(
                 " | put({target}; items{} | column({name}; {keeps}; {merges}))",
                 self.require(&format!("[{name}]"))
@@ -142,7 +144,7 @@ impl Lists {
         }
         let keys = cx.each("sortFieldsUi.sortField").into_iter().map(|at| {
             let key = jq::program(format!(
-                "item | sort_key({})",
+                "item | sort_key({}; items)",
                 self.name(cx, &format!("{at}.fieldName"))
             ));
             let order =

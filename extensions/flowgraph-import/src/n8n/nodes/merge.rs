@@ -3,11 +3,14 @@
 use super::{Context, Plan, over_all, stand_in, tool};
 use crate::draft::node;
 use crate::jq::quote;
-use crate::n8n::workflow::MOST_PORTS;
+use crate::n8n::workflow::{MOST_PORTS, Role};
 use flowgraph::{Object, Value};
 
 /// A plan whose `code` takes the records of each input.
 fn over_inputs(cx: &mut Context, sides: usize, code: &str, passed: &str) -> Plan {
+    if cx.structure.has(cx.node, Role::Repeat) {
+        cx.refuse("", "a node that keeps its inputs apart cannot start a cycle");
+    }
     let inputs = Vec::from_iter(
         (1..=sides).map(|side| format!("nodes.{}.items", cx.helper(&format!("input{side}")))),
     );

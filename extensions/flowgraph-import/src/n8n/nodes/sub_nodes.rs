@@ -118,7 +118,7 @@ pub(super) fn tools(cx: &mut Context) -> Object {
         .collect::<Vec<_>>()
     {
         cx.within(tool, |cx| {
-            let own = cx.peek("name").as_str().filter(|name| flowgraph::internal::is_id(name) && !tools.contains_key(name));
+            let own = cx.peek("name").as_str().filter(|name| crate::jq::is_id(name) && !tools.contains_key(name));
             let name = own.unwrap_or(&tool.id);
             cx.warn(SETUP, "", format!("the host must supply the tool `{name}`; the agent's metadata has its settings"));
             cx.keep_source("", cx.peek(""), "a tool's settings are the host's");

@@ -14,13 +14,20 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
         }
         "scheduleTrigger" | "cron" | "interval" => schedules::plan(cx),
         "webhook" => {
-            let method = cx.raw("httpMethod");
-            if *method != "POST" {
+            let methods = match (cx.flag("multipleMethods"), cx.raw("httpMethod")) {
+                (true, Value::Null) => vec!["GET".into(), "POST".into()],
+                (true, all) => all.elements().to_vec(),
+                (false, one) => vec![one.clone()],
+            };
+            if methods != ["POST"] {
                 cx.warn(DIFFERS, "httpMethod", "a webhook takes only POST here");
             }
-            cx.skip(&["multipleMethods"]);
+            // Each method has an output.
+            let unused = methods.iter().take(8).position(|method| *method == "POST").unwrap_or(0);
+            let ports = std::iter::repeat_n(None, unused).chain([Some("main".into())]).collect();
             let request = "headers: (run.request.headers // {}), params: {}, query: (run.request.query // {})";
-            Plan::of(webhook(cx)).finish(format!("{{{request}, body: item}}"))
+            Plan { ports, ..Plan::of(webhook(cx)) }
+                .finish(format!("{{{request}, body: item, executionMode: \"production\"}}"))
         }
         "chatTrigger" | "manualChatTrigger" => {
             let trigger = if cx.flag("public") { webhook(cx) } else { node("trigger") };
