@@ -19,3 +19,15 @@ pub(crate) fn search(
         .filter(|(key, value)| format!("{key} {value}").to_lowercase().contains(&query))
         .collect()
 }
+
+/// What was read as an artifact, if it still has its hash.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub(crate) fn verified(
+    id: &str,
+    bytes: Option<Vec<u8>>,
+) -> Result<Option<Vec<u8>>, crate::StoreError> {
+    if bytes.as_ref().is_some_and(|bytes| reference(bytes, "").id() != id) {
+        return Err(crate::StoreError::damaged(format!("artifact `{id}`"), "its hash has changed"));
+    }
+    Ok(bytes)
+}

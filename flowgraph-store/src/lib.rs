@@ -4,6 +4,8 @@
 //! |---|---|
 //! | [`MemoryStore`] | Everything, for as long as the process lasts |
 //! | `SqliteStore` (feature `sqlite`) | Everything, in one file that processes can share |
+//! | `PostgresStore` (feature `postgres`) | Everything, in a database that machines can share |
+//! | `Database` (either feature) | One of those two, chosen by a path or a URL |
 //! | [`FileDrafts`] | Drafts, as JSON files |
 //!
 //! All work under any async executor. For a back end of your own, implement [`RunStore`],
@@ -38,6 +40,8 @@
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod content;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod database;
 mod draft;
 mod entry;
 mod error;
@@ -45,17 +49,23 @@ mod file_drafts;
 mod flow;
 mod json;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod run;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod worker;
 
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub use database::Database;
 pub use draft::{Draft, DraftList, DraftStore, DraftUpdate, Origin};
 pub use entry::{Entry, EntryStore};
 pub use error::StoreError;
 pub use file_drafts::FileDrafts;
 pub use flow::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision};
 pub use memory::MemoryStore;
+#[cfg(feature = "postgres")]
+pub use postgres::{PostgresOptions, PostgresStore};
 pub use run::*;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;

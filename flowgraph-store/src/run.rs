@@ -90,8 +90,16 @@ impl Lease {
         &self.token
     }
 
+    /// 128 bits as hex, keyed by the system's randomness.
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
+    pub(crate) fn new_token() -> String {
+        use std::hash::{BuildHasher, RandomState};
+        let half = || RandomState::new().hash_one((std::process::id(), Timestamp::now()));
+        format!("{:016x}{:016x}", half(), half())
+    }
+
     /// Drops a lease that has been freed already.
-    #[cfg(feature = "sqlite")]
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
     pub(crate) fn freed(mut self) {
         self.on_drop = None;
     }

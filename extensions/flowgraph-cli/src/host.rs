@@ -10,7 +10,7 @@ use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
 use flowgraph_host::Flows;
-use flowgraph_store::{MemoryStore, SqliteStore};
+use flowgraph_store::{Database, MemoryStore, StoreError};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -64,7 +64,7 @@ impl HostArgs {
     /// `remembered` holds the settings that a stored run started with.
     pub(crate) async fn host(
         &self,
-        store: Option<&SqliteStore>,
+        store: Option<&Database>,
         remembered: &Value,
         output: Output,
     ) -> Result<Host, CliError> {
@@ -105,7 +105,7 @@ impl HostArgs {
     /// The host that goes on with a stored run.
     pub(crate) async fn host_of(
         &self,
-        store: &SqliteStore,
+        store: &Database,
         run: &str,
         output: Output,
     ) -> Result<Host, CliError> {
@@ -117,17 +117,22 @@ impl HostArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct DbArgs {
-    /// The SQLite file that has the flows and runs
-    #[arg(long, value_name = "FILE")]
+    /// The SQLite file or postgres:// URL that has the flows and runs
+    #[arg(long, value_name = "FILE|URL")]
     db: PathBuf,
 }
 
+/// A URL may hold a password, so it is not shown.
+pub(crate) fn db_error(db: &Path) -> impl FnOnce(StoreError) -> CliError {
+    CliError::file(if Database::is_url(db) { Path::new("--db") } else { db })
+}
+
 impl DbArgs {
-    pub(crate) async fn open_or_create(&self) -> Result<SqliteStore, CliError> {
-        SqliteStore::open(&self.db).await.map_err(CliError::file(&self.db))
+    pub(crate) async fn open_or_create(&self) -> Result<Database, CliError> {
+        Database::open(&self.db).await.map_err(db_error(&self.db))
     }
 
-    pub(crate) async fn open(&self) -> Result<SqliteStore, CliError> {
-        SqliteStore::open_existing(&self.db).await.map_err(CliError::file(&self.db))
+    pub(crate) async fn open(&self) -> Result<Database, CliError> {
+        Database::open_existing(&self.db).await.map_err(db_error(&self.db))
     }
 }

@@ -7,21 +7,17 @@ use crate::limits;
 use crate::output::{Exit, Output, note};
 use flowgraph::{Object, Value, object};
 use flowgraph_host::{Flows, Launched, Person, Saved, Validation};
-use flowgraph_store::{Flow, SqliteStore};
+use flowgraph_store::{Database, Flow};
 
 impl Host {
-    pub(crate) fn flows(self, store: SqliteStore) -> Flows {
+    pub(crate) fn flows(self, store: Database) -> Flows {
         let flows = Flows::new(self.engine, store).with_metadata(self.settings);
         flows.with_spawner(|run| drop(tokio::spawn(run)))
     }
 }
 
 impl HostArgs {
-    pub(crate) async fn flows(
-        &self,
-        store: SqliteStore,
-        output: Output,
-    ) -> Result<Flows, CliError> {
+    pub(crate) async fn flows(&self, store: Database, output: Output) -> Result<Flows, CliError> {
         Ok(self.host(Some(&store), &Value::Null, output).await?.flows(store))
     }
 }

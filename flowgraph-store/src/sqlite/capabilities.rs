@@ -1,7 +1,7 @@
 use super::SqliteStore;
 use super::db::{Columns, Db, Json};
+use crate::content;
 use crate::json::check_depth;
-use crate::{StoreError, content};
 use flowgraph::capability::{ArtifactRef, Artifacts, CallContext, Claims, Memory};
 use flowgraph::{Failure, Text, Value};
 
@@ -24,12 +24,7 @@ impl Artifacts for SqliteStore {
         let id = id.to_owned();
         let read = move |db: &Db| {
             let sql = "SELECT bytes FROM artifacts WHERE id = ?";
-            match db.one(sql, [&id], |row| row.get::<_, Vec<u8>>(0))? {
-                Some(bytes) if content::reference(&bytes, "").id() != id => {
-                    Err(StoreError::damaged(format!("artifact `{id}`"), "its hash has changed"))
-                }
-                bytes => Ok(bytes),
-            }
+            content::verified(&id, db.one(sql, [&id], |row| row.get(0))?)
         };
         Ok(self.reading(read).await?)
     }

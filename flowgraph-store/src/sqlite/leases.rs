@@ -4,14 +4,7 @@
 use super::db::{Columns, Db, int};
 use crate::StoreError;
 use flowgraph::Timestamp;
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
-
-/// 128 bits as hex, keyed by the system's randomness.
-pub(super) fn new_token() -> String {
-    let half = || RandomState::new().hash_one((std::process::id(), Timestamp::now()));
-    format!("{:016x}{:016x}", half(), half())
-}
 
 fn expiry(ttl: Duration) -> i64 {
     Timestamp::now().after(ttl).after(ttl / 2).as_micros()

@@ -14,7 +14,7 @@ const SUMMARIES: &str = "SELECT id, flow, status, started, updated, wake_at, rec
 #[async_trait::async_trait]
 impl RunStore for SqliteStore {
     async fn acquire(&self, run: &str, ttl: Duration) -> Result<Lease, StoreError> {
-        let (run, token) = (Text::from(run), Text::from(leases::new_token()));
+        let (run, token) = (Text::from(run), Text::from(Lease::new_token()));
         let lease = Lease::new(&run, &token);
         let free = self.shared.writer.later(move |db| leases::free(db, &run, &token));
         // It is armed in the job, so that it is freed even if this future has been dropped.

@@ -8,7 +8,7 @@ use crate::output::{Exit, Output};
 use crate::starting::{StartArgs, assignment, items};
 use flowgraph::{Graph, Schedule, Value};
 use flowgraph_exec::{Engine, Flow, RunOptions, StartError};
-use flowgraph_store::SqliteStore;
+use flowgraph_store::Database;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -23,8 +23,8 @@ pub(crate) struct Args {
     /// The most calls in flight at once
     #[arg(long, value_name = "CALLS")]
     concurrency: Option<std::num::NonZero<usize>>,
-    /// Keep the run in this SQLite file, so that it can be resumed
-    #[arg(long, value_name = "FILE")]
+    /// Keep the run in this SQLite file or postgres:// URL, so that it can be resumed
+    #[arg(long, value_name = "FILE|URL")]
     db: Option<PathBuf>,
     /// Name the run. If --db has a run of that name, it goes on
     #[arg(long, value_name = "ID")]
@@ -59,7 +59,7 @@ impl Args {
         let file = FlowFile::read(&self.flow)?;
         let options = self.options(&file.graph)?.trace(self.trace.wanted(output) || self.review);
         let store = match &self.db {
-            Some(path) => Some(SqliteStore::open(path).await.map_err(CliError::file(path))?),
+            Some(path) => Some(Database::open(path).await.map_err(crate::host::db_error(path))?),
             None => None,
         };
         if let Some((store, id)) = store.as_ref().zip(self.run_id.as_ref()) {

@@ -78,7 +78,7 @@ impl Project {
             ("flowgraph-exec", &[]),
             ("flowgraph-host", &[]),
             ("flowgraph-server", &[]),
-            ("flowgraph-store", &["sqlite"]),
+            ("flowgraph-store", &["postgres", "sqlite"]),
         ];
         let inputs =
             needs.inputs.iter().map(|(name, variable)| format!("({name:?}, {variable:?})"));

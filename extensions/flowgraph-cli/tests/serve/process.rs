@@ -4,9 +4,23 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+/// A file in the folder, or under `.ci/postgres` a database that is named after it.
+fn database(folder: &Path) -> String {
+    let Ok(server) = std::env::var("FLOWGRAPH_TEST_POSTGRES") else { return "d.db".into() };
+    let name =
+        folder.to_string_lossy().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    // It exists already when a server starts again.
+    Command::new("psql")
+        .args([&format!("{server}/postgres"), "-c", &format!("CREATE DATABASE d{name}")])
+        .output()
+        .unwrap();
+    format!("{server}/d{name}")
+}
+
 pub(crate) fn flowgraph(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_flowgraph"));
-    command.args(line.split(' ')).current_dir(folder);
+    let own = |word: &str| if word == "d.db" { database(folder) } else { word.into() };
+    command.args(line.split(' ').map(own)).current_dir(folder);
     command
 }
 

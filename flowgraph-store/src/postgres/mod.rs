@@ -1,0 +1,143 @@
+//! The back end that keeps everything in PostgreSQL.
+
+mod capabilities;
+mod db;
+mod drafts;
+mod entries;
+mod flows;
+mod leases;
+mod migrate;
+mod runs;
+mod tls;
+
+use crate::StoreError;
+use db::{Db, failed};
+use deadpool_postgres::{Manager, Pool, Runtime};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::runtime::Handle;
+
+/// How long a connection may take to open, or to come free.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// How to connect.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PostgresOptions {
+    connections: usize,
+    revisions: usize,
+    create: bool,
+}
+
+impl Default for PostgresOptions {
+    fn default() -> Self {
+        Self { connections: 16, revisions: crate::flow::REVISIONS, create: true }
+    }
+}
+
+impl PostgresOptions {
+    /// A pool of 16 connections, which creates the tables if they are absent.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The size of the pool. A store that drives runs has one more connection.
+    pub fn connections(self, count: usize) -> Self {
+        Self { connections: count.clamp(1, 10_000), ..self }
+    }
+
+    /// Keeps so many revisions of each flow, at least 1, in place of 20.
+    pub fn revisions(self, count: usize) -> Self {
+        Self { revisions: count.max(1), ..self }
+    }
+
+    /// Without this, a database that has no flowgraph tables is [`StoreError::NotFound`].
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+}
+
+/// A store in the schema `flowgraph` of a PostgreSQL database. Clones and machines can share it.
+///
+/// Its connections live on a thread of their own, so it works under any executor, and a write
+/// that has begun ends even if its future is dropped.
+#[derive(Clone)]
+pub struct PostgresStore {
+    shared: Arc<Shared>,
+    _thread: Arc<Thread>,
+    revisions: usize,
+}
+
+struct Shared {
+    pool: Pool,
+    handle: Handle,
+    holder: leases::Holder,
+}
+
+/// Closes all connections when it is dropped, which ends the store's leases.
+struct Thread(Option<tokio::runtime::Runtime>);
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}
+
+impl PostgresStore {
+    /// Connects to a URL such as `postgres://user:password@host/database?sslmode=verify-full`, and
+    /// brings the tables up to date.
+    pub async fn connect(url: &str, options: PostgresOptions) -> Result<Self, StoreError> {
+        let (mut config, tls) = tls::parse(url)?;
+        // The locking here counts on each statement seeing what was committed before it.
+        let own = format!(
+            "{} -c search_path=flowgraph -c default_transaction_isolation=read\\ committed",
+            config.get_options().unwrap_or_default()
+        );
+        config.options(own.trim_start());
+        config.application_name(config.get_application_name().unwrap_or("flowgraph").to_owned());
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("flowgraph-store")
+            .enable_all()
+            .build();
+        let runtime = runtime.map_err(StoreError::backend)?;
+        let (handle, thread) = (runtime.handle().clone(), Arc::new(Thread(Some(runtime))));
+        let pool = Pool::builder(Manager::new(config.clone(), tls.clone()))
+            .max_size(options.connections)
+            .runtime(Runtime::Tokio1);
+        let pool = pool
+            .wait_timeout(Some(PATIENCE))
+            .create_timeout(Some(PATIENCE))
+            .build()
+            .map_err(StoreError::backend)?;
+        let shared = Arc::new(Shared { pool, handle, holder: leases::Holder::new(config, tls) });
+        let store = Self { shared, _thread: thread, revisions: options.revisions };
+        store.with(move |db| migrate::run(db, options.create)).await?;
+        Ok(store)
+    }
+
+    /// Does some work on a connection. A transaction that it leaves open is rolled back.
+    async fn with<T: Send + 'static, F: Future<Output = Result<T, StoreError>> + Send>(
+        &self,
+        work: impl FnOnce(Db) -> F + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let shared = self.shared.clone();
+        let task = self.shared.handle.spawn(async move { work(shared.db().await?).await });
+        task.await.map_err(|_| StoreError::backend("its thread has stopped; connect again"))?
+    }
+}
+
+impl Shared {
+    async fn db(&self) -> Result<Db, StoreError> {
+        self.pool.get().await.map(Db::new).map_err(|error| match error {
+            deadpool_postgres::PoolError::Backend(error) => failed(error),
+            other => StoreError::backend(other.to_string()),
+        })
+    }
+}
+
+impl std::fmt::Debug for PostgresStore {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PostgresStore").finish_non_exhaustive()
+    }
+}
