@@ -37,34 +37,76 @@ fn within(value: &Value, key: &str, path: &str, is_data: bool, found: &mut Vec<S
     }
 }
 
-fn is_named_secret(key: &str, word: &str, is_data: bool) -> bool {
-    let is_random = word.len() >= 12 && word.contains(|c: char| c.is_ascii_digit());
-    let key = key.to_ascii_lowercase();
-    // These name a secret only beside a value that looks like one.
-    let may_be = is_random
-        && (key == "key" && word.len() >= 20 || key.ends_with("token") || key.ends_with("-key"));
-    (is_random || !is_data)
-        && !word.contains("${")
-        && looks_like_secret(if may_be && !is_data { "token" } else { &key }, word)
+fn is_random(word: &str) -> bool {
+    let changes = word
+        .as_bytes()
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_lowercase() != pair[1].is_ascii_lowercase());
+    let is_mixed = word.contains(|c: char| c.is_ascii_digit()) || changes.count() > word.len() / 3;
+    word.len() >= 12 && is_mixed && word.contains(char::is_alphabetic) && !word.contains(['.', ' '])
+}
+
+/// Whether a value of this name is a secret if it looks random.
+fn is_suspect(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace('-', "_");
+    let words = [
+        "password",
+        "passwd",
+        "secret",
+        "token",
+        "apikey",
+        "cookie",
+        "credential",
+        "authorization",
+    ];
+    words.iter().any(|word| name.contains(word))
+        || ["_key", "auth", "appid"].iter().any(|end| name.ends_with(end))
+}
+
+fn is_named_secret(name: &str, value: &str, is_data: bool) -> bool {
+    let is_password = name.to_ascii_lowercase().ends_with("password");
+    let is_literal = !value.contains("${") && !value.contains("{{");
+    is_literal
+        && (is_suspect(name) && is_random(value)
+            || (is_password || !is_data) && looks_like_secret(name, value))
+}
+
+/// Some services put the secret in the path of a URL.
+fn in_path(before: &str, word: &str) -> Option<std::ops::Range<usize>> {
+    let is_hook = ["hooks.slack.com/", "/api/webhooks/"].iter().any(|mark| word.contains(mark));
+    let range = match word.rfind('/') {
+        _ if before.contains("api.telegram.org/bot") => 0..word.find('/').unwrap_or(word.len()),
+        Some(slash) if is_hook => slash + 1..word.len(),
+        _ => return None,
+    };
+    is_random(&word[range.clone()]).then_some(range)
 }
 
 fn redact_text(key: &str, text: &str, is_data: bool) -> Option<String> {
+    const LONGEST: usize = 200;
     let in_token = |c: char| c.is_ascii_alphanumeric() || "-_.~+/%".contains(c);
     let (mut clean, mut rest, mut before) = (String::new(), text, "");
     while let Some(start) = rest.find(in_token) {
         let (gap, from) = rest.split_at(start);
-        let (word, after) = from.split_at(from.find(|c| !in_token(c)).unwrap_or(from.len()));
-        let sign = gap.trim_matches([' ', '"', '\'', '\\']);
-        let is_quoted = matches!(sign, ":" | "=") && gap.ends_with(['"', '\'']);
+        let word = &from[..from.find(|c| !in_token(c)).unwrap_or(from.len())];
+        let assigns = matches!(gap.trim_matches([' ', '"', '\'', '`', '\\']), ":" | "=");
+        let quote = gap.chars().next_back().filter(|last| assigns && "\"'`".contains(*last));
+        let quoted =
+            quote.and_then(|quote| from[..from.floor_char_boundary(LONGEST)].split_once(quote));
         let in_query =
             gap == "=" && clean.strip_suffix(before).is_some_and(|it| it.ends_with(['?', '&']));
-        let follows_scheme = gap == " " && matches!(before, "Bearer" | "Basic") && word.len() >= 16;
-        let is_secret = looks_like_secret("", word)
-            || follows_scheme
-                && word.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
-            || (is_quoted || in_query) && is_named_secret(before, word, is_data || is_quoted);
-        clean.extend([gap, if is_secret { MARK } else { word }]);
-        (rest, before) = (after, word);
+        let has_cause = is_suspect(key)
+            || gap == " " && matches!(before, "Bearer" | "Basic")
+            || in_query && before == "key";
+        let secret = match quoted.map(|(inside, _)| inside.trim_end_matches('\\')) {
+            Some(inside) if is_named_secret(before, inside, true) => Some(0..inside.len()),
+            _ if looks_like_secret("", word) || has_cause && is_random(word) => Some(0..word.len()),
+            _ if in_query && is_named_secret(before, word, is_data) => Some(0..word.len()),
+            _ => in_path(before, word),
+        };
+        clean.push_str(gap);
+        clean.extend(secret.as_ref().map_or([word, ""], |range| [&from[..range.start], MARK]));
+        (rest, before) = (&from[secret.map_or(word.len(), |range| range.end)..], word);
     }
     clean.push_str(rest);
     let plain = text.strip_prefix('=').filter(|_| !text.contains(['{', '.'])).unwrap_or(text);

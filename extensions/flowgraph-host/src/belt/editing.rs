@@ -75,7 +75,7 @@ impl Tool for ProposeFlow {
 }
 
 parameters! {
-    /// Makes a draft of an n8n workflow, a tinyflows graph or an AgentSpec, and says what was not
+    /// Makes a draft of a file from n8n, tinyflows or AgentSpec, and says what was not
     /// translated. No flow is saved.
     struct ImportFlow [] {
         /// The flow's name.

@@ -51,10 +51,16 @@ pub(crate) fn import(spec: &Value) -> Result<Draft, ImportError> {
     };
     cx.secrets.iter().for_each(|field| cx.draft.warn(SECRET, "", field, secrets::WHY));
     cx.draft.name = agent["name"].as_str().or(agent["id"].as_str()).map(String::from);
-    for (key, _) in
-        agent.members().filter(|(key, value)| !KNOWN.contains(&key.as_str()) && !value.is_null())
-    {
-        cx.draft.warn(IGNORED, "", &format!("agent.{key}"), "this has no effect here");
+    cx.warn_of_others(agent, "agent", &KNOWN);
+    cx.warn_of_others(&agent["model"], "agent.model", &["provider", "name", "api_key", "base_url"]);
+    cx.warn_of_others(
+        &agent["guardrails"],
+        "agent.guardrails",
+        &["confidence_threshold", "fallback_action"],
+    );
+    for (at, tool) in agent["tools"].elements().iter().enumerate() {
+        cx.warn_of_others(tool, &format!("agent.tools.{at}"), &tools::KEYS);
+        cx.warn_of_others(&tool["action"], &format!("agent.tools.{at}.action"), &tools::KEYS);
     }
     let mut last = vec![cx.trigger()];
     for (at, step) in agent["workflow"].elements().iter().enumerate() {
@@ -73,6 +79,14 @@ pub(crate) fn import(spec: &Value) -> Result<Draft, ImportError> {
 }
 
 impl Context<'_> {
+    fn warn_of_others(&mut self, part: &Value, path: &str, known: &[&str]) {
+        for (key, _) in
+            part.members().filter(|(key, value)| !known.contains(&key.as_str()) && !value.is_null())
+        {
+            self.draft.warn(IGNORED, "", &format!("{path}.{key}"), "this has no effect here");
+        }
+    }
+
     fn trigger(&mut self) -> Port {
         let (id, given) = (self.draft.reserve("trigger"), &self.agent["trigger"]);
         let kind = given.as_str().or(given["type"].as_str()).unwrap_or("manual");
@@ -103,6 +117,13 @@ impl Context<'_> {
 
     fn step(&mut self, name: &str, step: &Value, from: &[Port]) -> Port {
         let id = self.id.clone();
+        let own: &[_] = match step["type"].as_str() {
+            None => &["action", "query", "confidence_gate"],
+            Some("tool") => &["tool"],
+            Some("approval") => &["message"],
+            _ => &["if", "then", "else"],
+        };
+        self.warn_of_others(step, &self.field.clone(), &[own, &["step", "type"]].concat());
         match step["type"].as_str() {
             None => {
                 let ask = self.model_call(name, step);

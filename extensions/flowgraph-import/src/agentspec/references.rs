@@ -16,7 +16,7 @@ pub(super) enum Piece<'a> {
 }
 
 fn in_path(c: char) -> bool {
-    c.is_alphanumeric() || "_-.".contains(c)
+    c.is_alphanumeric() || "_-.[]".contains(c)
 }
 
 pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
@@ -52,7 +52,7 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
 pub(super) fn fields_read(agent: &Value) -> HashMap<String, BTreeSet<String>> {
     let mut read = HashMap::<_, BTreeSet<_>>::new();
     let mut note = |path: &str| {
-        let mut keys = path.split('.').map(String::from);
+        let mut keys = path.split(['.', '[']).map(String::from);
         keys.next()
             .zip(keys.next())
             .map(|(step, field)| read.entry(step).or_default().insert(field))
@@ -73,7 +73,8 @@ pub(super) fn fields_read(agent: &Value) -> HashMap<String, BTreeSet<String>> {
 
 impl Context<'_> {
     fn path(&self, path: &str) -> Option<String> {
-        let (root, rest) = path.split_once('.').unwrap_or((path, ""));
+        let path = path.replace('[', ".").replace(']', "");
+        let (root, rest) = path.split_once('.').unwrap_or((&path, ""));
         Some(match (self.ids.get(root), root) {
             (Some(id), _) => format!("nodes.{id}.item{}", jq::dotted(rest)),
             (_, "input") if rest.is_empty() => INPUT.into(),
@@ -84,6 +85,16 @@ impl Context<'_> {
 
     pub(super) fn parts(&mut self, text: &str) -> Vec<Part> {
         let part = |piece| match piece {
+            Piece::Text(text) if text.contains("{{") => {
+                let written = &text[text.find("{{").unwrap_or_default()..];
+                self.draft.warn(
+                    UNTRANSLATED,
+                    &self.id,
+                    &self.field,
+                    format!("this is no reference: {written}"),
+                );
+                Part::Program(jq::failing(written))
+            }
             Piece::Text(text) => Part::Text(text.into()),
             Piece::Variable(name) => {
                 let input = slug(name);
@@ -125,7 +136,13 @@ impl Context<'_> {
         let (operator, literal) = operators
             .iter()
             .find_map(|it| Some((*it, rest.trim_start().strip_prefix(it)?.trim())))?;
-        let literal = literal.parse().unwrap_or_else(|_| Value::from(literal.trim_matches('\'')));
+        let quoted = literal
+            .strip_prefix('\'')
+            .and_then(|it| it.strip_suffix('\''))
+            .filter(|it| !it.contains('\''));
+        let word =
+            Some(literal).filter(|it| it.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)));
+        let literal: Value = literal.parse().ok().or_else(|| quoted.or(word).map(Value::from))?;
         let compare = [(">", "gt"), (">=", "ge"), ("<", "lt"), ("<=", "le")]
             .into_iter()
             .find(|it| it.0 == operator);

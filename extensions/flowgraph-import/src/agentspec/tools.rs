@@ -6,6 +6,25 @@ use crate::draft::{Port, SETUP, node, slug, transform};
 use crate::jq::{self, Part};
 use flowgraph::{Node, Object, Value};
 
+/// What a tool or its action can have.
+pub(super) const KEYS: [&str; 15] = [
+    "name",
+    "description",
+    "requires_approval",
+    "extract",
+    "action",
+    "type",
+    "method",
+    "url",
+    "headers",
+    "body",
+    "token",
+    "channel",
+    "text",
+    "to",
+    "subject",
+];
+
 fn variable(value: &Value) -> Option<&str> {
     pieces(value.as_str()?)
         .into_iter()

@@ -4,7 +4,10 @@
 def zone: "UTC";
 def from_ms: {ms: (only("number") | if isnan then error("not a time") else trunc end), zone: zone};
 def clock($seconds): $seconds * 1000 | round | from_ms;
-def offset_in($zone): try (. / 1000 | utcoffset($zone) * 1000) catch fail("a time zone is not known");
+def offset_in($zone):
+  ($zone | capture("\\AUTC(?<sign>[+-])(?<h>[0-9]+):?(?<m>[0-9]*)\\z"; "i")
+    | (.sign + "1" | tonumber) * ((.h | number) * 60 + (.m | number)) * 60000)
+  // try (. / 1000 | utcoffset($zone) * 1000) catch fail("a time zone is not known");
 def offset: .zone as $zone | .ms | offset_in($zone);
 def in_zone($name): .zone = if $name | IN("local", "system", "default") then zone else $name end;
 def wall: .ms + offset;
@@ -25,17 +28,24 @@ def zone_mark: if .zone | ascii_upcase == "UTC" then "Z" else formatted("%Q") en
 def iso: formatted("%FT%T.%L") + zone_mark;
 def utc_iso: .zone = "UTC" | iso;
 
-def from_iso($plain_date_zone):
-  only("string")
-  | (capture("\\A(?<y>[0-9]{4})(?:-(?<m>0[1-9]|1[0-2])(?:-(?<d>0[1-9]|[12][0-9]|3[01]))?)?(?:[T ](?<h>[01][0-9]|2[0-4]):(?<n>[0-5][0-9])(?::(?<s>[0-5][0-9])(?:[.,](?<f>[0-9]+))?)? ?(?:(?<z>Z)|(?<sign>[+-])(?<oh>[0-9]{2}):?(?<om>[0-9]{2})?)?)?\\z")
-    // if test("[0-9]") then untranslated("a date that is not in ISO 8601") else error("not a date") end) as $p
-  | ([$p.y, $p.m // 1, $p.d // 1, $p.h, $p.n, $p.s, 0, 0 | number] | .[1] -= 1 | mktime * 1000) + ($p.f + "000" | .[:3] | tonumber)
-  | if $p.z or $p.sign then . - ($p.sign + "1" | tonumber) * (($p.oh | number) * 60 + ($p.om | number)) * 60000
-    else from_wall(if $p.h then zone else $plain_date_zone end).ms end
-  | from_ms;
+def iso_parts:
+  capture("\\A(?<y>[0-9]{4})(?:-(?<m>0[1-9]|1[0-2])(?:-(?<d>0[1-9]|[12][0-9]|3[01]))?)?(?:[T ](?<h>[01][0-9]|2[0-4]):(?<n>[0-5][0-9])(?::(?<s>[0-5][0-9])(?:[.,](?<f>[0-9]+))?)? ?(?:(?<z>Z)|(?<sign>[+-])(?<oh>[0-9]{2}):?(?<om>[0-9]{2})?)?)?\\z");
+def prose_parts:
+  capture("\\A(?:[a-z]+,? )?(?:(?<d>[0-9]{1,2}) (?<name>[a-z]{3})[a-z]*|(?<first>[a-z]{3})[a-z]* (?<day>[0-9]{1,2}),?|(?<m>[0-9]{1,2})/(?<of>[0-9]{1,2})/) ?(?<y>[0-9]{4})(?:,? (?<h>[0-9]{1,2}):(?<n>[0-9]{2})(?::(?<s>[0-9]{2}))? ?(?<z>GMT|UTC)?(?:(?<sign>[+-])(?<oh>[0-9]{2})(?<om>[0-9]{2}))?(?: [(].*[)])?)?\\z"; "i")
+  | (.name // .first | if_present(downcase)) as $name | .d //= (.day // .of) | .h //= "0"
+  | .m //= ("jan feb mar apr may jun jul aug sep oct nov dec" / " " | index($name) | if_present(. + 1)) | select(.m);
+def date_parts:
+  only("string") | iso_parts // prose_parts
+  // if test("[0-9]") then untranslated("a date in a form that is not known") else error("not a date") end;
+def from_parts($plain_date_zone):
+  . as $p | ([.y, .m // 1, .d // 1, .h, .n, .s, 0, 0 | number] | .[1] -= 1 | mktime * 1000) + (.f + "000" | .[:3] | tonumber)
+  | if $p.sign then from_wall("UTC" + $p.sign + ($p.oh | number | tostring) + (":" + ($p.om // "00") | rtrimstr(":00")) | sub("[+-]0\\z"; ""))
+    elif $p.z then from_wall("UTC") else from_wall(if $p.h then zone else $plain_date_zone end) end;
+def from_iso: only("string") | iso_parts // error("not a date") | from_parts(zone) | in_zone(zone);
 def from_format($pattern): strptime($pattern) | if length > 8 then error("not a date") end | mktime * 1000 | from_wall(zone);
-def to_time: if type == "number" then from_ms else from_iso(zone) end;
-def to_date: if type == "number" or type == "boolean" or . == null then number | from_ms else from_iso("UTC") end;
+def to_own_time: if type == "number" then from_ms else date_parts | from_parts(zone) end;
+def to_time: to_own_time | in_zone(zone);
+def to_date: if type == "number" or type == "boolean" or . == null then number | from_ms else date_parts | from_parts("UTC").ms | from_ms end;
 
 def unit_name:
   ascii_downcase | rtrimstr("s") | {m: "millisecond", sec: "second", min: "minute", hr: "hour"}[.] // .
@@ -52,6 +62,13 @@ def shifted($span; $sign):
   | .ms += (($days - ($days | trunc)) * 86400000 + sum({hour: 3600000, minute: 60000, second: 1000, millisecond: 1}) | round);
 def later($span): shifted($span; 1);
 def earlier($span): shifted($span; -1);
+def with_parts($parts):
+  . as $time | ($parts | with_entries(.key |= unit_name | .value |= number)) as $new | wall as $wall
+  | if $new | has("week") or has("quarter") then untranslated("setting a week or a quarter") end
+  | $wall / 1000 | floor | gmtime
+  | [$new.year // .[0], ($new.month // .[1] + 1) - 1, $new.day // .[2], $new.hour // .[3], $new.minute // .[4], $new.second // .[5], 0, 0]
+  | if $new.day | not then .[2] = ([.[2], (.[1] += 1 | .[2] = 0 | mktime | gmtime[2])] | min) end
+  | mktime * 1000 + ($new.millisecond // $wall - ($wall / 1000 | floor) * 1000) | from_wall($time.zone; $time | offset);
 def start_of($unit):
   . as $time | ($unit | unit_name) as $unit | wall / 1000 | floor | gmtime
   | if $unit == "week" then .[2] -= (.[6] + 6) % 7 elif $unit == "quarter" then .[1] -= .[1] % 3 end

@@ -9,7 +9,8 @@ def as_items: if type == "array" then . elif . == null or . == "" then [{}] else
 def sort_key($name; $items):
   lookup($name) | if . == null and any($items[:100][]; lookup($name) | type == "number") then 0 elif is_nullish then [] else folded end;
 def require_lists($names): if any(lookup($names[]); . != undefined and (is_container | not)) then fail("the field is no array") end;
-def compared($names): [lookup($names[]) | defined];
+def compared($names):
+  [$names[] as $name | lookup($name) | if . == undefined then fail("an item lacks the field `\($name | label_of)`") end];
 
 def split_fields($names; $targets; $rest):
   if $targets != [] and ($targets | length) != ($names | length) then fail("each field to split needs a destination") end

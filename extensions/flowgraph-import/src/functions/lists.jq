@@ -56,9 +56,11 @@ def positions($part):
   else ($part | string | units) as $part | only("string") | units | if $part == [] then [0, length] else indices($part) end end;
 def index_of($part): positions($part)[0] // -1;
 def last_index_of($part): positions($part)[-1] // -1;
-def includes($part): if type == "string" then index($part | string) != null or $part == "" else index_of($part) >= 0 end;
+def includes($part):
+  if type == "string" then contains($part | string) else some(same($part) or is_nan and ($part | is_nan)) end;
 
 def is_empty: is_nullish or . == "" or . == [] or . == {} or is_nan;
 def numbers_only: if every(type == "number") | not then fail("this needs an array of numbers") end;
 def distinct: indexed | unique_by(.[0]) | sort_by(.[1]) | map(.[0]);
+def set_members: indexed | unique_by(if .[0] | is_container then . else [.[0]] end) | sort_by(.[1]) | map(.[0]);
 def plucked($key): mapped(objects | select(has($key))[$key]);

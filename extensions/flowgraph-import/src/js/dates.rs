@@ -31,6 +31,7 @@ const TIME: &[Row] = &[
     ("plus", "ns", "later({({1}): ({0})})", Type::Time),
     ("minus", "v", "earlier({0})", Type::Time),
     ("minus", "ns", "earlier({({1}): ({0})})", Type::Time),
+    ("set", "v", "with_parts({0})", Type::Time),
     ("startOf", "s", "start_of({0})", Type::Time),
     ("endOf", "s", "end_of({0})", Type::Time),
     ("isWeekend", "", "part(\"%u\") > 5", Type::Boolean),

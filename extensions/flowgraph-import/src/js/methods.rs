@@ -1,6 +1,6 @@
 //! Calls, and the methods of strings, numbers, arrays and objects.
 
-use super::term::{Term, Type, Want};
+use super::term::{Level, Term, Type, Want};
 use super::translator::Translator;
 use super::tree::Js;
 use super::{Outcome, dates, regex};
@@ -54,8 +54,8 @@ const METHODS: &[Row] = &[
     ("flat", "n", "flat({0})", Type::Array),
     ("hasOwnProperty", "s", "member({0}) | . != undefined", Type::Boolean),
     // n8n's own.
-    ("isEmpty", "", "is_empty", Type::Boolean),
-    ("isNotEmpty", "", "is_empty | not", Type::Boolean),
+    ("isEmpty", "", "is_empty or (truthy | not)", Type::Boolean),
+    ("isNotEmpty", "", "truthy and (is_empty | not)", Type::Boolean),
     ("first", "", "only(\"array\") | at(0)", Type::Any),
     ("last", "", "only(\"array\") | at(-1)", Type::Any),
     ("sum", "", "numbers_only | add // 0", Type::Number),
@@ -84,7 +84,13 @@ const METHODS: &[Row] = &[
     ("base64Decode", "", "only(\"string\") | @base64d", Type::String),
     ("urlEncode", "", "only(\"string\") | uri_encoded", Type::String),
     ("urlDecode", "", "only(\"string\") | @urid", Type::String),
-    ("toDateTime", "", "to_time", Type::Time),
+    (
+        "toBoolean",
+        "",
+        "present | truthy and (folded | IN(\"false\", \"no\", \"0\") | not)",
+        Type::Boolean,
+    ),
+    ("toDateTime", "", "to_own_time", Type::Time),
 ];
 
 impl Translator<'_> {
@@ -147,6 +153,21 @@ impl Translator<'_> {
             return self.date_method(base.pipe(time, Type::Time), name, arguments);
         }
         match arguments {
+            // These change their array, which cannot show if nothing else has it.
+            [] if matches!(name, "pop" | "shift")
+                && base.of == Type::Array
+                && base.level == Level::Pipe =>
+            {
+                Ok(base
+                    .pipe(if name == "pop" { "at(-1)" } else { "at(0)" }, Type::Any)
+                    .impure_if(true))
+            }
+            [Js::Literal(unit)] if name == "toDateTime" && (*unit == "s" || *unit == "ms") => {
+                Ok(base.pipe(
+                    format!("present | number * {} | from_ms", if *unit == "s" { 1000 } else { 1 }),
+                    Type::Time,
+                ))
+            }
             [Js::Regex { pattern, flags }, rest @ ..] => {
                 self.regex_method(base, name, pattern, flags, rest)
             }

@@ -33,7 +33,7 @@ pub(crate) trait Place {
     fn parameters(&self, node: Option<&str>) -> Outcome<Value>;
     /// A member of the `context` of a Split In Batches node.
     fn batch_state(&mut self, node: &str, key: &str) -> Outcome<String>;
-    fn run_index(&self) -> String;
+    fn run_index(&mut self) -> String;
     fn flow_name(&self) -> Value;
 }
 

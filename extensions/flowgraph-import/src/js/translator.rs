@@ -122,7 +122,12 @@ impl<'p> Translator<'p> {
             let term = match element {
                 Js::Spread(inner) => {
                     self.throws = true;
-                    self.value(inner, want)?.pipe("listed[]", Type::Any)
+                    match &**inner {
+                        Js::New(class, source) if class == "Set" && source.len() == 1 => self
+                            .value(&source[0], want)?
+                            .pipe("or_if_null([]) | listed | set_members[]", Type::Any),
+                        _ => self.value(inner, want)?.pipe("listed[]", Type::Any),
+                    }
                 }
                 other => self.value(other, want)?,
             };

@@ -111,6 +111,10 @@ impl<'a> Context<'a> {
     pub(super) fn fixed(&mut self, path: &str) -> Value {
         match self.raw(path).as_str().and_then(|text| text.strip_prefix('=')) {
             Some(source) if source.contains("{{") => {
+                let inside = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+                if let Some(constant) = inside.and_then(|it| it.parse().ok()) {
+                    return constant;
+                }
                 let why = "this parameter must be known before a run";
                 self.keep_source(path, self.peek(path), why);
                 self.refusals.push(format!("{}: {why}", self.field(path)));
@@ -201,7 +205,9 @@ impl<'a> Context<'a> {
                         .filter(|(key, _)| !COSMETIC.contains(&key.as_str()))
                         .map(|(key, it)| (join(key), it)),
                 ),
-                Value::Null | Value::Bool(false) => {}
+                // An export leaves defaults out, but not those of the switches that show other parameters.
+                Value::Null => {}
+                Value::Bool(false) if !path.contains("options.") => {}
                 Value::String(text) if text.is_empty() || *text == "=" => {}
                 Value::String(text) if text.starts_with('=') && text.contains("{{") => {
                     self.keep_source(&path, value, "its parameter has no effect here")

@@ -47,7 +47,7 @@ pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
         let context = Context::new(&workflow, &structure, node, &mut draft, &mut requests);
         blocks[node] = Some(block::lower(context));
     }
-    order::warn(&workflow, &structure, &mut draft);
+    order::warn(&workflow, &structure, &requests.listed, &mut draft);
     wiring::connect(&workflow, &structure, blocks, requests, &mut draft);
     warn_of_settings(value, &mut draft);
     Ok(draft)

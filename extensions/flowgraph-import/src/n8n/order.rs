@@ -3,6 +3,7 @@
 use super::structure::{Loop, Structure};
 use super::workflow::{Role, Source, Workflow};
 use crate::draft::{Draft, ORDER};
+use std::collections::BTreeSet;
 
 const WHOLE_LIST: [&str; 10] = [
     "aggregate",
@@ -17,24 +18,36 @@ const WHOLE_LIST: [&str; 10] = [
     "function",
 ];
 
+/// What an expression or code reads of its node's list.
+const POSITIONS: [&str; 7] =
+    ["$input.all", "$input.first", "$input.last", "$itemIndex", "$runIndex", "$node[", "$items("];
+
 fn sees_all_items(node: &Source) -> bool {
-    let runs_once = matches!(node.kind.as_str(), "code" | "executeWorkflow")
-        && node.value["parameters"]["mode"]
-            .as_str()
-            .is_none_or(|mode| !mode.to_lowercase().contains("each"));
+    let (parameters, kind) = (&node.value["parameters"], node.kind.as_str());
+    let is_each =
+        parameters["mode"].as_str().is_some_and(|mode| mode.to_lowercase().contains("each"));
+    let runs_once =
+        matches!(kind, "code" | "executeWorkflow") && !is_each || node.value["executeOnce"] == true;
+    let written = parameters.to_string();
     !node.is_disabled()
         && (runs_once
-            || node.value["executeOnce"] == true
-            || WHOLE_LIST.contains(&node.kind.as_str()))
+            || WHOLE_LIST.contains(&kind)
+            || POSITIONS.iter().any(|it| written.contains(it)))
 }
 
-pub(super) fn warn(workflow: &Workflow, structure: &Structure, draft: &mut Draft) {
+/// `listed` has the nodes whose whole list another reads.
+pub(super) fn warn(
+    workflow: &Workflow,
+    structure: &Structure,
+    listed: &BTreeSet<usize>,
+    draft: &mut Draft,
+) {
     let nodes = &workflow.nodes;
     // By node, the first at or after it that works on its whole list.
     let mut affected = vec![None; nodes.len()];
     for &at in structure.order.iter().rev() {
         let mut next = structure.out_of[at].iter().filter(|wire| wire.role == Role::Forward);
-        affected[at] = sees_all_items(&nodes[at])
+        affected[at] = (listed.contains(&at) || sees_all_items(&nodes[at]))
             .then_some(at)
             .or_else(|| next.find_map(|wire| affected[wire.to]));
     }
@@ -63,16 +76,16 @@ pub(super) fn warn(workflow: &Workflow, structure: &Structure, draft: &mut Draft
         if pulls && (0..nodes.len()).any(branches) {
             warn("without `executionOrder: v1`, n8n runs the nodes before this merge even on a branch that got no items; here they are skipped".into());
         }
-        if let Some(Loop::Batches(head)) = structure.loops[at]
-            .last()
-            .copied()
-            .filter(|_| matches!(node.kind.as_str(), "if" | "filter" | "switch"))
-        {
+        if let Some(Loop::Batches(head)) = structure.loops[at].last().copied().filter(|_| {
+            matches!(
+                node.kind.as_str(),
+                "if" | "filter" | "switch" | "splitOut" | "itemLists" | "removeDuplicates"
+            )
+        }) {
             let returning = structure.out_of[at]
                 .iter()
                 .filter(|wire| wire.to == head || structure.feeds_back(wire.to, head));
-            let outputs: std::collections::BTreeSet<_> =
-                returning.map(|wire| wire.output).collect();
+            let outputs: BTreeSet<_> = returning.map(|wire| wire.output).collect();
             if outputs.len() == 1 {
                 warn(format!(
                     "n8n ends the loop of `{}` at the first batch of which nothing comes back; here the other batches still run",

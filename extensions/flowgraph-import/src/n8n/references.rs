@@ -16,6 +16,8 @@ pub(super) struct Requests {
     pub(super) totals: BTreeMap<usize, String>,
     /// By node, and whether its free loop is meant, the ids of the nodes on other branches that it reads.
     pub(super) waits: BTreeMap<(usize, bool), BTreeSet<String>>,
+    /// The nodes whose whole list is read.
+    pub(super) listed: BTreeSet<usize>,
     /// The nodes that were warned for reading a loop from outside, each with the node that it reads.
     across_passes: BTreeSet<(usize, usize)>,
 }
@@ -127,6 +129,7 @@ impl Place for Context<'_> {
         {
             return Err(format!("`{name}` has not run before this node"));
         }
+        self.requests.listed.insert(node);
         let id = self.output_id(node, output);
         if !is_upstream {
             self.requests.waits.entry((waiter, is_free)).or_default().insert(id.clone());
@@ -163,7 +166,19 @@ impl Place for Context<'_> {
         }
     }
 
-    fn run_index(&self) -> String {
+    fn run_index(&mut self) -> String {
+        let (loops, nodes) = (&self.structure.loops, &self.workflow.nodes);
+        let may_skip = |at: usize| {
+            matches!(nodes[at].kind.as_str(), "if" | "switch" | "filter")
+                && !loops[at].is_empty()
+                && self.structure.precedes(at, self.node)
+        };
+        let differs = loops[self.node].len() > 1
+            || !loops[self.node].is_empty() && (0..nodes.len()).any(may_skip);
+        if differs && self.requests.across_passes.insert((self.node, self.node)) {
+            let message = "`$runIndex` counts the passes of the innermost loop here, also those that skip this node";
+            self.draft.warn(crate::draft::ORDER, &self.own().id, "", message);
+        }
         self.innermost_loop().map_or("0", |_| "pass").into()
     }
 

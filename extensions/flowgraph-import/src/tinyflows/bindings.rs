@@ -36,17 +36,17 @@ impl Context<'_> {
     fn program(&mut self, key: &str, source: &str) -> String {
         let path = source.trim().trim_start_matches('.');
         let is_path = path.chars().all(|c| in_word(c) || c == '.');
-        let code =
-            is_path.then(|| self.path(path)).flatten().unwrap_or_else(|| self.over_scope(source));
-        if crate::functions::compiles(&code)
-            && !(is_path && path.starts_with("nodes") && code.starts_with('{'))
-        {
+        let direct = is_path.then(|| self.path(path)).flatten();
+        let code = direct.or_else(|| {
+            self.over_scope(source).filter(|_| !is_path || !source.trim().starts_with("nodes"))
+        });
+        if let Some(code) = code.filter(|code| crate::functions::compiles(code)) {
             return code;
         }
         self.warn(
             UNTRANSLATED,
             key,
-            &format!("this is not jq, or reads a node that does not exist: ={source}"),
+            &format!("this is not jq, or does not name an existing node after `nodes`: ={source}"),
         );
         jq::failing(&format!("={source}"))
     }
@@ -66,26 +66,30 @@ impl Context<'_> {
         })
     }
 
+    /// In a lane, a node of that lane has only the lane's item.
     fn first_item(&self, name: &str) -> Option<String> {
-        Some(format!("nodes.{}.items[0]", self.ids.get(name)?))
+        let is_own = self.in_lanes.contains(name) && self.in_lanes.contains(self.own);
+        Some(format!("nodes.{}.{}", self.ids.get(name)?, if is_own { "item" } else { "items[0]" }))
     }
 
     /// The program on an object with the members that it names.
-    fn over_scope(&self, source: &str) -> String {
-        let words: BTreeSet<_> = source
-            .split(|c| !in_word(c))
-            .flat_map(|word| [word].into_iter().chain(word.split('-')))
-            .collect();
-        let named = source.split("nodes").skip(1).filter_map(|rest| {
-            let rest = rest.trim_start_matches(['.', '[', '"', ' ', '|']);
-            self.ids.get_key_value(rest.split(|c| !in_word(c)).next()?)
-        });
-        let nodes: BTreeSet<_> = named
-            .map(|(name, id)| {
-                format!("{}: {{item: nodes.{id}.items[0], items: nodes.{id}.items}}", jq::key(name))
-            })
-            .collect();
-        let nodes = format!("{{{}}}", Vec::from_iter(nodes).join(", "));
+    fn over_scope(&self, source: &str) -> Option<String> {
+        let words: BTreeSet<_> = source.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let named =
+            source.split(".nodes").skip(1).filter(|rest| !rest.starts_with(in_word)).map(|rest| {
+                let name = rest
+                    .trim_start_matches(['.', '[', '"', ' ', '|'])
+                    .split(|c| !in_word(c))
+                    .next()?;
+                Some(format!(
+                    "{}: {{item: {}, items: nodes.{}.items}}",
+                    jq::key(name),
+                    self.first_item(name)?,
+                    self.ids.get(name)?
+                ))
+            });
+        let nodes =
+            format!("{{{}}}", Vec::from_iter(named.collect::<Option<BTreeSet<_>>>()?).join(", "));
         let all = [
             ("item", "item"),
             ("items", "items"),
@@ -97,6 +101,6 @@ impl Context<'_> {
             .iter()
             .filter(|(name, _)| words.contains(name))
             .map(|(name, value)| format!("{name}: {value}"));
-        format!("{{{}}} | {}", Vec::from_iter(members).join(", "), source.trim())
+        Some(format!("{{{}}} | {}", Vec::from_iter(members).join(", "), source.trim()))
     }
 }

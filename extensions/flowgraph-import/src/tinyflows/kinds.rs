@@ -1,7 +1,7 @@
 //! What each of tinyflows' node kinds becomes.
 
 use super::{Context, DEEPEST};
-use crate::draft::{DIFFERS, SETUP, node, slug};
+use crate::draft::{DIFFERS, SETUP, node};
 use crate::jq::is_id;
 use crate::jq::{self, quote};
 use flowgraph::{Node, Object, Value, object};
@@ -14,11 +14,13 @@ const WRAP: &str =
 const IS_TRUE: &str = "IN(null, false, 0, \"\", [], {}) | not";
 
 pub(super) fn case_port(name: &str) -> String {
-    if is_id(name) && !matches!(name, "main" | "after") {
-        name.into()
-    } else {
-        format!("case_{}", slug(name))
+    if is_id(name) && !matches!(name, "main" | "after" | "error") {
+        return name.into();
     }
+    let spelled = name.chars().map(|c| {
+        if c.is_ascii_alphanumeric() { c.into() } else { format!("_{:x}_", u32::from(c)) }
+    });
+    format!("case_{}", spelled.collect::<String>())
 }
 
 impl Context<'_> {
@@ -53,7 +55,10 @@ impl Context<'_> {
             "trigger" => self.trigger(),
             "condition" => node("condition")
                 .set("test", jq::program(format!("{} | {IS_TRUE}", self.field("field"))))
-                .field("execution", "once"),
+                .field(
+                    "execution",
+                    if self.in_lanes.contains(self.own) { "per_item" } else { "once" },
+                ),
             "switch" => self.switch(),
             "transform" => self.copy(node("transform"), &[("set", "set")]),
             "scatter" if self.config["path"].is_null() => node("transform"),
@@ -151,22 +156,12 @@ impl Context<'_> {
     }
 
     fn agent(&mut self) -> Wrapped {
-        let reference = self.word("agent_ref");
-        let known =
-            self.graph["agents"].elements().iter().find(|agent| agent["id"] == reference.as_str());
-        let inherited = known
-            .into_iter()
-            .flat_map(Value::members)
-            .filter(|(key, _)| ["instructions", "model", "tools"].contains(&key.as_str()));
-        self.config = inherited.chain(self.config.members()).collect::<Object>().into();
         let agent = self.copy(
             node("agent").set("prompt", "{{ item }}"),
             &[("prompt", "prompt"), ("instructions", "system")],
         );
         let mut agent = self.name(agent, "model", "model");
-        if known.is_none() && !reference.is_empty() {
-            agent = self.name(agent, "agent_ref", "profile");
-        }
+        agent = self.name(agent, "agent_ref", "profile");
         let tools: Value = self
             .take("tools")
             .elements()
@@ -194,7 +189,11 @@ impl Context<'_> {
             self.field(if self.config["expression"].is_null() { "field" } else { "expression" });
         let mut names = self.ports.get(self.own).cloned().unwrap_or_default();
         let mut seen = std::collections::HashSet::new();
-        names.retain(|name| !matches!(*name, "default" | "error") && seen.insert(*name));
+        names.retain(|name| {
+            *name != "default"
+                && (*name != "error" || self.config["on_error"] != "route")
+                && seen.insert(*name)
+        });
         let case = |name: &str| object! {"port" => case_port(name), "test" => jq::program(format!("{value} | tostring == {}", quote(name)))};
         node("switch").set("cases", Value::from_iter(names.into_iter().take(100).map(case)))
     }

@@ -8,7 +8,7 @@ use crate::draft::{Draft, IGNORED, Port, SECRET, UNSUPPORTED, node, slug, transf
 use crate::jq::is_id;
 use crate::{jq, secrets};
 use flowgraph::{Node, Object, Value, object};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// As deep as sub-flows may nest by default.
 const DEEPEST: usize = 16;
@@ -19,6 +19,8 @@ struct Context<'a> {
     ids: HashMap<&'a str, String>,
     /// By node, the ports that its edges leave by.
     ports: HashMap<&'a str, Vec<&'a str>>,
+    /// The nodes that run once for each item of a `scatter`.
+    in_lanes: HashSet<&'a str>,
     depth: usize,
     /// The node that is being translated, its config, and the keys of that which were read.
     own: &'a str,
@@ -33,7 +35,18 @@ pub(crate) fn import(graph: &Value) -> Draft {
 
 fn nested(graph: &Value, depth: usize) -> Draft {
     let (draft, ids, ports, config, read, refusals) = Default::default();
-    let mut cx = Context { draft, graph, ids, ports, depth, own: "", config, read, refusals };
+    let mut cx = Context {
+        draft,
+        graph,
+        ids,
+        ports,
+        in_lanes: lanes(graph),
+        depth,
+        own: "",
+        config,
+        read,
+        refusals,
+    };
     cx.draft.name = graph["name"].as_str().map(String::from);
     // Its schedules are in UTC unless they say otherwise.
     cx.draft.zone = Some("UTC".into());
@@ -60,21 +73,73 @@ fn nested(graph: &Value, depth: usize) -> Draft {
     }
     let ends: HashMap<_, _> =
         nodes.into_iter().map(|(name, node)| (name, cx.add(name, node))).collect();
+    let gates = graph["nodes"]
+        .elements()
+        .iter()
+        .filter(|it| it["kind"] == "gate" && !it["config"]["from"].is_null());
+    let gates: Vec<_> =
+        gates.filter_map(|gate| Some((gate["id"].as_str()?, &gate["config"]["from"]))).collect();
+    let gated: HashMap<_, _> = gates.iter().copied().collect();
     for (at, edge) in graph["edges"].elements().iter().enumerate() {
         let [from, to] = ["from_node", "to_node"].map(|key| ends.get(edge[key].as_str()?));
-        match from.zip(to) {
-            Some((from, to)) => {
-                cx.draft.edges.push(from.port(&text(edge, "from_port")).to(&to.first))
-            }
-            None => cx.draft.warn(
+        let Some((from, to)) = from.zip(to) else {
+            cx.draft.warn(
                 IGNORED,
                 "",
                 &format!("edges.{at}"),
                 "this edge has an end that is not in the file",
-            ),
+            );
+            continue;
+        };
+        // A gate gives the results of the nodes that it names, however the edges run.
+        let own = from.port(&text(edge, "from_port")).to(&to.first);
+        match gated.get(edge["to_node"].as_str().unwrap_or_default()) {
+            Some(named)
+                if **named == edge["from_node"]
+                    || named.elements().contains(&edge["from_node"]) => {}
+            Some(_) => cx.draft.edges.push(own.with_to_port("after")),
+            None => cx.draft.edges.push(own),
+        }
+    }
+    for (gate, named) in
+        gates.into_iter().filter_map(|(gate, named)| Some((ends.get(gate)?, named)))
+    {
+        for name in named.as_array().map_or(std::slice::from_ref(named), |all| all) {
+            match name.as_str().and_then(|name| ends.get(name)) {
+                Some(from) => cx.draft.edges.push(from.port("main").to(&gate.first)),
+                None => cx.draft.warn(
+                    IGNORED,
+                    gate.last.id(),
+                    "config.from",
+                    format!("there is no node {name}"),
+                ),
+            }
         }
     }
     cx.draft
+}
+
+/// The nodes between a `scatter` and a `gather`, with the first.
+fn lanes(graph: &Value) -> HashSet<&str> {
+    let of_kind = |kind: &'static str| {
+        graph["nodes"]
+            .elements()
+            .iter()
+            .filter(move |it| it["kind"] == kind)
+            .filter_map(|it| it["id"].as_str())
+    };
+    let (ends, mut next) =
+        (HashSet::<_>::from_iter(of_kind("gather")), HashMap::<_, Vec<_>>::new());
+    graph["edges"].elements().iter().for_each(|edge| {
+        next.entry(edge["from_node"].as_str()).or_default().extend(edge["to_node"].as_str())
+    });
+    let (mut open, mut inside) = (Vec::from_iter(of_kind("scatter")), HashSet::new());
+    while let Some(node) = open.pop() {
+        if !ends.contains(node) && inside.insert(node) {
+            open.extend(next.get(&Some(node)).into_iter().flatten());
+        }
+    }
+    inside
 }
 
 /// The nodes that one became.
@@ -87,7 +152,9 @@ struct Ends {
 impl Ends {
     fn port(&self, name: &str) -> Port {
         match (name, self.last.kind()) {
-            ("error", _) => Port::new(&self.worker, name),
+            ("error", kind) if kind != "switch" || self.last.as_object()["on_error"] == "route" => {
+                Port::new(&self.worker, name)
+            }
             ("main", "approval") => Port::new(self.last.id(), "approved"),
             ("default", _) => Port::new(self.last.id(), name),
             (_, "switch") => Port::new(self.last.id(), &kinds::case_port(name)),
@@ -158,7 +225,17 @@ impl<'a> Context<'a> {
     fn add(&mut self, name: &'a str, source: &Value) -> Ends {
         let (kind, mut found) = (source["kind"].as_str().unwrap_or_default(), Vec::new());
         let is_data = matches!(kind, "transform" | "condition" | "switch" | "code");
-        self.config = secrets::redact(&source["config"], "config", is_data, &mut found);
+        let known = self.graph["agents"]
+            .elements()
+            .iter()
+            .find(|it| kind == "agent" && it["id"] == source["config"]["agent_ref"]);
+        let inherited = known
+            .into_iter()
+            .flat_map(Value::members)
+            .filter(|(key, _)| !["id", "name", "description"].contains(&key.as_str()));
+        let mut config: Object = inherited.chain(source["config"].members()).collect();
+        known.iter().for_each(|_| _ = config.remove("agent_ref"));
+        self.config = secrets::redact(&config.into(), "config", is_data, &mut found);
         (self.own, self.read) = (name, BTreeSet::new());
         let id = self.id();
         found.iter().for_each(|field| self.draft.warn(SECRET, &id, field, secrets::WHY));
@@ -234,7 +311,7 @@ impl<'a> Context<'a> {
             ),
             _ => {}
         }
-        if self.word("execution") == "once" {
+        if self.word("execution") == "once" && !self.in_lanes.contains(self.own) {
             worker = worker.field("execution", "once");
         }
         let at_once = self.take("concurrency").as_u64().filter(|count| *count > 1);

@@ -56,3 +56,16 @@
   warns: *setup
   calls: [{}]
   status: rejected
+
+- about: What a spec cannot mean is named and fails.
+  source:
+    version: 1.0
+    agent:
+      workflow:
+        - {step: a, query: "{{ trigger.rows[0].n }}", retries: 2}
+        - {step: b, type: condition, if: a.text == 'x' or a.text == 'y'}
+        - {step: c, query: "{{ a.text | upper }}"}
+  input: [{rows: [{n: 5}]}]
+  warns: [ignored agent.workflow.0.retries, unsupported b agent.workflow.1.if, untranslated_expression c agent.workflow.2]
+  calls: [{}]
+  fails: step.field OP literal

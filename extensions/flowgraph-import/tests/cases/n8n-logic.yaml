@@ -118,7 +118,7 @@
         week: 2027-03-21T23:00:00.000Z 31 Sunday
         zone: 05:00 +5:30
         read: -1800000
-        js: 2026-12-31 2026
+        js: 2026-12-31 2027
 
 - about: An untranslated expression keeps its source, and no flag gets past it.
   nodes:
@@ -143,3 +143,28 @@
   input: [{what: stock}]
   has: {w: {config: {for: 90000ms}}}
   fails: no stock
+
+- about: A date in a text keeps its offset, and may be written as in mail or prose.
+  nodes:
+    t:
+      is: echo 1
+      with:
+        own: "={{ '2024-03-10T23:30:00+05:30'.toDateTime().toISO() }} {{ '2024-03-10T23:30:00Z'.toDateTime().hour }}"
+        mail: "={{ new Date('Tue, 5 Mar 2024 14:00:00 -0100').toISOString() }}"
+        prose: "={{ new Date('March 5, 2024').toISOString() }} {{ '03/05/2024'.toDateTime().toISODate() }}"
+        set: "={{ (86400).toDateTime('s').set({month: 2, hour: 9}).toISO() }}"
+        empty: "={{ (0).isEmpty() }} {{ $ifEmpty(0, 1) }}"
+  paths: start t
+  gives:
+    t:
+      - own: 2024-03-10T23:30:00.000+05:30 23
+        mail: "2024-03-05T15:00:00.000Z"
+        prose: 2024-03-04T23:00:00.000Z 2024-03-05
+        set: "1970-02-02T09:00:00.000+01:00"
+        empty: true 0
+
+- about: Items that lack the field to compare are not taken for duplicates.
+  nodes: {a: {is: removeDuplicates 2, with: {compare: selectedFields, fieldsToCompare: gone, options: {novel: false}}}}
+  paths: start a
+  warns: [ignored a parameters.options.novel]
+  fails: lacks the field `gone`

@@ -91,3 +91,14 @@
   input: [{n: 1}]
   gives: {reply: [{headers: {}, params: {}, query: {}, body: {n: 1}, executionMode: production}]}
   has: {reply: {kind: respond, config: {status: 201}}}
+
+- about: What counts runs, positions or empty batches otherwise than n8n is reported.
+  nodes:
+    each: {is: splitInBatches 3, with: {batchSize: "={{ 2 }}"}}
+    some: {is: filter 2}
+    count: {is: echo 1, with: {n: "={{ $runIndex }}"}}
+    a: {is: noOp 1}
+    b: {is: noOp 1}
+    join: {is: echo 1, with: {n: "={{ $itemIndex }}"}}
+  paths: start each.1 some count each a join, each b join
+  warns: [execution_order count, execution_order some, execution_order join]

@@ -60,3 +60,30 @@
     edges: [{from_node: start, to_node: a}, {from_node: a, to_node: b}]
   warns: [ignored start config.novel, untranslated_expression a config.set, unsupported b kind]
   fails: nodes.gone.item
+
+- about: Each lane decides and reads for itself, and a gate gives what it names.
+  source:
+    schema_version: 1
+    nodes:
+      - {id: start, kind: trigger}
+      - {id: lanes, kind: scatter, config: {path: rows}}
+      - {id: ok, kind: condition, config: {field: v}}
+      - {id: name, kind: switch, config: {expression: =nodes.lanes.item.v}}
+      - {id: end, kind: gather}
+      - {id: a, kind: spawn, config: {target: tool, slug: a, args: {n: 1}}}
+      - {id: b, kind: spawn, config: {target: tool, slug: b, args: {n: 2}}}
+      - {id: both, kind: gate, config: {from: [a, b]}}
+    edges:
+      - {from_node: start, to_node: lanes}
+      - {from_node: lanes, to_node: ok}
+      - {from_node: ok, from_port: "true", to_node: name}
+      - {from_node: name, from_port: 高, to_node: end}
+      - {from_node: name, from_port: 低, to_node: end}
+      - {from_node: name, from_port: error, to_node: end}
+      - {from_node: start, to_node: a}
+      - {from_node: a, to_node: b}
+      - {from_node: b, to_node: both}
+  input: [{rows: [{v: 0}, {v: error}, {v: 低}, {v: other}]}]
+  gives:
+    end: [{v: 低}, {v: error}]
+    both: [{json: {n: 1}, text: null, raw: {n: 1}}, {json: {n: 2}, text: null, raw: {n: 2}}]

@@ -60,3 +60,14 @@ fn what_code_lacks_throws() {
         assert!(error.as_str().unwrap().contains(word), "{error}");
     }
 }
+
+#[test]
+fn code_reads_the_output_that_it_names() {
+    let nodes = r#"
+big: {is: if 1, with: {conditions: {number: [{value1: "={{ $json.n }}", operation: larger, value2: 1}]}}}
+c: {is: code 2, with: {jsCode: "return [{all: [$('big').all().length, $('big').all(1).length, $items('big', 1)[0].json.n, $('start').isExecuted]}]"}}"#;
+    assert_eq!(
+        gives(nodes, "start big c").elements().last(),
+        Some(&yaml("{all: [2, 1, 1, true]}"))
+    );
+}

@@ -33,7 +33,7 @@ const NUMBERS: &str = "$json.n ¦ $json.n ¦ 1 ¦ 2 ¦ 0.5 ¦ (-1) ¦ (# - #) ¦
     ¦ Math.min(...§A) ¦ §S.indexOf(§S) ¦ §A.indexOf(§N) ¦ §S.lastIndexOf('e') ¦ §S.search(/\\d/) ¦ §A.findIndex(x => !x)";
 const ARRAYS: &str = "$json.a ¦ $json.a ¦ [] ¦ [#, #] ¦ [...§A, 1] ¦ §S.split(§S) ¦ §S.split(/[\\s-]/) ¦ §A.map(x => x + #) ¦ §A.map((x, i) => [i, x]) \
     ¦ $json.r.map(x => x.k) ¦ $json.r.filter(x => x.t).map(x => x.t.length) ¦ §A.filter(Boolean) ¦ §A.filter(x => x !== undefined) ¦ §A.slice(§N) \
-    ¦ §A.concat(#) ¦ §A.flat() ¦ §A.flatMap(x => [x, #]) ¦ [...§A].reverse() ¦ [...§A].sort() ¦ [3, 10, §A.length, 2].sort((a, b) => b - a) \
+    ¦ §A.concat(#) ¦ §A.flat() ¦ §A.flatMap(x => [x, #]) ¦ [...new Set($json.a)] ¦ [§S.split(§S).pop()] ¦ [...§A].reverse() ¦ [...§A].sort() ¦ [3, 10, §A.length, 2].sort((a, b) => b - a) \
     ¦ Object.keys($json.o) ¦ Object.keys($json.z) ¦ Object.values(§A) ¦ Object.values($json.o)";
 
 fn generate(rng: &mut TestRng, forms: &str, depth: usize) -> String {

@@ -5,12 +5,16 @@ function n8n(isEach) {
     throw new Error(`${what} was not imported`);
   };
   const wrap = (json) => ({ json });
-  const list = (all) => ({ all: () => all, first: () => all[0], last: () => all.at(-1) });
+  const list = (all) => ({ all, first: (output) => all(output)[0], last: (output) => all(output).at(-1) });
   const node = (name) => values.nodes[name] ?? lacks(`the read of "${name}"`);
   const own = isEach ? [{ json: item, pairedItem: 0 }] : items.map((json, pairedItem) => ({ json, pairedItem }));
   const positions = new Map(own.map(({ json }, at) => [json, at]));
+  const itemsOf = (name, output) => (node(name)[`items${output ?? ""}`] ?? lacks(`this read of "${name}"`)).map(wrap);
   const $ = (name) => ({
-    ...list((node(name).items ?? []).map(wrap)),
+    ...list((output) => itemsOf(name, output)),
+    get isExecuted() {
+      return itemsOf(name).length > 0;
+    },
     get item() {
       return wrap(node(name).item);
     },
@@ -18,10 +22,10 @@ function n8n(isEach) {
   });
   Object.assign(globalThis, {
     $,
-    $input: { ...list(own), item: own[0] },
+    $input: { ...list(() => own), item: own[0] },
     $json: own[0].json,
     $itemIndex: values.index ?? 0,
-    $items: (name) => (name ? $(name).all() : own),
+    $items: (name, output) => (name ? itemsOf(name, output) : own),
     $node: new Proxy({}, { get: (_, name) => wrap(node(name).at) }),
     items: own,
     item: values.bare ? item : own[0],

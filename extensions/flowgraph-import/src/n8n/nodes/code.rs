@@ -1,14 +1,15 @@
 //! Code, Function and Function Item.
 
 use super::{Context, ORIGIN, Plan};
-use crate::draft::{UNSUPPORTED, node};
+use crate::draft::{DIFFERS, UNSUPPORTED, node};
 use crate::jq;
 use crate::js::Place;
 use flowgraph::{Object, object};
 use std::collections::BTreeMap;
 
 /// Names that n8n gives to code and we do not. Using one throws.
-const ABSENT: [&str; 17] = [
+const ABSENT: [&str; 18] = [
+    "Intl.",
     "require(",
     "$now",
     "$today",
@@ -53,6 +54,9 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
             format!("the code has no `{name}` here, and throws if it uses it"),
         );
     }
+    if source.contains(".toLocale") {
+        cx.warn(DIFFERS, path, "the `toLocale` methods know no locales or options here");
+    }
     if source.contains(".binary") || source.contains("binary:") {
         cx.refuse(path, "items have no binary data here");
     }
@@ -88,7 +92,7 @@ fn name_at(text: &str) -> Option<(String, &str)> {
 
 /// What the code reads of other nodes, by their names.
 fn reads(cx: &mut Context, path: &str, source: &str) -> Object {
-    let mut wanted = BTreeMap::new();
+    let (mut wanted, mut is_dynamic) = (BTreeMap::new(), false);
     for opener in ["$(", "$items(", "$node[", "$node."] {
         for rest in source.match_indices(opener).map(|(at, _)| &source[at + opener.len()..]) {
             let bare = rest
@@ -97,28 +101,43 @@ fn reads(cx: &mut Context, path: &str, source: &str) -> Object {
                 .filter(|_| opener == "$node.");
             let Some((name, after)) = bare.map(|name| (name.into(), "")).or_else(|| name_at(rest))
             else {
+                is_dynamic |= !rest.starts_with(')');
                 continue;
             };
             let member = after.trim_start_matches(|c: char| c.is_whitespace() || ")?.".contains(c));
-            let (key, suffix) = match opener {
-                "$node[" | "$node." => ("at", "[index]"),
+            let call = ["all(", "first(", "last(", ","]
+                .into_iter()
+                .find_map(|it| Some((it, member.strip_prefix(it)?)));
+            let output = call.and_then(|(_, rest)| {
+                rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+            });
+            // One end of a list is enough where nothing else is read.
+            let (key, suffix) = match (opener, call.map(|it| it.0)) {
+                ("$node[" | "$node.", _) => ("at", "[index]"),
+                (_, Some("first(")) => ("items", "[:1]"),
+                (_, Some("last(")) => ("items", "[-1:]"),
                 _ if member.starts_with("item") => ("item", ""),
                 _ => ("items", ""),
             };
-            // One end of a list is enough where nothing else is read.
-            let end = [("first(", "[:1]"), ("last(", "[-1:]")]
-                .into_iter()
-                .find(|it| member.starts_with(it.0));
-            let suffix = end.map_or(suffix, |it| it.1);
+            let both = |own: &mut &'static str| *own = if *own == suffix { suffix } else { "" };
             wanted
-                .entry((name, key))
-                .and_modify(|own| *own = if *own == suffix { suffix } else { "" })
+                .entry((name, key, output.filter(|_| key == "items")))
+                .and_modify(both)
                 .or_insert(suffix);
         }
     }
+    if is_dynamic {
+        cx.warn(
+            UNSUPPORTED,
+            path,
+            "the code throws if it reads a node whose name it does not spell out",
+        );
+    }
     let mut nodes = BTreeMap::<_, Object>::new();
-    for ((name, key), suffix) in wanted {
-        match if key == "item" { cx.node_item(&name) } else { cx.node_items(&name, None) } {
+    for ((name, key, output), suffix) in wanted {
+        let read = if key == "item" { cx.node_item(&name) } else { cx.node_items(&name, output) };
+        let key = output.map_or(key.into(), |output| format!("{key}{output}"));
+        match read {
             Ok(read) => _ = nodes.entry(name).or_default().insert(key, jq::program(read + suffix)),
             Err(why) => {
                 cx.warn(UNSUPPORTED, path, format!("{why}, so the code throws if it reads it"))

@@ -8,7 +8,8 @@ use flowgraph::Value;
 
 pub(crate) fn batch_size(source: &Source) -> u64 {
     let given = &source.value["parameters"]["batchSize"];
-    let size = given.as_u64().or_else(|| given.as_str()?.trim_start_matches('=').parse().ok());
+    let size =
+        given.as_u64().or_else(|| given.as_str()?.trim_matches(['=', '{', '}', ' ']).parse().ok());
     size.unwrap_or(if source.version >= 3.0 { 1 } else { 10 }).max(1)
 }
 
