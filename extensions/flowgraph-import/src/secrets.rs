@@ -59,7 +59,8 @@ fn is_suspect(name: &str) -> bool {
         "credential",
         "authorization",
     ];
-    words.iter().any(|word| name.contains(word))
+    let is_label = ["type", "name"].iter().any(|end| name.ends_with(end));
+    words.iter().any(|word| name.contains(word)) && !is_label
         || ["_key", "auth", "appid"].iter().any(|end| name.ends_with(end))
 }
 

@@ -100,6 +100,7 @@
         u: https://hooks.slack.com/services/T1/B1/Qx7Lm2Pw9Zt4Kc8Vb3Nd5R https://api.telegram.org/bot12:Qx7Lm2Pw9Zt4Kc8Vb3Nd5R/send ?appid=Qx7Lm2Pw9Zt4Kc8Vb3Nd5R
         h: [{name: Cookie, value: session=Qx7Lm2Pw9Zt4Kc8Vb3Nd5R}, {name: X-API-KEY, value: '={{ "Qx7Lm2Pw9Zt4Kc8Vb3Nd5R" }}'}]
         j: '{"password":"Hunter2!x"} const WEATHER_KEY = `Qx7Lm2Pw9Zt4Kc8Vb3Nd5R`'
+        nodeCredentialType: googleSheetsOAuth2Api
         plain: "Basic Responsibilities, token = item.token"
   paths: start a
   warns: [secret_left_out a parameters.u, secret_left_out a parameters.h.0.value, secret_left_out a parameters.h.1.value, secret_left_out a parameters.j]
