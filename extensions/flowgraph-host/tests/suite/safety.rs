@@ -143,7 +143,7 @@ impl Game<'_> {
                 self.notes.insert(flow.id.to_string(), settings["context"].clone());
             }
             (3..6, Some(open)) => {
-                let yes = dice[3] % 4 > 0;
+                let yes = !dice[3].is_multiple_of(4);
                 let answer = if yes { Answer::approve() } else { Answer::reject() };
                 allowed = Some(open.request.subject()["args"]["text"].clone()).filter(|_| yes);
                 self.tally.asked += 1;

@@ -147,7 +147,8 @@ impl Workflow {
                 format!("an earlier node is called `{name}` too, and gets no connection"),
             );
         }
-        let version = node["typeVersion"].as_f64().unwrap_or(1.0);
+        let version = &node["typeVersion"];
+        let version = version.as_f64().or_else(|| version.as_str()?.parse().ok()).unwrap_or(1.0);
         let (value, kind, attached) = (value.into(), kind.into(), Vec::new());
         self.nodes.push(Source {
             value,

@@ -168,3 +168,9 @@
   paths: start a
   warns: [ignored a parameters.options.novel]
   fails: lacks the field `gone`
+
+- about: A version that is written as text counts.
+  nodes: {a: {is: set 1, typeVersion: "3.4", with: {assignments: {assignments: [{name: a, value: x}]}}}}
+  paths: start a
+  input: [{other: 1}]
+  gives: {a: [{a: x}]}
