@@ -7,7 +7,8 @@ use std::{fs, io};
 
 const CORE: [&str; 5] =
     ["flowgraph", "flowgraph-exec", "flowgraph-ops", "flowgraph-store", "flowgraph-validate"];
-const EXTENSIONS: [&str; 3] = ["flowgraph-connect", "flowgraph-host", "flowgraph-server"];
+const EXTENSIONS: [&str; 4] =
+    ["flowgraph-connect", "flowgraph-host", "flowgraph-import", "flowgraph-server"];
 
 pub(crate) enum Source {
     /// It is copied to `engine/`, so that the project builds anywhere, in Docker too.
