@@ -68,6 +68,20 @@ pub(crate) fn node(kind: &str) -> Node {
     Node::new("", kind)
 }
 
+pub(crate) trait SetSome {
+    /// Sets a key of the config, if there is a value.
+    fn set_some(self, key: &str, value: Option<impl Into<Value>>) -> Self;
+}
+
+impl SetSome for Node {
+    fn set_some(self, key: &str, value: Option<impl Into<Value>>) -> Self {
+        match value {
+            Some(value) => self.set(key, value),
+            None => self,
+        }
+    }
+}
+
 pub(crate) fn transform(code: impl std::fmt::Display) -> Node {
     node("transform").set("value", crate::jq::program(code))
 }
@@ -100,7 +114,7 @@ impl Draft {
     }
 
     pub(crate) fn into_graph(mut self) -> (Graph, Object, Vec<Diagnostic>) {
-        let configs = self.nodes.iter().map(Node::config).chain(self.settings.get("context"));
+        let configs = self.nodes.iter().map(Node::config);
         let functions = functions::needed(configs, self.zone.as_deref().unwrap_or("UTC"));
         let is_scheduled = self
             .nodes

@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::references::{Piece, pieces};
-use crate::draft::{Port, SETUP, node, slug, transform};
+use crate::draft::{Port, SETUP, SetSome, node, slug, transform};
 use crate::jq::{self, Part};
 use flowgraph::{Node, Object, Value};
 
@@ -136,10 +136,7 @@ impl Context<'_> {
             .set("method", action["method"].as_str().unwrap_or("GET"))
             .set("url", self.url(&url));
         call = if headers.is_empty() { call } else { call.set("headers", headers) };
-        call = action
-            .get("body")
-            .into_iter()
-            .fold(call, |call, body| call.set("body", self.bind(body)));
+        call = call.set_some("body", action.get("body").map(|body| self.bind(body)));
         credentials.into_iter().fold(call, |call, (name, setting)| {
             self.connection(call, "http", &name, &format!("`hosts`, and {setting}"))
         })

@@ -17,7 +17,7 @@ const OPENERS: [&str; 12] = [
     "typeof", "void", "delete", "await", "yield", "new", "if", "do", "for", "while", "with",
     "class",
 ];
-pub(crate) const MOST_OPERATORS: usize = 1000;
+const MOST_OPERATORS: usize = 1000;
 const DEEPEST: usize = 100;
 
 pub(super) fn parse(source: &str) -> Outcome<Js> {

@@ -21,6 +21,11 @@ const COSMETIC: [&str; 9] = [
     "schema",
 ];
 
+/// The dotted path of a member.
+pub(super) fn below(path: &str, key: impl std::fmt::Display) -> String {
+    if path.is_empty() { key.to_string() } else { format!("{path}.{key}") }
+}
+
 pub(super) struct Context<'a> {
     pub(super) workflow: &'a Workflow,
     pub(super) structure: &'a Structure,
@@ -192,21 +197,18 @@ impl<'a> Context<'a> {
     pub(super) fn warn_of_unread(&mut self) {
         let mut open = vec![(String::new(), self.peek(""))];
         while let Some((path, value)) = open.pop() {
-            let join = |key: &dyn std::fmt::Display| {
-                if path.is_empty() { key.to_string() } else { format!("{path}.{key}") }
-            };
             match value {
                 _ if self.read.contains(&path) => {}
                 Value::Array(all) => {
-                    open.extend(all.iter().enumerate().map(|(at, it)| (join(&at), it)))
+                    open.extend(all.iter().enumerate().map(|(at, it)| (below(&path, at), it)))
                 }
                 Value::Object(all) => open.extend(
                     all.iter()
                         .filter(|(key, _)| !COSMETIC.contains(&key.as_str()))
-                        .map(|(key, it)| (join(key), it)),
+                        .map(|(key, it)| (below(&path, key), it)),
                 ),
-                // An export leaves defaults out, but not those of the switches that show other parameters.
                 Value::Null => {}
+                // An export leaves defaults out, but not those of the switches that show other parameters.
                 Value::Bool(false) if !path.contains("options.") => {}
                 Value::String(text) if text.is_empty() || *text == "=" => {}
                 Value::String(text) if text.starts_with('=') && text.contains("{{") => {

@@ -1,6 +1,6 @@
 //! Parameters that may be expressions.
 
-use super::context::Context;
+use super::context::{Context, below};
 use crate::draft::UNTRANSLATED;
 use crate::jq::{self, Part};
 use crate::js::{self, Chunk, Translation, Want};
@@ -86,6 +86,11 @@ impl Context<'_> {
         )
     }
 
+    /// A program that gives the field names that a parameter lists, followed by `then`.
+    pub(super) fn names(&mut self, path: &str, then: &str) -> String {
+        self.parameter(path, "").through(|code| format!("attempt({code}) | names{then}")).code()
+    }
+
     pub(super) fn text(&mut self, path: &str, default: &str) -> Value {
         jq::template(&self.parameter(path, default).parts())
     }
@@ -97,16 +102,13 @@ impl Context<'_> {
     }
 
     fn bind(&mut self, path: &str, value: &Value) -> Value {
-        let join = |key: &dyn std::fmt::Display| {
-            if path.is_empty() { key.to_string() } else { format!("{path}.{key}") }
-        };
         match value {
             Value::Array(all) => {
-                all.iter().enumerate().map(|(at, it)| self.bind(&join(&at), it)).collect()
+                all.iter().enumerate().map(|(at, it)| self.bind(&below(path, at), it)).collect()
             }
             Value::Object(all) => all
                 .iter()
-                .map(|(key, it)| (key, self.bind(&join(key), it)))
+                .map(|(key, it)| (key, self.bind(&below(path, key), it)))
                 .collect::<Object>()
                 .into(),
             _ => self.translate(path, value, Want::Lax, "text").binding(),

@@ -12,7 +12,10 @@ const DEEPEST: usize = 32;
 /// run meets them. Gives, for each node, the heads of the free cycles that it is on.
 pub(super) fn close(workflow: &mut Workflow, seen: &[usize], live: &[bool]) -> Vec<Vec<usize>> {
     let mut into = vec![Vec::new(); workflow.nodes.len()];
-    workflow.wires.iter().enumerate().for_each(|(at, wire)| into[wire.to].push(at));
+    for (at, wire) in workflow.wires.iter_mut().enumerate() {
+        wire.role = Role::Forward;
+        into[wire.to].push(at);
+    }
     let mut on_cycle = vec![Vec::new(); workflow.nodes.len()];
     let mut open = vec![(Vec::from_iter(0..workflow.nodes.len()), 0)];
     while let Some((nodes, depth)) = open.pop() {

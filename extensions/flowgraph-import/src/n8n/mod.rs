@@ -37,9 +37,10 @@ pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
     let mut structure = Structure::of(&mut workflow);
     // Without one wire, another may turn out to carry nothing.
     for _ in 0..4 {
-        if drop_idle_wires(&mut workflow, &structure, &mut draft) {
-            structure = Structure::of(&mut workflow);
+        if !drop_idle_wires(&mut workflow, &structure, &mut draft) {
+            break;
         }
+        structure = Structure::of(&mut workflow);
     }
     let (mut requests, mut blocks) = (Requests::default(), Vec::new());
     blocks.resize_with(workflow.nodes.len(), || None);
@@ -56,10 +57,10 @@ pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
 /// Takes out the wires that no item can travel, and tells whether there were any.
 fn drop_idle_wires(workflow: &mut Workflow, structure: &Structure, draft: &mut Draft) -> bool {
     let (nodes, before) = (&workflow.nodes, workflow.wires.len());
-    workflow.wires.retain_mut(|wire| {
+    workflow.wires.retain(|wire| {
         let (from, to) = (&nodes[wire.from], &nodes[wire.to]);
-        let never_ends = from.batch_output().is_some_and(|output| output != wire.output)
-            && !structure.has(wire.from, Role::Feedback);
+        let never_ends =
+            from.is_done_output(wire.output) && !structure.has(wire.from, Role::Feedback);
         let is_idle = never_ends
             || from.is_disabled() && wire.output > 0
             || to.is_disabled() && wire.input > 0;
@@ -71,7 +72,6 @@ fn drop_idle_wires(workflow: &mut Workflow, structure: &Structure, draft: &mut D
                 format!("no item gets to `{}` this way, so the connection was left out", to.name),
             );
         }
-        wire.role = Role::Forward;
         !is_idle
     });
     workflow.wires.len() < before

@@ -56,9 +56,7 @@ impl Structure {
         let mut next: Vec<Vec<usize>> =
             (0..2 * count).map(|at| Vec::from_iter((at < count).then_some(count + at))).collect();
         for wire in &workflow.wires {
-            let is_done = workflow.nodes[wire.from]
-                .batch_output()
-                .is_some_and(|output| output != wire.output);
+            let is_done = workflow.nodes[wire.from].is_done_output(wire.output);
             let from = if is_done { count + wire.from } else { wire.from };
             match wire.role {
                 Role::Forward => next[from].push(wire.to),
@@ -132,9 +130,7 @@ fn walk(workflow: &Workflow) -> (Vec<usize>, Vec<bool>) {
     let mut next = vec![Vec::new(); nodes.len()];
     workflow.wires.iter().for_each(|wire| next[wire.from].push(*wire));
     for wires in next.iter_mut().filter(|_| depth_first) {
-        let is_done = |wire: &Wire| {
-            nodes[wire.from].batch_output().is_some_and(|output| output != wire.output)
-        };
+        let is_done = |wire: &Wire| nodes[wire.from].is_done_output(wire.output);
         wires.sort_by(|a, b| {
             let ([ay, ax], [by, bx]) = (nodes[a.to].place(), nodes[b.to].place());
             is_done(a).cmp(&is_done(b)).then(ay.total_cmp(&by)).then(ax.total_cmp(&bx))

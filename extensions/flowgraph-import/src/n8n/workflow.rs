@@ -71,6 +71,11 @@ impl Source {
             .then_some(usize::from(self.version >= 3.0))
     }
 
+    /// Whether a Split In Batches node gives its results on this output, after the last batch.
+    pub(super) fn is_done_output(&self, output: usize) -> bool {
+        self.batch_output().is_some_and(|batches| batches != output)
+    }
+
     pub(super) fn place(&self) -> [f64; 2] {
         [1, 0].map(|at| self.value["position"][at].as_f64().unwrap_or_default())
     }

@@ -1,7 +1,7 @@
 //! What each of tinyflows' node kinds becomes.
 
 use super::{Context, DEEPEST};
-use crate::draft::{DIFFERS, SETUP, node};
+use crate::draft::{DIFFERS, SETUP, SetSome, node};
 use crate::jq::is_id;
 use crate::jq::{self, quote};
 use flowgraph::{Node, Object, Value, object};
@@ -27,10 +27,7 @@ impl Context<'_> {
     /// Sets keys of ours from the bindings under keys of theirs.
     fn copy(&mut self, mut node: Node, keys: &[(&'static str, &str)]) -> Node {
         for (theirs, ours) in keys {
-            node = Some(self.binding(theirs))
-                .filter(|it| !it.is_null())
-                .into_iter()
-                .fold(node, |node, it| node.set(*ours, it));
+            node = node.set_some(ours, Some(self.binding(theirs)).filter(|it| !it.is_null()));
         }
         node
     }
@@ -73,10 +70,7 @@ impl Context<'_> {
             "output_parser" => {
                 let parser =
                     node("output_parser").set("text", "=item.text // (item.json // item | tojson)");
-                Some(self.take("schema"))
-                    .filter(|it| !it.is_null())
-                    .into_iter()
-                    .fold(parser, |parser, it| parser.set("schema", it))
+                parser.set_some("schema", Some(self.take("schema")).filter(|it| !it.is_null()))
             }
             "sub_workflow" => self.sub_flow(),
             "loop" => self.repeat(),
@@ -101,15 +95,10 @@ impl Context<'_> {
             ("schedule", Some("every")) => {
                 trigger.set("on", "schedule").set("every", format!("{}ms", schedule["every_ms"]))
             }
-            ("schedule", _) => {
-                let cron = trigger
-                    .set("on", "schedule")
-                    .set("cron", schedule.get("expr").unwrap_or(&schedule));
-                schedule["tz"]
-                    .as_str()
-                    .into_iter()
-                    .fold(cron, |cron, zone| cron.set("timezone", zone))
-            }
+            ("schedule", _) => trigger
+                .set("on", "schedule")
+                .set("cron", schedule.get("expr").unwrap_or(&schedule))
+                .set_some("timezone", schedule["tz"].as_str()),
             _ => {
                 self.warn(SETUP, "trigger_kind", &format!("the host must send the event `{kind}`"));
                 trigger.set("on", "event").set("event", kind)
@@ -248,13 +237,9 @@ impl Context<'_> {
             )
         });
         let test = tests.reduce(|a, b| format!("{a} and {b}"));
-        let mut repeat =
-            test.into_iter().fold(node("loop"), |node, test| node.set("while", jq::program(test)));
-        repeat = self
-            .take("max_iterations")
-            .as_u64()
-            .into_iter()
-            .fold(repeat, |node, most| node.set("max_passes", most));
+        let repeat = node("loop")
+            .set_some("while", test.map(jq::program))
+            .set_some("max_passes", self.take("max_iterations").as_u64());
         if self.word("on_exceeded") == "continue" { repeat.set("on_limit", "done") } else { repeat }
     }
 

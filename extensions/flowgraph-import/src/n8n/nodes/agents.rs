@@ -1,7 +1,7 @@
 //! Agents and chains.
 
 use super::{Context, Plan, sub_nodes, tool};
-use crate::draft::{DIFFERS, node, transform};
+use crate::draft::{DIFFERS, SetSome, node, transform};
 use crate::jq::{self, Part};
 use crate::js::Place;
 use flowgraph::{Node, Object, Value, object, value};
@@ -41,15 +41,11 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
     system.extend(memory.map(|_| Part::Program("item | transcript".into())));
     let mut agent = sub_nodes::with_model(cx, node("agent").set("prompt", jq::template(&prompt)));
     let (tools, turns) = (sub_nodes::tools(cx), cx.number("options.maxIterations", 0.0) as u32);
-    let optional = [
-        ("system", (!system.is_empty()).then(|| jq::template(&system))),
-        ("tools", (!tools.is_empty()).then(|| tools.keys().collect())),
-        ("max_turns", (turns > 0).then(|| turns.into())),
-        ("output_schema", schema.clone()),
-    ];
-    for (key, value) in optional {
-        agent = value.into_iter().fold(agent, |agent, value| agent.set(key, value));
-    }
+    agent = agent
+        .set_some("system", (!system.is_empty()).then(|| jq::template(&system)))
+        .set_some("tools", (!tools.is_empty()).then(|| Value::from_iter(tools.keys())))
+        .set_some("max_turns", (turns > 0).then_some(turns))
+        .set_some("output_schema", schema.clone());
     agent = if tools.is_empty() {
         agent
     } else {

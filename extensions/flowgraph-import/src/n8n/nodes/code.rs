@@ -75,7 +75,7 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
     })
 }
 
-/// The name that a text starts with, in quotes or bare, and what follows it.
+/// The name that a text starts with, in quotes, and what follows it.
 fn name_at(text: &str) -> Option<(String, &str)> {
     let text = text.trim_start();
     let quote = text.chars().next().filter(|first| "'\"`".contains(*first))?;

@@ -1,7 +1,7 @@
 //! HTTP Request and Respond to Webhook.
 
 use super::{Context, Plan, connection};
-use crate::draft::{DIFFERS, node, slug};
+use crate::draft::{DIFFERS, SetSome, node, slug};
 use crate::jq::{self, Part};
 use crate::n8n::expressions::Parameter;
 use flowgraph::{Node, Object, Value, object};
@@ -142,15 +142,13 @@ pub(super) fn request(cx: &mut Context) -> Plan {
         .map(|path| cx.word(path, "none"));
     let connection = connection(cx)
         .or_else(|| kinds.iter().rfind(|kind| *kind != "none").map(|kind| slug(kind)));
-    let mut call = node("http_request").set("method", method).set("url", url(cx));
-    for (key, value) in [
-        ("query", query),
-        ("headers", headers),
-        ("body", body),
-        ("connection", connection.map(Value::from)),
-    ] {
-        call = value.into_iter().fold(call, |call, value| call.set(key, value));
-    }
+    let call = node("http_request")
+        .set("method", method)
+        .set("url", url(cx))
+        .set_some("query", query)
+        .set_some("headers", headers)
+        .set_some("body", body)
+        .set_some("connection", connection);
     Plan { finish: Some(response(cx)), ..Plan::of(paced(cx, call)) }
 }
 
@@ -252,10 +250,5 @@ pub(super) fn respond(cx: &mut Context) -> Plan {
         .through(|code| format!("as_number({code})"))
         .binding();
     let answer = node("respond").set("status", status).set("body", body);
-    Plan::of(
-        headers
-            .filter(|all| *all != Value::from(Object::new()))
-            .into_iter()
-            .fold(answer, |answer, all| answer.set("headers", all)),
-    )
+    Plan::of(answer.set_some("headers", headers.filter(|all| *all != Value::from(Object::new()))))
 }

@@ -69,9 +69,7 @@ impl Lists {
             );
         }
         let flat = if self.literal { " | map([.])" } else { "" };
-        cx.parameter(path, "")
-            .through(|code| format!("attempt({code}) | names | map(ltrimstr(\"$json.\")){flat}"))
-            .code()
+        cx.names(path, &format!(" | map(ltrimstr(\"$json.\")){flat}"))
     }
 
     fn require(&self, names: &str) -> String {

@@ -109,10 +109,7 @@ fn fields(cx: &mut Context, key: &str) -> String {
     let flat = if cx.flag("options.disableDotNotation") { " | map([.])" } else { "" };
     let listed = cx.each("mergeByFields.values");
     if cx.own().kind == "merge" && cx.version() >= 3.0 && !cx.flag("advanced") {
-        return cx
-            .parameter("fieldsToMatchString", "")
-            .through(|code| format!("attempt({code}) | names{flat}"))
-            .code();
+        return cx.names("fieldsToMatchString", flat);
     }
     format!(
         "[{}]{flat}",
@@ -139,10 +136,7 @@ fn matching(cx: &mut Context, lenient_from: f64, default: &str) -> (String, Stri
 
 pub(super) fn compare(cx: &mut Context) -> Plan {
     let ((required, find), fuzzy) = (matching(cx, 2.2, "first"), fuzziness(cx));
-    let names = |cx: &mut Context, path| {
-        cx.parameter(path, "").through(|code| format!("attempt({code}) | names")).code()
-    };
-    let skipped = names(cx, "options.skipFields");
+    let skipped = cx.names("options.skipFields", "");
     let choice =
         cx.word("resolve", if cx.version() > 2.0 { "includeBoth" } else { "preferInput2" });
     let resolve = match choice.as_str() {
@@ -151,7 +145,7 @@ pub(super) fn compare(cx: &mut Context) -> Plan {
         "mix" => {
             let order =
                 if cx.word("preferWhenMix", "input1") == "input1" { "" } else { "reverse | " };
-            format!("{order}mixed({})", names(cx, "exceptWhenMix"))
+            format!("{order}mixed({})", cx.names("exceptWhenMix", ""))
         }
         _ => {
             let sides = if cx.version() < 2.0 {

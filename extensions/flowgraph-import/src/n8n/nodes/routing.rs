@@ -93,12 +93,11 @@ fn case(rules: &[Rule], output: usize, is_fallback: bool, all: bool) -> String {
     }
     let first =
         own.next().filter(|_| all).map(|rule| format!("({}) or ", rule.test)).unwrap_or_default();
-    let branches =
-        rules.iter().map(|rule| format!("if {} then {} el", rule.test, rule.output == output));
+    let branches = rules.iter().map(|rule| format!("{} then {}", rule.test, rule.output == output));
     if rules.is_empty() {
         "true".into()
     } else {
-        format!("{first}{}se {is_fallback} end", branches.collect::<String>())
+        format!("{first}if {} else {is_fallback} end", Vec::from_iter(branches).join(" elif "))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Schedule Trigger, Cron and Interval.
 
 use super::{Context, Plan};
-use crate::draft::{DIFFERS, node, transform};
+use crate::draft::{DIFFERS, SetSome, node, transform};
 use flowgraph::Node;
 
 enum Rule {
@@ -39,11 +39,9 @@ fn trigger(cx: &Context, rule: Rule) -> Node {
         node("trigger").set("on", "schedule").set("overlap", "allow").set("missed", "skip");
     match rule {
         Rule::Seconds(seconds) => trigger.set("every", format!("{seconds}s")),
-        Rule::Cron(cron) => cx
-            .draft
-            .zone
-            .iter()
-            .fold(trigger.set("cron", cron), |trigger, zone| trigger.set("timezone", zone)),
+        Rule::Cron(cron) => {
+            trigger.set("cron", cron).set_some("timezone", cx.draft.zone.as_deref())
+        }
     }
 }
 

@@ -63,17 +63,14 @@ pub(super) fn set(cx: &mut Context) -> Plan {
     };
     cx.skip(&["include"]);
     let flat = if dotted { "" } else { " | map([.])" };
-    let names = |cx: &mut Context, path| {
-        cx.parameter(path, "").through(|code| format!("attempt({code}) | names{flat}")).code()
-    };
     let base = match include.as_str() {
         "none" => "{}".into(),
         "selected" => format!(
             "item | picked({}; {})",
-            names(cx, "includeFields"),
+            cx.names("includeFields", flat),
             if dotted { "last_key" } else { "." }
         ),
-        "except" => format!("item | without({})", names(cx, "excludeFields")),
+        "except" => format!("item | without({})", cx.names("excludeFields", flat)),
         _ => "item".into(),
     };
     if cx.word("mode", "manual") == "raw" {

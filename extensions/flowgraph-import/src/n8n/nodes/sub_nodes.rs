@@ -1,7 +1,7 @@
 //! The models, output parsers and tools that hang on an agent or chain.
 
 use super::{Context, connection};
-use crate::draft::{DIFFERS, SETUP};
+use crate::draft::{DIFFERS, SETUP, SetSome};
 use flowgraph::{Node, Object, Value, object, value};
 
 const PROVIDERS: [(&str, &str); 8] = [
@@ -32,7 +32,7 @@ pub(super) fn with_model(cx: &mut Context, agent: Node) -> Node {
             .find(|path| cx.peek(path).as_str().is_some())
             .unwrap_or("model");
         cx.skip(&["model.mode"]);
-        let mut agent = match cx.word(path, "").trim_start_matches("models/") {
+        let agent = match cx.word(path, "").trim_start_matches("models/") {
             "" => {
                 cx.warn(
                     DIFFERS,
@@ -46,12 +46,9 @@ pub(super) fn with_model(cx: &mut Context, agent: Node) -> Node {
         let temperature = cx.number("options.temperature", -1.0);
         let tokens = ["maxTokens", "maxOutputTokens", "maxTokensToSample", "numPredict"]
             .map(|key| cx.number(&format!("options.{key}"), 0.0) as u32);
-        agent = if temperature >= 0.0 { agent.set("temperature", temperature) } else { agent };
-        tokens
-            .into_iter()
-            .find(|count| *count > 0)
-            .into_iter()
-            .fold(agent, |agent, count| agent.set("max_tokens", count))
+        agent
+            .set_some("temperature", (temperature >= 0.0).then_some(temperature))
+            .set_some("max_tokens", tokens.into_iter().find(|count| *count > 0))
     })
 }
 

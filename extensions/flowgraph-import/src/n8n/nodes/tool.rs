@@ -1,7 +1,7 @@
 //! Any other node, as a call of a tool that the host supplies.
 
 use super::{Context, Plan, connection};
-use crate::draft::{DIFFERS, node, transform};
+use crate::draft::{DIFFERS, SetSome, node, transform};
 use flowgraph::{Object, Value, object};
 
 /// How deep sub-nodes hang on sub-nodes.
@@ -41,7 +41,7 @@ fn arguments(cx: &mut Context, depth: usize) -> Object {
 pub(super) fn plan(cx: &mut Context) -> Plan {
     let call =
         node("tool_call").set("tool", name(cx)).set("args", arguments(cx, 0)).set("split", true);
-    let call = connection(cx).into_iter().fold(call, |call, name| call.set("connection", name));
+    let call = call.set_some("connection", connection(cx));
     let mut plan = Plan::of(call.field("metadata", object! {"n8n_version" => cx.version()}));
     if cx.structure.entries(cx.node).any(|wire| wire.input > 0) {
         cx.warn(DIFFERS, "", "the tool is called for the items of all inputs alike");
