@@ -112,13 +112,9 @@ impl Delivery {
         }
     }
 
-    /// What a trigger's `key` reads as `run.request`. Only a digest of the key is kept.
-    pub(super) fn whole_request(&self) -> Value {
-        value!({"headers": self.headers, "query": form(&self.query)})
-    }
-
-    /// What a flow reads as `run.request`.
-    pub(super) fn request(&self, secret: Option<&str>) -> Value {
+    /// `run.request` as a trigger's `key` reads it, and as a flow does: without credentials. Only a
+    /// digest of the key is kept.
+    pub(super) fn requests(&self, secret: Option<&str>) -> [Value; 2] {
         let harmless = |(name, value): &(&Text, &Value)| {
             let plain: String = name.chars().filter(char::is_ascii_alphabetic).collect();
             let plain = plain.to_ascii_lowercase();
@@ -129,9 +125,9 @@ impl Delivery {
                 || !is_author && CREDENTIALS.iter().any(|word| plain.contains(word));
             !is_named && secret.is_none_or(|secret| !value.to_string().contains(secret))
         };
-        let [headers, query] = [&self.headers, &form(&self.query)]
-            .map(|all| all.iter().filter(harmless).collect::<Object>());
-        value!({"headers": headers, "query": query})
+        let whole = [self.headers.clone(), form(&self.query)];
+        let kept = whole.each_ref().map(|all| all.iter().filter(harmless).collect::<Object>());
+        [whole, kept].map(|[headers, query]| value!({"headers": headers, "query": query}))
     }
 }
 

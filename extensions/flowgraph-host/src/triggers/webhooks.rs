@@ -57,7 +57,7 @@ impl Flows {
         if !delivery.is_authentic(trigger.auth(), secret.unwrap_or_default(), self.now()) {
             return Err(FlowsError::Unauthorized);
         }
-        let (mut item, request) = (delivery.item()?, delivery.request(secret));
+        let (mut item, [whole, request]) = (delivery.item()?, delivery.requests(secret));
         if let (Auth::Slack, Value::Object(members)) = (trigger.auth(), &mut item) {
             // Slack's old verification token.
             members.remove("token");
@@ -66,7 +66,7 @@ impl Flows {
                 return Ok(Delivered { run: None, is_duplicate: false, response: Some(response) });
             }
         }
-        let cause = self.key(&trigger, delivery, &item, &delivery.whole_request())?;
+        let cause = self.key(&trigger, delivery, &item, &whole)?;
         let watch = flow.graph.nodes().any(|node| node.kind() == "respond");
         let start = Start { flow: &flow, trigger: trigger.id(), cause, item, request, watch };
         let Started { run, new } = self.start_once(start).await.map_err(|error| match error {
