@@ -3,6 +3,7 @@ use crate::journal::Start;
 use crate::machine::{Setup, admit, check_value, context_of};
 use crate::plan::Plan;
 use crate::plan::excerpt::{Excerpt, Range, cut};
+use crate::remote::Executor;
 use crate::{Flow, InvalidGraph, RunOptions, StartError};
 use flowgraph::capability::{
     Approver, Artifacts, Claims, Clock, Code, Connection, FlowResolver, Http, Memory, Model, Tools,
@@ -21,6 +22,7 @@ use std::sync::Arc;
 pub struct Engine {
     pub(crate) capabilities: Arc<Capabilities>,
     pub(crate) store: Option<Arc<dyn RunStore>>,
+    pub(crate) executor: Option<Arc<dyn Executor>>,
     resolver: Option<Arc<dyn FlowResolver>>,
     limits: Limits,
     /// Holds the host's rules and profiles.
@@ -77,11 +79,18 @@ impl Engine {
         Self { store: Some(Arc::new(store)), ..self }
     }
 
+    /// Has another system, such as Temporal, drive all new runs on its workers. A store then gets a
+    /// copy of each, and the runs that began in the store go on here.
+    #[must_use]
+    pub fn with_executor(self, executor: impl Executor + 'static) -> Self {
+        Self { executor: Some(Arc::new(executor)), ..self }
+    }
+
     /// Keeps no runs, and asks no approver: for runs that nothing else is to know of.
     #[must_use]
     pub fn detached(mut self) -> Self {
         Arc::make_mut(&mut self.capabilities).approver = None;
-        Self { store: None, ..self }
+        Self { store: None, executor: None, ..self }
     }
 
     /// Whether mocks stand in for the capabilities.

@@ -46,6 +46,7 @@ pub mod mock;
 mod options;
 mod outcome;
 mod plan;
+pub mod remote;
 mod review;
 mod spending;
 mod stored;

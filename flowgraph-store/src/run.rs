@@ -53,6 +53,7 @@ pub trait RunStore: Send + Sync {
 
     /// The ids of runs that have not ended, that no one drives, and that can go on at `now`: a timer
     /// is due, an answer, a letter or a cancel has arrived, or they were interrupted while running.
+    /// [Remote](Commit::remote) runs are left out.
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Text>, StoreError>;
 
     /// Deletes the runs that ended before a time and that no one drives, and tells how many.
@@ -157,6 +158,9 @@ pub struct Commit {
     pub records: Vec<Vec<u8>>,
     /// The flow that the run belongs to. Only the first commit's counts.
     pub flow: Text,
+    /// Whether another system drives the run, so that the store only has a copy and the run is never
+    /// [due](RunStore::due). Only the first commit's counts.
+    pub remote: bool,
     /// The run's time. That of the first commit is when it started.
     pub at: Timestamp,
     /// How the run stands now. If it has ended, all its requests close and a cancel that was asked
@@ -223,6 +227,8 @@ pub struct RunSummary {
     pub wake_at: Option<Timestamp>,
     /// How many records have been appended. It is kept apart from them, so that a lost one shows.
     pub records: u64,
+    /// Whether [another system](Commit::remote) drives it.
+    pub remote: bool,
 }
 
 /// Which runs to list.

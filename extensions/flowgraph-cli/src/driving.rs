@@ -45,6 +45,20 @@ pub(crate) async fn outcome_of(mut run: Run, stored: bool, output: Output) -> Ou
     futures::join!(run, futures::future::OptionFuture::from(events)).0
 }
 
+/// Resolves at SIGTERM or Ctrl-C, for which it listens from now on. A second one ends the process.
+pub(crate) fn terminated() -> impl Future<Output = ()> + Send {
+    let first = flowgraph_server::terminated();
+    async {
+        first.await;
+        note("letting the calls in flight finish; another signal leaves at once");
+        let again = flowgraph_server::terminated();
+        tokio::spawn(async {
+            again.await;
+            std::process::exit(1)
+        });
+    }
+}
+
 /// The first Ctrl-C starts `stop`, and the second ends the process.
 pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send + 'static) {
     tokio::spawn(async move {

@@ -21,6 +21,9 @@ pub(crate) enum CliError {
     Review(#[from] ReviewError),
     #[error(transparent)]
     Flows(FlowsError),
+    #[cfg(feature = "temporal")]
+    #[error(transparent)]
+    Temporal(#[from] flowgraph_temporal::TemporalError),
 }
 
 impl From<FlowsError> for CliError {
@@ -70,6 +73,8 @@ impl CliError {
             Self::Message(MessageError::Ended) => "run_ended",
             Self::Message(_) => "usage",
             Self::Flows(error) => error.code(),
+            #[cfg(feature = "temporal")]
+            Self::Temporal(_) => "temporal_failed",
             Self::Review(_) => "review_failed",
             Self::Answer(AnswerError::Answered(_)) => "already_answered",
             Self::Answer(AnswerError::NotOpen(_)) => "not_open",

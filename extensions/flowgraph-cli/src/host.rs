@@ -5,6 +5,7 @@ use crate::error::CliError;
 use crate::files::{self, Neighbours};
 use crate::limits;
 use crate::output::Output;
+use crate::temporal::{self, TemporalArgs};
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
@@ -51,11 +52,13 @@ pub(crate) struct HostArgs {
     /// Let HTTP requests reach this loopback or private host, given as HOST or HOST:PORT
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
+    #[command(flatten)]
+    pub(crate) temporal: TemporalArgs,
 }
 
 pub(crate) struct Host {
     pub(crate) engine: Engine,
-    /// The mocks, the allowed hosts and the config's path, to be stored with a run. A run that was
+    /// The mocks, the allowed hosts, the config's path and Temporal's address, to be stored with a run. A run that was
     /// mocked must never go on with real calls because a flag was forgotten.
     pub(crate) settings: Value,
 }
@@ -78,40 +81,79 @@ impl HostArgs {
         hosts.extend(
             remembered["allow_host"].elements().iter().filter_map(Value::as_str).map(String::from),
         );
+        let place = self.temporal.settings(remembered);
+        let lasts = store.is_some() || !place.is_null();
         let settings = value!({
             "mocks": document.map(|document| document.to_string()),
             "allow_host": hosts,
-            "config": file.filter(|_| store.is_some()).map(config::to_remember).transpose()?,
+            "config": file.filter(|_| lasts).map(config::to_remember).transpose()?,
+            "temporal": place,
         });
-        let mut engine = match store {
-            Some(store) => limits::engine()
-                .with_store(store.clone())
-                .with_memory(store.clone())
-                .with_claims(store.clone()),
-            None => {
-                limits::engine().with_memory(MemoryStore::new()).with_claims(MemoryStore::new())
-            }
-        };
-        if mocks.is_none() && !output.json && std::io::stdin().is_terminal() {
-            engine = engine.with_approver(TerminalApprover::new());
-        }
-        let engine = match store {
-            Some(store) => config::equip(engine, file, &hosts, mocks, store.clone()).await?,
-            None => config::equip(engine, file, &hosts, mocks, MemoryStore::new()).await?,
-        };
-        Ok(Host { engine, settings })
+        let asks = mocks.is_none() && !output.json && std::io::stdin().is_terminal();
+        let engine = equipped(store, file, &hosts, mocks).await?;
+        let engine = if asks { engine.with_approver(TerminalApprover::new()) } else { engine };
+        Ok(Host { engine: temporal::attach(engine, &place, store).await?, settings })
     }
 
     /// The host that goes on with a stored run.
     pub(crate) async fn host_of(
         &self,
-        store: &Database,
+        store: Option<&Database>,
         run: &str,
         output: Output,
     ) -> Result<Host, CliError> {
-        let flows = Flows::new(Engine::new(), store.clone());
-        let remembered = flows.metadata(run).await.map_err(CliError::of_run)?;
-        self.host(Some(store), &remembered, output).await
+        self.host(store, &remembered(store, &self.temporal, run).await?, output).await
+    }
+}
+
+/// The settings that a run started with.
+pub(crate) async fn remembered(
+    store: Option<&Database>,
+    temporal: &TemporalArgs,
+    run: &str,
+) -> Result<Value, CliError> {
+    match store {
+        Some(store) => {
+            Flows::new(Engine::new(), store.clone()).metadata(run).await.map_err(CliError::of_run)
+        }
+        None => Ok(temporal.engine(None, &Value::Null).await?.metadata(run).await?),
+    }
+}
+
+/// An engine with the capabilities of a config file. With no store, it remembers only in memory.
+pub(crate) async fn equipped(
+    store: Option<&Database>,
+    config: Option<&Path>,
+    hosts: &[String],
+    mocks: Option<Mocks>,
+) -> Result<Engine, CliError> {
+    let Some(store) = store.cloned() else {
+        let store = MemoryStore::new();
+        let engine = limits::engine().with_memory(store.clone()).with_claims(store.clone());
+        return config::equip(engine, config, hosts, mocks, store).await;
+    };
+    let engine = limits::engine().with_store(store.clone());
+    let engine = engine.with_memory(store.clone()).with_claims(store.clone());
+    config::equip(engine, config, hosts, mocks, store).await
+}
+
+pub(crate) async fn open_or_create(db: Option<&Path>) -> Result<Option<Database>, CliError> {
+    let Some(db) = db else { return Ok(None) };
+    Database::open(db).await.map(Some).map_err(db_error(db))
+}
+
+/// Where one run is. A run on Temporal needs no database.
+#[derive(clap::Args)]
+pub(crate) struct RunDbArgs {
+    /// The SQLite file or postgres:// URL that has the run
+    #[arg(long, value_name = "FILE|URL", required_unless_present = "temporal")]
+    db: Option<PathBuf>,
+}
+
+impl RunDbArgs {
+    pub(crate) async fn open(&self) -> Result<Option<Database>, CliError> {
+        let Some(db) = &self.db else { return Ok(None) };
+        Database::open_existing(db).await.map(Some).map_err(db_error(db))
     }
 }
 
@@ -123,7 +165,7 @@ pub(crate) struct DbArgs {
 }
 
 /// A URL may hold a password, so it is not shown.
-pub(crate) fn db_error(db: &Path) -> impl FnOnce(StoreError) -> CliError {
+fn db_error(db: &Path) -> impl FnOnce(StoreError) -> CliError {
     CliError::file(if Database::is_url(db) { Path::new("--db") } else { db })
 }
 

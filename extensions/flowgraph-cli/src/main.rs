@@ -16,6 +16,7 @@ mod progress;
 mod render;
 mod service;
 mod starting;
+mod temporal;
 
 use clap::Parser;
 use commands::Command;
@@ -70,7 +71,9 @@ fn main() -> std::process::ExitCode {
 /// Only a server has work for several threads.
 fn execute(command: Command, output: Output) -> Result<output::Exit, CliError> {
     let mut builder = match command {
-        Command::Serve(_) | Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Mcp(_) | Command::Worker(_) => {
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().thread_stack_size(8 << 20).build();

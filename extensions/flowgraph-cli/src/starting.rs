@@ -47,3 +47,7 @@ pub(crate) fn input_value(graph: &Graph, name: &str, text: &str) -> Value {
     let parsed = text.parse::<Value>().ok().filter(|value| !wants_text || value.as_str().is_some());
     parsed.unwrap_or_else(|| text.into())
 }
+
+pub(crate) fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
+    flowgraph::parse_duration(text).ok_or("write it as 500ms or 30s")
+}

@@ -1,14 +1,15 @@
 //! Carrying out the machine's commands.
 
-use super::{Driver, Live};
+use super::{Driver, Live, RunHandle};
 use crate::Event;
 use crate::machine::{Attempt, Command, Input, Open, Ticket};
 use flowgraph::Text;
-use flowgraph::capability::{CallContext, Canceller};
+use flowgraph::capability::{Approver, CallContext, Canceller, Request};
 use futures::FutureExt;
 use futures::future::{Either, select};
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use tracing::Instrument;
 
@@ -23,8 +24,7 @@ impl Driver {
         }
         self.durable.iter_mut().for_each(|durable| durable.ledger.expect(&command));
         if let Some(recalled) = self.memo.recall(&command) {
-            self.recalled
-                .insert((recalled.then, recalled.entry, recalled.input.ticket()), recalled);
+            self.recalled.insert(recalled.order(), recalled);
             return;
         }
         self.durable
@@ -65,19 +65,9 @@ impl Driver {
         live.canceller
     }
 
-    fn context(&self, address: &str, node: &str) -> CallContext {
-        let run = &self.machine.setup().run_id;
-        CallContext::new(format!("{run}:{address}")).with_origin(run, &self.flow_id, node)
-    }
-
-    pub(super) fn context_of(&self, attempt: &Attempt) -> CallContext {
-        let scope = if attempt.is_claim() { &*attempt.scope } else { "" };
-        self.context(&attempt.address, &format!("{scope}{}", attempt.node))
-    }
-
     fn call(&mut self, ticket: Ticket, attempt: Attempt) {
         self.has_claims |= attempt.is_claim();
-        let context = self.context_of(&attempt);
+        let context = self.machine.context_of(&attempt);
         if self.watched {
             let record = attempt.record(context.run_id(), self.elapsed());
             self.observer.observe(&self.handle.0, &Event::CallStarted(record));
@@ -126,19 +116,31 @@ impl Driver {
         self.live[ticket].entries[0] =
             request.deadline().map(|at| self.agenda.add(at, Input::Fired(ticket), false));
         let Some(approver) = self.capabilities.approver.clone() else { return };
-        let (context, canceller) = self.context(request.id(), request.node()).cancellable();
-        let handle = self.handle.clone();
+        let (context, canceller) = self.machine.context(request.id(), request.node()).cancellable();
         self.live[ticket].canceller = Some(canceller);
-        self.pending.push(Box::pin(async move {
-            let asking = AssertUnwindSafe(async { approver.ask(request.clone(), &context).await })
-                .catch_unwind();
-            let fault = match unless_cancelled(&context, pin!(asking)).await? {
-                Ok(answer) => handle.answer(request.id(), answer?).await.err()?.to_string(),
-                Err(_) => "the approver panicked".into(),
-            };
-            tracing::warn!(request = request.id(), fault, "the approver did not settle a request");
-            None
-        }));
+        self.pending
+            .push(consult(approver, request, context, self.handle.clone()).map(|()| None).boxed());
+    }
+}
+
+/// Asks the approver, and gives the run its answer.
+pub(super) async fn consult(
+    approver: Arc<dyn Approver>,
+    request: Request,
+    context: CallContext,
+    handle: RunHandle,
+) {
+    let asking =
+        AssertUnwindSafe(async { approver.ask(request.clone(), &context).await }).catch_unwind();
+    let fault = match unless_cancelled(&context, pin!(asking)).await {
+        Some(Ok(Some(answer))) => {
+            handle.answer(request.id(), answer).await.err().map(|error| error.to_string())
+        }
+        Some(Err(_)) => Some("the approver panicked".into()),
+        Some(Ok(None)) | None => None,
+    };
+    if let Some(fault) = fault {
+        tracing::warn!(request = request.id(), fault, "the approver did not settle a request");
     }
 }
 

@@ -111,7 +111,7 @@ impl Driver {
         let Some(durable) = self.durable.as_mut() else { return };
         let (expected, mut commit) =
             (durable.ledger.committed(), std::mem::take(&mut durable.ledger.commit));
-        (commit.flow, commit.status) = (self.flow_id.clone(), status);
+        (commit.flow, commit.status) = (self.machine.flow_id(), status);
         commit.at = if expected == 0 && status == RunStatus::Running {
             self.started
         } else {

@@ -1,6 +1,7 @@
 //! What other tasks and threads share with a run.
 
 use crate::machine::{Input, Message, Open, Ticket};
+use crate::remote::Client;
 use crate::{AnswerError, Event, Events, Flow, MessageError};
 use flowgraph::capability::{Answer, Request};
 use flowgraph::{Text, Value};
@@ -27,6 +28,10 @@ pub(super) struct Shared {
     pub(super) cancelled: AtomicBool,
     pub(super) suspended: AtomicBool,
     store: Option<Arc<dyn RunStore>>,
+    client: Option<Box<Client>>,
+    /// For a remote run: whether it is yet to be submitted, and whether it has been written to.
+    pub(super) unsubmitted: AtomicBool,
+    pub(super) stirred: AtomicBool,
     desk: Mutex<Desk>,
     subscribers: Mutex<Vec<UnboundedSender<Event>>>,
 }
@@ -55,7 +60,21 @@ impl Desk {
 
 impl RunHandle {
     pub(super) fn new(run_id: Text, flow: Flow, store: Option<Arc<dyn RunStore>>) -> Self {
-        let (waker, cancelled, suspended, desk, subscribers) = Default::default();
+        Self::of(run_id, flow, store, None)
+    }
+
+    pub(super) fn remote(run_id: Text, flow: Flow, client: Client) -> Self {
+        Self::of(run_id, flow, None, Some(Box::new(client)))
+    }
+
+    fn of(
+        run_id: Text,
+        flow: Flow,
+        store: Option<Arc<dyn RunStore>>,
+        client: Option<Box<Client>>,
+    ) -> Self {
+        let (waker, cancelled, suspended, unsubmitted, stirred, desk, subscribers) =
+            Default::default();
         Self(Arc::new(Shared {
             run_id,
             flow,
@@ -63,6 +82,9 @@ impl RunHandle {
             cancelled,
             suspended,
             store,
+            client,
+            unsubmitted,
+            stirred,
             desk,
             subscribers,
         }))
@@ -87,7 +109,12 @@ impl RunHandle {
         if self.0.cancelled.load(Ordering::Relaxed) {
             return Err(closed());
         }
-        if let Some(store) = &self.0.store {
+        if let Some(client) = &self.0.client {
+            client.answer(self.run_id(), request, answer).await?;
+            self.0.close(request);
+            self.0.stir();
+            return Ok(());
+        } else if let Some(store) = &self.0.store {
             crate::stored::settle(&**store, self.run_id(), request, &answer, None).await?;
             self.0.deliver(request, answer.into());
             return Ok(());
@@ -105,6 +132,11 @@ impl RunHandle {
     /// its next turn, and a turn is added if it was about to finish.
     pub async fn message(&self, agent: &str, text: &str) -> Result<(), MessageError> {
         let mut message = crate::stored::message(&self.0.flow, agent, text)?;
+        if let Some(client) = &self.0.client
+            && !self.0.unsubmitted.load(Ordering::Relaxed)
+        {
+            return client.message(self.run_id(), &message).await.map(|()| self.0.stir());
+        }
         let posted = match &self.0.store {
             Some(store) => Some(store.post(self.run_id(), message.to_object().into()).await),
             None => None,
@@ -121,7 +153,8 @@ impl RunHandle {
     }
 
     /// Starts no more calls, lets those in flight finish, and then gives the outcome `waiting`. A
-    /// stored run can be resumed from there with no call in doubt.
+    /// stored run can be resumed from there with no call in doubt. A run on an executor goes on, and
+    /// is only no longer followed.
     pub fn suspend(&self) {
         self.0.suspended.store(true, Ordering::Relaxed);
         self.0.waker.wake();
@@ -156,6 +189,19 @@ impl Shared {
         }
         drop(desk);
         self.waker.wake();
+    }
+
+    fn stir(&self) {
+        self.stirred.store(true, Ordering::Relaxed);
+        self.waker.wake();
+    }
+
+    /// The messages to a remote run that came before it was submitted.
+    pub(super) fn take_messages(&self) -> Vec<Message> {
+        let inputs = std::mem::take(&mut lock(&self.desk).answers).into_iter();
+        inputs
+            .filter_map(|input| if let Input::Message(it) = input { Some(it) } else { None })
+            .collect()
     }
 
     pub(super) fn fail(&self, error: StoreError) {

@@ -11,7 +11,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 /// A stored run whose next timer is further off than this rests until then.
-const LINGER: Duration = Duration::from_secs(60);
+pub(crate) const LINGER: Duration = Duration::from_secs(60);
 
 impl Driver {
     /// Feeds the machine its next input. `false` means that the run can only wait. With `more`, the

@@ -19,18 +19,9 @@ impl Driver {
         if player.is_real(call) {
             return false;
         }
-        let contract = call.request["tool"]
-            .as_str()
-            .and_then(|tool| self.machine.flow().0.contracts.get(tool));
-        let entry = player.reply(node, call, contract.map(|tool| &tool.contract), context).map(
-            |(delay, reply)| {
-                self.agenda.add(
-                    self.machine.now().after(delay),
-                    Input::Finished(ticket, reply),
-                    true,
-                )
-            },
-        );
+        let entry = player.result(&self.machine, node, call, context);
+        let entry =
+            entry.map(|(at, reply)| self.agenda.add(at, Input::Finished(ticket, reply), true));
         self.live.insert(ticket, Live { entries: [entry, None], ..Live::default() });
         true
     }
@@ -38,14 +29,9 @@ impl Driver {
     /// Tells whether the mocks took the request. Its deadline passes only if it is scripted.
     pub(super) fn mock_ask(&mut self, ticket: Ticket, open: &Open) -> bool {
         let Some(player) = &mut self.player else { return false };
-        if let Some(scripted) = player.answer(open) {
-            let now = self.machine.now();
-            let answer =
-                scripted.map(|(delay, answer)| (now.after(delay), Input::Answered(ticket, answer)));
-            let deadline = open.request.deadline().map(|at| (at, Input::Fired(ticket)));
-            self.live[ticket].entries = [answer, deadline]
-                .map(|due| due.map(|(at, input)| self.agenda.add(at, input, true)));
-        }
+        self.live[ticket].entries = player
+            .settlements(ticket, open, self.machine.now())
+            .map(|due| due.map(|(at, input)| self.agenda.add(at, input, true)));
         true
     }
 

@@ -5,6 +5,7 @@ mod agenda;
 mod capabilities;
 mod commands;
 mod durable;
+mod follower;
 mod handle;
 mod inputs;
 #[cfg(feature = "mock")]
@@ -13,9 +14,12 @@ mod observer;
 mod restore;
 mod run;
 
+pub(crate) use agenda::{Agenda, Entry};
 pub(crate) use capabilities::Capabilities;
 pub(crate) use durable::{Durable, LEASE};
+pub(crate) use follower::Follower;
 pub use handle::RunHandle;
+pub(crate) use inputs::LINGER;
 pub(crate) use restore::tracer;
 pub use run::Run;
 
@@ -40,11 +44,10 @@ use std::time::Duration;
 const WORK_SLICE: usize = 4096;
 const INPUT_SLICE: usize = 256;
 
-struct Driver {
+pub(crate) struct Driver {
     machine: Machine,
     capabilities: Arc<Capabilities>,
     handle: RunHandle,
-    flow_id: Text,
     started: Timestamp,
     /// Calls and approvers at work.
     pending: FuturesUnordered<BoxFuture<'static, Option<Input>>>,
@@ -89,8 +92,7 @@ impl Driver {
         manner: Manner,
         durable: Option<Durable>,
     ) -> Self {
-        let (setup, name) = (machine.setup(), machine.flow().graph().name());
-        let flow_id = setup.flow_id.clone().or_else(|| name.map(Text::from)).unwrap_or_default();
+        let (setup, flow_id) = (machine.setup(), machine.flow_id());
         let observer = observer::Observer::new(&setup.run_id, &flow_id, manner);
         let store = durable.as_ref().map(|durable| durable.store.clone());
         let handle = RunHandle::new(setup.run_id.clone(), machine.flow().clone(), store);
@@ -101,7 +103,6 @@ impl Driver {
             machine,
             capabilities,
             handle,
-            flow_id,
             started,
             pending: Default::default(),
             agenda: Default::default(),
@@ -169,17 +170,7 @@ impl Driver {
 
     /// Stops a run whose store has failed. What the store has can be resumed.
     fn abandon(&mut self, error: &StoreError) {
-        let failure = match error {
-            StoreError::Sequence(_) | StoreError::Leased | StoreError::LeaseLost => Failure::new(
-                "run_taken",
-                "another run or process has this run id; resume that run, or choose another id",
-            ),
-            other => Failure::new(
-                "store_failed",
-                format!("{other}; resume the run when the store works again"),
-            ),
-        };
-        let error = Some(RunError::new(&Text::default(), &failure));
+        let error = Some(RunError::new(&Text::default(), &store_failure(error)));
         self.machine.impose(End { status: Status::Failed, output: Default::default(), error });
         (self.durable, self.has_claims) = (None, false);
         self.abort_all();
@@ -237,5 +228,18 @@ impl Driver {
         self.observer.observe(&self.handle.0, &Event::Finished { status: outcome.status() });
         self.handle.0.end_streams();
         outcome
+    }
+}
+
+fn store_failure(error: &StoreError) -> Failure {
+    match error {
+        StoreError::Sequence(_) | StoreError::Leased | StoreError::LeaseLost => Failure::new(
+            "run_taken",
+            "another run or process has this run id; resume that run, or choose another id",
+        ),
+        other => Failure::new(
+            "store_failed",
+            format!("{other}; resume the run when the store works again"),
+        ),
     }
 }

@@ -1,11 +1,12 @@
 //! From a journal to a driver that goes on where the last one stopped.
 
 use super::observer::Observer;
-use super::{Capabilities, Driver, Durable, Run};
+use super::{Capabilities, Driver, Durable};
 use crate::journal::{JournalError, Replay, Seen};
-use crate::machine::{Command, Input, Machine};
+use crate::machine::{Attempt, Command, Input, Machine};
 use crate::options::Manner;
 use crate::{Event, StoredRunError};
+use flowgraph::capability::CallContext;
 use flowgraph::{Timestamp, Value};
 use flowgraph_store::{Inbox, StoreError};
 use std::collections::HashSet;
@@ -35,7 +36,7 @@ pub(crate) fn tracer(records: &[Value]) -> impl Fn(&Machine, &Seen<'_>) -> Optio
     }
 }
 
-impl Run {
+impl Driver {
     pub(crate) fn restore(
         records: &[Value],
         capabilities: Arc<Capabilities>,
@@ -89,7 +90,7 @@ impl Run {
             driver.machine.impose(end);
             driver.has_claims = false;
             driver.durable.iter_mut().for_each(|durable| durable.ended = true);
-            return Ok(Self::of(driver));
+            return Ok(driver);
         }
         if reopens {
             for message in super::durable::messages(&std::mem::take(&mut inbox.letters)) {
@@ -101,31 +102,20 @@ impl Run {
         driver.backlog =
             replay.open.into_values().map(|issued| (issued.command, issued.recorded)).collect();
         driver.inbox = Some(inbox);
-        Ok(Self::of(driver))
+        Ok(driver)
     }
-}
 
-impl Driver {
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
     /// Claims the run's dedup keys again, since a run that fails or is cancelled gives them back.
-    pub(super) async fn claim_again(&mut self) -> Result<(), StoredRunError> {
+    pub(crate) async fn claim_again(&mut self) -> Result<(), StoredRunError> {
         let real = self.virtual_now().is_none();
-        for (claim, granted) in std::mem::take(&mut self.claims).into_iter().filter(|_| real) {
-            let (capabilities, context) = (self.capabilities.clone(), self.context_of(&claim));
-            let again =
-                capabilities.perform(claim.call, &context).await.map_err(StoreError::backend)?;
-            if granted
-                .elements()
-                .iter()
-                .zip(again.elements())
-                .any(|(was, is)| *was == true && *is != true)
-            {
-                if let Some(claims) = &capabilities.claims {
-                    claims.release(context.run_id()).await.map_err(StoreError::backend)?;
-                }
-                return Err(StoredRunError::KeysTaken(claim.node.to_string()));
-            }
-        }
-        Ok(())
+        let claims = std::mem::take(&mut self.claims).into_iter().filter(|_| real);
+        let claims =
+            claims.map(|(claim, granted)| (self.machine.context_of(&claim), claim, granted));
+        claim_again(&self.capabilities.clone(), claims.collect()).await
     }
 
     /// Takes up the commands that the last driver left open. Each call starts over, so that its
@@ -153,4 +143,23 @@ impl Driver {
             }
         }
     }
+}
+
+/// Repeats claims, each with what it was granted, and fails if any is granted less.
+pub(super) async fn claim_again(
+    capabilities: &Capabilities,
+    claims: Vec<(CallContext, Attempt, Value)>,
+) -> Result<(), StoredRunError> {
+    for (context, claim, granted) in claims {
+        let again =
+            capabilities.perform(claim.call, &context).await.map_err(StoreError::backend)?;
+        let mut pairs = granted.elements().iter().zip(again.elements());
+        if pairs.any(|(was, is)| *was == true && *is != true) {
+            if let Some(claims) = &capabilities.claims {
+                claims.release(context.run_id()).await.map_err(StoreError::backend)?;
+            }
+            return Err(StoredRunError::KeysTaken(claim.node.to_string()));
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-use super::{Driver, Durable, RunHandle};
+use super::{Driver, Durable, Follower, RunHandle};
 use crate::journal::{Ledger, Memo, Start};
 use crate::machine::Machine;
 use crate::options::Manner;
@@ -7,12 +7,30 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 /// One run of a flow. It makes progress only while it is awaited, and dropping it aborts it;
-/// a stored run can then be resumed.
+/// a stored run can then be resumed. With an [executor](Engine::with_executor), awaiting it submits
+/// and follows it, and it goes on when this is dropped.
 ///
 /// As a future it gives the [`Outcome`] when the run has ended, or when nothing can happen until a
 /// request is answered. To go on after that, await [`Self::outcome`] instead.
 #[must_use = "a run does nothing until it is awaited"]
-pub struct Run(Box<Driver>);
+pub struct Run(Side);
+
+enum Side {
+    Here(Box<Driver>),
+    Remote(Box<Follower>),
+}
+
+impl From<Driver> for Run {
+    fn from(driver: Driver) -> Self {
+        Self(Side::Here(Box::new(driver)))
+    }
+}
+
+impl From<Follower> for Run {
+    fn from(follower: Follower) -> Self {
+        Self(Side::Remote(Box::new(follower)))
+    }
+}
 
 impl Run {
     pub(crate) fn new(start: Start, engine: &Engine, manner: Manner) -> Self {
@@ -21,12 +39,15 @@ impl Run {
             engine.capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(start.at)));
         #[cfg(feature = "mock")]
         let start = Start { at: player.as_ref().map_or(start.at, |player| player.now), ..start };
+        if let Some(client) = engine.client() {
+            return engine.start_remote(client, start, manner);
+        }
         let durable = engine
             .store
             .clone()
             .map(|store| Durable::new(store, None, Ledger::new(&start, engine.is_mocked())));
         let machine = Machine::new(start.flow, start.setup, start.at);
-        Self::of(Driver {
+        Self::from(Driver {
             memo: Memo::from_value(&start.memo),
             #[cfg(feature = "mock")]
             player,
@@ -34,45 +55,48 @@ impl Run {
         })
     }
 
-    pub(super) fn of(driver: Driver) -> Self {
-        Self(Box::new(driver))
-    }
-
-    pub(crate) fn machine(&self) -> &Machine {
-        &self.0.machine
-    }
-
-    pub(crate) async fn claim_again(&mut self) -> Result<(), crate::StoredRunError> {
-        self.0.claim_again().await
+    fn shared(&self) -> &RunHandle {
+        match &self.0 {
+            Side::Here(driver) => &driver.handle,
+            Side::Remote(follower) => &follower.handle,
+        }
     }
 
     /// The run's id.
     pub fn id(&self) -> &str {
-        self.0.handle.run_id()
+        self.shared().run_id()
     }
 
     /// A handle to answer and cancel the run while it is being awaited.
     pub fn handle(&self) -> RunHandle {
-        self.0.handle.clone()
+        self.shared().clone()
     }
 
     /// The events from now until the run next gives an outcome.
     pub fn events(&mut self) -> Events {
-        self.0.watched = true;
-        self.0.machine.watch();
-        self.0.handle.0.subscribe()
+        let driver = match &mut self.0 {
+            Side::Here(driver) => driver,
+            Side::Remote(follower) => return follower.events(),
+        };
+        driver.watched = true;
+        driver.machine.watch();
+        driver.handle.0.subscribe()
     }
 
     /// Waits until the store has the run, and does none of its work. After that a crash cannot lose
     /// it. If its id is taken, the error is `Leased` or `Sequence`.
     pub async fn stored(&mut self) -> Result<(), flowgraph_store::StoreError> {
-        std::future::poll_fn(|context| self.0.poll_stored(context)).await
+        std::future::poll_fn(|context| match &mut self.0 {
+            Side::Here(driver) => driver.poll_stored(context),
+            Side::Remote(follower) => follower.poll_stored(context),
+        })
+        .await
     }
 
     /// Drives the run until it has ended or can only wait. After an answer it can be awaited again,
     /// and dropping this future loses nothing.
     pub async fn outcome(&mut self) -> Outcome {
-        std::future::poll_fn(|context| self.0.poll(context)).await
+        self.await
     }
 }
 
@@ -80,14 +104,17 @@ impl Future for Run {
     type Output = Outcome;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
-        self.0.poll(context)
+        match &mut self.0 {
+            Side::Here(driver) => driver.poll(context),
+            Side::Remote(follower) => follower.poll(context),
+        }
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.0.handle.0.close_all();
-        self.0.handle.0.end_streams();
+        self.shared().0.close_all();
+        self.shared().0.end_streams();
     }
 }
 

@@ -59,6 +59,19 @@ impl Chain {
         format!("fg{FORMAT} {} {json}", self.checksum).into_bytes()
     }
 
+    /// Adds the records that follow those read so far.
+    pub(crate) fn read(
+        &mut self,
+        stored: &[Vec<u8>],
+        records: &mut Vec<Value>,
+    ) -> Result<(), JournalError> {
+        for bytes in stored {
+            let record = sharing::restore(self.open(bytes)?, records);
+            records.push(record.ok_or(JournalError::Damaged(self.length - 1))?);
+        }
+        Ok(())
+    }
+
     fn open(&mut self, bytes: &[u8]) -> Result<Value, JournalError> {
         let damaged = JournalError::Damaged(self.length);
         let mut parts = bytes.splitn(3, |byte| *byte == b' ').map(str::from_utf8);
@@ -81,10 +94,7 @@ impl Chain {
 /// The records of a journal that should have `length` of them.
 pub(crate) fn decode(stored: &[Vec<u8>], length: u64) -> Result<(Vec<Value>, Chain), JournalError> {
     let (mut records, mut chain) = (Vec::with_capacity(stored.len()), Chain::default());
-    for bytes in stored {
-        let record = sharing::restore(chain.open(bytes)?, &records);
-        records.push(record.ok_or(JournalError::Damaged(chain.length - 1))?);
-    }
+    chain.read(stored, &mut records)?;
     if chain.length != length || records.is_empty() {
         return Err(JournalError::Damaged(chain.length));
     }

@@ -39,7 +39,7 @@ pub(super) fn names_of(attempt: &Attempt) -> Object {
     object! {"address" => &attempt.address, "attempt" => attempt.number, "hash" => hash_of(&attempt.call)}
 }
 
-fn failure_value(failure: &Failure) -> Object {
+pub(crate) fn failure_value(failure: &Failure) -> Object {
     let delay =
         failure.retry_delay().map(|delay| u64::try_from(delay.as_micros()).unwrap_or(u64::MAX));
     let mut value: Object = failure.to_value().members().collect();
@@ -47,7 +47,7 @@ fn failure_value(failure: &Failure) -> Object {
     value
 }
 
-pub(super) fn failure_of(value: &Value) -> Option<Failure> {
+pub(crate) fn failure_of(value: &Value) -> Option<Failure> {
     let failure = Failure::new(value["code"].as_text()?, value["message"].as_text()?)
         .with_details(&value["details"]);
     let failure = value["retry_after"]

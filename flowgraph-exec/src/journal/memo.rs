@@ -4,7 +4,7 @@ use super::frame::fingerprint;
 use super::ledger::hash_of;
 use super::replay::Issued;
 use super::start::time_of;
-use crate::machine::{Command, Input, Open};
+use crate::machine::{Command, Input, Open, Ticket};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Object, Text, Timestamp, Value, object};
 use std::collections::BTreeSet;
@@ -23,6 +23,13 @@ pub(crate) struct Recalled {
     pub(crate) entry: Option<usize>,
     /// When the other run had it.
     pub(crate) then: Timestamp,
+}
+
+impl Recalled {
+    /// Sorts as the other run had its inputs.
+    pub(crate) fn order(&self) -> (Timestamp, Option<usize>, Option<Ticket>) {
+        (self.then, self.entry, self.input.ticket())
+    }
 }
 
 fn key_of(command: &Command) -> Option<Text> {

@@ -21,8 +21,8 @@ mod sharing;
 mod start;
 
 pub use frame::JournalError;
-pub(crate) use frame::decode;
-pub(crate) use ledger::Ledger;
+pub(crate) use frame::{Chain, decode};
+pub(crate) use ledger::{Ledger, failure_of, failure_value};
 pub(crate) use memo::{Memo, Recalled};
 pub(crate) use replay::{Issued, Replay, Seen};
 pub(crate) use start::Start;

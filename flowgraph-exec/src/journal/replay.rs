@@ -4,6 +4,7 @@ use super::ledger::{end_of, failure_of, names_of};
 use super::start::time_of;
 use super::{JournalError, Memo, Start};
 use crate::machine::{Command, End, Input, Machine, Message, Ticket};
+use flowgraph::capability::{Request, RequestKind};
 use flowgraph::{Text, Timestamp, Value};
 use slotmap::SecondaryMap;
 use std::collections::BTreeMap;
@@ -52,15 +53,8 @@ const GLANCE: usize = 128 * SLICE;
 const SLICE: usize = 1024;
 
 impl Replay {
-    /// `prepare` may turn on what the watcher wants to see.
-    pub(crate) fn run(
-        records: &[Value],
-
-        prepare: impl FnOnce(&mut Machine),
-        watcher: Watcher<'_>,
-    ) -> Result<Self, JournalError> {
-        let start = Start::first_of(records)?;
-        let mut replay = Self {
+    pub(crate) fn new(start: Start) -> Self {
+        Self {
             memo: Memo::from_value(&start.memo),
             machine: Machine::new(start.flow, start.setup, start.at),
             started: start.at,
@@ -71,24 +65,52 @@ impl Replay {
             issued: 0,
             end: None,
             diverged: None,
-        };
+        }
+    }
+
+    /// `prepare` may turn on what the watcher wants to see.
+    pub(crate) fn run(
+        records: &[Value],
+        prepare: impl FnOnce(&mut Machine),
+        watcher: Watcher<'_>,
+    ) -> Result<Self, JournalError> {
+        let mut replay = Self::new(Start::first_of(records)?);
         prepare(&mut replay.machine);
-        for (number, record) in records.iter().enumerate().skip(1) {
+        replay.feed(records, 0, watcher).map(|()| replay)
+    }
+
+    /// Goes on with the records from the number `from`.
+    pub(crate) fn feed(
+        &mut self,
+        records: &[Value],
+        from: usize,
+        watcher: Watcher<'_>,
+    ) -> Result<(), JournalError> {
+        for (number, record) in records.iter().enumerate().skip(from.max(1)) {
             match record["type"].as_str() {
-                Some("sent" | "asked") => replay.settle(usize::MAX, Some(id_of(record)), watcher),
-                _ if record["status"] == "cancelled" => replay.settle(GLANCE, None, watcher),
-                _ => replay.settle(usize::MAX, None, watcher),
+                Some("sent" | "asked") => self.settle(usize::MAX, Some(id_of(record)), watcher),
+                _ if is_imposed(record) => self.settle(GLANCE, None, watcher),
+                _ => self.settle(usize::MAX, None, watcher),
             }
-            if let Err(fault) = replay.apply(record, watcher) {
+            if let Err(fault) = self.apply(record, watcher) {
                 // A final outcome is stored, and stands whatever a replay makes of the way there.
                 let stored = records.last().and_then(end_of).filter(|end| end.status.is_final());
                 let diverged = JournalError::Diverged(number as u64, fault);
-                replay.end = Some(stored.ok_or_else(|| diverged.clone())?);
-                return Ok(Self { diverged: Some(diverged), ..replay });
+                self.end = Some(stored.ok_or_else(|| diverged.clone())?);
+                self.diverged = Some(diverged);
+                return Ok(());
             }
         }
-        replay.settle(GLANCE, None, watcher);
-        Ok(replay)
+        self.settle(GLANCE, None, watcher);
+        Ok(())
+    }
+
+    /// The open requests, oldest first, then the timers.
+    pub(crate) fn waiting(&self) -> Vec<Request> {
+        let open = self.open.values().filter(|_| self.machine.end().is_none());
+        let mut waiting: Vec<_> = open.filter_map(|issued| issued.command.waiting()).collect();
+        waiting.sort_by_key(|it| it.deadline().filter(|_| it.kind() == RequestKind::Timer));
+        waiting
     }
 
     /// Fails if only a part of the journal could be replayed.
@@ -226,4 +248,9 @@ fn id_of(record: &Value) -> &str {
         .into_iter()
         .find_map(Value::as_str)
         .unwrap_or_default()
+}
+
+/// Whether the record is an end that came from outside, at any point of the machine's work.
+fn is_imposed(record: &Value) -> bool {
+    record["type"] == "ended" && (record["status"] == "cancelled" || record["node"] == "")
 }

@@ -35,7 +35,7 @@ mod unit;
 pub(crate) use admission::admit;
 pub(crate) use lineage::Lineage;
 pub(crate) use mail::Message;
-pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket};
+pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket, within};
 pub(crate) use team::context_of;
 pub(crate) use unit::check_value;
 
@@ -43,6 +43,7 @@ use crate::options::Pins;
 use crate::plan::{Compiled, Flow};
 use crate::{Budget, Event, RunUsage, Spending, Status, Warning};
 use arena::Arena;
+use flowgraph::capability::CallContext;
 use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp, Value};
 use std::collections::VecDeque;
 
@@ -196,6 +197,22 @@ impl Machine {
 
     pub(crate) fn setup(&self) -> &Setup {
         &self.state.setup
+    }
+
+    /// The flow that memory and dedup keys belong to.
+    pub(crate) fn flow_id(&self) -> Text {
+        let name = || self.flow.graph().name().map(Text::from);
+        self.setup().flow_id.clone().or_else(name).unwrap_or_default()
+    }
+
+    pub(crate) fn context(&self, address: &str, node: &str) -> CallContext {
+        let run = &self.setup().run_id;
+        CallContext::new(format!("{run}:{address}")).with_origin(run, self.flow_id(), node)
+    }
+
+    pub(crate) fn context_of(&self, attempt: &Attempt) -> CallContext {
+        let scope = if attempt.is_claim() { &*attempt.scope } else { "" };
+        self.context(&attempt.address, &format!("{scope}{}", attempt.node))
     }
 
     pub(crate) fn now(&self) -> Timestamp {

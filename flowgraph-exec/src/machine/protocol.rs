@@ -204,17 +204,7 @@ impl Input {
     /// The input, less what is too large or deep to be an item or a record.
     pub(crate) fn within(self, limits: &Limits) -> Self {
         let Self::Finished(ticket, reply) = self else { return self };
-        let fits = |value: &Value| super::unit::check_value(value, limits);
-        Self::Finished(
-            ticket,
-            match reply {
-                Ok(value) => fits(&value).map(|()| value).map_err(|failure| failure.doubtful(true)),
-                Err(failure) if fits(failure.details()).is_err() => {
-                    Err(failure.with_details(Value::Null))
-                }
-                failed => failed,
-            },
-        )
+        Self::Finished(ticket, within(reply, limits))
     }
 
     pub(crate) fn ticket(&self) -> Option<Ticket> {
@@ -225,5 +215,14 @@ impl Input {
             Self::Interrupted(ticket, _) => Some(*ticket),
             Self::Message(_) | Self::Cancelled | Self::Resumed => None,
         }
+    }
+}
+
+pub(crate) fn within(reply: Reply, limits: &Limits) -> Reply {
+    let fits = |value: &Value| super::unit::check_value(value, limits);
+    match reply {
+        Ok(value) => fits(&value).map(|()| value).map_err(|failure| failure.doubtful(true)),
+        Err(failure) if fits(failure.details()).is_err() => Err(failure.with_details(Value::Null)),
+        failed => failed,
     }
 }

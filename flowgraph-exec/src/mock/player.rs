@@ -3,7 +3,7 @@
 use super::sample::sample;
 use super::{Mocks, Reply as Scripted};
 use crate::driver::Capabilities;
-use crate::machine::{Command, Machine, Open};
+use crate::machine::{Command, Input, Machine, Open, Ticket};
 use flowgraph::capability::{
     Answer, CallContext, CallKind, Effect, ModelReply, Request, RequestKind, ToolCall, ToolContract,
 };
@@ -104,6 +104,34 @@ impl Player {
             _ => self.memory.perform(call.clone(), context).now_or_never()?,
         };
         Some((delay, reply))
+    }
+
+    /// The reply to a call of this machine and when it comes; `None` if it hangs.
+    pub(crate) fn result(
+        &mut self,
+        machine: &Machine,
+        node: &str,
+        call: &Call,
+        context: &CallContext,
+    ) -> Option<(Timestamp, Reply)> {
+        let tool = call.request["tool"].as_str().and_then(|it| machine.flow().0.contracts.get(it));
+        let (delay, reply) = self.reply(node, call, tool.map(|tool| &tool.contract), context)?;
+        Some((machine.now().after(delay), reply))
+    }
+
+    /// When a request that opens `now` is answered, and when it expires. Neither happens unless it
+    /// is scripted.
+    pub(crate) fn settlements(
+        &mut self,
+        ticket: Ticket,
+        open: &Open,
+        now: Timestamp,
+    ) -> [Option<(Timestamp, Input)>; 2] {
+        let Some(scripted) = self.answer(open) else { return [None, None] };
+        [
+            scripted.map(|(delay, answer)| (now.after(delay), Input::Answered(ticket, answer))),
+            open.request.deadline().map(|at| (at, Input::Fired(ticket))),
+        ]
     }
 
     /// Uses up what a command that is only replayed was given when it ran.

@@ -1,7 +1,7 @@
 use super::Reply;
 use flowgraph::capability::ToolContract;
 use flowgraph::internal::{Need, parse_duration};
-use flowgraph::{Array, ParameterError, Schema, Text, Timestamp, Value, value};
+use flowgraph::{Array, Object, ParameterError, Schema, Text, Timestamp, Value, value};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A script that stands in for every capability, with a virtual clock.
@@ -100,6 +100,33 @@ impl Mocks {
     /// Starts the virtual clock here, and not at the current time.
     pub fn starting_at(self, now: Timestamp) -> Self {
         Self { now: Some(now), ..self }
+    }
+
+    /// What a run needs of them once it has started.
+    pub(crate) fn pack(&self) -> Value {
+        let list = |replies: &Vec<Reply>| replies.iter().map(|it| it.0.clone()).collect::<Value>();
+        let section = |by_name: &BTreeMap<Text, _>| {
+            Object::from_iter(by_name.iter().map(|(name, all)| (name, list(all))))
+        };
+        let packed = Object::from_iter(self.replies.iter().map(|(name, it)| (*name, section(it))));
+        let packed = packed.with("real_tools", self.real_tools.iter().collect::<Value>());
+        packed.with("now", self.now.map(Timestamp::as_micros)).into()
+    }
+
+    pub(crate) fn unpack(packed: &Value) -> Option<Self> {
+        let mut mocks = Self {
+            real_tools: packed.as_object()?["real_tools"].to_serde().unwrap_or_default(),
+            now: packed["now"].as_i64().map(Timestamp::from_micros),
+            ..Self::default()
+        };
+        for section in SECTIONS {
+            for (name, replies) in packed[section].members() {
+                for reply in replies.elements().iter().filter_map(Value::as_object) {
+                    mocks = mocks.add(section, name.clone(), Reply(reply.clone()));
+                }
+            }
+        }
+        Some(mocks)
     }
 
     pub(crate) fn without_pins(self) -> Self {

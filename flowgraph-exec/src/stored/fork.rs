@@ -1,7 +1,6 @@
 //! Repair: a new run on an edited graph, which reuses what a stored run has done.
 
 use super::StoredRunError;
-use crate::driver::LEASE;
 use crate::engine::{new_run_id, setup};
 use crate::journal::{Issued, Memo, Replay, Seen, Start};
 use crate::machine::{Command, Input, Machine, Open, Origin, Setup};
@@ -57,10 +56,7 @@ impl Engine {
     /// A call whose request is unchanged reuses its result, and an unchanged question its answer.
     /// If a person had approved anything, each new write is asked about.
     pub async fn fork(&self, run: &str, flow: &Flow) -> Result<Fork, StoredRunError> {
-        // While a process drives the run, a call of it may be going out that the journal lacks.
-        let lease = self.store()?.acquire(run, LEASE).await?;
-        let records = self.records(run).await?;
-        self.store()?.release(lease).await?;
+        let records = self.records_at_rest(run).await?;
         self.check_mocks(&records, false)?;
         let mut entries = Entries::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {

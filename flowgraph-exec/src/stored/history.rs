@@ -229,13 +229,7 @@ impl Engine {
         let mut replay = Replay::run(&records, Machine::audit, watcher)?;
         replay.end.take().into_iter().for_each(|end| replay.machine.impose(end));
         let ended = replay.machine.end().is_some();
-        let waiting = replay
-            .open
-            .values()
-            .filter(|_| !ended)
-            .filter_map(|issued| issued.command.waiting())
-            .collect();
-        let outcome = Outcome::of(&replay.machine, started, waiting, Some(&recorder));
+        let outcome = Outcome::of(&replay.machine, started, replay.waiting(), Some(&recorder));
         // The journal may have been copied to another id.
         let own_id = &replay.machine.setup().run_id;
         for call in outcome.trace().calls() {

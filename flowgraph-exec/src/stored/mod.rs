@@ -6,9 +6,10 @@ mod history;
 pub use fork::{Forecast, Fork};
 pub use history::{History, Resolved, Step};
 
-use crate::driver::{Durable, LEASE};
+use crate::driver::{Driver, Durable, LEASE};
 use crate::journal::{JournalError, Ledger, Start, decode};
 use crate::machine::{Message, Open};
+use crate::remote::Progress;
 use crate::{AnswerError, Engine, Flow, MessageError, Outcome, ResumeOptions, Run, StartError};
 use flowgraph::capability::Answer;
 use flowgraph::{Timestamp, Value};
@@ -47,6 +48,9 @@ pub enum StoredRunError {
     /// It has ended, and the resume was [unattended](ResumeOptions::unattended).
     #[error("the run has ended; a person can resume it")]
     Ended,
+    /// An [executor](Engine::with_executor) drives it, and this engine has none.
+    #[error("another system, such as Temporal, drives the run; connect to that to go on with it")]
+    Remote,
     /// It needs what this engine does not have.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -64,6 +68,7 @@ impl StoredRunError {
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
             Self::MocksDiffer => "mocks_differ",
+            Self::Remote => "remote_run",
             Self::Ended => "run_ended",
             Self::Unfinished => "unfinished",
             Self::Messaged => "messaged",
@@ -113,20 +118,55 @@ impl Engine {
     }
 
     pub(crate) async fn records(&self, run: &str) -> Result<Vec<Value>, StoredRunError> {
+        let stored = self.journal(run).await?;
+        Ok(decode(&stored, stored.len() as u64)?.0)
+    }
+
+    /// While a run is driven, a call of it may be going out that its records lack.
+    async fn records_at_rest(&self, run: &str) -> Result<Vec<Value>, StoredRunError> {
+        match self.client_of(run).await {
+            Ok(Some(client)) => match client.look(run, 0, Default::default()).await? {
+                (Progress { at_rest: false, .. }, false) => Err(StoreError::Leased.into()),
+                (Progress { records, .. }, _) => Ok(decode(&records, records.len() as u64)?.0),
+            },
+            Ok(None) => {
+                let lease = self.store()?.acquire(run, LEASE).await?;
+                let records = self.records(run).await?;
+                Ok(self.store()?.release(lease).await.map(|()| records)?)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(crate) async fn journal(&self, run: &str) -> Result<Vec<Vec<u8>>, StoredRunError> {
+        if let (None, Some(executor)) = (&self.store, &self.executor) {
+            return Ok(executor.read(run, 0).await?.records);
+        }
         let (summary, stored) = self.store()?.load(run).await?;
-        Ok(decode(&stored, summary.records)?.0)
+        if stored.len() as u64 != summary.records {
+            decode(&stored, summary.records)?;
+        }
+        Ok(stored)
     }
 
     /// Goes on with a stored run, on the graphs and contracts that it started with: after a pause or
     /// a crash, after a cancel, or after a failure by trying what failed again. A run that has
-    /// completed or was rejected only gives its outcome again.
+    /// completed or was rejected only gives its outcome again. One that an executor is driving is
+    /// followed.
     pub async fn resume(&self, run: &str, options: ResumeOptions) -> Result<Run, StoredRunError> {
+        if let Some(client) = self.client_of(run).await? {
+            return self.resume_remote(client, run, &options, false).await;
+        }
         let lease = self.store()?.acquire(run, LEASE).await?;
         self.reopen(lease, options).await
     }
 
     /// Made-up results never lead to real calls. Mocks take over a real run only when asked to.
-    fn check_mocks(&self, records: &[Value], both_ways: bool) -> Result<(), StoredRunError> {
+    pub(crate) fn check_mocks(
+        &self,
+        records: &[Value],
+        both_ways: bool,
+    ) -> Result<(), StoredRunError> {
         let was = records.first().is_some_and(|start| start["mocked"] == true);
         let differs = was != self.is_mocked() && (was || both_ways);
         if differs { Err(StoredRunError::MocksDiffer) } else { Ok(()) }
@@ -145,12 +185,12 @@ impl Engine {
         }
         let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
         let mut run =
-            Run::restore(&records, self.capabilities.clone(), options.manner, (durable, inbox))?;
+            Driver::restore(&records, self.capabilities.clone(), options.manner, (durable, inbox))?;
         if goes_on {
             self.check_needs(run.machine().flow(), run.machine().setup())?;
             run.claim_again().await?;
         }
-        Ok(run)
+        Ok(run.into())
     }
 
     /// Answers a request of a stored run, whether or not a process is driving it. If none is, the
@@ -161,7 +201,11 @@ impl Engine {
         request: &str,
         answer: Answer,
     ) -> Result<(), AnswerError> {
-        let store = self.store().map_err(|error| AnswerError::Store(error.to_string()))?;
+        let failed = |error: StoredRunError| AnswerError::Store(error.to_string());
+        if let Some(client) = self.client_of(run).await.map_err(failed)? {
+            return client.answer(run, request, answer).await;
+        }
+        let store = self.store().map_err(failed)?;
         // A mocked run has a time of its own, in which an open request never expires.
         let now = (!self.is_mocked()).then(|| self.now());
         settle(&**store, run, request, &answer, now).await
@@ -170,8 +214,15 @@ impl Engine {
     /// Writes to an agent of a stored run, as [`RunHandle::message`](crate::RunHandle::message)
     /// does, whether or not a process is driving it. A run that has failed gets it when resumed.
     pub async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
-        let message = message(&self.flow_of(run).await?, agent, text)?.to_object().into();
-        let posted = self.store()?.post(run, message).await.map_err(StoredRunError::from)?;
+        let message = message(&self.flow_of(run).await?, agent, text)?;
+        if let Some(client) = self.client_of(run).await? {
+            return client.message(run, &message).await;
+        }
+        let posted = self
+            .store()?
+            .post(run, message.to_object().into())
+            .await
+            .map_err(StoredRunError::from)?;
         posted.map(drop).ok_or(MessageError::Ended)
     }
 
@@ -182,6 +233,9 @@ impl Engine {
     /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the
     /// run had ended or another process drives it, which then ends it within moments.
     pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
+        if let Some(client) = self.client_of(run).await? {
+            return self.cancel_remote(client, run).await;
+        }
         let store = self.store()?;
         store.request_cancel(run).await?;
         let lease = match store.acquire(run, LEASE).await {

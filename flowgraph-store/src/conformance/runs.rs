@@ -76,7 +76,8 @@ async fn journal(store: &dyn RunStore) -> Checked {
     store.append(&lease, 0, first).await?;
     let (id, flow, started) = ("journal".into(), "f".into(), at(5));
     let (status, updated, wake_at) = (Running, started, Some(at(9)));
-    let summary = RunSummary { id, flow, status, started, updated, wake_at, records: 3 };
+    let summary =
+        RunSummary { id, flow, status, started, updated, wake_at, records: 3, remote: false };
     let loaded = (summary.clone(), records.clone());
     same!(store.load("journal").await?, loaded, "a commit reads back");
     same!(store.run("journal").await?, loaded.0, "a summary reads back alone");
@@ -130,6 +131,9 @@ async fn due(store: &dyn RunStore) -> Checked {
     leave(store, "later", timer(Waiting, 51)).await?;
     leave(store, "ended", timer(Cancelled, 1)).await?;
     leave(store, "interrupted", commit(Running, 1)).await?;
+    leave(store, "remote", Commit { remote: true, ..commit(Running, 1) }).await?;
+    leave(store, "remote", timer(Running, 1)).await?;
+    same!(store.run("remote").await?.remote, true, "the first commit says whether a run is remote");
     for run in ["asking", "answered", "cancel", "taken"] {
         leave(store, run, asking(&["q"])).await?;
     }

@@ -66,12 +66,12 @@ impl Run {
     }
 
     fn can_go_on(&self, now: Timestamp) -> bool {
-        let RunSummary { status, wake_at, .. } = self.summary;
+        let RunSummary { status, wake_at, remote, .. } = self.summary;
         let woken = self.cancel
             || !self.letters.is_empty()
             || wake_at.is_some_and(|at| at <= now)
             || self.open.values().any(|asked| asked.answer.is_some());
-        status == RunStatus::Running || (status == RunStatus::Waiting && woken)
+        !remote && (status == RunStatus::Running || (status == RunStatus::Waiting && woken))
     }
 
     fn apply(&mut self, commit: Commit, counter: &mut u64) {
@@ -127,7 +127,13 @@ impl RunStore for MemoryStore {
         let run = runs.by_id.entry(lease.run().into()).or_insert_with_key(|id| {
             let (id, flow, started) = (id.clone(), commit.flow.clone(), commit.at);
             Run {
-                summary: RunSummary { id, flow, started, ..Default::default() },
+                summary: RunSummary {
+                    id,
+                    flow,
+                    started,
+                    remote: commit.remote,
+                    ..Default::default()
+                },
                 ..Run::default()
             }
         });

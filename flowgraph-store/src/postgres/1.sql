@@ -8,7 +8,8 @@ CREATE TABLE runs (
     updated bigint NOT NULL,
     wake_at bigint,
     records bigint NOT NULL,
-    cancel boolean NOT NULL DEFAULT false
+    cancel boolean NOT NULL DEFAULT false,
+    remote boolean NOT NULL
 );
 CREATE INDEX ON runs (started, id);
 CREATE INDEX ON runs (flow, started, id);
@@ -110,7 +111,8 @@ $$;
 -- One commit in one round trip. Gives how many records there were, or null if the lease is lost.
 CREATE FUNCTION append(
     run_id text, own text, expected bigint, flow_id text, new_status text, has_ended boolean, at bigint,
-    wake bigint, added bytea[], opened text[], asked text[], forms text[], closed text[], letters_read bigint[]
+    wake bigint, added bytea[], opened text[], asked text[], forms text[], closed text[], letters_read bigint[],
+    is_remote boolean
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     known bigint;
@@ -120,7 +122,7 @@ BEGIN
     PERFORM renew(run_id, own);
     known := coalesce((SELECT records FROM runs WHERE id = run_id), 0);
     IF known <> expected THEN RETURN known; END IF;
-    INSERT INTO runs VALUES (run_id, flow_id, new_status, at, at, wake, cardinality(added))
+    INSERT INTO runs VALUES (run_id, flow_id, new_status, at, at, wake, cardinality(added), false, is_remote)
     ON CONFLICT (id) DO UPDATE SET status = new_status, updated = at, wake_at = wake,
         records = known + cardinality(added), cancel = runs.cancel AND NOT has_ended;
     INSERT INTO journal SELECT run_id, known + place - 1, bytes FROM unnest(added) WITH ORDINALITY AS it (bytes, place);

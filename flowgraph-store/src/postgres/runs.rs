@@ -8,7 +8,8 @@ use flowgraph::{Text, Timestamp, Value};
 use std::time::Duration;
 use tokio_postgres::Row;
 
-const SUMMARIES: &str = "SELECT id, flow, status, started, updated, wake_at, records FROM runs";
+const SUMMARIES: &str =
+    "SELECT id, flow, status, started, updated, wake_at, records, remote FROM runs";
 const REQUESTS: &str = "SELECT run, request, form, answer FROM requests";
 
 #[async_trait::async_trait]
@@ -44,8 +45,9 @@ impl RunStore for PostgresStore {
             let (flow, status, has_ended) =
                 (key(&commit.flow), word(&commit.status)?, commit.status.has_ended());
             let (at, wake_at) = (commit.at.as_micros(), commit.wake_at.map(Timestamp::as_micros));
-            let sql = "SELECT append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
-            let params: [&(dyn tokio_postgres::types::ToSql + Sync); 14] = [
+            let sql =
+                "SELECT append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+            let params: [&(dyn tokio_postgres::types::ToSql + Sync); 15] = [
                 &run,
                 &token,
                 &int(expected),
@@ -60,6 +62,7 @@ impl RunStore for PostgresStore {
                 &forms,
                 &closed,
                 &read,
+                &commit.remote,
             ];
             match db.one(sql, &params, |row| row.at::<Option<i64>>(0)).await?.flatten() {
                 None => Err(StoreError::LeaseLost),
@@ -200,7 +203,7 @@ impl RunStore for PostgresStore {
     }
 
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Text>, StoreError> {
-        let sql = "SELECT id FROM runs WHERE status IN ('running', 'waiting') AND (
+        let sql = "SELECT id FROM runs WHERE status IN ('running', 'waiting') AND NOT remote AND (
                 status = 'running' OR cancel OR wake_at <= $1
                 OR EXISTS (SELECT FROM requests WHERE run = runs.id AND open AND answered IS NOT NULL)
                 OR EXISTS (SELECT FROM letters WHERE run = runs.id)
@@ -242,6 +245,7 @@ fn summary(row: &Row) -> Result<RunSummary, StoreError> {
         updated: row.time(4)?,
         wake_at: row.at::<Option<_>>(5)?.map(Timestamp::from_micros),
         records: row.count(6)?,
+        remote: row.at(7)?,
     })
 }
 

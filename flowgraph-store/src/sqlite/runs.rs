@@ -9,7 +9,8 @@ use flowgraph::{Text, Timestamp, Value};
 use rusqlite::Row;
 use std::time::Duration;
 
-const SUMMARIES: &str = "SELECT id, flow, status, started, updated, wake_at, records FROM runs";
+const SUMMARIES: &str =
+    "SELECT id, flow, status, started, updated, wake_at, records, remote FROM runs";
 
 #[async_trait::async_trait]
 impl RunStore for SqliteStore {
@@ -114,7 +115,7 @@ impl RunStore for SqliteStore {
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Text>, StoreError> {
         // A lease that has just been dropped is still in the writer's queue.
         self.shared.writer.flush().await?;
-        let sql = "SELECT id FROM runs WHERE status IN ('running', 'waiting') AND (
+        let sql = "SELECT id FROM runs WHERE status IN ('running', 'waiting') AND NOT remote AND (
                 status = 'running' OR cancel OR wake_at <= ? OR EXISTS (
                     SELECT 1 FROM requests INDEXED BY requests_open
                     WHERE run = runs.id AND open AND answered IS NOT NULL
@@ -165,8 +166,9 @@ fn append(db: &Db, run: &str, expected: u64, commit: &Commit) -> Result<(), Stor
             db.run(sql, (Word(commit.status), commit.status.has_ended(), run))?;
         }
     } else {
-        let row = (run, commit.flow.as_str(), Word(commit.status), at, wake_at, total);
-        db.run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, 0)", row)?;
+        let row =
+            (run, commit.flow.as_str(), Word(commit.status), at, wake_at, total, commit.remote);
+        db.run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, 0, ?7)", row)?;
     }
     for (seq, record) in (records..).zip(&commit.records) {
         db.run("INSERT INTO journal VALUES (?, ?, ?)", (run, int(seq), record))?;
@@ -183,6 +185,7 @@ fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
         updated: row.time(4)?,
         wake_at: row.get::<_, Option<_>>(5)?.map(Timestamp::from_micros),
         records: row.count(6)?,
+        remote: row.get(7)?,
     })
 }
 

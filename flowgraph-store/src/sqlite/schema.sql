@@ -8,7 +8,8 @@ CREATE TABLE runs (
     updated INTEGER NOT NULL,
     wake_at INTEGER,
     records INTEGER NOT NULL,
-    cancel INTEGER NOT NULL DEFAULT 0
+    cancel INTEGER NOT NULL DEFAULT 0,
+    remote INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX runs_by_start ON runs (started, id);
 CREATE INDEX runs_by_flow ON runs (flow, started, id);

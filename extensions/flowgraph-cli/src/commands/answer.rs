@@ -1,11 +1,12 @@
 use crate::driving::{TraceArgs, drive, report};
 use crate::error::CliError;
-use crate::host::{DbArgs, HostArgs};
+use crate::host::{HostArgs, RunDbArgs};
 use crate::output::{Exit, Output, note};
 use crate::service::{follow, person};
 use flowgraph::capability::Answer;
 use flowgraph::{Limits, Value, read_document, value};
 use flowgraph_exec::StoredRunError;
+use flowgraph_host::OpenRequest;
 use flowgraph_store::StoreError;
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ pub(crate) struct Args {
     #[arg(value_name = "ANSWER_JSON", value_parser = answer)]
     answer: Answer,
     #[command(flatten)]
-    db: DbArgs,
+    db: RunDbArgs,
     #[command(flatten)]
     host: HostArgs,
     #[command(flatten)]
@@ -39,10 +40,12 @@ fn answer(text: &str) -> Result<Answer, String> {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let store = self.db.open().await?;
-        let host = self.host.host_of(&store, &self.run, output).await?;
-        let (engine, flows) = (host.engine.clone(), host.flows(store));
-        let open = flows.requests(Some(&self.run)).await?;
-        if open.iter().any(|it| it.request.id() == self.request && it.is_confirmation()) {
+        let host = self.host.host_of(store.as_ref(), &self.run, output).await?;
+        let (engine, remote) = (host.engine.clone(), !host.settings["temporal"].is_null());
+        let confirms = |it: &OpenRequest| it.request.id() == self.request && it.is_confirmation();
+        if let Some(flows) = store.map(|store| host.flows(store))
+            && flows.requests(Some(&self.run)).await?.iter().any(confirms)
+        {
             let Some(run) = person(&flows).answer(&self.run, &self.request, self.answer).await?
             else {
                 output
@@ -58,7 +61,8 @@ impl Args {
             if history.outcome().status() != flowgraph_exec::Status::Waiting {
                 return Ok(report(history.outcome(), output));
             }
-            match engine.resume(&self.run, self.trace.options(output)).await {
+            match engine.resume(&self.run, self.trace.options(output).unattended(remote)).await {
+                Err(StoredRunError::Ended) => {}
                 Err(StoredRunError::Store(StoreError::Leased)) => {
                     tokio::time::sleep(PATIENCE.1).await
                 }

@@ -1,9 +1,9 @@
 use crate::error::CliError;
-use crate::host::DbArgs;
+use crate::host::{RunDbArgs, remembered};
 use crate::output::{Exit, Output, note, say, to_value};
 use crate::service::person;
+use crate::temporal::TemporalArgs;
 use flowgraph::value;
-use flowgraph_exec::Engine;
 use flowgraph_host::Flows;
 use flowgraph_store::RunStatus;
 
@@ -12,14 +12,27 @@ pub(crate) struct Args {
     /// The run's id
     run: String,
     #[command(flatten)]
-    db: DbArgs,
+    db: RunDbArgs,
+    #[command(flatten)]
+    temporal: TemporalArgs,
 }
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let store = self.db.open().await?;
-        let flows = Flows::new(Engine::new().with_claims(store.clone()), store);
-        let status = person(&flows).cancel(&self.run).await.map_err(CliError::of_run)?;
+        // A run whose journal cannot be read is still told to stop.
+        let settings = remembered(store.as_ref(), &self.temporal, &self.run).await;
+        let engine = self.temporal.engine(store.as_ref(), &settings.unwrap_or_default()).await?;
+        let status = match store {
+            Some(store) => person(&Flows::new(engine, store))
+                .cancel(&self.run)
+                .await
+                .map_err(CliError::of_run)?,
+            None => {
+                engine.cancel(&self.run).await?;
+                RunStatus::from(engine.history(&self.run).await?.outcome().status())
+            }
+        };
         // A run that has not ended is driven by another process, which is about to see the cancel.
         let word = if status.has_ended() { to_value(&status) } else { "cancelling".into() };
         if output.json {

@@ -2,7 +2,7 @@ use crate::driving::{TraceArgs, drive};
 use crate::error::CliError;
 use crate::files::Neighbours;
 use crate::flow_file::FlowFile;
-use crate::host::{DbArgs, Host, HostArgs};
+use crate::host::{Host, HostArgs, RunDbArgs};
 use crate::output::{Exit, Output, say};
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::printable;
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
     #[command(flatten)]
-    db: DbArgs,
+    db: RunDbArgs,
     #[command(flatten)]
     host: HostArgs,
     #[command(flatten)]
@@ -32,7 +32,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let Host { engine, settings } =
-            self.host.host_of(&self.db.open().await?, &self.run, output).await?;
+            self.host.host_of(self.db.open().await?.as_ref(), &self.run, output).await?;
         let engine = engine.with_resolver(Neighbours::of(&self.flow));
         let flow = super::run::compile(&engine, &settings, &FlowFile::read(&self.flow)?, output)?;
         let fork = self

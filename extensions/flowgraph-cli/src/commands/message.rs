@@ -1,8 +1,8 @@
 use crate::error::CliError;
-use crate::host::DbArgs;
+use crate::host::{RunDbArgs, remembered};
 use crate::output::{Exit, Output, note, say};
+use crate::temporal::TemporalArgs;
 use flowgraph::value;
-use flowgraph_exec::Engine;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -13,12 +13,16 @@ pub(crate) struct Args {
     /// What to tell it
     text: String,
     #[command(flatten)]
-    db: DbArgs,
+    db: RunDbArgs,
+    #[command(flatten)]
+    temporal: TemporalArgs,
 }
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
-        let engine = Engine::new().with_store(self.db.open().await?);
+        let store = self.db.open().await?;
+        let settings = remembered(store.as_ref(), &self.temporal, &self.run).await?;
+        let engine = self.temporal.engine(store.as_ref(), &settings).await?;
         engine.message(&self.run, &self.agent, &self.text).await?;
         if output.json {
             say(value!({"run_id": self.run, "agent": self.agent}));

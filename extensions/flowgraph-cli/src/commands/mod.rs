@@ -25,6 +25,7 @@ mod serve;
 mod show;
 mod test;
 mod validate;
+mod worker;
 
 use crate::error::CliError;
 use crate::output::{Exit, Output};
@@ -71,6 +72,8 @@ pub(crate) enum Command {
     Draw(draw::Args),
     /// Serve webhooks, schedules, Slack approvals and the HTTP API
     Serve(Box<serve::Args>),
+    /// Perform the calls of runs on Temporal
+    Worker(worker::Args),
     /// Write a standalone Rust service that runs one flow
     Export(export::Args),
     /// Let an MCP client build, test and repair flows
@@ -100,6 +103,7 @@ impl Command {
             Self::Edit(args) => args.execute(output).await,
             Self::DryRun(args) => args.execute(output).await,
             Self::Serve(args) => args.execute(output).await,
+            Self::Worker(args) => args.execute(output).await,
             Self::Export(args) => args.execute(output),
             Self::Mcp(args) => args.execute().await,
             Self::Build(args) => args.execute(output).await,

@@ -1,6 +1,6 @@
 use crate::driving::{TraceArgs, drive};
 use crate::error::CliError;
-use crate::host::{DbArgs, HostArgs};
+use crate::host::{HostArgs, RunDbArgs};
 use crate::output::{Exit, Output, note};
 
 #[derive(clap::Args)]
@@ -8,7 +8,7 @@ pub(crate) struct Args {
     /// The run's id
     run: String,
     #[command(flatten)]
-    db: DbArgs,
+    db: RunDbArgs,
     #[command(flatten)]
     host: HostArgs,
     #[command(flatten)]
@@ -20,7 +20,8 @@ impl Args {
         if crate::limits::times_given() > 0 {
             note("a stored run keeps its limits; to go on under others, use `flowgraph fork`");
         }
-        let engine = self.host.host_of(&self.db.open().await?, &self.run, output).await?.engine;
+        let engine =
+            self.host.host_of(self.db.open().await?.as_ref(), &self.run, output).await?.engine;
         Ok(drive(engine.resume(&self.run, self.trace.options(output)).await?, true, output).await)
     }
 }

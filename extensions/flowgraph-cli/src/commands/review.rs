@@ -28,7 +28,7 @@ impl Args {
             let (data, text) = super::drafts::describe(&review);
             return Ok(output.result(data.into(), text));
         }
-        let engine = self.host.host_of(&store, &self.id, output).await?.engine;
+        let engine = self.host.host_of(Some(&store), &self.id, output).await?.engine;
         let history = engine.history(&self.id).await?;
         let options = self.model.into_iter().fold(ReviewOptions::new(), ReviewOptions::model);
         let review = engine.review(history.graph(), history.outcome(), options).await?;

@@ -8,7 +8,6 @@ use crate::output::{Exit, Output};
 use crate::starting::{StartArgs, assignment, items};
 use flowgraph::{Graph, Schedule, Value};
 use flowgraph_exec::{Engine, Flow, RunOptions, StartError};
-use flowgraph_store::Database;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -26,7 +25,7 @@ pub(crate) struct Args {
     /// Keep the run in this SQLite file or postgres:// URL, so that it can be resumed
     #[arg(long, value_name = "FILE|URL")]
     db: Option<PathBuf>,
-    /// Name the run. If --db has a run of that name, it goes on
+    /// Name the run. If --db or Temporal has a run of that name, it goes on
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
     /// Run one node alone
@@ -58,12 +57,10 @@ impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let file = FlowFile::read(&self.flow)?;
         let options = self.options(&file.graph)?.trace(self.trace.wanted(output) || self.review);
-        let store = match &self.db {
-            Some(path) => Some(Database::open(path).await.map_err(crate::host::db_error(path))?),
-            None => None,
-        };
-        if let Some((store, id)) = store.as_ref().zip(self.run_id.as_ref()) {
-            match self.host.host_of(store, id, output).await {
+        let store = crate::host::open_or_create(self.db.as_deref()).await?;
+        let lasts = store.is_some() || self.host.temporal.is_given();
+        if let Some(id) = self.run_id.as_ref().filter(|_| lasts) {
+            match self.host.host_of(store.as_ref(), id, output).await {
                 Err(error) if error.code() == "unknown_run" => {}
                 Ok(_) if self.review => {
                     let advice =
@@ -86,11 +83,9 @@ impl Args {
         let flow = compile(&engine, &settings, &file, output)?;
         let run = engine.run(&flow, options.metadata(settings))?;
         if self.review {
-            return Ok(
-                super::review::drive(&engine, &file.graph, run, store.is_some(), output).await
-            );
+            return Ok(super::review::drive(&engine, &file.graph, run, lasts, output).await);
         }
-        Ok(drive(run, store.is_some(), output).await)
+        Ok(drive(run, lasts, output).await)
     }
 
     fn options(&self, graph: &Graph) -> Result<RunOptions, CliError> {

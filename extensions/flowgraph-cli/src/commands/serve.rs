@@ -2,16 +2,15 @@ use crate::error::CliError;
 use crate::files::{self, Neighbours};
 use crate::flow_file::FlowFile;
 use crate::host::{DbArgs, HostArgs};
-use crate::output::{Exit, Output, note};
+use crate::output::{Exit, Output, log, note};
 use crate::service::{person, row};
-use crate::starting::{assignment, input_value};
+use crate::starting::{assignment, duration, input_value};
 use flowgraph::{Value, value};
 use flowgraph_host::{DeployOptions, Flows, Level};
 use flowgraph_server::{Access, Server};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use tracing_subscriber::layer::SubscriberExt;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,17 +47,13 @@ pub(crate) struct Args {
     host: HostArgs,
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    flowgraph::parse_duration(text).ok_or("write it as 500ms or 30s")
-}
-
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
-        self.log();
+        log(if self.verbose { tracing::Level::INFO } else { tracing::Level::WARN });
         let (given, agents) = (variable("FLOWGRAPH_TOKEN"), variable("FLOWGRAPH_AGENT_TOKEN"));
         if agents.is_some() && agents.as_deref().map(str::trim) == given.as_deref().map(str::trim) {
             return Err(CliError::Usage(
@@ -77,7 +72,7 @@ impl Args {
         let listener = tokio::net::TcpListener::bind(&self.listen).await.map_err(unusable)?;
         self.deploy(server.flows()).await?;
         let (stop, url) = (
-            flowgraph_server::terminated(),
+            crate::driving::terminated(),
             format!("http://{}", listener.local_addr().map_err(unusable)?),
         );
         let made = given.is_none().then_some(token);
@@ -86,33 +81,8 @@ impl Args {
             .map(|token| format!("\nAPI token, until it stops: {token}"))
             .collect::<String>();
         output.result(value!({"url": url, "token": made}), format!("listening on {url}{hint}"));
-        let stop = async {
-            stop.await;
-            note("letting the calls in flight finish; another signal leaves at once");
-            let again = flowgraph_server::terminated();
-            tokio::spawn(async {
-                again.await;
-                std::process::exit(1)
-            });
-        };
         server.serve(listener, stop).await.map_err(unusable)?;
         Ok(Exit::Done)
-    }
-
-    /// Only the engine's own lines, which hold no data of a run.
-    fn log(&self) {
-        let level = if self.verbose { tracing::Level::INFO } else { tracing::Level::WARN };
-        // A run's span gives its id to each line about it.
-        let own = tracing_subscriber::filter::filter_fn(move |it| {
-            let least = if it.is_span() { tracing::Level::INFO } else { level };
-            it.target().starts_with("flowgraph") && *it.level() <= least
-        });
-        let lines =
-            tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
-        tracing::subscriber::set_global_default(
-            tracing_subscriber::registry().with(own).with(lines),
-        )
-        .unwrap_or_default();
     }
 
     async fn server(&self) -> Result<Server, CliError> {

@@ -1,8 +1,9 @@
 use crate::driving::report;
 use crate::error::CliError;
-use crate::host::DbArgs;
+use crate::host::RunDbArgs;
 use crate::output::{Exit, Output, note, say, seconds, to_value};
 use crate::page;
+use crate::temporal::TemporalArgs;
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::printable;
 use flowgraph_exec::mock::Case;
@@ -22,17 +23,21 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "html")]
     case: bool,
     #[command(flatten)]
-    db: DbArgs,
+    db: RunDbArgs,
+    #[command(flatten)]
+    temporal: TemporalArgs,
 }
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
-        let engine = Engine::new().with_store(self.db.open().await?);
+        let engine = self.temporal.engine(self.db.open().await?.as_ref(), &Value::Null).await?;
         if self.case {
             let case = engine.record_case(&self.run).await?;
             say(format_args!("{case:#}"));
             let checked = match Case::try_from(&case) {
-                Ok(case) => case.check(&engine).await.map_err(|mismatch| mismatch.to_string()),
+                Ok(case) => {
+                    case.check(&Engine::new()).await.map_err(|mismatch| mismatch.to_string())
+                }
                 Err(error) => Err(error.to_string()),
             };
             checked.as_ref().err().iter().for_each(|fault| {

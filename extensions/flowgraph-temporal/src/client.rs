@@ -1,0 +1,218 @@
+//! The engine's executor. A run is the workflow whose id is the run's.
+
+use crate::codec::Codec;
+use crate::error::words;
+use crate::options::Settings;
+use crate::wire::{self, Json};
+use crate::workflow::FlowRun;
+use crate::{TemporalError, TemporalOptions};
+use flowgraph::capability::Answer;
+use flowgraph::object;
+use flowgraph_exec::remote::{Executor, Handover, Progress};
+use flowgraph_exec::{AnswerError, MessageError};
+use flowgraph_store::StoreError;
+use std::time::Duration;
+use temporalio_client::errors::{
+    WorkflowGetResultError, WorkflowInteractionError, WorkflowQueryError, WorkflowStartError,
+    WorkflowUpdateError,
+};
+use temporalio_client::{
+    Client, ClientOptions, Connection, ConnectionOptions, WorkflowExecutionStatus, WorkflowHandle,
+    WorkflowIdReusePolicy, WorkflowStartOptions,
+};
+use temporalio_common::data_converters::{DataConverter, DefaultFailureConverter};
+use temporalio_common::envconfig::load_client_config_profile;
+
+const CONNECTING: Duration = Duration::from_secs(10);
+/// How long the server, or a worker behind it, may take to reply.
+const REPLYING: Duration = Duration::from_secs(15);
+/// The same for what changes a run, which may have to outwait a worker that has died.
+const UPDATING: Duration = Duration::from_secs(60);
+
+/// A connection to a Temporal server, and an engine's [executor](flowgraph_exec::Engine::with_executor).
+/// Clones are cheap. It needs a tokio runtime.
+#[derive(Clone)]
+pub struct Temporal {
+    pub(crate) client: Client,
+    pub(crate) task_queue: String,
+    settings: Settings,
+}
+
+impl Temporal {
+    /// Connects to `HOST:PORT`. TLS and an API key are set as for Temporal's own tools, by
+    /// `TEMPORAL_API_KEY`, `TEMPORAL_TLS_*` or a profile.
+    pub async fn connect(address: &str, options: TemporalOptions) -> Result<Self, TemporalError> {
+        let unfit = |error: &dyn std::error::Error| TemporalError::Settings(words(error));
+        let mut profile =
+            load_client_config_profile(Default::default(), None).map_err(|it| unfit(&it))?;
+        profile.address = Some(address.into());
+        let namespace =
+            options.namespace.or(profile.namespace.take()).unwrap_or_else(|| "default".into());
+        let target = ConnectionOptions::try_from(profile).map_err(|it| unfit(&it))?;
+        let connection = tokio::time::timeout(CONNECTING, Connection::connect(target)).await;
+        let connection =
+            connection.map_err(|_| TemporalError::Connect("it does not answer".into()))?;
+        let connection = connection.map_err(|error| TemporalError::Connect(words(&error)))?;
+        let converter = DataConverter::new(
+            Default::default(),
+            DefaultFailureConverter::default(),
+            Codec(options.artifacts),
+        );
+        let client = Client::new(
+            connection,
+            ClientOptions::new(namespace).data_converter(converter).build(),
+        );
+        Ok(Self {
+            client: client.map_err(|it| unfit(&it))?,
+            task_queue: options.task_queue,
+            settings: options.settings,
+        })
+    }
+
+    fn workflow(&self, run: &str) -> WorkflowHandle<Client, FlowRun> {
+        self.client.get_workflow_handle(run)
+    }
+
+    /// Bounds a request that a worker has to answer.
+    async fn of_worker<T>(
+        &self,
+        patience: Duration,
+        request: impl Future<Output = T>,
+    ) -> Result<T, StoreError> {
+        let queue = &self.task_queue;
+        tokio::time::timeout(patience, request).await.map_err(|_| {
+            StoreError::backend(format!(
+                "no worker of the task queue `{queue}` answers; start one, or see its log"
+            ))
+        })
+    }
+
+    /// `None` if the workflow has ended or does not exist.
+    async fn update<F>(
+        &self,
+        input: Json,
+        send: impl FnOnce(Json) -> F,
+    ) -> Result<Option<Json>, StoreError>
+    where
+        F: Future<Output = Result<Json, WorkflowUpdateError>>,
+    {
+        input.check("it", &self.settings).map_err(|it| StoreError::Invalid(it.message().into()))?;
+        match self.of_worker(UPDATING, send(input)).await? {
+            Ok(verdict) => Ok(Some(verdict)),
+            Err(WorkflowUpdateError::NotFound(_)) => Ok(None),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+}
+
+fn failed(error: &dyn std::error::Error) -> StoreError {
+    StoreError::backend(format!("Temporal failed: {}", words(error)))
+}
+
+#[async_trait::async_trait]
+impl Executor for Temporal {
+    async fn submit(&self, run: Handover) -> Result<(), StoreError> {
+        if run.is_stored() && !self.settings.by_reference {
+            let advice = "an engine with a store needs `TemporalOptions::artifacts`; give that the same store";
+            return Err(StoreError::Invalid(advice.into()));
+        }
+        let input = wire::input(&run, &self.settings);
+        let what = if run.is_resumed() { "the run's journal" } else { "the flow with its input" };
+        input.check(what, &self.settings).map_err(|it| StoreError::Invalid(it.message().into()))?;
+        let reuse = if run.is_resumed() {
+            WorkflowIdReusePolicy::AllowDuplicate
+        } else {
+            WorkflowIdReusePolicy::RejectDuplicate
+        };
+        let options = WorkflowStartOptions::new(self.task_queue.as_str(), run.run_id())
+            .id_reuse_policy(reuse)
+            .task_timeout(Duration::from_millis(self.settings.task_ms));
+        match self.client.start_workflow(FlowRun::run, input, options.build()).await {
+            Ok(_) => Ok(()),
+            Err(WorkflowStartError::AlreadyStarted { .. }) => Err(StoreError::Leased),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+
+    async fn wait(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+        let workflow = self.workflow(run);
+        if !patience.is_zero() {
+            return match tokio::time::timeout(patience, workflow.get_result(Default::default()))
+                .await
+            {
+                Ok(Err(
+                    error @ (WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::Other(_)),
+                )) => Err(failed(&error)),
+                ended => Ok(ended.is_ok()),
+            };
+        }
+        match workflow.describe(Default::default()).await.map(|found| found.status()) {
+            Ok(
+                WorkflowExecutionStatus::Running
+                | WorkflowExecutionStatus::ContinuedAsNew
+                | WorkflowExecutionStatus::Paused,
+            ) => Ok(false),
+            Ok(_) | Err(WorkflowInteractionError::NotFound(_)) => Ok(true),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+
+    async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        let (workflow, mut bytes) = (self.workflow(run), Vec::new());
+        loop {
+            let place = Json::new(object! {"from" => from, "skip" => bytes.len()});
+            let page = match self
+                .of_worker(REPLYING, workflow.query(FlowRun::journal, place, Default::default()))
+                .await?
+            {
+                Ok(page) => page,
+                Err(WorkflowQueryError::NotFound(_)) => {
+                    return Err(StoreError::NotFound(format!("run `{run}`")));
+                }
+                Err(error) => return Err(failed(&error)),
+            };
+            bytes.extend(page.bytes);
+            if !page.more {
+                let records =
+                    bytes.split(|byte| *byte == b'\n').filter(|record| !record.is_empty());
+                return Ok(Progress::new(records.map(Vec::from).collect(), page.at_rest));
+            }
+        }
+    }
+
+    async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {
+        let (workflow, input) =
+            (self.workflow(run), Json::new(object! {"request" => request, "answer" => answer}));
+        let sent = self.update(input, |input| {
+            workflow.execute_update(FlowRun::answer, input, Default::default())
+        });
+        match sent.await {
+            Ok(verdict) => wire::answer_result(&verdict.unwrap_or_default().value(), request),
+            Err(StoreError::Invalid(fault)) => Err(AnswerError::Invalid(fault)),
+            Err(error) => Err(AnswerError::Store(error.to_string())),
+        }
+    }
+
+    async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
+        let (workflow, input) =
+            (self.workflow(run), Json::new(object! {"agent" => agent, "text" => text}));
+        let sent = self.update(input, |input| {
+            workflow.execute_update(FlowRun::message, input, Default::default())
+        });
+        let verdict = sent.await.map_err(|error| MessageError::Stored(error.into()))?;
+        wire::message_result(&verdict.unwrap_or_default().value(), agent)
+    }
+
+    async fn cancel(&self, run: &str) -> Result<(), StoreError> {
+        match self.workflow(run).cancel(Default::default()).await {
+            Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+}
+
+impl std::fmt::Debug for Temporal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Temporal").field("task_queue", &self.task_queue).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,193 @@
+//! The payloads between clients, workflows and activities.
+
+use crate::options::Settings;
+use flowgraph::{Failure, Value, object};
+use flowgraph_exec::remote::Handover;
+use flowgraph_exec::{AnswerError, MessageError};
+use temporalio_common::data_converters::{
+    PayloadConversionError, SerializationContext, TemporalDeserializable, TemporalSerializable,
+};
+use temporalio_common::protos::temporal::api::common::v1::Payload;
+
+/// The most bytes of a payload. A server takes 2 MiB, and 4 MiB in one message.
+pub(crate) const LARGEST: usize = 3 << 19;
+pub(crate) const PAGE: &str = "binary/flowgraph-page";
+
+pub(crate) fn payload(encoding: &str, data: Vec<u8>) -> Payload {
+    Payload { metadata: [("encoding".into(), encoding.into())].into(), data, ..Payload::default() }
+}
+
+pub(crate) fn is_encoded_as(payload: &Payload, encoding: &str) -> bool {
+    payload.metadata.get("encoding").is_some_and(|own| own == encoding.as_bytes())
+}
+
+/// JSON that any client can write and read. It is parsed late, so that no input fails a workflow task.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Json(Vec<u8>);
+
+impl Json {
+    pub(crate) fn new(value: impl Into<Value>) -> Self {
+        // Unlike `Display`, serde_json keeps a large float a float.
+        Self(serde_json::to_vec(&value.into()).unwrap_or_default())
+    }
+
+    /// Null if it is no JSON.
+    pub(crate) fn value(&self) -> Value {
+        serde_json::from_slice(&self.0).unwrap_or_default()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The failure for a value that cannot travel.
+    pub(crate) fn check(&self, what: &str, settings: &Settings) -> Result<(), Failure> {
+        if settings.by_reference || self.len() <= LARGEST {
+            Ok(())
+        } else {
+            Err(too_large(what, self.len()))
+        }
+    }
+}
+
+pub(crate) fn too_large(what: &str, size: usize) -> Failure {
+    let message = format!(
+        "{what} has {size} bytes, and Temporal carries at most {LARGEST}; give the client and the workers a shared store"
+    );
+    Failure::new("too_large", message)
+}
+
+impl TemporalSerializable for Json {
+    fn to_payload(&self, _: &SerializationContext<'_>) -> Result<Payload, PayloadConversionError> {
+        Ok(payload("json/plain", self.0.clone()))
+    }
+}
+
+impl TemporalDeserializable for Json {
+    fn from_payload(
+        _: &SerializationContext<'_>,
+        payload: Payload,
+    ) -> Result<Self, PayloadConversionError> {
+        Ok(Self(payload.data))
+    }
+
+    fn from_payloads(
+        _: &SerializationContext<'_>,
+        all: Vec<Payload>,
+    ) -> Result<Self, PayloadConversionError> {
+        Ok(Self(all.into_iter().next().unwrap_or_default().data))
+    }
+}
+
+/// A piece of a journal, with a line feed after each record.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Page {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) more: bool,
+    pub(crate) at_rest: bool,
+}
+
+impl Page {
+    const SIZE: usize = 1 << 20;
+
+    /// What follows the first `skip` bytes of these records.
+    pub(crate) fn of(records: &[Vec<u8>], mut skip: usize, at_rest: bool) -> Self {
+        let mut page = Self { at_rest, ..Self::default() };
+        for piece in records.iter().flat_map(|record| [record.as_slice(), b"\n"]) {
+            let (skipped, rest) = piece.split_at(skip.min(piece.len()));
+            let (taken, left) = rest.split_at(rest.len().min(Self::SIZE - page.bytes.len()));
+            skip -= skipped.len();
+            page.bytes.extend(taken);
+            if !left.is_empty() {
+                return Self { more: true, ..page };
+            }
+        }
+        page
+    }
+}
+
+impl TemporalSerializable for Page {
+    fn to_payload(&self, _: &SerializationContext<'_>) -> Result<Payload, PayloadConversionError> {
+        Ok(payload(
+            PAGE,
+            [&[self.more.into(), self.at_rest.into()], self.bytes.as_slice()].concat(),
+        ))
+    }
+}
+
+impl TemporalDeserializable for Page {
+    fn from_payload(
+        _: &SerializationContext<'_>,
+        payload: Payload,
+    ) -> Result<Self, PayloadConversionError> {
+        match payload.data.as_slice() {
+            [more, at_rest, bytes @ ..] if is_encoded_as(&payload, PAGE) => {
+                Ok(Self { bytes: bytes.into(), more: *more == 1, at_rest: *at_rest == 1 })
+            }
+            _ => Err(PayloadConversionError::WrongEncoding),
+        }
+    }
+}
+
+/// A workflow's input.
+pub(crate) fn input(run: &Handover, settings: &Settings) -> Json {
+    Json::new(run.to_object().with("temporal", Value::from_serde(settings).ok()))
+}
+
+pub(crate) fn verdict_on_answer(result: Result<(), AnswerError>) -> Json {
+    let Err(error) = result else { return Json::new(object! {"taken" => true}) };
+    let refusal = object! {"taken" => false, "message" => error.to_string()};
+    Json::new(match error {
+        AnswerError::Answered(stood) => refusal.with("code", "answered").with("answer", stood),
+        AnswerError::Invalid(fault) => refusal.with("code", "invalid").with("fault", fault),
+        _ => refusal.with("code", "not_open"),
+    })
+}
+
+pub(crate) fn answer_result(verdict: &Value, request: &str) -> Result<(), AnswerError> {
+    match (verdict["answer"].as_object(), verdict["fault"].as_str()) {
+        _ if verdict["taken"] == true => Ok(()),
+        (Some(stood), _) => Err(AnswerError::Answered(stood.clone().into())),
+        (_, Some(fault)) => Err(AnswerError::Invalid(fault.into())),
+        _ => Err(AnswerError::NotOpen(request.into())),
+    }
+}
+
+pub(crate) fn verdict_on_message(result: Result<(), MessageError>) -> Json {
+    let Err(error) = result else { return Json::new(object! {"taken" => true}) };
+    let code = match error {
+        MessageError::NotAnAgent(_) => "not_an_agent",
+        MessageError::Empty => "empty",
+        _ => "ended",
+    };
+    Json::new(object! {"taken" => false, "message" => error.to_string(), "code" => code})
+}
+
+pub(crate) fn message_result(verdict: &Value, agent: &str) -> Result<(), MessageError> {
+    match verdict["code"].as_str() {
+        _ if verdict["taken"] == true => Ok(()),
+        Some("not_an_agent") => Err(MessageError::NotAnAgent(agent.into())),
+        Some("empty") => Err(MessageError::Empty),
+        _ => Err(MessageError::Ended),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Page;
+
+    #[test]
+    fn pages_add_up_to_the_journal() {
+        let records = [vec![b'a'; Page::SIZE - 1], vec![b'b'; 2 * Page::SIZE + 5], vec![b'c']];
+        let (mut all, mut pages) = (Vec::new(), 1);
+        while let page = Page::of(&records, all.len(), true)
+            && {
+                all.extend(&page.bytes);
+                page.more
+            }
+        {
+            pages += 1;
+        }
+        assert_eq!((all, pages), ([records.join(&b'\n'), vec![b'\n']].concat(), 4));
+    }
+}

@@ -1,0 +1,103 @@
+//! A worker, on a thread of its own: the SDK's workflows cannot move between threads, and their
+//! computing must not hold up the heartbeats.
+
+use crate::activity::{HEARTBEAT, Performer};
+use crate::error::words;
+use crate::workflow::FlowRun;
+use crate::{Temporal, TemporalError, WorkerOptions};
+use flowgraph_exec::Engine;
+use futures::channel::oneshot;
+use std::time::Duration;
+use temporalio_sdk::Runtime;
+use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
+
+/// How long a run's next step waits for the worker that has it in memory.
+const STICKY: Duration = Duration::from_secs(3);
+
+/// Takes work from a task queue. Dropping it stops it as [`Self::stop`] does, without waiting.
+#[derive(Debug)]
+#[must_use = "a worker stops when it is dropped"]
+pub struct Worker {
+    stop: oneshot::Sender<()>,
+    ended: oneshot::Receiver<Result<(), TemporalError>>,
+}
+
+fn failed(error: impl std::error::Error) -> TemporalError {
+    TemporalError::Worker(words(&error))
+}
+
+fn tuner(calls: usize) -> TunerHolder {
+    let slots = FixedSizeSlotSupplier::new;
+    TunerHolder::builder()
+        .activity_task_slot_supplier(slots(calls))
+        .workflow_task_slot_supplier(slots(100))
+        .local_activity_task_slot_supplier(slots(1))
+        .nexus_task_slot_supplier(slots(1))
+        .build()
+}
+
+impl Temporal {
+    /// Starts a worker that performs calls on the engine's capabilities, and copies runs to its
+    /// store. It needs a tokio runtime with several threads.
+    pub async fn worker(
+        &self,
+        engine: Engine,
+        options: WorkerOptions,
+    ) -> Result<Worker, TemporalError> {
+        let (temporal, tokio) =
+            (self.clone(), tokio::runtime::Handle::try_current().map_err(failed)?);
+        let ((stop, stopped), (end, ended)) = (oneshot::channel(), oneshot::channel());
+        let work = move || end.send(tokio.block_on(temporal.work(engine, options, stopped)));
+        std::thread::Builder::new()
+            .name("flowgraph-worker".into())
+            .stack_size(8 << 20)
+            .spawn(work)
+            .map_err(failed)?;
+        Ok(Worker { stop, ended })
+    }
+
+    async fn work(
+        self,
+        engine: Engine,
+        options: WorkerOptions,
+        stop: oneshot::Receiver<()>,
+    ) -> Result<(), TemporalError> {
+        let runtime = Runtime::from_current_tokio(Default::default()).map_err(failed)?;
+        let options = temporalio_sdk::WorkerOptions::new(self.task_queue.as_str())
+            .register_workflow::<FlowRun>()
+            .map_err(failed)?
+            .register_activities(Performer(engine))
+            .max_cached_workflows(options.cached_runs)
+            .tuner(tuner(options.calls))
+            .sticky_queue_schedule_to_start_timeout(STICKY)
+            .max_heartbeat_throttle_interval(HEARTBEAT * 2)
+            .graceful_shutdown_period(options.grace)
+            .build();
+        let mut worker =
+            temporalio_sdk::Worker::new(&runtime, self.client, options).map_err(failed)?;
+        let shutdown = worker.shutdown_handle();
+        tokio::select! {
+            ended = worker.run() => ended.map_err(failed),
+            never = async { _ = stop.await; shutdown(); std::future::pending().await } => never,
+        }
+    }
+}
+
+impl Worker {
+    /// Takes no more work, and waits for the calls that it has.
+    pub async fn stop(self) -> Result<(), TemporalError> {
+        self.run_until(async {}).await
+    }
+
+    /// Works until `stop` resolves and then [stops](Self::stop), or until it fails.
+    pub async fn run_until(mut self, stop: impl Future<Output = ()>) -> Result<(), TemporalError> {
+        let ended = tokio::select! {
+            ended = &mut self.ended => ended,
+            () = stop => {
+                drop(self.stop);
+                self.ended.await
+            }
+        };
+        ended.unwrap_or_else(|_| Err(TemporalError::Worker("its thread panicked".into())))
+    }
+}

@@ -1,0 +1,125 @@
+//! The one workflow type, and what can be sent to it.
+//!
+//! Temporal replays histories with whatever version a worker has. So for the same events, this must
+//! always give the same commands in the same order; `tests/fixtures` holds it to that.
+
+mod pump;
+mod renewal;
+
+use crate::options::Settings;
+use crate::wire::{self, Json, Page};
+use flowgraph::{Timestamp, Value, object};
+use flowgraph_exec::remote::{Handover, Stepper};
+use flowgraph_exec::{AnswerError, JournalError, MessageError};
+use std::time::{SystemTime, UNIX_EPOCH};
+use temporalio_macros::{workflow, workflow_methods};
+use temporalio_sdk::{SyncWorkflowContext, WorkflowContext, WorkflowContextView, WorkflowResult};
+
+#[workflow]
+pub(crate) struct FlowRun {
+    stepper: Result<Stepper, JournalError>,
+    settings: Settings,
+    /// Whether a handler has changed the stepper since it last advanced.
+    stirred: bool,
+    /// Updates and signals so far, of which a server allows only so many in a history.
+    received: u32,
+    /// About how many bytes the history holds.
+    weight: usize,
+}
+
+fn time_of(time: Option<SystemTime>) -> Timestamp {
+    Timestamp::default()
+        .after(time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default())
+}
+
+#[workflow_methods]
+impl FlowRun {
+    #[init]
+    fn new(_: &WorkflowContextView, input: Json) -> Self {
+        let input = input.value();
+        let stepper = Handover::try_from(&input).and_then(|run| Stepper::new(&run));
+        let settings = input["temporal"].to_serde().unwrap_or_default();
+        Self { stepper, settings, stirred: false, received: 0, weight: 0 }
+    }
+
+    /// Gives `{status, output}`. A run that fails or is cancelled ends its workflow so too.
+    #[run(name = "flowgraph")]
+    pub(crate) async fn run(context: &mut WorkflowContext<Self>) -> WorkflowResult<Json> {
+        pump::run(context).await
+    }
+
+    /// Takes `{request, answer}`, and gives `{taken}` with a `code` and `message` if it was not.
+    #[update(name = "answer")]
+    pub(crate) fn answer(&mut self, context: &mut SyncWorkflowContext<Self>, input: Json) -> Json {
+        let (now, input) = (time_of(context.workflow_time()), self.receive(&input));
+        wire::verdict_on_answer(
+            match (&mut self.stepper, input["request"].as_str(), input["answer"].as_object()) {
+                (Ok(stepper), Some(request), Some(answer)) => {
+                    stepper.answer(now, request, answer.clone().into())
+                }
+                _ => Err(AnswerError::Invalid(
+                    r#"expected {"request": its id, "answer": an object}"#.into(),
+                )),
+            },
+        )
+    }
+
+    /// Takes `{agent, text}`, and gives what `answer` does.
+    #[update(name = "message")]
+    pub(crate) fn message(&mut self, _: &mut SyncWorkflowContext<Self>, input: Json) -> Json {
+        let input = self.receive(&input);
+        let text = |key: &str| input[key].as_str().unwrap_or_default();
+        let stepper = self.stepper.as_mut().map_err(|_| MessageError::Ended);
+        wire::verdict_on_message(stepper.and_then(|it| it.message(text("agent"), text("text"))))
+    }
+
+    /// Takes `{name, payload}`.
+    #[signal(name = "event")]
+    pub(crate) fn event(&mut self, context: &mut SyncWorkflowContext<Self>, input: Json) {
+        let input = self.receive(&input);
+        if let (Ok(stepper), Some(name)) = (&mut self.stepper, input["name"].as_str()) {
+            stepper.event(time_of(context.workflow_time()), name, input["payload"].clone());
+        }
+    }
+
+    /// Gives `{status, waiting, error}`.
+    #[query(name = "status")]
+    pub(crate) fn status(&self, _: &WorkflowContextView, _input: Json) -> Json {
+        let Ok(stepper) = &self.stepper else { return Json::new(object! {"status" => "failed"}) };
+        let outcome = stepper.outcome_so_far();
+        Json::new(object! {
+            "status" => if stepper.is_at_rest() { outcome.status().as_str() } else { "running" },
+            "waiting" => Value::from_serde(&outcome.waiting()).ok(),
+            "error" => Value::from_serde(&outcome.error()).ok(),
+        })
+    }
+
+    /// Takes `{from, skip}`: a record's number, and how many bytes from there have been read.
+    #[query(name = "journal")]
+    pub(crate) fn journal(&self, _: &WorkflowContextView, input: Json) -> Page {
+        let Ok(stepper) = &self.stepper else { return Page::default() };
+        let (input, records) = (input.value(), stepper.records());
+        let number = |key: &str| input[key].to_serde::<usize>().unwrap_or_default();
+        Page::of(
+            records.get(number("from")..).unwrap_or_default(),
+            number("skip"),
+            stepper.is_at_rest(),
+        )
+    }
+}
+
+impl FlowRun {
+    fn receive(&mut self, input: &Json) -> Value {
+        (self.stirred, self.received) = (true, self.received.saturating_add(1));
+        self.weigh(input);
+        input.value()
+    }
+
+    /// Counts a payload of the history, and tells how many bytes it takes there.
+    fn weigh(&mut self, payload: &Json) -> usize {
+        let inline = !self.settings.by_reference || payload.len() <= crate::codec::INLINE;
+        let size = if inline { payload.len() } else { payload.len() >> 13 };
+        self.weight += size;
+        size
+    }
+}

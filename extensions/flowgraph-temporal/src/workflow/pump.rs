@@ -1,0 +1,248 @@
+//! The workflow's loop: it advances the stepper, starts its tasks, and waits.
+
+use super::renewal::{Need, Renewal};
+use super::{FlowRun, time_of};
+use crate::activity::Performer;
+use crate::wire::{self, Json, LARGEST};
+use flowgraph::{Failure, Timestamp, Value, object};
+use flowgraph_exec::remote::{Stepper, Task};
+use flowgraph_exec::{JournalError, Outcome, Status};
+use futures::FutureExt;
+use std::pin::{Pin, pin};
+use std::task::Poll;
+use std::time::Duration;
+use temporalio_common::RetryPolicy;
+use temporalio_sdk::{
+    ActivityExecutionError, ActivityOptions, ApplicationFailure, CancellableFuture,
+    ContinueAsNewOptions, TimerOptions, TimerResult, WaitConditionOptions,
+    WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
+};
+
+/// The engine's own `timeout` bounds a call, and the heartbeat tells of a dead worker.
+const CALL_AT_MOST: Duration = Duration::from_secs(365 * 86_400);
+const CHORE_AT_MOST: Duration = Duration::from_secs(120);
+const TIMER_AT_MOST: Duration = Duration::from_secs(365 * 86_400);
+
+type Context = WorkflowContext<FlowRun>;
+type Cancellable<'a, T> = Pin<Box<dyn CancellableFuture<Output = T> + 'a>>;
+
+struct Activity<'a> {
+    task: u64,
+    weight: usize,
+    result: Cancellable<'a, Result<Json, ActivityExecutionError>>,
+}
+
+struct Pump<'a> {
+    context: &'a Context,
+    now: Timestamp,
+    /// Polled in order. A `FuturesUnordered` would wake in an order that a replay does not have.
+    activities: Vec<Activity<'a>>,
+    /// One timer serves for the earliest time, and is left alone if that gets later.
+    timer: Option<(Timestamp, Cancellable<'a, TimerResult>)>,
+    renewal: Renewal,
+    cancelled: bool,
+}
+
+pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
+    match context.state(|run| run.stepper.as_ref().err().cloned()) {
+        None => {}
+        Some(error @ JournalError::Damaged(_)) => {
+            return Err(failed(&Failure::new("damaged_journal", error.to_string())));
+        }
+        // A worker of another version may get further.
+        Some(error) => {
+            context.force_task_fail(error);
+            return std::future::pending().await;
+        }
+    }
+    let (now, activities, timer, renewal) = Default::default();
+    let mut pump = Pump { context, now, activities, timer, renewal, cancelled: false };
+    loop {
+        pump.advance();
+        let need = pump.renew()?;
+        if need == Need::None {
+            pump.start_tasks();
+        }
+        if let Some(outcome) = pump.with(|stepper| stepper.outcome()) {
+            return pump.result_of(&outcome);
+        }
+        pump.set_timer(need);
+        pump.wait().await;
+    }
+}
+
+fn failed(failure: &Failure) -> WorkflowTermination {
+    let error = ApplicationFailure::builder(failure.message().to_owned());
+    WorkflowTermination::failed_application(
+        error.type_name(failure.code().to_owned()).non_retryable(true).build(),
+    )
+}
+
+/// Nothing but the stepper decides what a cancel of the workflow stops.
+fn detached() -> WorkflowCancellationToken {
+    WorkflowCancellationToken::new()
+}
+
+impl Pump<'_> {
+    fn with<T: Default>(&self, act: impl FnOnce(&mut Stepper) -> T) -> T {
+        self.context.state_mut(|run| run.stepper.as_mut().map(act).unwrap_or_default())
+    }
+
+    fn advance(&mut self) {
+        self.now = self.now.max(time_of(self.context.workflow_time()));
+        self.cancelled = self.context.cancellation_token().is_cancelled();
+        self.context.state_mut(|run| run.stirred = false);
+        let mut aborted = self.with(|stepper| {
+            if self.cancelled {
+                stepper.cancel();
+            }
+            stepper.advance(self.now);
+            stepper.take_aborted()
+        });
+        aborted.sort_unstable();
+        let unwanted = |activity: &mut Activity<'_>| aborted.binary_search(&activity.task).is_ok();
+        self.activities.extract_if(.., unwanted).for_each(|activity| activity.result.cancel());
+    }
+
+    /// Continues as new if that is due and possible, and else tells whether to hold tasks back for it.
+    fn renew(&mut self) -> WorkflowResult<Need> {
+        let events = self.context.history_length();
+        let (need, settings) =
+            self.context.state(|run| (self.renewal.need(run, events, self.now), run.settings));
+        if need == Need::None || self.cancelled || self.with(|stepper| stepper.has_ended()) {
+            return Ok(Need::None);
+        }
+        let ready = |stepper: &mut Stepper| stepper.can_hand_over().then(|| stepper.handover());
+        let input = self.with(ready).map(|run| wire::input(&run, &settings));
+        let failure = match input
+            .map(|input| input.check("the run's journal", &settings).map(|()| input))
+        {
+            Some(Ok(input)) => {
+                let task_timeout = Duration::from_millis(settings.task_ms);
+                let options = ContinueAsNewOptions::builder().task_timeout(task_timeout).build();
+                return self.context.continue_as_new(input, options).map(|never| match never {});
+            }
+            Some(Err(failure)) if need == Need::Now => failure,
+            Some(Err(_)) => {
+                self.renewal.put_off(u32::MAX);
+                return Ok(Need::None);
+            }
+            None if self.renewal.is_hopeless(events) => Failure::new(
+                "history_limit",
+                "the run has filled its history while a call or a computation never ended; give it a `timeout` or `max_passes`",
+            ),
+            None => return Ok(need),
+        };
+        self.with(|stepper| stepper.abandon(&failure));
+        self.advance();
+        Ok(Need::None)
+    }
+
+    fn start_tasks(&mut self) {
+        let most = self.context.state(|run| run.settings.pending);
+        let mut weight: usize = self.activities.iter().map(|activity| activity.weight).sum();
+        while self.activities.len() < most
+            && weight < LARGEST
+            && let Some(call) = self.with(Stepper::next_call)
+        {
+            weight += self.start(&call, true);
+        }
+        if let Some(chore) = self.with(Stepper::next_chore) {
+            self.start(&chore, false);
+        }
+    }
+
+    /// Tells how many bytes that adds to the workflow task.
+    fn start(&mut self, task: &Task, is_call: bool) -> usize {
+        let settings = self.context.state(|run| run.settings);
+        let input =
+            Json::new(object! {"task" => task.data(), "by_reference" => settings.by_reference});
+        if let Err(failure) = input.check("the request", &settings) {
+            self.with(|stepper| stepper.fail(task.id(), failure));
+            return 0;
+        }
+        let retries = RetryPolicy::builder()
+            .maximum_attempts(is_call.into())
+            .maximum_interval(Duration::from_secs(20));
+        let options = ActivityOptions::with_start_to_close_timeout(if is_call {
+            CALL_AT_MOST
+        } else {
+            CHORE_AT_MOST
+        })
+        .heartbeat_timeout(Duration::from_millis(settings.heartbeat_ms))
+        .retry_policy(retries.build())
+        .summary(task.label().chars().take(100).collect::<String>())
+        .cancellation_token(detached())
+        .build();
+        let weight = self.context.state_mut(|run| run.weigh(&input));
+        let result = Box::pin(self.context.execute_activity(Performer::perform, input, options));
+        self.activities.push(Activity { task: task.id(), weight, result });
+        weight
+    }
+
+    fn set_timer(&mut self, need: Need) {
+        let patience = if let Need::Soon(until) = need { Some(until) } else { None };
+        let Some(at) = self.with(|stepper| stepper.wake_at()).into_iter().chain(patience).min()
+        else {
+            return;
+        };
+        if self.timer.as_ref().is_some_and(|(set, _)| *set <= at) {
+            return;
+        }
+        let span = at.since(self.now).clamp(Duration::from_millis(1), TIMER_AT_MOST);
+        let timer =
+            self.context.timer(TimerOptions::builder(span).cancellation_token(detached()).build());
+        if let Some((_, later)) =
+            self.timer.replace((at.min(self.now.after(span)), Box::pin(timer)))
+        {
+            later.cancel();
+        }
+    }
+
+    /// Waits until something has happened, and gives all of that to the stepper.
+    async fn wait(&mut self) {
+        let context = self.context;
+        let options = WaitConditionOptions::builder().cancellation_token(detached()).build();
+        let mut stirred = pin!(context.wait_condition_with_options(|run| run.stirred, options));
+        let mut cancelled = pin!(context.cancelled());
+        let finished = std::future::poll_fn(|waker| {
+            let mut finished = Vec::new();
+            self.activities.retain_mut(|activity| {
+                let poll = activity.result.as_mut().poll(waker);
+                poll.map(|result| finished.push((activity.task, result))).is_pending()
+            });
+            let fired = self.timer.take_if(|(_, timer)| timer.as_mut().poll(waker).is_ready());
+            self.now = fired.iter().fold(self.now, |now, (at, _)| now.max(*at));
+            let other = stirred.poll_unpin(waker).is_ready()
+                || !self.cancelled && cancelled.poll_unpin(waker).is_ready();
+            if other || fired.is_some() || !finished.is_empty() {
+                Poll::Ready(finished)
+            } else {
+                Poll::Pending
+            }
+        });
+        for (task, result) in finished.await {
+            result.iter().for_each(|output| _ = self.context.state_mut(|run| run.weigh(output)));
+            let output = result.map_or(Value::Null, |output| output.value());
+            self.with(|stepper| match (output.get("result"), output["too_large"].to_serde()) {
+                (Some(result), _) => stepper.finish(task, result),
+                (_, Ok(size)) => {
+                    stepper.fail(task, wire::too_large("the result", size).doubtful(true))
+                }
+                _ => stepper.lose(task),
+            });
+        }
+    }
+
+    fn result_of(&self, outcome: &Outcome) -> WorkflowResult<Json> {
+        let result = object! {"status" => outcome.status().as_str()};
+        let whole = Json::new(result.clone().with("output", Value::from_iter(outcome.output())));
+        match (outcome.status(), outcome.error()) {
+            (Status::Cancelled, _) if self.cancelled => Err(WorkflowTermination::cancelled()),
+            (Status::Failed, Some(error)) => Err(failed(error.failure())),
+            // The journal has the output in any case.
+            _ if whole.len() > crate::codec::INLINE => Ok(Json::new(result)),
+            _ => Ok(whole),
+        }
+    }
+}

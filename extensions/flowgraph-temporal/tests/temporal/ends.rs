@@ -1,0 +1,119 @@
+//! Cancels, failures, resumes and forks, with a store and without.
+
+use crate::support::{Bench, graph, temporal, unique};
+use flowgraph::capability::{Answer, RequestKind};
+use flowgraph::value;
+use flowgraph_exec::{Engine, ResumeOptions, RunOptions, Status};
+use flowgraph_store::{RunStatus, RunStore};
+use flowgraph_temporal::{TemporalOptions, WorkerOptions};
+
+const PAY: &str = "{id: a, kind: tool_call, config: {tool: pay}}";
+const HANG: &str = "{id: h, kind: tool_call, config: {tool: pay, args: {hang: true}}}";
+
+fn standing(run: &str) -> String {
+    let described = temporal(&["workflow", "describe", "-w", run]);
+    described["workflowExecutionInfo"]["status"]
+        .as_str()
+        .unwrap()
+        .replace("WORKFLOW_EXECUTION_STATUS_", "")
+}
+
+with_server! {
+    async fn a_cancel_reaches_the_call_and_a_resume_asks_about_it() {
+        for stored in [true, false] {
+            let bench = Bench::new(stored, TemporalOptions::new()).await;
+            let mut run = bench.start(&graph(&format!("{PAY}, {HANG}"), "start a h"), RunOptions::new());
+            run.stored().await.unwrap();
+            bench.called(":h.0").await;
+            run.handle().cancel();
+            assert_eq!(run.outcome().await.status(), Status::Cancelled);
+            bench.called("cancelled :h.0").await;
+            assert_eq!(standing(run.id()), "CANCELED");
+
+            let doubt = bench.resume(run.id()).await.waiting()[0].clone();
+            assert_eq!(doubt.kind(), RequestKind::OutcomeUnknown);
+            bench.engine.answer(run.id(), doubt.id(), Answer::value(7)).await.unwrap();
+            assert_eq!(bench.resume(run.id()).await.output(), [7]);
+            assert_eq!(bench.calls.all(), [":a.0", ":h.0", "cancelled :h.0"]);
+        }
+    }
+
+    async fn a_failed_run_is_resumed_once_and_forked() {
+        for stored in [true, false] {
+            let bench = Bench::new(stored, TemporalOptions::new()).await;
+            let flaky = "{id: b, kind: tool_call, config: {tool: pay, args: {fail: 1}}}";
+            let failed = bench.start(&graph(&format!("{PAY}, {flaky}"), "start a b"), RunOptions::new()).await;
+            let id = failed.run_id();
+            assert_eq!(failed.error().unwrap().code(), "busy");
+            let unattended = bench.engine.resume(id, ResumeOptions::new().unattended(true)).await;
+            assert_eq!(unattended.unwrap_err().code(), "run_ended");
+
+            let resume = async || Some(bench.engine.resume(id, ResumeOptions::new()).await.ok()?.await.status());
+            let both = tokio::join!(resume(), resume());
+            assert!(both.0 == Some(Status::Completed) || both.1 == Some(Status::Completed));
+            assert_eq!(bench.resume(id).await.output(), [value!({"fail": 1})]);
+
+            let edited = graph(&format!("{PAY}, {{id: c, kind: tool_call, config: {{tool: look}}}}"), "start a c");
+            let fork = bench.engine.fork(id, &bench.engine.compile(&edited).unwrap()).await.unwrap();
+            assert_eq!(fork.start(ResumeOptions::new()).await.status(), Status::Completed);
+            assert_eq!(bench.calls.all(), [":a.0", ":b.0", ":b.0", ":c.0"]);
+        }
+    }
+
+    async fn a_failed_run_gives_its_dedup_keys_back() {
+        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let nodes = "{id: d, kind: dedup, config: {key: k, scope: flow}}, {id: b, kind: tool_call, config: {tool: pay, args: {fail: 1}}}";
+        let run = async || bench.start(&graph(nodes, "start d b"), RunOptions::new().flow_id("f")).await;
+        let first = run().await;
+        assert_eq!((run().await.output().len(), run().await.output().len()), (1, 0));
+        let refused = bench.engine.resume(first.run_id(), ResumeOptions::new()).await;
+        assert_eq!(refused.unwrap_err().code(), "keys_taken");
+        assert_eq!(standing(first.run_id()), "FAILED");
+    }
+
+    async fn a_terminated_workflow_loses_no_call() {
+        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let mut run = bench.start(&graph(&format!("{PAY}, {HANG}"), "start a h"), RunOptions::new());
+        run.stored().await.unwrap();
+        bench.called(":h.0").await;
+        temporal(&["workflow", "terminate", "-w", run.id()]);
+        assert_eq!(run.outcome().await.error().unwrap().code(), "run_terminated");
+        assert_eq!(bench.resume(run.id()).await.waiting()[0].kind(), RequestKind::OutcomeUnknown);
+
+        temporal(&["workflow", "terminate", "-w", run.id()]);
+        assert_eq!(bench.engine.cancel(run.id()).await.unwrap().unwrap().status(), Status::Cancelled);
+        assert_eq!(bench.store.run(run.id()).await.unwrap().status, RunStatus::Cancelled);
+        assert_eq!(bench.calls.all()[..2], [":a.0", ":h.0"]);
+    }
+
+    async fn a_worker_that_stops_leaves_a_write_in_doubt_and_a_read_to_the_next() {
+        let mut bench = Bench::new(false, TemporalOptions::new()).await;
+        let look = "{id: l, kind: tool_call, config: {tool: look, args: {hang: true}}}";
+        let mut run = bench.start(&graph(&format!("{look}, {HANG}"), "start l, start h"), RunOptions::new());
+        run.stored().await.unwrap();
+        tokio::join!(bench.called(":h.0"), bench.called(":l.0"));
+        bench.worker.take().unwrap().stop().await.unwrap();
+        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).await.unwrap();
+        let outcome = run.await;
+        assert_eq!(Vec::from_iter(outcome.waiting().iter().map(|it| it.node())), ["h"]);
+        let times = |key| bench.calls.all().iter().filter(|it| *it == key).count();
+        assert_eq!((times(":h.0"), times(":l.0")), (1, 2));
+    }
+
+    async fn an_id_is_taken_once_and_each_run_stays_on_its_engine() {
+        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let (ask, here, there) = (graph("{id: ok, kind: approval, config: {message: Go}}", "start ok"), unique(), unique());
+        let embedded = Engine::new().with_store(bench.store.clone());
+        embedded.run(&embedded.compile(&ask).unwrap(), RunOptions::new().run_id(&here)).unwrap().await;
+        bench.start(&ask, RunOptions::new().run_id(&there)).await;
+        for id in [&here, &there] {
+            assert_eq!(bench.start(&ask, RunOptions::new().run_id(id)).await.error().unwrap().code(), "run_taken");
+        }
+        assert_eq!(embedded.resume(&there, ResumeOptions::new()).await.unwrap_err().code(), "remote_run");
+        assert!(embedded.answer(&there, "ok.0", Answer::approve()).await.is_err());
+        for id in [&here, &there] {
+            bench.engine.answer(id, "ok.0", Answer::approve()).await.unwrap();
+            assert_eq!(bench.resume(id).await.status(), Status::Completed);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Past the server's limits on payloads, pending activities and histories.
+
+use crate::support::{Bench, graph};
+use flowgraph::value;
+use flowgraph_exec::{RunOptions, Status};
+use flowgraph_temporal::TemporalOptions;
+use std::collections::HashSet;
+
+const COPY: &str = "{id: copy, kind: tool_call, config: {tool: pay, args: {text: =item.text}}}";
+
+with_server! {
+    async fn twenty_thousand_writes_at_once() {
+        let bench = Bench::new(true, TemporalOptions::new().task_timeout(std::time::Duration::from_secs(120))).await;
+        let nodes = "{id: s, kind: split_out, config: {from: '=[range(20000)]'}},
+                     {id: p, kind: tool_call, concurrency: 5000, config: {tool: pay, args: {n: =item}}}";
+        let outcome = bench.start(&graph(nodes, "start s p"), RunOptions::new()).await;
+        assert_eq!((outcome.error(), outcome.waiting()), (None, &[][..]));
+        assert!(outcome.output().iter().map(|item| item["n"].as_u64()).eq((0..20_000).map(Some)));
+        let calls = bench.calls.all();
+        assert_eq!((calls.len(), HashSet::<&String>::from_iter(&calls).len()), (20_000, 20_000));
+    }
+
+    async fn ten_megabytes_go_in_through_a_call_and_an_approval_and_out() {
+        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let item = value!({"text": "0123456789".repeat(1 << 20)});
+        let nodes = format!("{COPY}, {{id: ok, kind: approval, config: {{message: Go}}}}");
+        let mut run = bench.start(&graph(&nodes, "start copy ok"), RunOptions::new().input(&item));
+        assert!(*run.outcome().await.waiting()[0].subject() == item);
+        run.handle().answer("ok.0", flowgraph::capability::Answer::approve()).await.unwrap();
+        assert!(run.await.output()[0]["subject"] == item);
+    }
+
+    async fn with_no_store_what_is_too_large_fails_and_says_so() {
+        let bench = Bench::new(false, TemporalOptions::new()).await;
+        let large = value!({"text": "x".repeat(3 << 20)});
+        let made = format!("{{id: t, kind: transform, config: {{set: {{text: '=\"x\" * 3000000'}}}}}}, {COPY}");
+        let given = "{id: a, kind: tool_call, config: {tool: look, args: {size: 3000000}}}";
+        for (nodes, paths, input, what) in [
+            (COPY, "start copy", large, "its input"),
+            (&made, "start t copy", value!({}), "the request"),
+            (given, "start a", value!({}), "the result"),
+        ] {
+            let outcome = bench.start(&graph(nodes, paths), RunOptions::new().input(input)).await;
+            let message = outcome.error().unwrap().message();
+            assert!(message.contains(what) && message.ends_with("a shared store"), "{message}");
+        }
+        assert_eq!(bench.calls.all(), [":a.0"]);
+    }
+
+    async fn with_no_store_many_large_values_pass_until_the_history_is_full() {
+        let bench = Bench::new(false, TemporalOptions::new()).await;
+        let run = async |count: u32| {
+            let nodes = format!(
+                "{{id: s, kind: split_out, config: {{from: '=[range({count})]'}}}},
+                 {{id: a, kind: tool_call, concurrency: 4, config: {{tool: look, args: {{size: '=1000000 + item'}}}}}},
+                 {{id: b, kind: transform, config: {{value: 1}}}}"
+            );
+            bench.start(&graph(&nodes, "start s a b"), RunOptions::new()).await
+        };
+        assert_eq!(run(12).await.status(), Status::Completed);
+        assert!(run(60).await.error().unwrap().message().starts_with("the run's journal has"));
+    }
+}

@@ -1,0 +1,297 @@
+//! A run that an executor drives. Its records are replayed here as they come, for its events and
+//! its outcome.
+
+use super::commands::consult;
+use super::observer::Observer;
+use super::restore::claim_again;
+use super::{Capabilities, RunHandle};
+use crate::journal::{Chain, JournalError, Replay, Seen, Start};
+use crate::machine::{Attempt, Command, End, Input, Machine};
+use crate::options::Manner;
+use crate::remote::{Client, Progress, Submission};
+use crate::{Engine, Event, Events, Outcome, RunError, Status, StoredRunError};
+use flowgraph::capability::Canceller;
+use flowgraph::{Failure, Text, Value};
+use flowgraph_store::StoreError;
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+/// The time between two looks at the run grows from the first to the second.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+
+pub(crate) struct Follower {
+    client: Client,
+    capabilities: Arc<Capabilities>,
+    pub(super) handle: RunHandle,
+    observer: Observer,
+    keep_waiting: bool,
+    asks: bool,
+    replay: Replay,
+    records: Vec<Value>,
+    chain: Chain,
+    claims: Vec<(Attempt, Value)>,
+    submission: Option<Submission>,
+    submitting: Option<BoxFuture<'static, Result<(), StoreError>>>,
+    look: Option<BoxFuture<'static, Result<(Progress, bool), StoreError>>>,
+    pause: Duration,
+    cancel_seen: bool,
+    /// The open requests, each with what stops its approver.
+    asked: HashMap<Text, Option<Canceller>>,
+    approvers: FuturesUnordered<BoxFuture<'static, ()>>,
+    done: bool,
+}
+
+impl Follower {
+    pub(crate) fn new(engine: &Engine, client: Client, start: Start, manner: Manner) -> Self {
+        let handle =
+            RunHandle::remote(start.setup.run_id.clone(), start.flow.clone(), client.clone());
+        let mut replay = Replay::new(start);
+        let observer = Observer::new(handle.run_id(), &replay.machine.flow_id(), manner);
+        if observer.is_curious() {
+            replay.machine.watch();
+        }
+        Self {
+            client,
+            capabilities: engine.capabilities.clone(),
+            handle,
+            observer,
+            keep_waiting: manner.keep_waiting,
+            asks: !engine.is_mocked(),
+            replay,
+            records: Vec::new(),
+            chain: Chain::default(),
+            claims: Vec::new(),
+            submission: None,
+            submitting: None,
+            look: None,
+            pause: PAUSES.0,
+            cancel_seen: false,
+            asked: HashMap::new(),
+            approvers: FuturesUnordered::new(),
+            done: false,
+        }
+    }
+
+    /// Has the run submitted before it is first looked at.
+    pub(crate) fn submit(&mut self, submission: Submission) {
+        if self.records.is_empty() {
+            // It was written just now, so it reads.
+            self.chain.read(&submission.run.records, &mut self.records).unwrap_or_default();
+        }
+        self.handle.0.unsubmitted.store(true, Ordering::Relaxed);
+        (self.submission, self.done) = (Some(submission), false);
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.replay.machine
+    }
+
+    pub(crate) fn first(&self) -> &[Value] {
+        self.records.get(..1).unwrap_or_default()
+    }
+
+    pub(crate) fn end(&self) -> Option<Status> {
+        self.replay.end.as_ref().map(|end| end.status)
+    }
+
+    pub(crate) async fn claim_again(&mut self) -> Result<(), StoredRunError> {
+        let claims = std::mem::take(&mut self.claims).into_iter().filter(|_| self.asks);
+        let claims =
+            claims.map(|(claim, granted)| (self.machine().context_of(&claim), claim, granted));
+        claim_again(&self.capabilities.clone(), claims.collect()).await
+    }
+
+    pub(super) fn events(&mut self) -> Events {
+        self.replay.machine.watch();
+        self.handle.0.subscribe()
+    }
+
+    /// Replays what the run has recorded so far.
+    pub(crate) fn catch_up(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
+        self.take_in(stored)?;
+        self.done = self.end().is_some();
+        Ok(())
+    }
+
+    fn take_in(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
+        let from = self.records.len();
+        self.chain.read(stored, &mut self.records)?;
+        let reused = self.records[from..].iter().filter(|record| !record["reused"].is_null());
+        let reused: HashSet<_> = reused.filter_map(|record| record["address"].as_str()).collect();
+        let (observer, shared, claims) = (&mut self.observer, &self.handle.0, &mut self.claims);
+        let started = self.replay.started;
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
+            Seen::Command(Command::Notify(event)) => observer.observe(shared, event),
+            Seen::Command(Command::Call(_, call)) if !reused.contains(&*call.address) => {
+                let record = call.record(&machine.setup().run_id, machine.now().since(started));
+                observer.observe(shared, &Event::CallStarted(record));
+            }
+            Seen::Settled(issued, Some(Input::Finished(_, Ok(granted)))) => {
+                claims.extend(issued.command.claim().map(|claim| (claim.clone(), granted.clone())));
+            }
+            _ => {}
+        };
+        self.replay.feed(&self.records, from, watcher)
+    }
+
+    /// Opens and closes requests as the replay has, and asks the approver about the new ones.
+    fn update_requests(&mut self) {
+        let open = self.replay.open.values().filter(|it| it.recorded && self.replay.end.is_none());
+        let mut before = std::mem::take(&mut self.asked);
+        for issued in open {
+            let Command::Ask(ticket, open) = &issued.command else { continue };
+            let (id, request) = (Text::from(open.request.id()), &open.request);
+            let canceller = before.remove(&id).unwrap_or_else(|| {
+                self.handle.0.open(*ticket, open.clone());
+                self.observer.observe(&self.handle.0, &Event::Waiting(request.clone()));
+                let approver = self.capabilities.approver.clone().filter(|_| self.asks)?;
+                let (context, canceller) =
+                    self.replay.machine.context(&id, request.node()).cancellable();
+                self.approvers
+                    .push(consult(approver, request.clone(), context, self.handle.clone()).boxed());
+                Some(canceller)
+            });
+            self.asked.insert(id, canceller);
+        }
+        before.keys().for_each(|id| _ = self.handle.0.close(id));
+    }
+
+    pub(super) fn poll_stored(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(), StoreError>> {
+        if let Some(mut submission) = self.submission.take() {
+            let shared = &self.handle.0;
+            submission.run.cancel |= shared.cancelled.load(Ordering::Relaxed);
+            submission.run.early = shared.take_messages();
+            let client = self.client.clone();
+            self.submitting = Some(async move { client.submit(submission).await }.boxed());
+        }
+        let Some(submitting) = &mut self.submitting else { return Poll::Ready(Ok(())) };
+        let result = ready!(submitting.poll_unpin(context));
+        self.submitting = None;
+        self.handle.0.unsubmitted.store(false, Ordering::Relaxed);
+        Poll::Ready(result.inspect_err(|error| self.give_up(failure_of(error))))
+    }
+
+    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Outcome> {
+        let _entered = self.observer.span.clone().entered();
+        self.handle.0.waker.register(context.waker());
+        ready!(self.poll_stored(context)).unwrap_or_default();
+        while !self.done && !self.handle.0.suspended.load(Ordering::Relaxed) {
+            while let Poll::Ready(Some(())) = self.approvers.poll_next_unpin(context) {}
+            let (progress, closed) = match ready!(self.poll_look(context)) {
+                Ok(found) => found,
+                Err(error) => {
+                    self.give_up(failure_of(&error));
+                    break;
+                }
+            };
+            if let Err(error) = self.take_in(&progress.records) {
+                let error = StoredRunError::from(error);
+                self.give_up(Failure::new(error.code(), error.to_string()));
+                break;
+            }
+            self.update_requests();
+            if closed && self.end().is_none() {
+                let message =
+                    "the run was stopped from outside before it ended; resume or cancel it";
+                self.give_up(Failure::new("run_terminated", message));
+                break;
+            }
+            self.done = self.end().is_some() && (progress.at_rest || closed);
+            let waits = self.keep_waiting || self.cancel_seen || !self.approvers.is_empty();
+            if progress.at_rest && !waits {
+                break;
+            }
+        }
+        Poll::Ready(self.outcome())
+    }
+
+    fn poll_look(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(Progress, bool), StoreError>> {
+        let shared = &self.handle.0;
+        let cancel = shared.cancelled.load(Ordering::Relaxed);
+        // A look from before an answer or a cancel might say that the run rests.
+        if shared.stirred.swap(false, Ordering::Relaxed) || cancel != self.cancel_seen {
+            (self.look, self.pause, self.cancel_seen) = (None, PAUSES.0, cancel);
+        }
+        let look = self.look.get_or_insert_with(|| {
+            let (client, handle) = (self.client.clone(), self.handle.clone());
+            let (from, pause) = (self.records.len(), self.pause);
+            self.pause = (pause * 3 / 2).min(PAUSES.1);
+            look(client, handle, from, pause, cancel).boxed()
+        });
+        let found = ready!(look.poll_unpin(context));
+        self.look = None;
+        Poll::Ready(found)
+    }
+
+    fn give_up(&mut self, failure: Failure) {
+        let error = Some(RunError::new(&Text::default(), &failure));
+        self.replay.end = Some(End { status: Status::Failed, output: Default::default(), error });
+        self.done = true;
+    }
+
+    fn outcome(&mut self) -> Outcome {
+        if let Some(end) = self.replay.end.clone().filter(|_| self.done) {
+            self.replay.machine.impose(end);
+            self.handle.0.close_all();
+            self.asked.clear();
+        }
+        let waiting = self.replay.waiting();
+        let recorder = self.observer.recorder.as_deref();
+        let outcome = Outcome::of(&self.replay.machine, self.replay.started, waiting, recorder);
+        self.observer.observe(&self.handle.0, &Event::Finished { status: outcome.status() });
+        self.handle.0.end_streams();
+        self.pause = PAUSES.0;
+        outcome
+    }
+}
+
+/// The run goes on while the executor is out of reach, so this waits for it.
+async fn look(
+    client: Client,
+    handle: RunHandle,
+    from: usize,
+    pause: Duration,
+    cancel: bool,
+) -> Result<(Progress, bool), StoreError> {
+    let (run, mut warned) = (handle.run_id(), false);
+    loop {
+        let found = async {
+            for message in handle.0.take_messages() {
+                if let Err(error) = client.message(run, &message).await {
+                    tracing::warn!("a message was not delivered: {error}");
+                }
+            }
+            if cancel {
+                client.executor.cancel(run).await?;
+            }
+            client.look(run, from, pause).await
+        };
+        match found.await {
+            Err(StoreError::Backend(error)) if !std::mem::replace(&mut warned, true) => {
+                tracing::warn!("waiting, because {error}")
+            }
+            Err(StoreError::Backend(_)) => {}
+            found => return found,
+        }
+        futures_timer::Delay::new(PAUSES.1).await;
+    }
+}
+
+fn failure_of(error: &StoreError) -> Failure {
+    match error {
+        StoreError::Invalid(refusal) => Failure::new("refused", refusal),
+        other => super::store_failure(other),
+    }
+}

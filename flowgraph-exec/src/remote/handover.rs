@@ -1,0 +1,104 @@
+//! All that a stepper starts from.
+
+use crate::JournalError;
+use crate::machine::Message;
+use flowgraph::{Object, Text, Timestamp, Value, object};
+
+pub(super) const FORMAT: u64 = 1;
+
+/// A run on its way to a [`Stepper`](super::Stepper): new, resumed, or from another stepper.
+#[derive(Clone, Default)]
+pub struct Handover {
+    pub(crate) run: Text,
+    pub(crate) records: Vec<Vec<u8>>,
+    pub(crate) at: Timestamp,
+    /// Whether the run had stopped, so that its open calls may have gone out.
+    pub(crate) resumed: bool,
+    pub(crate) cancel: bool,
+    /// What the store has and lacks; null if there is no store.
+    pub(crate) mirror: Value,
+    pub(crate) letters: Vec<(u64, Value)>,
+    /// Messages from before the run was submitted.
+    pub(crate) early: Vec<Message>,
+    pub(crate) events: Vec<(Text, Value)>,
+    pub(crate) mocks: Value,
+}
+
+/// A record is UTF-8, or else fails its checksum either way.
+pub(super) fn texts(records: &[Vec<u8>]) -> Value {
+    records.iter().map(|record| Value::from(&*String::from_utf8_lossy(record))).collect()
+}
+
+pub(super) fn bytes(texts: &Value) -> Vec<Vec<u8>> {
+    texts.elements().iter().filter_map(Value::as_str).map(Vec::from).collect()
+}
+
+pub(super) fn pairs<K: Clone + Into<Value>>(pairs: &[(K, Value)]) -> Value {
+    pairs.iter().map(|(key, value)| Value::from(vec![key.clone().into(), value.clone()])).collect()
+}
+
+pub(super) fn unpair<K>(pairs: &Value, key: impl Fn(&Value) -> Option<K>) -> Vec<(K, Value)> {
+    pairs.elements().iter().filter_map(|pair| Some((key(&pair[0])?, pair[1].clone()))).collect()
+}
+
+impl Handover {
+    /// The run's id.
+    pub fn run_id(&self) -> &str {
+        &self.run
+    }
+
+    /// Whether the run has been driven before, and had stopped.
+    pub fn is_resumed(&self) -> bool {
+        self.resumed
+    }
+
+    /// Whether the run is copied to a store, which its workers must then have.
+    pub fn is_stored(&self) -> bool {
+        !self.mirror.is_null()
+    }
+
+    /// As JSON. The journal comes first, so the handovers of one run start with the same bytes.
+    pub fn to_object(&self) -> Object {
+        object! {
+            "journal" => texts(&self.records), "format" => FORMAT, "run" => &self.run,
+            "at" => self.at.as_micros(), "resumed" => self.resumed, "cancel" => self.cancel,
+            "mirror" => &self.mirror, "letters" => pairs(&self.letters),
+            "messages" => self.early.iter().map(Message::to_object).collect::<Value>(),
+            "events" => pairs(&self.events), "mocks" => &self.mocks,
+        }
+    }
+}
+
+impl TryFrom<&Value> for Handover {
+    type Error = JournalError;
+
+    fn try_from(value: &Value) -> Result<Self, JournalError> {
+        match value["format"].as_u64() {
+            Some(FORMAT) => {}
+            Some(newer) if newer > FORMAT => return Err(JournalError::NewerFormat(newer)),
+            _ => return Err(JournalError::Damaged(0)),
+        }
+        Ok(Self {
+            run: value["run"].as_text().cloned().unwrap_or_default(),
+            records: bytes(&value["journal"]),
+            at: Timestamp::from_micros(value["at"].as_i64().unwrap_or_default()),
+            resumed: value["resumed"] == true,
+            cancel: value["cancel"] == true,
+            mirror: value["mirror"].clone(),
+            letters: unpair(&value["letters"], Value::as_u64),
+            early: value["messages"]
+                .elements()
+                .iter()
+                .filter_map(|it| Message::from_value(it, None))
+                .collect(),
+            events: unpair(&value["events"], |name| name.as_text().cloned()),
+            mocks: value["mocks"].clone(),
+        })
+    }
+}
+
+impl std::fmt::Debug for Handover {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Handover").field(&self.run).finish()
+    }
+}

@@ -1,0 +1,138 @@
+//! The store's copy of a remote run. No call waits for it, so it may lag.
+
+use super::handover::{bytes, pairs, texts, unpair};
+use crate::driver::LEASE;
+use flowgraph::{Object, Text, Timestamp, Value, object};
+use flowgraph_store::{Commit, Lease, RunStatus, RunStore, StoreError};
+use std::time::Duration;
+
+/// How far the copy may lag while nothing but results comes in.
+const LAG: Duration = Duration::from_secs(1);
+/// A client holds the lease for a moment while it submits the run.
+const PATIENCE: (u32, Duration) = (100, Duration::from_millis(20));
+
+/// What the store has, and what it lacks besides records.
+#[derive(Default)]
+pub(crate) struct Mirror {
+    stored: usize,
+    status: Option<RunStatus>,
+    changes: Commit,
+    pub(super) answers: Vec<(Text, Value)>,
+    /// When it was last updated, or else first looked at.
+    sent: Option<Timestamp>,
+}
+
+impl Mirror {
+    pub(crate) fn new(stored: usize, status: Option<RunStatus>) -> Self {
+        Self { stored, status, ..Self::default() }
+    }
+
+    pub(super) fn from_value(value: &Value) -> Option<Self> {
+        let mut changes = Commit::default();
+        changes.opened = unpair(&value["opened"], |request| request.to_serde().ok());
+        changes.closed = value["closed"].to_serde().ok()?;
+        changes.letters_read = value["letters"].to_serde().ok()?;
+        Some(Self {
+            stored: value["stored"].to_serde().ok()?,
+            status: value["status"].to_serde().ok()?,
+            answers: unpair(&value["answers"], |id| id.as_text().cloned()),
+            changes,
+            sent: None,
+        })
+    }
+
+    pub(crate) fn to_object(&self) -> Object {
+        let opened = self.changes.opened.iter();
+        let opened =
+            opened.map(|(it, form)| (Value::from_serde(it).unwrap_or_default(), form.clone()));
+        object! {
+            "stored" => self.stored, "status" => Value::from_serde(&self.status).ok(),
+            "opened" => pairs(&Vec::from_iter(opened)), "closed" => self.changes.closed.clone(),
+            "letters" => self.changes.letters_read.clone(), "answers" => pairs(&self.answers),
+        }
+    }
+
+    pub(super) fn note(&mut self, mut commit: Commit, now: Timestamp) {
+        self.sent.get_or_insert(now);
+        self.changes.opened.append(&mut commit.opened);
+        self.changes.closed.append(&mut commit.closed);
+        self.changes.letters_read.append(&mut commit.letters_read);
+    }
+
+    /// When the copy should next be brought up to date, if it is not.
+    pub(super) fn due(&self, records: usize, status: RunStatus) -> Option<Timestamp> {
+        let Commit { opened, closed, .. } = &self.changes;
+        let urgent = self.status != Some(status) || !opened.is_empty() || !closed.is_empty();
+        match (urgent, self.stored < records) {
+            (false, true) if status == RunStatus::Running => self.sent.map(|sent| sent.after(LAG)),
+            (false, false) => None,
+            _ => Some(Timestamp::default()),
+        }
+    }
+
+    /// All that the store lacks, which counts as stored from here on.
+    pub(super) fn take(
+        &mut self,
+        records: &[Vec<u8>],
+        status: RunStatus,
+        now: Timestamp,
+    ) -> Object {
+        self.status = Some(status);
+        let lacking = texts(records.get(self.stored..).unwrap_or_default());
+        let update = self.to_object().with("records", lacking);
+        *self = Self { sent: Some(now), ..Self::new(records.len(), Some(status)) };
+        update
+    }
+}
+
+/// Applies what [`Mirror::take`] gave. That may be repeated, also after a crash half-way.
+pub(super) async fn apply(store: &dyn RunStore, update: &Value) -> Result<(), StoreError> {
+    let time = |key: &str| update[key].as_i64().map(Timestamp::from_micros);
+    let Mirror { stored, status, changes: mut first, answers, .. } = Mirror::from_value(update)
+        .ok_or_else(|| StoreError::Invalid("the update of a run is not understood".into()))?;
+    first.flow = update["flow"].as_text().cloned().unwrap_or_default();
+    (first.remote, first.wake_at) = (true, time("wake_at"));
+    let (records, run) = (bytes(&update["records"]), update["run"].as_str().unwrap_or_default());
+    let lease = lease(store, run).await?;
+    let (has, total) = (length(store, run).await?, stored + records.len());
+    // With more, this is an attempt that was given up and has been overtaken.
+    if has <= total {
+        let known = has.checked_sub(stored).ok_or(StoreError::Sequence(has as u64))?;
+        first.records = records.into_iter().skip(known).collect();
+        let (mut last, mut has) = (first, has);
+        // The first commit dates the run, and a request takes an answer only while it is open.
+        if has == 0 || !answers.is_empty() {
+            let mut first = last.clone();
+            (first.closed, last.records, last.opened) = Default::default();
+            first.at = time(if has == 0 { "started" } else { "at" }).unwrap_or_default();
+            store.append(&lease, has as u64, first).await?;
+            has = total;
+        }
+        for (request, answer) in answers {
+            store.settle(run, &request, answer).await?;
+        }
+        (last.status, last.at) = (status.unwrap_or_default(), time("at").unwrap_or_default());
+        store.append(&lease, has as u64, last).await?;
+    }
+    store.release(lease).await
+}
+
+/// How many records the store has of a run. One that another driver has is never added to.
+async fn length(store: &dyn RunStore, run: &str) -> Result<usize, StoreError> {
+    match store.run(run).await {
+        Ok(summary) if !summary.remote => Err(StoreError::Exists(format!("run `{run}`"))),
+        Ok(summary) => Ok(summary.records.try_into().unwrap_or(usize::MAX)),
+        Err(StoreError::NotFound(_)) => Ok(0),
+        Err(error) => Err(error),
+    }
+}
+
+pub(super) async fn lease(store: &dyn RunStore, run: &str) -> Result<Lease, StoreError> {
+    for _ in 0..PATIENCE.0 {
+        match store.acquire(run, LEASE).await {
+            Err(StoreError::Leased) => futures_timer::Delay::new(PATIENCE.1).await,
+            lease => return lease,
+        }
+    }
+    Err(StoreError::Leased)
+}

@@ -1,0 +1,76 @@
+//! Runs that another system drives, such as Temporal. Only who writes such a back end needs this.
+//!
+//! There are three parts. An [`Executor`] is the client's way to the system. There, a [`Stepper`]
+//! holds the run's state machine, and does no I/O. Workers [perform](crate::Engine::perform) its
+//! tasks. This is the smallest such system:
+//!
+//! ```
+//! use flowgraph_exec::Engine;
+//! use flowgraph_exec::remote::{Handover, Stepper};
+//!
+//! async fn drive(worker: &Engine, run: &Handover) -> Result<(), Box<dyn std::error::Error>> {
+//!     let mut stepper = Stepper::new(run)?;
+//!     while stepper.outcome().is_none() {
+//!         stepper.advance(worker.now());
+//!         if let Some(task) = stepper.next_chore().or_else(|| stepper.next_call()) {
+//!             stepper.finish(task.id(), &worker.perform(task.data()).await?);
+//!         } // Else it would wait for `stepper.wake_at()` or an answer.
+//!     }
+//!     Ok(())
+//! }
+//! ```
+
+mod client;
+mod handover;
+mod mirror;
+mod stepper;
+mod task;
+
+pub(crate) use client::{Client, Submission};
+pub use handover::Handover;
+pub use stepper::Stepper;
+pub use task::Task;
+
+use crate::{AnswerError, MessageError};
+use flowgraph::capability::Answer;
+use flowgraph_store::StoreError;
+use std::time::Duration;
+
+/// A system that drives runs in place of this process. It fails with [`StoreError::NotFound`] for a
+/// run that it does not have, and with [`StoreError::Backend`] where trying again may help.
+#[async_trait::async_trait]
+pub trait Executor: Send + Sync {
+    /// Starts to drive a run, which no crash can lose after this. It fails with
+    /// [`StoreError::Leased`] if it is driving that run, or if the run is new and its id was used.
+    async fn submit(&self, run: Handover) -> Result<(), StoreError>;
+
+    /// Waits at most so long until it has stopped driving a run, and tells whether it has. With no
+    /// patience it only looks. It drives no run that it does not have.
+    async fn wait(&self, run: &str, patience: Duration) -> Result<bool, StoreError>;
+
+    /// The run's [records](Stepper::records) from the one with the number `from`.
+    async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError>;
+
+    /// As [`Stepper::answer`].
+    async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError>;
+
+    /// As [`Stepper::message`].
+    async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError>;
+
+    /// As [`Stepper::cancel`]. A run that it is not driving is no error.
+    async fn cancel(&self, run: &str) -> Result<(), StoreError>;
+}
+
+/// What a run has recorded since it was last read.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub(crate) records: Vec<Vec<u8>>,
+    pub(crate) at_rest: bool,
+}
+
+impl Progress {
+    /// The records, and what [`Stepper::is_at_rest`] gave with the last of them.
+    pub fn new(records: Vec<Vec<u8>>, at_rest: bool) -> Self {
+        Self { records, at_rest }
+    }
+}
