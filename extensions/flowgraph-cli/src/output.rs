@@ -100,7 +100,10 @@ pub(crate) fn log(level: tracing::Level) {
         let least = if it.is_span() { tracing::Level::INFO } else { level };
         it.target().starts_with("flowgraph") && *it.level() <= least
     });
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .with_ansi(false)
+        .with_writer(std::io::stderr);
     tracing::subscriber::set_global_default(tracing_subscriber::registry().with(own).with(lines))
         .unwrap_or_default();
 }

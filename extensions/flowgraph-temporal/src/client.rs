@@ -4,7 +4,7 @@ use crate::codec::Codec;
 use crate::error::words;
 use crate::options::Settings;
 use crate::wire::{self, Json};
-use crate::workflow::FlowRun;
+use crate::workflow::{AHEAD, FlowRun, journal_of};
 use crate::{TemporalError, TemporalOptions};
 use flowgraph::capability::Answer;
 use flowgraph::object;
@@ -17,8 +17,9 @@ use temporalio_client::errors::{
     WorkflowUpdateError,
 };
 use temporalio_client::{
-    Client, ClientOptions, Connection, ConnectionOptions, WorkflowExecutionStatus, WorkflowHandle,
-    WorkflowIdReusePolicy, WorkflowStartOptions,
+    Client, ClientOptions, Connection, ConnectionOptions, QueryRejectCondition,
+    WorkflowExecutionStatus, WorkflowHandle, WorkflowIdReusePolicy, WorkflowQueryOptions,
+    WorkflowStartOptions,
 };
 use temporalio_common::data_converters::{DataConverter, DefaultFailureConverter};
 use temporalio_common::envconfig::load_client_config_profile;
@@ -28,6 +29,8 @@ const CONNECTING: Duration = Duration::from_secs(10);
 const REPLYING: Duration = Duration::from_secs(15);
 /// The same for what changes a run, which may have to outwait a worker that has died.
 const UPDATING: Duration = Duration::from_secs(60);
+/// How often a query is sent again that came too early, and after how long.
+const EARLY: (u32, Duration) = (50, Duration::from_millis(100));
 
 /// A connection to a Temporal server, and an engine's [executor](flowgraph_exec::Engine::with_executor).
 /// Clones are cheap. It needs a tokio runtime.
@@ -73,6 +76,31 @@ impl Temporal {
         self.client.get_workflow_handle(run)
     }
 
+    /// Temporal's id of the workflow's last run, unless that goes on.
+    async fn closed_run(&self, run: &str) -> Result<Option<String>, StoreError> {
+        use WorkflowExecutionStatus::{ContinuedAsNew, Paused, Running};
+        match self.workflow(run).describe(Default::default()).await {
+            Ok(found) if matches!(found.status(), Running | ContinuedAsNew | Paused) => Ok(None),
+            Ok(found) => Ok(Some(found.run_id().into())),
+            Err(WorkflowInteractionError::NotFound(_)) => Err(missing(run)),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+
+    /// The journal of a workflow that has closed.
+    async fn archived(&self, run: &str) -> Result<Option<Vec<Vec<u8>>>, StoreError> {
+        let Some(closed) = self.closed_run(run).await? else { return Ok(None) };
+        let mut info = self.workflow(run).info().clone();
+        info.run_id = Some(closed);
+        let history = info.bind_untyped(self.client.clone()).fetch_history(Default::default());
+        let unreadable =
+            |fault| StoreError::Damaged { what: format!("the workflow `{run}`"), reason: fault };
+        journal_of(history, self.client.options().data_converter.clone())
+            .await
+            .map(Some)
+            .map_err(unreadable)
+    }
+
     /// Bounds a request that a worker has to answer.
     async fn of_worker<T>(
         &self,
@@ -103,6 +131,10 @@ impl Temporal {
             Err(error) => Err(failed(&error)),
         }
     }
+}
+
+fn missing(run: &str) -> StoreError {
+    StoreError::NotFound(format!("run `{run}`"))
 }
 
 fn failed(error: &dyn std::error::Error) -> StoreError {
@@ -146,28 +178,33 @@ impl Executor for Temporal {
                 ended => Ok(ended.is_ok()),
             };
         }
-        match workflow.describe(Default::default()).await.map(|found| found.status()) {
-            Ok(
-                WorkflowExecutionStatus::Running
-                | WorkflowExecutionStatus::ContinuedAsNew
-                | WorkflowExecutionStatus::Paused,
-            ) => Ok(false),
-            Ok(_) | Err(WorkflowInteractionError::NotFound(_)) => Ok(true),
-            Err(error) => Err(failed(&error)),
+        match self.closed_run(run).await {
+            Err(StoreError::NotFound(_)) => Ok(true),
+            closed => Ok(closed?.is_some()),
         }
     }
 
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
-        let (workflow, mut bytes) = (self.workflow(run), Vec::new());
+        let (workflow, mut bytes, mut early) = (self.workflow(run), Vec::new(), 0..EARLY.0);
         loop {
             let place = Json::new(object! {"from" => from, "skip" => bytes.len()});
+            let options =
+                WorkflowQueryOptions::builder().reject_condition(QueryRejectCondition::NotOpen);
             let page = match self
-                .of_worker(REPLYING, workflow.query(FlowRun::journal, place, Default::default()))
+                .of_worker(REPLYING, workflow.query(FlowRun::journal, place, options.build()))
                 .await?
             {
                 Ok(page) => page,
-                Err(WorkflowQueryError::NotFound(_)) => {
-                    return Err(StoreError::NotFound(format!("run `{run}`")));
+                Err(WorkflowQueryError::NotFound(_)) => return Err(missing(run)),
+                Err(WorkflowQueryError::Rejected { .. }) => match self.archived(run).await? {
+                    Some(records) => {
+                        return Ok(Progress::new(records.into_iter().skip(from).collect(), true));
+                    }
+                    None => continue,
+                },
+                Err(error) if words(&error).contains(AHEAD) && early.next().is_some() => {
+                    tokio::time::sleep(EARLY.1).await;
+                    continue;
                 }
                 Err(error) => return Err(failed(&error)),
             };

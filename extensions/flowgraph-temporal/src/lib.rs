@@ -15,7 +15,7 @@
 //!     let options = TemporalOptions::new().artifacts(store.clone());
 //!     let temporal = Temporal::connect("127.0.0.1:7233", options).await?;
 //!     let engine = Engine::new().with_store(store).with_executor(temporal.clone());
-//!     let worker = temporal.worker(engine.clone(), WorkerOptions::new()).await?;
+//!     let worker = temporal.worker(engine.clone(), WorkerOptions::new())?;
 //!
 //!     let graph: Graph = "nodes: [{id: start, kind: trigger}]".parse()?;
 //!     let outcome = engine.run(&engine.compile(&graph)?, RunOptions::new().input("hello"))?.await;

@@ -13,6 +13,7 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 
 /// How long a run's next step waits for the worker that has it in memory.
 const STICKY: Duration = Duration::from_secs(3);
+const STACK: usize = 8 << 20;
 
 /// Takes work from a task queue. Dropping it stops it as [`Self::stop`] does, without waiting.
 #[derive(Debug)]
@@ -38,19 +39,24 @@ fn tuner(calls: usize) -> TunerHolder {
 
 impl Temporal {
     /// Starts a worker that performs calls on the engine's capabilities, and copies runs to its
-    /// store. It needs a tokio runtime with several threads.
-    pub async fn worker(
-        &self,
-        engine: Engine,
-        options: WorkerOptions,
-    ) -> Result<Worker, TemporalError> {
-        let (temporal, tokio) =
-            (self.clone(), tokio::runtime::Handle::try_current().map_err(failed)?);
+    /// store. It has a tokio runtime of its own.
+    pub fn worker(&self, engine: Engine, options: WorkerOptions) -> Result<Worker, TemporalError> {
         let ((stop, stopped), (end, ended)) = (oneshot::channel(), oneshot::channel());
-        let work = move || end.send(tokio.block_on(temporal.work(engine, options, stopped)));
+        let temporal = self.clone();
+        let work = move || {
+            let tokio = tokio::runtime::Builder::new_multi_thread()
+                .enable_all()
+                .thread_stack_size(STACK)
+                .build();
+            end.send(
+                tokio
+                    .map_err(failed)
+                    .and_then(|it| it.block_on(temporal.work(engine, options, stopped))),
+            )
+        };
         std::thread::Builder::new()
             .name("flowgraph-worker".into())
-            .stack_size(8 << 20)
+            .stack_size(STACK)
             .spawn(work)
             .map_err(failed)?;
         Ok(Worker { stop, ended })

@@ -24,6 +24,7 @@ use std::time::Duration;
 
 /// The time between two looks at the run grows from the first to the second.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+const LAZY_LOOKS: u64 = 20;
 
 pub(crate) struct Follower {
     client: Client,
@@ -40,6 +41,7 @@ pub(crate) struct Follower {
     submitting: Option<BoxFuture<'static, Result<(), StoreError>>>,
     look: Option<BoxFuture<'static, Result<(Progress, bool), StoreError>>>,
     pause: Duration,
+    looks: u64,
     cancel_seen: bool,
     /// The open requests, each with what stops its approver.
     asked: HashMap<Text, Option<Canceller>>,
@@ -71,6 +73,7 @@ impl Follower {
             submitting: None,
             look: None,
             pause: PAUSES.0,
+            looks: 0,
             cancel_seen: false,
             asked: HashMap::new(),
             approvers: FuturesUnordered::new(),
@@ -228,7 +231,10 @@ impl Follower {
             let (client, handle) = (self.client.clone(), self.handle.clone());
             let (from, pause) = (self.records.len(), self.pause);
             self.pause = (pause * 3 / 2).min(PAUSES.1);
-            look(client, handle, from, pause, cancel).boxed()
+            self.looks += 1;
+            // A look at the workers now and then tells when there are none.
+            let lazy = !self.handle.0.is_watched() && !self.looks.is_multiple_of(LAZY_LOOKS);
+            look(client, handle, from, pause, (cancel, lazy)).boxed()
         });
         let found = ready!(look.poll_unpin(context));
         self.look = None;
@@ -263,7 +269,7 @@ async fn look(
     handle: RunHandle,
     from: usize,
     pause: Duration,
-    cancel: bool,
+    (cancel, lazy): (bool, bool),
 ) -> Result<(Progress, bool), StoreError> {
     let (run, mut warned) = (handle.run_id(), false);
     loop {
@@ -276,7 +282,7 @@ async fn look(
             if cancel {
                 client.executor.cancel(run).await?;
             }
-            client.look(run, from, pause).await
+            client.look(run, from, pause, lazy).await
         };
         match found.await {
             Err(StoreError::Backend(error)) if !std::mem::replace(&mut warned, true) => {

@@ -233,6 +233,10 @@ impl Shared {
         Events(receiver)
     }
 
+    pub(super) fn is_watched(&self) -> bool {
+        !lock(&self.subscribers).is_empty()
+    }
+
     pub(super) fn publish(&self, event: &Event) {
         lock(&self.subscribers)
             .retain(|subscriber| subscriber.unbounded_send(event.clone()).is_ok());

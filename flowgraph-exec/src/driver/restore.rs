@@ -54,15 +54,12 @@ impl Driver {
             {
                 recorder.observe(&event);
             }
+            #[cfg(feature = "mock")]
+            player.iter_mut().for_each(|player| player.skip(machine, &seen));
             let Seen::Settled(issued, Some(input)) = seen else { return };
             if let (Some(claim), Input::Finished(_, Ok(granted))) = (issued.command.claim(), input)
             {
                 claims.push((claim.clone(), granted.clone()));
-            }
-            #[cfg(feature = "mock")]
-            if let (Some(player), Input::Finished(..) | Input::Answered(..)) = (&mut player, input)
-            {
-                player.skip(machine, &issued.command);
             }
         };
 

@@ -3,6 +3,7 @@
 use super::sample::sample;
 use super::{Mocks, Reply as Scripted};
 use crate::driver::Capabilities;
+use crate::journal::Seen;
 use crate::machine::{Command, Input, Machine, Open, Ticket};
 use flowgraph::capability::{
     Answer, CallContext, CallKind, Effect, ModelReply, Request, RequestKind, ToolCall, ToolContract,
@@ -135,16 +136,12 @@ impl Player {
     }
 
     /// Uses up what a command that is only replayed was given when it ran.
-    pub(crate) fn skip(&mut self, machine: &Machine, command: &Command) {
-        match command {
+    pub(crate) fn skip(&mut self, machine: &Machine, seen: &Seen<'_>) {
+        let Seen::Settled(issued, input) = seen else { return };
+        match &issued.command {
+            _ if matches!(input, Some(Input::Interrupted(..))) => {}
             Command::Call(_, attempt) => {
-                let setup = machine.setup();
-                let flow =
-                    setup.flow_id.as_deref().or(machine.flow().graph().name()).unwrap_or_default();
-                let node = format!("{}{}", attempt.scope, attempt.node);
-                let context =
-                    CallContext::new(&attempt.address).with_origin(&setup.run_id, flow, node);
-                self.reply(&attempt.node, &attempt.call, None, &context);
+                self.reply(&attempt.node, &attempt.call, None, &machine.context_of(attempt));
             }
             Command::Ask(_, open) => _ = self.answer(open),
             _ => {}

@@ -59,13 +59,18 @@ impl Client {
     }
 
     /// What has happened since the record `from`, and whether the executor has let the run go.
+    /// A `lazy` look leaves the workers alone if the store shows nothing to act on.
     pub(crate) async fn look(
         &self,
         run: &str,
         from: usize,
         patience: Duration,
+        lazy: bool,
     ) -> Result<(Progress, bool), StoreError> {
         let closed = self.executor.wait(run, patience).await?;
+        if !closed && lazy && self.is_plainly_running(run).await {
+            return Ok((Progress::default(), false));
+        }
         if closed
             && let Some(store) = &self.store
             && let Ok((summary, mut all)) = store.load(run).await
@@ -75,6 +80,12 @@ impl Client {
             return Ok((Progress::new(all.split_off(from), true), true));
         }
         Ok((self.executor.read(run, from).await?, closed))
+    }
+
+    async fn is_plainly_running(&self, run: &str) -> bool {
+        let Some(store) = &self.store else { return false };
+        store.run(run).await.is_ok_and(|summary| summary.status == RunStatus::Running)
+            && store.open_requests(Some(run)).await.is_ok_and(|open| open.is_empty())
     }
 
     pub(crate) async fn answer(

@@ -61,6 +61,33 @@ pub trait Executor: Send + Sync {
     async fn cancel(&self, run: &str) -> Result<(), StoreError>;
 }
 
+#[async_trait::async_trait]
+impl<T: Executor + ?Sized> Executor for std::sync::Arc<T> {
+    async fn submit(&self, run: Handover) -> Result<(), StoreError> {
+        (**self).submit(run).await
+    }
+
+    async fn wait(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+        (**self).wait(run, patience).await
+    }
+
+    async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        (**self).read(run, from).await
+    }
+
+    async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {
+        (**self).answer(run, request, answer).await
+    }
+
+    async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
+        (**self).message(run, agent, text).await
+    }
+
+    async fn cancel(&self, run: &str) -> Result<(), StoreError> {
+        (**self).cancel(run).await
+    }
+}
+
 /// What a run has recorded since it was last read.
 #[derive(Clone, Debug, Default)]
 pub struct Progress {

@@ -6,9 +6,11 @@ use flowgraph_exec::mock::Case;
 fn check(cases: Vec<Value>) {
     assert!(!cases.is_empty());
     let fault = |case: &Value| {
-        let checked =
-            futures::executor::block_on(Case::try_from(case).unwrap().check(&Engine::new()));
-        checked.err().map(|mismatch| format!("{}\n{mismatch}", case["about"]))
+        let relayed = Engine::new().with_executor(crate::remote::Relay::new(Engine::new()));
+        [("", Engine::new()), (" (on an executor)", relayed)].iter().find_map(|(place, engine)| {
+            let checked = futures::executor::block_on(Case::try_from(case).unwrap().check(engine));
+            checked.err().map(|mismatch| format!("{}{place}\n{mismatch}", case["about"]))
+        })
     };
     let faults: Vec<_> = cases.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));

@@ -14,6 +14,7 @@ mod hosting;
 mod limits;
 mod partial;
 mod properties;
+mod remote;
 mod repair;
 mod scale;
 mod support;

@@ -34,8 +34,7 @@ impl Args {
         let settings = self.temporal.settings(&Value::Null);
         let temporal = crate::temporal::connect(&settings, store.as_ref()).await?;
         let options = flowgraph_temporal::WorkerOptions::new().calls(self.max_calls.get());
-        let (stop, worker) =
-            (crate::driving::terminated(), temporal.worker(engine, options).await?);
+        let (stop, worker) = (crate::driving::terminated(), temporal.worker(engine, options)?);
         let queue = settings["task_queue"].as_str().unwrap_or("flowgraph");
         output.result(value!({"task_queue": queue}), format!("working on the task queue {queue}"));
         worker.run_until(stop).await?;

@@ -3,8 +3,11 @@
 //! Temporal replays histories with whatever version a worker has. So for the same events, this must
 //! always give the same commands in the same order; `tests/fixtures` holds it to that.
 
+mod archive;
 mod pump;
 mod renewal;
+
+pub(crate) use archive::journal_of;
 
 use crate::options::Settings;
 use crate::wire::{self, Json, Page};
@@ -14,6 +17,9 @@ use flowgraph_exec::{AnswerError, JournalError, MessageError};
 use std::time::{SystemTime, UNIX_EPOCH};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{SyncWorkflowContext, WorkflowContext, WorkflowContextView, WorkflowResult};
+
+/// Why a query failed that can be sent again at once.
+pub(crate) const AHEAD: &str = "the query came between two workflow tasks; send it again";
 
 #[workflow]
 pub(crate) struct FlowRun {
@@ -25,6 +31,8 @@ pub(crate) struct FlowRun {
     received: u32,
     /// About how many bytes the history holds.
     weight: usize,
+    /// Whether it was given events that no workflow task has taken in yet.
+    ahead: bool,
 }
 
 fn time_of(time: Option<SystemTime>) -> Timestamp {
@@ -39,7 +47,7 @@ impl FlowRun {
         let input = input.value();
         let stepper = Handover::try_from(&input).and_then(|run| Stepper::new(&run));
         let settings = input["temporal"].to_serde().unwrap_or_default();
-        Self { stepper, settings, stirred: false, received: 0, weight: 0 }
+        Self { stepper, settings, stirred: false, received: 0, weight: 0, ahead: false }
     }
 
     /// Gives `{status, output}`. A run that fails or is cancelled ends its workflow so too.

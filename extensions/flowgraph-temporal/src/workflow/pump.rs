@@ -1,7 +1,7 @@
 //! The workflow's loop: it advances the stepper, starts its tasks, and waits.
 
 use super::renewal::{Need, Renewal};
-use super::{FlowRun, time_of};
+use super::{AHEAD, FlowRun, time_of};
 use crate::activity::Performer;
 use crate::wire::{self, Json, LARGEST};
 use flowgraph::{Failure, Timestamp, Value, object};
@@ -10,11 +10,11 @@ use flowgraph_exec::{JournalError, Outcome, Status};
 use futures::FutureExt;
 use std::pin::{Pin, pin};
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use temporalio_common::RetryPolicy;
 use temporalio_sdk::{
     ActivityExecutionError, ActivityOptions, ApplicationFailure, CancellableFuture,
-    ContinueAsNewOptions, TimerOptions, TimerResult, WaitConditionOptions,
+    ContinueAsNewOptions, MemoValue, TimerOptions, TimerResult, WaitConditionOptions,
     WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
 };
 
@@ -40,7 +40,11 @@ struct Pump<'a> {
     /// One timer serves for the earliest time, and is left alone if that gets later.
     timer: Option<(Timestamp, Cancellable<'a, TimerResult>)>,
     renewal: Renewal,
+    /// The time of the latest workflow task, and the history's length then.
+    task: (Option<SystemTime>, u32),
     cancelled: bool,
+    /// Whether this turn has started an activity or a timer.
+    commanded: bool,
 }
 
 pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
@@ -55,9 +59,15 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
             return std::future::pending().await;
         }
     }
-    let (now, activities, timer, renewal) = Default::default();
-    let mut pump = Pump { context, now, activities, timer, renewal, cancelled: false };
+    let (now, activities, timer, renewal, task, cancelled, commanded) = Default::default();
+    let mut pump = Pump { context, now, activities, timer, renewal, task, cancelled, commanded };
     loop {
+        if pump.is_ahead() {
+            context.state_mut(|run| run.ahead = true);
+            context.force_task_fail(AHEAD);
+            return std::future::pending().await;
+        }
+        let recorded = pump.with(|stepper| stepper.records().len());
         pump.advance();
         let need = pump.renew()?;
         if need == Need::None {
@@ -67,6 +77,7 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
             return pump.result_of(&outcome);
         }
         pump.set_timer(need);
+        pump.mark(recorded);
         pump.wait().await;
     }
 }
@@ -86,6 +97,25 @@ fn detached() -> WorkflowCancellationToken {
 impl Pump<'_> {
     fn with<T: Default>(&self, act: impl FnOnce(&mut Stepper) -> T) -> T {
         self.context.state_mut(|run| run.stepper.as_mut().map(act).unwrap_or_default())
+    }
+
+    /// A query to a worker that lacks the workflow makes the SDK apply even the events after the last
+    /// workflow task, at that task's time, and keep the state. No replay would do the same. Failing
+    /// there fails only the query, and drops the state.
+    fn is_ahead(&mut self) -> bool {
+        let task = (self.context.workflow_time(), self.context.history_length());
+        let last = std::mem::replace(&mut self.task, task);
+        task.0 == last.0 && task.1 > last.1 && !self.context.is_replaying()
+    }
+
+    /// A replay may merge a workflow task that gave no command into the next, at that one's time. So
+    /// each turn that adds records gives one.
+    fn mark(&mut self, recorded: usize) {
+        let records = self.with(|stepper| stepper.records().len());
+        if !std::mem::take(&mut self.commanded) && records > recorded {
+            let memo = [("flowgraph.records", Some(MemoValue::new(records)))];
+            self.context.upsert_memo(memo).unwrap_or_default();
+        }
     }
 
     fn advance(&mut self) {
@@ -176,6 +206,7 @@ impl Pump<'_> {
         .build();
         let weight = self.context.state_mut(|run| run.weigh(&input));
         let result = Box::pin(self.context.execute_activity(Performer::perform, input, options));
+        self.commanded = true;
         self.activities.push(Activity { task: task.id(), weight, result });
         weight
     }
@@ -189,6 +220,7 @@ impl Pump<'_> {
         if self.timer.as_ref().is_some_and(|(set, _)| *set <= at) {
             return;
         }
+        self.commanded = true;
         let span = at.since(self.now).clamp(Duration::from_millis(1), TIMER_AT_MOST);
         let timer =
             self.context.timer(TimerOptions::builder(span).cancellation_token(detached()).build());

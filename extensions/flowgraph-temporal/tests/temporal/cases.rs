@@ -11,7 +11,7 @@ const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../flowgraph-exec/t
 
 async fn check(options: TemporalOptions, worker: WorkerOptions, wanted: impl Fn(&Value) -> bool) {
     let temporal = Temporal::connect(&address(), options.task_queue(unique())).await.unwrap();
-    let _worker = temporal.worker(Engine::new(), worker).await.unwrap();
+    let _worker = temporal.worker(Engine::new(), worker).unwrap();
     let engine = &Engine::new().with_executor(temporal);
     let files =
         std::fs::read_dir(CASES).unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()));

@@ -1,6 +1,6 @@
 //! Cancels, failures, resumes and forks, with a store and without.
 
-use crate::support::{Bench, graph, temporal, unique};
+use crate::support::{Bench, graph, temporal, unique, until};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::value;
 use flowgraph_exec::{Engine, ResumeOptions, RunOptions, Status};
@@ -86,6 +86,37 @@ with_server! {
         assert_eq!(bench.calls.all()[..2], [":a.0", ":h.0"]);
     }
 
+    /// Its history ends with a timer that no workflow task has taken in.
+    async fn a_workflow_that_was_terminated_while_no_worker_ran_is_read_and_resumed() {
+        let mut bench = Bench::new(false, TemporalOptions::new()).await;
+        let nodes = format!("{PAY}, {{id: w, kind: wait, config: {{for: 3s}}}}, {{id: b, kind: tool_call, config: {{tool: pay}}}}");
+        let mut run = bench.start(&graph(&nodes, "start a w b"), RunOptions::new());
+        run.stored().await.unwrap();
+        let has = async |event: &str| temporal(&["workflow", "show", "-w", run.id()]).to_string().contains(event);
+        until("the timer", async || has("TIMER_STARTED").await).await;
+        bench.worker.take().unwrap().stop().await.unwrap();
+        until("its end", async || has("TIMER_FIRED").await).await;
+        temporal(&["workflow", "terminate", "-w", run.id()]);
+        assert_eq!(bench.engine.history(run.id()).await.unwrap().outcome().trace().calls().len(), 1);
+        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).unwrap();
+        assert_eq!(bench.resume(run.id()).await.status(), Status::Completed);
+        assert_eq!(bench.calls.all(), [":a.0", ":b.0"]);
+    }
+
+    /// With two places in the cache, queries keep reaching workflows that the worker lacks.
+    async fn queries_between_workflow_tasks_change_nothing() {
+        let bench = Bench::with(Engine::new(), true, TemporalOptions::new(), WorkerOptions::new().cached_runs(2)).await;
+        let nodes = "{id: s, kind: split_out, config: {from: '=[range(4)]'}}, {id: a, kind: tool_call, concurrency: 2, config: {tool: pay}}";
+        let watched = async |_| {
+            let mut run = bench.start(&graph(nodes, "start s a"), RunOptions::new());
+            let _events = run.events();
+            let outcome = run.await;
+            assert_eq!((outcome.error(), outcome.output().len()), (None, 4));
+            assert_eq!(bench.engine.history(outcome.run_id()).await.unwrap().outcome().output().len(), 4);
+        };
+        futures::future::join_all((0..12).map(watched)).await;
+    }
+
     async fn a_worker_that_stops_leaves_a_write_in_doubt_and_a_read_to_the_next() {
         let mut bench = Bench::new(false, TemporalOptions::new()).await;
         let look = "{id: l, kind: tool_call, config: {tool: look, args: {hang: true}}}";
@@ -93,7 +124,7 @@ with_server! {
         run.stored().await.unwrap();
         tokio::join!(bench.called(":h.0"), bench.called(":l.0"));
         bench.worker.take().unwrap().stop().await.unwrap();
-        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).await.unwrap();
+        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).unwrap();
         let outcome = run.await;
         assert_eq!(Vec::from_iter(outcome.waiting().iter().map(|it| it.node())), ["h"]);
         let times = |key| bench.calls.all().iter().filter(|it| *it == key).count();

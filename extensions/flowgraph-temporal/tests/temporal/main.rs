@@ -13,6 +13,7 @@ macro_rules! with_server {
 
 mod cases;
 mod ends;
+mod histories;
 mod messages;
 mod service;
 mod sizes;

@@ -45,7 +45,7 @@ async fn story(flows: Flows) -> Value {
         }
     }
     until("the end", async || flows.run(run).await.unwrap().status == RunStatus::Completed).await;
-    let told = belt.call("get_flow_run", value!({"run_id": run}), None).await.unwrap();
+    let told = belt.call("get_run", value!({"run_id": run}), None).await.unwrap();
     let history = Value::from_serde(&flows.history(run).await.unwrap()).unwrap();
     assert_eq!(
         flows.runs(&Default::default()).await.unwrap()[0].flow,

@@ -125,8 +125,7 @@ impl Bench {
                 (engine.with_store(store.clone()), options.artifacts(store.clone()));
         }
         let temporal = Temporal::connect(&address(), options).await.unwrap();
-        let worker =
-            Some(temporal.worker(engine.clone(), worker.grace(Duration::ZERO)).await.unwrap());
+        let worker = Some(temporal.worker(engine.clone(), worker.grace(Duration::ZERO)).unwrap());
         Self {
             engine: engine.with_executor(temporal.clone()),
             calls,

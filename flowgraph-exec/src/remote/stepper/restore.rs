@@ -22,15 +22,12 @@ impl Stepper {
         }
         let (mut has_claims, mut answers) = (false, BTreeMap::new());
         let watcher = &mut |_machine: &Machine, seen: Seen<'_>| {
+            #[cfg(feature = "mock")]
+            player.iter_mut().for_each(|player| player.skip(_machine, &seen));
             let Seen::Settled(issued, Some(input)) = seen else { return };
             has_claims |= issued.command.claim().is_some();
             if let (Some((_, id)), Input::Answered(_, answer)) = (issued.command.awaits(), input) {
                 answers.insert(id.into(), answer.clone());
-            }
-            #[cfg(feature = "mock")]
-            if let (Some(player), Input::Finished(..) | Input::Answered(..)) = (&mut player, input)
-            {
-                player.skip(_machine, &issued.command);
             }
         };
         let replay = Replay::run(&records, |_| {}, watcher)?.whole()?;

@@ -1,0 +1,180 @@
+//! Runs on an executor, with the smallest one that hands over as often as it can.
+
+use crate::durable::Bench;
+use crate::support::{graph, start};
+use flowgraph::capability::Answer;
+use flowgraph::{Timestamp, Value, value};
+use flowgraph_exec::remote::{Executor, Handover, Progress, Stepper};
+use flowgraph_exec::{AnswerError, Engine, MessageError, ResumeOptions, RunOptions, Status};
+use flowgraph_store::{RunStatus, RunStore, StoreError};
+use futures::executor::block_on;
+use futures::lock::Mutex;
+use std::collections::HashMap;
+use std::time::Duration;
+
+pub(crate) struct Relay {
+    worker: Engine,
+    runs: Mutex<HashMap<String, Stepper>>,
+}
+
+impl Relay {
+    pub(crate) fn new(worker: Engine) -> Self {
+        Self { worker, runs: Mutex::default() }
+    }
+}
+
+fn through_json(run: &Handover) -> Stepper {
+    let sent: Value = serde_json::to_string(&run.to_object()).unwrap().parse().unwrap();
+    Stepper::new(&Handover::try_from(&sent).unwrap()).unwrap()
+}
+
+/// Each chore is done twice, as after a crash.
+async fn drive(stepper: &mut Stepper, worker: &Engine, now: impl Fn() -> Timestamp) {
+    for round in 0.. {
+        stepper.advance(now());
+        if round < 12 && stepper.can_hand_over() {
+            *stepper = through_json(&stepper.handover());
+            stepper.advance(now());
+        }
+        if let Some(chore) = stepper.next_chore() {
+            worker.perform(chore.data()).await.unwrap();
+            stepper.finish(chore.id(), &worker.perform(chore.data()).await.unwrap());
+        } else if let Some(call) = stepper.next_call() {
+            stepper.finish(call.id(), &worker.perform(call.data()).await.unwrap());
+        } else if stepper.is_at_rest() {
+            return;
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Executor for Relay {
+    async fn submit(&self, run: Handover) -> Result<(), StoreError> {
+        self.runs.lock().await.insert(run.run_id().into(), through_json(&run));
+        Ok(())
+    }
+
+    async fn wait(&self, run: &str, _: Duration) -> Result<bool, StoreError> {
+        let mut runs = self.runs.lock().await;
+        let Some(stepper) = runs.get_mut(run) else { return Ok(true) };
+        drive(stepper, &self.worker, Timestamp::now).await;
+        Ok(stepper.outcome().is_some())
+    }
+
+    async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        let stepper = &self.runs.lock().await[run];
+        Ok(Progress::new(stepper.records()[from..].into(), stepper.is_at_rest()))
+    }
+
+    async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {
+        self.runs.lock().await.get_mut(run).unwrap().answer(Timestamp::now(), request, answer)
+    }
+
+    async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
+        self.runs.lock().await.get_mut(run).unwrap().message(agent, text)
+    }
+
+    async fn cancel(&self, run: &str) -> Result<(), StoreError> {
+        self.runs.lock().await.get_mut(run).into_iter().for_each(Stepper::cancel);
+        Ok(())
+    }
+}
+
+const NODES: &str = "{id: rows, kind: split_out, config: {from: =item.rows}},
+    {id: pay, kind: tool_call, concurrency: 2, config: {tool: pay, args: {n: =item, note: =trigger.note}}},
+    {id: ok, kind: approval, execution: once, config: {message: Go, subject: =items | map(.n)}}";
+
+fn options() -> RunOptions {
+    RunOptions::new().run_id("r").input(value!({"rows": [1, 2, 3], "note": "n".repeat(2500)}))
+}
+
+#[test]
+fn the_store_has_a_copy_and_never_calls_the_run_due() {
+    let bench = Bench::default();
+    let engine = bench.engine().with_executor(Relay::new(bench.engine()));
+    let mut run = start(&engine, &graph(NODES, "start rows pay ok"), options());
+    block_on(async {
+        run.stored().await.unwrap();
+        assert_eq!(bench.store.due(Timestamp::now(), 9).await.unwrap().len(), 0);
+        let waiting = run.outcome().await;
+        assert_eq!(bench.store.open_requests(None).await.unwrap()[0].request, waiting.waiting()[0]);
+        assert_eq!(engine.cancel("r").await.unwrap().unwrap().status(), Status::Cancelled);
+
+        let mut run = engine.resume("r", ResumeOptions::new()).await.unwrap();
+        assert_eq!(run.outcome().await.waiting(), waiting.waiting());
+        run.handle().answer("ok.0", Answer::approve()).await.unwrap();
+        assert_eq!(run.await.output()[0]["subject"], value!([1, 2, 3]));
+        assert_eq!(bench.store.run("r").await.unwrap().status, RunStatus::Completed);
+        assert_eq!(
+            bench.store.request("r", "ok.0").await.unwrap().answer,
+            Some(Answer::approve().into())
+        );
+    });
+    assert_eq!(bench.calls(), "pay1 pay2 pay3");
+}
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/{name}", crate::fixtures::FOLDER)).unwrap()
+}
+
+fn first_stepper() -> Stepper {
+    Stepper::new(&Handover::try_from(&fixture("handover.json").parse().unwrap()).unwrap()).unwrap()
+}
+
+/// A worker of a later version replays a run's history, and adds to the copy in the store. Each
+/// checksum covers the record before it, so it has to write the same bytes.
+#[test]
+fn a_handover_of_format_1_gives_the_same_journal() {
+    let (worker, new) = (Bench::default().engine(), std::env::var("FLOWGRAPH_NEW_FIXTURES").ok());
+    let mut stepper = first_stepper();
+    block_on(drive(&mut stepper, &worker, Timestamp::default));
+    stepper.answer(Timestamp::default(), "ok.0", Answer::approve()).unwrap();
+    block_on(drive(&mut stepper, &worker, Timestamp::default));
+    let journal = String::from_utf8(stepper.records().join(&b'\n')).unwrap();
+    new.iter()
+        .for_each(|folder| std::fs::write(format!("{folder}/stepped.journal"), &journal).unwrap());
+    assert_eq!(journal, fixture("stepped.journal"));
+}
+
+#[test]
+fn a_lost_write_is_in_doubt_and_a_read_is_tried_ten_times() {
+    let (bench, now) = (Bench::default(), Timestamp::now());
+    for (tool, tries, status) in [("pay", 1, Status::Waiting), ("look", 10, Status::Failed)] {
+        let mut stepper = submitted(
+            &bench,
+            &format!("{{id: a, kind: tool_call, config: {{tool: {tool}}}}}"),
+            "start a",
+        );
+        let lose = || {
+            stepper.advance(now);
+            stepper.next_call().map(|call| stepper.lose(call.id()))
+        };
+        assert_eq!(
+            (std::iter::from_fn(lose).count(), stepper.outcome_so_far().status()),
+            (tries, status)
+        );
+    }
+}
+
+#[test]
+fn a_handover_keeps_events_and_timers() {
+    let nodes =
+        "{id: nap, kind: wait, config: {for: 1h}}, {id: e, kind: wait, config: {event: paid}}";
+    let bench = Bench::default();
+    let (mut stepper, now) = (submitted(&bench, nodes, "start nap e"), bench.engine().now());
+    stepper.advance(now);
+    stepper.event(now, "paid", 5.into());
+    let (due, mut stepper) = (stepper.wake_at().unwrap(), through_json(&stepper.handover()));
+    stepper.advance(now);
+    assert_eq!((stepper.wake_at(), stepper.is_at_rest()), (Some(due), true));
+    stepper.advance(due);
+    assert_eq!(stepper.outcome().unwrap().output(), [5]);
+}
+
+/// A run with no store, as it reaches the executor.
+fn submitted(bench: &Bench, nodes: &str, paths: &str) -> Stepper {
+    let relay = std::sync::Arc::new(Relay::new(Engine::new()));
+    let engine = bench.engine().detached().with_executor(relay.clone());
+    block_on(start(&engine, &graph(nodes, paths), options()).stored()).unwrap();
+    block_on(relay.runs.lock()).remove("r").unwrap()
+}
