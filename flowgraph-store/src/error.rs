@@ -2,7 +2,7 @@ use crate::{Draft, Flow};
 use flowgraph::Failure;
 use std::path::PathBuf;
 
-/// Why a store did not do what it was asked. Nothing was changed, unless it is [`Self::Backend`].
+/// Why a store did not do what it was asked. Nothing was changed, unless the variant says so.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
@@ -53,6 +53,10 @@ pub enum StoreError {
         /// What is wrong with it.
         reason: String,
     },
+    /// What has the run does not answer for now; the text says what. A write may or may not have
+    /// happened.
+    #[error("{0}")]
+    Unavailable(String),
     /// The back end failed. A write may or may not have happened.
     #[error("the store failed: {0}")]
     Backend(#[source] Box<dyn std::error::Error + Send + Sync>),

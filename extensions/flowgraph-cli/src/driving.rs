@@ -64,7 +64,10 @@ pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send +
     tokio::spawn(async move {
         tokio::signal::ctrl_c().await.ok()?;
         if gently {
-            note("\nletting the calls in flight finish; Ctrl-C again leaves at once");
+            note(match crate::temporal::is_connected() {
+                true => "\nthe run goes on without this command; `flowgraph cancel` ends it",
+                false => "\nletting the calls in flight finish; Ctrl-C again leaves at once",
+            });
         }
         tokio::spawn(stop);
         tokio::signal::ctrl_c().await.ok().map(|()| std::process::exit(INTERRUPTED))

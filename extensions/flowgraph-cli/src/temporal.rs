@@ -4,6 +4,14 @@ use crate::error::CliError;
 use flowgraph::{Value, value};
 use flowgraph_exec::Engine;
 use flowgraph_store::Database;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static CONNECTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process gives its runs to Temporal.
+pub(crate) fn is_connected() -> bool {
+    CONNECTED.load(Ordering::Relaxed)
+}
 
 #[derive(clap::Args)]
 pub(crate) struct TemporalArgs {
@@ -69,6 +77,7 @@ pub(crate) async fn connect(
     let options = text("task_queue").fold(options, TemporalOptions::task_queue);
     let options = text("namespace").fold(options, TemporalOptions::namespace);
     let options = heartbeat.into_iter().fold(options, TemporalOptions::heartbeat_timeout);
+    CONNECTED.store(true, Ordering::Relaxed);
     crate::output::log(tracing::Level::WARN);
     Ok(Temporal::connect(text("address").next().unwrap_or_default(), options).await?)
 }

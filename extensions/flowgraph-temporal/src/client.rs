@@ -80,6 +80,7 @@ impl Temporal {
     async fn closed_run(&self, run: &str) -> Result<Option<String>, StoreError> {
         use WorkflowExecutionStatus::{ContinuedAsNew, Paused, Running};
         match self.workflow(run).describe(Default::default()).await {
+            Ok(found) if found.workflow_type() != "flowgraph" => Err(missing(run)),
             Ok(found) if matches!(found.status(), Running | ContinuedAsNew | Paused) => Ok(None),
             Ok(found) => Ok(Some(found.run_id().into())),
             Err(WorkflowInteractionError::NotFound(_)) => Err(missing(run)),
@@ -109,7 +110,7 @@ impl Temporal {
     ) -> Result<T, StoreError> {
         let queue = &self.task_queue;
         tokio::time::timeout(patience, request).await.map_err(|_| {
-            StoreError::backend(format!(
+            StoreError::Unavailable(format!(
                 "no worker of the task queue `{queue}` answers; start one, or see its log"
             ))
         })
@@ -138,7 +139,7 @@ fn missing(run: &str) -> StoreError {
 }
 
 fn failed(error: &dyn std::error::Error) -> StoreError {
-    StoreError::backend(format!("Temporal failed: {}", words(error)))
+    StoreError::Unavailable(format!("Temporal failed: {}", words(error)))
 }
 
 #[async_trait::async_trait]
@@ -185,6 +186,10 @@ impl Executor for Temporal {
     }
 
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        // Another type of workflow would never answer.
+        if from == 0 {
+            self.closed_run(run).await?;
+        }
         let (workflow, mut bytes, mut early) = (self.workflow(run), Vec::new(), 0..EARLY.0);
         loop {
             let place = Json::new(object! {"from" => from, "skip" => bytes.len()});
@@ -198,7 +203,7 @@ impl Executor for Temporal {
                 Err(WorkflowQueryError::NotFound(_)) => return Err(missing(run)),
                 Err(WorkflowQueryError::Rejected { .. }) => match self.archived(run).await? {
                     Some(records) => {
-                        return Ok(Progress::new(records.into_iter().skip(from).collect(), true));
+                        return Ok(Progress::last(records.into_iter().skip(from).collect()));
                     }
                     None => continue,
                 },
@@ -241,6 +246,9 @@ impl Executor for Temporal {
     }
 
     async fn cancel(&self, run: &str) -> Result<(), StoreError> {
+        if self.wait(run, Duration::ZERO).await? {
+            return Ok(());
+        }
         match self.workflow(run).cancel(Default::default()).await {
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
             Err(error) => Err(failed(&error)),

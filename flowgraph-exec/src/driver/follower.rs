@@ -39,7 +39,7 @@ pub(crate) struct Follower {
     claims: Vec<(Attempt, Value)>,
     submission: Option<Submission>,
     submitting: Option<BoxFuture<'static, Result<(), StoreError>>>,
-    look: Option<BoxFuture<'static, Result<(Progress, bool), StoreError>>>,
+    look: Option<BoxFuture<'static, Result<Progress, StoreError>>>,
     pause: Duration,
     looks: u64,
     cancel_seen: bool,
@@ -88,7 +88,7 @@ impl Follower {
             self.chain.read(&submission.run.records, &mut self.records).unwrap_or_default();
         }
         self.handle.0.unsubmitted.store(true, Ordering::Relaxed);
-        (self.submission, self.done) = (Some(submission), false);
+        self.submission = Some(submission);
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -115,14 +115,13 @@ impl Follower {
         self.handle.0.subscribe()
     }
 
-    /// Replays what the run has recorded so far.
-    pub(crate) fn catch_up(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
-        self.take_in(stored)?;
-        self.done = self.end().is_some();
-        Ok(())
+    /// For a run whose end is known, so that there is nothing to look for.
+    pub(crate) fn settled(self) -> Self {
+        Self { done: true, ..self }
     }
 
-    fn take_in(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
+    /// Replays the records that follow those that it has.
+    pub(crate) fn catch_up(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
         let from = self.records.len();
         self.chain.read(stored, &mut self.records)?;
         let reused = self.records[from..].iter().filter(|record| !record["reused"].is_null());
@@ -189,26 +188,26 @@ impl Follower {
         ready!(self.poll_stored(context)).unwrap_or_default();
         while !self.done && !self.handle.0.suspended.load(Ordering::Relaxed) {
             while let Poll::Ready(Some(())) = self.approvers.poll_next_unpin(context) {}
-            let (progress, closed) = match ready!(self.poll_look(context)) {
+            let progress = match ready!(self.poll_look(context)) {
                 Ok(found) => found,
                 Err(error) => {
                     self.give_up(failure_of(&error));
                     break;
                 }
             };
-            if let Err(error) = self.take_in(&progress.records) {
+            if let Err(error) = self.catch_up(&progress.records) {
                 let error = StoredRunError::from(error);
                 self.give_up(Failure::new(error.code(), error.to_string()));
                 break;
             }
             self.update_requests();
-            if closed && self.end().is_none() {
+            if progress.closed && self.end().is_none() {
                 let message =
                     "the run was stopped from outside before it ended; resume or cancel it";
                 self.give_up(Failure::new("run_terminated", message));
                 break;
             }
-            self.done = self.end().is_some() && (progress.at_rest || closed);
+            self.done = self.end().is_some() && progress.at_rest;
             let waits = self.keep_waiting || self.cancel_seen || !self.approvers.is_empty();
             if progress.at_rest && !waits {
                 break;
@@ -217,10 +216,7 @@ impl Follower {
         Poll::Ready(self.outcome())
     }
 
-    fn poll_look(
-        &mut self,
-        context: &mut Context<'_>,
-    ) -> Poll<Result<(Progress, bool), StoreError>> {
+    fn poll_look(&mut self, context: &mut Context<'_>) -> Poll<Result<Progress, StoreError>> {
         let shared = &self.handle.0;
         let cancel = shared.cancelled.load(Ordering::Relaxed);
         // A look from before an answer or a cancel might say that the run rests.
@@ -270,7 +266,7 @@ async fn look(
     from: usize,
     pause: Duration,
     (cancel, lazy): (bool, bool),
-) -> Result<(Progress, bool), StoreError> {
+) -> Result<Progress, StoreError> {
     let (run, mut warned) = (handle.run_id(), false);
     loop {
         let found = async {
@@ -285,10 +281,11 @@ async fn look(
             client.look(run, from, pause, lazy).await
         };
         match found.await {
-            Err(StoreError::Backend(error)) if !std::mem::replace(&mut warned, true) => {
-                tracing::warn!("waiting, because {error}")
+            Err(error @ (StoreError::Unavailable(_) | StoreError::Backend(_))) => {
+                if !std::mem::replace(&mut warned, true) {
+                    tracing::warn!("waiting, because {error}");
+                }
             }
-            Err(StoreError::Backend(_)) => {}
             found => return found,
         }
         futures_timer::Delay::new(PAUSES.1).await;
@@ -298,6 +295,7 @@ async fn look(
 fn failure_of(error: &StoreError) -> Failure {
     match error {
         StoreError::Invalid(refusal) => Failure::new("refused", refusal),
+        StoreError::Unavailable(reason) => Failure::new("unavailable", reason),
         other => super::store_failure(other),
     }
 }

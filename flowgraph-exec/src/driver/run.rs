@@ -42,10 +42,9 @@ impl Run {
         if let Some(client) = engine.client() {
             return engine.start_remote(client, start, manner);
         }
-        let durable = engine
-            .store
-            .clone()
-            .map(|store| Durable::new(store, None, Ledger::new(&start, engine.is_mocked())));
+        let durable = engine.store.clone().map(|store| {
+            Durable::new(store, None, Ledger::new(&start, [("mocked", engine.is_mocked())]))
+        });
         let machine = Machine::new(start.flow, start.setup, start.at);
         Self::from(Driver {
             memo: Memo::from_value(&start.memo),

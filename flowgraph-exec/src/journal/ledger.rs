@@ -66,9 +66,10 @@ pub(super) fn end_of(record: &Value) -> Option<End> {
 }
 
 impl Ledger {
-    pub(crate) fn new(start: &Start, mocked: bool) -> Self {
+    /// The first record gets each of the marks that is true.
+    pub(crate) fn new<const N: usize>(start: &Start, marks: [(&str, bool); N]) -> Self {
         let (mut ledger, mut record) = (Self::default(), start.to_record());
-        record.extend(mocked.then_some(("mocked", true)));
+        record.extend(marks.into_iter().filter(|(_, holds)| *holds));
         ledger.push(record);
         ledger
     }

@@ -21,6 +21,7 @@
 //! ```
 
 mod client;
+mod engine;
 mod handover;
 mod mirror;
 mod stepper;
@@ -37,7 +38,7 @@ use flowgraph_store::StoreError;
 use std::time::Duration;
 
 /// A system that drives runs in place of this process. It fails with [`StoreError::NotFound`] for a
-/// run that it does not have, and with [`StoreError::Backend`] where trying again may help.
+/// run that it does not have, and with [`StoreError::Unavailable`] where trying again may help.
 #[async_trait::async_trait]
 pub trait Executor: Send + Sync {
     /// Starts to drive a run, which no crash can lose after this. It fails with
@@ -93,11 +94,17 @@ impl<T: Executor + ?Sized> Executor for std::sync::Arc<T> {
 pub struct Progress {
     pub(crate) records: Vec<Vec<u8>>,
     pub(crate) at_rest: bool,
+    pub(crate) closed: bool,
 }
 
 impl Progress {
     /// The records, and what [`Stepper::is_at_rest`] gave with the last of them.
     pub fn new(records: Vec<Vec<u8>>, at_rest: bool) -> Self {
-        Self { records, at_rest }
+        Self { records, at_rest, closed: false }
+    }
+
+    /// The last records of a run that the executor has stopped driving.
+    pub fn last(records: Vec<Vec<u8>>) -> Self {
+        Self { records, at_rest: true, closed: true }
     }
 }

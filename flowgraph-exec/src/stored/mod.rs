@@ -21,7 +21,7 @@ use std::sync::Arc;
 #[non_exhaustive]
 pub enum StoredRunError {
     /// The engine has no store.
-    #[error("the engine has no store; give it one with `with_store`")]
+    #[error("the run is kept in a store; give the engine that one, by `with_store` or `--db`")]
     NoStore,
     /// The run does not exist, another process drives it, or the store failed.
     #[error(transparent)]
@@ -51,6 +51,11 @@ pub enum StoredRunError {
     /// An [executor](Engine::with_executor) drives it, and this engine has none.
     #[error("another system, such as Temporal, drives the run; connect to that to go on with it")]
     Remote,
+    /// Its executor no longer has it, and the store's copy may lack its last calls.
+    #[error(
+        "the run's history is gone, and the store may lack its last calls; see to those, and cancel the run"
+    )]
+    Lost,
     /// It needs what this engine does not have.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -62,12 +67,14 @@ impl StoredRunError {
         match self {
             Self::Store(StoreError::NotFound(_)) => "unknown_run",
             Self::Store(StoreError::Leased) => "run_taken",
+            Self::Store(StoreError::Unavailable(_)) => "unavailable",
             Self::NoStore | Self::Store(_) => "store_failed",
             Self::Journal(JournalError::Diverged(..)) => "diverged",
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
             Self::MocksDiffer => "mocks_differ",
+            Self::Lost => "run_lost",
             Self::Remote => "remote_run",
             Self::Ended => "run_ended",
             Self::Unfinished => "unfinished",
@@ -126,8 +133,9 @@ impl Engine {
     async fn records_at_rest(&self, run: &str) -> Result<Vec<Value>, StoredRunError> {
         match self.client_of(run).await {
             Ok(Some(client)) => match client.look(run, 0, Default::default(), false).await? {
-                (Progress { at_rest: false, .. }, false) => Err(StoreError::Leased.into()),
-                (Progress { records, .. }, _) => Ok(decode(&records, records.len() as u64)?.0),
+                Progress { at_rest: false, .. } => Err(StoreError::Leased.into()),
+                Progress { records, .. } if records.is_empty() => self.records(run).await,
+                Progress { records, .. } => Ok(decode(&records, records.len() as u64)?.0),
             },
             Ok(None) => {
                 let lease = self.store()?.acquire(run, LEASE).await?;

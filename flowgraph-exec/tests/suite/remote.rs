@@ -63,7 +63,11 @@ impl Executor for Relay {
 
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
         let stepper = &self.runs.lock().await[run];
-        Ok(Progress::new(stepper.records()[from..].into(), stepper.is_at_rest()))
+        let records = stepper.records()[from..].into();
+        Ok(match stepper.outcome() {
+            Some(_) => Progress::last(records),
+            None => Progress::new(records, stepper.is_at_rest()),
+        })
     }
 
     async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {

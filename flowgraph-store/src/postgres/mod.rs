@@ -12,11 +12,15 @@ mod tls;
 
 use crate::StoreError;
 use db::{Db, failed};
-use deadpool_postgres::{Manager, Pool, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Handle;
 
+/// Set after connecting, since poolers refuse or drop startup options. The locking here counts on each
+/// statement seeing what was committed before it.
+const SESSION: &str =
+    "SET search_path = flowgraph; SET default_transaction_isolation = 'read committed'";
 /// How long a connection may take to open, or to come free.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -88,12 +92,6 @@ impl PostgresStore {
     /// brings the tables up to date.
     pub async fn connect(url: &str, options: PostgresOptions) -> Result<Self, StoreError> {
         let (mut config, tls) = tls::parse(url)?;
-        // The locking here counts on each statement seeing what was committed before it.
-        let own = format!(
-            "{} -c search_path=flowgraph -c default_transaction_isolation=read\\ committed",
-            config.get_options().unwrap_or_default()
-        );
-        config.options(own.trim_start());
         config.application_name(config.get_application_name().unwrap_or("flowgraph").to_owned());
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -103,6 +101,9 @@ impl PostgresStore {
         let runtime = runtime.map_err(StoreError::backend)?;
         let (handle, thread) = (runtime.handle().clone(), Arc::new(Thread(Some(runtime))));
         let pool = Pool::builder(Manager::new(config.clone(), tls.clone()))
+            .post_create(Hook::async_fn(|client, _| {
+                Box::pin(async { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
+            }))
             .max_size(options.connections)
             .runtime(Runtime::Tokio1);
         let pool = pool

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// Keep the run in this SQLite file or postgres:// URL, so that it can be resumed
     #[arg(long, value_name = "FILE|URL")]
     db: Option<PathBuf>,
-    /// Name the run. If --db or Temporal has a run of that name, it goes on
+    /// Name the run. If a stored run has that name, it goes on
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
     /// Run one node alone

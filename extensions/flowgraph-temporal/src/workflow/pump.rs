@@ -1,6 +1,6 @@
 //! The workflow's loop: it advances the stepper, starts its tasks, and waits.
 
-use super::renewal::{Need, Renewal};
+use super::renewal::{Need, Renewal, room};
 use super::{AHEAD, FlowRun, time_of};
 use crate::activity::Performer;
 use crate::wire::{self, Json, LARGEST};
@@ -28,7 +28,6 @@ type Cancellable<'a, T> = Pin<Box<dyn CancellableFuture<Output = T> + 'a>>;
 
 struct Activity<'a> {
     task: u64,
-    weight: usize,
     result: Cancellable<'a, Result<Json, ActivityExecutionError>>,
 }
 
@@ -42,6 +41,8 @@ struct Pump<'a> {
     renewal: Renewal,
     /// The time of the latest workflow task, and the history's length then.
     task: (Option<SystemTime>, u32),
+    /// The bytes of the calls that this workflow task has started, which travel in one message.
+    sent: usize,
     cancelled: bool,
     /// Whether this turn has started an activity or a timer.
     commanded: bool,
@@ -59,8 +60,9 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
             return std::future::pending().await;
         }
     }
-    let (now, activities, timer, renewal, task, cancelled, commanded) = Default::default();
-    let mut pump = Pump { context, now, activities, timer, renewal, task, cancelled, commanded };
+    let (now, activities, timer, renewal, task, sent, cancelled, commanded) = Default::default();
+    let mut pump =
+        Pump { context, now, activities, timer, renewal, task, sent, cancelled, commanded };
     loop {
         if pump.is_ahead() {
             context.state_mut(|run| run.ahead = true);
@@ -105,6 +107,9 @@ impl Pump<'_> {
     fn is_ahead(&mut self) -> bool {
         let task = (self.context.workflow_time(), self.context.history_length());
         let last = std::mem::replace(&mut self.task, task);
+        if task != last {
+            self.sent = 0;
+        }
         task.0 == last.0 && task.1 > last.1 && !self.context.is_replaying()
     }
 
@@ -169,13 +174,11 @@ impl Pump<'_> {
     }
 
     fn start_tasks(&mut self) {
-        let most = self.context.state(|run| run.settings.pending);
-        let mut weight: usize = self.activities.iter().map(|activity| activity.weight).sum();
-        while self.activities.len() < most
-            && weight < LARGEST
+        while self.activities.len() < self.context.state(room)
+            && self.sent < LARGEST
             && let Some(call) = self.with(Stepper::next_call)
         {
-            weight += self.start(&call, true);
+            self.sent += self.start(&call, true);
         }
         if let Some(chore) = self.with(Stepper::next_chore) {
             self.start(&chore, false);
@@ -207,13 +210,15 @@ impl Pump<'_> {
         let weight = self.context.state_mut(|run| run.weigh(&input));
         let result = Box::pin(self.context.execute_activity(Performer::perform, input, options));
         self.commanded = true;
-        self.activities.push(Activity { task: task.id(), weight, result });
+        self.activities.push(Activity { task: task.id(), result });
         weight
     }
 
     fn set_timer(&mut self, need: Need) {
+        let more = (self.sent >= LARGEST).then_some(self.now);
         let patience = if let Need::Soon(until) = need { Some(until) } else { None };
-        let Some(at) = self.with(|stepper| stepper.wake_at()).into_iter().chain(patience).min()
+        let Some(at) =
+            self.with(|stepper| stepper.wake_at()).into_iter().chain(patience).chain(more).min()
         else {
             return;
         };

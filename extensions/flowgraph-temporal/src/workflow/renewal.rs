@@ -1,6 +1,8 @@
 //! When a run continues as new. No activity can be taken along, so the run first lets them finish.
 
 use super::FlowRun;
+use crate::codec::INLINE;
+use crate::wire::LARGEST;
 use flowgraph::Timestamp;
 use std::time::Duration;
 
@@ -10,6 +12,12 @@ const BYTES: (usize, usize) = (10 << 20, 36 << 20);
 const RECEIVED: (u32, u32) = (500, 1_800);
 /// How long new calls are held back for a slow one, while there is room to try again later.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// How many activities may be pending, so that the history has room for the largest result of each.
+pub(super) fn room(run: &FlowRun) -> usize {
+    let largest = if run.settings.by_reference { INLINE } else { LARGEST };
+    ((45usize << 20).saturating_sub(run.weight) / largest).clamp(1, run.settings.pending.max(1))
+}
 
 #[derive(Default)]
 pub(super) struct Renewal {

@@ -103,6 +103,58 @@ with_server! {
         assert_eq!(bench.calls.all(), [":a.0", ":b.0"]);
     }
 
+    async fn a_resume_that_no_worker_has_begun_can_be_cancelled_and_not_pruned() {
+        let mut bench = Bench::new(true, TemporalOptions::new()).await;
+        let flaky = "{id: b, kind: tool_call, config: {tool: pay, args: {fail: 1}}}";
+        let id = bench.start(&graph(flaky, "start b"), RunOptions::new()).await.run_id().to_owned();
+        let storeless = Engine::new().with_tools(bench.calls.tools()).with_executor(bench.temporal.clone());
+        assert!(storeless.resume(&id, ResumeOptions::new()).await.unwrap_err().to_string().contains("kept in a store"));
+
+        bench.worker.take().unwrap().stop().await.unwrap();
+        bench.engine.resume(&id, ResumeOptions::new()).await.unwrap().stored().await.unwrap();
+        assert_eq!(bench.store.prune(flowgraph::Timestamp::now()).await.unwrap(), 0);
+        let flows = flowgraph_host::Flows::new(bench.engine.clone(), bench.store.clone());
+        assert_eq!(flows.person("ada").cancel(&id).await.unwrap(), RunStatus::Running);
+        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).unwrap();
+        until("the end", async || bench.store.run(&id).await.unwrap().status == RunStatus::Cancelled).await;
+        assert_eq!(bench.calls.all(), [":b.0"]);
+    }
+
+    async fn a_resume_mends_a_store_that_lacks_the_end() {
+        let mut bench = Bench::new(true, TemporalOptions::new()).await;
+        bench.worker.take().unwrap().stop().await.unwrap();
+        let storeless = Engine::new().with_tools(bench.calls.tools());
+        let _wrong = bench.temporal.worker(storeless.clone(), WorkerOptions::new()).unwrap();
+        let mut run = bench.start(&graph(PAY, "start a"), RunOptions::new());
+        run.stored().await.unwrap();
+        let reader = storeless.with_executor(bench.temporal.clone());
+        until("the end", async || reader.history(run.id()).await.unwrap().outcome().status() == Status::Completed).await;
+        temporal(&["workflow", "terminate", "-w", run.id()]);
+        assert_eq!(bench.resume(run.id()).await.status(), Status::Completed);
+        assert_eq!(bench.store.run(run.id()).await.unwrap().status, RunStatus::Completed);
+    }
+
+    async fn a_run_that_waits_outlives_its_history() {
+        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let nodes = format!("{PAY}, {{id: ok, kind: approval, config: {{message: Go}}}}");
+        let id = bench.start(&graph(&nodes, "start a ok"), RunOptions::new()).await.run_id().to_owned();
+        temporal(&["workflow", "terminate", "-w", &id]);
+        let refusal = bench.engine.answer(&id, "ok.0", Answer::approve()).await.unwrap_err();
+        assert!(refusal.to_string().contains("resume it"));
+        temporal(&["workflow", "delete", "-w", &id]);
+        let reader = Engine::new().with_executor(bench.temporal.clone());
+        until("its deletion", async || reader.history(&id).await.is_err_and(|it| it.code() == "unknown_run")).await;
+        assert_eq!(bench.resume(&id).await.waiting()[0].id(), "ok.0");
+        assert_eq!(bench.calls.all(), [":a.0"]);
+    }
+
+    async fn a_workflow_of_another_type_is_left_alone() {
+        let (bench, id) = (Bench::new(false, TemporalOptions::new()).await, unique());
+        temporal(&["workflow", "start", "--type", "Other", "-w", &id, "-t", "other"]);
+        assert_eq!(bench.engine.cancel(&id).await.unwrap_err().code(), "unknown_run");
+        assert!(!temporal(&["workflow", "show", "-w", &id]).to_string().contains("CANCEL"));
+    }
+
     /// With two places in the cache, queries keep reaching workflows that the worker lacks.
     async fn queries_between_workflow_tasks_change_nothing() {
         let bench = Bench::with(Engine::new(), true, TemporalOptions::new(), WorkerOptions::new().cached_runs(2)).await;

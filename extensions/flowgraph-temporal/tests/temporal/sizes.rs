@@ -30,6 +30,18 @@ with_server! {
         assert!(run.await.output()[0]["subject"] == item);
     }
 
+    /// More than one message to the server can hold, and none ends until all have come.
+    async fn many_large_requests_are_in_flight_at_once() {
+        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let nodes = "{id: s, kind: split_out, config: {from: '=[range(100)]'}},
+                     {id: a, kind: tool_call, concurrency: 100, config: {tool: look, args: {hang: true, text: =trigger.text}}}";
+        let mut run = bench.start(&graph(nodes, "start s a"), RunOptions::new().input(value!({"text": "x".repeat(60_000)})));
+        run.stored().await.unwrap();
+        bench.called(":a.99").await;
+        run.handle().cancel();
+        assert_eq!(run.await.status(), Status::Cancelled);
+    }
+
     async fn with_no_store_what_is_too_large_fails_and_says_so() {
         let bench = Bench::new(false, TemporalOptions::new()).await;
         let large = value!({"text": "x".repeat(3 << 20)});
@@ -52,7 +64,7 @@ with_server! {
         let run = async |count: u32| {
             let nodes = format!(
                 "{{id: s, kind: split_out, config: {{from: '=[range({count})]'}}}},
-                 {{id: a, kind: tool_call, concurrency: 4, config: {{tool: look, args: {{size: '=1000000 + item'}}}}}},
+                 {{id: a, kind: tool_call, concurrency: 60, config: {{tool: look, args: {{size: '=1000000 + item'}}}}}},
                  {{id: b, kind: transform, config: {{value: 1}}}}"
             );
             bench.start(&graph(&nodes, "start s a b"), RunOptions::new()).await
