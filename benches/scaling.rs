@@ -15,7 +15,9 @@ const WIDE: usize = 20_000;
 const SPAN: Duration = Duration::from_secs(10);
 
 fn write(id: String) -> Node {
-    Node::new(id, "tool_call").set("tool", "write").set("args", value!({"n": "=item.n + 1"}))
+    Node::new(id, "tool_call")
+        .with_config("tool", "write")
+        .with_config("args", value!({"n": "=item.n + 1"}))
 }
 
 /// The time of each run that so many clients finish, each starting one after another for a while.
@@ -45,7 +47,7 @@ async fn runs(engine: &Engine, clients: usize) -> (Vec<Duration>, Duration) {
 }
 
 async fn wide(engine: &Engine) -> Duration {
-    let writes = write("w".into()).field("concurrency", AT_ONCE);
+    let writes = write("w".into()).with_field("concurrency", AT_ONCE);
     let graph = Graph::builder().node(Node::new("start", "trigger")).then(writes).build();
     let options = RunOptions::new().items((0..WIDE).map(|n| value!({"n": n})));
     let (run, began) = (engine.run(&engine.compile(&graph).unwrap(), options), Instant::now());

@@ -23,7 +23,7 @@ pub(crate) fn write() -> Step {
 }
 
 fn node(id: String, (kind, config): Step) -> Node {
-    Node::new(id, kind).field("config", config)
+    Node::new(id, kind).with_field("config", config)
 }
 
 fn start() -> GraphBuilder {
@@ -53,12 +53,12 @@ pub(crate) fn branches(rows: impl IntoIterator<Item = Vec<Step>>) -> Graph {
 
 /// So many passes over one step, then `after`.
 pub(crate) fn looped(passes: usize, body: Step, after: Step) -> Graph {
-    let head = Node::new("again", "loop").set("while", format!("=item.n < {passes}"));
-    let builder = start().then(head.set("max_passes", passes + 1));
+    let head = Node::new("again", "loop").with_config("while", format!("=item.n < {passes}"));
+    let builder = start().then(head.with_config("max_passes", passes + 1));
     let builder =
         builder.then_from("body", node("step".into(), body)).edge(Edge::new("step", "again"));
     builder
         .node(node("after".into(), after))
-        .edge(Edge::new("again", "after").with_from_port("done"))
+        .edge(Edge::new("again", "after").with_source_port("done"))
         .build()
 }

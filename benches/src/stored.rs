@@ -81,7 +81,7 @@ pub(crate) async fn workload(name: &str, size: usize) -> Option<Workload> {
                     while let page = store.runs(&filter).await.unwrap()
                         && let Some(last) = page.last()
                     {
-                        filter.after = Some((last.started, last.id.clone()));
+                        filter = filter.with_after(last);
                         for run in &page {
                             read += engine.history(&run.id).await.unwrap().outcome().output().len();
                         }

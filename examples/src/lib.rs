@@ -33,3 +33,9 @@ mod belt {}
 
 #[doc = include_str!("../../docs/serving.md")]
 mod serving {}
+
+#[doc = include_str!("../../docs/testing.md")]
+mod testing {}
+
+#[doc = include_str!("../../docs/writing-a-store.md")]
+mod writing_a_store {}

@@ -61,3 +61,33 @@ fn the_generated_pages_are_current() {
     }
     assert!(flowgraph::contract::authoring_guide().split_whitespace().count() < 1500);
 }
+
+#[test]
+fn every_link_leads_somewhere() {
+    let root = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|ending| ending == "md"));
+    let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
+    let anchor = |line: &str| {
+        let title = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        title.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
+    };
+    for page in pages.chain([root.join("README.md")]) {
+        let name = page.file_name().unwrap().to_str().unwrap();
+        assert!(
+            name == "README.md" || readme.contains(&format!("docs/{name}")),
+            "{name} is not listed"
+        );
+        let text = std::fs::read_to_string(&page).unwrap();
+        let prose: String = text.split('`').step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, part) = link.split_once('#').unwrap_or((link, ""));
+            let target = page.with_file_name(if file.is_empty() { name } else { file });
+            assert!(target.exists(), "{name}: {link}");
+            let text = std::fs::read_to_string(target).unwrap_or_default();
+            let mut headings = text.lines().filter(|line| line.starts_with('#'));
+            assert!(part.is_empty() || headings.any(|line| anchor(line) == part), "{name}: {link}");
+        }
+    }
+}

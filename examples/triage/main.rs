@@ -83,8 +83,8 @@ async fn triage(
             let flow = engine.compile(&include_str!("triage.yaml").parse::<Graph>()?)?;
             let options = RunOptions::new()
                 .input(ticket)
-                .set("shop", services::SHOP)
-                .set("helpdesk", services::HELPDESK);
+                .set_input("shop", services::SHOP)
+                .set_input("helpdesk", services::HELPDESK);
             engine.run(&flow, options.flow_id(filter.flow.unwrap_or_default()))?
         }
     };

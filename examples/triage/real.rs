@@ -15,10 +15,10 @@ pub(crate) fn named(
         format!("MODEL_PROVIDER must be one of {}", kinds.join(", "))
     })?);
     if let Some(url) = variable("MODEL_URL") {
-        provider = provider.with_base_url(url);
+        provider = provider.base_url(url);
     }
     if let Some(key) = variable("MODEL_KEY") {
-        provider = provider.with_api_key(key);
+        provider = provider.api_key(key);
     }
     Ok(Some((provider, model)))
 }

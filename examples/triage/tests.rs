@@ -93,7 +93,7 @@ async fn a_configured_model_is_asked_over_http() {
 #[ignore = "needs a real model: run .ci/local-model/test"]
 async fn a_real_model_classifies_the_ticket_and_drafts_the_reply() {
     let (provider, model) = real::named(real::environment).unwrap().expect("MODEL_NAME is not set");
-    let provider = provider.with_parameters(Object::new().with("temperature", 0));
+    let provider = provider.parameters(Object::new().with("temperature", 0));
     let received = approved(real::models(provider, &model).unwrap()).await;
     println!("{received:?}");
     assert_eq!(received.len(), 1);

@@ -206,7 +206,7 @@ impl Engine {
     }
 
     /// Checks that the engine has every capability that a run of the flow can need.
-    pub fn check(&self, flow: &Flow) -> Result<(), StartError> {
+    pub fn check_capabilities(&self, flow: &Flow) -> Result<(), StartError> {
         let pins = self.capabilities.pins();
         self.check_unpinned(flow, |_| &pins)
     }

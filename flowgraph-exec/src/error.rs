@@ -70,6 +70,18 @@ pub enum AnswerError {
     Invalid(String),
 }
 
+impl AnswerError {
+    /// A stable code, such as `not_open`.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::NotOpen(_) => "not_open",
+            Self::Answered(_) => "already_answered",
+            Self::Store(_) => "store_failed",
+            Self::Invalid(_) => "invalid_answer",
+        }
+    }
+}
+
 /// Why a message to an agent was not taken.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

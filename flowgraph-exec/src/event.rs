@@ -155,6 +155,13 @@ impl Event {
 #[derive(Debug)]
 pub struct Events(pub(crate) UnboundedReceiver<Event>);
 
+impl Events {
+    /// The next event, or `None` after the last. It is also a `Stream`.
+    pub async fn recv(&mut self) -> Option<Event> {
+        self.0.next().await
+    }
+}
+
 impl Stream for Events {
     type Item = Event;
 

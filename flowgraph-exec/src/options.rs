@@ -79,7 +79,7 @@ impl RunOptions {
     }
 
     /// Gives one of the flow's declared inputs.
-    pub fn set(mut self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
+    pub fn set_input(mut self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
         self.inputs.insert(name, value);
         self
     }

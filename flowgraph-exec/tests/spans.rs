@@ -13,7 +13,9 @@ fn spans_name_the_run_its_nodes_and_its_calls_and_hold_no_data() {
         .with_max_level(tracing::Level::DEBUG)
         .with_span_events(FmtSpan::CLOSE);
     subscriber.with_writer(log.reopen().unwrap()).init();
-    let call = Node::new("send", "tool_call").set("tool", "echo").set("args", "={text: item}");
+    let call = Node::new("send", "tool_call")
+        .with_config("tool", "echo")
+        .with_config("args", "={text: item}");
     let graph = Graph::builder().node(Node::new("start", "trigger")).then(call).build();
     let engine =
         Engine::new()

@@ -8,8 +8,8 @@
 //!
 //! let base = Graph::builder()
 //!     .node(Node::new("start", "trigger"))
-//!     .then(Node::new("get", "http_request").set("url", "https://example.com/user"))
-//!     .then(Node::new("greet", "transform").set("value", "Hello"))
+//!     .then(Node::new("get", "http_request").with_config("url", "https://example.com/user"))
+//!     .then(Node::new("greet", "transform").with_config("value", "Hello"))
 //!     .build();
 //!
 //! // A person renames a node, and can take that back.

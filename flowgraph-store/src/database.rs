@@ -1,9 +1,9 @@
 //! A store that is chosen when a program starts.
 
 use crate::{
-    Change, Commit, Draft, DraftList, DraftStore, DraftUpdate, Entry, EntryStore, Flow, FlowStore,
-    FlowUpdate, Inbox, Lease, Revision, RunFilter, RunStore, RunSummary, Settled, StoreError,
-    StoredRequest,
+    Change, Commit, Draft, DraftList, DraftStore, DraftUpdate, Entry, EntryStore, FlowStore,
+    FlowUpdate, Inbox, Lease, OpenOptions, Revision, RunFilter, RunStore, RunSummary, SavedFlow,
+    Settled, StoreError, StoredRequest,
 };
 use flowgraph::capability::{ArtifactRef, Artifacts, CallContext, Claims, Memory};
 use flowgraph::{Failure, Text, Timestamp, Value};
@@ -29,12 +29,15 @@ pub struct Database(Arc<dyn Whole>);
 impl Database {
     /// Opens a database, and creates its file or tables if they are absent.
     pub async fn open(location: impl AsRef<OsStr>) -> Result<Self, StoreError> {
-        Self::start(location.as_ref(), true).await
+        Self::open_with(location, OpenOptions::new()).await
     }
 
-    /// Opens a database, or fails with [`StoreError::NotFound`].
-    pub async fn open_existing(location: impl AsRef<OsStr>) -> Result<Self, StoreError> {
-        Self::start(location.as_ref(), false).await
+    /// The same, with options.
+    pub async fn open_with(
+        location: impl AsRef<OsStr>,
+        options: OpenOptions,
+    ) -> Result<Self, StoreError> {
+        Self::start(location.as_ref(), options).await
     }
 
     /// Whether this names a server, and so may hold a password that must not be shown.
@@ -43,18 +46,15 @@ impl Database {
         ["postgres:/", "postgresql:/"].iter().any(|scheme| text.trim_start().starts_with(scheme))
     }
 
-    async fn start(location: &OsStr, create: bool) -> Result<Self, StoreError> {
+    async fn start(location: &OsStr, options: OpenOptions) -> Result<Self, StoreError> {
         let feature = if Self::is_url(location) { "postgres" } else { "sqlite" };
         Ok(Self(match feature {
             #[cfg(feature = "postgres")]
-            "postgres" => {
-                let options = crate::PostgresOptions::new().create(create);
-                Arc::new(crate::PostgresStore::connect(&location.to_string_lossy(), options).await?)
-            }
+            "postgres" => Arc::new(
+                crate::PostgresStore::open_with(&location.to_string_lossy(), options).await?,
+            ),
             #[cfg(feature = "sqlite")]
-            "sqlite" if create => Arc::new(crate::SqliteStore::open(location).await?),
-            #[cfg(feature = "sqlite")]
-            "sqlite" => Arc::new(crate::SqliteStore::open_existing(location).await?),
+            "sqlite" => Arc::new(crate::SqliteStore::open_with(location, options).await?),
             _ => {
                 return Err(StoreError::Invalid(format!(
                     "this needs the feature `{feature}` of flowgraph-store"
@@ -94,10 +94,10 @@ forward! {
         prune(ended_before: [Timestamp]) -> u64;
     }
     FlowStore, StoreError {
-        create_flow(flow: [Flow], actor: [&str]) -> Flow;
-        flow(id: [&str]) -> Flow;
-        flows() -> Vec<Flow>;
-        update_flow(id: [&str], expected: [u64], update: [FlowUpdate], actor: [&str]) -> Flow;
+        create_flow(flow: [SavedFlow], actor: [&str]) -> SavedFlow;
+        flow(id: [&str]) -> SavedFlow;
+        flows() -> Vec<SavedFlow>;
+        update_flow(id: [&str], expected: [u64], update: [FlowUpdate], actor: [&str]) -> SavedFlow;
         delete_flow(id: [&str], expected: [u64], actor: [&str]) -> ();
         revisions(id: [&str]) -> Vec<Revision>;
         changes(after: [u64], limit: [usize]) -> Vec<Change>;

@@ -1,4 +1,4 @@
-use crate::{Draft, Flow};
+use crate::{Draft, SavedFlow};
 use flowgraph::Failure;
 use std::path::PathBuf;
 
@@ -23,7 +23,7 @@ pub enum StoreError {
     Exists(String),
     /// The flow, given as it is now, does not have the version that was expected.
     #[error("flow `{}` is at version {}; make the change again on that version", .0.id, .0.version)]
-    FlowConflict(Box<Flow>),
+    FlowConflict(Box<SavedFlow>),
     /// The draft, given as it is now, does not have the version that was expected.
     #[error("draft `{}` is at version {}; make the change again on that version", .0.id, .0.version)]
     DraftConflict(Box<Draft>),
@@ -34,6 +34,7 @@ pub enum StoreError {
     #[error(
         "{what} has format {found}, and this version reads up to {supported}; upgrade flowgraph"
     )]
+    #[non_exhaustive]
     NewerFormat {
         /// The file, or whatever else has the format.
         what: String,
@@ -47,6 +48,7 @@ pub enum StoreError {
     NotAStore(PathBuf),
     /// What was stored does not read back.
     #[error("{what} is damaged ({reason}); restore it from a backup, or delete it")]
+    #[non_exhaustive]
     Damaged {
         /// What does not read back.
         what: String,
@@ -80,7 +82,13 @@ impl StoreError {
         Self::Exists(format!("{kind} `{id}`"))
     }
 
-    pub(crate) fn damaged(what: impl Into<String>, reason: impl ToString) -> Self {
+    /// A [`Self::NewerFormat`].
+    pub fn newer_format(what: impl Into<String>, found: u64, supported: u64) -> Self {
+        Self::NewerFormat { what: what.into(), found, supported }
+    }
+
+    /// A [`Self::Damaged`].
+    pub fn damaged(what: impl Into<String>, reason: impl ToString) -> Self {
         Self::Damaged { what: what.into(), reason: reason.to_string() }
     }
 }

@@ -16,13 +16,13 @@ pub(crate) const REVISIONS: usize = 20;
 pub trait FlowStore: Send + Sync {
     /// Adds a flow, and sets its times and version. That is 1, unless a deleted flow had the id:
     /// then the count goes on, so that an edit of the old flow never fits the new one.
-    async fn create_flow(&self, flow: Flow, actor: &str) -> Result<Flow, StoreError>;
+    async fn create_flow(&self, flow: SavedFlow, actor: &str) -> Result<SavedFlow, StoreError>;
 
     /// One flow.
-    async fn flow(&self, id: &str) -> Result<Flow, StoreError>;
+    async fn flow(&self, id: &str) -> Result<SavedFlow, StoreError>;
 
     /// All flows, by id.
-    async fn flows(&self) -> Result<Vec<Flow>, StoreError>;
+    async fn flows(&self) -> Result<Vec<SavedFlow>, StoreError>;
 
     /// Makes the next version of a flow. An update with a name or a graph also makes a revision.
     async fn update_flow(
@@ -31,7 +31,7 @@ pub trait FlowStore: Send + Sync {
         expected: u64,
         update: FlowUpdate,
         actor: &str,
-    ) -> Result<Flow, StoreError>;
+    ) -> Result<SavedFlow, StoreError>;
 
     /// Deletes a flow and its revisions. Its runs and its memory stay.
     async fn delete_flow(&self, id: &str, expected: u64, actor: &str) -> Result<(), StoreError>;
@@ -51,7 +51,7 @@ pub trait FlowStore: Send + Sync {
         expected: u64,
         to: u64,
         actor: &str,
-    ) -> Result<Flow, StoreError> {
+    ) -> Result<SavedFlow, StoreError> {
         let old = self.revisions(id).await?.into_iter().find(|revision| revision.version == to);
         let old =
             old.ok_or_else(|| StoreError::NotFound(format!("revision {to} of flow `{id}`")))?;
@@ -63,7 +63,7 @@ pub trait FlowStore: Send + Sync {
 /// A saved flow.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Flow {
+pub struct SavedFlow {
     /// The id, which never changes.
     pub id: Text,
     /// The name for people.
@@ -85,7 +85,7 @@ pub struct Flow {
     pub updated: Timestamp,
 }
 
-impl Flow {
+impl SavedFlow {
     /// A flow that is not saved yet, is disabled and requires no approval.
     pub fn new(id: impl Into<Text>, name: impl Into<Text>, graph: Graph) -> Self {
         let (id, name, never) = (id.into(), name.into(), Timestamp::default());
@@ -112,15 +112,15 @@ impl Flow {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct FlowUpdate {
-    /// The new [`Flow::name`].
+    /// The new [`SavedFlow::name`].
     pub name: Option<Text>,
-    /// The new [`Flow::graph`].
+    /// The new [`SavedFlow::graph`].
     pub graph: Option<Graph>,
-    /// The new [`Flow::enabled`].
+    /// The new [`SavedFlow::enabled`].
     pub enabled: Option<bool>,
-    /// The new [`Flow::require_approval`].
+    /// The new [`SavedFlow::require_approval`].
     pub require_approval: Option<bool>,
-    /// The new [`Flow::metadata`].
+    /// The new [`SavedFlow::metadata`].
     pub metadata: Option<Value>,
 }
 
@@ -174,8 +174,8 @@ pub struct Revision {
 
 impl Revision {
     /// The revision of a flow that `actor` has just saved.
-    pub fn new(flow: &Flow, actor: impl Into<Text>) -> Self {
-        let Flow { version, name, graph, updated, .. } = flow.clone();
+    pub fn new(flow: &SavedFlow, actor: impl Into<Text>) -> Self {
+        let SavedFlow { version, name, graph, updated, .. } = flow.clone();
         Self { version, name, graph, actor: actor.into(), at: updated }
     }
 }
@@ -219,7 +219,7 @@ pub struct Change {
 
 impl Change {
     /// A change that has no cursor yet.
-    pub(crate) fn of(flow: &Flow, kind: ChangeKind, actor: &str, at: Timestamp) -> Self {
+    pub(crate) fn of(flow: &SavedFlow, kind: ChangeKind, actor: &str, at: Timestamp) -> Self {
         Self {
             cursor: 0,
             flow: flow.id.clone(),
@@ -233,29 +233,34 @@ impl Change {
 
 /// All that a back end has to write for one new version.
 pub(crate) struct Save {
-    pub(crate) flow: Flow,
+    pub(crate) flow: SavedFlow,
     pub(crate) revision: Option<Revision>,
     pub(crate) changes: Vec<Change>,
 }
 
 impl Save {
     /// `last` is the last version that the id has had, or 0.
-    pub(crate) fn create(flow: Flow, last: u64, actor: &str) -> Result<Self, StoreError> {
+    pub(crate) fn create(flow: SavedFlow, last: u64, actor: &str) -> Result<Self, StoreError> {
         check_graph(&flow.graph)?;
         check_depth(&flow.metadata)?;
         let now = Timestamp::now();
-        let flow = Flow { version: last.saturating_add(1), created: now, updated: now, ..flow };
+        let flow =
+            SavedFlow { version: last.saturating_add(1), created: now, updated: now, ..flow };
         let changes = vec![Change::of(&flow, ChangeKind::Created, actor, now)];
         Ok(Self { revision: Some(Revision::new(&flow, actor)), changes, flow })
     }
 
-    pub(crate) fn update(old: Flow, update: FlowUpdate, actor: &str) -> Result<Self, StoreError> {
+    pub(crate) fn update(
+        old: SavedFlow,
+        update: FlowUpdate,
+        actor: &str,
+    ) -> Result<Self, StoreError> {
         update.graph.iter().try_for_each(check_graph)?;
         update.metadata.iter().try_for_each(check_depth)?;
         let revises = update.name.is_some() || update.graph.is_some();
         let switched = update.enabled.filter(|enabled| *enabled != old.enabled);
         let updates = revises || update.require_approval.is_some() || switched.is_none();
-        let flow = Flow {
+        let flow = SavedFlow {
             name: update.name.unwrap_or(old.name),
             graph: update.graph.unwrap_or(old.graph),
             version: old.version.saturating_add(1),

@@ -13,13 +13,13 @@
 //! (feature `conformance`).
 //!
 //! ```
-//! use flowgraph_store::{Flow, FlowStore, FlowUpdate, MemoryStore, StoreError};
+//! use flowgraph_store::{SavedFlow, FlowStore, FlowUpdate, MemoryStore, StoreError};
 //!
 //! fn main() -> Result<(), Box<dyn std::error::Error>> {
 //!     futures::executor::block_on(async {
 //!         let store = MemoryStore::new();
 //!         let graph = r#"{"nodes": [{"id": "start", "kind": "trigger"}]}"#.parse()?;
-//!         let first = store.create_flow(Flow::new("triage", "Triage", graph), "ada").await?;
+//!         let first = store.create_flow(SavedFlow::new("triage", "Triage", graph), "ada").await?;
 //!
 //!         let rename = FlowUpdate::default().with_name("Inbox");
 //!         store.update_flow("triage", first.version, rename, "ada").await?;
@@ -49,6 +49,8 @@ mod file_drafts;
 mod flow;
 mod json;
 mod memory;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod options;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod run;
@@ -62,10 +64,12 @@ pub use draft::{Draft, DraftList, DraftStore, DraftUpdate, Origin};
 pub use entry::{Entry, EntryStore};
 pub use error::StoreError;
 pub use file_drafts::FileDrafts;
-pub use flow::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision};
+pub use flow::{Change, ChangeKind, FlowStore, FlowUpdate, Revision, SavedFlow};
 pub use memory::MemoryStore;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub use options::OpenOptions;
 #[cfg(feature = "postgres")]
-pub use postgres::{PostgresOptions, PostgresStore};
+pub use postgres::PostgresStore;
 pub use run::*;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;

@@ -246,6 +246,35 @@ pub struct RunFilter {
 }
 
 impl RunFilter {
+    /// The newest 100.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`Self::flow`].
+    #[must_use]
+    pub fn with_flow(self, flow: impl Into<Text>) -> Self {
+        Self { flow: Some(flow.into()), ..self }
+    }
+
+    /// Sets [`Self::status`].
+    #[must_use]
+    pub fn with_status(self, status: RunStatus) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// Sets [`Self::after`], for the page that follows this run.
+    #[must_use]
+    pub fn with_after(self, last: &RunSummary) -> Self {
+        Self { after: Some((last.started, last.id.clone())), ..self }
+    }
+
+    /// Sets [`Self::limit`].
+    #[must_use]
+    pub fn with_limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
     pub(crate) fn page_size(&self) -> usize {
         self.limit.unwrap_or(100)
     }

@@ -16,7 +16,7 @@ async fn check(store: impl RunStore + FlowStore + DraftStore + Memory) {
     store.due(Timestamp::now(), 0).await.unwrap();
     store.acquire("abandoned", Duration::MAX).await.unwrap();
 
-    store.create_flow(Flow::new("f", "F", Graph::from(object! {})), "ada").await.unwrap();
+    store.create_flow(SavedFlow::new("f", "F", Graph::from(object! {})), "ada").await.unwrap();
     for version in 1..4 {
         store.update_flow("f", version, FlowUpdate::default().with_name("G"), "ada").await.unwrap();
     }
@@ -32,7 +32,7 @@ async fn check(store: impl RunStore + FlowStore + DraftStore + Memory) {
     let deep = (0..127).fold(Value::Null, |inner, _| vec![inner].into());
     let deep = Graph::from(object! {"deep" => deep});
     let refusals = [
-        store.create_flow(Flow::new("g", "G", deep.clone()), "ada").await.map(drop),
+        store.create_flow(SavedFlow::new("g", "G", deep.clone()), "ada").await.map(drop),
         store.create_draft(Draft::new("d", "D", deep.clone(), Origin::Chat)).await.map(drop),
         store.settle("r", "q", deep.clone().into()).await.map(drop),
     ];
@@ -48,7 +48,12 @@ async fn in_memory() {
 #[tokio::test]
 async fn in_sqlite() {
     let folder = tempfile::tempdir().unwrap();
-    check(SqliteStore::open(folder.path().join("db")).await.unwrap().with_revisions(2)).await;
+    check(
+        SqliteStore::open_with(folder.path().join("db"), OpenOptions::new().revisions(2))
+            .await
+            .unwrap(),
+    )
+    .await;
 }
 
 #[test]

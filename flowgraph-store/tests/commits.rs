@@ -1,7 +1,7 @@
 //! When SQLite commits, as its write-ahead log shows.
 #![cfg(test)]
 
-use flowgraph_store::{Commit, RunStore, SqliteStore};
+use flowgraph_store::{Commit, OpenOptions, RunStore, SqliteStore};
 use futures::FutureExt;
 use futures::future::try_join_all;
 use std::path::Path;
@@ -51,7 +51,9 @@ async fn a_drop_finishes_the_queue_and_ends_the_leases() {
     let lease = store.acquire("r", HOUR).await.unwrap();
     (0..50).for_each(|seq| drop(store.append(&lease, seq, record()).now_or_never()));
     drop(store);
-    let store = SqliteStore::open_existing(folder.path().join("db")).await.unwrap();
+    let store = SqliteStore::open_with(folder.path().join("db"), OpenOptions::new().create(false))
+        .await
+        .unwrap();
     assert_eq!(store.load("r").await.unwrap().1.len(), 50);
     store.acquire("r", HOUR).await.unwrap();
 }

@@ -1,29 +1,15 @@
 //! Every back end passes the suite, under two executors.
 
-use flowgraph::capability::{Artifacts, CallContext, Claims, Memory, async_trait};
+use flowgraph::capability::{CallContext, Claims, async_trait};
 use flowgraph::{Failure, Text};
 use flowgraph_store::conformance::{self, Violation};
-use flowgraph_store::{
-    DraftStore, EntryStore, FileDrafts, FlowStore, MemoryStore, RunStore, SqliteStore,
-};
+use flowgraph_store::{FileDrafts, MemoryStore, SqliteStore};
 use futures::executor::block_on;
 use std::path::PathBuf;
 
-async fn all(
-    store: impl RunStore + FlowStore + DraftStore + EntryStore + Artifacts + Memory + Claims,
-) -> Result<(), Violation> {
-    conformance::run_store(&store).await?;
-    conformance::flow_store(&store).await?;
-    conformance::draft_store(&store).await?;
-    conformance::entry_store(&store).await?;
-    conformance::artifacts(&store).await?;
-    conformance::memory(&store).await?;
-    conformance::claims(&store).await
-}
-
 async fn back_ends(folder: PathBuf) -> Result<(), Violation> {
-    all(MemoryStore::new()).await?;
-    all(SqliteStore::open(folder.join("db")).await?).await?;
+    conformance::all(&MemoryStore::new()).await?;
+    conformance::all(&SqliteStore::open(folder.join("db")).await?).await?;
     conformance::draft_store(&FileDrafts::open(folder.join("drafts")).await?).await
 }
 

@@ -37,7 +37,7 @@ fn assert_is_the_draft(draft: Draft) {
 #[tokio::test]
 async fn a_database_of_format_1_opens() {
     let (_folder, path) = copy("format-1.db");
-    let store = SqliteStore::open_existing(path).await.unwrap();
+    let store = SqliteStore::open_with(path, OpenOptions::new().create(false)).await.unwrap();
     let flow = store.flow("triage").await.unwrap();
     assert_eq!((flow.version, flow.enabled, flow.graph), (2, true, graph("second")));
     let kinds: Vec<_> = store.changes(0, 9).await.unwrap().iter().map(|it| it.kind).collect();
@@ -73,7 +73,13 @@ async fn refusal(path: &Path) -> StoreError {
     };
     let before = contents();
     let error = SqliteStore::open(path).await.unwrap_err();
-    assert_eq!(SqliteStore::open_existing(path).await.unwrap_err().to_string(), error.to_string());
+    assert_eq!(
+        SqliteStore::open_with(path, OpenOptions::new().create(false))
+            .await
+            .unwrap_err()
+            .to_string(),
+        error.to_string()
+    );
     assert!(before == contents(), "{error}");
     error
 }
@@ -118,13 +124,19 @@ async fn a_foreign_file_is_refused_and_untouched() {
 }
 
 #[tokio::test]
-async fn open_existing_creates_nothing() {
+async fn without_create_nothing_is_created() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("db");
-    assert!(matches!(SqliteStore::open_existing(&path).await, Err(StoreError::NotFound(_))));
+    assert!(matches!(
+        SqliteStore::open_with(&path, OpenOptions::new().create(false)).await,
+        Err(StoreError::NotFound(_))
+    ));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
     fs::write(&path, "").unwrap();
-    assert!(matches!(SqliteStore::open_existing(&path).await, Err(StoreError::NotFound(_))));
+    assert!(matches!(
+        SqliteStore::open_with(&path, OpenOptions::new().create(false)).await,
+        Err(StoreError::NotFound(_))
+    ));
     assert_eq!(fs::read(&path).unwrap(), b"");
 }
 

@@ -3,7 +3,7 @@
 
 use flowgraph::capability::{CallContext, Memory};
 use flowgraph_store::{
-    Commit, Database, EntryStore, PostgresOptions, PostgresStore, RunStore, StoreError, conformance,
+    Commit, Database, EntryStore, OpenOptions, PostgresStore, RunStore, StoreError, conformance,
 };
 use std::time::Duration;
 
@@ -38,13 +38,7 @@ async fn it_conforms_under_an_executor_that_is_not_tokio() {
     let url = database("conforms").await;
     let check = async move {
         let store = Database::open(url).await?;
-        conformance::run_store(&store).await?;
-        conformance::flow_store(&store).await?;
-        conformance::draft_store(&store).await?;
-        conformance::entry_store(&store).await?;
-        conformance::artifacts(&store).await?;
-        conformance::memory(&store).await?;
-        conformance::claims(&store).await
+        conformance::all(&store).await
     };
     std::thread::spawn(|| futures::executor::block_on(check)).join().unwrap().unwrap();
 }
@@ -53,7 +47,10 @@ async fn it_conforms_under_an_executor_that_is_not_tokio() {
 #[ignore = "needs a PostgreSQL server; run .ci/postgres"]
 async fn stores_that_start_at_once_migrate_once_and_a_newer_format_is_refused() {
     let url = database("migrates").await;
-    assert!(matches!(Database::open_existing(&url).await, Err(StoreError::NotFound(_))));
+    assert!(matches!(
+        Database::open_with(&url, OpenOptions::new().create(false)).await,
+        Err(StoreError::NotFound(_))
+    ));
     futures::future::try_join_all((0..8).map(|_| Database::open(&url))).await.unwrap();
     execute(&url, "UPDATE flowgraph.format SET version = version + 1").await;
     assert!(matches!(Database::open(&url).await, Err(StoreError::NewerFormat { found: 2, .. })));
@@ -99,11 +96,8 @@ async fn any_text_is_a_key() {
 async fn tls_is_verified_as_the_url_says_and_no_error_has_the_password() {
     let (url, roots) =
         (database("tls").await, std::env::var("FLOWGRAPH_TEST_POSTGRES_CA").unwrap());
-    let open = async |url: String| {
-        PostgresStore::connect(&url, PostgresOptions::new())
-            .await
-            .map_err(|error| error.to_string())
-    };
+    let open =
+        async |url: String| PostgresStore::open(&url).await.map_err(|error| error.to_string());
     // The server takes this user only over TLS.
     let secure = url.replace("tester", "secure");
     for query in ["", "?sslmode=require", &format!("?sslmode=verify-full&sslrootcert={roots}")] {

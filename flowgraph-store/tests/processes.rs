@@ -74,7 +74,8 @@ async fn processes_create_one_store_at_once_and_lose_no_update() {
         let flows = SqliteStore::open(folder.join("db")).await.unwrap();
         let drafts = FileDrafts::open(folder.join("drafts")).await.unwrap();
         let (graph, actor) = (Graph::from(object! {}), std::process::id().to_string());
-        let flow = flows.create_flow(Flow::new("f", "F", graph.clone()), &actor).await.map(drop);
+        let flow =
+            flows.create_flow(SavedFlow::new("f", "F", graph.clone()), &actor).await.map(drop);
         let draft = drafts.create_draft(Draft::new("d", "D", graph, Origin::Chat)).await.map(drop);
         assert!([flow, draft].iter().all(|it| matches!(it, Ok(()) | Err(StoreError::Exists(_)))));
         let (mut flow, mut draft) = (1, 1);

@@ -58,7 +58,8 @@ impl Validator {
 
     /// Lets the validator find and check the flows that `sub_workflow` nodes name.
     #[must_use]
-    pub fn with_resolver(self, resolver: Arc<dyn FlowResolver>) -> Self {
+    pub fn with_resolver(self, resolver: impl FlowResolver + 'static) -> Self {
+        let resolver: Arc<dyn FlowResolver> = Arc::new(resolver);
         Self { resolver: Some(resolver), ..self }
     }
 

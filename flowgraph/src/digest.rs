@@ -3,7 +3,7 @@
 use crate::{Text, Value};
 use sha2::{Digest, Sha256};
 
-pub(crate) fn hex(bytes: &[u8]) -> Text {
+pub fn hex(bytes: &[u8]) -> Text {
     let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect::<String>().into()
 }

@@ -9,7 +9,7 @@
 //!
 //! let built = Graph::builder()
 //!     .node(Node::new("start", "trigger"))
-//!     .then(Node::new("greet", "transform").set("value", "Hello, {{ item.name }}"))
+//!     .then(Node::new("greet", "transform").with_config("value", "Hello, {{ item.name }}"))
 //!     .build();
 //!
 //! let parsed: Graph = r#"
@@ -33,6 +33,7 @@ pub mod capability;
 mod config;
 pub mod contract;
 mod diagnostic;
+#[allow(missing_docs)]
 mod digest;
 mod document;
 #[allow(missing_docs)]
@@ -65,13 +66,18 @@ pub use profile::Profile;
 pub use schema::{ParameterError, Schema, SchemaError};
 pub use time::{Timestamp, parse_duration};
 pub use value::{Array, ConvertError, Number, Object, Text, Value};
-pub use wording::{listing, nearest};
+
+/// Pieces of messages, so that those of rules and capabilities read like the engine's own.
+pub mod messages {
+    pub use crate::wording::{listing, nearest};
+}
 
 /// Shared by the core crates, which are released together. No promise of compatibility covers it.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::binding::*;
     pub use crate::config::*;
+    pub use crate::digest::hex;
     pub use crate::expr::*;
     pub use crate::graph::fields::*;
     pub use crate::kinds::*;

@@ -15,7 +15,7 @@ fn run(node: Node) {
     });
     let graph = Graph::builder()
         .node(Node::new("start", "trigger"))
-        .then(Node::new("x", "transform").set("value", &item))
+        .then(Node::new("x", "transform").with_config("value", &item))
         .then(node)
         .build();
     let Ok(flow) = ENGINE.compile(&graph) else { return };
@@ -30,9 +30,10 @@ fn run(node: Node) {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let transform = Node::new("y", "transform");
     if text.contains("{{") {
-        run(transform.set("value", text));
-        run(Node::new("y", "http_request").set("url", format!("https://example.com/{text}")));
+        run(transform.with_config("value", text));
+        run(Node::new("y", "http_request")
+            .with_config("url", format!("https://example.com/{text}")));
     } else {
-        run(transform.set("value", format!("={text}")));
+        run(transform.with_config("value", format!("={text}")));
     }
 });

@@ -45,7 +45,7 @@ fn edges(paths: &str) -> Vec<Edge> {
         for ((from, outlet), (to, inlet)) in ends.clone().zip(ends.skip(1)) {
             let outlet = Some(outlet).filter(|port| !is_inlet(port)).unwrap_or("main");
             let inlet = Some(inlet).filter(is_inlet).unwrap_or("main");
-            edges.push(Edge::new(from, to).with_from_port(outlet).with_to_port(inlet));
+            edges.push(Edge::new(from, to).with_source_port(outlet).with_target_port(inlet));
         }
     }
     edges
@@ -92,7 +92,8 @@ pub fn options(case: &Value) -> RunOptions {
         Some(Value::Array(items)) => RunOptions::new().items(items),
         item => RunOptions::new().input(item.cloned().unwrap_or(object! {}.into())),
     };
-    options = case["inputs"].members().fold(options, |all, (name, value)| all.set(name, value));
+    options =
+        case["inputs"].members().fold(options, |all, (name, value)| all.set_input(name, value));
     options = case["budget"].to_serde().into_iter().fold(options, RunOptions::budget);
     options = text("schedule").filter_map(Schedule::parse).fold(options, RunOptions::schedule);
     options = text("approval_floor")

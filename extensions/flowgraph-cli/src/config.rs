@@ -24,7 +24,7 @@ pub(crate) async fn equip(
     let webhook =
         |(name, _)| Connection::new(name).with_toolkit(flowgraph::trigger::WEBHOOK_TOOLKIT);
     let engine = config.webhooks().map(webhook).fold(engine, Engine::with_connection);
-    let config = config.artifacts(std::sync::Arc::new(artifacts));
+    let config = config.artifacts(artifacts);
     if let Some(mocks) = mocks {
         return Ok(engine.with_mocks(mocks));
     }

@@ -76,10 +76,7 @@ impl CliError {
             #[cfg(feature = "temporal")]
             Self::Temporal(_) => "temporal_failed",
             Self::Review(_) => "review_failed",
-            Self::Answer(AnswerError::Answered(_)) => "already_answered",
-            Self::Answer(AnswerError::NotOpen(_)) => "not_open",
-            Self::Answer(AnswerError::Invalid(_)) => "invalid_answer",
-            Self::Answer(_) => "store_failed",
+            Self::Answer(error) => error.code(),
         }
     }
 

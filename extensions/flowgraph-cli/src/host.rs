@@ -11,7 +11,7 @@ use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
 use flowgraph_host::Flows;
-use flowgraph_store::{Database, MemoryStore, StoreError};
+use flowgraph_store::{Database, MemoryStore, OpenOptions, StoreError};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -153,7 +153,10 @@ pub(crate) struct RunDbArgs {
 impl RunDbArgs {
     pub(crate) async fn open(&self) -> Result<Option<Database>, CliError> {
         let Some(db) = &self.db else { return Ok(None) };
-        Database::open_existing(db).await.map(Some).map_err(db_error(db))
+        Database::open_with(db, OpenOptions::new().create(false))
+            .await
+            .map(Some)
+            .map_err(db_error(db))
     }
 }
 
@@ -175,6 +178,8 @@ impl DbArgs {
     }
 
     pub(crate) async fn open(&self) -> Result<Database, CliError> {
-        Database::open_existing(&self.db).await.map_err(db_error(&self.db))
+        Database::open_with(&self.db, OpenOptions::new().create(false))
+            .await
+            .map_err(db_error(&self.db))
     }
 }

@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod driving;
 mod error;
+mod examples;
 mod export;
 mod files;
 mod flow_file;
@@ -18,7 +19,7 @@ mod service;
 mod starting;
 mod temporal;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use commands::Command;
 use error::CliError;
 use output::Output;
@@ -41,7 +42,8 @@ struct Cli {
 }
 
 fn main() -> std::process::ExitCode {
-    let (output, result) = match Cli::try_parse() {
+    let matches = examples::add_to(Cli::command()).try_get_matches();
+    let (output, result) = match matches.and_then(|it| Cli::from_arg_matches(&it)) {
         // clap keeps only those after the command, if there are some on each side of it.
         Ok(cli) if cli.set_limit.len() < limits::times_given() => {
             let advice = "give every --set-limit after the command";

@@ -7,7 +7,7 @@ use crate::limits;
 use crate::output::{Exit, Output, note};
 use flowgraph::{Object, Value, object};
 use flowgraph_host::{Flows, Launched, Person, Saved, Validation};
-use flowgraph_store::{Database, Flow};
+use flowgraph_store::{Database, SavedFlow};
 
 impl Host {
     pub(crate) fn flows(self, store: Database) -> Flows {
@@ -52,8 +52,8 @@ impl FlowArgs {
     }
 }
 
-pub(crate) async fn row(flows: &Flows, flow: &Flow) -> Result<(Object, String), CliError> {
-    let floor = flows.approval_floor(&flow.id).await?;
+pub(crate) async fn row(flows: &Flows, flow: &SavedFlow) -> Result<(Object, String), CliError> {
+    let floor = flows.has_approval_floor(&flow.id).await?;
     let data = object! {
         "flow_id" => &flow.id, "name" => &flow.name, "version" => flow.version, "enabled" => flow.enabled,
         "require_approval" => flow.require_approval, "approval_floor" => floor,
@@ -63,7 +63,11 @@ pub(crate) async fn row(flows: &Flows, flow: &Flow) -> Result<(Object, String), 
     Ok((data, format!("{}  version {}  {state}{asks}  {}", flow.id, flow.version, flow.name)))
 }
 
-pub(crate) async fn print(flows: &Flows, flow: &Flow, output: Output) -> Result<Exit, CliError> {
+pub(crate) async fn print(
+    flows: &Flows,
+    flow: &SavedFlow,
+    output: Output,
+) -> Result<Exit, CliError> {
     let (data, text) = row(flows, flow).await?;
     Ok(output.result(data.into(), text))
 }

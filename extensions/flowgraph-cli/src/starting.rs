@@ -24,7 +24,7 @@ impl StartArgs {
         let given = self.input.as_deref().map(items).transpose()?;
         let options = given.into_iter().fold(StartOptions::new(), StartOptions::items);
         let set = |options: StartOptions, (name, text): &(String, String)| {
-            options.set(name, input_value(graph, name, text))
+            options.set_input(name, input_value(graph, name, text))
         };
         Ok(self.trigger.iter().fold(self.set.iter().fold(options, set), StartOptions::trigger))
     }

@@ -9,7 +9,7 @@
 //!
 //! let graph = Graph::builder()
 //!     .node(Node::new("start", "trigger"))
-//!     .then(Node::new("greet", "transform").set("value", "Hello"))
+//!     .then(Node::new("greet", "transform").with_config("value", "Hello"))
 //!     .build();
 //!
 //! let ops = layout(&graph);

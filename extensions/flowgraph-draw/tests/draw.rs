@@ -25,7 +25,7 @@ fn corners(graph: &Graph) -> Vec<(i64, i64)> {
 
 fn with_positions(old: &Graph, positions: &[(i64, i64)]) -> Graph {
     let nodes = old.nodes().enumerate().map(|(index, node)| match positions.get(index) {
-        Some(&(x, y)) => node.field("position", value!({"x": x, "y": y})),
+        Some(&(x, y)) => node.with_field("position", value!({"x": x, "y": y})),
         None => node,
     });
     graph(nodes, old.edges())
@@ -100,8 +100,9 @@ fn a_broken_draft_is_drawn() {
 
 #[test]
 fn text_stays_text() {
-    let node = Node::new("end", "a\0\u{ffff}").field("name", "\"]<b>&`\n%%");
-    let graph = graph([node].into_iter(), [Edge::new("end", "end").with_to_port("|")].into_iter());
+    let node = Node::new("end", "a\0\u{ffff}").with_field("name", "\"]<b>&`\n%%");
+    let graph =
+        graph([node].into_iter(), [Edge::new("end", "end").with_target_port("|")].into_iter());
     assert_eq!(
         mermaid(&graph),
         "flowchart TD\n    n0(\"#34;#93;#60;b#62;#38;#96; #37;#37;<br/><i>a��</i>\")\n    n0 -->|\"#124;\"| n0\n"
@@ -113,7 +114,7 @@ fn text_stays_text() {
 #[test]
 fn states_and_special_edges_show() {
     let edge = || Edge::new("n0", "n1");
-    let edges = [edge().with_from_port("error"), edge().with_to_port("after")];
+    let edges = [edge().with_source_port("error"), edge().with_target_port("after")];
     let graph = graph(numbered(2, []).nodes(), edges.into_iter());
     let drawing = Drawing::new(&graph).with_state("n0", State::Failed);
     let svg = drawing.with_state("gone", State::Waiting).to_svg();

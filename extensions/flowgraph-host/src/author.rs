@@ -3,7 +3,7 @@
 use crate::policy::{Standing, makes_automatic};
 use crate::{Flows, FlowsError, Validation, names};
 use flowgraph::{Graph, Text, Value};
-use flowgraph_store::{Flow, FlowUpdate, StoreError};
+use flowgraph_store::{FlowUpdate, SavedFlow, StoreError};
 
 /// What an agent may do, and a [`Person`](crate::Person) may too. Nothing here enables a flow,
 /// lowers its approval floor, answers a request or starts a run.
@@ -20,7 +20,7 @@ pub struct Author {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SaveOptions {
-    lenient: bool,
+    pub(crate) lenient: bool,
     id: Option<Text>,
     pub(crate) name: Option<Text>,
 }
@@ -52,7 +52,7 @@ impl SaveOptions {
 #[non_exhaustive]
 pub struct Saved {
     /// The flow.
-    pub flow: Flow,
+    pub flow: SavedFlow,
     /// Its warnings, and the connections that it needs.
     pub validation: Validation,
 }
@@ -68,7 +68,7 @@ impl Author {
         let id = options.id.clone().unwrap_or_else(|| names::flow_id(&name));
         names::check_id("flow", &id)?;
         let validation = self.admit(&id, &graph, &options).await?;
-        let mut flow = Flow::new(id, name, graph);
+        let mut flow = SavedFlow::new(id, name, graph);
         flow.require_approval = validation.has_side_effects();
         flow.metadata = self.marked(Standing::default());
         Ok(Saved { flow: self.flows.store.create_flow(flow, &self.name).await?, validation })
@@ -113,7 +113,11 @@ impl Author {
     }
 
     /// The write that follows names the same version, so what is decided on this flow still holds.
-    pub(crate) async fn at_version(&self, id: &str, expected: u64) -> Result<Flow, FlowsError> {
+    pub(crate) async fn at_version(
+        &self,
+        id: &str,
+        expected: u64,
+    ) -> Result<SavedFlow, FlowsError> {
         let flow = self.flows.flow(id).await?;
         if flow.version != expected {
             return Err(StoreError::FlowConflict(flow.into()).into());

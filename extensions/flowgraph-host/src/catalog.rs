@@ -2,7 +2,8 @@
 
 use crate::{Flows, FlowsError};
 use flowgraph::capability::{Connection, ToolContract};
-use flowgraph::{Profile, Text, nearest};
+use flowgraph::messages::nearest;
+use flowgraph::{Profile, Text};
 use std::cmp::Reverse;
 use std::collections::HashSet;
 

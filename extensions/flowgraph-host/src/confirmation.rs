@@ -100,11 +100,11 @@ impl Author {
             None => false,
         };
         let is_here = flows.running.cancel(run).await;
-        match flows.run(run).await {
+        match flows.run_summary(run).await {
             Err(FlowsError::NotFound(_)) if withdrawn || is_here => Ok(RunStatus::Cancelled),
             Ok(summary) if !summary.status.has_ended() => {
                 flows.engine.cancel(run).await?;
-                Ok(flows.run(run).await?.status)
+                Ok(flows.run_summary(run).await?.status)
             }
             other => Ok(other?.status),
         }

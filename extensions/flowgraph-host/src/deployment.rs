@@ -3,9 +3,10 @@
 use crate::family::named_flows;
 use crate::{FlowsError, Person, SaveOptions, names};
 use flowgraph::capability::{Connection, FlowResolver};
+use flowgraph::messages::listing;
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
-use flowgraph::{Graph, Object, Text, Value, listing, value};
-use flowgraph_store::Flow;
+use flowgraph::{Graph, Object, Text, Value, value};
+use flowgraph_store::SavedFlow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ impl DeployOptions {
     }
 
     /// Gives a declared input its default, since a trigger gives no inputs.
-    pub fn set(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
+    pub fn set_input(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
         Self { inputs: self.inputs.with(name, value), ..self }
     }
 
@@ -56,8 +57,8 @@ impl DeployOptions {
         all
     }
 
-    /// The graph as it is deployed, with the defaults of [`Self::set`].
-    pub fn apply(&self, graph: Graph) -> Result<Graph, FlowsError> {
+    /// The graph as it is deployed, with the defaults of [`Self::set_input`].
+    pub fn apply_inputs(&self, graph: Graph) -> Result<Graph, FlowsError> {
         let mut inputs = graph.as_object()["inputs"].as_object().cloned().unwrap_or_default();
         for (name, value) in self.inputs.iter() {
             let unknown = || {
@@ -100,8 +101,8 @@ impl Person {
         id: &str,
         graph: Graph,
         options: DeployOptions,
-    ) -> Result<Flow, FlowsError> {
-        let graph = options.apply(graph)?;
+    ) -> Result<SavedFlow, FlowsError> {
+        let graph = options.apply_inputs(graph)?;
         let mut races = 0;
         loop {
             match self.deploy_once(id, &graph, &options).await {
@@ -122,7 +123,7 @@ impl Person {
         id: &str,
         graph: &Graph,
         options: &DeployOptions,
-    ) -> Result<Flow, FlowsError> {
+    ) -> Result<SavedFlow, FlowsError> {
         let own = options.with_sub_flows(id, graph);
         self.check_deployable(id, graph, &own).await?;
         let mut changed = false;
@@ -148,7 +149,7 @@ impl Person {
             !family.waived && vouches
         };
         if differs {
-            flow = self.require_approval(id, flow.version, options.require_approval).await?;
+            flow = self.set_require_approval(id, flow.version, options.require_approval).await?;
         }
         if !flow.enabled {
             flow = self.enable(id, flow.version).await?;
@@ -174,7 +175,7 @@ impl Person {
             family.sub_flows.extend(self.flows.family(Some(id), graph).await?.sub_flows);
         }
         family.sub_flows.extend(own.iter().map(|(id, graph)| (id.to_string(), graph.clone())));
-        Ok(self.flows.engine.check(&self.flows.compile(&family)?)?)
+        Ok(self.flows.engine.check_capabilities(&self.flows.compile(&family)?)?)
     }
 
     /// Tells whether that changed anything.

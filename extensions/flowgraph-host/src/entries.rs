@@ -22,11 +22,11 @@ pub(crate) fn absent<T>(error: StoreError) -> Result<Option<T>, StoreError> {
 pub(crate) fn decode<T: DeserializeOwned>(entry: &Entry) -> Result<Kept<T>, FlowsError> {
     let what = format!("the entry `{}`", entry.key);
     if let Some(found) = entry.value["format"].as_u64().filter(|found| *found > FORMAT) {
-        return Err(StoreError::NewerFormat { what, found, supported: FORMAT }.into());
+        return Err(StoreError::newer_format(what, found, FORMAT).into());
     }
     match entry.value["data"].to_serde() {
         Ok(data) => Ok(Kept { version: entry.version, data }),
-        Err(error) => Err(StoreError::Damaged { what, reason: error.to_string() }.into()),
+        Err(error) => Err(StoreError::damaged(what, error).into()),
     }
 }
 

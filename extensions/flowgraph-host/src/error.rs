@@ -1,10 +1,11 @@
 use crate::Level;
 use crate::validation::findings;
 use flowgraph::capability::Connection;
-use flowgraph::{Diagnostic, Failure, Object, ParameterError, Value, listing, value};
+use flowgraph::messages::listing;
+use flowgraph::{Diagnostic, Failure, Object, ParameterError, Value, value};
 use flowgraph_exec::{AnswerError, InvalidGraph, StartError, StoredRunError};
 use flowgraph_ops::{Conflict, OpError};
-use flowgraph_store::{Flow, StoreError};
+use flowgraph_store::{SavedFlow, StoreError};
 
 /// Why the service or a tool did not do what it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +40,7 @@ pub enum FlowsError {
     #[non_exhaustive]
     Conflicts {
         /// The flow as it is now.
-        flow: Box<Flow>,
+        flow: Box<SavedFlow>,
         /// What clashes. There are none if the version that the draft began with is no longer kept.
         conflicts: Vec<Conflict>,
     },

@@ -4,7 +4,7 @@ use crate::policy::Standing;
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Text, Value};
 use flowgraph_exec::Engine;
-use flowgraph_store::{Flow, StoreError};
+use flowgraph_store::{SavedFlow, StoreError};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -68,7 +68,7 @@ impl Flows {
         Ok(family)
     }
 
-    pub(crate) async fn family_of(&self, flow: &Flow) -> Result<Family, FlowsError> {
+    pub(crate) async fn family_of(&self, flow: &SavedFlow) -> Result<Family, FlowsError> {
         let mut family = self.family(Some(&flow.id), &flow.graph).await?;
         family.note(flow);
         family.waived = !flow.require_approval && Standing::of(flow).covers(&family.agent_saves);
@@ -77,7 +77,7 @@ impl Flows {
 }
 
 impl Family {
-    fn note(&mut self, flow: &Flow) {
+    fn note(&mut self, flow: &SavedFlow) {
         self.agent_saves.extend(Standing::of(flow).agent_save.map(|mark| (flow.id.clone(), mark)));
     }
 }

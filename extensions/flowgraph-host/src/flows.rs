@@ -8,8 +8,8 @@ use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use flowgraph::{Text, Value};
 use flowgraph_exec::{Engine, History};
 use flowgraph_store::{
-    Change, Draft, DraftList, DraftStore, EntryStore, Flow, FlowStore, Revision, RunFilter,
-    RunStore, RunSummary,
+    Change, Draft, DraftList, DraftStore, EntryStore, FlowStore, Revision, RunFilter, RunStore,
+    RunSummary, SavedFlow,
 };
 use futures::future::BoxFuture;
 use std::collections::HashMap;
@@ -107,12 +107,12 @@ impl Flows {
     }
 
     /// All flows, by id.
-    pub async fn flows(&self) -> Result<Vec<Flow>, FlowsError> {
+    pub async fn flows(&self) -> Result<Vec<SavedFlow>, FlowsError> {
         Ok(self.store.flows().await?)
     }
 
     /// One flow.
-    pub async fn flow(&self, id: &str) -> Result<Flow, FlowsError> {
+    pub async fn flow(&self, id: &str) -> Result<SavedFlow, FlowsError> {
         Ok(self.store.flow(id).await?)
     }
 
@@ -147,7 +147,7 @@ impl Flows {
     }
 
     /// How one run stands.
-    pub async fn run(&self, id: &str) -> Result<RunSummary, FlowsError> {
+    pub async fn run_summary(&self, id: &str) -> Result<RunSummary, FlowsError> {
         Ok(self.store.run(id).await?)
     }
 

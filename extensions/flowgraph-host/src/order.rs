@@ -28,7 +28,7 @@ impl StartOptions {
     }
 
     /// Gives one of the flow's declared inputs.
-    pub fn set(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
+    pub fn set_input(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
         Self { inputs: self.inputs.with(name, value), ..self }
     }
 
@@ -40,7 +40,7 @@ impl StartOptions {
 
 impl From<StartOptions> for RunOptions {
     fn from(start: StartOptions) -> Self {
-        let set = |options: Self, (name, value)| options.set(name, value);
+        let set = |options: Self, (name, value)| options.set_input(name, value);
         let options = start.inputs.iter().fold(Self::new(), set);
         let options = start.items.into_iter().fold(options, Self::items);
         start.trigger.into_iter().fold(options, Self::trigger)
@@ -81,7 +81,7 @@ impl Flows {
     }
 
     pub(crate) async fn order_resume(&self, run: &str) -> Result<Order, FlowsError> {
-        let summary = self.run(run).await?;
+        let summary = self.run_summary(run).await?;
         if summary.status.is_final() {
             let advice = "has ended for good, so it cannot go on; fork it, or start another";
             return Err(FlowsError::Invalid(format!("run `{run}` {advice}")));
@@ -91,7 +91,7 @@ impl Flows {
     }
 
     pub(crate) async fn order_fork(&self, run: &str, source: &Source) -> Result<Order, FlowsError> {
-        let (old, mut family) = (self.run(run).await?, self.load(source).await?);
+        let (old, mut family) = (self.run_summary(run).await?, self.load(source).await?);
         // A waiver is for a flow's own runs, and not for the input and memory of another.
         family.waived &= *source == Source::Flow(old.flow.clone());
         let (action, metadata) =

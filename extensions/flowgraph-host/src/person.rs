@@ -5,7 +5,7 @@ use crate::policy::Standing;
 use crate::{Author, FlowsError, Launched, SaveOptions, Saved, Source, StartOptions};
 use flowgraph::capability::Answer;
 use flowgraph_exec::MessageError;
-use flowgraph_store::{Flow, FlowUpdate};
+use flowgraph_store::{FlowUpdate, SavedFlow};
 
 /// A person, who may do all that an [`Author`] may, and turn flows loose.
 ///
@@ -23,7 +23,7 @@ impl std::ops::Deref for Person {
 
 impl Person {
     /// Lets the flow's triggers start runs.
-    pub async fn enable(&self, id: &str, expected: u64) -> Result<Flow, FlowsError> {
+    pub async fn enable(&self, id: &str, expected: u64) -> Result<SavedFlow, FlowsError> {
         let (flow, mut update) = (self.at_version(id, expected).await?, FlowUpdate::default());
         let armed = Standing { armed: Some(self.flows.now()), ..Standing::of(&flow) };
         update.metadata = (!flow.enabled).then(|| armed.to_value());
@@ -31,18 +31,18 @@ impl Person {
     }
 
     /// Keeps the flow's triggers from starting runs. Those under way go on.
-    pub async fn disable(&self, id: &str, expected: u64) -> Result<Flow, FlowsError> {
+    pub async fn disable(&self, id: &str, expected: u64) -> Result<SavedFlow, FlowsError> {
         self.set(id, expected, FlowUpdate::default().with_enabled(false)).await
     }
 
     /// Sets the approval floor, or lets the flow write unasked. That holds for the flow and its
     /// sub-flows as they are now and as people edit them, until an agent saves one of them.
-    pub async fn require_approval(
+    pub async fn set_require_approval(
         &self,
         id: &str,
         expected: u64,
         required: bool,
-    ) -> Result<Flow, FlowsError> {
+    ) -> Result<SavedFlow, FlowsError> {
         let flow = self.at_version(id, expected).await?;
         let saves = self.flows.family_of(&flow).await?.agent_saves;
         let standing = Standing { waiver: (!required).then_some(saves), ..Standing::of(&flow) };
@@ -50,7 +50,12 @@ impl Person {
         self.set(id, expected, update.with_metadata(standing.to_value())).await
     }
 
-    async fn set(&self, id: &str, expected: u64, update: FlowUpdate) -> Result<Flow, FlowsError> {
+    async fn set(
+        &self,
+        id: &str,
+        expected: u64,
+        update: FlowUpdate,
+    ) -> Result<SavedFlow, FlowsError> {
         Ok(self.flows.store.update_flow(id, expected, update, &self.name).await?)
     }
 
@@ -64,7 +69,8 @@ impl Person {
     ) -> Result<Saved, FlowsError> {
         let kept = self.flows.revisions(id).await?;
         let Some(old) = kept.iter().find(|revision| revision.version == to) else {
-            let versions = flowgraph::listing(kept.iter().map(|revision| revision.version));
+            let versions =
+                flowgraph::messages::listing(kept.iter().map(|revision| revision.version));
             let what = format!("revision {to} of flow `{id}`; it has {versions}");
             return Err(FlowsError::NotFound(what));
         };
@@ -74,7 +80,8 @@ impl Person {
 
     /// Deletes a flow that no other runs. Its runs and its memory stay.
     pub async fn delete(&self, id: &str, expected: u64) -> Result<(), FlowsError> {
-        let runs_it = |flow: &Flow| flow.id != id && named_flows(&flow.graph).contains(&id.into());
+        let runs_it =
+            |flow: &SavedFlow| flow.id != id && named_flows(&flow.graph).contains(&id.into());
         let users = self.flows.flows().await?.into_iter().filter(runs_it);
         let users: Vec<_> = users.map(|flow| flow.id.to_string()).collect();
         if !users.is_empty() {

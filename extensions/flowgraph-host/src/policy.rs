@@ -6,7 +6,7 @@
 
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
-use flowgraph_store::Flow;
+use flowgraph_store::SavedFlow;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub(crate) struct Standing {
 
 impl Standing {
     /// What cannot be read counts as an agent's, with no waiver.
-    pub(crate) fn of(flow: &Flow) -> Self {
+    pub(crate) fn of(flow: &SavedFlow) -> Self {
         let read = (flow.metadata["format"].as_u64() == Some(FORMAT))
             .then(|| flow.metadata.to_serde().ok())
             .flatten();
@@ -66,7 +66,7 @@ impl Flows {
     /// Whether a run of this flow asks a person before each call that is not a read. It does if the
     /// flow can have side effects, unless a person has [lowered](crate::Person::require_approval)
     /// `require_approval` since an agent last saved it or one of its sub-flows.
-    pub async fn approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
+    pub async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
         let family = self.family_of(&self.flow(id).await?).await?;
         Ok(!family.waived && self.check(&family, false).has_side_effects())
     }

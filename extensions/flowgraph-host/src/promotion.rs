@@ -4,7 +4,7 @@ use crate::drafts::{RACES, agent_mark};
 use crate::{Author, Flows, FlowsError, SaveOptions, Saved, Validation};
 use flowgraph::{Graph, Text, object};
 use flowgraph_ops::{Conflict, Diff, diff, merge};
-use flowgraph_store::{Draft, Flow, StoreError};
+use flowgraph_store::{Draft, SavedFlow, StoreError};
 
 /// How a draft becomes a flow.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +50,7 @@ pub struct DraftReview {
     /// The draft.
     pub draft: Draft,
     /// The flow that it edits, as that is now.
-    pub flow: Option<Flow>,
+    pub flow: Option<SavedFlow>,
     /// From that flow, or from nothing, to the graph that would be saved.
     pub diff: Diff,
     /// What clashes with edits of the flow since the draft began.
@@ -91,7 +91,7 @@ impl Flows {
     }
 
     /// `None` if the version that the draft began with is no longer kept.
-    async fn merge(&self, draft: &Draft, flow: &Flow) -> Result<Option<Merged>, FlowsError> {
+    async fn merge(&self, draft: &Draft, flow: &SavedFlow) -> Result<Option<Merged>, FlowsError> {
         // A version that only sets a flag makes no revision.
         let mut kept = self.revisions(&flow.id).await?.into_iter();
         Ok(kept.find(|revision| Some(revision.version) <= draft.base_version).map(|base| {

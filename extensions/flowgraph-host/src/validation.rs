@@ -1,7 +1,7 @@
 //! The validation that every save and every run passes.
 
 use crate::family::Family;
-use crate::{Flows, FlowsError, Source};
+use crate::{Flows, FlowsError, SaveOptions, Source};
 use flowgraph::{Diagnostic, Object, Value, value};
 use flowgraph_validate::RequiredConnection;
 use serde::Serialize;
@@ -56,10 +56,13 @@ pub(crate) fn findings(all: &[Diagnostic]) -> Value {
 }
 
 impl Flows {
-    /// Checks a graph as a save does. Unless it is `strict`, an error that only this host's tools
-    /// and profiles bring about is reported and does not block.
-    pub async fn validate(&self, source: &Source, strict: bool) -> Result<Validation, FlowsError> {
-        Ok(self.check(&self.load(source).await?, strict))
+    /// Checks a graph as a save with these options does.
+    pub async fn validate(
+        &self,
+        source: &Source,
+        options: &SaveOptions,
+    ) -> Result<Validation, FlowsError> {
+        Ok(self.check(&self.load(source).await?, !options.lenient))
     }
 
     pub(crate) fn check(&self, family: &Family, strict: bool) -> Validation {

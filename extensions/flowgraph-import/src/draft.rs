@@ -37,7 +37,7 @@ impl Port {
 
     pub(crate) fn to(&self, node: &str) -> Edge {
         let edge = Edge::new(&*self.node, node);
-        if self.name == "main" { edge } else { edge.with_from_port(&*self.name) }
+        if self.name == "main" { edge } else { edge.with_source_port(&*self.name) }
     }
 }
 
@@ -76,14 +76,14 @@ pub(crate) trait SetSome {
 impl SetSome for Node {
     fn set_some(self, key: &str, value: Option<impl Into<Value>>) -> Self {
         match value {
-            Some(value) => self.set(key, value),
+            Some(value) => self.with_config(key, value),
             None => self,
         }
     }
 }
 
 pub(crate) fn transform(code: impl std::fmt::Display) -> Node {
-    node("transform").set("value", crate::jq::program(code))
+    node("transform").with_config("value", crate::jq::program(code))
 }
 
 impl Draft {
@@ -101,7 +101,7 @@ impl Draft {
 
     /// Adds a node behind these ports, and gives its `main`.
     pub(crate) fn add(&mut self, id: &str, node: Node, from: &[Port]) -> Port {
-        self.nodes.push(node.field("id", id));
+        self.nodes.push(node.with_field("id", id));
         self.edges.extend(from.iter().map(|port| port.to(id)));
         Port::main(id)
     }

@@ -4,8 +4,7 @@ use flowgraph::{Object, Value};
 
 /// Whether a text can be a bare key, or a node's id.
 pub(crate) fn is_id(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    flowgraph::Node::is_valid_id(text)
 }
 
 /// A string literal.

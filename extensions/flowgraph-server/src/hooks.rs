@@ -31,7 +31,7 @@ pub(crate) async fn receive(
     let delivery = part("trigger").into_iter().fold(delivery(&parts, body), Delivery::trigger);
     let done = server
         .flows
-        .deliver(part("flow").unwrap_or_default(), &delivery, server.respond_within)
+        .deliver(part("flow").unwrap_or_default(), &delivery.respond_within(server.respond_within))
         .await?;
     let mut response = match &done.response {
         Some(answer) => respond(answer),

@@ -95,7 +95,7 @@ impl Temporal {
         info.run_id = Some(closed);
         let history = info.bind_untyped(self.client.clone()).fetch_history(Default::default());
         let unreadable =
-            |fault| StoreError::Damaged { what: format!("the workflow `{run}`"), reason: fault };
+            |fault: String| StoreError::damaged(format!("the workflow `{run}`"), fault);
         journal_of(history, self.client.options().data_converter.clone())
             .await
             .map(Some)

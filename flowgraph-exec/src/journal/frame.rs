@@ -21,17 +21,22 @@ pub enum JournalError {
         "record {0} of the run's journal is damaged or missing; restore the store from a backup"
     )]
     Damaged(u64),
-    /// This version computes something else than what the record with this number holds.
-    #[error("the run has diverged at record {0}: {1}; use the version that started it")]
-    Diverged(u64, String),
+    /// This version computes something else than what a record holds.
+    #[error("the run has diverged at record {record}: {fault}; use the version that started it")]
+    #[non_exhaustive]
+    Diverged {
+        /// Its number, from 0.
+        record: u64,
+        /// What differs.
+        fault: String,
+    },
 }
 
 /// 128 bits of SHA-256, in hex.
-fn digest(parts: &[&[u8]]) -> String {
+fn digest(parts: &[&[u8]]) -> Text {
     let hash =
         parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part)).finalize();
-    let nibbles = hash.iter().take(16).flat_map(|byte| [byte >> 4, byte & 15]);
-    nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect()
+    flowgraph::internal::hex(&hash[..16])
 }
 
 /// Unlike `Display`, serde_json keeps a large float a float.
@@ -41,14 +46,14 @@ pub(super) fn json(value: &impl serde::Serialize) -> String {
 
 /// The same for equal values, whatever their key order.
 pub(super) fn fingerprint(label: &str, value: &Value) -> Text {
-    digest(&[label.as_bytes(), json(&value.canonical()).as_bytes()]).into()
+    digest(&[label.as_bytes(), json(&value.canonical()).as_bytes()])
 }
 
 /// The end of a journal.
 #[derive(Clone, Default)]
 pub(crate) struct Chain {
     pub(crate) length: u64,
-    checksum: String,
+    checksum: Text,
 }
 
 impl Chain {

@@ -95,7 +95,7 @@ impl Replay {
             if let Err(fault) = self.apply(record, watcher) {
                 // A final outcome is stored, and stands whatever a replay makes of the way there.
                 let stored = records.last().and_then(end_of).filter(|end| end.status.is_final());
-                let diverged = JournalError::Diverged(number as u64, fault);
+                let diverged = JournalError::Diverged { record: number as u64, fault };
                 self.end = Some(stored.ok_or_else(|| diverged.clone())?);
                 self.diverged = Some(diverged);
                 return Ok(());

@@ -76,7 +76,10 @@ impl Start {
     }
 
     pub(crate) fn first_of(records: &[Value]) -> Result<Self, super::JournalError> {
-        let unfit = || super::JournalError::Diverged(0, "its flow does not compile".into());
+        let unfit = || super::JournalError::Diverged {
+            record: 0,
+            fault: "its flow does not compile".into(),
+        };
         records.first().and_then(Self::from_record).ok_or_else(unfit)
     }
 

@@ -128,7 +128,7 @@ struct Notes {
     response: Option<Object>,
     times: Option<Times>,
     /// What bindings have given, while that is asked for.
-    resolved: Option<Vec<crate::Resolved>>,
+    resolved: Option<Vec<crate::ResolvedBinding>>,
     /// What each `dedup` node has seen.
     seen: foldhash::HashSet<(Site, Value)>,
     spent: foldhash::HashMap<Site, Spending>,

@@ -1,6 +1,6 @@
 //! What goes into the machine and what comes out.
 
-use crate::{AnswerError, CallRecord, Event, Resolved, RunError, Status};
+use crate::{AnswerError, CallRecord, Event, ResolvedBinding, RunError, Status};
 use flowgraph::capability::{Answer, CallKind, Effect, Request, RequestKind};
 use flowgraph::internal::{Call, Reply, listing};
 use flowgraph::{Array, Limits, Schema, Text, Timestamp, Value, object};
@@ -32,7 +32,7 @@ pub(crate) enum Command {
     Abort(Ticket),
     Notify(Event),
     /// What the bindings of the node at this address gave.
-    Resolved(String, Vec<Resolved>),
+    Resolved(String, Vec<ResolvedBinding>),
 }
 
 /// One attempt of a call.

@@ -8,7 +8,7 @@ use super::lineage::{Ancestor, Lineage};
 use super::list::Item;
 use super::{ActiveId, FrameId, Notes, Setup, State};
 use crate::plan::{Compiled, NodePlan, Plan};
-use crate::{Resolved, Warning};
+use crate::{ResolvedBinding, Warning};
 use flowgraph::internal::{
     Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Team,
     Work,
@@ -239,7 +239,7 @@ impl Work for Unit<'_> {
         let item = scope.index;
         let on_value = &mut |expression: &Expression, value: &Value| {
             if let Some(resolved) = &mut notes.resolved {
-                resolved.push(Resolved {
+                resolved.push(ResolvedBinding {
                     item,
                     field: expression.path.to_string(),
                     value: value.clone(),

@@ -45,7 +45,7 @@ impl TryFrom<&Value> for Case {
         };
         let options = document["inputs"]
             .members()
-            .fold(options, |options, (name, value)| options.set(name, value));
+            .fold(options, |options, (name, value)| options.set_input(name, value));
         let text = |key: &str| document[key].as_text().into_iter();
         let options =
             text("run_id").fold(options.request(&document["request"]), RunOptions::run_id);
@@ -60,8 +60,9 @@ impl TryFrom<&Value> for Case {
         let object = |key: &str| document[key].as_object().cloned().unwrap_or_default();
         let mocks = Mocks::try_from(&Value::from(object("mocks")))?;
         let profile = |(name, profile): (&Text, _)| Ok((name.clone(), Profile::try_from(profile)?));
-        let budget = Value::from(object("budget")).to_serde().map_err(|_| {
-            MocksError::Value("budget".into(), "counts of `tokens`, `model_calls` and `tool_calls`")
+        let budget = Value::from(object("budget")).to_serde().map_err(|_| MocksError::Value {
+            path: "budget".into(),
+            expected: "counts of `tokens`, `model_calls` and `tool_calls`",
         })?;
         Ok(Self {
             profiles: document["profiles"]

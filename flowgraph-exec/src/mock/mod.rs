@@ -37,7 +37,7 @@ mod script;
 mod test_run;
 
 pub use case::Case;
-pub use dry::{Coverage, DryRun, Remark, Write};
+pub use dry::{Coverage, DryRun, Reach, Remark, Write};
 pub use expect::{Expect, Mismatch};
 pub(crate) use player::Player;
 pub use reply::Reply;

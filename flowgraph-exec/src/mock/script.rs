@@ -33,9 +33,15 @@ pub enum MocksError {
     /// Keys are unknown, missing or of the wrong type.
     #[error(transparent)]
     Form(#[from] ParameterError),
-    /// The value at this path is not what the second text says it must be.
-    #[error("`{0}` must be {1}")]
-    Value(String, &'static str),
+    /// A value is not what it must be.
+    #[error("`{path}` must be {expected}")]
+    #[non_exhaustive]
+    Value {
+        /// Where it is.
+        path: String,
+        /// What it must be.
+        expected: &'static str,
+    },
 }
 
 const SECTIONS: [&str; 6] = ["tools", "http", "model", "code", "memory", "answers"];
@@ -190,8 +196,10 @@ impl TryFrom<&Value> for Mocks {
         let objects = |list: &Value| {
             list.elements().iter().filter_map(Value::as_object).cloned().collect::<Vec<_>>()
         };
-        let time =
-            |now| Timestamp::parse(now).ok_or(MocksError::Value("now".into(), "an RFC 3339 time"));
+        let time = |now| {
+            Timestamp::parse(now)
+                .ok_or(MocksError::Value { path: "now".into(), expected: "an RFC 3339 time" })
+        };
         let mut mocks = Self {
             contracts: document
                 .get("contracts")
@@ -210,7 +218,10 @@ impl TryFrom<&Value> for Mocks {
                     };
                     if let Some(key) = ["delay", "retry_after"].into_iter().find(bad) {
                         let path = format!("{section}.{name}[{index}].{key}");
-                        return Err(MocksError::Value(path, "a duration such as `250ms` or `4h`"));
+                        return Err(MocksError::Value {
+                            path,
+                            expected: "a duration such as `250ms` or `4h`",
+                        });
                     }
                     mocks = mocks.add(section, name.clone(), Reply(reply));
                 }

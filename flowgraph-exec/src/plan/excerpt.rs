@@ -116,9 +116,9 @@ impl Cutter<'_> {
         let empty = self.pins.get(&source.id).is_some_and(|items| items.is_empty());
         let delivers = self.has_items(link.from) && first && (steady || !empty);
         match link.input {
-            _ if delivers => self.edges.push(edge.with_from_port("main")),
+            _ if delivers => self.edges.push(edge.with_source_port("main")),
             Input::After if self.has_items(link.from) => {
-                self.edges.push(Edge::new(never, edge.target()).with_to_port("after"))
+                self.edges.push(Edge::new(never, edge.target()).with_target_port("after"))
             }
             Input::After if !steady => return Err(self.missing_pin(link.from, link.to)),
             _ => {}
@@ -152,7 +152,7 @@ impl Cutter<'_> {
                 self.pins.insert(node.id.clone(), Array::new());
             }
         }
-        self.edges.push(Edge::new(&ready, &nodes[head].id).with_to_port("after"));
+        self.edges.push(Edge::new(&ready, &nodes[head].id).with_target_port("after"));
         let Some(input) = input else { return };
         let (sources, mut feeder) = (self.outside_sources(head), start);
         if sources.iter().any(|source| behind_pin[*source]) {
@@ -163,7 +163,7 @@ impl Cutter<'_> {
             feeder = trigger.id.clone();
         }
         let port = nodes[head].inputs().and_then(|ports| ports.first()).unwrap_or(&"main");
-        self.edges.push(Edge::new(feeder, &nodes[head].id).with_to_port(*port));
+        self.edges.push(Edge::new(feeder, &nodes[head].id).with_target_port(*port));
     }
 
     fn outside_sources(&self, node: usize) -> Vec<usize> {

@@ -193,7 +193,7 @@ impl Flow {
     ) -> Option<Self> {
         let validator = Validator::new()
             .with_catalog(contracts)
-            .with_resolver(Arc::new(flows))
+            .with_resolver(flows)
             .with_limits(limits.clone());
         let validator = profiles.iter().try_fold(validator, |validator, (name, profile)| {
             Some(validator.with_profile(name, Profile::try_from(profile).ok()?))

@@ -65,11 +65,7 @@ impl Engine {
     pub async fn perform(&self, task: &Value) -> Result<Value, StoreError> {
         let text = |key: &str| task[key].as_str().unwrap_or_default();
         if let Some(found) = task["format"].as_u64().filter(|format| *format > FORMAT) {
-            return Err(StoreError::NewerFormat {
-                what: "the task".into(),
-                found,
-                supported: FORMAT,
-            });
+            return Err(StoreError::newer_format("the task", found, FORMAT));
         }
         match (text("type"), CallKind::parse(text("kind")), &self.store) {
             ("call", Some(kind), _) => Ok(self.call(kind, task).await),

@@ -36,7 +36,7 @@ pub struct Review {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Area {
+pub enum ReviewArea {
     /// An agent's prompt or persona.
     Prompt,
     /// The tools that are granted or called.
@@ -52,7 +52,7 @@ pub enum Area {
 /// One change that a model suggests. Nothing applies it but the host.
 #[derive(Clone, Debug, Serialize)]
 pub struct Suggestion {
-    area: Area,
+    area: ReviewArea,
     node: Option<Text>,
     advice: Text,
     ops: Vec<Op>,
@@ -88,7 +88,7 @@ impl Review {
 
 impl Suggestion {
     /// What it is about.
-    pub fn area(&self) -> Area {
+    pub fn area(&self) -> ReviewArea {
         self.area
     }
 
@@ -124,8 +124,13 @@ fn reviewer(options: ReviewOptions) -> Graph {
     let all = value!({"type": "array", "items": suggestion, "maxItems": 10});
     let schema =
         value!({"type": "object", "required": ["suggestions"], "properties": {"suggestions": all}});
-    let agent = Node::new("review", "agent").set("system", "=item.task").set("prompt", "=item.run");
-    let agent = agent.set("output_schema", schema).set("max_turns", 2).set("model", options.model);
+    let agent = Node::new("review", "agent")
+        .with_config("system", "=item.task")
+        .with_config("prompt", "=item.run");
+    let agent = agent
+        .with_config("output_schema", schema)
+        .with_config("max_turns", 2)
+        .with_config("model", options.model);
     Graph::builder().node(Node::new("start", "trigger")).then(agent).build()
 }
 

@@ -39,7 +39,7 @@ pub struct Step {
     started_ms: u64,
     ended_ms: Option<u64>,
     input: Array,
-    config: Vec<Resolved>,
+    config: Vec<ResolvedBinding>,
     attempts: Vec<CallRecord>,
     ports: Object,
     error: Option<Failure>,
@@ -50,13 +50,13 @@ pub struct Step {
 
 /// What one binding gave for one item.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Resolved {
+pub struct ResolvedBinding {
     pub(crate) item: usize,
     pub(crate) field: String,
     pub(crate) value: Value,
 }
 
-impl Resolved {
+impl ResolvedBinding {
     /// The item's position in the node's input.
     pub fn item(&self) -> usize {
         self.item
@@ -100,7 +100,7 @@ impl Step {
     }
 
     /// What each program and template of its config gave.
-    pub fn config(&self) -> &[Resolved] {
+    pub fn config(&self) -> &[ResolvedBinding] {
         &self.config
     }
 

@@ -4,7 +4,7 @@ mod fork;
 mod history;
 
 pub use fork::{Forecast, Fork};
-pub use history::{History, Resolved, Step};
+pub use history::{History, ResolvedBinding, Step};
 
 use crate::driver::{Driver, Durable, LEASE};
 use crate::journal::{JournalError, Ledger, Start, decode};
@@ -69,7 +69,7 @@ impl StoredRunError {
             Self::Store(StoreError::Leased) => "run_taken",
             Self::Store(StoreError::Unavailable(_)) => "unavailable",
             Self::NoStore | Self::Store(_) => "store_failed",
-            Self::Journal(JournalError::Diverged(..)) => "diverged",
+            Self::Journal(JournalError::Diverged { .. }) => "diverged",
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",

@@ -45,7 +45,7 @@ fn each_branch_outcome_and_error_route_is_forced() {
         ),
         "start get pick, get.error a, pick.default b, pick.one ask, ask.approved c, ask.rejected d, ask.timeout e",
     );
-    assert_eq!((report.coverage.nodes, report.coverage.routes), ((9, 9), (7, 7)));
+    assert_eq!((report.coverage.nodes.into(), report.coverage.routes.into()), ([9, 9], [7, 7]));
     assert_eq!(writers(&report), ["a", "b", "c", "d", "e"]);
     assert!(
         report.faults.is_empty() && report.null_bindings.is_empty() && !report.coverage.cut_short
@@ -104,7 +104,10 @@ fn sub_flows_and_endless_loops_are_covered() {
         send("last", "x")
     );
     let report = dry(&nodes, "start again, again.body child again, again.done last");
-    assert_eq!((writers(&report), report.coverage.nodes), (vec!["last", "child.post"], (6, 6)));
+    assert_eq!(
+        (writers(&report), report.coverage.nodes.into()),
+        (vec!["last", "child.post"], [6, 6])
+    );
     assert_eq!(report.faults, []);
 }
 

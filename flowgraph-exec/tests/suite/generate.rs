@@ -53,19 +53,19 @@ impl Maker<'_, '_> {
 
     fn add(&mut self, kind: &str, config: Value, from: &[End]) -> String {
         let id = format!("n{}", self.nodes.len());
-        self.nodes.push(Node::new(&id, kind).field("config", config));
+        self.nodes.push(Node::new(&id, kind).with_field("config", config));
         self.link(from, &id);
         id
     }
 
     fn link(&mut self, from: &[End], to: &str) {
         self.edges
-            .extend(from.iter().map(|(node, port)| Edge::new(node, to).with_from_port(*port)));
+            .extend(from.iter().map(|(node, port)| Edge::new(node, to).with_source_port(*port)));
     }
 
     fn set(&mut self, key: &str, value: impl Into<Value>) {
         let node = self.nodes.pop().unwrap();
-        self.nodes.push(node.field(key, value));
+        self.nodes.push(node.with_field(key, value));
     }
 
     /// `seen` holds nodes that all later ones descend from; `exits` collects edges that leave a loop.
@@ -147,7 +147,9 @@ impl Maker<'_, '_> {
                 }
                 let gated = self.add("transform", value!({}), &ends);
                 self.edges.push(
-                    Edge::new(&other[0].0, &gated).with_from_port(other[0].1).with_to_port("after"),
+                    Edge::new(&other[0].0, &gated)
+                        .with_source_port(other[0].1)
+                        .with_target_port("after"),
                 );
                 vec![(gated, "main")]
             }

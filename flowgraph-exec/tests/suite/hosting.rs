@@ -183,13 +183,13 @@ fn inputs_and_starting_items_are_checked() {
     };
     assert_eq!(code(RunOptions::new()).unwrap(), "missing_input");
     for options in [
-        RunOptions::new().set("n", "1"),
-        RunOptions::new().set("n", 1).set("m", 1),
-        RunOptions::new().set("n", 1).input(2),
+        RunOptions::new().set_input("n", "1"),
+        RunOptions::new().set_input("n", 1).set_input("m", 1),
+        RunOptions::new().set_input("n", 1).input(2),
     ] {
         assert_eq!(code(options).unwrap(), "invalid_input");
     }
-    assert_eq!(code(RunOptions::new().set("n", 1)), None);
+    assert_eq!(code(RunOptions::new().set_input("n", 1)), None);
 }
 
 struct Absent;

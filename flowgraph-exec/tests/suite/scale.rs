@@ -23,7 +23,8 @@ fn assert_linear(small: AllocationInfo, large: AllocationInfo) {
 }
 
 fn chain(length: usize, binding: impl Fn(usize) -> String) -> AllocationInfo {
-    let step = |n| Node::new(format!("n{n}"), "transform").set("set", value!({"n": binding(n)}));
+    let step =
+        |n| Node::new(format!("n{n}"), "transform").with_config("set", value!({"n": binding(n)}));
     let chain = (1..=length)
         .map(step)
         .fold(Graph::builder().node(Node::new("n0", "trigger")), |b, n| b.then(n));

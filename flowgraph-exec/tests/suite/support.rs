@@ -15,8 +15,8 @@ pub(crate) fn with_paths(mut flow: Value) -> Value {
             let [(from, out), (to, into)] =
                 [pair[0], pair[1]].map(|end| end.split_once('.').unwrap_or((end, "main")));
             let edge = flowgraph::Edge::new(from, to)
-                .with_from_port(Some(out).filter(|p| !inlet(p)).unwrap_or("main"));
-            edges.push(edge.with_to_port(Some(into).filter(inlet).unwrap_or("main")));
+                .with_source_port(Some(out).filter(|p| !inlet(p)).unwrap_or("main"));
+            edges.push(edge.with_target_port(Some(into).filter(inlet).unwrap_or("main")));
         }
     }
     members.insert("edges", edges);

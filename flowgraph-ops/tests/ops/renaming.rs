@@ -3,8 +3,9 @@ use flowgraph::{Graph, Node, Value};
 use flowgraph_ops::{apply, parse_ops};
 
 fn renamed(kind: &str, config: Value, new_id: &str) -> Value {
-    let reader =
-        Node::new("reader", kind).field("config", config).field("notes", "=nodes.get.item");
+    let reader = Node::new("reader", kind)
+        .with_field("config", config)
+        .with_field("notes", "=nodes.get.item");
     let before = Graph::builder().node(Node::new("get", "trigger")).then(reader).build();
     let after = edit(&before, &format!("{{op: rename_node, id: get, new_id: '{new_id}'}}"));
     let reader = after.node("reader").unwrap();

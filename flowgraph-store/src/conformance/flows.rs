@@ -1,7 +1,7 @@
 use super::{Checked, Violation, awkward, graph};
 use crate::ChangeKind::{Created, Deleted, Disabled, Enabled, Updated};
 use crate::StoreError::{Exists, FlowConflict, NotFound};
-use crate::{Flow, FlowStore, FlowUpdate, Revision};
+use crate::{FlowStore, FlowUpdate, Revision, SavedFlow};
 use flowgraph::{Text, Timestamp};
 use futures::future::join;
 
@@ -17,7 +17,7 @@ fn edit() -> FlowUpdate {
 }
 
 async fn feed(store: &dyn FlowStore) -> Checked {
-    store.create_flow(Flow::new("feed", "Feed", graph("1")), "ada").await?;
+    store.create_flow(SavedFlow::new("feed", "Feed", graph("1")), "ada").await?;
     store.update_flow("feed", 1, edit().with_enabled(true), "bob").await?;
     store.update_flow("feed", 2, edit().with_enabled(true).with_name("New"), "cy").await?;
     let both = edit().with_enabled(false).with_require_approval(true).with_metadata(7);
@@ -30,7 +30,7 @@ async fn feed(store: &dyn FlowStore) -> Checked {
     fails!(store.revisions("feed").await, NotFound(_), "a deleted flow has no revisions");
     fails!(store.delete_flow("feed", 4, "ed").await, NotFound(_), "a deletion needs a flow");
     fails!(store.update_flow("feed", 4, edit(), "ed").await, NotFound(_), "an update needs a flow");
-    let again = store.create_flow(Flow::new("feed", "Feed", graph("2")), "flo").await?;
+    let again = store.create_flow(SavedFlow::new("feed", "Feed", graph("2")), "flo").await?;
     same!(again.version, 5, "the versions of an id go on after a deletion");
     same!(store.revisions("feed").await?.len(), 1, "a new flow has one revision");
 
@@ -61,14 +61,18 @@ async fn feed(store: &dyn FlowStore) -> Checked {
 }
 
 async fn versions(store: &dyn FlowStore) -> Checked {
-    let new = Flow { enabled: true, require_approval: true, ..Flow::new("a", "A", awkward(127)) };
+    let new = SavedFlow {
+        enabled: true,
+        require_approval: true,
+        ..SavedFlow::new("a", "A", awkward(127))
+    };
     let create = || store.create_flow(new.clone(), "ada");
     let (a, b) = join(create(), create()).await;
     let (first, lost) = if a.is_ok() { (a?, b) } else { (b?, a) };
     fails!(lost, Exists(_), "one of two creations wins");
     let (created, updated) = (first.created, first.created);
     same!(created > Timestamp::default(), true, "the store sets the times");
-    same!(first, Flow { version: 1, created, updated, ..new.clone() }, "a flow starts at 1");
+    same!(first, SavedFlow { version: 1, created, updated, ..new.clone() }, "a flow starts at 1");
     same!(store.flow("a").await?, first, "a flow reads back");
     let revision = store.revisions("a").await?.pop().map(|it| it.graph.to_json());
     for found in [revision.unwrap_or_default(), store.flow("a").await?.graph.to_json()] {
@@ -79,7 +83,7 @@ async fn versions(store: &dyn FlowStore) -> Checked {
     let (a, b) = join(rename("B"), rename("C")).await;
     let (name, won, lost) = if a.is_ok() { ("B", a?, b) } else { ("C", b?, a) };
     fails!(lost, FlowConflict(now) if *now == won, "the loser of two updates gets the flow");
-    let expected = Flow { name: name.into(), version: 2, updated: won.updated, ..first };
+    let expected = SavedFlow { name: name.into(), version: 2, updated: won.updated, ..first };
     same!(store.flow("a").await?, expected, "an update changes only what it names");
     let ids: Vec<Text> = store.flows().await?.into_iter().map(|flow| flow.id).collect();
     same!(ids, ["a", "feed"], "flows are listed by id");
@@ -87,7 +91,7 @@ async fn versions(store: &dyn FlowStore) -> Checked {
 }
 
 async fn revisions(store: &dyn FlowStore) -> Checked {
-    let mut flow = store.create_flow(Flow::new("r", "1", graph("1")), "ada").await?;
+    let mut flow = store.create_flow(SavedFlow::new("r", "1", graph("1")), "ada").await?;
     for version in 1..25 {
         let name = (version + 1).to_string();
         let update = edit().with_graph(graph(&name)).with_name(name);
@@ -102,8 +106,8 @@ async fn revisions(store: &dyn FlowStore) -> Checked {
     fails!(store.rollback("r", 26, 5, "di").await, NotFound(_), "a rollback needs a revision");
     fails!(store.rollback("r", 25, 6, "di").await, FlowConflict(_), "a rollback must fit");
     let back = store.rollback("r", 26, 6, "di").await?;
-    let old = Flow { name: "6".into(), graph: graph("6"), updated: back.updated, ..flow };
-    let expected = Flow { version: 27, enabled: true, require_approval: true, ..old };
+    let old = SavedFlow { name: "6".into(), graph: graph("6"), updated: back.updated, ..flow };
+    let expected = SavedFlow { version: 27, enabled: true, require_approval: true, ..old };
     same!(back, expected, "a rollback restores only the name and the graph");
     let newest = store.revisions("r").await?.into_iter().next();
     same!(newest, Some(Revision::new(&back, "di")), "a rollback makes a revision");

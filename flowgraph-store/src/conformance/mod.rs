@@ -45,6 +45,7 @@ pub use flows::flow_store;
 pub use runs::run_store;
 
 use crate::StoreError;
+use flowgraph::capability;
 use flowgraph::{Failure, Graph, Value, object};
 use std::fmt::Debug;
 
@@ -54,6 +55,7 @@ use std::fmt::Debug;
 pub enum Violation {
     /// It does not behave as its trait says.
     #[error("the store breaks the rule that {rule}: expected {expected}, found {found}")]
+    #[non_exhaustive]
     Rule {
         /// What should hold.
         rule: &'static str,
@@ -85,4 +87,19 @@ fn awkward(depth: u32) -> Graph {
 
 fn graph(name: &str) -> Graph {
     object! {"name" => name}.into()
+}
+
+/// Every check, for a store that has all the traits.
+pub async fn all<S>(store: &S) -> Result<(), Violation>
+where
+    S: crate::RunStore + crate::FlowStore + crate::DraftStore + crate::EntryStore,
+    S: capability::Artifacts + capability::Memory + capability::Claims,
+{
+    run_store(store).await?;
+    flow_store(store).await?;
+    draft_store(store).await?;
+    entry_store(store).await?;
+    artifacts(store).await?;
+    memory(store).await?;
+    claims(store).await
 }

@@ -1,19 +1,19 @@
 use super::MemoryStore;
 use crate::flow::Save;
-use crate::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision, StoreError};
+use crate::{Change, ChangeKind, FlowStore, FlowUpdate, Revision, SavedFlow, StoreError};
 use flowgraph::{Text, Timestamp};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct Flows {
     /// Each with its revisions, newest first.
-    by_id: BTreeMap<Text, (Flow, Vec<Revision>)>,
+    by_id: BTreeMap<Text, (SavedFlow, Vec<Revision>)>,
     /// A change's cursor is its index plus one.
     feed: Vec<Change>,
 }
 
 impl Flows {
-    fn get(&self, id: &str) -> Result<&(Flow, Vec<Revision>), StoreError> {
+    fn get(&self, id: &str) -> Result<&(SavedFlow, Vec<Revision>), StoreError> {
         self.by_id.get(id).ok_or_else(|| StoreError::missing("flow", id))
     }
 
@@ -21,7 +21,7 @@ impl Flows {
         self.feed.push(Change { cursor: self.feed.len() as u64 + 1, ..change });
     }
 
-    fn save(&mut self, Save { flow, revision, changes }: Save, keep: usize) -> Flow {
+    fn save(&mut self, Save { flow, revision, changes }: Save, keep: usize) -> SavedFlow {
         let older = self.by_id.remove(&flow.id).into_iter().flat_map(|(_, revisions)| revisions);
         let revisions = revision.into_iter().chain(older).take(keep).collect();
         self.by_id.insert(flow.id.clone(), (flow.clone(), revisions));
@@ -32,7 +32,7 @@ impl Flows {
 
 #[async_trait::async_trait]
 impl FlowStore for MemoryStore {
-    async fn create_flow(&self, flow: Flow, actor: &str) -> Result<Flow, StoreError> {
+    async fn create_flow(&self, flow: SavedFlow, actor: &str) -> Result<SavedFlow, StoreError> {
         let flows = &mut self.lock().flows;
         if flows.by_id.contains_key(&flow.id) {
             return Err(StoreError::taken("flow", &flow.id));
@@ -41,11 +41,11 @@ impl FlowStore for MemoryStore {
         Ok(flows.save(Save::create(flow, last, actor)?, self.revisions))
     }
 
-    async fn flow(&self, id: &str) -> Result<Flow, StoreError> {
+    async fn flow(&self, id: &str) -> Result<SavedFlow, StoreError> {
         Ok(self.lock().flows.get(id)?.0.clone())
     }
 
-    async fn flows(&self) -> Result<Vec<Flow>, StoreError> {
+    async fn flows(&self) -> Result<Vec<SavedFlow>, StoreError> {
         Ok(self.lock().flows.by_id.values().map(|(flow, _)| flow.clone()).collect())
     }
 
@@ -55,7 +55,7 @@ impl FlowStore for MemoryStore {
         expected: u64,
         update: FlowUpdate,
         actor: &str,
-    ) -> Result<Flow, StoreError> {
+    ) -> Result<SavedFlow, StoreError> {
         let flows = &mut self.lock().flows;
         let old = flows.get(id)?.0.clone().at_version(expected)?;
         Ok(flows.save(Save::update(old, update, actor)?, self.revisions))

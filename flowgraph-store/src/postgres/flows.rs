@@ -1,7 +1,7 @@
 use super::PostgresStore;
 use super::db::{Columns, Db, int, key, to_json, word};
 use crate::flow::Save;
-use crate::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision, StoreError};
+use crate::{Change, ChangeKind, FlowStore, FlowUpdate, Revision, SavedFlow, StoreError};
 use flowgraph::Timestamp;
 use tokio_postgres::Row;
 
@@ -10,7 +10,7 @@ const TURN: &str = "LOCK changes IN EXCLUSIVE MODE";
 
 #[async_trait::async_trait]
 impl FlowStore for PostgresStore {
-    async fn create_flow(&self, flow: Flow, actor: &str) -> Result<Flow, StoreError> {
+    async fn create_flow(&self, flow: SavedFlow, actor: &str) -> Result<SavedFlow, StoreError> {
         let (actor, keep) = (actor.to_owned(), self.revisions);
         self.with(move |mut db| async move {
             db.begin(TURN).await?;
@@ -23,12 +23,12 @@ impl FlowStore for PostgresStore {
         .await
     }
 
-    async fn flow(&self, id: &str) -> Result<Flow, StoreError> {
+    async fn flow(&self, id: &str) -> Result<SavedFlow, StoreError> {
         let id = id.to_owned();
         self.with(|db| async move { find(&db, &id).await }).await
     }
 
-    async fn flows(&self) -> Result<Vec<Flow>, StoreError> {
+    async fn flows(&self) -> Result<Vec<SavedFlow>, StoreError> {
         self.with(|db| async move {
             db.all("SELECT flow FROM flows ORDER BY id", &[], |row| row.json(0)).await
         })
@@ -41,7 +41,7 @@ impl FlowStore for PostgresStore {
         expected: u64,
         update: FlowUpdate,
         actor: &str,
-    ) -> Result<Flow, StoreError> {
+    ) -> Result<SavedFlow, StoreError> {
         let (id, actor, keep) = (id.to_owned(), actor.to_owned(), self.revisions);
         self.with(move |mut db| async move {
             db.begin(TURN).await?;
@@ -80,7 +80,7 @@ impl FlowStore for PostgresStore {
     }
 }
 
-async fn find(db: &Db, id: &str) -> Result<Flow, StoreError> {
+async fn find(db: &Db, id: &str) -> Result<SavedFlow, StoreError> {
     let found =
         db.one("SELECT flow FROM flows WHERE id = $1", &[&key(id)], |row| row.json(0)).await?;
     found.ok_or_else(|| StoreError::missing("flow", id))
@@ -90,7 +90,7 @@ async fn save(
     db: Db,
     Save { flow, revision, changes }: Save,
     keep: usize,
-) -> Result<Flow, StoreError> {
+) -> Result<SavedFlow, StoreError> {
     let id = key(&flow.id);
     db.run(
         "INSERT INTO flows VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET flow = $2",

@@ -10,7 +10,7 @@ mod migrate;
 mod runs;
 mod tls;
 
-use crate::StoreError;
+use crate::{OpenOptions, StoreError};
 use db::{Db, failed};
 use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
 use std::sync::Arc;
@@ -23,43 +23,6 @@ const SESSION: &str =
     "SET search_path = flowgraph; SET default_transaction_isolation = 'read committed'";
 /// How long a connection may take to open, or to come free.
 const PATIENCE: Duration = Duration::from_secs(30);
-
-/// How to connect.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct PostgresOptions {
-    connections: usize,
-    revisions: usize,
-    create: bool,
-}
-
-impl Default for PostgresOptions {
-    fn default() -> Self {
-        Self { connections: 16, revisions: crate::flow::REVISIONS, create: true }
-    }
-}
-
-impl PostgresOptions {
-    /// A pool of 16 connections, which creates the tables if they are absent.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The size of the pool. A store that drives runs has one more connection.
-    pub fn connections(self, count: usize) -> Self {
-        Self { connections: count.clamp(1, 10_000), ..self }
-    }
-
-    /// Keeps so many revisions of each flow, at least 1, in place of 20.
-    pub fn revisions(self, count: usize) -> Self {
-        Self { revisions: count.max(1), ..self }
-    }
-
-    /// Without this, a database that has no flowgraph tables is [`StoreError::NotFound`].
-    pub fn create(self, create: bool) -> Self {
-        Self { create, ..self }
-    }
-}
 
 /// A store in the schema `flowgraph` of a PostgreSQL database. Clones and machines can share it.
 ///
@@ -90,7 +53,12 @@ impl Drop for Thread {
 impl PostgresStore {
     /// Connects to a URL such as `postgres://user:password@host/database?sslmode=verify-full`, and
     /// brings the tables up to date.
-    pub async fn connect(url: &str, options: PostgresOptions) -> Result<Self, StoreError> {
+    pub async fn open(url: &str) -> Result<Self, StoreError> {
+        Self::open_with(url, OpenOptions::new()).await
+    }
+
+    /// The same, with options.
+    pub async fn open_with(url: &str, options: OpenOptions) -> Result<Self, StoreError> {
         let (mut config, tls) = tls::parse(url)?;
         config.application_name(config.get_application_name().unwrap_or("flowgraph").to_owned());
         let runtime = tokio::runtime::Builder::new_multi_thread()

@@ -1,13 +1,13 @@
 use super::SqliteStore;
 use super::db::{Columns, Db, Json, Word, int};
 use crate::flow::Save;
-use crate::{Change, ChangeKind, Flow, FlowStore, FlowUpdate, Revision, StoreError};
+use crate::{Change, ChangeKind, FlowStore, FlowUpdate, Revision, SavedFlow, StoreError};
 use flowgraph::Timestamp;
 use rusqlite::Row;
 
 #[async_trait::async_trait]
 impl FlowStore for SqliteStore {
-    async fn create_flow(&self, flow: Flow, actor: &str) -> Result<Flow, StoreError> {
+    async fn create_flow(&self, flow: SavedFlow, actor: &str) -> Result<SavedFlow, StoreError> {
         let (actor, keep) = (actor.to_owned(), self.revisions);
         self.writing(move |db| {
             let id = [flow.id.as_str()];
@@ -21,12 +21,12 @@ impl FlowStore for SqliteStore {
         .await
     }
 
-    async fn flow(&self, id: &str) -> Result<Flow, StoreError> {
+    async fn flow(&self, id: &str) -> Result<SavedFlow, StoreError> {
         let id = id.to_owned();
         self.reading(move |db| find(db, &id)).await
     }
 
-    async fn flows(&self) -> Result<Vec<Flow>, StoreError> {
+    async fn flows(&self) -> Result<Vec<SavedFlow>, StoreError> {
         self.reading(|db| db.all("SELECT flow FROM flows ORDER BY id", [], |row| row.json(0))).await
     }
 
@@ -36,7 +36,7 @@ impl FlowStore for SqliteStore {
         expected: u64,
         update: FlowUpdate,
         actor: &str,
-    ) -> Result<Flow, StoreError> {
+    ) -> Result<SavedFlow, StoreError> {
         let (id, actor, keep) = (id.to_owned(), actor.to_owned(), self.revisions);
         self.writing(move |db| {
             save(db, Save::update(find(db, &id)?.at_version(expected)?, update, &actor)?, keep)
@@ -73,12 +73,16 @@ impl FlowStore for SqliteStore {
     }
 }
 
-fn find(db: &Db, id: &str) -> Result<Flow, StoreError> {
+fn find(db: &Db, id: &str) -> Result<SavedFlow, StoreError> {
     let found = db.one("SELECT flow FROM flows WHERE id = ?", [id], |row| row.json(0))?;
     found.ok_or_else(|| StoreError::missing("flow", id))
 }
 
-fn save(db: &Db, Save { flow, revision, changes }: Save, keep: usize) -> Result<Flow, StoreError> {
+fn save(
+    db: &Db,
+    Save { flow, revision, changes }: Save,
+    keep: usize,
+) -> Result<SavedFlow, StoreError> {
     let id = flow.id.as_str();
     db.run("REPLACE INTO flows VALUES (?, ?)", (id, Json(&flow)))?;
     if let Some(Revision { version, name, graph, actor, at }) = revision {

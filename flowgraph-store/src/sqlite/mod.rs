@@ -12,6 +12,7 @@ mod requests;
 mod runs;
 mod writer;
 
+use crate::OpenOptions;
 use crate::StoreError;
 use crate::worker::{Task, Worker, unblock};
 use db::Db;
@@ -40,23 +41,17 @@ struct Shared {
 impl SqliteStore {
     /// Opens a database, and creates it if the file is absent or empty.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
-        Self::start(path.as_ref().to_owned(), true).await
+        Self::open_with(path, OpenOptions::new()).await
     }
 
-    /// Opens a database, or fails with [`StoreError::NotFound`].
-    pub async fn open_existing(path: impl AsRef<Path>) -> Result<Self, StoreError> {
-        Self::start(path.as_ref().to_owned(), false).await
-    }
-
-    /// Keeps so many revisions of each flow, at least 1, in place of 20.
-    #[must_use]
-    pub fn with_revisions(self, count: usize) -> Self {
-        Self { revisions: count.max(1), ..self }
-    }
-
-    async fn start(path: PathBuf, create: bool) -> Result<Self, StoreError> {
+    /// The same, with options.
+    pub async fn open_with(
+        path: impl AsRef<Path>,
+        options: OpenOptions,
+    ) -> Result<Self, StoreError> {
+        let path = path.as_ref().to_owned();
         unblock(move || {
-            let writing = open::connect(&path, create)?;
+            let writing = open::connect(&path, options.create)?;
             // Processes that reach the file by different links must find the same holders.
             let path = path.canonicalize().map_err(StoreError::backend)?;
             let reading = open::connect(&path, false)?;
@@ -64,7 +59,7 @@ impl SqliteStore {
             let reader = Worker::owning(Db::new(reading, &path, holders.clone()))?;
             let writer = Writer::start(Db::new(writing, &path, holders))?;
             let shared = Arc::new(Shared { reader, writer, path });
-            Ok(Self { shared, revisions: crate::flow::REVISIONS })
+            Ok(Self { shared, revisions: options.revisions })
         })
         .await
     }

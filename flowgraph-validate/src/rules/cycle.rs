@@ -65,7 +65,7 @@ fn put_loop_first(model: &Model, cycle: &[usize]) -> Option<Vec<Edit>> {
         |link: &Link| Edit::Set(model.edges[link.edge].place().join("to"), id.as_str().into());
     let head = Edit::Append(Path::of("nodes"), Node::new(&id, "loop").into());
     let body =
-        Edit::Append(Path::of("edges"), Edge::new(&id, &entry.id).with_from_port("body").into());
+        Edit::Append(Path::of("edges"), Edge::new(&id, &entry.id).with_source_port("body").into());
     (!entry.is_loop())
         .then(|| [head].into_iter().chain(data(first).map(redirect)).chain([body]).collect())
 }

@@ -101,7 +101,8 @@ mod tests {
         }
         let (validator, mut warned) = (Validator::new().with_rule(compare), 0);
         for chosen in 0..1_u32 << 10 {
-            let calls = (1..5).map(|at| Node::new(format!("n{at}"), "tool_call").set("tool", "t"));
+            let calls =
+                (1..5).map(|at| Node::new(format!("n{at}"), "tool_call").with_config("tool", "t"));
             let start = Graph::builder().node(Node::new("n0", "trigger"));
             let pairs = (0..5).flat_map(|to| (0..to).map(move |from| (from, to))).enumerate();
             let edges = pairs.filter(|(bit, _)| chosen >> bit & 1 == 1);

@@ -73,10 +73,10 @@ fn first_items(read: &Read<'_>) -> Option<String> {
 fn after_edge(model: &Model, read: &Read<'_>, sure: &[bool]) -> Option<Edit> {
     let (topology, source) = (&model.topology, read.source);
     let gated = topology.lift(read.reader.index, topology.region[source.index])?;
-    let edge = Edge::new(&source.id, &model.nodes[gated].id).with_to_port("after");
+    let edge = Edge::new(&source.id, &model.nodes[gated].id).with_target_port("after");
     let edge = match source.steady_port().filter(|_| sure[source.index])? {
         "main" => edge,
-        port => edge.with_from_port(port),
+        port => edge.with_source_port(port),
     };
     Some(Edit::Append(Path::of("edges"), edge.into()))
 }

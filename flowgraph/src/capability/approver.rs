@@ -12,6 +12,18 @@ pub trait Approver: Send + Sync {
     async fn ask(&self, request: Request, context: &CallContext) -> Option<Answer>;
 }
 
+/// An async function of the request is an approver.
+#[async_trait::async_trait]
+impl<F, Fut> Approver for F
+where
+    F: Fn(Request) -> Fut + Send + Sync,
+    Fut: Future<Output = Option<Answer>> + Send,
+{
+    async fn ask(&self, request: Request, _: &CallContext) -> Option<Answer> {
+        self(request).await
+    }
+}
+
 choice! {
     /// What a run is waiting for.
     #[non_exhaustive]

@@ -27,6 +27,7 @@ mod http;
 mod memory;
 mod model;
 mod resolver;
+mod shared;
 mod tool;
 mod toolbox;
 

@@ -70,7 +70,8 @@ impl NodeKind {
 
     /// A node that works.
     pub fn example(self) -> Node {
-        Node::new(self.name(), self.name()).field("config", self.0.example.parse::<Value>().ok())
+        Node::new(self.name(), self.name())
+            .with_field("config", self.0.example.parse::<Value>().ok())
     }
 
     /// The JSON Schema of what the example emits on its first port, whatever its input.

@@ -1,12 +1,12 @@
 //! Reading a file as people save it.
 
 mod hints;
-mod reader;
+mod tally;
 mod yaml;
 
 use crate::{Limits, Value};
-use reader::Tally;
 use std::borrow::Cow;
+use tally::Tally;
 
 /// Why a file could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,6 @@
 //! YAML, with the parser's own bounds taken from the limits.
 
-use super::reader::Tally;
+use super::tally::Tally;
 use super::{LoadError, hints, syntax_error};
 use crate::{Limits, Value};
 use serde_saphyr::Error;

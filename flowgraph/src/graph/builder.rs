@@ -8,10 +8,10 @@ use crate::{Array, Object, Text, Value, object};
 ///
 /// let graph = Graph::builder()
 ///     .node(Node::new("start", "trigger"))
-///     .then(Node::new("big", "condition").set("test", "=item.total > 100"))
-///     .then_from("true", Node::new("review", "approval").set("message", "Refund?"))
+///     .then(Node::new("big", "condition").with_config("test", "=item.total > 100"))
+///     .then_from("true", Node::new("review", "approval").with_config("message", "Refund?"))
 ///     .node(Node::new("small", "transform"))
-///     .edge(Edge::new("big", "small").with_from_port("false"))
+///     .edge(Edge::new("big", "small").with_source_port("false"))
 ///     .build();
 /// assert_eq!(graph.edges().count(), 3);
 /// ```
@@ -69,7 +69,7 @@ impl GraphBuilder {
     pub fn then_from(mut self, port: &str, node: Node) -> Self {
         if let Some(last) = self.nodes.last().and_then(|last| last["id"].as_text()) {
             let edge = Edge::new(last, node.id());
-            self.edges.push(if port == "main" { edge } else { edge.with_from_port(port) });
+            self.edges.push(if port == "main" { edge } else { edge.with_source_port(port) });
         }
         self.node(node)
     }

@@ -15,13 +15,13 @@ impl Edge {
 
     /// Leaves by another port, such as `true` or `error`.
     #[must_use]
-    pub fn with_from_port(self, port: impl Into<Text>) -> Self {
+    pub fn with_source_port(self, port: impl Into<Text>) -> Self {
         Self(self.0.with("from_port", port.into()))
     }
 
     /// Arrives at another port, such as `left` or `after`.
     #[must_use]
-    pub fn with_to_port(self, port: impl Into<Text>) -> Self {
+    pub fn with_target_port(self, port: impl Into<Text>) -> Self {
         Self(self.0.with("to_port", port.into()))
     }
 

@@ -8,9 +8,9 @@ record! {
     /// use flowgraph::{Node, value};
     ///
     /// let send = Node::new("send", "tool_call")
-    ///     .set("tool", "send_mail")
-    ///     .set("args", value!({"to": "=item.email"}))
-    ///     .field("retry", value!({"attempts": 3}));
+    ///     .with_config("tool", "send_mail")
+    ///     .with_config("args", value!({"to": "=item.email"}))
+    ///     .with_field("retry", value!({"attempts": 3}));
     /// assert_eq!(send.config()["tool"], "send_mail");
     /// ```
     Node
@@ -24,15 +24,20 @@ impl Node {
 
     /// Sets one key of the config.
     #[must_use]
-    pub fn set(self, key: impl Into<Text>, value: impl Into<Value>) -> Self {
+    pub fn with_config(self, key: impl Into<Text>, value: impl Into<Value>) -> Self {
         let config = self.config().as_object().cloned().unwrap_or_default();
-        self.field("config", config.with(key, value))
+        self.with_field("config", config.with(key, value))
     }
 
     /// Sets a field beside the config, such as `retry`, `on_error` or `name`.
     #[must_use]
-    pub fn field(self, key: impl Into<Text>, value: impl Into<Value>) -> Self {
+    pub fn with_field(self, key: impl Into<Text>, value: impl Into<Value>) -> Self {
         Self(self.0.with(key, value))
+    }
+
+    /// Whether a text can be a node's id: letters, digits and `_`, not starting with a digit.
+    pub fn is_valid_id(text: &str) -> bool {
+        super::fields::is_id(text)
     }
 
     /// The id; empty if a draft has none.

@@ -8,6 +8,7 @@ mod number;
 mod object;
 mod order;
 mod print;
+pub(crate) mod reader;
 mod serde;
 mod text;
 
@@ -56,7 +57,11 @@ macro_rules! value {
 }
 
 /// Builds an [`Object`] that shares its members, where `value!` would copy them.
-#[doc(hidden)]
+///
+/// ```
+/// let order = flowgraph::object! {"id" => 7, "tags" => vec!["new"]};
+/// assert_eq!(order["tags"][0], "new");
+/// ```
 #[macro_export]
 macro_rules! object {
     ($($key:expr => $value:expr),* $(,)?) => {

@@ -85,7 +85,7 @@ impl Command {
             Self::Enable(_) => person.enable(id, version).await?,
             Self::Disable(_) => person.disable(id, version).await?,
             Self::RequireApproval { required, .. } => {
-                person.require_approval(id, version, required).await?
+                person.set_require_approval(id, version, required).await?
             }
             _ => {
                 person.delete(id, version).await?;

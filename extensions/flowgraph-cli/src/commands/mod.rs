@@ -3,6 +3,7 @@
 mod answer;
 mod build;
 mod cancel;
+mod completions;
 mod diff;
 mod drafts;
 mod draw;
@@ -80,6 +81,8 @@ pub(crate) enum Command {
     Mcp(mcp::Args),
     /// Let the configured model make a draft
     Build(build::Args),
+    /// Print the script that completes this command in a shell
+    Completions(completions::Args),
     #[command(flatten)]
     Flows(flows::Command),
     #[command(flatten)]
@@ -109,6 +112,7 @@ impl Command {
             Self::Build(args) => args.execute(output).await,
             Self::Flows(command) => command.execute(output).await,
             Self::Drafts(command) => command.execute(output).await,
+            Self::Completions(args) => Ok(args.execute(output)),
             Self::Diff(args) => args.execute(output),
             Self::Merge(args) => args.execute(output),
             Self::Import(args) => args.execute(output),

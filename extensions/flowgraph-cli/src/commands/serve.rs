@@ -132,10 +132,10 @@ impl Args {
         for (path, id, graph) in &all {
             let given = self.set.iter().filter(|(name, _)| declares(graph, name));
             let options = given.fold(DeployOptions::new(), |all, (name, text)| {
-                all.set(name, input_value(graph, name, text))
+                all.set_input(name, input_value(graph, name, text))
             });
             let refused = |_: &_| note(format_args!("{} cannot be deployed", path.display()));
-            named.insert(id.clone(), options.apply(graph.clone()).inspect_err(refused)?);
+            named.insert(id.clone(), options.apply_inputs(graph.clone()).inspect_err(refused)?);
         }
         for (path, id, _) in all {
             let (graph, sub_flows) =

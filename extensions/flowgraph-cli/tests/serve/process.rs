@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 /// A file in the folder, or under `.ci/postgres` a database that is named after it.
-fn database(folder: &Path) -> String {
+pub(crate) fn database(folder: &Path) -> String {
     let Ok(server) = std::env::var("FLOWGRAPH_TEST_POSTGRES") else { return "d.db".into() };
     let name =
         folder.to_string_lossy().to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");

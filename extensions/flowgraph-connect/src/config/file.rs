@@ -77,7 +77,8 @@ impl Config {
     /// Says where the images and other bytes that MCP tools give are kept.
     #[cfg(feature = "mcp")]
     #[must_use]
-    pub fn artifacts(self, to: std::sync::Arc<dyn flowgraph::capability::Artifacts>) -> Self {
+    pub fn artifacts(self, to: impl flowgraph::capability::Artifacts + 'static) -> Self {
+        let to: std::sync::Arc<dyn flowgraph::capability::Artifacts> = std::sync::Arc::new(to);
         let servers = self.servers.into_iter().map(|server| server.keeping(to.clone())).collect();
         Self { servers, ..self }
     }

@@ -3,7 +3,7 @@
 use super::reader::{Entry, Read};
 use super::{Capabilities, ConfigError};
 use crate::models::{BuildError, ModelsBuilder, Provider, ProviderKind};
-use flowgraph::listing;
+use flowgraph::messages::listing;
 use std::sync::Arc;
 
 pub(super) fn read(entry: &Entry<'_>) -> Read<ModelsBuilder> {
@@ -33,10 +33,9 @@ fn provider(name: &str, entry: &Entry<'_>) -> Read<Provider> {
     let kind = ProviderKind::parse(kind.as_deref().unwrap_or(name)).ok_or_else(|| {
         entry.fault(&format!("needs a `kind`, which is one of {}", listing(ProviderKind::ALL)))
     })?;
-    let provider =
-        entry.set(Provider::new(kind), "api_key", Entry::secret, Provider::with_api_key)?;
-    let provider = entry.set(provider, "base_url", Entry::text, Provider::with_base_url)?;
-    entry.set(provider, "parameters", Entry::object, Provider::with_parameters)
+    let provider = entry.set(Provider::new(kind), "api_key", Entry::secret, Provider::api_key)?;
+    let provider = entry.set(provider, "base_url", Entry::text, Provider::base_url)?;
+    entry.set(provider, "parameters", Entry::object, Provider::parameters)
 }
 
 pub(super) fn add_to(

@@ -3,8 +3,9 @@
 use super::ConfigError;
 use super::expand::Variables;
 use crate::secrets::Secret;
+use flowgraph::messages::{listing, nearest};
+use flowgraph::parse_duration;
 use flowgraph::{Object, Value};
-use flowgraph::{listing, nearest, parse_duration};
 use std::cell::RefCell;
 use std::path::Path;
 use std::time::Duration;

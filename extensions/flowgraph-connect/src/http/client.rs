@@ -10,7 +10,7 @@ use flowgraph::Failure;
 use flowgraph::capability::{
     CallContext, Connection, Http, HttpRequest, HttpResponse, async_trait,
 };
-use flowgraph::listing;
+use flowgraph::messages::listing;
 use reqwest::header::LOCATION;
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use super::{BuildError, HttpClient};
 use flowgraph::capability::{
     CallContext, Connection, HttpRequest, HttpResponse, ToolCall, ToolContract,
 };
-use flowgraph::listing;
+use flowgraph::messages::listing;
 use flowgraph::{Failure, Schema, Value};
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -73,7 +73,8 @@ impl McpClientBuilder {
     }
 
     /// Where the images, audio and blobs of results go. Without it they are only described.
-    pub fn artifacts(self, artifacts: Arc<dyn Artifacts>) -> Self {
+    pub fn artifacts(self, artifacts: impl Artifacts + 'static) -> Self {
+        let artifacts: Arc<dyn Artifacts> = Arc::new(artifacts);
         Self { artifacts: Some(artifacts), ..self }
     }
 

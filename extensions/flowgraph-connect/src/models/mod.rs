@@ -5,7 +5,7 @@
 //! use flowgraph_connect::models::{Models, Provider, ProviderKind};
 //!
 //! let local = Provider::new(ProviderKind::OpenAiCompatible)
-//!     .with_base_url("http://127.0.0.1:8080/v1");
+//!     .base_url("http://127.0.0.1:8080/v1");
 //! let models = Models::builder().provider("local", local).default_model("local/small").build()?;
 //!
 //! assert!(models.check(Some("local/team/large")).is_ok());

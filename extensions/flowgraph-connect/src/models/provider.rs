@@ -21,18 +21,18 @@ impl Provider {
     }
 
     /// Sets the address, with the API's version: `http://127.0.0.1:8080/v1`.
-    pub fn with_base_url(self, url: impl Into<String>) -> Self {
+    pub fn base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
     }
 
     /// Sets the key. It is sent to the base URL and nowhere else.
-    pub fn with_api_key(self, key: impl Into<Secret>) -> Self {
+    pub fn api_key(self, key: impl Into<Secret>) -> Self {
         Self { api_key: Some(key.into()), ..self }
     }
 
     /// Adds members to the body of each request, in the provider's own format, such as
     /// `{"reasoning_effort": "low"}`. What a node sets takes precedence.
-    pub fn with_parameters(self, parameters: Object) -> Self {
+    pub fn parameters(self, parameters: Object) -> Self {
         Self { parameters, ..self }
     }
 }

@@ -5,7 +5,7 @@ use flowgraph::{Object, value};
 use flowgraph_connect::models::{BuildError, Models, Provider, ProviderKind};
 
 fn local() -> Provider {
-    Provider::new(ProviderKind::OpenAiCompatible).with_base_url("http://127.0.0.1:1/v1")
+    Provider::new(ProviderKind::OpenAiCompatible).base_url("http://127.0.0.1:1/v1")
 }
 
 fn refusal(name: &str, provider: Provider) -> BuildError {
@@ -26,7 +26,7 @@ fn a_provider_that_cannot_work_is_refused() {
         assert!(matches!(refusal(name, local()), BuildError::InvalidName { .. }));
     }
     for url in ["", "localhost:80", "ftp://127.0.0.1/", "http://me:hunter2@127.0.0.1/"] {
-        let error = refusal("p", local().with_base_url(url));
+        let error = refusal("p", local().base_url(url));
         assert!(matches!(error, BuildError::InvalidBaseUrl { .. }), "{url}");
         assert!(!format!("{error} {error:?}").contains("hunter2"));
     }
@@ -34,8 +34,8 @@ fn a_provider_that_cannot_work_is_refused() {
     assert!(matches!(refusal("p", bare), BuildError::InvalidBaseUrl { .. }));
     let hosted = Provider::new(ProviderKind::Groq);
     assert!(matches!(refusal("p", hosted.clone()), BuildError::MissingKey { .. }));
-    assert!(matches!(refusal("p", hosted.with_api_key(" ")), BuildError::MissingKey { .. }));
-    assert!(matches!(refusal("p", local().with_api_key("a\r\nb")), BuildError::InvalidKey { .. }));
+    assert!(matches!(refusal("p", hosted.api_key(" ")), BuildError::MissingKey { .. }));
+    assert!(matches!(refusal("p", local().api_key("a\r\nb")), BuildError::InvalidKey { .. }));
 
     let one = Models::builder().provider("p", local());
     assert!(matches!(
@@ -59,8 +59,7 @@ fn a_model_is_checked_by_its_provider_and_never_guessed() {
 
 #[test]
 fn debug_output_has_no_key() {
-    let provider =
-        local().with_api_key(KEY).with_base_url(format!("http://127.0.0.1:1/?key={KEY}"));
+    let provider = local().api_key(KEY).base_url(format!("http://127.0.0.1:1/?key={KEY}"));
     let builder = Models::builder().provider("p", provider);
     assert!(!format!("{builder:?} {:?}", builder.clone().build().unwrap()).contains(KEY));
 }
@@ -78,7 +77,7 @@ async fn a_key_goes_only_to_its_own_provider() {
     for kind in PROTOCOLS {
         let keyed = Server::start(kind, [says(kind, "keyed")]).await;
         let open = Server::start(kind, [says(kind, "open")]).await;
-        let builder = keyed.builder().provider("q", Provider::new(kind).with_base_url(&open.url));
+        let builder = keyed.builder().provider("q", Provider::new(kind).base_url(&open.url));
         assert_eq!(open.ask_with(builder, value!({"model": "q/m"})).await.unwrap().text(), "open");
         let headers = &open.received()[0].headers;
         assert!(!headers.keys().any(|name| name.contains("key") || name == "authorization"));
@@ -96,7 +95,7 @@ async fn a_base_url_keeps_its_query_and_gets_a_missing_version() {
         (ProviderKind::Gemini, "", "/v1beta/models/m:streamGenerateContent?alt=sse"),
     ] {
         let server = Server::start(kind, [says(kind, "ok")]).await;
-        let provider = server.provider().with_base_url(server.url.replace("/v1", end));
+        let provider = server.provider().base_url(server.url.replace("/v1", end));
         let builder = Models::builder().provider("q", provider);
         server.ask_with(builder, value!({"model": "q/m"})).await.unwrap();
         assert_eq!(server.received()[0].path, path);
@@ -109,7 +108,7 @@ async fn parameters_join_the_body_and_yield_to_the_node() {
     let server = Server::start(kind, [says(kind, "ok")]).await;
     let thinking = value!({"includeThoughts": true});
     let parameters = value!({"generationConfig": {"thinkingConfig": thinking, "temperature": 1}});
-    let provider = server.provider().with_parameters(parameters.as_object().unwrap().clone());
+    let provider = server.provider().parameters(parameters.as_object().unwrap().clone());
     let request = value!({"model": "q/m", "temperature": 0.5});
     server.ask_with(Models::builder().provider("q", provider), request).await.unwrap();
     assert_eq!(

@@ -90,7 +90,7 @@ impl Server {
     }
 
     pub(crate) fn provider(&self) -> Provider {
-        Provider::new(self.kind).with_base_url(&self.url).with_api_key(KEY)
+        Provider::new(self.kind).base_url(&self.url).api_key(KEY)
     }
 
     pub(crate) fn builder(&self) -> ModelsBuilder {

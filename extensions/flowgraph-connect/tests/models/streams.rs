@@ -17,7 +17,7 @@ async fn text_and_thinking_stream_and_usage_is_counted() {
     for &kind in ProviderKind::ALL {
         let turn = Turn { thinking: &["Hm", "m."], text: &["Hello, ", "you."], ..Turn::default() };
         let server = Server::start(kind, [turn.by(kind)]).await;
-        let keyless = Provider::new(kind).with_base_url(&server.url);
+        let keyless = Provider::new(kind).base_url(&server.url);
         let builder = Models::builder().provider("q", keyless);
         let reply = server.ask_with(builder, value!({"model": "q/m"})).await.unwrap();
         assert_eq!((reply.text(), reply.is_truncated()), ("Hello, you.", false), "{kind}");
@@ -123,8 +123,7 @@ async fn a_closed_port_is_retryable() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let server = Server::start(ProviderKind::OpenAi, [Response::stream([])]).await;
-    let provider =
-        server.provider().with_base_url(format!("http://{}", socket.local_addr().unwrap()));
+    let provider = server.provider().base_url(format!("http://{}", socket.local_addr().unwrap()));
     let call = server.ask_with(Models::builder().provider("q", provider), value!({"model": "q/m"}));
     assert_eq!(verdict(&call.await.unwrap_err()), ("connect_failed", true));
 }

@@ -80,12 +80,12 @@ impl Belt {
         let id = conversation.id.clone();
         let belt = Self { level: Level::Read, ..self.clone() }.in_conversation(conversation);
         let builder = Node::new("builder", "agent")
-            .set("system", "=item.system")
-            .set("prompt", "=item.request")
-            .set("tools", belt.tools().map(BeltTool::name).collect::<Value>())
-            .set("model", options.model)
-            .set("max_turns", options.max_turns.unwrap_or(40))
-            .field("retry", object! {"attempts" => 3});
+            .with_config("system", "=item.system")
+            .with_config("prompt", "=item.request")
+            .with_config("tools", belt.tools().map(BeltTool::name).collect::<Value>())
+            .with_config("model", options.model)
+            .with_config("max_turns", options.max_turns.unwrap_or(40))
+            .with_field("retry", object! {"attempts" => 3});
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(builder).build();
         let item = object! {"system" => belt.instructions() + "\n" + &task, "request" => request};
         let real =

@@ -5,7 +5,8 @@ use super::tool::{Reach, Tool};
 use super::{Call, Reply, clip};
 use crate::{CatalogHit, FlowsError};
 use flowgraph::contract::NodeKind;
-use flowgraph::{Object, listing, value};
+use flowgraph::messages::listing;
+use flowgraph::{Object, value};
 
 parameters! {
     /// Lists the kinds of node, each with what it does.

@@ -46,7 +46,7 @@ impl Tool for ValidateFlow {
     const REACH: Reach = Reach::Looks;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let found = call.flows.validate(&self.source()?, true).await?;
+        let found = call.flows.validate(&self.source()?, &Default::default()).await?;
         let reply = with_findings(Object::new().with("valid", found.is_valid()), &found);
         Ok(reply.with("side_effects", found.has_side_effects()).into())
     }

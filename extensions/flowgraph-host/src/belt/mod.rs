@@ -21,7 +21,8 @@ use crate::{Author, Conversation, Flows, FlowsError};
 use flowgraph::capability::{
     Approver, CallContext, Effect, ToolCall, ToolContract, Tools, async_trait,
 };
-use flowgraph::{Failure, Value, listing, nearest};
+use flowgraph::messages::{listing, nearest};
+use flowgraph::{Failure, Value};
 use std::sync::LazyLock;
 
 static TOOLS: LazyLock<Vec<BeltTool>> = LazyLock::new(|| {

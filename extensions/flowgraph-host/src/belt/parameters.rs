@@ -1,7 +1,8 @@
 //! The parameters that several tools share, so that each has one spelling.
 
 use crate::{FlowsError, Source};
-use flowgraph::{Object, Value, listing};
+use flowgraph::messages::listing;
+use flowgraph::{Object, Value};
 
 /// A JSON object, for schemas.
 pub(super) type AnyObject = std::collections::BTreeMap<String, Value>;

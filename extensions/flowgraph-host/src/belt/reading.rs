@@ -4,14 +4,15 @@ use super::parameters::lean;
 use super::tool::{Reach, Tool};
 use super::{Call, Reply};
 use crate::{FlowsError, Source};
-use flowgraph::{Edge, Graph, Node, Object, Text, Value, listing, value};
-use flowgraph_store::{Draft, Flow};
+use flowgraph::messages::listing;
+use flowgraph::{Edge, Graph, Node, Object, Text, Value, value};
+use flowgraph_store::{Draft, SavedFlow};
 
 const PAGE: usize = 100;
 /// The most lines of one revision's diff.
 const CHANGES: usize = 10;
 
-pub(super) fn flow_row(flow: &Flow) -> Object {
+pub(super) fn flow_row(flow: &SavedFlow) -> Object {
     lean(&value!({
         "flow_id": flow.id, "name": flow.name, "version": flow.version,
         "enabled": flow.enabled, "require_approval": flow.require_approval,
@@ -110,7 +111,8 @@ impl Tool for GetFlow {
                 call.flows.draft(&id).await.map(|it| (draft_row(&it), it.graph))?
             }
             Source::Flow(id) => {
-                let (flow, floor) = (call.flows.flow(&id).await?, call.flows.approval_floor(&id));
+                let (flow, floor) =
+                    (call.flows.flow(&id).await?, call.flows.has_approval_floor(&id));
                 (flow_row(&flow).with("approval_floor", floor.await?), flow.graph)
             }
             Source::Graph(graph) => (Object::new(), graph),

@@ -8,7 +8,7 @@ use super::{Call, Reply};
 use crate::{Flows, FlowsError};
 use flowgraph::capability::Request;
 use flowgraph::{Failure, Object, Text, Value, value};
-use flowgraph_exec::{CallRecord, NodeTrace, Outcome, Resolved, Step};
+use flowgraph_exec::{CallRecord, NodeTrace, Outcome, ResolvedBinding, Step};
 use flowgraph_store::{RunFilter, RunStatus, RunSummary};
 
 /// The most passes of a node, attempts of a pass and requests of a run in one reply.
@@ -68,7 +68,7 @@ pub(super) fn outline(outcome: &Outcome) -> Object {
 /// How a run stands, which may be that it waits to be confirmed.
 pub(super) async fn status(flows: &Flows, run: &str) -> Reply {
     let open: Vec<_> = flows.requests(Some(run)).await?.into_iter().map(|it| it.request).collect();
-    let mut reply = match flows.run(run).await {
+    let mut reply = match flows.run_summary(run).await {
         Ok(summary) => run_row(&summary),
         Err(FlowsError::NotFound(what)) if open.is_empty() => {
             let why = "one that a person declines, or that is cancelled before, never starts";
@@ -112,7 +112,7 @@ impl Tool for ListRuns {
         (filter.flow, filter.status) = (self.flow_id.map(Text::from), self.status);
         filter.limit = self.limit.or(Some(20));
         if let Some(run) = self.after {
-            filter.after = Some((call.flows.run(&run).await?.started, run.into()));
+            filter.after = Some((call.flows.run_summary(&run).await?.started, run.into()));
         }
         Ok(value!({"runs": call.flows.runs(&filter).await?.iter().map(run_row).collect::<Value>()}))
     }
@@ -135,7 +135,7 @@ fn pass(step: &&Step) -> Object {
         lean(&value!({"request": clip(call.request().clone()), "error": error}))
     };
     // The last item that was worked on is the one that failed, if any did.
-    let item = step.config().last().map(Resolved::item);
+    let item = step.config().last().map(ResolvedBinding::item);
     let config = step.config().iter().filter(|binding| Some(binding.item()) == item);
     let config: Object = config.map(|binding| (binding.field(), binding.value())).collect();
     lean(&value!({

@@ -90,8 +90,10 @@ impl Tool for GetToolOutputSample {
         }
         let schema = contract.input_schema().and_then(|it| flowgraph::Schema::new(it).ok());
         schema.iter().try_for_each(|schema| schema.check(&args.clone().into()))?;
-        let node = Node::new("sample", "tool_call").set("tool", self.tool).set("args", "=item");
-        let node = node.set("connection", self.connection).field("timeout", "30s");
+        let node = Node::new("sample", "tool_call")
+            .with_config("tool", self.tool)
+            .with_config("args", "=item");
+        let node = node.with_config("connection", self.connection).with_field("timeout", "30s");
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(node).build();
         let flow = call.flows.compile(&call.flows.family(None, &graph).await?)?;
         let options = RunOptions::new().input(args).approval_floor(ApprovalMode::ReadOnly);

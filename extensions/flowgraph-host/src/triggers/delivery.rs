@@ -31,6 +31,7 @@ pub struct Delivery {
     query: String,
     body: Vec<u8>,
     pub(super) trigger: Option<Text>,
+    pub(super) respond_within: std::time::Duration,
 }
 
 impl Delivery {
@@ -56,6 +57,11 @@ impl Delivery {
     /// Names the trigger. The default is the flow's first webhook.
     pub fn trigger(self, node: impl Into<Text>) -> Self {
         Self { trigger: Some(node.into()), ..self }
+    }
+
+    /// Waits so long for the flow's `respond` node, if it has one. The default is not to wait.
+    pub fn respond_within(self, patience: std::time::Duration) -> Self {
+        Self { respond_within: patience, ..self }
     }
 
     pub(super) fn get(&self, header: &str) -> Option<&str> {

@@ -179,7 +179,7 @@ impl Flows {
         events.sort_by_key(|event| event.data.at);
         let mut starts = BTreeMap::new();
         for wait in waits.iter().filter(|_| !events.is_empty()) {
-            starts.insert(wait.run.clone(), self.run(&wait.run).await?.started);
+            starts.insert(wait.run.clone(), self.run_summary(&wait.run).await?.started);
         }
         for Kept { version, data: mut event } in events {
             let known = event.takers.len();

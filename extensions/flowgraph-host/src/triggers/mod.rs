@@ -13,7 +13,7 @@ pub use webhooks::Delivered;
 use crate::{Flows, FlowsError};
 use flowgraph::trigger::Trigger;
 use flowgraph::{Text, Timestamp};
-use flowgraph_store::Flow;
+use flowgraph_store::SavedFlow;
 use futures::lock::Mutex;
 use futures::{StreamExt, stream};
 use std::collections::HashMap;
@@ -39,7 +39,7 @@ pub(crate) struct Served {
 }
 
 struct Enabled {
-    flow: Flow,
+    flow: SavedFlow,
     triggers: Vec<Trigger>,
 }
 

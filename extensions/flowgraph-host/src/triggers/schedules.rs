@@ -7,7 +7,7 @@ use crate::policy::Standing;
 use crate::{Flows, FlowsError};
 use flowgraph::trigger::{Missed, On, Overlap, Trigger};
 use flowgraph::{Text, Timestamp, Value, value};
-use flowgraph_store::Flow;
+use flowgraph_store::SavedFlow;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
@@ -63,7 +63,7 @@ impl Flows {
     /// Gives the last time that is settled.
     async fn fire(
         &self,
-        flow: &Flow,
+        flow: &SavedFlow,
         trigger: &Trigger,
         armed: Timestamp,
     ) -> Result<Timestamp, FlowsError> {

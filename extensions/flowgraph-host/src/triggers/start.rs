@@ -8,7 +8,7 @@ use crate::order::floor;
 use crate::{Flows, FlowsError, Launched, names};
 use flowgraph::{Text, Value, value};
 use flowgraph_exec::{Events, RunOptions};
-use flowgraph_store::{Flow, StoreError};
+use flowgraph_store::{SavedFlow, StoreError};
 use std::time::{Duration, Instant};
 
 /// After this a flow is compiled again, since the host's tools may have changed.
@@ -23,7 +23,7 @@ pub(super) struct Compiled {
 }
 
 pub(super) struct Start<'a> {
-    pub(super) flow: &'a Flow,
+    pub(super) flow: &'a SavedFlow,
     pub(super) trigger: &'a str,
     /// What tells this start from the trigger's others. With none, it is always new.
     pub(super) cause: Option<Value>,

@@ -32,13 +32,8 @@ fn unavailable(flow: &str, reason: impl std::fmt::Display) -> FlowsError {
 
 impl Flows {
     /// Starts a run of an enabled flow from its webhook, unless a delivery with the same key has.
-    /// If the flow has a `respond` node, it waits up to `patience` for that.
-    pub async fn deliver(
-        &self,
-        flow: &str,
-        delivery: &Delivery,
-        patience: Duration,
-    ) -> Result<Delivered, FlowsError> {
+    pub async fn deliver(&self, flow: &str, delivery: &Delivery) -> Result<Delivered, FlowsError> {
+        let patience = delivery.respond_within;
         let missing =
             || FlowsError::NotFound("enabled flow with this id and a trigger `on: webhook`".into());
         let flow = self.store.flow(flow).await.map(Some).or_else(crate::entries::absent)?;
@@ -116,7 +111,7 @@ impl Flows {
         }
         let mut read = 0;
         while !self.is_suspended() {
-            let summary = self.run(run).await.ok()?;
+            let summary = self.run_summary(run).await.ok()?;
             if std::mem::replace(&mut read, summary.records) != summary.records
                 && let Some(response) = self.history(run).await.ok()?.outcome().response()
             {

@@ -118,8 +118,8 @@ fn an_edit_costs_under_a_twentieth_of_the_whole_graph() {
         let step = |at| match at % 3 {
             0 => call(&format!("step{at}"), "find", "{{ item.text }}"),
             1 => Node::new(format!("step{at}"), "transform")
-                .set("set", value!({"text": "=trigger.name"})),
-            _ => Node::new(format!("step{at}"), "filter").set("test", "=item.text != null"),
+                .with_config("set", value!({"text": "=trigger.name"})),
+            _ => Node::new(format!("step{at}"), "filter").with_config("test", "=item.text != null"),
         };
         let graph = chain((1..20).map(step));
         let draft = w.ok("propose_flow", value!({"graph": graph})).await;
@@ -152,7 +152,7 @@ fn a_flow_is_an_outline_first_and_a_node_on_request() {
 fn a_large_run_gives_a_small_reply() {
     in_world(async |w| {
         let wide = "=[range(500) | {key: \"k\\(.)\", value: (\"é\" * 500)}] | from_entries | [., ., ., ., .]";
-        let graph = chain([Node::new("a", "split_out").set("from", wide)]);
+        let graph = chain([Node::new("a", "split_out").with_config("from", wide)]);
         let run =
             w.ada.run(&Source::Graph(graph), StartOptions::new()).await.unwrap().await.unwrap();
         assert_eq!(run.output().len(), 5);

@@ -6,26 +6,27 @@ use flowgraph_host::{FlowsError, SaveOptions, Source, StartOptions};
 async fn writes_unasked(w: &World, id: &str) -> bool {
     let run = w.ada.run(&Source::Flow(id.into()), StartOptions::new()).await.unwrap();
     let unasked = run.await.unwrap().status() == Status::Completed;
-    assert_eq!(w.flows.approval_floor(id).await.unwrap(), !unasked);
+    assert_eq!(w.flows.has_approval_floor(id).await.unwrap(), !unasked);
     unasked
 }
 
 fn sub_flow(id: &str) -> Node {
-    Node::new("child", "sub_workflow").set("flow", id)
+    Node::new("child", "sub_workflow").with_config("flow", id)
 }
 
 #[test]
 fn side_effects_get_the_floor_wherever_they_are() {
     in_world(async |w| {
         w.trusted("writer", chain([call("a", "send", "hi")])).await;
-        let agent = Node::new("a", "agent").set("prompt", "Go");
-        let inline = Node::new("a", "sub_workflow").set("graph", chain([sub_flow("writer")]));
+        let agent = Node::new("a", "agent").with_config("prompt", "Go");
+        let inline =
+            Node::new("a", "sub_workflow").with_config("graph", chain([sub_flow("writer")]));
         for (node, floor) in [
             (call("a", "find", "x"), false),
-            (agent.clone().set("tools", vec!["find"]), false),
+            (agent.clone().with_config("tools", vec!["find"]), false),
             (call("a", "send", "x"), true),
-            (agent.clone().set("tools", vec!["send"]), true),
-            (agent.set("profile", "helper"), true),
+            (agent.clone().with_config("tools", vec!["send"]), true),
+            (agent.with_config("profile", "helper"), true),
             (sub_flow("writer"), true),
             (inline, true),
         ] {
@@ -49,11 +50,11 @@ fn an_agents_save_keeps_the_flags_and_brings_the_floor_back() {
         assert!(!writes_unasked(&w, "f").await);
 
         // A person's own edit is no review of the agent's.
-        let graph = chain([call("a", "send", "new").field("notes", "seen")]);
+        let graph = chain([call("a", "send", "new").with_field("notes", "seen")]);
         w.ada.update("f", 4, graph, SaveOptions::new()).await.unwrap();
         assert!(!writes_unasked(&w, "f").await);
 
-        w.ada.require_approval("f", 5, false).await.unwrap();
+        w.ada.set_require_approval("f", 5, false).await.unwrap();
         w.ada.update("f", 6, chain([call("a", "send", "own")]), SaveOptions::new()).await.unwrap();
         assert!(writes_unasked(&w, "f").await);
         assert_eq!(w.sent(), ["old", "own"]);
@@ -128,7 +129,7 @@ fn a_copy_has_no_permissions() {
 fn only_a_person_can_save_past_the_catalog() {
     in_world(async |w| {
         let lenient = || SaveOptions::new().strict(false);
-        let lacking = Node::new("a", "tool_call").set("tool", "send");
+        let lacking = Node::new("a", "tool_call").with_config("tool", "send");
         for graph in [chain([call("a", "nowhere", "x")]), chain([lacking])] {
             let agents = w.flows.agent("bot").create(graph.clone(), lenient()).await;
             let strict = w.ada.create(graph.clone(), SaveOptions::new()).await;
@@ -146,7 +147,7 @@ fn only_a_person_can_save_past_the_catalog() {
 #[test]
 fn a_missing_connection_blocks_only_a_run() {
     in_world(async |w| {
-        let graph = chain([call("a", "mail.sendMessage", "x").set("connection", "office")]);
+        let graph = chain([call("a", "mail.sendMessage", "x").with_config("connection", "office")]);
         let draft = w.ok("propose_flow", value!({"graph": graph})).await;
         assert_eq!(
             draft["connections"],
@@ -181,6 +182,6 @@ fn a_draft_that_an_agent_has_touched_is_its_save_whoever_promotes_it() {
         w.ok("edit_flow", value!({"draft_id": draft, "ops": [set("start", "/on", "webhook")]}))
             .await;
         assert!(!w.ada.promote(&draft, Default::default()).await.unwrap().flow.enabled);
-        assert!(w.flows.approval_floor("f").await.unwrap());
+        assert!(w.flows.has_approval_floor("f").await.unwrap());
     });
 }

@@ -7,7 +7,7 @@ use crate::support::{World, call, chain, set};
 use flowgraph::capability::Answer;
 use flowgraph::{Node, Op, Value, value};
 use flowgraph_host::{SaveOptions, Source, StartOptions};
-use flowgraph_store::{Flow, RunFilter};
+use flowgraph_store::{RunFilter, SavedFlow};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::collections::{BTreeMap, HashSet};
@@ -41,12 +41,12 @@ fn op(die: usize, text: &str, flow: &str) -> Op {
     let trigger = |config| Op::new("update_node_config").with("id", "start").with("config", config);
     let inline = value!({"graph": chain([call("a", "send", text)])});
     let append = |kind: &str, config| {
-        let node = Node::new(text, kind).field("config", config);
+        let node = Node::new(text, kind).with_field("config", config);
         Op::new("insert_node").with("node", node).with("edge", value!({"from": "start", "to": "a"}))
     };
     match die % 8 {
         0 => node(call("a", "send", text)),
-        1 => node(call("a", "send", text).field("approval", "auto")),
+        1 => node(call("a", "send", text).with_field("approval", "auto")),
         2 => node(call("a", "flaky", text)),
         3 => trigger(value!({"on": "webhook"})),
         4 => append("sub_workflow", inline),
@@ -102,7 +102,7 @@ impl Game<'_> {
         assert!(before.iter().all(|old| after.iter().any(|new| new.id == old.id)));
         for new in &after {
             let Some(old) = before.iter().find(|old| old.id == new.id) else {
-                let writes = w.flows.approval_floor(&new.id).await.unwrap();
+                let writes = w.flows.has_approval_floor(&new.id).await.unwrap();
                 assert!(!new.enabled && new.require_approval == writes);
                 continue;
             };
@@ -120,8 +120,8 @@ impl Game<'_> {
     }
 
     /// A waiver is for the flow with its sub-flows.
-    async fn lower(&mut self, flow: &Flow) {
-        self.w.ada.require_approval(&flow.id, flow.version, false).await.unwrap();
+    async fn lower(&mut self, flow: &SavedFlow) {
+        self.w.ada.set_require_approval(&flow.id, flow.version, false).await.unwrap();
         let child = self.w.flows.flow("child").await.unwrap().graph.to_json();
         let seen = flow.graph.to_json();
         let seen = if seen.contains("\"flow\": \"child\"") { seen + &child } else { seen };
@@ -158,7 +158,8 @@ impl Game<'_> {
         }
         let new = self.w.desk.sent.lock().unwrap()[sent..].to_vec();
         for (run, text) in new {
-            let (flow, word) = (flows.run(&run).await.unwrap().flow, text.as_str().unwrap());
+            let (flow, word) =
+                (flows.run_summary(&run).await.unwrap().flow, text.as_str().unwrap());
             let had_a_yes = allowed.take_if(|allowed| *allowed == text).is_some();
             self.tally.writes_with_a_yes += usize::from(had_a_yes);
             let seen = word == "person" || self.accepted.contains(&format!("{flow}/{word}"));
@@ -170,7 +171,7 @@ impl Game<'_> {
 async fn play(steps: Vec<(bool, Dice)>, tally: &mut Tally) {
     let w = World::new();
     w.trusted("child", chain([call("a", "send", "person")])).await;
-    let child = Node::new("child", "sub_workflow").set("flow", "child");
+    let child = Node::new("child", "sub_workflow").with_config("flow", "child");
     w.trusted("parent", chain([call("a", "find", "person"), child])).await;
     let mut game = Game { w, tally, accepted: HashSet::new(), notes: BTreeMap::new() };
     for (step, (is_agent, dice)) in steps.into_iter().enumerate() {

@@ -5,7 +5,7 @@ use flowgraph::capability::{
 use flowgraph::{Failure, Graph, Node, Op, Profile, Value, value};
 use flowgraph_exec::Engine;
 use flowgraph_host::{Belt, Flows, FlowsError, Level, Person, SaveOptions};
-use flowgraph_store::{Flow, MemoryStore};
+use flowgraph_store::{MemoryStore, SavedFlow};
 use std::sync::{Arc, Mutex};
 
 /// The host's tools. `send` writes, and `flaky` fails unless its `text` is `ok`.
@@ -74,9 +74,9 @@ impl World {
     }
 
     /// A person's flow that is enabled and may write unasked.
-    pub(crate) async fn trusted(&self, id: &str, graph: Graph) -> Flow {
+    pub(crate) async fn trusted(&self, id: &str, graph: Graph) -> SavedFlow {
         self.ada.create(graph, SaveOptions::new().id(id)).await.unwrap();
-        self.ada.require_approval(id, 1, false).await.unwrap();
+        self.ada.set_require_approval(id, 1, false).await.unwrap();
         self.ada.enable(id, 2).await.unwrap()
     }
 
@@ -94,7 +94,7 @@ impl World {
 }
 
 pub(crate) fn call(id: &str, tool: &str, text: &str) -> Node {
-    Node::new(id, "tool_call").set("tool", tool).set("args", value!({"text": text}))
+    Node::new(id, "tool_call").with_config("tool", tool).with_config("args", value!({"text": text}))
 }
 
 pub(crate) fn chain(nodes: impl IntoIterator<Item = Node>) -> Graph {

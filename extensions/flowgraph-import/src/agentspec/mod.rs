@@ -100,7 +100,11 @@ impl Context<'_> {
         }
         self.draft.add(
             &id,
-            if kind == "webhook" { node("trigger").set("on", "webhook") } else { node("trigger") },
+            if kind == "webhook" {
+                node("trigger").with_config("on", "webhook")
+            } else {
+                node("trigger")
+            },
             &[],
         )
     }
@@ -142,7 +146,11 @@ impl Context<'_> {
 
     fn approval(&mut self, id: &str, message: Option<&str>, from: &[Port]) -> Port {
         let message = jq::template(&self.parts(message.unwrap_or("Go on?")));
-        self.draft.add(id, node("approval").set("message", message).set("on_reject", "stop"), from);
+        self.draft.add(
+            id,
+            node("approval").with_config("message", message).with_config("on_reject", "stop"),
+            from,
+        );
         Port::new(id, "approved")
     }
 
@@ -160,13 +168,13 @@ impl Context<'_> {
         let system =
             format!("Role: {}\nGoal: {}", text(&self.agent["role"]), text(&self.agent["goal"]));
         let mut ask = node("agent")
-            .set("prompt", jq::template(&prompt))
-            .set("system", jq::literal(&system.into()));
+            .with_config("prompt", jq::template(&prompt))
+            .with_config("system", jq::literal(&system.into()));
         let model = &self.agent["model"];
         if let Some((provider, model_name)) =
             model["provider"].as_str().zip(model["name"].as_str()).filter(|it| !it.1.contains("${"))
         {
-            ask = ask.set("model", format!("{provider}/{model_name}"));
+            ask = ask.with_config("model", format!("{provider}/{model_name}"));
         }
         if !model.is_null()
             && self.draft.diagnostics.iter().all(|it| it.field() != Some("agent.model"))
@@ -194,7 +202,8 @@ impl Context<'_> {
         let schema = object! {"type" => "object", "required" => Value::from_iter(properties.keys()), "properties" => properties};
         // With no threshold, only a sure answer goes on unasked.
         let threshold = self.agent["guardrails"]["confidence_threshold"].as_f64().unwrap_or(1.0);
-        ask.set("output_schema", schema).set("confidence", object! {"threshold" => threshold})
+        ask.with_config("output_schema", schema)
+            .with_config("confidence", object! {"threshold" => threshold})
     }
 
     /// Both branches lead on to the next step.
@@ -205,7 +214,7 @@ impl Context<'_> {
             return self.draft.add(&id, guard, from);
         };
         let test_id = self.draft.reserve(&format!("{id}_if"));
-        self.draft.add(&test_id, node("condition").set("test", jq::program(test)), from);
+        self.draft.add(&test_id, node("condition").with_config("test", jq::program(test)), from);
         let ends = [("then", "true"), ("else", "false")].map(|(key, port)| {
             let (from, action) =
                 ([Port::new(&test_id, port)], step[key].as_str().unwrap_or_default().trim());

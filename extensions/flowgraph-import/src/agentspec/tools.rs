@@ -61,7 +61,7 @@ impl Context<'_> {
             _ => (self.refused("tool", &format!("the action `{kind}` is not supported")), "item"),
         };
         let call = if action["requires_approval"] == true {
-            call.field("approval", "ask_all")
+            call.with_field("approval", "ask_all")
         } else {
             call
         };
@@ -90,13 +90,13 @@ impl Context<'_> {
         let message =
             format!("set up `[connections.{table}.{name}]` in the config file: {setting}");
         self.draft.warn(SETUP, &self.id, &self.field, message);
-        call.set("connection", name)
+        call.with_config("connection", name)
     }
 
     fn message(&mut self, tool: &str, service: &str, action: &Value, keys: &[&str]) -> Node {
         let arguments: Object =
             keys.iter().filter_map(|key| Some((*key, self.bind(action.get(key)?)))).collect();
-        let call = node("tool_call").set("tool", tool).set("args", arguments);
+        let call = node("tool_call").with_config("tool", tool).with_config("args", arguments);
         let (name, key) = (
             variable(&action["token"]).unwrap_or(service),
             if service == "gmail" { "access_token" } else { "token" },
@@ -133,9 +133,9 @@ impl Context<'_> {
             return self.refused("tool", "a request can have one credential only");
         }
         let mut call = node("http_request")
-            .set("method", action["method"].as_str().unwrap_or("GET"))
-            .set("url", self.url(&url));
-        call = if headers.is_empty() { call } else { call.set("headers", headers) };
+            .with_config("method", action["method"].as_str().unwrap_or("GET"))
+            .with_config("url", self.url(&url));
+        call = if headers.is_empty() { call } else { call.with_config("headers", headers) };
         call = call.set_some("body", action.get("body").map(|body| self.bind(body)));
         credentials.into_iter().fold(call, |call, (name, setting)| {
             self.connection(call, "http", &name, &format!("`hosts`, and {setting}"))

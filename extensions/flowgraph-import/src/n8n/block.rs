@@ -67,14 +67,14 @@ pub(super) fn lower(mut cx: Context) -> Block {
         |flag: &str| source.value[flag] == true && !source.is_disabled() && !source.is_trigger();
     let routes = on_error(&mut cx, &mut plan);
     if is_on("executeOnce") {
-        plan.before.insert(0, ("first", node("limit").set("count", 1)));
+        plan.before.insert(0, ("first", node("limit").with_config("count", 1)));
     }
     if cx.helpers.contains_key("input") {
         plan.before.insert(0, ("input", node("transform")));
     }
     if !cx.refusals.is_empty() && !source.is_disabled() {
         let guard = transform(jq::failing(&format!("{}: {}", source.name, cx.refusals.join("; "))));
-        let guard = guard.field("metadata", object! {"n8n" => &source.value["parameters"]});
+        let guard = guard.with_field("metadata", object! {"n8n" => &source.value["parameters"]});
         match plan.worker.kind() {
             "trigger" => plan.after.push(("start", guard)),
             _ => plan.before.insert(0, ("unsupported", guard)),
@@ -83,7 +83,7 @@ pub(super) fn lower(mut cx: Context) -> Block {
     let (mut block, worker) = assemble(&mut cx, plan);
     if routes {
         let (id, code) = (cx.helper("error"), "(item.item | objects // {}) + {error: error_text}");
-        block.nodes.push(transform(code).field("id", &id));
+        block.nodes.push(transform(code).with_field("id", &id));
         block.edges.push(Port::new(&worker, "error").to(&id));
         block.outputs.push(Some(Port::main(&id)));
     }
@@ -129,9 +129,10 @@ fn disabled(cx: &mut Context) -> Plan {
     let passes = plan.ports == [Some("main".into())]
         && plan.worker.kind() != "trigger"
         && cx.refusals.is_empty();
-    let stand_in =
-        || node("transform").field("metadata", object! {"n8n" => &cx.own().value["parameters"]});
-    Plan::of(if is_plain && passes { plan.worker } else { stand_in() }.field("disabled", true))
+    let stand_in = || {
+        node("transform").with_field("metadata", object! {"n8n" => &cx.own().value["parameters"]})
+    };
+    Plan::of(if is_plain && passes { plan.worker } else { stand_in() }.with_field("disabled", true))
 }
 
 /// Tells whether there is an error output.
@@ -143,14 +144,14 @@ fn on_error(cx: &mut Context, plan: &mut Plan) -> bool {
     if source["retryOnFail"] == true {
         let attempts = source["maxTries"].as_u64().unwrap_or(3).clamp(2, 5);
         let delay = format!("{}ms", source["waitBetweenTries"].as_u64().unwrap_or(1000).min(5000));
-        worker = worker.field(
+        worker = worker.with_field(
             "retry",
             object! {"attempts" => attempts, "delay" => delay, "backoff" => "fixed"},
         );
     }
     let routes = source["onError"] == "continueErrorOutput";
     if routes {
-        worker = worker.field("on_error", "route");
+        worker = worker.with_field("on_error", "route");
     } else if cx.continues() && !plan.recovers {
         if matches!(worker.kind(), "switch" | "stop" | "for_each") {
             cx.draft.warn(IGNORED, &cx.own().id, "onError", "an error of this node ends the run");
@@ -158,7 +159,7 @@ fn on_error(cx: &mut Context, plan: &mut Plan) -> bool {
             let (code, is_list) = plan.finish.take().unwrap_or(("item".into(), false));
             let failed = if is_list { "[{error: error_text}]" } else { "{error: error_text}" };
             plan.finish = Some((format!("if has_failed then {failed} else {code} end"), is_list));
-            worker = worker.field("on_error", "continue");
+            worker = worker.with_field("on_error", "continue");
         }
     }
     plan.worker = worker;
@@ -168,28 +169,31 @@ fn on_error(cx: &mut Context, plan: &mut Plan) -> bool {
 /// Gives the block and the id of its worker.
 fn assemble(cx: &mut Context, plan: Plan) -> (Block, String) {
     let finish = plan.finish.map(|(code, is_list)| match is_list {
-        true => ("raw", node("split_out").set("from", jq::program(code))),
+        true => ("raw", node("split_out").with_config("from", jq::program(code))),
         false => ("raw", transform(code)),
     });
     let (at, mut row, mut last) = (plan.before.len(), plan.before, plan.worker);
     for (role, next) in finish.into_iter().chain(plan.after) {
         row.push((role, std::mem::replace(&mut last, next)));
     }
-    let named = row.into_iter().map(|(role, node)| node.field("id", cx.helper(role)));
-    let row: Vec<_> =
-        named.collect::<Vec<_>>().into_iter().chain([last.field("id", &cx.own().id)]).collect();
+    let named = row.into_iter().map(|(role, node)| node.with_field("id", cx.helper(role)));
+    let row: Vec<_> = named
+        .collect::<Vec<_>>()
+        .into_iter()
+        .chain([last.with_field("id", &cx.own().id)])
+        .collect();
     let (first, worker) = (row[0].id().to_owned(), row[at].id().to_owned());
     let mut block = Block::default();
     for side in 1..=plan.sides {
         let id = cx.helper(&format!("input{side}"));
-        block.nodes.push(node("transform").field("id", &id));
+        block.nodes.push(node("transform").with_field("id", &id));
         block.edges.push(Edge::new(&*id, &*first));
         block.inputs.push(id);
     }
     for (trigger, number) in plan.more_triggers.into_iter().zip(2..) {
         let id = cx.helper(&format!("times{number}"));
         block.edges.extend(row.get(1).map(|next| Edge::new(&*id, next.id())));
-        block.nodes.push(trigger.field("id", id));
+        block.nodes.push(trigger.with_field("id", id));
     }
     block.inputs.extend((plan.sides == 0).then_some(first));
     block.edges.extend(row.windows(2).map(|pair| Edge::new(pair[0].id(), pair[1].id())));
@@ -214,12 +218,12 @@ fn always_output(cx: &mut Context, block: &mut Block) {
     if let [only] = &block.inputs[..] {
         let entry = cx.helper("entry");
         block.edges.push(Edge::new(&*entry, &**only));
-        block.nodes.insert(0, node("transform").field("id", &entry));
+        block.nodes.insert(0, node("transform").with_field("id", &entry));
         block.inputs = vec![entry];
     }
     let (own, last) = (cx.helper("items"), cx.helper("or_empty"));
     let emit = nodes::over_all(&format!("nodes.{own}.items | or_empty"));
-    block.nodes.extend([node("transform").field("id", &own), emit.field("id", &last)]);
+    block.nodes.extend([node("transform").with_field("id", &own), emit.with_field("id", &last)]);
     block.edges.extend([first.to(&own), Edge::new(&*own, &*last)]);
     block.edges.extend(block.inputs.iter().map(|input| Edge::new(&**input, &*last)));
     block.outputs[0] = Some(Port::main(&last));
@@ -243,6 +247,6 @@ fn label(cx: &Context, block: &mut Block) {
         *node = fields
             .into_iter()
             .filter_map(|(key, value)| Some((key, value?)))
-            .fold(node.clone(), |node, (key, value)| node.field(key, value));
+            .fold(node.clone(), |node, (key, value)| node.with_field(key, value));
     }
 }

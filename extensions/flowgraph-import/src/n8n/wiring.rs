@@ -49,8 +49,9 @@ pub(super) fn connect(
     }
     if let Some(first) = draft.nodes.first_mut().filter(|_| !workflow.notes.is_empty()) {
         let metadata = first.as_object()["metadata"].as_object().cloned().unwrap_or_default();
-        *first =
-            first.clone().field("metadata", metadata.with("sticky_notes", workflow.notes.clone()));
+        *first = first
+            .clone()
+            .with_field("metadata", metadata.with("sticky_notes", workflow.notes.clone()));
     }
 }
 
@@ -70,7 +71,7 @@ impl Wiring<'_> {
         }
         for ((_, output), id) in self.requests.taps.range((at, 0)..(at + 1, 0)) {
             block.outputs.resize(block.outputs.len().max(output + 1), None);
-            block.nodes.push(node("transform").field("id", id));
+            block.nodes.push(node("transform").with_field("id", id));
             block
                 .edges
                 .extend(block.outputs[*output].replace(Port::main(id)).map(|port| port.to(id)));
@@ -102,8 +103,12 @@ impl Wiring<'_> {
         feeds[0].extend(start);
         if self.structure.has(at, Role::Repeat) {
             let entries: Vec<_> = feeds.iter_mut().flat_map(std::mem::take).collect();
-            let head =
-                self.helper(at, "loop", node("loop").set("max_passes", MOST_PASSES), &entries);
+            let head = self.helper(
+                at,
+                "loop",
+                node("loop").with_config("max_passes", MOST_PASSES),
+                &entries,
+            );
             self.wait(at, true, &entries, std::slice::from_ref(&head.node));
             self.draft.edges.extend(
                 self.ports(at, |wire| wire.role == Role::Repeat)
@@ -120,7 +125,7 @@ impl Wiring<'_> {
             .filter(|(_, feed)| feed.is_empty() && block.inputs.len() > 1)
         {
             for unfed in block.nodes.iter_mut().filter(|node| node.id() == block.inputs[side]) {
-                *unfed = unfed.clone().field("kind", "filter").set("test", false);
+                *unfed = unfed.clone().with_field("kind", "filter").with_config("test", false);
             }
             feed.clone_from(&all);
         }
@@ -148,7 +153,7 @@ impl Wiring<'_> {
         let ports: Vec<_> =
             others.iter().map(|id| Port::main(id)).chain(own.iter().cloned()).collect();
         let merge = self.helper(at, "ready", node("merge"), &ports);
-        self.draft.edges.extend(gated.iter().map(|id| merge.to(id).with_to_port("after")));
+        self.draft.edges.extend(gated.iter().map(|id| merge.to(id).with_target_port("after")));
     }
 
     /// A wire into the middle of a cycle leads to a node that fails.

@@ -38,9 +38,9 @@ impl Context<'_> {
             name if name.is_empty() => node,
             name if name.starts_with('=') || name.contains("{{") => {
                 self.refuse(theirs, "this must be a literal name");
-                node.set(ours, "unknown")
+                node.with_config(ours, "unknown")
             }
-            name => node.set(ours, name),
+            name => node.with_config(ours, name),
         }
     }
 
@@ -51,8 +51,8 @@ impl Context<'_> {
             "spawn" => return self.spawn(),
             "trigger" => self.trigger(),
             "condition" => node("condition")
-                .set("test", jq::program(format!("{} | {IS_TRUE}", self.field("field"))))
-                .field(
+                .with_config("test", jq::program(format!("{} | {IS_TRUE}", self.field("field"))))
+                .with_field(
                     "execution",
                     if self.in_lanes.contains(self.own) { "per_item" } else { "once" },
                 ),
@@ -60,16 +60,16 @@ impl Context<'_> {
             "transform" => self.copy(node("transform"), &[("set", "set")]),
             "scatter" if self.config["path"].is_null() => node("transform"),
             "split_out" | "scatter" => {
-                node("split_out").set("from", jq::program(self.field("path")))
+                node("split_out").with_config("from", jq::program(self.field("path")))
             }
-            "dedup" => {
-                node("dedup").set("key", jq::program(self.field("key"))).set("scope", "flow")
-            }
+            "dedup" => node("dedup")
+                .with_config("key", jq::program(self.field("key")))
+                .with_config("scope", "flow"),
             "merge" | "gather" | "gate" => self.join(),
-            "void" => node("filter").set("test", false),
+            "void" => node("filter").with_config("test", false),
             "output_parser" => {
-                let parser =
-                    node("output_parser").set("text", "=item.text // (item.json // item | tojson)");
+                let parser = node("output_parser")
+                    .with_config("text", "=item.text // (item.json // item | tojson)");
                 parser.set_some("schema", Some(self.take("schema")).filter(|it| !it.is_null()))
             }
             "sub_workflow" => self.sub_flow(),
@@ -90,18 +90,20 @@ impl Context<'_> {
             (self.word("trigger_kind"), self.take("schedule"), node("trigger"));
         match (kind.as_str(), schedule["kind"].as_str()) {
             ("" | "manual", _) => trigger,
-            ("webhook", _) => trigger.set("on", "webhook"),
-            ("schedule", Some("at")) => trigger.set("on", "schedule").set("at", &schedule["at"]),
-            ("schedule", Some("every")) => {
-                trigger.set("on", "schedule").set("every", format!("{}ms", schedule["every_ms"]))
+            ("webhook", _) => trigger.with_config("on", "webhook"),
+            ("schedule", Some("at")) => {
+                trigger.with_config("on", "schedule").with_config("at", &schedule["at"])
             }
+            ("schedule", Some("every")) => trigger
+                .with_config("on", "schedule")
+                .with_config("every", format!("{}ms", schedule["every_ms"])),
             ("schedule", _) => trigger
-                .set("on", "schedule")
-                .set("cron", schedule.get("expr").unwrap_or(&schedule))
+                .with_config("on", "schedule")
+                .with_config("cron", schedule.get("expr").unwrap_or(&schedule))
                 .set_some("timezone", schedule["tz"].as_str()),
             _ => {
                 self.warn(SETUP, "trigger_kind", &format!("the host must send the event `{kind}`"));
-                trigger.set("on", "event").set("event", kind)
+                trigger.with_config("on", "event").with_config("event", kind)
             }
         }
     }
@@ -119,8 +121,11 @@ impl Context<'_> {
                 let language = if kind == "shell" { kind.into() } else { self.word("language") };
                 self.warn(DIFFERS, "source", "the code gets the current item as `item`, or in a shell on standard input, and its result is what it returns");
                 node("code")
-                    .set("language", if language.is_empty() { "javascript" } else { &language })
-                    .set("source", self.word("source"))
+                    .with_config(
+                        "language",
+                        if language.is_empty() { "javascript" } else { &language },
+                    )
+                    .with_config("source", self.word("source"))
             }
         };
         let call = if call.kind() == "code" {
@@ -146,7 +151,7 @@ impl Context<'_> {
 
     fn agent(&mut self) -> Wrapped {
         let agent = self.copy(
-            node("agent").set("prompt", "{{ item }}"),
+            node("agent").with_config("prompt", "{{ item }}"),
             &[("prompt", "prompt"), ("instructions", "system")],
         );
         let mut agent = self.name(agent, "model", "model");
@@ -157,7 +162,7 @@ impl Context<'_> {
             .iter()
             .map(|tool| tool.get("slug").unwrap_or(tool))
             .collect();
-        agent = if tools.elements().is_empty() { agent } else { agent.set("tools", tools) };
+        agent = if tools.elements().is_empty() { agent } else { agent.with_config("tools", tools) };
         match &self.take("output_parser")["schema"] {
             Value::Null => (
                 agent,
@@ -167,7 +172,7 @@ impl Context<'_> {
                 ),
             ),
             schema => (
-                agent.set("output_schema", schema),
+                agent.with_config("output_schema", schema),
                 Some("{json: item, text: (item | tojson), raw: item}".into()),
             ),
         }
@@ -184,15 +189,15 @@ impl Context<'_> {
                 && seen.insert(*name)
         });
         let case = |name: &str| object! {"port" => case_port(name), "test" => jq::program(format!("{value} | tostring == {}", quote(name)))};
-        node("switch").set("cases", Value::from_iter(names.into_iter().take(100).map(case)))
+        node("switch").with_config("cases", Value::from_iter(names.into_iter().take(100).map(case)))
     }
 
     fn join(&mut self) -> Node {
         self.read.insert("from");
         let count = self.take("n").as_u64();
         match self.word("release").as_str() {
-            "any" => node("merge").set("wait", 1),
-            "first_n" | "quorum" => node("merge").set("wait", count.unwrap_or(1)),
+            "any" => node("merge").with_config("wait", 1),
+            "first_n" | "quorum" => node("merge").with_config("wait", count.unwrap_or(1)),
             _ => node("merge"),
         }
     }
@@ -217,7 +222,7 @@ impl Context<'_> {
                 .join(".");
             self.warn(found.code(), &field, found.message());
         }
-        call.set("graph", graph)
+        call.with_config("graph", graph)
     }
 
     fn repeat(&mut self) -> Node {
@@ -240,7 +245,11 @@ impl Context<'_> {
         let repeat = node("loop")
             .set_some("while", test.map(jq::program))
             .set_some("max_passes", self.take("max_iterations").as_u64());
-        if self.word("on_exceeded") == "continue" { repeat.set("on_limit", "done") } else { repeat }
+        if self.word("on_exceeded") == "continue" {
+            repeat.with_config("on_limit", "done")
+        } else {
+            repeat
+        }
     }
 
     fn approval(&mut self) -> Node {
@@ -256,13 +265,13 @@ impl Context<'_> {
             parts.flat_map(|part| [jq::Part::Text("\n".into()), part]).skip(1).collect::<Vec<_>>();
         message.extend(message.is_empty().then(|| jq::Part::Text("Approve?".into())));
         let ask = self.copy(
-            node("approval").set("message", jq::template(&message)),
+            node("approval").with_config("message", jq::template(&message)),
             &[("subject", "subject")],
         );
         if matches!(self.word("on_reject").as_str(), "" | "route" | "drop") {
             ask
         } else {
-            ask.set("on_reject", "stop")
+            ask.with_config("on_reject", "stop")
         }
     }
 
@@ -282,6 +291,6 @@ impl Context<'_> {
             "operation",
             "the memory starts empty, and the node emits the bare result",
         );
-        self.copy(node("memory").set("op", op), keys)
+        self.copy(node("memory").with_config("op", op), keys)
     }
 }

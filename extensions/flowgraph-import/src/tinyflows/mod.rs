@@ -97,7 +97,7 @@ fn nested(graph: &Value, depth: usize) -> Draft {
             Some(named)
                 if **named == edge["from_node"]
                     || named.elements().contains(&edge["from_node"]) => {}
-            Some(_) => cx.draft.edges.push(own.with_to_port("after")),
+            Some(_) => cx.draft.edges.push(own.with_target_port("after")),
             None => cx.draft.edges.push(own),
         }
     }
@@ -254,7 +254,7 @@ impl<'a> Context<'a> {
         let guard = (!self.refusals.is_empty())
             .then(|| transform(jq::failing(&format!("{name}: {}", self.refusals.join("; ")))));
         let guard =
-            guard.map(|guard| guard.field("metadata", object! {"tinyflows" => &self.config}));
+            guard.map(|guard| guard.with_field("metadata", object! {"tinyflows" => &self.config}));
         let (guard, wrap) = if kind == "trigger" {
             (None, guard)
         } else {
@@ -272,7 +272,7 @@ impl<'a> Context<'a> {
         let labels = ["name", "position"].into_iter().filter(|key| !source[*key].is_null());
         let last = labels
             .fold(self.draft.nodes.pop().unwrap_or_else(|| node("transform")), |node, key| {
-                node.field(key, &source[key])
+                node.with_field(key, &source[key])
             });
         self.draft.nodes.push(last.clone());
         self.draft.ids.insert(name, id);
@@ -291,19 +291,19 @@ impl<'a> Context<'a> {
     fn with_flags(&mut self, mut worker: Node) -> Node {
         let (mode, retry) = (self.word("on_error"), self.take("retry"));
         if matches!(mode.as_str(), "continue" | "route") {
-            worker = worker.field("on_error", mode);
+            worker = worker.with_field("on_error", mode);
         }
         if let Some(attempts) = retry["max_attempts"].as_u64().filter(|attempts| *attempts > 1) {
             let delay = format!("{}ms", retry["backoff_ms"].as_u64().unwrap_or(0));
             let backoff = if retry["backoff"] == "exponential" { "exponential" } else { "fixed" };
-            worker = worker.field(
+            worker = worker.with_field(
                 "retry",
                 object! {"attempts" => attempts, "delay" => delay, "backoff" => backoff},
             );
         }
         match (self.take("requires_approval") == true, worker.kind()) {
             (true, "tool_call" | "http_request" | "code" | "memory" | "sub_workflow") => {
-                worker = worker.field("approval", "ask_all")
+                worker = worker.with_field("approval", "ask_all")
             }
             (true, _) => self.refuse(
                 "requires_approval",
@@ -312,9 +312,9 @@ impl<'a> Context<'a> {
             _ => {}
         }
         if self.word("execution") == "once" && !self.in_lanes.contains(self.own) {
-            worker = worker.field("execution", "once");
+            worker = worker.with_field("execution", "once");
         }
         let at_once = self.take("concurrency").as_u64().filter(|count| *count > 1);
-        at_once.into_iter().fold(worker, |worker, count| worker.field("concurrency", count))
+        at_once.into_iter().fold(worker, |worker, count| worker.with_field("concurrency", count))
     }
 }

@@ -5,7 +5,7 @@ use super::operation::Api;
 use super::trials::Findings;
 use flowgraph::{Object, Value};
 use flowgraph_host::{SaveOptions, Saved};
-use flowgraph_store::Flow;
+use flowgraph_store::SavedFlow as Flow;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListFlows>().add::<CreateFlow>().add::<GetFlow>().add::<UpdateFlow>();
@@ -112,7 +112,7 @@ operation! {
     struct GetFlow { flow_id: String }
     OK FlowDetails = |it, call| {
         let flow = call.flows.flow(&it.flow_id).await?.into();
-        FlowDetails { flow, approval_floor: call.flows.approval_floor(&it.flow_id).await? }
+        FlowDetails { flow, approval_floor: call.flows.has_approval_floor(&it.flow_id).await? }
     }
 }
 
@@ -172,7 +172,7 @@ operation! {
     POST "/api/flows/{flow_id}/require-approval" for Person
     struct RequireApproval { flow_id: String, expected_version: u64, require_approval: bool }
     OK FlowView = |it, call| {
-        call.person()?.require_approval(&it.flow_id, it.expected_version, it.require_approval).await?.into()
+        call.person()?.set_require_approval(&it.flow_id, it.expected_version, it.require_approval).await?.into()
     }
 }
 

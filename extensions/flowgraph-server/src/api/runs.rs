@@ -62,7 +62,7 @@ operation! {
         let mut filter = RunFilter::default();
         (filter.flow, filter.status, filter.limit) = (it.flow_id.map(Text::from), it.status, it.limit);
         if let Some(run) = it.after {
-            filter.after = Some((call.flows.run(&run).await?.started, run.into()));
+            filter.after = Some((call.flows.run_summary(&run).await?.started, run.into()));
         }
         RunList { runs: call.flows.runs(&filter).await?.into_iter().map(RunRow::from).collect() }
     }
@@ -123,7 +123,7 @@ operation! {
     }
     OK RunDetails = |it, call| {
         // In this order, a run that is said to have ended has its output.
-        let (row, history) = (call.flows.run(&it.run_id).await?.into(), call.flows.history(&it.run_id).await?);
+        let (row, history) = (call.flows.run_summary(&it.run_id).await?.into(), call.flows.history(&it.run_id).await?);
         let all = if it.trace == Some(true) { value!(history) } else { value!(history.outcome()) };
         let is_wanted = |key: &str| match key {
             "run_id" | "status" | "started" => false,
@@ -183,7 +183,7 @@ operation! {
 
 /// A run that a person has declined to start is not stored.
 async fn standing(call: &Call, run_id: String) -> Result<Standing, Refusal> {
-    match call.flows.run(&run_id).await {
+    match call.flows.run_summary(&run_id).await {
         Err(flowgraph_host::FlowsError::NotFound(_)) => {
             Ok(Standing { run_id, status: RunStatus::Rejected })
         }

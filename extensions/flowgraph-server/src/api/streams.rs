@@ -122,7 +122,7 @@ impl Feed for Progress {
         if self.status.is_some_and(RunStatus::has_ended) {
             return Ok(None);
         }
-        let (summary, mut new) = (flows.run(&self.run).await?, Vec::new());
+        let (summary, mut new) = (flows.run_summary(&self.run).await?, Vec::new());
         if std::mem::replace(&mut self.records, summary.records) != summary.records {
             let history = flows.history(&self.run).await?;
             let unsent =
@@ -149,7 +149,7 @@ operation! {
         after: Option<u64>,
     }
     OK Messages = |it, call| {
-        call.flows.run(&it.run_id).await?;
+        call.flows.run_summary(&it.run_id).await?;
         follow(call, Progress { run: it.run_id, sent: last_id(call, it.after)?, records: 0, status: None })
     }
 }

@@ -4,7 +4,7 @@ use super::operation::Api;
 use super::{AnyObject, source};
 use crate::reply::Refusal;
 use flowgraph::{Object, Value, value};
-use flowgraph_host::{Source, StartOptions, Validation};
+use flowgraph_host::{SaveOptions, Source, StartOptions, Validation};
 
 pub(super) fn add(api: Api) -> Api {
     api.add::<Validate>().add::<GetRequiredConnections>().add::<DryRun>().add::<TestRun>()
@@ -55,7 +55,7 @@ operation! {
         strict: Option<bool>,
     }
     OK Findings = |it, call| {
-        call.flows.validate(&source(it.flow_id, it.draft_id, it.graph)?, it.strict != Some(false)).await?.into()
+        call.flows.validate(&source(it.flow_id, it.draft_id, it.graph)?, &SaveOptions::new().strict(it.strict != Some(false))).await?.into()
     }
 }
 
@@ -66,7 +66,7 @@ operation! {
     GET "/api/flows/{flow_id}/connections" for Read
     struct GetRequiredConnections { flow_id: String }
     OK RequiredConnections = |it, call| {
-        let found = Findings::from(call.flows.validate(&Source::Flow(it.flow_id.into()), false).await?);
+        let found = Findings::from(call.flows.validate(&Source::Flow(it.flow_id.into()), &SaveOptions::new().strict(false)).await?);
         RequiredConnections { connections: found.connections }
     }
 }
@@ -91,7 +91,7 @@ impl Start {
         let options = self.items.into_iter().fold(StartOptions::new(), StartOptions::items);
         let options = self.trigger.into_iter().fold(options, StartOptions::trigger);
         let inputs = self.inputs.unwrap_or_default();
-        let options = inputs.iter().fold(options, |all, (name, value)| all.set(name, value));
+        let options = inputs.iter().fold(options, |all, (name, value)| all.set_input(name, value));
         Ok((source(self.flow_id, self.draft_id, self.graph)?, options))
     }
 }

@@ -44,7 +44,8 @@ async fn story(flows: Flows) -> Value {
             launched.await.unwrap();
         }
     }
-    until("the end", async || flows.run(run).await.unwrap().status == RunStatus::Completed).await;
+    until("the end", async || flows.run_summary(run).await.unwrap().status == RunStatus::Completed)
+        .await;
     let told = belt.call("get_run", value!({"run_id": run}), None).await.unwrap();
     let history = Value::from_serde(&flows.history(run).await.unwrap()).unwrap();
     assert_eq!(

@@ -27,7 +27,7 @@ pub(crate) fn graph(nodes: &str, paths: &str) -> Graph {
         for pair in Vec::from_iter(path.split_whitespace()).windows(2) {
             let [(from, port), (to, _)] =
                 [pair[0], pair[1]].map(|end| end.split_once('.').unwrap_or((end, "main")));
-            edges.push(Edge::new(from, to).with_from_port(port));
+            edges.push(Edge::new(from, to).with_source_port(port));
         }
     }
     let flow = yaml(&format!("nodes: [{{id: start, kind: trigger}}, {nodes}]"));

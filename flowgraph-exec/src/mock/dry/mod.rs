@@ -4,7 +4,7 @@ mod facts;
 mod report;
 mod trial;
 
-pub use report::{Coverage, DryRun, Remark, Write};
+pub use report::{Coverage, DryRun, Reach, Remark, Write};
 
 use super::Mocks;
 use crate::machine::Site;

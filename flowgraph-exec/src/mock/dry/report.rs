@@ -29,16 +29,33 @@ pub struct DryRun {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// How many nodes have had an item, and how many there are.
-    pub nodes: (usize, usize),
+    /// The nodes that have had an item.
+    pub nodes: Reach,
     /// The same for the ports that have an edge, of the nodes that have several.
-    pub routes: (usize, usize),
+    pub routes: Reach,
     /// The nodes, and the routes as `node.port`, that have not.
     pub missed: Vec<String>,
     /// How many trials were made.
     pub trials: usize,
     /// Whether a bound on trials or work left some untried.
     pub cut_short: bool,
+}
+
+/// How many of some things a dry run has come to. As JSON it is `[reached, total]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(into = "[usize; 2]")]
+#[non_exhaustive]
+pub struct Reach {
+    /// How many it has.
+    pub reached: usize,
+    /// How many there are.
+    pub total: usize,
+}
+
+impl From<Reach> for [usize; 2] {
+    fn from(reach: Reach) -> Self {
+        [reach.reached, reach.total]
+    }
 }
 
 /// Something that a dry run has seen at a node.
@@ -133,8 +150,8 @@ impl Findings {
 
     pub(super) fn finish(mut self, flow: &Compiled, cut_short: bool) -> DryRun {
         let mut coverage = Coverage {
-            nodes: (0, 0),
-            routes: (0, 0),
+            nodes: Reach::default(),
+            routes: Reach::default(),
             missed: Vec::new(),
             trials: self.trials,
             cut_short,
@@ -144,8 +161,8 @@ impl Findings {
         for site in plans.flat_map(|(at, plan)| (0..plan.nodes.len()).map(move |node| (at, node))) {
             let (node, name, reached) =
                 (flow.node(site), name(flow, site), self.reached.contains(&site));
-            let mut count = |tally: &mut (usize, usize), hit: bool, name: String| {
-                *tally = (tally.0 + usize::from(hit), tally.1 + 1);
+            let mut count = |tally: &mut Reach, hit: bool, name: String| {
+                (tally.reached, tally.total) = (tally.reached + usize::from(hit), tally.total + 1);
                 coverage.missed.extend((!hit).then_some(name));
             };
             count(&mut coverage.nodes, reached, name.clone());
@@ -196,7 +213,7 @@ impl fmt::Display for DryRun {
         write!(
             f,
             "reached {} of {} nodes and {} of {} routes",
-            nodes.0, nodes.1, routes.0, routes.1
+            nodes.reached, nodes.total, routes.reached, routes.total
         )?;
         writeln!(f, "; trials: {trials}{end}")?;
         missed.iter().try_for_each(|name| writeln!(f, "missed        {name}"))?;

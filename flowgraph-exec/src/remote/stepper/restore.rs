@@ -18,7 +18,10 @@ impl Stepper {
         #[cfg(not(feature = "mock"))]
         let player = None::<()>;
         if player.is_none() && (records[0]["mocked"] == true || !run.mocks.is_null()) {
-            return Err(JournalError::Diverged(0, "its mocks are missing".into()));
+            return Err(JournalError::Diverged {
+                record: 0,
+                fault: "its mocks are missing".into(),
+            });
         }
         let (mut has_claims, mut answers) = (false, BTreeMap::new());
         let watcher = &mut |_machine: &Machine, seen: Seen<'_>| {

@@ -1,7 +1,7 @@
 use super::Stage;
 use crate::support::graph;
 use flowgraph::{Graph, value};
-use flowgraph_exec::{Area, ReviewError, ReviewOptions, Status};
+use flowgraph_exec::{ReviewArea, ReviewError, ReviewOptions, Status};
 use flowgraph_store::{RunFilter, RunStore};
 use futures::executor::block_on;
 
@@ -28,10 +28,10 @@ fn only_ops_that_validate_are_kept() {
         .iter()
         .map(|one| (one.area(), one.node(), one.ops().len(), one.dropped().is_some()));
     let expected = [
-        (Area::Prompt, Some("a"), 1, false),
-        (Area::Tools, None, 0, true),
-        (Area::Graph, None, 0, true),
-        (Area::Model, None, 0, false),
+        (ReviewArea::Prompt, Some("a"), 1, false),
+        (ReviewArea::Tools, None, 0, true),
+        (ReviewArea::Graph, None, 0, true),
+        (ReviewArea::Model, None, 0, false),
     ];
     assert_eq!(all.collect::<Vec<_>>(), expected);
     assert_eq!((stage.last("review").model(), review.usage().model_calls()), (Some("big"), 1));

@@ -1,7 +1,6 @@
 use super::{Site, at_site};
 use flowgraph::value;
 use flowgraph_host::{Delivered, Delivery, FlowsError};
-use std::time::Duration;
 
 pub(super) const SECRET: &str = "a test secret";
 const BODY: &str = r#"{"n":1}"#;
@@ -11,7 +10,7 @@ const SLACK: (&str, &str) =
     ("1804982400", "v0=641c7a9a6846d070efc202a4a5e1ee06f5afb993bc7179211294d113e30f948d");
 
 async fn send(site: &Site, flow: &str, delivery: Delivery) -> Result<Delivered, FlowsError> {
-    site.flows().deliver(flow, &delivery, Duration::ZERO).await
+    site.flows().deliver(flow, &delivery).await
 }
 
 #[test]

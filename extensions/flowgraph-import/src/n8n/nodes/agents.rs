@@ -39,7 +39,8 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
         }
     });
     system.extend(memory.map(|_| Part::Program("item | transcript".into())));
-    let mut agent = sub_nodes::with_model(cx, node("agent").set("prompt", jq::template(&prompt)));
+    let mut agent =
+        sub_nodes::with_model(cx, node("agent").with_config("prompt", jq::template(&prompt)));
     let (tools, turns) = (sub_nodes::tools(cx), cx.number("options.maxIterations", 0.0) as u32);
     agent = agent
         .set_some("system", (!system.is_empty()).then(|| jq::template(&system)))
@@ -49,13 +50,13 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
     agent = if tools.is_empty() {
         agent
     } else {
-        agent.field("metadata", object! {"n8n_tools" => tools})
+        agent.with_field("metadata", object! {"n8n_tools" => tools})
     };
     let mut plan = match kind {
         "textClassifier" => classifier(cx, agent),
         "chainLlm" if schema.is_none() => Plan::of(agent),
         "chainSummarization" => {
-            Plan::of(agent.field("execution", "once")).finish("{response: {text: item.text}}")
+            Plan::of(agent.with_field("execution", "once")).finish("{response: {text: item.text}}")
         }
         "chainRetrievalQa" if cx.version() < 1.5 => {
             Plan::of(agent).finish("{response: {text: item.text}}")
@@ -70,10 +71,13 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
             "nodes.{recalled}.item | remembered({}; json_text(item[]); {turns})",
             jq::interpolation(&prompt)
         );
-        let store =
-            node("memory").set("op", "set").set("key", key.clone()).set("value", jq::program(turn));
+        let store = node("memory")
+            .with_config("op", "set")
+            .with_config("key", key.clone())
+            .with_config("value", jq::program(turn));
         cx.helper("input");
-        plan.before.push(("recall", node("memory").set("op", "get").set("key", key)));
+        plan.before
+            .push(("recall", node("memory").with_config("op", "get").with_config("key", key)));
         plan.after.splice(
             0..0,
             [("answer", store), ("remember", transform(format!("nodes.{answered}.item")))],
@@ -170,6 +174,7 @@ fn classifier(cx: &mut Context, agent: Node) -> Plan {
     let code = format!(
         "[item.categories[] as $name | {names} | index_of($name) | select(. < {outputs}) | {{output: ., item: nodes.{input}.item}}]"
     );
-    let plan = Plan { finish: Some((code, true)), ..Plan::of(agent.set("output_schema", schema)) };
+    let plan =
+        Plan { finish: Some((code, true)), ..Plan::of(agent.with_config("output_schema", schema)) };
     tool::by_output(cx, plan, outputs.max(1))
 }

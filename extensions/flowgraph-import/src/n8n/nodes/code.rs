@@ -39,8 +39,8 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
         );
         return Plan::of(
             node("code")
-                .set("language", "python")
-                .set("source", cx.raw("pythonCode").as_str().unwrap_or("pass")),
+                .with_config("language", "python")
+                .with_config("source", cx.raw("pythonCode").as_str().unwrap_or("pass")),
         );
     }
     let path = if kind == "code" { "jsCode" } else { "functionCode" };
@@ -67,11 +67,11 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
         "return n8n({is_each})(await (async () => {{ {source}\n}})());\n{}",
         include_str!("code.js")
     );
-    let code = node("code").set("source", whole).set("values", values);
+    let code = node("code").with_config("source", whole).with_config("values", values);
     Plan::of(if is_each {
-        code.set("split", true)
+        code.with_config("split", true)
     } else {
-        code.set("origin", ORIGIN).field("execution", "once")
+        code.with_config("origin", ORIGIN).with_field("execution", "once")
     })
 }
 

@@ -25,7 +25,7 @@ pub(super) fn batches(cx: &mut Context) -> Plan {
         );
     }
     if cx.structure.has(cx.node, Role::Feedback) {
-        return Plan::of(node("for_each").set("batch_size", size)).ports(if is_new {
+        return Plan::of(node("for_each").with_config("batch_size", size)).ports(if is_new {
             ["done", "body"]
         } else {
             ["body", "done"]
@@ -36,7 +36,7 @@ pub(super) fn batches(cx: &mut Context) -> Plan {
         "",
         "nothing leads back to this node, so as in n8n only its first batch goes on",
     );
-    let plan = Plan::of(node("limit").set("count", size));
+    let plan = Plan::of(node("limit").with_config("count", size));
     Plan { ports: is_new.then_some(None).into_iter().chain(plan.ports.clone()).collect(), ..plan }
 }
 
@@ -50,16 +50,16 @@ pub(super) fn wait(cx: &mut Context) -> Plan {
             let span = cx
                 .parameter("amount", amount)
                 .through(|code| format!("\"\\(as_number({code}) * {ms} | round)ms\""));
-            node("wait").set("for", span.binding())
+            node("wait").with_config("for", span.binding())
         }
-        "specificTime" => node("wait").set(
+        "specificTime" => node("wait").with_config(
             "until",
             jq::program(format!("as_ms({}) / 1000", cx.parameter("dateTime", "").code())),
         ),
         _ => {
             let event = format!("{}_resume", cx.own().id);
             cx.warn(SETUP, "resume", format!("there is no URL to resume at; send the event `{event}`, whose payload is the next item"));
-            node("wait").set("event", event)
+            node("wait").with_config("event", event)
         }
     })
 }
@@ -70,8 +70,12 @@ pub(super) fn stop(cx: &mut Context) -> Plan {
     } else {
         "errorMessage"
     };
-    Plan::of(node("stop").set("status", "failed").set("message", cx.text(path, "stopped")))
-        .ports::<&str>([])
+    Plan::of(
+        node("stop")
+            .with_config("status", "failed")
+            .with_config("message", cx.text(path, "stopped")),
+    )
+    .ports::<&str>([])
 }
 
 pub(super) fn sub_flow(cx: &mut Context) -> Plan {
@@ -116,18 +120,18 @@ pub(super) fn sub_flow(cx: &mut Context) -> Plan {
             "the node waits for the sub-flow, and emits its output",
         );
     }
-    let call = node("sub_workflow").set("flow", id);
+    let call = node("sub_workflow").with_config("flow", id);
     let mut plan = Plan::of(if cx.word("mode", "once") == "each" {
         call
     } else {
-        call.field("execution", "once")
+        call.with_field("execution", "once")
     });
     let inputs = cx.binding("workflowInputs.value");
     plan.before.extend(
         inputs
             .members()
             .next()
-            .map(|_| ("inputs", node("transform").set("value", Value::clone(&inputs)))),
+            .map(|_| ("inputs", node("transform").with_config("value", Value::clone(&inputs)))),
     );
     plan
 }

@@ -143,8 +143,8 @@ pub(super) fn request(cx: &mut Context) -> Plan {
     let connection = connection(cx)
         .or_else(|| kinds.iter().rfind(|kind| *kind != "none").map(|kind| slug(kind)));
     let call = node("http_request")
-        .set("method", method)
-        .set("url", url(cx))
+        .with_config("method", method)
+        .with_config("url", url(cx))
         .set_some("query", query)
         .set_some("headers", headers)
         .set_some("body", body)
@@ -162,7 +162,7 @@ fn paced(cx: &mut Context, mut call: Node) -> Node {
             cx.number(&format!("{batching}.batchInterval"), 1000.0),
         );
         if calls >= 1.0 && per >= 1.0 {
-            call = call.field(
+            call = call.with_field(
                 "rate",
                 object! {"calls" => calls as u32, "per" => format!("{}ms", per as u32)},
             );
@@ -179,7 +179,7 @@ fn paced(cx: &mut Context, mut call: Node) -> Node {
         cx.refuse("options.pagination", "pagination is not supported; put the request in a `loop`");
     }
     let timeout = cx.number("options.timeout", 0.0) as u32;
-    if timeout > 0 { call.field("timeout", format!("{timeout}ms")) } else { call }
+    if timeout > 0 { call.with_field("timeout", format!("{timeout}ms")) } else { call }
 }
 
 fn response(cx: &mut Context) -> (String, bool) {
@@ -249,6 +249,6 @@ pub(super) fn respond(cx: &mut Context) -> Plan {
         .parameter("options.responseCode", status)
         .through(|code| format!("as_number({code})"))
         .binding();
-    let answer = node("respond").set("status", status).set("body", body);
+    let answer = node("respond").with_config("status", status).with_config("body", body);
     Plan::of(answer.set_some("headers", headers.filter(|all| *all != Value::from(Object::new()))))
 }

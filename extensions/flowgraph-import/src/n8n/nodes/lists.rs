@@ -94,7 +94,9 @@ impl Lists {
         let is_picky = cx.own().kind == "itemLists" && cx.version() < 2.2;
         let item = if is_picky { format!("{item} | require_lists({names})") } else { item };
         let code = format!("{item} | split_fields({names}; {targets}; {rest})");
-        recovering(cx, code, "[item]", |code| node("split_out").set("from", jq::program(code)))
+        recovering(cx, code, "[item]", |code| {
+            node("split_out").with_config("from", jq::program(code))
+        })
     }
 
     fn aggregate(&self, cx: &mut Context) -> Plan {
@@ -110,7 +112,9 @@ impl Lists {
                 _ => String::new(),
             };
             let value = object! {cx.word("destinationFieldName", "data") => jq::program(format!("items{kept}"))};
-            return Plan::of(node("transform").set("value", value).field("execution", "once"));
+            return Plan::of(
+                node("transform").with_config("value", value).with_field("execution", "once"),
+            );
         }
         let (keeps, merges) = (cx.flag("options.keepMissing"), cx.flag("options.mergeLists"));
         let mut code = "{}".to_owned();
@@ -154,7 +158,7 @@ impl Lists {
             cx.refuse("sortFieldsUi", "there is no field to sort by");
             return stand_in(cx);
         }
-        Plan::of(node("sort").set("by", keys))
+        Plan::of(node("sort").with_config("by", keys))
     }
 
     fn deduplicate(&self, cx: &mut Context) -> Plan {
@@ -166,7 +170,9 @@ impl Lists {
             ("removeItemsSeenInPreviousExecutions", "removeItemsWithAlreadySeenKeyValues") => {
                 cx.warn(DIFFERS, "operation", "the keys that n8n has seen are not known here, so the first run keeps every item");
                 return Plan::of(
-                    node("dedup").set("key", cx.text("dedupeValue", "")).set("scope", "flow"),
+                    node("dedup")
+                        .with_config("key", cx.text("dedupeValue", ""))
+                        .with_config("scope", "flow"),
                 );
             }
             (operation, _) => {
@@ -189,7 +195,9 @@ impl Lists {
             }
             _ => ("item".into(), "item".into()),
         };
-        let plan = Plan::of(node("dedup").set("key", jq::program(key)).set("scope", "list"));
+        let plan = Plan::of(
+            node("dedup").with_config("key", jq::program(key)).with_config("scope", "list"),
+        );
         if cx.flag("options.removeOtherFields") { plan.finish(kept) } else { plan }
     }
 
@@ -242,6 +250,10 @@ impl Lists {
 
 fn limit(cx: &mut Context) -> Plan {
     let count = cx.parameter("maxItems", 1).through(|code| format!("as_number({code})")).binding();
-    let limit = node("limit").set("count", count);
-    Plan::of(if cx.word("keep", "") == "lastItems" { limit.set("from", "end") } else { limit })
+    let limit = node("limit").with_config("count", count);
+    Plan::of(if cx.word("keep", "") == "lastItems" {
+        limit.with_config("from", "end")
+    } else {
+        limit
+    })
 }

@@ -57,9 +57,9 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
 /// A node that makes its items from all of its input at once.
 pub(super) fn over_all(code: &str) -> Node {
     node("split_out")
-        .set("from", jq::program(code))
-        .set("origin", ORIGIN)
-        .field("execution", "once")
+        .with_config("from", jq::program(code))
+        .with_config("origin", ORIGIN)
+        .with_field("execution", "once")
 }
 
 /// The node in the place of one that is refused as a whole. Its guard has the parameters.

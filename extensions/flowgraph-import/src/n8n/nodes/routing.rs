@@ -15,8 +15,8 @@ pub(super) fn test(cx: &mut Context) -> Plan {
     };
     let test = jq::program(if cx.continues() { format!("or_false({test})") } else { test });
     let plan = match cx.own().kind.as_str() {
-        "if" => Plan::of(node("condition").set("test", test)).ports(["true", "false"]),
-        _ => Plan::of(node("filter").set("test", test)),
+        "if" => Plan::of(node("condition").with_config("test", test)).ports(["true", "false"]),
+        _ => Plan::of(node("filter").with_config("test", test)),
     };
     Plan { recovers: true, ..plan }
 }
@@ -115,7 +115,7 @@ fn with_cases(cases: Vec<(String, String)>, all: bool, has_extra: bool) -> Plan 
     let each = ports.iter().zip(cases).map(|(port, (_, test))| {
         Value::from(object! {"port" => port, "test" => jq::program(test)})
     });
-    let switch = node("switch").set("cases", Value::from_iter(each));
-    Plan::of(if all { switch.set("match", "all") } else { switch })
+    let switch = node("switch").with_config("cases", Value::from_iter(each));
+    Plan::of(if all { switch.with_config("match", "all") } else { switch })
         .ports(ports.into_iter().chain(has_extra.then(|| "default".into())))
 }

@@ -35,12 +35,14 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
 }
 
 fn trigger(cx: &Context, rule: Rule) -> Node {
-    let trigger =
-        node("trigger").set("on", "schedule").set("overlap", "allow").set("missed", "skip");
+    let trigger = node("trigger")
+        .with_config("on", "schedule")
+        .with_config("overlap", "allow")
+        .with_config("missed", "skip");
     match rule {
-        Rule::Seconds(seconds) => trigger.set("every", format!("{seconds}s")),
+        Rule::Seconds(seconds) => trigger.with_config("every", format!("{seconds}s")),
         Rule::Cron(cron) => {
-            trigger.set("cron", cron).set_some("timezone", cx.draft.zone.as_deref())
+            trigger.with_config("cron", cron).set_some("timezone", cx.draft.zone.as_deref())
         }
     }
 }

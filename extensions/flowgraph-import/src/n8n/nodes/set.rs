@@ -92,8 +92,8 @@ pub(super) fn set(cx: &mut Context) -> Plan {
         _ => None,
     });
     Plan::of(match (base.as_str(), plain.collect::<Option<Object>>()) {
-        ("{}", Some(fields)) => node("transform").set("value", fields),
-        ("item", Some(fields)) => node("transform").set("set", fields),
+        ("{}", Some(fields)) => node("transform").with_config("value", fields),
+        ("item", Some(fields)) => node("transform").with_config("set", fields),
         _ => {
             let name = |name: &Parameter| {
                 if dotted { name.safe() } else { format!("[{} | string]", name.safe()) }

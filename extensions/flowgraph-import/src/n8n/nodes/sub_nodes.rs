@@ -41,7 +41,7 @@ pub(super) fn with_model(cx: &mut Context, agent: Node) -> Node {
                 );
                 agent
             }
-            name => agent.set("model", format!("{provider}/{}", name.replace('{', ""))),
+            name => agent.with_config("model", format!("{provider}/{}", name.replace('{', ""))),
         };
         let temperature = cx.number("options.temperature", -1.0);
         let tokens = ["maxTokens", "maxOutputTokens", "maxTokensToSample", "numPredict"]

@@ -39,10 +39,12 @@ fn arguments(cx: &mut Context, depth: usize) -> Object {
 }
 
 pub(super) fn plan(cx: &mut Context) -> Plan {
-    let call =
-        node("tool_call").set("tool", name(cx)).set("args", arguments(cx, 0)).set("split", true);
+    let call = node("tool_call")
+        .with_config("tool", name(cx))
+        .with_config("args", arguments(cx, 0))
+        .with_config("split", true);
     let call = call.set_some("connection", connection(cx));
-    let mut plan = Plan::of(call.field("metadata", object! {"n8n_version" => cx.version()}));
+    let mut plan = Plan::of(call.with_field("metadata", object! {"n8n_version" => cx.version()}));
     if cx.structure.entries(cx.node).any(|wire| wire.input > 0) {
         cx.warn(DIFFERS, "", "the tool is called for the items of all inputs alike");
     }
@@ -66,7 +68,7 @@ pub(super) fn by_output(cx: &mut Context, mut plan: Plan, outputs: usize) -> Pla
     });
     plan.after.extend([
         ("tagged", transform("item.item")),
-        ("items_only", node("switch").set("cases", Value::from_iter(cases))),
+        ("items_only", node("switch").with_config("cases", Value::from_iter(cases))),
     ]);
     plan.ports(ports)
 }

@@ -5,7 +5,7 @@ use crate::draft::{DIFFERS, SETUP, node};
 use flowgraph::{Node, Object, Value, object};
 
 pub(super) fn plan(cx: &mut Context) -> Plan {
-    let on = |what: &str| node("trigger").set("on", what);
+    let on = |what: &str| node("trigger").with_config("on", what);
     match cx.own().kind.as_str() {
         "manualTrigger" | "start" => Plan::of(node("trigger")),
         "executeWorkflowTrigger" => {
@@ -32,7 +32,7 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
         "chatTrigger" | "manualChatTrigger" => {
             let trigger = if cx.flag("public") { webhook(cx) } else { node("trigger") };
             let schema = object! {"type" => "object", "properties" => object! {"chatInput" => object! {"type" => "string"}}};
-            Plan::of(trigger.set("schema", schema))
+            Plan::of(trigger.with_config("schema", schema))
                 .finish("{sessionId: run.id, action: \"sendMessage\"} + item")
         }
         "formTrigger" => {
@@ -41,9 +41,10 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
                 "formFields",
                 "no page is served; post the form to the webhook, with its labels as keys",
             );
-            let trigger = webhook(cx).set("schema", form_schema(cx.peek("formFields.values")));
+            let trigger =
+                webhook(cx).with_config("schema", form_schema(cx.peek("formFields.values")));
             cx.skip(&[""]);
-            let trigger = trigger.field("metadata", object! {"n8n" => cx.peek("")});
+            let trigger = trigger.with_field("metadata", object! {"n8n" => cx.peek("")});
             Plan::of(trigger)
                 .finish("item + {submittedAt: (clock(now) | iso), formMode: \"production\"}")
         }
@@ -52,12 +53,10 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
             cx.warn(SETUP, "", format!("the host must watch this service and send the event `{event}`; the node's metadata has its settings"));
             cx.keep_source("", cx.peek(""), "a trigger's settings are the host's");
             cx.skip(&[""]);
-            Plan::of(
-                on("event").set("event", event).field(
-                    "metadata",
-                    object! {"n8n" => cx.peek(""), "connection" => connection(cx)},
-                ),
-            )
+            Plan::of(on("event").with_config("event", event).with_field(
+                "metadata",
+                object! {"n8n" => cx.peek(""), "connection" => connection(cx)},
+            ))
         }
     }
 }
@@ -65,7 +64,7 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
 fn webhook(cx: &mut Context) -> Node {
     cx.skip(&["path"]);
     let (trigger, reply) =
-        (node("trigger").set("on", "webhook"), cx.word("responseMode", "onReceived"));
+        (node("trigger").with_config("on", "webhook"), cx.word("responseMode", "onReceived"));
     if reply == "lastNode" || cx.own().kind == "chatTrigger" {
         cx.skip(&["responseData"]);
         cx.warn(DIFFERS, "responseMode", "the caller gets the run's id; to answer with a node's items, put a `respond` node behind it");
@@ -79,7 +78,7 @@ fn webhook(cx: &mut Context) -> Node {
         "authentication",
         format!("callers must send the secret of the connection `{name}` as a bearer token"),
     );
-    trigger.set("auth", "bearer").set("connection", name)
+    trigger.with_config("auth", "bearer").with_config("connection", name)
 }
 
 fn form_schema(fields: &Value) -> Object {

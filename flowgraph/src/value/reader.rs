@@ -1,0 +1,103 @@
+//! Builds a value from any serde format.
+
+use super::{Array, Object, Text, Value};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+/// What may refuse a value while it is read.
+pub(crate) trait Guard: Copy {
+    /// A container begins inside `depth` others. Its result comes back with [`Self::close`].
+    fn open<E: Error>(self, depth: u32) -> Result<u64, E>;
+
+    fn close<E: Error>(self, container: Value, _opened: u64) -> Result<Value, E> {
+        Ok(container)
+    }
+
+    fn scalar<E: Error>(self, value: Value) -> Result<Value, E> {
+        Ok(value)
+    }
+
+    fn key<E: Error>(self, _key: &Text, _earlier: &Object) -> Result<(), E> {
+        Ok(())
+    }
+}
+
+pub(crate) fn read<'de, D: Deserializer<'de>>(
+    guard: impl Guard,
+    parser: D,
+) -> Result<Value, D::Error> {
+    Reader { guard, depth: 0 }.deserialize(parser)
+}
+
+#[derive(Clone, Copy)]
+struct Reader<G> {
+    guard: G,
+    depth: u32,
+}
+
+impl<G: Guard> Reader<G> {
+    fn nested<E: Error>(self) -> Result<(Self, u64), E> {
+        Ok((Self { depth: self.depth + 1, ..self }, self.guard.open(self.depth)?))
+    }
+}
+
+impl<'de, G: Guard> DeserializeSeed<'de> for Reader<G> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+macro_rules! visit_scalars {
+    ($($method:ident($scalar:ty)),*) => {$(
+        fn $method<E: Error>(self, value: $scalar) -> Result<Value, E> {
+            self.guard.scalar(value.into())
+        }
+    )*};
+}
+
+impl<'de, G: Guard> Visitor<'de> for Reader<G> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    visit_scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_i128(i128),
+        visit_f64(f64),
+        visit_str(&str)
+    );
+
+    fn visit_unit<E: Error>(self) -> Result<Value, E> {
+        self.guard.scalar(Value::Null)
+    }
+
+    fn visit_none<E: Error>(self) -> Result<Value, E> {
+        self.visit_unit()
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
+        self.deserialize(parser)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
+        let ((nested, opened), mut elements) = (self.nested()?, Vec::new());
+        while let Some(element) = seq.next_element_seed(nested)? {
+            elements.push(element);
+        }
+        self.guard.close(Array::from(elements).into(), opened)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let ((nested, opened), mut object) = (self.nested()?, Object::new());
+        while let Some(key) = map.next_key::<Text>()? {
+            self.guard.key(&key, &object)?;
+            object.insert(key, map.next_value_seed(nested)?);
+        }
+        self.guard.close(object.into(), opened)
+    }
+}
