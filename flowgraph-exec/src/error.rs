@@ -62,9 +62,15 @@ pub enum AnswerError {
     /// This earlier answer stands.
     #[error("the request was answered already, with {}", flowgraph::Value::from(.0.clone()))]
     Answered(flowgraph::capability::Answer),
-    /// The store failed, so the answer may or may not stand.
-    #[error("{0}")]
-    Store(String),
+    /// The run was out of reach, so the answer may or may not stand.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Failed {
+        /// As [`StoredRunError::code`](crate::StoredRunError::code).
+        code: String,
+        /// What went wrong.
+        message: String,
+    },
     /// The answer is not of the form that the request takes. The request stays open.
     #[error("the answer does not fit the request: {0}")]
     Invalid(String),
@@ -76,7 +82,7 @@ impl AnswerError {
         match self {
             Self::NotOpen(_) => "not_open",
             Self::Answered(_) => "already_answered",
-            Self::Store(_) => "store_failed",
+            Self::Failed { code, .. } => code,
             Self::Invalid(_) => "invalid_answer",
         }
     }
@@ -98,4 +104,28 @@ pub enum MessageError {
     /// The stored run could not be read or written.
     #[error(transparent)]
     Stored(#[from] crate::StoredRunError),
+}
+
+impl From<crate::StoredRunError> for AnswerError {
+    fn from(error: crate::StoredRunError) -> Self {
+        Self::Failed { code: error.code().into(), message: error.to_string() }
+    }
+}
+
+impl From<flowgraph_store::StoreError> for AnswerError {
+    fn from(error: flowgraph_store::StoreError) -> Self {
+        crate::StoredRunError::from(error).into()
+    }
+}
+
+impl MessageError {
+    /// A stable code, such as `run_ended`.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::NotAnAgent(_) => "not_an_agent",
+            Self::Empty => "empty_message",
+            Self::Ended => "run_ended",
+            Self::Stored(error) => error.code(),
+        }
+    }
 }

@@ -10,6 +10,7 @@ use tracing_subscriber::fmt::format::FmtSpan;
 fn spans_name_the_run_its_nodes_and_its_calls_and_hold_no_data() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let subscriber = tracing_subscriber::fmt()
+        .with_ansi(false)
         .with_max_level(tracing::Level::DEBUG)
         .with_span_events(FmtSpan::CLOSE);
     subscriber.with_writer(log.reopen().unwrap()).init();

@@ -1,17 +1,12 @@
 //! A store that is chosen when a program starts.
 
-use crate::{
-    Change, Commit, Draft, DraftList, DraftStore, DraftUpdate, Entry, EntryStore, FlowStore,
-    FlowUpdate, Inbox, Lease, OpenOptions, Revision, RunFilter, RunStore, RunSummary, SavedFlow,
-    Settled, StoreError, StoredRequest,
-};
+use crate::{DraftStore, EntryStore, FlowStore, OpenOptions, RunStore, StoreError};
 use flowgraph::capability::{ArtifactRef, Artifacts, CallContext, Claims, Memory};
-use flowgraph::{Failure, Text, Timestamp, Value};
+use flowgraph::{Failure, Text, Value};
 use std::ffi::OsStr;
 use std::sync::Arc;
-use std::time::Duration;
 
-trait Whole:
+pub(crate) trait Whole:
     RunStore + FlowStore + DraftStore + EntryStore + Artifacts + Memory + Claims + std::fmt::Debug
 {
 }
@@ -24,7 +19,7 @@ impl<
 
 /// PostgreSQL for a `postgres://` or `postgresql://` URL, and else the SQLite file at that path.
 #[derive(Clone, Debug)]
-pub struct Database(Arc<dyn Whole>);
+pub struct Database(pub(crate) Arc<dyn Whole>);
 
 impl Database {
     /// Opens a database, and creates its file or tables if they are absent.
@@ -64,67 +59,17 @@ impl Database {
     }
 }
 
-// `async_trait` has to see each `&`, so the types are passed as tokens.
-macro_rules! forward {
-    ($($trait:ident, $error:ty { $($method:ident($($name:ident: [$($type:tt)+]),*) -> $result:ty;)* })*) => {$(
-        #[async_trait::async_trait]
-        impl $trait for Database {$(
-            async fn $method(&self, $($name: $($type)+),*) -> Result<$result, $error> {
-                $trait::$method(&*self.0, $($name),*).await
-            }
-        )*}
-    )*};
-}
-
-forward! {
-    RunStore, StoreError {
-        acquire(run: [&str], ttl: [Duration]) -> Lease;
-        release(lease: [Lease]) -> ();
-        append(lease: [&Lease], expected: [u64], commit: [Commit]) -> ();
-        inbox(lease: [&Lease]) -> Inbox;
-        load(run: [&str]) -> (RunSummary, Vec<Vec<u8>>);
-        run(run: [&str]) -> RunSummary;
-        settle(run: [&str], request: [&str], answer: [Value]) -> Settled;
-        post(run: [&str], letter: [Value]) -> Option<u64>;
-        request_cancel(run: [&str]) -> ();
-        runs(filter: [&RunFilter]) -> Vec<RunSummary>;
-        request(run: [&str], request: [&str]) -> StoredRequest;
-        open_requests(run: [Option<&str>]) -> Vec<StoredRequest>;
-        due(now: [Timestamp], limit: [usize]) -> Vec<Text>;
-        prune(ended_before: [Timestamp]) -> u64;
-    }
-    FlowStore, StoreError {
-        create_flow(flow: [SavedFlow], actor: [&str]) -> SavedFlow;
-        flow(id: [&str]) -> SavedFlow;
-        flows() -> Vec<SavedFlow>;
-        update_flow(id: [&str], expected: [u64], update: [FlowUpdate], actor: [&str]) -> SavedFlow;
-        delete_flow(id: [&str], expected: [u64], actor: [&str]) -> ();
-        revisions(id: [&str]) -> Vec<Revision>;
-        changes(after: [u64], limit: [usize]) -> Vec<Change>;
-    }
-    DraftStore, StoreError {
-        create_draft(draft: [Draft]) -> Draft;
-        draft(id: [&str]) -> Draft;
-        drafts() -> DraftList;
-        update_draft(id: [&str], expected: [u64], update: [DraftUpdate]) -> Draft;
-        delete_draft(id: [&str], expected: [Option<u64>]) -> ();
-    }
-    EntryStore, StoreError {
-        entry(key: [&str]) -> Option<Entry>;
-        entries(prefix: [&str], after: [&str], limit: [usize]) -> Vec<Entry>;
-        put_entry(key: [&str], expected: [u64], value: [Value]) -> bool;
-        delete_entry(key: [&str], expected: [u64]) -> bool;
-    }
-    Artifacts, Failure {
+crate::forward::forward! {
+    [impl Artifacts for Database] Artifacts, Failure, |it| &*it.0, {
         put(bytes: [Vec<u8>], media_type: [&str]) -> ArtifactRef;
         read(id: [&str]) -> Option<Vec<u8>>;
     }
-    Memory, Failure {
+    [impl Memory for Database] Memory, Failure, |it| &*it.0, {
         get(key: [&str], context: [&CallContext]) -> Option<Value>;
         set(key: [&str], value: [Option<Value>], context: [&CallContext]) -> ();
         search(query: [&str], context: [&CallContext]) -> Vec<(Text, Value)>;
     }
-    Claims, Failure {
+    [impl Claims for Database] Claims, Failure, |it| &*it.0, {
         claim(keys: [&[Text]], context: [&CallContext]) -> Vec<bool>;
         release(run_id: [&str]) -> ();
     }

@@ -96,6 +96,7 @@ impl StoreError {
 /// A failure with the code `store`, for a store that serves as a capability.
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        Self::new("store", error.to_string()).retryable(matches!(error, StoreError::Backend(_)))
+        Self::new("store", error.to_string())
+            .retryable(matches!(error, StoreError::Backend(_) | StoreError::Unavailable(_)))
     }
 }

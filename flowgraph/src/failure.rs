@@ -53,7 +53,8 @@ impl Failure {
     }
 
     /// Says whether the call may have taken effect all the same, as when a connection broke after
-    /// the request went out. A run that is resumed then asks a person before it sends a write again.
+    /// the request went out. A write that is not idempotent is then never retried, and a run that is
+    /// resumed asks a person before it sends it again.
     #[must_use]
     pub fn doubtful(mut self, doubtful: bool) -> Self {
         self.0.doubtful = doubtful;

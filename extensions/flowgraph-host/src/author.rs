@@ -96,7 +96,7 @@ impl Author {
     ) -> Result<Saved, FlowsError> {
         let old = self.at_version(id, expected).await?;
         let validation = self.admit(id, &graph, &options).await?;
-        let (mut standing, mut update) = (Standing::of(&old), FlowUpdate::default());
+        let (mut standing, mut update) = (Standing::to_change(&old)?, FlowUpdate::default());
         if self.is_person && validation.has_side_effects() && standing.waiver.is_none() {
             update.require_approval = Some(true);
         }

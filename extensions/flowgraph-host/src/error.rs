@@ -110,15 +110,15 @@ impl FlowsError {
             Self::Interrupted => "interrupted",
             Self::Start(error) => error.code(),
             Self::Run(error) => error.code(),
-            Self::Answer(AnswerError::Answered(_)) => "already_answered",
-            Self::Answer(AnswerError::NotOpen(_)) => "not_open",
-            Self::Answer(AnswerError::Invalid(_)) => "invalid_answer",
+            Self::Answer(error) => error.code(),
+            Self::Store(StoreError::Unavailable(_)) => "unavailable",
+            Self::Store(StoreError::NewerFormat { .. }) => "newer_format",
             Self::Store(StoreError::FlowConflict(_) | StoreError::DraftConflict(_)) => {
                 "version_conflict"
             }
             Self::Store(StoreError::Exists(_)) => "exists",
             Self::Store(StoreError::Leased) => "run_taken",
-            Self::Answer(_) | Self::Store(_) => "store_failed",
+            Self::Store(_) => "store_failed",
         }
     }
 

@@ -25,7 +25,7 @@ impl Person {
     /// Lets the flow's triggers start runs.
     pub async fn enable(&self, id: &str, expected: u64) -> Result<SavedFlow, FlowsError> {
         let (flow, mut update) = (self.at_version(id, expected).await?, FlowUpdate::default());
-        let armed = Standing { armed: Some(self.flows.now()), ..Standing::of(&flow) };
+        let armed = Standing { armed: Some(self.flows.now()), ..Standing::to_change(&flow)? };
         update.metadata = (!flow.enabled).then(|| armed.to_value());
         self.set(id, expected, update.with_enabled(true)).await
     }
@@ -45,7 +45,8 @@ impl Person {
     ) -> Result<SavedFlow, FlowsError> {
         let flow = self.at_version(id, expected).await?;
         let saves = self.flows.family_of(&flow).await?.agent_saves;
-        let standing = Standing { waiver: (!required).then_some(saves), ..Standing::of(&flow) };
+        let standing =
+            Standing { waiver: (!required).then_some(saves), ..Standing::to_change(&flow)? };
         let update = FlowUpdate::default().with_require_approval(required);
         self.set(id, expected, update.with_metadata(standing.to_value())).await
     }

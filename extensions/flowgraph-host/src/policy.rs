@@ -6,7 +6,7 @@
 
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
-use flowgraph_store::SavedFlow;
+use flowgraph_store::{SavedFlow, StoreError};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -30,6 +30,16 @@ impl Standing {
             .flatten();
         let mark = || format!("version {}", flow.version).into();
         read.unwrap_or_else(|| Self { agent_save: Some(mark()), ..Self::default() })
+    }
+
+    /// For what goes on to write it, which must not replace what a later version wrote.
+    pub(crate) fn to_change(flow: &SavedFlow) -> Result<Self, StoreError> {
+        match flow.metadata["format"].as_u64().filter(|found| *found > FORMAT) {
+            Some(found) => {
+                Err(StoreError::newer_format(format!("flow `{}`", flow.id), found, FORMAT))
+            }
+            None => Ok(Self::of(flow)),
+        }
     }
 
     pub(crate) fn to_value(&self) -> Value {
@@ -64,7 +74,7 @@ pub(crate) fn makes_automatic(old: &Graph, new: &Graph) -> bool {
 
 impl Flows {
     /// Whether a run of this flow asks a person before each call that is not a read. It does if the
-    /// flow can have side effects, unless a person has [lowered](crate::Person::require_approval)
+    /// flow can have side effects, unless a person has [lowered](crate::Person::set_require_approval)
     /// `require_approval` since an agent last saved it or one of its sub-flows.
     pub async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
         let family = self.family_of(&self.flow(id).await?).await?;

@@ -77,6 +77,7 @@ pub enum ImportError {
     #[error(
         "the flow has more than {MOST_NODES} nodes, or ten times as many connections; split it"
     )]
+    #[non_exhaustive]
     TooLarge,
     /// The thread that parses JavaScript did not start or end.
     #[error("the importer could not run: {0}")]

@@ -167,7 +167,7 @@ impl Executor for Temporal {
         }
     }
 
-    async fn wait(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+    async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
         let workflow = self.workflow(run);
         if !patience.is_zero() {
             return match tokio::time::timeout(patience, workflow.get_result(Default::default()))
@@ -217,7 +217,7 @@ impl Executor for Temporal {
             if !page.more {
                 let records =
                     bytes.split(|byte| *byte == b'\n').filter(|record| !record.is_empty());
-                return Ok(Progress::new(records.map(Vec::from).collect(), page.at_rest));
+                return Ok(Progress::new(records.map(Vec::from).collect()).at_rest(page.at_rest));
             }
         }
     }
@@ -231,7 +231,7 @@ impl Executor for Temporal {
         match sent.await {
             Ok(verdict) => wire::answer_result(&verdict.unwrap_or_default().value(), request),
             Err(StoreError::Invalid(fault)) => Err(AnswerError::Invalid(fault)),
-            Err(error) => Err(AnswerError::Store(error.to_string())),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -246,7 +246,7 @@ impl Executor for Temporal {
     }
 
     async fn cancel(&self, run: &str) -> Result<(), StoreError> {
-        if self.wait(run, Duration::ZERO).await? {
+        if self.wait_until_stopped(run, Duration::ZERO).await? {
             return Ok(());
         }
         match self.workflow(run).cancel(Default::default()).await {

@@ -202,9 +202,8 @@ impl Follower {
             }
             self.update_requests();
             if progress.closed && self.end().is_none() {
-                let message =
-                    "the run was stopped from outside before it ended; resume or cancel it";
-                self.give_up(Failure::new("run_terminated", message));
+                let error = StoredRunError::Terminated;
+                self.give_up(Failure::new(error.code(), error.to_string()));
                 break;
             }
             self.done = self.end().is_some() && progress.at_rest;

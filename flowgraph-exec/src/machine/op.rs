@@ -248,7 +248,7 @@ impl State {
         let op = &self.ops[id];
         match (&reply, &flow.node(op.site).fields.retry) {
             (Err(failure), Some(retry))
-                if failure.is_retryable() && op.tries < retry.attempts.0 =>
+                if failure.is_retryable() && !op.doubtful && op.tries < retry.attempts.0 =>
             {
                 let at = self.now.after(backoff(retry, op.tries, failure));
                 let (name, node) = (format!("{}~backoff", op.address), &flow.node(op.site).id);

@@ -129,6 +129,9 @@ impl Attempt {
 }
 
 impl Open {
+    /// Of [`Self::form`].
+    pub(crate) const FORMAT: u64 = 1;
+
     pub(crate) fn new(request: Request) -> Self {
         Self { request, call: None, takes_value: false, schema: None }
     }
@@ -143,7 +146,7 @@ impl Open {
     /// What a store keeps beside the request, so that an answer is checked without a replay.
     pub(crate) fn form(&self) -> Value {
         let (call, schema) = (self.call.is_some(), self.schema.as_ref().map(Schema::as_value));
-        object! {"format" => 1, "call" => call, "takes_value" => self.takes_value, "schema" => schema}
+        object! {"format" => Self::FORMAT, "call" => call, "takes_value" => self.takes_value, "schema" => schema}
             .into()
     }
 

@@ -68,7 +68,7 @@ impl Client {
         patience: Duration,
         lazy: bool,
     ) -> Result<Progress, StoreError> {
-        let closed = self.executor.wait(run, patience).await?;
+        let closed = self.executor.wait_until_stopped(run, patience).await?;
         if !closed && lazy && self.is_plainly_running(run).await {
             return Ok(Progress::default());
         }
@@ -110,11 +110,10 @@ impl Client {
         {
             return Err(AnswerError::Answered(stood.into()));
         }
-        let closed = self.executor.wait(run, Duration::ZERO).await.unwrap_or_default();
+        let closed =
+            self.executor.wait_until_stopped(run, Duration::ZERO).await.unwrap_or_default();
         if closed && store.run(run).await.is_ok_and(|summary| !summary.status.has_ended()) {
-            return Err(AnswerError::Store(
-                "the run was stopped from outside; resume it, then answer".into(),
-            ));
+            return Err(StoredRunError::Terminated.into());
         }
         result
     }
@@ -143,9 +142,9 @@ impl Client {
         run: &str,
         message: &Message,
     ) -> Result<Option<Option<u64>>, StoreError> {
-        self.executor.wait(run, CLOSING).await?;
+        self.executor.wait_until_stopped(run, CLOSING).await?;
         let _lease = lease(store, run).await?;
-        if !self.executor.wait(run, Duration::ZERO).await? {
+        if !self.executor.wait_until_stopped(run, Duration::ZERO).await? {
             return Ok(None);
         }
         store.post(run, message.to_object().into()).await.map(Some)

@@ -80,7 +80,7 @@ impl Engine {
             return Ok(follower.settled().into());
         }
         let patience = if ended { CLOSING } else { Duration::ZERO };
-        if options.unattended || !client.executor.wait(id, patience).await? {
+        if options.unattended || !client.executor.wait_until_stopped(id, patience).await? {
             return if ended { Err(StoreError::Leased.into()) } else { Ok(follower.into()) };
         } else if self.store.is_none() && follower.first()[0]["stored"] == true {
             return Err(StoredRunError::NoStore);
@@ -146,10 +146,10 @@ impl Engine {
         client: Client,
         run: &str,
     ) -> Result<Option<Outcome>, StoredRunError> {
-        let was_driven = !client.executor.wait(run, Duration::ZERO).await?;
+        let was_driven = !client.executor.wait_until_stopped(run, Duration::ZERO).await?;
         if was_driven {
             client.executor.cancel(run).await?;
-            if !client.executor.wait(run, CLOSING).await? {
+            if !client.executor.wait_until_stopped(run, CLOSING).await? {
                 return Ok(None);
             }
         }

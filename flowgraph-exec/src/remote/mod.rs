@@ -47,7 +47,7 @@ pub trait Executor: Send + Sync {
 
     /// Waits at most so long until it has stopped driving a run, and tells whether it has. With no
     /// patience it only looks. It drives no run that it does not have.
-    async fn wait(&self, run: &str, patience: Duration) -> Result<bool, StoreError>;
+    async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError>;
 
     /// The run's [records](Stepper::records) from the one with the number `from`.
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError>;
@@ -68,8 +68,8 @@ impl<T: Executor + ?Sized> Executor for std::sync::Arc<T> {
         (**self).submit(run).await
     }
 
-    async fn wait(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
-        (**self).wait(run, patience).await
+    async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+        (**self).wait_until_stopped(run, patience).await
     }
 
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
@@ -98,9 +98,15 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// The records, and what [`Stepper::is_at_rest`] gave with the last of them.
-    pub fn new(records: Vec<Vec<u8>>, at_rest: bool) -> Self {
-        Self { records, at_rest, closed: false }
+    /// The records of a run that is at work.
+    pub fn new(records: Vec<Vec<u8>>) -> Self {
+        Self { records, ..Self::default() }
+    }
+
+    /// Says what [`Stepper::is_at_rest`] gave with the last of them.
+    #[must_use]
+    pub fn at_rest(self, at_rest: bool) -> Self {
+        Self { at_rest, ..self }
     }
 
     /// The last records of a run that the executor has stopped driving.

@@ -51,6 +51,9 @@ pub enum StoredRunError {
     /// An [executor](Engine::with_executor) drives it, and this engine has none.
     #[error("another system, such as Temporal, drives the run; connect to that to go on with it")]
     Remote,
+    /// Its executor was told to stop driving it, and it has not ended.
+    #[error("the run was stopped from outside before it ended; resume it, or cancel it")]
+    Terminated,
     /// Its executor no longer has it, and the store's copy may lack its last calls.
     #[error(
         "the run's history is gone, and the store may lack its last calls; see to those, and cancel the run"
@@ -68,12 +71,14 @@ impl StoredRunError {
             Self::Store(StoreError::NotFound(_)) => "unknown_run",
             Self::Store(StoreError::Leased) => "run_taken",
             Self::Store(StoreError::Unavailable(_)) => "unavailable",
+            Self::Store(StoreError::NewerFormat { .. }) => "newer_format",
             Self::NoStore | Self::Store(_) => "store_failed",
             Self::Journal(JournalError::Diverged { .. }) => "diverged",
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
             Self::MocksDiffer => "mocks_differ",
+            Self::Terminated => "run_terminated",
             Self::Lost => "run_lost",
             Self::Remote => "remote_run",
             Self::Ended => "run_ended",
@@ -94,11 +99,14 @@ pub(crate) async fn settle(
 ) -> Result<(), AnswerError> {
     let failed = |error| match error {
         StoreError::NotFound(_) => AnswerError::NotOpen(request.into()),
-        other => AnswerError::Store(other.to_string()),
+        other => other.into(),
     };
     let stored = store.request(run, request).await.map_err(failed)?;
     // Past the deadline, an answer only finds out whether an earlier one stands.
     let late = stored.request.deadline().zip(now).is_some_and(|(deadline, now)| deadline < now);
+    if let Some(found) = stored.form["format"].as_u64().filter(|found| *found > Open::FORMAT) {
+        return Err(StoreError::newer_format("the request", found, Open::FORMAT).into());
+    }
     Open::from_form(stored.request, &stored.form).check(answer)?;
     match store
         .settle(run, request, if late { Value::Null } else { answer.clone().into() })
@@ -209,11 +217,10 @@ impl Engine {
         request: &str,
         answer: Answer,
     ) -> Result<(), AnswerError> {
-        let failed = |error: StoredRunError| AnswerError::Store(error.to_string());
-        if let Some(client) = self.client_of(run).await.map_err(failed)? {
+        if let Some(client) = self.client_of(run).await? {
             return client.answer(run, request, answer).await;
         }
-        let store = self.store().map_err(failed)?;
+        let store = self.store()?;
         // A mocked run has a time of its own, in which an open request never expires.
         let now = (!self.is_mocked()).then(|| self.now());
         settle(&**store, run, request, &answer, now).await

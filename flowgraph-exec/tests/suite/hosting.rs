@@ -285,3 +285,20 @@ fn mocks_can_let_one_real_tool_through_and_name_their_own_faults() {
     );
     assert!(fault("tools: {a: [{delay: soon}]}").contains("`tools.a[0].delay` must be a duration"));
 }
+
+#[test]
+fn a_doubtful_write_is_retried_only_if_it_is_idempotent() {
+    let pay = Tool::new("pay", Effect::Write, |_: Value, _| async {
+        Err::<(), _>(Failure::new("cut", "the line broke").doubtful(true).retryable(true))
+    });
+    let engine = Engine::new().with_tools(pay);
+    for (idempotent, attempts) in [(false, 1), (true, 3)] {
+        let node = format!(
+            "{{id: a, kind: tool_call, idempotent: {idempotent}, retry: {{attempts: 3, delay: 1ms}}, config: {{tool: pay}}}}"
+        );
+        assert_eq!(
+            run(&engine, &graph(&node, "start a"), RunOptions::new()).trace().calls().len(),
+            attempts
+        );
+    }
+}

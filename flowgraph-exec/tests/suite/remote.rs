@@ -54,7 +54,7 @@ impl Executor for Relay {
         Ok(())
     }
 
-    async fn wait(&self, run: &str, _: Duration) -> Result<bool, StoreError> {
+    async fn wait_until_stopped(&self, run: &str, _: Duration) -> Result<bool, StoreError> {
         let mut runs = self.runs.lock().await;
         let Some(stepper) = runs.get_mut(run) else { return Ok(true) };
         drive(stepper, &self.worker, Timestamp::now).await;
@@ -66,7 +66,7 @@ impl Executor for Relay {
         let records = stepper.records()[from..].into();
         Ok(match stepper.outcome() {
             Some(_) => Progress::last(records),
-            None => Progress::new(records, stepper.is_at_rest()),
+            None => Progress::new(records).at_rest(stepper.is_at_rest()),
         })
     }
 

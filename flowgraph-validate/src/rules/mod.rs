@@ -80,6 +80,7 @@ register! {
 }
 
 /// The reference page of all diagnostic codes, as Markdown.
+#[doc(hidden)]
 pub fn reference_page() -> String {
     let mut codes: Vec<_> = CODES.iter().copied().flatten().collect();
     codes.sort_by_key(|(code, ..)| code);

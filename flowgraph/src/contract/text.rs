@@ -117,6 +117,7 @@ impl NodeKind {
 }
 
 /// The reference page of all node kinds, as Markdown.
+#[doc(hidden)]
 pub fn reference_page() -> String {
     let sections: Vec<_> = NodeKind::all().map(NodeKind::to_markdown).collect();
     let opening = "With `on_error: route`, any kind but `trigger` also has the output `error`.";

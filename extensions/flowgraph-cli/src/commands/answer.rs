@@ -4,8 +4,9 @@ use crate::host::{HostArgs, RunDbArgs};
 use crate::output::{Exit, Output, note};
 use crate::service::{follow, person};
 use flowgraph::capability::Answer;
+use flowgraph::messages::listing;
 use flowgraph::{Limits, Value, read_document, value};
-use flowgraph_exec::StoredRunError;
+use flowgraph_exec::{AnswerError, StoredRunError};
 use flowgraph_host::OpenRequest;
 use flowgraph_store::StoreError;
 use std::time::Duration;
@@ -54,7 +55,14 @@ impl Args {
             };
             return follow(&flows, run, output).await;
         }
-        engine.answer(&self.run, &self.request, self.answer).await?;
+        if let Err(error) = engine.answer(&self.run, &self.request, self.answer).await {
+            let history = engine.history(&self.run).await;
+            let open = history.iter().flat_map(|it| it.outcome().waiting()).map(|it| it.id());
+            if let (AnswerError::NotOpen(_), open @ [_, ..]) = (&error, &Vec::from_iter(open)[..]) {
+                note(format_args!("the run waits for {}", listing(open)));
+            }
+            return Err(error.into());
+        }
         for _ in 0..PATIENCE.0 {
             let history = engine.history(&self.run).await?;
             // To resume a run that another process has just driven to a failure would retry that.
@@ -66,7 +74,16 @@ impl Args {
                 Err(StoredRunError::Store(StoreError::Leased)) => {
                     tokio::time::sleep(PATIENCE.1).await
                 }
-                run => return Ok(drive(run?, true, output).await),
+                Err(StoredRunError::Start(lack)) => {
+                    note(format_args!(
+                        "the answer stands, and the run's own host goes on with it: {lack}"
+                    ));
+                    return Ok(report(history.outcome(), output));
+                }
+                run => {
+                    let run = run.inspect_err(|_| note("the answer stands"))?;
+                    return Ok(drive(run, true, output).await);
+                }
             }
         }
         note("the answer stands; another process is driving the run");

@@ -35,9 +35,9 @@ use crate::output::{Exit, Output};
 pub(crate) enum Command {
     /// Run a flow
     Run(Box<run::Args>),
-    /// Go on with a stored run
+    /// Go on with a stored run, unless it needs tools that only its own host has
     Resume(resume::Args),
-    /// Answer a request of a stored run, and go on with it
+    /// Answer a request of a stored run, and go on with it if its tools are here
     Answer(answer::Args),
     /// Write to an agent of a stored run
     Message(message::Args),

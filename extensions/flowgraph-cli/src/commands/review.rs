@@ -5,7 +5,7 @@ use crate::output::{Exit, Output, note, say, to_value};
 use flowgraph::{Graph, Value, value};
 use flowgraph_connect::terminal::printable;
 use flowgraph_exec::{Engine, Review, ReviewOptions, Run};
-use flowgraph_store::DraftStore;
+use flowgraph_store::{DraftStore, StoreError};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,7 +23,8 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let store = self.db.open().await?;
-        if store.draft(&self.id).await.is_ok() {
+        let draft = store.draft(&self.id).await;
+        if !matches!(draft, Err(StoreError::NotFound(_) | StoreError::Invalid(_))) {
             let review = self.host.flows(store, output).await?.review(&self.id).await?;
             let (data, text) = super::drafts::describe(&review);
             return Ok(output.result(data.into(), text));

@@ -2,7 +2,7 @@ use crate::error::CliError;
 use crate::files::{self, Neighbours};
 use crate::limits;
 use crate::output::{Exit, Output, note, say};
-use flowgraph::{Graph, value};
+use flowgraph::{Graph, Value, value};
 use flowgraph_exec::mock::Case;
 use std::path::{Path, PathBuf};
 
@@ -62,13 +62,16 @@ impl Args {
         path: &Path,
         graph: Option<Graph>,
     ) -> Result<(), Box<dyn std::error::Error>> {
-        let case =
-            graph.into_iter().fold(Case::try_from(&files::document(path)?)?, Case::with_graph);
-        Ok(case
-            .check(
-                &limits::engine()
-                    .with_resolver(Neighbours::of(self.flow.as_deref().unwrap_or(path))),
-            )
-            .await?)
+        let mut case = files::document(path)?;
+        // A case may name its flow's file, from its own folder.
+        let own = case["flow"].as_str().map(|file| path.with_file_name(file));
+        let file = self.flow.clone().or(own);
+        let graph = graph.map(Ok).or_else(|| file.as_deref().map(files::graph)).transpose()?;
+        if let (Value::Object(case), Some(graph)) = (&mut case, graph) {
+            case.insert("flow", graph);
+        }
+        let engine =
+            limits::engine().with_resolver(Neighbours::of(file.as_deref().unwrap_or(path)));
+        Ok(Case::try_from(&case)?.check(&engine).await?)
     }
 }

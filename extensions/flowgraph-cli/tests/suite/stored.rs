@@ -86,3 +86,33 @@ fn a_run_is_shown_forked_and_recorded() {
     assert_eq!(folder.json("test case.json", 0)["passed"], 1);
     assert_eq!(folder.json("test case.json --flow edited.yaml", 1)["failed"], 1);
 }
+
+#[test]
+fn an_answer_stands_where_the_run_cannot_go_on() {
+    use flowgraph::capability::{Effect, Tool};
+    let flow = "nodes: [{id: start, kind: trigger}, {id: pay, kind: tool_call, approval: ask, config: {tool: pay}}]
+edges: [{from: start, to: pay}]";
+    let folder = Folder::with(&[]);
+    futures::executor::block_on(async {
+        let store = flowgraph_store::SqliteStore::open(folder.0.path().join("db")).await.unwrap();
+        let pay = Tool::new("pay", Effect::Write, |_: flowgraph::Value, _| async { Ok(()) });
+        let engine = flowgraph_exec::Engine::new().with_tools(pay).with_store(store);
+        let options = flowgraph_exec::RunOptions::new().run_id("r");
+        engine.run(&engine.compile(&flow.parse().unwrap()).unwrap(), options).unwrap().await
+    });
+    assert!(folder.run(r#"answer r pay.0 {"approve":true} --db db"#).err.contains("`pay.0~ask1`"));
+    let done = folder.run(r#"answer r pay.0~ask1 {"approve":true} --db db"#);
+    assert!(done.code == 3 && done.err.contains("the answer stands"), "{}", done.err);
+}
+
+#[test]
+fn a_case_names_its_flow_or_leaves_it_out() {
+    let folder = Folder::with(&[
+        ("flow.yaml", FLOW),
+        ("named.yaml", "{flow: flow.yaml, expect: {status: waiting}}"),
+        ("bare.yaml", "{expect: {status: waiting}}"),
+    ]);
+    assert_eq!(folder.json("test named.yaml", 0)["passed"], 1);
+    assert_eq!(folder.json("test bare.yaml --flow flow.yaml", 0)["passed"], 1);
+    assert_eq!(folder.json("test bare.yaml", 1)["failed"], 1);
+}

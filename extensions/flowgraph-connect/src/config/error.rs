@@ -23,6 +23,7 @@ pub enum ConfigError {
     },
     /// The file was written for a later version.
     #[error("the file has a newer `format` than this version reads; upgrade flowgraph")]
+    #[non_exhaustive]
     NewerFormat,
     /// The file uses variables that have no value.
     #[error("these environment variables are unset or empty: {}", names.join(", "))]

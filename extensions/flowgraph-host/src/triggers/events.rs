@@ -217,7 +217,7 @@ impl Flows {
                     .answer(&wait.run, wait.request.id(), Answer::value(&event.payload))
                     .await
                 {
-                    Err(error @ AnswerError::Store(_)) => return Err(error.into()),
+                    Err(error @ AnswerError::Failed { .. }) => return Err(error.into()),
                     // A run that cannot go on now is due, and is reported as such.
                     _ => drop(self.wake(&wait.run).await),
                 }

@@ -185,3 +185,22 @@ fn a_draft_that_an_agent_has_touched_is_its_save_whoever_promotes_it() {
         assert!(w.flows.has_approval_floor("f").await.unwrap());
     });
 }
+
+#[test]
+fn the_policy_of_a_later_version_is_not_overwritten() {
+    use flowgraph_store::{FlowStore, MemoryStore, SavedFlow};
+    let (store, graph) = (MemoryStore::new(), "nodes: [{id: a, kind: trigger}]".parse().unwrap());
+    let mut flow = SavedFlow::new("f", "F", graph);
+    flow.metadata = flowgraph::value!({"format": 2});
+    let ada = flowgraph_host::Flows::new(Default::default(), std::sync::Arc::new(store.clone()))
+        .person("ada");
+    futures::executor::block_on(async {
+        let flow = store.create_flow(flow, "later").await.unwrap();
+        assert_eq!(ada.enable("f", 1).await.unwrap_err().code(), "newer_format");
+        assert_eq!(
+            ada.update("f", 1, flow.graph.clone(), Default::default()).await.unwrap_err().code(),
+            "newer_format"
+        );
+        assert_eq!(store.flow("f").await.unwrap().metadata, flow.metadata);
+    });
+}
