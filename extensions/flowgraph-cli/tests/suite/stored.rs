@@ -109,8 +109,8 @@ edges: [{from: start, to: pay}]";
 fn a_case_names_its_flow_or_leaves_it_out() {
     let folder = Folder::with(&[
         ("flow.yaml", FLOW),
-        ("named.yaml", "{flow: flow.yaml, expect: {status: waiting}}"),
-        ("bare.yaml", "{expect: {status: waiting}}"),
+        ("named.yaml", "{flow: flow.yaml, expect: {status: waiting, waiting: [[ok, approval]]}}"),
+        ("bare.yaml", "{expect: {status: waiting, waiting: [[ok, approval]]}}"),
     ]);
     assert_eq!(folder.json("test named.yaml", 0)["passed"], 1);
     assert_eq!(folder.json("test bare.yaml --flow flow.yaml", 0)["passed"], 1);
