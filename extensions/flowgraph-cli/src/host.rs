@@ -11,7 +11,7 @@ use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
 use flowgraph_host::Flows;
-use flowgraph_store::{Database, MemoryStore, OpenOptions, StoreError};
+use flowgraph_store::{Database, MemoryStore, OpenOptions};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -139,7 +139,7 @@ pub(crate) async fn equipped(
 
 pub(crate) async fn open_or_create(db: Option<&Path>) -> Result<Option<Database>, CliError> {
     let Some(db) = db else { return Ok(None) };
-    Database::open(db).await.map(Some).map_err(db_error(db))
+    open(db, OpenOptions::new()).await.map(Some)
 }
 
 /// Where one run is. A run on Temporal needs no database.
@@ -153,10 +153,7 @@ pub(crate) struct RunDbArgs {
 impl RunDbArgs {
     pub(crate) async fn open(&self) -> Result<Option<Database>, CliError> {
         let Some(db) = &self.db else { return Ok(None) };
-        Database::open_with(db, OpenOptions::new().create(false))
-            .await
-            .map(Some)
-            .map_err(db_error(db))
+        open(db, OpenOptions::new().create(false)).await.map(Some)
     }
 }
 
@@ -167,19 +164,18 @@ pub(crate) struct DbArgs {
     db: PathBuf,
 }
 
-/// A URL may hold a password, so it is not shown.
-fn db_error(db: &Path) -> impl FnOnce(StoreError) -> CliError {
-    CliError::file(if Database::is_url(db) { Path::new("--db") } else { db })
+async fn open(db: &Path, options: OpenOptions) -> Result<Database, CliError> {
+    // A URL may hold a password, so it is not shown.
+    let shown = if Database::is_url(db) { Path::new("--db") } else { db };
+    Database::open_with(db, options).await.map_err(CliError::file(shown))
 }
 
 impl DbArgs {
     pub(crate) async fn open_or_create(&self) -> Result<Database, CliError> {
-        Database::open(&self.db).await.map_err(db_error(&self.db))
+        open(&self.db, OpenOptions::new()).await
     }
 
     pub(crate) async fn open(&self) -> Result<Database, CliError> {
-        Database::open_with(&self.db, OpenOptions::new().create(false))
-            .await
-            .map_err(db_error(&self.db))
+        open(&self.db, OpenOptions::new().create(false)).await
     }
 }

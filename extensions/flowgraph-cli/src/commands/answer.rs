@@ -56,10 +56,11 @@ impl Args {
             return follow(&flows, run, output).await;
         }
         if let Err(error) = engine.answer(&self.run, &self.request, self.answer).await {
-            let history = engine.history(&self.run).await;
-            let open = history.iter().flat_map(|it| it.outcome().waiting()).map(|it| it.id());
-            if let (AnswerError::NotOpen(_), open @ [_, ..]) = (&error, &Vec::from_iter(open)[..]) {
-                note(format_args!("the run waits for {}", listing(open)));
+            if let AnswerError::NotOpen(_) = error
+                && let Ok(history) = engine.history(&self.run).await
+                && let open @ [_, ..] = history.outcome().waiting()
+            {
+                note(format_args!("the run waits for {}", listing(open.iter().map(|it| it.id()))));
             }
             return Err(error.into());
         }
