@@ -1,7 +1,7 @@
 //! The payloads between clients, workflows and activities.
 
 use crate::options::Settings;
-use flowgraph::{Failure, Value, object};
+use flowgraph::{Failure, Object, Value, object};
 use flowgraph_exec::remote::Handover;
 use flowgraph_exec::{AnswerError, MessageError};
 use temporalio_common::data_converters::{
@@ -134,13 +134,17 @@ pub(crate) fn input(run: &Handover, settings: &Settings) -> Json {
     Json::new(run.to_object().with("temporal", Value::from_serde(settings).ok()))
 }
 
+fn refusal(code: &str, error: &impl ToString) -> Object {
+    object! {"taken" => false, "code" => code, "message" => error.to_string()}
+}
+
 pub(crate) fn verdict_on_answer(result: Result<(), AnswerError>) -> Json {
     let Err(error) = result else { return Json::new(object! {"taken" => true}) };
-    let refusal = object! {"taken" => false, "message" => error.to_string()};
+    let refusal = refusal(error.code(), &error);
     Json::new(match error {
-        AnswerError::Answered(stood) => refusal.with("code", "answered").with("answer", stood),
-        AnswerError::Invalid(fault) => refusal.with("code", "invalid").with("fault", fault),
-        _ => refusal.with("code", "not_open"),
+        AnswerError::Answered(stood) => refusal.with("answer", stood),
+        AnswerError::Invalid(fault) => refusal.with("fault", fault),
+        _ => refusal,
     })
 }
 
@@ -155,26 +159,48 @@ pub(crate) fn answer_result(verdict: &Value, request: &str) -> Result<(), Answer
 
 pub(crate) fn verdict_on_message(result: Result<(), MessageError>) -> Json {
     let Err(error) = result else { return Json::new(object! {"taken" => true}) };
-    let code = match error {
-        MessageError::NotAnAgent(_) => "not_an_agent",
-        MessageError::Empty => "empty",
-        _ => "ended",
-    };
-    Json::new(object! {"taken" => false, "message" => error.to_string(), "code" => code})
+    Json::new(refusal(error.code(), &error))
 }
 
 pub(crate) fn message_result(verdict: &Value, agent: &str) -> Result<(), MessageError> {
     match verdict["code"].as_str() {
         _ if verdict["taken"] == true => Ok(()),
         Some("not_an_agent") => Err(MessageError::NotAnAgent(agent.into())),
-        Some("empty") => Err(MessageError::Empty),
+        Some("empty_message") => Err(MessageError::Empty),
         _ => Err(MessageError::Ended),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Page;
+    use super::*;
+    use flowgraph::capability::Answer;
+
+    #[test]
+    fn a_refused_answer_travels_with_its_code() {
+        for (error, code) in [
+            (AnswerError::NotOpen("ok.0".into()), "not_open"),
+            (AnswerError::Answered(Answer::reject()), "already_answered"),
+            (AnswerError::Invalid("a fault".into()), "invalid_answer"),
+        ] {
+            let verdict = verdict_on_answer(Err(error.clone())).value();
+            assert_eq!(verdict["code"], code);
+            assert_eq!(answer_result(&verdict, "ok.0"), Err(error));
+        }
+    }
+
+    #[test]
+    fn a_refused_message_travels_with_its_code() {
+        for (error, code) in [
+            (MessageError::NotAnAgent("help".into()), "not_an_agent"),
+            (MessageError::Empty, "empty_message"),
+            (MessageError::Ended, "run_ended"),
+        ] {
+            let verdict = verdict_on_message(Err(error)).value();
+            assert_eq!(verdict["code"], code);
+            assert_eq!(message_result(&verdict, "help").unwrap_err().code(), code);
+        }
+    }
 
     #[test]
     fn pages_add_up_to_the_journal() {

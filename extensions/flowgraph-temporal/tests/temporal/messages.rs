@@ -88,7 +88,7 @@ with_server! {
         let status = temporal(&["workflow", "query", "-w", &id, "--name", "status"])["queryResult"][0].clone();
         assert_eq!((&status["status"], &status["waiting"][0]["id"]), (&value!("waiting"), &value!("ok.0")));
         let update = |input| temporal(&["workflow", "update", "execute", "-w", &id, "--name", "answer", "--input", input])["result"].clone();
-        assert_eq!(update("[]")["code"], "invalid");
+        assert_eq!(update("[]")["code"], "invalid_answer");
         assert_eq!(update(r#"{"request": "ok.0", "answer": {"approve": true}}"#), value!({"taken": true}));
         assert_eq!(temporal(&["workflow", "result", "-w", &id])["result"]["output"][0]["approved"], true);
         assert_eq!(bench.resume(&id).await.status(), Status::Completed);
