@@ -64,12 +64,12 @@ impl Drop for Process {
     }
 }
 
+/// The limit only ends a hang, so it is far above what a slow machine needs.
 pub(crate) async fn until(what: &str, holds: impl AsyncFn() -> bool) {
-    for _ in 0..6000 {
-        if holds().await {
-            return;
+    let came = tokio::time::timeout(Duration::from_secs(600), async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    panic!("never came: {what}");
+    });
+    assert!(came.await.is_ok(), "never came: {what}");
 }

@@ -28,6 +28,8 @@ impl Cluster {
     pub(crate) async fn new(temporal: &str, flow: &str, held: &'static str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("f.yaml"), flow).unwrap();
+        // A held write must not time out, however long the machine takes to get to its release.
+        std::fs::write(folder.path().join("c.toml"), "http.timeout = \"1h\"").unwrap();
         Self {
             folder,
             temporal: temporal.into(),
@@ -45,7 +47,8 @@ impl Cluster {
     }
 
     pub(crate) fn worker(&self) -> Killed {
-        let line = format!("worker {} --db d.db --allow-host {}", self.place(), self.world.host);
+        let (place, host) = (self.place(), &self.world.host);
+        let line = format!("worker {place} --db d.db --config c.toml --allow-host {host}");
         let mut child =
             flowgraph(self.folder.path(), &line).stdout(Stdio::piped()).spawn().unwrap();
         let said = BufReader::new(child.stdout.take().unwrap()).lines().next();

@@ -82,6 +82,10 @@ async fn killing_workers_loses_no_run_and_repeats_no_write() {
 /// Does what a person would: looks whether each write in doubt has arrived.
 async fn settle_doubts(cluster: &Cluster, server: &Process) {
     tokio::time::sleep(Duration::from_millis(200)).await;
+    let failed = server.get("/api/runs?status=failed").await;
+    if let Some(run) = failed["runs"][0]["run_id"].as_str() {
+        panic!("a run failed: {}", cluster.json(&format!("show {run} --db d.db")).await["error"]);
+    }
     for open in server.get("/api/requests").await["requests"].elements() {
         assert_eq!(open["type"], "outcome_unknown", "{open}");
         let (run, id) = (open["run_id"].as_str().unwrap(), open["id"].as_str().unwrap());
@@ -89,9 +93,15 @@ async fn settle_doubts(cluster: &Cluster, server: &Process) {
             let arrived = cluster.world.received("/post").contains(&open["subject"]["body"]);
             let answer =
                 if arrived { value!({"value": {"status": 200}}) } else { value!({"retry": true}) };
-            let answer = server.answer(run, id, &answer);
-            tokio::spawn(async move { answer.send().await.unwrap().error_for_status().unwrap() });
+            tokio::spawn(insist(server.answer(run, id, &answer)));
         }
+    }
+}
+
+/// An answer may find no worker in time. Sending it again is safe, since the first one stands.
+async fn insist(answer: reqwest::RequestBuilder) {
+    while answer.try_clone().unwrap().send().await.is_ok_and(|it| it.status().is_server_error()) {
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 
