@@ -8,7 +8,7 @@ use super::{Capabilities, RunHandle};
 use crate::journal::{Chain, JournalError, Replay, Seen, Start};
 use crate::machine::{Attempt, Command, End, Input, Machine};
 use crate::options::Manner;
-use crate::remote::{Client, Progress, Submission};
+use crate::remote::{Client, PAUSES, Progress, Submission, longer};
 use crate::{Engine, Event, Events, Outcome, RunError, Status, StoredRunError};
 use flowgraph::capability::Canceller;
 use flowgraph::{Failure, Text, Value};
@@ -21,10 +21,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-
-/// The time between two looks at the run grows from the first to the second.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
-const LAZY_LOOKS: u64 = 20;
 
 pub(crate) struct Follower {
     client: Client,
@@ -41,7 +37,6 @@ pub(crate) struct Follower {
     submitting: Option<BoxFuture<'static, Result<(), StoreError>>>,
     look: Option<BoxFuture<'static, Result<Progress, StoreError>>>,
     pause: Duration,
-    looks: u64,
     cancel_seen: bool,
     /// The open requests, each with what stops its approver.
     asked: HashMap<Text, Option<Canceller>>,
@@ -73,7 +68,6 @@ impl Follower {
             submitting: None,
             look: None,
             pause: PAUSES.0,
-            looks: 0,
             cancel_seen: false,
             asked: HashMap::new(),
             approvers: FuturesUnordered::new(),
@@ -225,11 +219,8 @@ impl Follower {
         let look = self.look.get_or_insert_with(|| {
             let (client, handle) = (self.client.clone(), self.handle.clone());
             let (from, pause) = (self.records.len(), self.pause);
-            self.pause = (pause * 3 / 2).min(PAUSES.1);
-            self.looks += 1;
-            // A look at the workers now and then tells when there are none.
-            let lazy = !self.handle.0.is_watched() && !self.looks.is_multiple_of(LAZY_LOOKS);
-            look(client, handle, from, pause, (cancel, lazy)).boxed()
+            self.pause = longer(pause);
+            look(client, handle, from, pause, cancel).boxed()
         });
         let found = ready!(look.poll_unpin(context));
         self.look = None;
@@ -264,7 +255,7 @@ async fn look(
     handle: RunHandle,
     from: usize,
     pause: Duration,
-    (cancel, lazy): (bool, bool),
+    cancel: bool,
 ) -> Result<Progress, StoreError> {
     let (run, mut warned) = (handle.run_id(), false);
     loop {
@@ -277,7 +268,7 @@ async fn look(
             if cancel {
                 client.executor.cancel(run).await?;
             }
-            client.look(run, from, pause, lazy).await
+            client.look(run, from, pause, || !handle.0.is_watched()).await
         };
         match found.await {
             Err(error @ (StoreError::Unavailable(_) | StoreError::Backend(_))) => {

@@ -7,11 +7,22 @@ use crate::{AnswerError, MessageError, StoredRunError};
 use flowgraph::Value;
 use flowgraph::capability::Answer;
 use flowgraph_store::{Commit, Lease, RunStatus, RunStore, StoreError};
+use futures::FutureExt;
+use futures::future::select;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// How long a run that has ended, or is cancelled, may take to leave the executor.
 pub(super) const CLOSING: Duration = Duration::from_secs(5);
+/// The time between two looks at a run grows from the first to the second.
+pub(crate) const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+/// A look at the workers now and then tells when there are none.
+const LAZY_AT_MOST: Duration = Duration::from_secs(20);
+
+pub(crate) fn longer(pause: Duration) -> Duration {
+    (pause * 3 / 2).min(PAUSES.1)
+}
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -59,19 +70,23 @@ impl Client {
         store.release(lease).await.or(Ok(()))
     }
 
-    /// What has happened since the record `from`.
-    /// A `lazy` look leaves the workers alone if the store shows nothing to act on.
+    /// What has happened since the record `from`, after a `pause` unless the run stops sooner.
+    /// While it is `lazy`, it leaves the workers alone if the store shows nothing to act on.
     pub(crate) async fn look(
         &self,
         run: &str,
         from: usize,
-        patience: Duration,
-        lazy: bool,
+        pause: Duration,
+        lazy: impl Fn() -> bool,
     ) -> Result<Progress, StoreError> {
-        let closed = self.executor.wait_until_stopped(run, patience).await?;
-        if !closed && lazy && self.is_plainly_running(run).await {
-            return Ok(Progress::default());
-        }
+        let closed = if self.store.is_some() && lazy() {
+            // One long wait. A new one after each pause would flood an executor that is behind.
+            let stopped = self.executor.wait_until_stopped(run, LAZY_AT_MOST);
+            let news = self.wait_for_news(run, pause, lazy).map(|()| Ok(false));
+            select(stopped, pin!(news)).await.factor_first().0?
+        } else {
+            self.executor.wait_until_stopped(run, pause).await?
+        };
         if closed
             && let Some(store) = &self.store
             && let Ok((summary, mut all)) = store.load(run).await
@@ -85,6 +100,16 @@ impl Client {
                 Ok(Progress::last(Vec::new()))
             }
             read => read,
+        }
+    }
+
+    async fn wait_for_news(&self, run: &str, mut pause: Duration, lazy: impl Fn() -> bool) {
+        loop {
+            futures_timer::Delay::new(pause).await;
+            if !lazy() || !self.is_plainly_running(run).await {
+                return;
+            }
+            pause = longer(pause);
         }
     }
 

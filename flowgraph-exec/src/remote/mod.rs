@@ -27,7 +27,7 @@ mod mirror;
 mod stepper;
 mod task;
 
-pub(crate) use client::{Client, Submission};
+pub(crate) use client::{Client, PAUSES, Submission, longer};
 pub use handover::Handover;
 pub use stepper::Stepper;
 pub use task::Task;

@@ -140,7 +140,7 @@ impl Engine {
     /// While a run is driven, a call of it may be going out that its records lack.
     async fn records_at_rest(&self, run: &str) -> Result<Vec<Value>, StoredRunError> {
         match self.client_of(run).await {
-            Ok(Some(client)) => match client.look(run, 0, Default::default(), false).await? {
+            Ok(Some(client)) => match client.look(run, 0, Default::default(), || false).await? {
                 Progress { at_rest: false, .. } => Err(StoreError::Leased.into()),
                 Progress { records, .. } if records.is_empty() => self.records(run).await,
                 Progress { records, .. } => Ok(decode(&records, records.len() as u64)?.0),

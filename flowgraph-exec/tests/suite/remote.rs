@@ -10,16 +10,21 @@ use flowgraph_store::{RunStatus, RunStore, StoreError};
 use futures::executor::block_on;
 use futures::lock::Mutex;
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 pub(crate) struct Relay {
     worker: Engine,
     runs: Mutex<HashMap<String, Stepper>>,
+    /// How long a wait must last before the run is driven.
+    delay: Duration,
+    waits_given_up: AtomicUsize,
 }
 
 impl Relay {
     pub(crate) fn new(worker: Engine) -> Self {
-        Self { worker, runs: Mutex::default() }
+        Self { worker, runs: Mutex::default(), delay: Duration::ZERO, waits_given_up: 0.into() }
     }
 }
 
@@ -54,7 +59,14 @@ impl Executor for Relay {
         Ok(())
     }
 
-    async fn wait_until_stopped(&self, run: &str, _: Duration) -> Result<bool, StoreError> {
+    async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+        if !self.delay.is_zero() {
+            futures_timer::Delay::new(patience.min(self.delay)).await;
+            if patience < self.delay {
+                self.waits_given_up.fetch_add(1, Ordering::Relaxed);
+                return Ok(false);
+            }
+        }
         let mut runs = self.runs.lock().await;
         let Some(stepper) = runs.get_mut(run) else { return Ok(true) };
         drive(stepper, &self.worker, Timestamp::now).await;
@@ -117,6 +129,16 @@ fn the_store_has_a_copy_and_never_calls_the_run_due() {
     assert_eq!(bench.calls(), "pay1 pay2 pay3");
 }
 
+#[test]
+fn a_run_that_no_one_watches_is_followed_with_one_wait() {
+    let bench = Bench::default();
+    let relay = Arc::new(Relay { delay: Duration::from_millis(300), ..Relay::new(bench.engine()) });
+    let engine = bench.engine().with_executor(relay.clone());
+    let flow = graph("{id: a, kind: tool_call, config: {tool: pay}}", "start a");
+    assert_eq!(block_on(start(&engine, &flow, options())).status(), Status::Completed);
+    assert_eq!(relay.waits_given_up.load(Ordering::Relaxed), 0);
+}
+
 fn fixture(name: &str) -> String {
     std::fs::read_to_string(format!("{}/{name}", crate::fixtures::FOLDER)).unwrap()
 }
@@ -177,7 +199,7 @@ fn a_handover_keeps_events_and_timers() {
 
 /// A run with no store, as it reaches the executor.
 fn submitted(bench: &Bench, nodes: &str, paths: &str) -> Stepper {
-    let relay = std::sync::Arc::new(Relay::new(Engine::new()));
+    let relay = Arc::new(Relay::new(Engine::new()));
     let engine = bench.engine().detached().with_executor(relay.clone());
     block_on(start(&engine, &graph(nodes, paths), options()).stored()).unwrap();
     block_on(relay.runs.lock()).remove("r").unwrap()
