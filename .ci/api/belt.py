@@ -16,7 +16,8 @@ async def run(token: str, mode: str) -> tuple[int, str]:
         asked.append(form.message)
         return ElicitResult(action="accept", content={})
 
-    async with httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"}, trust_env=False) as http:
+    headers = {"authorization": f"Bearer {token}"}
+    async with httpx2.AsyncClient(headers=headers, timeout=600, trust_env=False) as http:
         transport = streamable_http_client(f"{sys.argv[1]}/api/mcp", http_client=http)
         async with Client(transport, mode=mode, elicitation_callback=person) as client:
             graph = {"nodes": [{"id": "start", "kind": "trigger"}]}

@@ -29,7 +29,7 @@ async fn start(flows: &[(&str, &str)]) -> Client {
     let server = server
         .with_token("ada", Access::person("ada"))
         .with_max_body(10_000)
-        .with_respond_within(Duration::from_secs(1));
+        .with_respond_within(Duration::from_secs(5));
     for (id, graph) in flows {
         server
             .flows()

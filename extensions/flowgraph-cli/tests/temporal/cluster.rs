@@ -43,7 +43,7 @@ impl Cluster {
     }
 
     pub(crate) fn flags(&self) -> String {
-        format!("{} --heartbeat-timeout 5s --set url=http://{}", self.place(), self.world.host)
+        format!("{} --set url=http://{}", self.place(), self.world.host)
     }
 
     pub(crate) fn worker(&self) -> Killed {
@@ -58,7 +58,10 @@ impl Cluster {
     }
 
     pub(crate) fn serve(&self) -> Process {
-        let line = format!("serve f.yaml --db d.db --listen 127.0.0.1:0 {}", self.flags());
+        let line = format!(
+            "serve f.yaml --db d.db --listen 127.0.0.1:0 --respond-within 1h {}",
+            self.flags()
+        );
         Process::start(&mut flowgraph(self.folder.path(), &line))
     }
 

@@ -168,7 +168,9 @@ async fn the_commands_need_no_database() {
         cluster.json(&format!("{command} {} {rest}{place}", run.as_str().unwrap())).await["status"]
             .clone()
     };
-    assert_eq!([status("cancel", "").await, status("resume", "").await], ["cancelled", "waiting"]);
+    // On a busy server the first reply is `cancelling`.
+    until("the cancel", async || status("cancel", "").await == "cancelled").await;
+    assert_eq!(status("resume", "").await, "waiting");
     assert_eq!(status("answer", r#"ok.0 {"approve":true} "#).await, "completed");
     assert_eq!(
         cluster.json(&format!("show nothing {place}")).await["error"]["code"],

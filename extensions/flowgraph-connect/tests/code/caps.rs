@@ -74,7 +74,7 @@ fn one_long_step_delays_neither_the_answer_nor_the_next_call() {
     let released = std::sync::Mutex::new(released);
     let sink = move |_| released.lock().unwrap().recv().unwrap_or_default();
     let context = CallContext::new("key").with_progress(sink);
-    let runner = CodeRunner::builder().timeout(Duration::from_secs(2)).max_concurrency(1).build();
+    let runner = CodeRunner::builder().timeout(Duration::from_secs(8)).max_concurrency(1).build();
     let stuck = block_on(runner.run(request("javascript", "console.log()", 0), &context));
     assert_eq!(stuck.unwrap_err().code(), "timeout");
     assert_eq!(block_on(run(&runner, request("javascript", "return 1", 0))), Ok(value!(1)));

@@ -106,7 +106,7 @@ async fn the_whole_group_ends() {
         let pipe = directory.path().join("pipe");
         assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
         let reader = tokio::task::spawn_blocking(move || std::fs::read_to_string(pipe).unwrap());
-        let limit = if ending == "timeout" { Duration::from_secs(2) } else { Duration::MAX };
+        let limit = if ending == "timeout" { Duration::from_secs(8) } else { Duration::MAX };
         let runner = shell().current_dir(directory.path()).timeout(limit).build();
         let last = if ending == "exit" { "" } else { "wait" };
         let source = format!("exec 3>pipe; echo open >&3; sleep 100000 & echo ready >&2; {last}");

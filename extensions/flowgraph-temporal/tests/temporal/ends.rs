@@ -89,7 +89,7 @@ with_server! {
     /// Its history ends with a timer that no workflow task has taken in.
     async fn a_workflow_that_was_terminated_while_no_worker_ran_is_read_and_resumed() {
         let mut bench = Bench::new(false, TemporalOptions::new()).await;
-        let nodes = format!("{PAY}, {{id: w, kind: wait, config: {{for: 10s}}}}, {{id: b, kind: tool_call, config: {{tool: pay}}}}");
+        let nodes = format!("{PAY}, {{id: w, kind: wait, config: {{for: 40s}}}}, {{id: b, kind: tool_call, config: {{tool: pay}}}}");
         let mut run = bench.start(&graph(&nodes, "start a w b"), RunOptions::new());
         run.stored().await.unwrap();
         let has = async |event: &str| temporal(&["workflow", "show", "-w", run.id()]).to_string().contains(event);

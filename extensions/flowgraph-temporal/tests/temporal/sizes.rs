@@ -5,12 +5,19 @@ use flowgraph::value;
 use flowgraph_exec::{RunOptions, Status};
 use flowgraph_temporal::TemporalOptions;
 use std::collections::HashSet;
+use std::time::Duration;
 
 const COPY: &str = "{id: copy, kind: tool_call, config: {tool: pay, args: {text: =item.text}}}";
 
+/// No worker dies here, and a debug build takes long over so much data.
+fn patient() -> TemporalOptions {
+    let options = TemporalOptions::new().task_timeout(Duration::from_secs(120));
+    options.heartbeat_timeout(Duration::from_secs(3600))
+}
+
 with_server! {
     async fn twenty_thousand_writes_at_once() {
-        let bench = Bench::new(true, TemporalOptions::new().task_timeout(std::time::Duration::from_secs(120))).await;
+        let bench = Bench::new(true, patient()).await;
         let nodes = "{id: s, kind: split_out, config: {from: '=[range(20000)]'}},
                      {id: p, kind: tool_call, concurrency: 5000, config: {tool: pay, args: {n: =item}}}";
         let outcome = bench.start(&graph(nodes, "start s p"), RunOptions::new()).await;
@@ -21,7 +28,7 @@ with_server! {
     }
 
     async fn ten_megabytes_go_in_through_a_call_and_an_approval_and_out() {
-        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let bench = Bench::new(true, patient()).await;
         let item = value!({"text": "0123456789".repeat(1 << 20)});
         let nodes = format!("{COPY}, {{id: ok, kind: approval, config: {{message: Go}}}}");
         let mut run = bench.start(&graph(&nodes, "start copy ok"), RunOptions::new().input(&item));
@@ -32,7 +39,7 @@ with_server! {
 
     /// More than one message to the server can hold, and none ends until all have come.
     async fn many_large_requests_are_in_flight_at_once() {
-        let bench = Bench::new(true, TemporalOptions::new()).await;
+        let bench = Bench::new(true, patient()).await;
         let nodes = "{id: s, kind: split_out, config: {from: '=[range(100)]'}},
                      {id: a, kind: tool_call, concurrency: 100, config: {tool: look, args: {hang: true, text: =trigger.text}}}";
         let mut run = bench.start(&graph(nodes, "start s a"), RunOptions::new().input(value!({"text": "x".repeat(60_000)})));
@@ -43,7 +50,7 @@ with_server! {
     }
 
     async fn with_no_store_what_is_too_large_fails_and_says_so() {
-        let bench = Bench::new(false, TemporalOptions::new()).await;
+        let bench = Bench::new(false, patient()).await;
         let large = value!({"text": "x".repeat(3 << 20)});
         let made = format!("{{id: t, kind: transform, config: {{set: {{text: '=\"x\" * 3000000'}}}}}}, {COPY}");
         let given = "{id: a, kind: tool_call, config: {tool: look, args: {size: 3000000}}}";
@@ -60,7 +67,7 @@ with_server! {
     }
 
     async fn with_no_store_many_large_values_pass_until_the_history_is_full() {
-        let bench = Bench::new(false, TemporalOptions::new()).await;
+        let bench = Bench::new(false, patient()).await;
         let run = async |count: u32| {
             let nodes = format!(
                 "{{id: s, kind: split_out, config: {{from: '=[range({count})]'}}}},

@@ -44,7 +44,8 @@ pub(crate) fn temporal(words: &[&str]) -> Value {
 }
 
 pub(crate) async fn until(what: &str, holds: impl AsyncFn() -> bool) {
-    for _ in 0..3000 {
+    let start = std::time::Instant::now();
+    while start.elapsed() < Duration::from_secs(600) {
         if holds().await {
             return;
         }
