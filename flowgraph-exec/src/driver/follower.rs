@@ -268,7 +268,9 @@ async fn look(
             if cancel {
                 client.executor.cancel(run).await?;
             }
-            client.look(run, from, pause, || !handle.0.is_watched()).await
+            // A request that closes elsewhere leaves nothing to act on in the store.
+            let lazy = || !handle.0.is_watched() && handle.waiting().is_empty();
+            client.look(run, from, pause, lazy).await
         };
         match found.await {
             Err(error @ (StoreError::Unavailable(_) | StoreError::Backend(_))) => {

@@ -19,12 +19,12 @@ pub(crate) struct Relay {
     runs: Mutex<HashMap<String, Stepper>>,
     /// How long a wait must last before the run is driven.
     delay: Duration,
-    waits_given_up: AtomicUsize,
+    waits: AtomicUsize,
 }
 
 impl Relay {
     pub(crate) fn new(worker: Engine) -> Self {
-        Self { worker, runs: Mutex::default(), delay: Duration::ZERO, waits_given_up: 0.into() }
+        Self { worker, runs: Mutex::default(), delay: Duration::ZERO, waits: 0.into() }
     }
 }
 
@@ -60,10 +60,10 @@ impl Executor for Relay {
     }
 
     async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+        self.waits.fetch_add(1, Ordering::Relaxed);
         if !self.delay.is_zero() {
             futures_timer::Delay::new(patience.min(self.delay)).await;
             if patience < self.delay {
-                self.waits_given_up.fetch_add(1, Ordering::Relaxed);
                 return Ok(false);
             }
         }
@@ -136,7 +136,7 @@ fn a_run_that_no_one_watches_is_followed_with_one_wait() {
     let engine = bench.engine().with_executor(relay.clone());
     let flow = graph("{id: a, kind: tool_call, config: {tool: pay}}", "start a");
     assert_eq!(block_on(start(&engine, &flow, options())).status(), Status::Completed);
-    assert_eq!(relay.waits_given_up.load(Ordering::Relaxed), 0);
+    assert_eq!(relay.waits.load(Ordering::Relaxed), 1);
 }
 
 fn fixture(name: &str) -> String {

@@ -43,7 +43,7 @@ impl Cluster {
     }
 
     pub(crate) fn flags(&self) -> String {
-        format!("{} --set url=http://{}", self.place(), self.world.host)
+        format!("{} --heartbeat-timeout 18s --set url=http://{}", self.place(), self.world.host)
     }
 
     pub(crate) fn worker(&self) -> Killed {
@@ -59,7 +59,7 @@ impl Cluster {
 
     pub(crate) fn serve(&self) -> Process {
         let line = format!(
-            "serve f.yaml --db d.db --listen 127.0.0.1:0 --respond-within 1h {}",
+            "serve f.yaml --db d.db --listen 127.0.0.1:0 --respond-within 10m {}",
             self.flags()
         );
         Process::start(&mut flowgraph(self.folder.path(), &line))

@@ -168,8 +168,9 @@ async fn the_commands_need_no_database() {
         cluster.json(&format!("{command} {} {rest}{place}", run.as_str().unwrap())).await["status"]
             .clone()
     };
-    // On a busy server the first reply is `cancelling`.
-    until("the cancel", async || status("cancel", "").await == "cancelled").await;
+    let reply = status("cancel", "").await;
+    assert!(reply == "cancelled" || reply == "cancelling", "{reply}");
+    until("the cancel", async || status("show", "").await == "cancelled").await;
     assert_eq!(status("resume", "").await, "waiting");
     assert_eq!(status("answer", r#"ok.0 {"approve":true} "#).await, "completed");
     assert_eq!(

@@ -12,7 +12,7 @@ const COPY: &str = "{id: copy, kind: tool_call, config: {tool: pay, args: {text:
 /// No worker dies here, and a debug build takes long over so much data.
 fn patient() -> TemporalOptions {
     let options = TemporalOptions::new().task_timeout(Duration::from_secs(120));
-    options.heartbeat_timeout(Duration::from_secs(3600))
+    options.heartbeat_timeout(Duration::from_secs(600))
 }
 
 with_server! {
