@@ -100,9 +100,13 @@ async fn settle_doubts(cluster: &Cluster, server: &Process) {
 
 /// An answer may find no worker in time. Sending it again is safe, since the first one stands.
 async fn insist(answer: reqwest::RequestBuilder) {
-    while answer.try_clone().unwrap().send().await.is_ok_and(|it| it.status().is_server_error()) {
+    let send = async || answer.try_clone().unwrap().send().await.unwrap().status();
+    let (mut status, mut resent) = (send().await, false);
+    while status.is_server_error() {
         tokio::time::sleep(Duration::from_secs(1)).await;
+        (status, resent) = (send().await, true);
     }
+    assert!(status.is_success() || resent && status == reqwest::StatusCode::CONFLICT, "{status}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
