@@ -1,5 +1,4 @@
 //! Old files open; newer, foreign and damaged ones are reported.
-#![cfg(test)]
 
 use flowgraph::capability::{Artifacts, CallContext, Claims, Memory};
 use flowgraph::{Graph, Timestamp, object, value};

@@ -1,5 +1,4 @@
 //! Stores that are shared between processes. This binary is also the child.
-#![cfg(test)]
 
 use flowgraph::{Graph, Timestamp, object};
 use flowgraph_store::*;
@@ -20,7 +19,7 @@ fn as_child() -> Option<PathBuf> {
 /// Runs a test again as a child, and returns once that has called [`wait_for_parent`].
 fn spawn(test: &str, folder: &Path) -> Child {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args([test, "--exact", "--nocapture"]).env(FOLDER, folder);
+    command.args([&format!("processes::{test}"), "--exact", "--nocapture"]).env(FOLDER, folder);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().ends_with("ready")));

@@ -1,5 +1,4 @@
 //! When SQLite commits, as its write-ahead log shows.
-#![cfg(test)]
 
 use flowgraph_store::{Commit, OpenOptions, RunStore, SqliteStore};
 use futures::FutureExt;

@@ -1,5 +1,4 @@
 //! What the built-in stores promise beyond the conformance suite.
-#![cfg(test)]
 
 use flowgraph::capability::{ArtifactRef, CallContext, Memory};
 use flowgraph::{Graph, Timestamp, Value, object, value};

@@ -1,5 +1,4 @@
 //! The PostgreSQL back end on a real server, which `.ci/postgres` starts.
-#![allow(clippy::unwrap_used)]
 
 use flowgraph::capability::{CallContext, Memory};
 use flowgraph_store::{
