@@ -17,4 +17,5 @@ mod properties;
 mod remote;
 mod repair;
 mod scale;
+mod spans;
 mod support;

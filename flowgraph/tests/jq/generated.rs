@@ -1,6 +1,6 @@
 //! Programs that nobody meant: they may fail, but never panic.
 
-use crate::{Names, eval};
+use crate::jq::{Names, eval};
 use flowgraph::internal::Program;
 use flowgraph::{Limits, value};
 use proptest::prelude::*;
@@ -177,7 +177,7 @@ proptest! {
         let item = value!({"n": 7, "big": u64::MAX, "least": i64::MIN, "half": 0.5, "text": "é", "o": {"n": -2}});
         let [direct, general] = [("(", ")"), ("((", "), empty)")].map(|(open, close)| {
             let source = source.replace('<', open).replace('>', close).replace('≤', "<=");
-            crate::eval_with(&source, item.clone(), &Limits::default()).map(|value| value.to_string())
+            crate::jq::eval_with(&source, item.clone(), &Limits::default()).map(|value| value.to_string())
         });
         prop_assert_eq!(direct, general);
     }

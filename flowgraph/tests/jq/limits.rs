@@ -1,4 +1,4 @@
-use crate::{eval, eval_with, gives, on_small_stack};
+use crate::jq::{eval, eval_with, gives, on_small_stack};
 use flowgraph::{Limits, Value, value};
 
 #[track_caller]
@@ -169,7 +169,10 @@ fn loops_take_no_depth() {
 fn steps_do_not_depend_on_earlier_evaluations() {
     let enough = |program: &flowgraph::internal::Program| {
         let fits = |steps| {
-            program.eval(&crate::Names("a".into()), &Limits::default().with_expression_steps(steps))
+            program.eval(
+                &crate::jq::Names("a".into()),
+                &Limits::default().with_expression_steps(steps),
+            )
         };
         (1..).find(|steps| fits(*steps).is_ok())
     };

@@ -1,4 +1,4 @@
-use crate::{eval, gives};
+use crate::jq::{eval, gives};
 use flowgraph::Failure;
 use flowgraph::internal::Program;
 

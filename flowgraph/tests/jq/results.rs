@@ -1,4 +1,4 @@
-use crate::{eval, eval_with, gives};
+use crate::jq::{eval, eval_with, gives};
 use flowgraph::{Limits, Value, value};
 
 const LANGUAGE: &str = include_str!("language.txt");

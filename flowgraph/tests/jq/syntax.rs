@@ -1,4 +1,4 @@
-use crate::{Names, gives, on_small_stack};
+use crate::jq::{Names, gives, on_small_stack};
 use flowgraph::internal::{Program, SyntaxFault};
 use flowgraph::{Limits, Value};
 

@@ -7,8 +7,13 @@ mod config;
 mod crashes;
 mod export;
 mod import;
+mod process;
 mod refusals;
 mod run;
 mod saved;
+mod serve;
 mod stored;
 mod support;
+#[cfg(feature = "temporal")]
+mod temporal;
+mod world;

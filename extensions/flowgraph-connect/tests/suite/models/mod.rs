@@ -1,0 +1,15 @@
+//! `Models` against loopback servers that follow each provider's published format.
+
+mod agent;
+mod anthropic;
+mod builder;
+mod canary;
+mod errors;
+mod formats;
+mod fragments;
+mod gemini;
+mod openai;
+mod server;
+mod streams;
+mod tools;
+mod wire;

@@ -1,0 +1,5 @@
+//! Tests of the model and of jq, through the public API.
+#![cfg(test)]
+
+mod jq;
+mod model;
