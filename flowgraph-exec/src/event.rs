@@ -1,4 +1,4 @@
-use crate::{CallRecord, Status};
+use crate::{CallRecord, NodeStatus, Status};
 use flowgraph::capability::{CallKind, Request};
 use flowgraph::{Array, Failure, Object, Text, Value};
 use futures::channel::mpsc::UnboundedReceiver;
@@ -38,6 +38,30 @@ impl Place {
     }
 }
 
+/// The items of a node that failed, and that `on_error: route` or `continue` passed on as errors.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FailedItems {
+    pub(crate) count: usize,
+    pub(crate) first: Failure,
+}
+
+impl FailedItems {
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Why the first of them failed.
+    pub fn first(&self) -> &Failure {
+        &self.first
+    }
+
+    /// Adds items that failed for one reason.
+    pub(crate) fn add(total: &mut Option<Self>, count: usize, failure: &Failure) {
+        total.get_or_insert_with(|| Self { count: 0, first: failure.clone() }).count += count;
+    }
+}
+
 /// Something that happened in a run.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -51,13 +75,17 @@ pub enum Event {
         /// Its input items.
         input: Array,
     },
-    /// A node has ended.
+    /// A node has ended, and no failure of it ends its flow.
     #[non_exhaustive]
     NodeFinished {
         /// Which.
         place: Place,
         /// The items of each port that delivers, in contract order.
         ports: Object,
+        /// `Failed` if any of its items failed, and else `Completed`.
+        status: NodeStatus,
+        /// The items that failed.
+        failed: Option<FailedItems>,
     },
     /// A node does not run.
     #[non_exhaustive]
@@ -140,6 +168,11 @@ pub enum Event {
 }
 
 impl Event {
+    pub(crate) fn node_finished(place: Place, ports: Object, failed: Option<FailedItems>) -> Self {
+        let status = if failed.is_some() { NodeStatus::Failed } else { NodeStatus::Completed };
+        Self::NodeFinished { place, ports, status, failed }
+    }
+
     pub(crate) fn streamed(kind: CallKind, node: &Text, key: &Text, data: Value) -> Self {
         let (node, key) = (node.clone(), key.clone());
         let piece = |name: &str| data[name].as_text().filter(|_| kind == CallKind::Model).cloned();

@@ -55,12 +55,14 @@ mod trace;
 pub use driver::{Run, RunHandle};
 pub use engine::Engine;
 pub use error::{AnswerError, MessageError, StartError};
-pub use event::{Event, Events, Place};
+pub use event::{Event, Events, FailedItems, Place};
 pub use journal::JournalError;
 pub use options::{ResumeOptions, RunOptions};
 pub use outcome::{Outcome, RunError, Status, Warning};
 pub use plan::{Flow, InvalidGraph};
 pub use review::{Review, ReviewArea, ReviewError, ReviewOptions, Suggestion};
 pub use spending::{Budget, RunUsage, Spending};
-pub use stored::{Forecast, Fork, History, ResolvedBinding, Step, StoredRunError};
+pub use stored::{
+    Forecast, Fork, History, RequestRecord, RequestStatus, ResolvedBinding, Step, StoredRunError,
+};
 pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};

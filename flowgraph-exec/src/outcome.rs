@@ -199,6 +199,13 @@ impl Outcome {
         &self.warnings
     }
 
+    /// Adds a warning of the host's own about a node.
+    #[must_use]
+    pub fn with_warning(mut self, code: &str, node: &str, message: &str) -> Self {
+        self.warnings.push(Warning::new(&node.into(), &Failure::new(code, message)));
+        self
+    }
+
     /// The tokens and calls that the run has spent, in all and by node.
     pub fn usage(&self) -> &RunUsage {
         &self.usage

@@ -1,7 +1,7 @@
 //! The full record of a run, which an observer builds from its events.
 
 use crate::plan::Plan;
-use crate::{Event, Place, Status};
+use crate::{Event, FailedItems, Place, Status};
 use flowgraph::capability::CallKind;
 use flowgraph::{Array, Failure, Object, Text, Value, object};
 use serde::{Serialize, Serializer};
@@ -24,11 +24,12 @@ pub enum NodeStatus {
     NotRun,
     /// It was skipped, in every pass.
     Skipped,
-    /// It ran, in at least one pass.
+    /// It ran in at least one pass, and no item failed.
     Completed,
     /// It has started, and the run is waiting.
     Waiting,
-    /// It failed, and nothing caught that.
+    /// It failed for at least one item in one pass, whether that ended the run or `on_error`
+    /// passed the item on.
     Failed,
 }
 
@@ -51,6 +52,7 @@ pub struct NodeTrace {
     id: Text,
     status: NodeStatus,
     ports: Object,
+    failed: Option<FailedItems>,
 }
 
 impl NodeTrace {
@@ -67,6 +69,20 @@ impl NodeTrace {
     /// The items of each port that delivered, in contract order and in pass order.
     pub fn ports(&self) -> &Object {
         &self.ports
+    }
+
+    /// The items that failed and were passed on, in all passes that have ended.
+    pub fn failed(&self) -> Option<&FailedItems> {
+        self.failed.as_ref()
+    }
+
+    fn to_object(&self) -> Object {
+        let mut entry = object! {"status" => self.status.as_str(), "ports" => self.ports.clone()};
+        if let Some(failed) = &self.failed {
+            entry.insert("failed_items", failed.count);
+            entry.insert("error", failed.first.to_value());
+        }
+        entry
     }
 }
 
@@ -155,8 +171,7 @@ impl Trace {
     }
 
     pub(crate) fn nodes_value(&self) -> Object {
-        let entry = |node: &NodeTrace| object! {"status" => node.status.as_str(), "ports" => node.ports.clone()};
-        self.nodes.iter().map(|node| (&node.id, entry(node))).collect()
+        self.nodes.iter().map(|node| (&node.id, node.to_object())).collect()
     }
 }
 
@@ -173,6 +188,7 @@ struct Seen {
     finished: bool,
     skipped: bool,
     failed: bool,
+    failed_items: Option<FailedItems>,
     /// The ports of each pass, with the numbers of the passes around it.
     ports: Vec<(Vec<usize>, Object)>,
 }
@@ -187,7 +203,10 @@ impl Recorder {
         match event {
             Event::NodeStarted { place, .. } => with(place, &|seen| seen.open += 1),
             Event::NodeSkipped { place } => with(place, &|seen| seen.skipped = true),
-            Event::NodeFinished { place, ports } => with(place, &|seen| {
+            Event::NodeFinished { place, ports, failed, .. } => with(place, &|seen| {
+                if let Some(failed) = failed {
+                    FailedItems::add(&mut seen.failed_items, failed.count, &failed.first);
+                }
                 (seen.open, seen.finished) = (seen.open.saturating_sub(1), true);
                 seen.ports.push((place.passes.clone(), ports.clone()));
             }),
@@ -223,6 +242,7 @@ impl Recorder {
                 _ if status == Status::Failed && failed == Some(&node.id) => NodeStatus::Failed,
                 Seen { open: 1.., .. } if status == Status::Waiting => NodeStatus::Waiting,
                 Seen { open: 1.., failed: true, .. } => NodeStatus::Failed,
+                Seen { failed_items: Some(_), .. } => NodeStatus::Failed,
                 Seen { finished: true, .. } => NodeStatus::Completed,
                 Seen { open: 1.., .. } if node.body.is_some() && !own.ports.is_empty() => {
                     NodeStatus::Completed
@@ -239,7 +259,8 @@ impl Recorder {
                 lists.peek()?;
                 Some((&port.name, lists.flat_map(Value::elements).collect::<Array>()))
             });
-            NodeTrace { id: node.id.clone(), status, ports: ports.collect() }
+            let failed = own.failed_items.clone();
+            NodeTrace { id: node.id.clone(), status, ports: ports.collect(), failed }
         };
         Trace {
             nodes: plan

@@ -3,8 +3,8 @@
 use super::list::{Item, List};
 use super::looping::Looping;
 use super::{ActiveId, FrameId, InstanceId, JobId, Site, State, Task};
-use crate::Event;
 use crate::plan::{Compiled, NodePlan};
+use crate::{Event, FailedItems};
 use flowgraph::internal::{BODY, Execution, ForEach, MAIN, Trigger};
 use flowgraph::{Array, Value};
 use smallvec::SmallVec;
@@ -44,6 +44,8 @@ pub(super) struct Active {
     pub(super) size: u64,
     /// How many input items have left by `error` or `timeout`.
     pub(super) diverted: usize,
+    /// Only reports read this.
+    pub(super) failed: Option<FailedItems>,
     pub(super) looping: Option<Box<Looping>>,
 }
 
@@ -149,6 +151,7 @@ impl State {
                 emitted: SmallVec::new(),
                 size: 0,
                 diverted: 0,
+                failed: None,
                 looping: node.body.map(|body| Looping::new(&flow.plans[site.0].regions[body])),
             };
             active.feed(node, input);
@@ -157,7 +160,7 @@ impl State {
             self.frames[frame].set_active(node, id);
             return self.advance(flow, id);
         };
-        self.complete(flow, frame, node, ports, None);
+        self.complete(flow, frame, node, ports, None, None);
     }
 
     /// Starts as many units as there is room for, and ends the node when all have ended.
@@ -209,8 +212,9 @@ impl State {
     pub(super) fn conclude(&mut self, flow: &Compiled, id: ActiveId, ports: Deliveries) {
         let Some(active) = self.actives.get_mut(id) else { return };
         let (frame, node, looping) = (active.frame, flow.node(active.site), active.looping.take());
+        let failed = active.failed.take();
         self.actives.discard(id);
-        self.complete(flow, frame, node, ports, looping);
+        self.complete(flow, frame, node, ports, looping, failed);
     }
 
     fn complete(
@@ -220,12 +224,13 @@ impl State {
         node: &NodePlan,
         ports: Deliveries,
         looping: Option<Box<Looping>>,
+        failed: Option<FailedItems>,
     ) {
         self.notify(|state| {
             let delivered = node.ports.iter().zip(&ports).filter_map(|(port, list)| {
                 Some((&port.name, list.as_ref()?.values().collect::<Value>()))
             });
-            Event::NodeFinished { place: state.place(frame, node), ports: delivered.collect() }
+            Event::node_finished(state.place(frame, node), delivered.collect(), failed)
         });
         if let Some(steering) = &mut self.notes.steering {
             steering.leave(self.frames[frame].plan, node, &ports);

@@ -243,7 +243,10 @@ impl State {
             Ending::Failed(failure, _) => {
                 Event::NodeFailed { place: state.place(frame, node), failure: failure.clone() }
             }
-            _ => Event::NodeFinished { place: state.place(frame, node), ports: Default::default() },
+            _ => {
+                let failed = state.actives[state.jobs[id].active].failed.clone();
+                Event::node_finished(state.place(frame, node), Object::new(), failed)
+            }
         });
         self.halt(instance, &node.id, ending, Some(id));
     }

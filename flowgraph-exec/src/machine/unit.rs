@@ -8,7 +8,7 @@ use super::lineage::{Ancestor, Lineage};
 use super::list::Item;
 use super::{ActiveId, FrameId, Notes, Setup, State};
 use crate::plan::{Compiled, NodePlan, Plan};
-use crate::{ResolvedBinding, Warning};
+use crate::{FailedItems, ResolvedBinding, Warning};
 use flowgraph::internal::{
     Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Team,
     Work,
@@ -115,10 +115,12 @@ impl Unit<'_> {
     ) -> Result<Step, Failure> {
         let (emitted, diverted) = (self.active.emitted.len(), self.active.diverted);
         let size = self.active.size;
+        let failed = self.active.failed.clone();
         step(self).inspect_err(|_| {
             self.active.size = size;
             self.active.emitted.truncate(emitted);
             self.active.diverted = diverted;
+            self.active.failed = failed;
         })
     }
 
@@ -145,6 +147,7 @@ impl Unit<'_> {
             _ => return Err(failure),
         };
         self.active.diverted += if node.error.is_some() { items } else { 0 };
+        FailedItems::add(&mut self.active.failed, items, &failure);
         let value = object! {"error" => failure.to_value(), "item" => self.item(index)}.into();
         self.push(port, Item { value, lineage })
     }

@@ -30,7 +30,13 @@ fn excerpt(value: impl ToString) -> String {
 pub(super) fn of(graph: &Graph, outcome: &Outcome, catalog: &[ToolContract]) -> String {
     let node = |node: &NodeTrace| {
         let ports = excerpt(Value::from(node.ports().clone()));
-        object! {"id" => node.id(), "status" => node.status().as_str(), "ports" => ports}
+        let mut entry =
+            object! {"id" => node.id(), "status" => node.status().as_str(), "ports" => ports};
+        if let Some(failed) = node.failed() {
+            entry.insert("failed_items", failed.count());
+            entry.insert("error", excerpt(failed.first()));
+        }
+        entry
     };
     let call = |call: &CallRecord| {
         let request = call.request();

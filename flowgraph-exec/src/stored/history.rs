@@ -1,18 +1,20 @@
 //! What a stored run did, from a replay that calls nothing.
 
 use super::StoredRunError;
+use super::requests::{RequestRecord, Requests, add_stored_answers};
 use crate::driver::tracer;
 use crate::journal::{Replay, Seen};
 use crate::machine::{Command, Machine};
 use crate::outcome::millis;
 use crate::trace::Recorder;
-use crate::{CallRecord, Engine, Event, NodeStatus, Outcome, Place};
+use crate::{CallRecord, Engine, Event, FailedItems, NodeStatus, Outcome, Place};
 use flowgraph::{Array, Failure, Graph, Object, Timestamp, Value};
 use serde::Serialize;
 use std::collections::HashMap;
 use std::time::Duration;
 
-/// All that a stored run has done. As JSON it is its [`Outcome`] with `started` and `steps`.
+/// All that a stored run has done. As JSON it is its [`Outcome`] with `started`, `steps` and
+/// `requests`.
 #[derive(Clone, Debug, Serialize)]
 pub struct History {
     #[serde(flatten)]
@@ -22,6 +24,7 @@ pub struct History {
     #[serde(serialize_with = "as_text")]
     started: Timestamp,
     steps: Vec<Step>,
+    requests: Vec<RequestRecord>,
     #[serde(skip)]
     events: Vec<Event>,
 }
@@ -43,6 +46,7 @@ pub struct Step {
     attempts: Vec<CallRecord>,
     ports: Object,
     error: Option<Failure>,
+    failed_items: usize,
     /// Of a loop: how many have started.
     #[serde(skip)]
     passes: usize,
@@ -114,9 +118,14 @@ impl Step {
         &self.ports
     }
 
-    /// The failure with which it ended the run.
+    /// The failure with which it ended the run, or else the first that `on_error` passed on.
     pub fn error(&self) -> Option<&Failure> {
         self.error.as_ref()
+    }
+
+    /// How many of its items failed and were passed on by `on_error: route` or `continue`.
+    pub fn failed_items(&self) -> usize {
+        self.failed_items
     }
 }
 
@@ -145,6 +154,11 @@ impl History {
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
+
+    /// Every request that it has put to a person, with its answer, oldest first.
+    pub fn requests(&self) -> &[RequestRecord] {
+        &self.requests
+    }
 }
 
 #[derive(Default)]
@@ -172,6 +186,7 @@ impl Steps {
                 attempts,
                 ports,
                 error,
+                failed_items: 0,
                 passes: 0,
             });
         };
@@ -182,11 +197,14 @@ impl Steps {
             Event::NodeSkipped { place } => {
                 open(place, NodeStatus::Skipped, Array::new(), Some(now))
             }
-            Event::NodeFinished { place, ports } => {
-                self.at(place.address()).into_iter().for_each(|step| {
-                    (step.status, step.ended_ms, step.ports, step.error) =
-                        (NodeStatus::Completed, Some(now), ports.clone(), None);
-                })
+            Event::NodeFinished { place, ports, status, failed } => {
+                if let Some(step) = self.at(place.address()) {
+                    step.status = *status;
+                    step.ended_ms = Some(now);
+                    step.ports = ports.clone();
+                    step.error = failed.as_ref().map(|failed| failed.first().clone());
+                    step.failed_items = failed.as_ref().map_or(0, FailedItems::count);
+                }
             }
             Event::PassStarted { place, .. } => {
                 self.at(place.address()).into_iter().for_each(|step| step.passes += 1)
@@ -210,7 +228,10 @@ impl Engine {
             (tracer(&records), Recorder::default(), Steps::default());
         let started = Timestamp::from_micros(records[0]["at"].as_i64().unwrap_or_default());
         let mut events = Vec::new();
+        let mut requests = Requests::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
+            let now_ms = millis(machine.now().since(started));
+            requests.observe(&seen, now_ms);
             events.extend(match &seen {
                 Seen::Command(Command::Notify(event)) => Some(event.clone()),
                 Seen::Command(command) => command.waiting().map(Event::Waiting),
@@ -218,7 +239,7 @@ impl Engine {
             });
             if let Some(event) = trace(machine, &seen) {
                 recorder.observe(&event);
-                steps.observe(&event, millis(machine.now().since(started)));
+                steps.observe(&event, now_ms);
             } else if let Seen::Command(Command::Resolved(address, resolved)) = seen {
                 steps
                     .at(address)
@@ -250,11 +271,16 @@ impl Engine {
         cut_short.for_each(|step| {
             step.status = if step.passes > 0 { NodeStatus::Completed } else { NodeStatus::NotRun }
         });
+        let mut requests = requests.finish(&records, ended.then(|| millis(outcome.elapsed())));
+        if let Some(store) = &self.store {
+            add_stored_answers(&mut requests, &**store, run).await?;
+        }
         Ok(History {
             outcome,
             graph: replay.machine.flow().graph().clone(),
             started,
             steps: steps.all,
+            requests,
             events,
         })
     }

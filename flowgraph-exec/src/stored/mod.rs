@@ -2,9 +2,11 @@
 
 mod fork;
 mod history;
+mod requests;
 
 pub use fork::{Forecast, Fork};
 pub use history::{History, ResolvedBinding, Step};
+pub use requests::{RequestRecord, RequestStatus};
 
 use crate::driver::{Driver, Durable, LEASE};
 use crate::journal::{JournalError, Ledger, Start, decode};

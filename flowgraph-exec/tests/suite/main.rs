@@ -16,6 +16,7 @@ mod partial;
 mod properties;
 mod remote;
 mod repair;
+mod reports;
 mod scale;
 mod spans;
 mod support;
