@@ -8,6 +8,8 @@ use std::io::IsTerminal;
 
 /// What a shell reports for a process that SIGINT has ended.
 const INTERRUPTED: i32 = 130;
+/// The code of the warning that a waiting run ends with this process.
+const NOT_KEPT: &str = "run_not_kept";
 
 #[derive(clap::Args)]
 pub(crate) struct TraceArgs {
@@ -42,7 +44,15 @@ pub(crate) async fn outcome_of(mut run: Run, stored: bool, output: Output) -> Ou
         (!output.json && std::io::stderr().is_terminal()).then(|| progress::show(run.events()));
     let handle = run.handle();
     on_interrupt(stored, async move { if stored { handle.suspend() } else { handle.cancel() } });
-    futures::join!(run, futures::future::OptionFuture::from(events)).0
+    let outcome = futures::join!(run, futures::future::OptionFuture::from(events)).0;
+    if stored || outcome.status() != Status::Waiting { outcome } else { mark_lost(outcome) }
+}
+
+fn mark_lost(outcome: Outcome) -> Outcome {
+    let node = outcome.waiting().first().map_or("", |request| request.node()).to_owned();
+    let message = "the run is lost: it has no store, so nothing can answer or resume it. \
+        Start it again with `--db FILE` to keep it; the calls that it has made will be made again";
+    outcome.with_warning(NOT_KEPT, &node, message)
 }
 
 /// Resolves at SIGTERM or Ctrl-C, for which it listens from now on. A second one ends the process.
@@ -113,10 +123,11 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
                 spent.tokens()
             ));
         }
+        let is_lost = outcome.warnings().iter().any(|warning| warning.code() == NOT_KEPT);
+        let status = if is_lost { "lost while waiting" } else { outcome.status().as_str() };
         note(format_args!(
-            "run {} {} after {}",
+            "run {} {status} after {}",
             outcome.run_id(),
-            outcome.status(),
             seconds(outcome.elapsed())
         ));
         if outcome.status() == Status::Completed {

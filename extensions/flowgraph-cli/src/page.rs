@@ -1,9 +1,11 @@
 //! A run's history as one page that loads nothing and runs nothing.
 
 use crate::output::seconds;
+use crate::progress::items;
 use flowgraph::Value;
+use flowgraph::capability::Answer;
 use flowgraph_draw::{Drawing, State};
-use flowgraph_exec::{History, NodeStatus, Step};
+use flowgraph_exec::{History, NodeStatus, RequestRecord, Step};
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -49,7 +51,13 @@ fn step(step: &Step, total: Duration) -> String {
             )
         }));
     }
-    data.extend(step.error().map(|error| block("Failure", error.to_value())));
+    if let Some(error) = step.error() {
+        let title = match step.failed_items() {
+            0 | 1 => "Failure".into(),
+            count => format!("First failure, of {}", items(count)),
+        };
+        data += &block(title, error.to_value());
+    }
     data.extend(step.ports().iter().map(|(port, items)| block(format_args!("Port {port}"), items)));
     format!(
         "<details{open}><summary><span>{}</span><span class={status}>{status}</span><span class='track {status}'>\
@@ -60,6 +68,67 @@ fn step(step: &Step, total: Duration) -> String {
         seconds(span),
         open = if step.error().is_some() { " open" } else { "" },
     )
+}
+
+/// What became of a request and when, such as `approved at 2.000s`.
+pub(crate) fn fate(record: &RequestRecord) -> String {
+    let verdict = match record.answer().map(Answer::as_object) {
+        Some(answer) if answer["approve"] == true => "approved",
+        Some(answer) if answer["approve"] == false => "rejected",
+        Some(answer) if answer["retry"] == true => "retried",
+        Some(answer) if answer["retry"] == false => "given up",
+        _ => record.status().as_str(),
+    };
+    match record.closed() {
+        _ if record.is_reused() => format!("{verdict} as in the run that this is a fork of"),
+        Some(time) => format!("{verdict} at {}", seconds(time)),
+        None if record.answer().is_some() => format!("{verdict}, and the run has yet to go on"),
+        None => format!("{verdict} since {}", seconds(record.asked())),
+    }
+}
+
+/// The edit or the value in a request's answer, with a label for it.
+pub(crate) fn given(record: &RequestRecord) -> Option<(&'static str, &Value)> {
+    let answer = record.answer()?.as_object();
+    if let Some(value) = answer.get("value") {
+        return Some(("answer", value));
+    }
+    let edit = &answer["subject"];
+    (!edit.is_null() && edit != record.request().subject()).then_some(("edited to", edit))
+}
+
+fn request(record: &RequestRecord) -> String {
+    let request = record.request();
+    let mut html = format!(
+        "<article><p><code>{}</code> {}: {}</p><p><b class={}>{}</b>",
+        escaped(request.id()),
+        request.kind().as_str(),
+        escaped(request.message()),
+        record.status().as_str(),
+        fate(record),
+    );
+    if let Some(by) = record.by() {
+        html += &format!(", by <b>{}</b>", escaped(by));
+    }
+    html += "</p>";
+    if let Some(comment) = record.comment() {
+        html += &format!("<blockquote>{}</blockquote>", escaped(comment));
+    }
+    if !request.subject().is_null() {
+        html += &block("about", request.subject());
+    }
+    if let Some((label, value)) = given(record) {
+        html += &block(label, value);
+    }
+    html + "</article>\n"
+}
+
+fn requests(history: &History) -> String {
+    if history.requests().is_empty() {
+        return String::new();
+    }
+    let entries: String = history.requests().iter().map(request).collect();
+    format!("<h2>Requests</h2>\n{entries}")
 }
 
 pub(crate) fn of(history: &History) -> String {
@@ -94,7 +163,7 @@ pub(crate) fn of(history: &History) -> String {
          <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <title>{title}</title><style>{css}</style>\n<h1>{title}</h1>\n\
          <p><b class={status}>{status}</b>, started {started}, {elapsed} long</p>{notes}\n\
-         <main><section><h2>Graph</h2>{svg}</section>\n<section><h2>Timeline</h2>\n{timeline}{output}</section></main></html>",
+         <main><section><h2>Graph</h2>{svg}</section>\n<section>{requests}<h2>Timeline</h2>\n{timeline}{output}</section></main></html>",
         title = escaped(format_args!(
             "{}: {}",
             history.graph().name().unwrap_or("Run"),
@@ -104,6 +173,7 @@ pub(crate) fn of(history: &History) -> String {
         status = outcome.status(),
         started = history.started(),
         elapsed = seconds(outcome.elapsed()),
+        requests = requests(history),
         svg = picture.to_svg(),
         timeline =
             steps[left_out..].iter().map(|one| step(one, outcome.elapsed())).collect::<String>(),

@@ -9,20 +9,33 @@ use std::collections::HashMap;
 /// Passes of a loop after this many are shown only by their calls and failures.
 const SHOWN_PASSES: usize = 20;
 
+pub(crate) fn items(count: usize) -> String {
+    if count == 1 { "1 item".into() } else { format!("{count} items") }
+}
+
 pub(crate) async fn show(mut events: Events) {
     // By call: its node, and the line that a model has begun. Whole lines keep agents apart.
     let mut begun = HashMap::<Text, (Text, String)>::new();
     let said = |node: &Text, line: &str| note(format_args!("  {node} | {line}"));
     while let Some(event) = events.next().await {
         match event {
-            Event::NodeFinished { place, .. } | Event::NodeSkipped { place, .. }
+            Event::NodeFinished { place, failed: None, .. } | Event::NodeSkipped { place, .. }
                 if place.passes().iter().any(|pass| *pass >= SHOWN_PASSES) => {}
-            Event::NodeFinished { place, ports, .. } => {
+            Event::NodeFinished { place, ports, failed, .. } => {
                 let count = |(port, items): (_, &flowgraph::Value)| {
                     format!("{port}: {}", items.elements().len())
                 };
                 let counts: Vec<_> = ports.iter().map(count).collect();
-                note(format_args!("  done     {}  {}", place.address(), counts.join(", ")));
+                let counts = counts.join(", ");
+                let address = place.address();
+                match failed {
+                    None => note(format_args!("  done     {address}  {counts}")),
+                    Some(failed) => note(format_args!(
+                        "  failed   {address}  {} for {}; {counts}",
+                        failed.first().code(),
+                        items(failed.count())
+                    )),
+                }
             }
             Event::NodeSkipped { place, .. } => {
                 note(format_args!("  skipped  {}", place.address()))

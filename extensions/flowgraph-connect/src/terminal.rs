@@ -21,6 +21,12 @@ impl TerminalApprover {
     }
 }
 
+/// The name of the user who runs this process, as `USER` or `USERNAME` gives it, and else `cli`.
+pub fn user_name() -> String {
+    let mut names = ["USER", "USERNAME"].into_iter().filter_map(|name| std::env::var(name).ok());
+    names.find(|name| !name.is_empty()).unwrap_or_else(|| "cli".into())
+}
+
 /// The text with its control characters spelt out, so that it cannot hide or rewrite what a
 /// terminal shows.
 pub fn printable(text: &str) -> String {

@@ -6,6 +6,7 @@ use crate::service::{follow, person};
 use flowgraph::capability::Answer;
 use flowgraph::messages::listing;
 use flowgraph::{Limits, Value, read_document, value};
+use flowgraph_connect::terminal::user_name;
 use flowgraph_exec::{AnswerError, StoredRunError};
 use flowgraph_host::OpenRequest;
 use flowgraph_store::StoreError;
@@ -20,7 +21,7 @@ pub(crate) struct Args {
     run: String,
     /// The request's id
     request: String,
-    /// Such as {"approve": true}, {"retry": true} or {"value": 1}
+    /// Such as {"approve": true}, {"retry": true} or {"value": 1}. Without "by", it names you
     #[arg(value_name = "ANSWER_JSON", value_parser = answer)]
     answer: Answer,
     #[command(flatten)]
@@ -33,6 +34,7 @@ pub(crate) struct Args {
 
 fn answer(text: &str) -> Result<Answer, String> {
     match read_document(text.as_bytes(), &Limits::default()).map_err(|error| error.to_string())? {
+        Value::Object(answer) if answer["by"].is_null() => Ok(Answer::from(answer).by(user_name())),
         Value::Object(answer) => Ok(answer.into()),
         _ => Err(r#"an answer is an object, such as {"approve": true}"#.into()),
     }

@@ -2,12 +2,13 @@ use crate::driving::report;
 use crate::error::CliError;
 use crate::host::RunDbArgs;
 use crate::output::{Exit, Output, note, say, seconds, to_value};
-use crate::page;
+use crate::page::{self, fate, given};
+use crate::progress::items;
 use crate::temporal::TemporalArgs;
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::printable;
 use flowgraph_exec::mock::Case;
-use flowgraph_exec::{Engine, Step};
+use flowgraph_exec::{Engine, RequestRecord, Step};
 
 /// The most characters of a value on one line.
 const WIDTH: usize = 100;
@@ -51,7 +52,8 @@ impl Args {
             (true, false) => say(page::of(&history)),
             (false, true) => say(to_value(&history)),
             (false, false) => {
-                history.steps().iter().for_each(print);
+                history.steps().iter().for_each(print_step);
+                history.requests().iter().for_each(print_request);
                 report(history.outcome(), output);
             }
         }
@@ -59,14 +61,38 @@ impl Args {
     }
 }
 
-fn print(step: &Step) {
-    let line = |label: &str, text: String| {
-        let cut = if text.chars().nth(WIDTH).is_some() { "…" } else { "" };
-        say(printable(&format!(
-            "    {label}: {}{cut}",
-            text.chars().take(WIDTH).collect::<String>()
-        )));
-    };
+/// Prints a text in full. Its later lines are marked, so that none can pass for an entry.
+fn whole(label: &str, text: &str) {
+    say(printable(&format!("    {label}: {}", text.replace('\n', "\n      | "))));
+}
+
+/// Prints the beginning of a text.
+fn line(label: &str, text: String) {
+    match text.char_indices().nth(WIDTH) {
+        Some((end, _)) => whole(label, &format!("{}…", &text[..end])),
+        None => whole(label, &text),
+    }
+}
+
+fn print_request(record: &RequestRecord) {
+    let request = record.request();
+    say(printable(&format!("{} {}  {}", request.kind().as_str(), request.id(), fate(record))));
+    whole("asked", request.message());
+    if !request.subject().is_null() {
+        line("about", request.subject().to_string());
+    }
+    if let Some(by) = record.by() {
+        whole("by", by);
+    }
+    if let Some(comment) = record.comment() {
+        whole("comment", comment);
+    }
+    if let Some((label, value)) = given(record) {
+        whole(label, &value.to_string());
+    }
+}
+
+fn print_step(step: &Step) {
     say(format_args!(
         "{}  {}  at {}",
         step.place().address(),
@@ -82,6 +108,13 @@ fn print(step: &Step) {
             result.map_or_else(ToString::to_string, Value::to_string)
         });
         line(&format!("attempt {}", call.attempt()), result);
+    }
+    if let Some(error) = step.error() {
+        let label = match step.failed_items() {
+            0 => "failed".into(),
+            count => format!("failed for {}", items(count)),
+        };
+        line(&label, error.to_string());
     }
     step.ports().iter().for_each(|(port, items)| line(port, items.to_string()));
 }

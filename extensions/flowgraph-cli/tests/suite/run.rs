@@ -87,3 +87,21 @@ fn loopback_is_reached_only_when_it_is_allowed() {
     assert_eq!(folder.json("run flow.yaml --allow-host 127.0.0.1", 0)["output"][0]["body"], "hi");
     server.join().unwrap();
 }
+
+#[test]
+fn a_waiting_run_says_that_it_is_lost_unless_it_is_stored() {
+    let flow = "
+      nodes: [{id: start, kind: trigger}, {id: nap, kind: wait, config: {event: paid}}]
+      edges: [{from: start, to: nap}]";
+    let folder = Folder::with(&[("flow.yaml", flow)]);
+    for line in ["run flow.yaml", "run flow.yaml --review"] {
+        let warning = folder.json(line, 3)["warnings"][0].clone();
+        assert!(warning["code"] == "run_not_kept" && warning["node"] == "nap", "{warning}");
+        let said = folder.run(line).err;
+        assert!(said.contains("lost while waiting") && said.contains("--db"), "{said}");
+
+        let kept = format!("{line} --db db");
+        assert!(folder.json(&kept, 3)["warnings"].elements().is_empty());
+        assert!(!folder.run(&kept).err.contains("lost"));
+    }
+}

@@ -41,7 +41,7 @@ fn a_run_is_answered_once_and_keeps_its_graph_and_its_mocks() {
     assert!(output[0].as_str().is_some());
     assert_eq!(
         folder.json(r#"answer r ok.0 {"approve":false} --db db"#, 1)["answer"],
-        value!({"approve": true})
+        value!({"approve": true, "by": flowgraph_connect::terminal::user_name()})
     );
     assert_eq!(folder.json("resume r --db db", 0)["output"], output);
     assert_eq!(folder.json("cancel r --db db", 1)["status"], "completed");
@@ -115,4 +115,61 @@ fn a_case_names_its_flow_or_leaves_it_out() {
     assert_eq!(folder.json("test named.yaml", 0)["passed"], 1);
     assert_eq!(folder.json("test bare.yaml --flow flow.yaml", 0)["passed"], 1);
     assert_eq!(folder.json("test bare.yaml", 1)["failed"], 1);
+}
+
+#[test]
+fn each_view_of_a_run_gives_its_requests_and_names_the_user() {
+    let flow = "
+      nodes:
+        - {id: start, kind: trigger}
+        - {id: text, kind: approval, config: {message: Publish, subject: Draft}}
+        - {id: legal, kind: approval, config: {message: Sign}}
+        - {id: last, kind: approval, config: {message: Archive}}
+      edges: [{from: start, to: text}, {from: start, to: legal}, {from: start, to: last}]";
+    let folder = Folder::with(&[("flow.yaml", flow)]);
+    folder.json("run flow.yaml --db db --run-id r", 3);
+    let long = "because ".repeat(40);
+    let edit = value!({"approve": true, "subject": "Final", "comment": format!("<i>\n{long}.")});
+    let refusal = value!({"approve": false, "by": "counsel"});
+    for (request, answer) in [("text.0", edit), ("legal.0", refusal)] {
+        let mut command = folder.command(&format!("answer --db db r {request}"));
+        let done = command.arg(answer.to_string()).env("USER", "editor").output().unwrap();
+        assert_eq!(done.status.code(), Some(3));
+    }
+
+    let shown = folder.json("show r --db db", 0);
+    let brief = |it: &flowgraph::Value| value!([it["id"], it["status"], it["by"]]);
+    assert_eq!(
+        Vec::from_iter(shown["requests"].elements().iter().map(brief)),
+        [
+            value!(["text.0", "answered", "editor"]),
+            value!(["legal.0", "answered", "counsel"]),
+            value!(["last.0", "open", null])
+        ]
+    );
+    let text = folder.run("show r --db db").out;
+    let page = folder.run("show r --db db --html").out;
+    for word in ["approved at", "editor", "Final", &long, "rejected at", "counsel", "open since"] {
+        assert!(text.contains(word), "{word} is not in {text}");
+        assert!(page.contains(word), "{word} is not in {page}");
+    }
+    assert!(text.contains("comment: <i>\n      | because"), "{text}");
+    assert!(!page.contains("<i>"));
+}
+
+#[test]
+fn each_view_of_a_run_shows_a_routed_failure() {
+    let flow = "
+      nodes:
+        - {id: start, kind: trigger}
+        - {id: greet, kind: transform, on_error: continue, config: {value: 'Hi {{ item.name }}'}}
+      edges: [{from: start, to: greet}]";
+    let folder = Folder::with(&[("flow.yaml", flow), ("in.json", r#"[{}, {"name": "A"}, {}]"#)]);
+    let run = folder.json("run flow.yaml --input in.json --db db --run-id r", 0);
+    let node = &run["nodes"]["greet"];
+    assert_eq!(value!([node["status"], node["failed_items"]]), value!(["failed", 2]));
+    assert_eq!(folder.json("show r --db db", 0)["steps"][1]["status"], "failed");
+    let text = folder.run("show r --db db").out;
+    assert!(text.contains("greet  failed") && text.contains("failed for 2 items"), "{text}");
+    assert!(folder.run("show r --db db --html").out.contains("greet</span><span class=failed>"));
 }
