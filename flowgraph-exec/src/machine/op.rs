@@ -7,14 +7,14 @@
 //! | rate limit | its turn | the run's concurrency limit, then in flight |
 //! | in flight | its driver ended | sent again, or a person is asked if that is not safe |
 //! | in flight | a result, or an error that is final | ended |
-//! | in flight | a retryable error or timeout, with attempts left | backoff, then rate limit |
+//! | in flight | an error or timeout that `retry` covers, with attempts left | backoff, then rate limit |
 
 use super::protocol::{Attempt, Command, Ticket};
 use super::{Awaited, InstanceId, JobId, OpId, Site, State, Task};
 use crate::plan::Compiled;
 use crate::{Event, Spending};
 use flowgraph::capability::{CallKind, Effect, ModelReply};
-use flowgraph::internal::{Action, Backoff, Call, Reply, Retry};
+use flowgraph::internal::{Action, Backoff, Call, Reply, Retry, RetryErrors};
 use flowgraph::{Failure, Object, Text};
 use std::time::Duration;
 
@@ -60,6 +60,17 @@ impl Op {
                 call.effect == Effect::Read || call.idempotent || declared && !call.tolerant
             }
             _ => declared,
+        }
+    }
+
+    /// Whether `retry` covers this failure. A sub-flow, and a tool whose failure goes back to its
+    /// agent, are tried again only after a retryable error.
+    fn is_covered(&self, flow: &Compiled, retry: &Retry, failure: &Failure) -> bool {
+        match &self.action {
+            Action::Call(call) if retry.errors == RetryErrors::All && !call.tolerant => {
+                self.is_repeatable(flow) || !call.may_have_taken_effect(failure)
+            }
+            _ => failure.is_retryable() && !self.doubtful,
         }
     }
 }
@@ -248,7 +259,7 @@ impl State {
         let op = &self.ops[id];
         match (&reply, &flow.node(op.site).fields.retry) {
             (Err(failure), Some(retry))
-                if failure.is_retryable() && !op.doubtful && op.tries < retry.attempts.0 =>
+                if op.is_covered(flow, retry, failure) && op.tries < retry.attempts.0 =>
             {
                 let at = self.now.after(backoff(retry, op.tries, failure));
                 let (name, node) = (format!("{}~backoff", op.address), &flow.node(op.site).id);

@@ -124,6 +124,19 @@
   mocks: {http: {get: [{value: {status: 404}}]}}
   expect: {status: completed, output: [[http_status, 404]], calls: {get: 1}, skipped: [ok]}
 
+- about: With `errors all` a 404 is retried, but a write after a 502 only if it is idempotent.
+  nodes:
+    - {id: get, kind: http_request, config: {url: "https://a.example"}, retry: {errors: all}}
+    - {id: put, kind: http_request, config: {method: PUT, url: "https://a.example"}, retry: {errors: all}, idempotent: true}
+    - {id: post, kind: http_request, config: {method: POST, url: "https://a.example"}, retry: {errors: all}}
+  edges: start get put post
+  mocks:
+    http:
+      get: [{value: {status: 404}}, {value: {status: 200}}]
+      put: [{value: {status: 502}}, {value: {status: 200}}]
+      post: [{value: {status: 502}}, {value: {status: 200}}]
+  expect: {status: failed, error: [http_status, post], calls: {get: 2, put: 2, post: 1}}
+
 - about: A template part cannot climb out of a URL's path.
   nodes: [{id: get, kind: http_request, config: {url: "https://a.example/orders/{{ item }}/lines"}}]
   edges: start get

@@ -191,6 +191,15 @@ config! {
         backoff: Backoff = "exponential",
         /// The longest wait, unless the error asks for more.
         max_delay: Option<Duration>,
+        /// `all` also covers errors that are not retryable, but no write that may have taken effect.
+        errors: RetryErrors = "retryable",
+    }
+}
+
+choice! {
+    pub enum RetryErrors {
+        Retryable = "retryable",
+        All = "all",
     }
 }
 

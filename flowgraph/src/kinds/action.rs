@@ -128,6 +128,16 @@ impl Call {
         }
     }
 
+    /// Whether the call may have been carried out, at least in part, although it failed like this.
+    pub fn may_have_taken_effect(&self, failure: &Failure) -> bool {
+        failure.is_doubtful()
+            || match self.kind {
+                CallKind::Http => super::http_request::failed_midway(failure),
+                CallKind::Code => !failure.is_retryable(),
+                _ => failure.code() == "timeout",
+            }
+    }
+
     /// Whether approval modes apply. A model only thinks; claims and artifacts are the engine's own.
     pub fn is_gated(&self) -> bool {
         !matches!(self.kind, CallKind::Model | CallKind::Artifact) && self.request["op"] != "claim"

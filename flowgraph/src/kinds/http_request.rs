@@ -124,6 +124,11 @@ pub(super) fn judge(result: Value, now: Timestamp) -> Reply {
     })
 }
 
+/// Of a server's own errors, only 501 and 503 say that it did not begin on the request.
+pub(super) fn failed_midway(failure: &Failure) -> bool {
+    matches!(failure.details()["status"].as_u64(), Some(500 | 502 | 504..600))
+}
+
 /// `Retry-After` holds seconds or an HTTP date.
 fn retry_after(header: &Value, now: Timestamp) -> Option<Duration> {
     let seconds = header.as_f64().or_else(|| header.as_str()?.trim().parse().ok());
