@@ -1,7 +1,7 @@
 //! An HTTP request to a webhook: who sent it, and what it holds.
 
 use crate::FlowsError;
-use flowgraph::trigger::Auth;
+use flowgraph::trigger::{Auth, is_credential_name};
 use flowgraph::{Object, Text, Timestamp, Value, decode_text, value};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
@@ -9,19 +9,6 @@ use subtle::ConstantTimeEq;
 
 /// How far the time of a Slack signature may be from now, in seconds.
 const WINDOW: u64 = 300;
-/// A header or a parameter with one of these in its name is taken for a credential.
-const CREDENTIALS: [&str; 10] = [
-    "auth",
-    "cookie",
-    "credential",
-    "hmac",
-    "jwt",
-    "passw",
-    "secret",
-    "session",
-    "signature",
-    "token",
-];
 
 /// A request to a webhook, as it arrived.
 #[derive(Clone, Default)]
@@ -122,14 +109,8 @@ impl Delivery {
     /// digest of the key is kept.
     pub(super) fn requests(&self, secret: Option<&str>) -> [Value; 2] {
         let harmless = |(name, value): &(&Text, &Value)| {
-            let plain: String = name.chars().filter(char::is_ascii_alphabetic).collect();
-            let plain = plain.to_ascii_lowercase();
-            let is_key = plain.ends_with("key") && !plain.ends_with("idempotencykey");
-            let is_author = plain.starts_with("author") && !plain.starts_with("authori");
-            let is_named = is_key
-                || plain == "sig"
-                || !is_author && CREDENTIALS.iter().any(|word| plain.contains(word));
-            !is_named && secret.is_none_or(|secret| !value.to_string().contains(secret))
+            let holds_secret = secret.is_some_and(|secret| value.to_string().contains(secret));
+            !is_credential_name(name) && !holds_secret
         };
         let whole = [self.headers.clone(), form(&self.query)];
         let kept = whole.each_ref().map(|all| all.iter().filter(harmless).collect::<Object>());
