@@ -17,6 +17,8 @@ pub(crate) const DIFFERS: &str = "behaviour_differs";
 pub(crate) const ORDER: &str = "execution_order";
 /// Something that the host has to supply.
 pub(crate) const SETUP: &str = "needs_setup";
+/// A mocked run that does not complete.
+pub(crate) const MOCKED_RUN: &str = "mocked_run_incomplete";
 
 const LONGEST_ID: usize = 48;
 
@@ -51,6 +53,8 @@ pub(crate) struct Draft {
     pub(crate) ids: Object,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) zone: Option<String>,
+    /// Whether the flow runs, but cannot do its job until a person has changed it.
+    pub(crate) needs_edit: bool,
     /// Each id, and the last number that was tried behind it.
     taken: HashMap<String, usize>,
 }
@@ -113,6 +117,31 @@ impl Draft {
         self.diagnostics.push(if field.is_empty() { warning } else { warning.with_field(field) });
     }
 
+    /// A name for the connection with a webhook's token, which other flows do not share by chance.
+    pub(crate) fn webhook_connection(&self, id: &str) -> String {
+        match slug(self.name.as_deref().unwrap_or_default()).as_str() {
+            "" => id.into(),
+            flow => format!("{flow}_{id}"),
+        }
+    }
+
+    /// Names the tool and the connection that a call needs, on the node that makes the call.
+    pub(crate) fn warn_of_needs(&mut self, id: &str, call: &Node, field: &str, remark: &str) {
+        let config = call.config();
+        let message = match (config["tool"].as_str(), config["connection"].as_str()) {
+            _ if call.as_object()["disabled"] == true || call.kind() == "trigger" => return,
+            (Some(tool), Some(connection)) => format!(
+                "the host must supply the tool `{tool}` and its connection `{connection}`{remark}"
+            ),
+            (Some(tool), None) => format!("the host must supply the tool `{tool}`{remark}"),
+            (None, Some(connection)) => {
+                format!("set up `[connections.http.{connection}]` in the config file")
+            }
+            (None, None) => return,
+        };
+        self.warn(SETUP, id, field, message);
+    }
+
     pub(crate) fn into_graph(mut self) -> (Graph, Object, Vec<Diagnostic>) {
         let configs = self.nodes.iter().map(Node::config);
         let functions = functions::needed(configs, self.zone.as_deref().unwrap_or("UTC"));
@@ -137,7 +166,8 @@ impl Draft {
     }
 
     pub(crate) fn finish(self, format: Format) -> Imported {
+        let runnable = !self.needs_edit;
         let (graph, ids, diagnostics) = self.into_graph();
-        Imported { format, graph, ids, diagnostics }
+        Imported { format, graph, ids, diagnostics, runnable }
     }
 }

@@ -20,7 +20,9 @@
 //! assert_eq!(imported.id("Tell the team"), Some("tell_the_team"));
 //! let call = imported.graph().node("tell_the_team").unwrap();
 //! assert_eq!(call.config()["tool"], "slack.post");
-//! assert_eq!(call.config()["args"]["text"], "=item.order.note");
+//! assert_eq!(call.config()["args"]["text"], "=item.order.note?");
+//! // The host has yet to supply that tool.
+//! assert!(!imported.is_runnable());
 //! # Ok::<(), flowgraph_import::ImportError>(())
 //! ```
 
@@ -31,8 +33,11 @@ mod functions;
 mod jq;
 mod js;
 mod n8n;
+mod placeholders;
+mod runnable;
 mod secrets;
 mod tinyflows;
+mod webhook;
 
 use flowgraph::{Diagnostic, Graph, Limits, LoadError, Object, Value};
 
@@ -109,13 +114,14 @@ impl ImportOptions {
     }
 }
 
-/// An imported flow. It serializes as `{format, graph, ids, diagnostics}`.
+/// An imported flow. It serializes as `{format, graph, ids, diagnostics, runnable}`.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Imported {
     format: Format,
     graph: Graph,
     ids: Object,
     diagnostics: Vec<Diagnostic>,
+    runnable: bool,
 }
 
 impl Imported {
@@ -124,7 +130,7 @@ impl Imported {
         self.format
     }
 
-    /// The flow, not yet validated.
+    /// The flow. It is valid if it [is runnable](Self::is_runnable).
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
@@ -143,6 +149,12 @@ impl Imported {
     /// of the source's.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    /// Whether the flow needs nothing but connections and a model, and a mocked run on one empty
+    /// item completes from each of its triggers. If not, a diagnostic says why.
+    pub fn is_runnable(&self) -> bool {
+        self.runnable
     }
 }
 
@@ -186,5 +198,6 @@ fn translate(format: Format, flow: &Value) -> Result<Imported, ImportError> {
     if format == Format::N8n {
         n8n::misses::guard(&mut imported);
     }
+    runnable::judge(&mut imported);
     Ok(imported)
 }

@@ -29,9 +29,10 @@ impl Args {
             say(if self.yaml { graph.to_yaml() } else { graph.to_json() }.trim_end());
             imported.diagnostics().iter().for_each(note);
             note(format_args!(
-                "nodes: {}, warnings: {}",
+                "nodes: {}, warnings: {}, runnable: {}",
                 graph.nodes().count(),
-                imported.diagnostics().len()
+                imported.diagnostics().len(),
+                if imported.is_runnable() { "yes" } else { "no" }
             ));
         }
         Ok(Exit::Done)

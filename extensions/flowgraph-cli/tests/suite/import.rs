@@ -11,6 +11,8 @@ fn an_import_prints_the_flow_apart_from_its_warnings_and_writes_nothing() {
         flowgraph::Value::from(plain.out.parse::<flowgraph::Graph>().unwrap())
     );
     assert_eq!(json["ids"]["Child"], "child");
+    assert_eq!(json["runnable"], false);
+    assert!(plain.err.contains("runnable: no"), "{}", plain.err);
     assert!(
         plain.err.contains("warning[needs_setup] at child.parameters.workflowId"),
         "{}",

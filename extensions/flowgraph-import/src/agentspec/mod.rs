@@ -6,7 +6,7 @@ mod tools;
 use crate::draft::{Draft, IGNORED, Port, SECRET, SETUP, UNSUPPORTED, node, slug, transform};
 use crate::jq::is_id;
 use crate::jq::{self, Part};
-use crate::{ImportError, secrets};
+use crate::{ImportError, secrets, webhook};
 use flowgraph::{Node, Object, Value, object, value};
 use std::collections::{BTreeSet, HashMap};
 
@@ -28,6 +28,8 @@ struct Context<'a> {
     /// The step that is being translated, and its place in the spec.
     id: String,
     field: String,
+    /// How to set up the connection of the call that is being translated.
+    setup: Option<String>,
 }
 
 pub(crate) fn import(spec: &Value) -> Result<Draft, ImportError> {
@@ -48,6 +50,7 @@ pub(crate) fn import(spec: &Value) -> Result<Draft, ImportError> {
         secrets: found,
         id,
         field,
+        setup: None,
     };
     cx.secrets.iter().for_each(|field| cx.draft.warn(SECRET, "", field, secrets::WHY));
     cx.draft.name = agent["name"].as_str().or(agent["id"].as_str()).map(String::from);
@@ -90,23 +93,25 @@ impl Context<'_> {
     fn trigger(&mut self) -> Port {
         let (id, given) = (self.draft.reserve("trigger"), &self.agent["trigger"]);
         let kind = given.as_str().or(given["type"].as_str()).unwrap_or("manual");
-        if !matches!(kind, "manual" | "webhook") || given.members().count() > 1 {
-            self.draft.warn(
-                SETUP,
-                &id,
-                "agent.trigger",
-                "of a trigger, only the type `webhook` is taken over; set the rest on this node",
-            );
+        let trigger = match (kind, webhook::possible_guard(given)) {
+            ("webhook", Some(key)) => {
+                let guard = format!("`{key}` may have kept callers out");
+                let (trigger, message) =
+                    webhook::guarded(&self.draft.webhook_connection(&id), &guard);
+                self.draft.warn(SETUP, &id, &format!("agent.trigger.{key}"), message);
+                trigger
+            }
+            ("webhook", None) => webhook::open(),
+            _ => node("trigger"),
+        };
+        let is_known = matches!(kind, "manual" | "webhook");
+        if !is_known || given.members().count() > 1 {
+            let message =
+                "of a trigger, only the type `webhook` is taken over; set the rest on this node";
+            self.draft.warn(SETUP, &id, "agent.trigger", message);
+            self.draft.needs_edit |= !is_known;
         }
-        self.draft.add(
-            &id,
-            if kind == "webhook" {
-                node("trigger").with_config("on", "webhook")
-            } else {
-                node("trigger")
-            },
-            &[],
-        )
+        self.draft.add(&id, trigger, &[])
     }
 
     fn refused(&mut self, key: &str, why: &str) -> Node {

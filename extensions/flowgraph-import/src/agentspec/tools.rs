@@ -77,19 +77,26 @@ impl Context<'_> {
                 };
                 format!("{{{last}: {result}{steps}}}{nested}")
             }
-            None if result == "item" => return self.draft.add(id, call, from),
+            None if result == "item" => return self.add_call(id, call, from),
             None => result.into(),
         };
         let raw = self.draft.reserve(&format!("{id}_raw"));
-        let port = self.draft.add(&raw, call, from);
+        let port = self.add_call(&raw, call, from);
         self.draft.add(id, transform(code), &[port])
+    }
+
+    fn add_call(&mut self, id: &str, call: Node, from: &[Port]) -> Port {
+        if let Some(setup) = self.setup.take() {
+            self.draft.warn(SETUP, id, &self.field, setup);
+        }
+        self.draft.add(id, call, from)
     }
 
     fn connection(&mut self, call: Node, table: &str, variable: &str, setting: &str) -> Node {
         let name = slug(variable);
         let message =
             format!("set up `[connections.{table}.{name}]` in the config file: {setting}");
-        self.draft.warn(SETUP, &self.id, &self.field, message);
+        self.setup = Some(message);
         call.with_config("connection", name)
     }
 

@@ -21,6 +21,7 @@ def remove_at($path):
   elif type == "array" and ($key | is_index) and ($key | tonumber) < length then
     .[$key | tonumber] |= if $path | length == 1 then null else remove_at($path[1:]) end end;
 def without($names): reduce $names[] as $name (.; remove_at(path_in($name)));
+def put_defined($name; $value): if $value == undefined then put($name; null) | without([$name]) else put($name; $value | defined) end;
 def picked($names; new_name):
   . as $all | reduce $names[] as $name ({}; ($all | lookup($name)) as $value
     | if $value != undefined then put($name | new_name; $value) end);
@@ -45,6 +46,7 @@ def as_boolean(f): attempt(f) | boolean_or(mismatch("boolean"));
 def as_array(f): attempt(f) | if_present(. as $value | if type == "string" then loosely_parsed end | arrays // ($value | mismatch("array")));
 def as_object(f): attempt(f) | if_present(. as $value | if type == "string" then loosely_parsed end | objects // ($value | mismatch("object")));
 def or_kept(f; convert): attempt(f) | . as $value | try convert catch $value;
+def number_if_any(f): guarded(f) | if is_nullish | not then or_kept(defined; as_number(.)) end;
 def as_json(f): attempt(f) | if type == "string" then try parsed catch fail("this is not JSON") end;
 
 def renamed($item; $old; $new):

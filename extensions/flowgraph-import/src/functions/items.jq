@@ -1,13 +1,21 @@
 # n8n's nodes that work on lists of items, and what its calls emit.
 
 def or_passed(f; $items): try f catch (if type == "object" and .untranslated then error else $items end);
+def item_of($node; $found): $found // fail("`\($node)` has no item for this one");
+def items_of($node; $all; $has_run): if $has_run then $all else fail("`\($node)` has not run") end;
 def has_failed: type == "object" and keys == ["error", "item"] and (.error | type == "object" and has("code"));
 def error_text: .error | if .details | type == "object" and .untranslated then error(.details) else .message end;
 def as_items: if type == "array" then . elif . == null or . == "" then [{}] else [.] end | map(objects // {data: .});
 
+def query_entries($name; $form):
+  if type == "array" and $form != "indices" then {key: (if $form == "brackets" then $name + "[]" else $name end), value: .}
+  elif is_container then to_entries[] | .key as $key | .value | query_entries("\($name)[\($key)]"; $form)
+  else {key: $name, value: .} end;
+def as_query($form): [to_entries[] | .key as $key | .value | query_entries($key; $form)] | from_entries;
+
 # Null counts as 0 among numbers. What cannot be compared goes last, where n8n mostly leaves it.
-def sort_key($name; $items):
-  lookup($name) | if . == null and any($items[:100][]; lookup($name) | type == "number") then 0 elif is_nullish then [] else folded end;
+def sort_key($name; $items; $position):
+  (if $position == 0 then $items | require([$name]) end) as $_ | lookup($name) | if . == null and any($items[:100][]; lookup($name) | type == "number") then 0 elif is_nullish then [] else folded end;
 def require_lists($names): if any(lookup($names[]); . != undefined and (is_container | not)) then fail("the field is no array") end;
 def compared($names):
   [$names[] as $name | lookup($name) | if . == undefined then fail("an item lacks the field `\($name | label_of)`") end];

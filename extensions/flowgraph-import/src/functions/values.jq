@@ -49,12 +49,14 @@ def from_digits($base):
   [ascii_downcase | explode[] | if . >= 97 and . <= 122 then . - 87 elif . >= 48 and . <= 57 then . - 48 else 99 end]
   | .[:map(. >= $base) | index(true)] | if . == [] then nan else reduce .[] as $digit (0; . * $base + $digit) end;
 def leading_float: (scan("\\A[+-]?(?:Infinity|(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]+)?)")) // "";
+# An integer beyond 2^53 gets the digits that JavaScript prints for it.
+def double: if fabs > 9007199254740992 and fabs < 1e19 then ldexp(.; 0) | number_text | tonumber end;
 def number:
-  if type == "number" then .
+  if type == "number" then double
   elif . == null or . == false then 0
   elif . == true then 1
   else string | trim | if . == "" then 0
-    elif leading_float == . then tonumber
+    elif leading_float == . then tonumber | double
     elif test("\\A0(x[0-9a-f]+|o[0-7]+|b[01]+)\\z"; "i") then
       {x: 16, o: 8, b: 2}[.[1:2] | ascii_downcase] as $base | .[2:] | from_digits($base)
     else nan end end;
@@ -63,10 +65,11 @@ def parse_int($base):
   string | ltrim | (if startswith("-") then -1 else 1 end) as $sign | sub("\\A[+-]"; "")
   | $sign * if ($base == 0 or $base == 16) and test("\\A0[xX]") then .[2:] | from_digits(16)
     elif $base == 0 then from_digits(10) elif $base < 2 or $base > 36 then nan else from_digits($base) end;
+def leading_number(parse): string | gsub("\\p{Sc}"; "") | parse | if isnan then fail("this text is not a number") end;
 def integer: number | if isnan then 0 else trunc end;
 
 def primitive: if is_container then string end;
-def plus($b): [., $b | primitive] | if any(type == "string") then map(string) else map(number) end | .[0] + .[1];
+def plus($b): [., $b | primitive] | if any(type == "string") then map(string) | .[0] + .[1] else map(number) | .[0] + .[1] | double end;
 def over($b): if $b == 0 then . * infinite else . / $b end;
 def comparable($b): [., $b | primitive] | if any(type != "string") then map(number) | if any(isnan) then null end end;
 def lt($b): comparable($b) | . != null and .[0] < .[1];

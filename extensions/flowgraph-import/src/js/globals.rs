@@ -2,9 +2,10 @@
 
 use super::Outcome;
 use super::methods::Row;
-use super::term::{Term, Type, Want};
+use super::term::{Level, Term, Type, Want};
 use super::translator::Translator;
 use super::tree::Js;
+use crate::jq::quote;
 use flowgraph::Value;
 
 /// The functions of one value, which is piped in; the rest are arguments.
@@ -98,18 +99,40 @@ impl Translator<'_> {
         })
     }
 
+    /// As in n8n, the read fails if the current item descends from none of that node.
+    fn item_of(&mut self, node: &str) -> Outcome<String> {
+        let item = self.place.node_item(node)?;
+        if self.place.always_follows(node) {
+            return Ok(item);
+        }
+        Ok(format!("item_of({}; {item})", quote(node)))
+    }
+
+    /// As in n8n, the read fails if that node has not run.
+    fn items_of(&mut self, node: &str, output: Option<usize>) -> Outcome<String> {
+        let items = self.place.node_items(node, output)?;
+        Ok(match self.place.has_run(node) {
+            Some(test) => format!("items_of({}; {items}; {test})", quote(node)),
+            None => items,
+        })
+    }
+
     pub(super) fn global_member(&mut self, global: &str, node: &str, name: &str) -> Outcome<Term> {
         Ok(match (global, name) {
             ("$input", "item") => Term::path(self.place.item(), Type::Item),
-            ("$()", "item") => Term::path(self.place.node_item(node)?, Type::Item),
-            ("$()", "isExecuted") => Term::path(self.place.node_items(node, None)?, Type::Array)
-                .pipe(". != []", Type::Boolean),
+            ("$()", "item") => Term::path(self.item_of(node)?, Type::Item),
+            ("$()", "isExecuted") => {
+                let items = self.place.node_items(node, None)?;
+                let test = self.place.has_run(node).unwrap_or_else(|| format!("{items} != []"));
+                Term::new(test, Type::Boolean, Level::Operation)
+            }
             ("$node", _) => Term::global("$node[]", name),
             ("$item(0)", "$node") => Term::global("$item(0).$node", ""),
             ("$item(0).$node", _) => Term::global("$item(0).$node[]", name),
             ("$node[]" | "$item(0).$node[]", "json" | "data") => {
                 let at = if global == "$node[]" { "[index]" } else { "[0]" };
-                Term::path(self.place.node_items(node, None)? + at, Type::Object)
+                let item = self.place.node_items(node, None)? + at;
+                Term::path(format!("item_of({}; {item})", quote(node)), Type::Object)
             }
             ("$()", "params") | ("$node[]", "parameter") => {
                 Term::atom("null", Type::Parameters(self.place.parameters(Some(node))?))
@@ -138,7 +161,7 @@ impl Translator<'_> {
         let items = match (global, output) {
             _ if arguments.len() > 1 || !matches!(name, "all" | "first" | "last") => None,
             ("$input", None) => Some(self.place.items()),
-            ("$()", None | Some(Some(_))) => Some(self.place.node_items(node, output.flatten())?),
+            ("$()", None | Some(Some(_))) => Some(self.items_of(node, output.flatten())?),
             _ => None,
         };
         match (items, name) {
@@ -154,7 +177,7 @@ impl Translator<'_> {
             ("$", [node]) => Term::global("$()", literal_name(node)?),
             ("$items", []) => Term::path(self.place.items(), Type::Items),
             ("$items", [node]) => {
-                Term::path(self.place.node_items(literal_name(node)?, Some(0))?, Type::Items)
+                Term::path(self.items_of(literal_name(node)?, Some(0))?, Type::Items)
             }
             ("$item", [Js::Literal(at)]) if *at == 0 || *at == "0" => Term::global("$item(0)", ""),
             ("$if", [test, then]) => self.choice(test, then, &Js::Literal(false.into()), want)?,
@@ -168,7 +191,10 @@ impl Translator<'_> {
             ("DateTime.fromFormat", [text, Js::Literal(Value::String(format))]) => {
                 self.throws = true;
                 let filter = format!("from_format({})", super::dates::reading_pattern(format)?);
-                self.value(text, Want::Lax)?.pipe(filter, Type::Time)
+                let text = self.value(text, Want::Lax)?;
+                let time = text.clone().pipe(filter, Type::Time);
+                self.note_date(&text, &time);
+                time
             }
             ("Math.min" | "Math.max" | "$min" | "$max", _) => {
                 let function = if name.ends_with("min") { "least" } else { "greatest" };
@@ -181,7 +207,7 @@ impl Translator<'_> {
                 let spaces = || " ".repeat(indent.as_u64().unwrap_or(0).min(10) as usize);
                 let indent =
                     indent.as_str().map_or_else(spaces, |text| text.chars().take(10).collect());
-                let filter = format!("stringify({})", crate::jq::quote(&indent));
+                let filter = format!("stringify({})", quote(&indent));
                 self.value(value, Want::Exact)?.pipe(filter, Type::Any)
             }
             (_, [first, rest @ ..]) if FUNCTIONS.iter().any(|row| row.0 == name) => {
@@ -189,7 +215,10 @@ impl Translator<'_> {
                 let is_math = name.starts_with("Math.");
                 let first =
                     if is_math { self.number(first)? } else { self.value(first, Want::Exact)? };
-                let term = self.by_table(FUNCTIONS, first, name, rest)?;
+                let term = self.by_table(FUNCTIONS, first.clone(), name, rest)?;
+                if matches!(name, "DateTime.fromISO" | "DateTime.fromSQL" | "Date.parse") {
+                    self.note_date(&first, &term);
+                }
                 let gives_json = matches!(name, "JSON.parse" | "Object.keys" | "parseInt");
                 Term {
                     impure: term.impure && !gives_json || matches!(name, "$ifEmpty" | "Math.pow"),
@@ -205,7 +234,10 @@ impl Translator<'_> {
             ("Date", []) => Ok(now(Type::Date)),
             ("Date", [value]) => {
                 self.throws = true;
-                Ok(self.value(value, Want::Exact)?.pipe("to_date", Type::Date))
+                let value = self.value(value, Want::Exact)?;
+                let date = value.clone().pipe("to_date", Type::Date);
+                self.note_date(&value, &date);
+                Ok(date)
             }
             _ => lacks(&format!("new {class}()")),
         }

@@ -73,8 +73,8 @@ const METHODS: &[Row] = &[
     ("toJsonString", "", "present | stringify", Type::String),
     ("parseJson", "", "only(\"string\") | as_json(.)", Type::Any),
     ("toNumber", "", "as_number(present) | present", Type::Number),
-    ("toInt", "", "present | parse_int(10)", Type::Number),
-    ("toFloat", "", "present | parse_float", Type::Number),
+    ("toInt", "", "present | leading_number(parse_int(10))", Type::Number),
+    ("toFloat", "", "present | leading_number(parse_float)", Type::Number),
     ("round", "", "rounded(0)", Type::Number),
     ("round", "n", "rounded({0})", Type::Number),
     ("floor", "", "floor", Type::Number),
@@ -124,14 +124,14 @@ impl Translator<'_> {
         }
     }
 
-    fn method(&mut self, base: &Js, name: &str, arguments: &[Js], want: Want) -> Outcome<Term> {
-        if let (Js::Regex { pattern, flags }, "test", [text]) = (base, name, arguments) {
+    fn method(&mut self, receiver: &Js, name: &str, arguments: &[Js], want: Want) -> Outcome<Term> {
+        if let (Js::Regex { pattern, flags }, "test", [text]) = (receiver, name, arguments) {
             let test =
                 format!("test({})", quote(&regex::translate(pattern, flags, false)?.pattern));
             return Ok(self.string(text)?.pipe(test, Type::Boolean));
         }
         let base = self.term(
-            base,
+            receiver,
             match name {
                 "isEmpty" | "isNotEmpty" => Want::Loose,
                 _ => Want::Receiver,
@@ -145,12 +145,15 @@ impl Translator<'_> {
             return self.date_method(base, name, arguments);
         }
         let base = base.value()?;
+        self.note_method(receiver, &base, name, arguments);
         if dates::ON_TEXT.contains(&name) && base.of != Type::Number {
             let time = format!(
                 "if type == \"number\" then {} else to_time end",
                 jq::failing(&format!("{name}() of a number"))
             );
-            return self.date_method(base.pipe(time, Type::Time), name, arguments);
+            let time = base.clone().pipe(time, Type::Time);
+            self.note_date(&base, &time);
+            return self.date_method(time, name, arguments);
         }
         match arguments {
             // These change their array, which cannot show if nothing else has it.
@@ -191,7 +194,10 @@ impl Translator<'_> {
             }
             _ => {
                 let keeps_type = matches!(name, "slice" | "concat").then(|| base.of.clone());
-                let term = self.by_table(METHODS, base, name, arguments)?;
+                let term = self.by_table(METHODS, base.clone(), name, arguments)?;
+                if term.of == Type::Time {
+                    self.note_date(&base, &term);
+                }
                 let of = keeps_type.filter(|of| matches!(of, Type::String | Type::Array));
                 let impure = matches!(name, "at" | "first" | "last" | "min" | "max");
                 Ok(Term { of: of.unwrap_or(term.of.clone()), ..term }.impure_if(impure))

@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod dates;
+pub(crate) mod differences;
 mod globals;
 mod members;
 mod methods;
@@ -15,7 +16,8 @@ mod tree;
 pub(crate) use term::Want;
 
 use flowgraph::Value;
-use term::Level;
+use std::collections::BTreeSet;
+use term::{Level, Type};
 use translator::Translator;
 
 /// The error says why something cannot be translated.
@@ -29,6 +31,10 @@ pub(crate) trait Place {
     fn node_item(&mut self, node: &str) -> Outcome<String>;
     /// The items of one output; by default of that which leads here.
     fn node_items(&mut self, node: &str, output: Option<usize>) -> Outcome<String>;
+    /// Whether every way here leads through that node, so that its items are there to be read.
+    fn always_follows(&self, node: &str) -> bool;
+    /// A test of whether that node has run, if it may not have and that can be told.
+    fn has_run(&mut self, node: &str) -> Option<String>;
     /// Of the current node if none is named.
     fn parameters(&self, node: Option<&str>) -> Outcome<Value>;
     /// A member of the `context` of a Split In Batches node.
@@ -37,20 +43,41 @@ pub(crate) trait Place {
     fn flow_name(&self) -> Value;
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Translation {
     pub(crate) code: String,
-    /// Whether it can raise an error where n8n gives undefined. A plain path does not count.
+    /// Whether it can raise an error where n8n gives undefined.
     pub(crate) throws: bool,
+    /// Whether its value can be or hold `undefined`, which only [`Want::Exact`] keeps.
+    pub(crate) impure: bool,
+    /// If it is only a path, that path with a `?` on each step that can throw.
+    pub(crate) optional_path: Option<String>,
+    /// Whether it gives a date, as a text in ISO 8601.
+    pub(crate) is_date: bool,
+    /// Whether that is JavaScript's own `Date`, which n8n prints otherwise.
+    pub(crate) is_native_date: bool,
+    /// How its result can differ from n8n's.
+    pub(crate) differences: BTreeSet<&'static str>,
 }
 
 pub(crate) fn translate(source: &str, want: Want, place: &mut dyn Place) -> Outcome<Translation> {
     let mut translator = Translator::new(place);
-    let term = translator.value(&parse::parse(source)?, want)?;
+    let term = translator.term(&parse::parse(source)?, want)?;
+    let is_native_date = term.of == Type::Date;
+    let is_date = is_native_date || term.of == Type::Time;
+    let term = term.value()?;
     if !crate::functions::compiles(&term.code) {
         return Err("it is too large for one jq program".into());
     }
-    Ok(Translation { throws: translator.throws && term.level != Level::Path, code: term.code })
+    Ok(Translation {
+        throws: translator.throws,
+        impure: term.impure,
+        optional_path: (term.level == Level::Path).then(|| term.optional_path()),
+        code: term.code,
+        is_date,
+        is_native_date,
+        differences: translator.differences,
+    })
 }
 
 #[derive(Debug, PartialEq)]

@@ -11,6 +11,12 @@ fn operation(left: &Term, operator: &str, right: &Term, of: Type) -> Term {
     Term::new(code, of, Level::Operation).impure_if(impure)
 }
 
+/// jq's integers are exact beyond 2^53, where JavaScript rounds.
+fn arithmetic(left: &Term, operator: &str, right: &Term) -> Term {
+    let result = operation(left, operator, right, Type::Number);
+    if operator == "/" { result } else { result.pipe("double", Type::Number) }
+}
+
 fn negated_if(negate: bool, term: Term) -> Term {
     if negate { term.pipe("not", Type::Boolean) } else { term }
 }
@@ -63,11 +69,12 @@ impl Translator<'_> {
                     |name| Term::atom(format!("{name}({}; {})", a.code, b.code), Type::Number);
                 Ok(match operator {
                     "/" if by_zero => {
+                        self.note_divisor(right);
                         a.pipe(format!("over({})", b.code), Type::Number).impure_if(true)
                     }
                     "%" => call("fmod").impure_if(a.impure || b.impure),
-                    "**" => call("pow").impure_if(true),
-                    _ => operation(&a, operator, &b, Type::Number),
+                    "**" => call("pow").pipe("double", Type::Number).impure_if(true),
+                    _ => arithmetic(&a, operator, &b),
                 })
             }
             "<" | "<=" | ">" | ">=" => {
@@ -107,7 +114,7 @@ impl Translator<'_> {
             return Ok(Term::new(code, Type::String, Level::Operation));
         }
         if left.of == Type::Number && right.of == Type::Number {
-            return Ok(operation(&left, "+", &right, Type::Number));
+            return Ok(arithmetic(&left, "+", &right));
         }
         let impure = [&left, &right].iter().any(|side| side.impure && !side.code.ends_with("\")"));
         Ok(Term { impure, ..left.pipe(format!("plus({})", right.code), Type::Any) })
@@ -138,6 +145,7 @@ impl Translator<'_> {
         if same_type || strict && (is_nothing || right.literal().is_some()) {
             return Ok(operation(&a, sign, &b, Type::Boolean));
         }
+        self.note_equality([left, right], [&a, &b]);
         let test = format!("{}({})", if strict { "same" } else { "alike" }, b.code);
         Ok(negated_if(negate, a.pipe(test, Type::Boolean)))
     }

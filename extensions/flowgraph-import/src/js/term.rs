@@ -55,11 +55,13 @@ pub(super) struct Term {
     pub(super) level: Level,
     /// Whether it may be or hold what JSON lacks: `undefined` or infinity.
     pub(super) impure: bool,
+    /// For a path with steps, the code with a `?` on each that may meet a string or a number.
+    pub(super) optional: Option<String>,
 }
 
 impl Term {
     pub(super) fn new(code: impl Into<String>, of: Type, level: Level) -> Self {
-        Self { code: code.into(), of, level, impure: false }
+        Self { code: code.into(), of, level, impure: false, optional: None }
     }
 
     pub(super) fn atom(code: impl Into<String>, of: Type) -> Self {
@@ -110,16 +112,24 @@ impl Term {
             "." => filter.as_ref().to_owned(),
             code => format!("{code} | {}", filter.as_ref()),
         };
-        Self { code, of, level: Level::Pipe, impure }
+        Self { code, of, level: Level::Pipe, impure, optional: None }
+    }
+
+    /// The code of a path, so that it has no output where it would throw.
+    pub(super) fn optional_path(&self) -> String {
+        self.optional.as_ref().unwrap_or(&self.code).clone()
     }
 
     /// Appends `.key` or `[key]`.
     pub(super) fn step(self, step: &str, of: Type) -> Self {
         match self.code.as_str() {
             "." if step.starts_with('.') => Self::atom(step, of),
-            _ if self.level == Level::Path
-                || self.code.starts_with('.') && self.level == Level::Atom =>
-            {
+            _ if self.level == Level::Path => {
+                let mark = if matches!(self.of, Type::Object | Type::Items) { "" } else { "?" };
+                let optional = Some(self.optional_path() + step + mark);
+                Self { optional, ..Self::path(self.code + step, of) }
+            }
+            _ if self.code.starts_with('.') && self.level == Level::Atom => {
                 Self::new(self.code + step, of, self.level)
             }
             _ => self.pipe(format!(".{}", step.trim_start_matches('.')), of),

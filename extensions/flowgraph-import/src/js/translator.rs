@@ -4,6 +4,7 @@ use super::term::{Level, Term, Type, Want};
 use super::tree::Js;
 use super::{Outcome, Place};
 use crate::jq::{self, Part};
+use std::collections::BTreeSet;
 
 pub(super) struct Translator<'p> {
     pub(super) place: &'p mut dyn Place,
@@ -12,16 +13,26 @@ pub(super) struct Translator<'p> {
     /// What [`Js::Base`] stands for.
     pub(super) base: Option<Term>,
     pub(super) throws: bool,
+    pub(super) differences: BTreeSet<&'static str>,
 }
 
 impl<'p> Translator<'p> {
     pub(super) fn new(place: &'p mut dyn Place) -> Self {
-        Self { place, variables: Vec::new(), base: None, throws: false }
+        Self {
+            place,
+            variables: Vec::new(),
+            base: None,
+            throws: false,
+            differences: BTreeSet::new(),
+        }
     }
 
     pub(super) fn term(&mut self, js: &Js, want: Want) -> Outcome<Term> {
         let term = match js {
-            Js::Literal(value) => Term::literal(value),
+            Js::Literal(value) => {
+                self.note_literal(value);
+                Term::literal(value)
+            }
             Js::Name(name) => self.name(name, want)?,
             Js::Base => self.base.take().ok_or("an optional call cannot be translated")?,
             Js::Template(parts) => self.template(parts)?,

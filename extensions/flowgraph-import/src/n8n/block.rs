@@ -1,7 +1,8 @@
 //! From the plan of a node to a block: its flags, its error output, and the guard of what is refused.
 
 use super::context::Context;
-use super::nodes;
+use super::expressions::is_lone_expression;
+use super::{failures, nodes};
 use crate::draft::{DIFFERS, IGNORED, Port, SECRET, node, transform};
 use crate::{jq, secrets};
 use flowgraph::{Edge, Node, Value, object};
@@ -65,7 +66,7 @@ pub(super) fn lower(mut cx: Context) -> Block {
     account_for(&mut cx);
     let is_on =
         |flag: &str| source.value[flag] == true && !source.is_disabled() && !source.is_trigger();
-    let routes = on_error(&mut cx, &mut plan);
+    let routes = failures::handle(&mut cx, &mut plan);
     if is_on("executeOnce") {
         plan.before.insert(0, ("first", node("limit").with_config("count", 1)));
     }
@@ -80,7 +81,9 @@ pub(super) fn lower(mut cx: Context) -> Block {
             _ => plan.before.insert(0, ("unsupported", guard)),
         }
     }
+    let call = plan.worker.clone();
     let (mut block, worker) = assemble(&mut cx, plan);
+    warn_of_needs(&mut cx, &worker, &call);
     if routes {
         let (id, code) = (cx.helper("error"), "(item.item | objects // {}) + {error: error_text}");
         block.nodes.push(transform(code).with_field("id", &id));
@@ -92,6 +95,16 @@ pub(super) fn lower(mut cx: Context) -> Block {
     }
     label(&cx, &mut block);
     block
+}
+
+fn warn_of_needs(cx: &mut Context, id: &str, call: &Node) {
+    if call.kind() != "tool_call" {
+        return cx.draft.warn_of_needs(id, call, "credentials", "");
+    }
+    let has_expression = cx.peek("").members().any(|(_, value)| is_lone_expression(value));
+    let remark =
+        if has_expression { "; an argument that is undefined reaches it as null" } else { "" };
+    cx.draft.warn_of_needs(id, call, "type", remark);
 }
 
 /// Reports the secrets of the node and its sub-nodes, and the sub-nodes that were not used.
@@ -133,37 +146,6 @@ fn disabled(cx: &mut Context) -> Plan {
         node("transform").with_field("metadata", object! {"n8n" => &cx.own().value["parameters"]})
     };
     Plan::of(if is_plain && passes { plan.worker } else { stand_in() }.with_field("disabled", true))
-}
-
-/// Tells whether there is an error output.
-fn on_error(cx: &mut Context, plan: &mut Plan) -> bool {
-    let (source, mut worker) = (&cx.own().value, plan.worker.clone());
-    if cx.own().is_disabled() || worker.kind() == "trigger" {
-        return false;
-    }
-    if source["retryOnFail"] == true {
-        let attempts = source["maxTries"].as_u64().unwrap_or(3).clamp(2, 5);
-        let delay = format!("{}ms", source["waitBetweenTries"].as_u64().unwrap_or(1000).min(5000));
-        worker = worker.with_field(
-            "retry",
-            object! {"attempts" => attempts, "delay" => delay, "backoff" => "fixed"},
-        );
-    }
-    let routes = source["onError"] == "continueErrorOutput";
-    if routes {
-        worker = worker.with_field("on_error", "route");
-    } else if cx.continues() && !plan.recovers {
-        if matches!(worker.kind(), "switch" | "stop" | "for_each") {
-            cx.draft.warn(IGNORED, &cx.own().id, "onError", "an error of this node ends the run");
-        } else {
-            let (code, is_list) = plan.finish.take().unwrap_or(("item".into(), false));
-            let failed = if is_list { "[{error: error_text}]" } else { "{error: error_text}" };
-            plan.finish = Some((format!("if has_failed then {failed} else {code} end"), is_list));
-            worker = worker.with_field("on_error", "continue");
-        }
-    }
-    plan.worker = worker;
-    routes
 }
 
 /// Gives the block and the id of its worker.

@@ -2,9 +2,10 @@
 //! dropped in silence.
 
 use super::references::Requests;
+use super::request_reads::RequestRead;
 use super::structure::Structure;
 use super::workflow::{Source, Workflow};
-use crate::draft::{Draft, IGNORED, UNSUPPORTED};
+use crate::draft::{DIFFERS, Draft, IGNORED, UNSUPPORTED};
 use flowgraph::Value;
 use std::collections::{BTreeMap, HashSet};
 
@@ -29,6 +30,7 @@ pub(super) fn below(path: &str, key: impl std::fmt::Display) -> String {
 pub(super) struct Context<'a> {
     pub(super) workflow: &'a Workflow,
     pub(super) structure: &'a Structure,
+    pub(super) request_reads: &'a [RequestRead],
     /// The node that is being translated.
     pub(super) node: usize,
     /// The node whose parameters are read: that one, or a sub-node of it.
@@ -43,12 +45,15 @@ pub(super) struct Context<'a> {
     /// The ids of the sub-nodes that were read.
     pub(super) visited: HashSet<&'a str>,
     read: HashSet<String>,
+    /// The differences from n8n that have been reported of this node.
+    differences: HashSet<&'static str>,
 }
 
 impl<'a> Context<'a> {
     pub(super) fn new(
         workflow: &'a Workflow,
         structure: &'a Structure,
+        request_reads: &'a [RequestRead],
         node: usize,
         draft: &'a mut Draft,
         requests: &'a mut Requests,
@@ -58,6 +63,7 @@ impl<'a> Context<'a> {
         Self {
             workflow,
             structure,
+            request_reads,
             node,
             source,
             draft,
@@ -67,6 +73,7 @@ impl<'a> Context<'a> {
             helpers,
             visited,
             read,
+            differences: HashSet::new(),
         }
     }
 
@@ -180,6 +187,13 @@ impl<'a> Context<'a> {
 
     pub(super) fn warn(&mut self, code: &str, path: &str, message: impl Into<String>) {
         self.draft.warn(code, &self.own().id, &self.field(path), message);
+    }
+
+    /// Says how the node can differ from n8n's, once however many of its parameters do so.
+    pub(super) fn differs(&mut self, path: &str, how: &'static str) {
+        if !self.own().is_disabled() && self.differences.insert(how) {
+            self.warn(DIFFERS, path, how);
+        }
     }
 
     /// Names what is not translated, and makes the node fail if it is reached.

@@ -6,11 +6,13 @@
 mod block;
 mod context;
 mod expressions;
+mod failures;
 mod loops;
 pub(crate) mod misses;
 mod nodes;
 mod order;
 mod references;
+mod request_reads;
 mod structure;
 mod wiring;
 mod workflow;
@@ -42,12 +44,14 @@ pub(crate) fn import(value: &Value) -> Result<Draft, ImportError> {
         }
         structure = Structure::of(&mut workflow);
     }
+    let reads = request_reads::find(&workflow, &structure);
     let (mut requests, mut blocks) = (Requests::default(), Vec::new());
     blocks.resize_with(workflow.nodes.len(), || None);
     for &node in structure.order.iter().filter(|node| workflow.nodes[**node].parent.is_none()) {
-        let context = Context::new(&workflow, &structure, node, &mut draft, &mut requests);
+        let context = Context::new(&workflow, &structure, &reads, node, &mut draft, &mut requests);
         blocks[node] = Some(block::lower(context));
     }
+    request_reads::warn(&workflow, &reads, &mut draft);
     order::warn(&workflow, &structure, &requests.listed, &mut draft);
     wiring::connect(&workflow, &structure, blocks, requests, &mut draft);
     warn_of_settings(value, &mut draft);

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(super) struct Requests {
     /// By node and output, the id of a node that passes just that output on.
     pub(super) taps: BTreeMap<(usize, usize), String>,
-    /// By Split In Batches node, the id of a node that passes its whole input on.
+    /// By node, the id of a node that passes its whole input on.
     pub(super) totals: BTreeMap<usize, String>,
     /// By node, and whether its free loop is meant, the ids of the nodes on other branches that it reads.
     pub(super) waits: BTreeMap<(usize, bool), BTreeSet<String>>,
@@ -71,6 +71,12 @@ impl Context<'_> {
             .entry((node, output))
             .or_insert_with(|| self.draft.reserve(&wanted))
             .clone()
+    }
+
+    /// The id of a node that passes the whole input of this one on.
+    fn input_id(&mut self, node: usize) -> String {
+        let wanted = format!("{}_all", self.workflow.nodes[node].id);
+        self.requests.totals.entry(node).or_insert_with(|| self.draft.reserve(&wanted)).clone()
     }
 
     fn innermost_loop(&self) -> Option<Loop> {
@@ -143,6 +149,24 @@ impl Place for Context<'_> {
         Ok(format!("nodes.{id}.items"))
     }
 
+    fn always_follows(&self, name: &str) -> bool {
+        self.workflow.find(name).is_some_and(|node| self.structure.dominates(node, self.node))
+    }
+
+    fn has_run(&mut self, name: &str) -> Option<String> {
+        let node = self.workflow.find(name).filter(|_| !self.always_follows(name))?;
+        let source = &self.workflow.nodes[node];
+        if matches!(source.kind.as_str(), "merge" | "compareDatasets") {
+            let how = "this reads a merge on another branch; where that has not run, n8n fails and \
+                       here there are no items";
+            self.differs("", how);
+            return None;
+        }
+        // A node that has run may have emitted nothing, but it had input.
+        let witness = if source.is_trigger() { source.id.clone() } else { self.input_id(node) };
+        Some(format!("nodes.{witness}.items != []"))
+    }
+
     fn parameters(&self, name: Option<&str>) -> Outcome<Value> {
         let node = name.map(|name| self.find(name)).transpose()?;
         Ok(node.map_or(self.source, |node| &self.workflow.nodes[node]).value["parameters"].clone())
@@ -154,8 +178,7 @@ impl Place for Context<'_> {
             return Err(format!("the context of `{name}` can be read only in its own loop"));
         }
         let source = &self.workflow.nodes[node];
-        let wanted = format!("{}_all", source.id);
-        let all = self.requests.totals.entry(node).or_insert_with(|| self.draft.reserve(&wanted));
+        let all = self.input_id(node);
         let passes =
             format!("nodes.{all}.items | length / {} | ceil", super::nodes::batch_size(source));
         match key {

@@ -26,6 +26,8 @@ pub(super) struct Structure {
     pub(super) live: Vec<bool>,
     /// Vertex `count + node` stands for the end of a Split In Batches node's loop.
     ancestors: Vec<FixedBitSet>,
+    /// By node, those that every way to it leads through.
+    dominators: Vec<FixedBitSet>,
 }
 
 impl Structure {
@@ -40,13 +42,18 @@ impl Structure {
         }
         let (order, rank, loops, ancestors) =
             (Vec::new(), vec![0; count], vec![Vec::new(); count], Vec::new());
-        let mut structure = Self { order, rank, into, out_of, loops, on_cycle, live, ancestors };
+        let dominators = vec![FixedBitSet::with_capacity(count); count];
+        let mut structure =
+            Self { order, rank, into, out_of, loops, on_cycle, live, ancestors, dominators };
         structure.sort(workflow, &seen);
         for wires in &mut structure.into {
             wires.sort_by_key(|wire| (wire.input, structure.rank[wire.from], wire.output));
         }
         for node in structure.order.clone() {
             structure.loops[node] = structure.loops_around(workflow, node);
+            if let Some(dominators) = structure.dominators_of(node) {
+                structure.dominators[node] = dominators;
+            }
         }
         structure
     }
@@ -103,6 +110,20 @@ impl Structure {
         loops.extend(self.has(node, Role::Repeat).then_some(Loop::Free(node)));
         loops.truncate(64);
         loops
+    }
+
+    fn dominators_of(&self, node: usize) -> Option<FixedBitSet> {
+        let ways = self.entries(node).map(|wire| {
+            let mut passed = self.dominators[wire.from].clone();
+            passed.insert(wire.from);
+            passed
+        });
+        ways.reduce(|all, next| &all & &next)
+    }
+
+    /// Whether every way to `later` leads through `earlier`.
+    pub(super) fn dominates(&self, earlier: usize, later: usize) -> bool {
+        self.dominators[later].contains(earlier)
     }
 
     pub(super) fn entries(&self, node: usize) -> impl Iterator<Item = &Wire> {

@@ -4,6 +4,7 @@ use super::{Context, DEEPEST};
 use crate::draft::{DIFFERS, SETUP, SetSome, node};
 use crate::jq::is_id;
 use crate::jq::{self, quote};
+use crate::webhook;
 use flowgraph::{Node, Object, Value, object};
 
 /// A call, and the program that wraps its result.
@@ -90,7 +91,7 @@ impl Context<'_> {
             (self.word("trigger_kind"), self.take("schedule"), node("trigger"));
         match (kind.as_str(), schedule["kind"].as_str()) {
             ("" | "manual", _) => trigger,
-            ("webhook", _) => trigger.with_config("on", "webhook"),
+            ("webhook", _) => self.webhook(),
             ("schedule", Some("at")) => {
                 trigger.with_config("on", "schedule").with_config("at", &schedule["at"])
             }
@@ -108,6 +109,17 @@ impl Context<'_> {
         }
     }
 
+    fn webhook(&mut self) -> Node {
+        let Some(key) = webhook::possible_guard(&self.config).map(String::from) else {
+            return webhook::open();
+        };
+        let connection = self.draft.webhook_connection(&self.id());
+        let (trigger, message) =
+            webhook::guarded(&connection, &format!("`{key}` may have kept callers out"));
+        self.warn(SETUP, &key, &message);
+        trigger
+    }
+
     fn call(&mut self, kind: &str) -> Wrapped {
         let call = match kind {
             "tool_call" => {
@@ -120,6 +132,9 @@ impl Context<'_> {
             _ => {
                 let language = if kind == "shell" { kind.into() } else { self.word("language") };
                 self.warn(DIFFERS, "source", "the code gets the current item as `item`, or in a shell on standard input, and its result is what it returns");
+                if !matches!(language.as_str(), "" | "javascript") {
+                    self.warn(SETUP, "language", &format!("the host must run `{language}` code"));
+                }
                 node("code")
                     .with_config(
                         "language",
@@ -162,6 +177,12 @@ impl Context<'_> {
             .iter()
             .map(|tool| tool.get("slug").unwrap_or(tool))
             .collect();
+        for tool in tools.elements().iter().filter_map(Value::as_str) {
+            self.warn(SETUP, "tools", &format!("the host must supply the tool `{tool}`"));
+        }
+        if let Some(profile) = agent.config()["profile"].as_str() {
+            self.warn(SETUP, "agent_ref", &format!("the host must supply the profile `{profile}`"));
+        }
         agent = if tools.elements().is_empty() { agent } else { agent.with_config("tools", tools) };
         match &self.take("output_parser")["schema"] {
             Value::Null => (

@@ -266,6 +266,9 @@ impl<'a> Context<'a> {
             });
         let first = if guard.is_some() { guard_id.clone() } else { worker_id.clone() };
         let from = Vec::from_iter(guard.map(|guard| self.draft.add(&guard_id, guard, &[])));
+        let field =
+            if worker.kind() == "tool_call" { "config.slug" } else { "config.connection_ref" };
+        self.draft.warn_of_needs(&worker_id, &worker, field, "");
         let port = self.draft.add(&worker_id, worker, &from);
         wrap.into_iter()
             .for_each(|wrap| _ = self.draft.add(&id, wrap, std::slice::from_ref(&port)));

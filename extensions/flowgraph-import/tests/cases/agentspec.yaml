@@ -31,7 +31,7 @@
     model: {classify: [{value: {order_id: 7, urgency: 4, confidence: 0.9}}], draft: [{text: Soon}]}
     http: {lookup_raw: [{value: {status: 200, body: {order: {state: sent}}}}]}
     answers: {review: [{approve: true}]}
-  warns: &setup [needs_setup agent.model, needs_setup urgent agent.workflow.1, needs_setup lookup agent.workflow.2]
+  warns: &setup [needs_setup agent.model, needs_setup urgent_then agent.workflow.1, needs_setup lookup_raw agent.workflow.2]
   calls:
     - {model: anthropic/large}
     - {tool: slack_post_message, connection: slack_token, args: {text: "4: Where is it"}}

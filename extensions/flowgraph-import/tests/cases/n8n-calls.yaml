@@ -4,13 +4,13 @@
   paths: start rows
   input: [{a: {b: 1}}]
   mocks: {tools: {sheets.row.read: [{value: [{r: 1}, {r: 2}]}]}}
-  has: {rows: {config: {args: {id: =item.a.b}, connection: my_sheets}}}
+  has: {rows: {config: {args: {id: "=item.a.b?"}, connection: my_sheets}}}
   gives: {rows: [{r: 1}, {r: 2}]}
 
 - about: A request sends what n8n would, and emits the body's elements.
   nodes:
     post:
-      is: httpRequest 4.2
+      is: httpRequest 4.3
       with:
         method: POST
         url: "=https://shop.example/{{ $json.path }}"

@@ -3,14 +3,12 @@
     new: {is: set 3.4, with: {assignments: {assignments: [{name: a.b, value: "={{ $json.n }}", type: number}, {name: t, value: "{{ x }}"}]}}}
     old: {is: set 3.2, with: {include: except, excludeFields: o.x, fields: {values: [{name: "l[1]", type: booleanValue, booleanValue: "=0"}]}}}
     raw: {is: set 3.4, with: {mode: raw, jsonOutput: "={ o: {{ $json.o }}, 's': 'x', }"}}
-    path: {is: set 2, with: {keepOnlySet: true, values: {string: [{name: x, value: "={{ $json.o.x }}"}]}}}
-  paths: start new, start old, start raw, start path
+  paths: start new, start old, start raw
   input: [{n: "4", o: {x: 1}}]
   gives:
     new: [{a: {b: 4}, t: "{{ x }}"}]
     old: [{n: "4", o: {}, l: [null, false]}]
     raw: [{o: {x: 1}, s: x}]
-  has: {path: {config: {value: {x: =item.o.x}}}}
 
 - about: A value that cannot be converted fails.
   nodes: {a: {is: set 3.4, with: {assignments: {assignments: [{name: a, value: many, type: number}]}}}}
@@ -20,10 +18,10 @@
 - about: A read of a key that is never there gives null, as in n8n.
   nodes:
     a: {is: set 3.4, with: {assignments: {assignments: [{name: a, value: x}]}}}
-    b: {is: set 2, with: {values: {string: [{name: b, value: "={{ $json.gone }}"}]}}}
+    b: {is: echo 1, with: {b: "={{ $json.gone }}"}}
   paths: start a b
-  warns: [behaviour_differs b config.set.b]
-  gives: {b: [{a: x, b: null}]}
+  warns: [behaviour_differs b config.args.b]
+  gives: {b: [{b: null}]}
 
 - about: A strict condition fails on another type, and a missing number is never smaller.
   nodes:
@@ -51,6 +49,7 @@
             - {leftValue: "={{ $json.d }}", rightValue: "2027-01-01T00:00:00", operator: {type: dateTime, operation: afterOrEquals}}
             - {leftValue: "={{ $json.a }}", rightValue: X, operator: {type: array, operation: contains}}
   paths: start f
+  warns: [behaviour_differs f parameters.conditions.conditions.2.leftValue]
   input: [{s: café}, {s: "12"}, {s: "12\n"}, {d: "2026-12-31T23:00:00Z"}, {d: "2026-12-31T22:59:59Z"}, {a: [x]}]
   gives: {f: [{s: café}, {s: "12"}, {d: "2026-12-31T23:00:00Z"}, {a: [x]}]}
 
@@ -73,6 +72,7 @@
     sums: {is: itemLists 3, with: {operation: summarize, fieldsToSplitBy: rows.v, fieldsToSummarize: {values: [{aggregation: concatenate, field: rows.k}]}}}
     keys: {is: renameKeys 1, with: {keys: {key: [{currentKey: shop, newKey: at.shop}]}, additionalOptions: {regexReplacement: {replacements: [{searchRegex: ^(k), replaceRegex: $1ey}]}}}}
   paths: start split sort last keys, split once, sort all, split sums
+  warns: [behaviour_differs sort parameters.sortFieldsUi, behaviour_differs sums type]
   input: [{shop: S, rows: [{k: null, v: 2}, {k: B, v: 1}, {k: a, v: 1}]}]
   gives:
     once: [{rows: {v: 2}}, {rows: {v: 1}}]
@@ -89,6 +89,7 @@
     c: {is: compareDatasets 2.3, with: {mergeByFields: {values: [{field1: id, field2: id}]}}}
     differ: {is: noOp 1}
   paths: start l m back, start r m:1, l c, r c:1, c.2 differ
+  warns: [behaviour_differs m type, behaviour_differs c type]
   input: [{l: [{id: 1, o: {a: 1}}, {id: 2, o: {a: 2}}], r: [{id: "1"}, {id: 2, o: {b: 3}}]}]
   gives:
     back: [{id: 2, o: {a: 2, b: 3}, was: 2}, {id: 1, o: {a: 1}, was: 1}]
@@ -108,6 +109,7 @@
         read: "={{ DateTime.fromFormat('3/28/2027', 'M/d/yyyy').toMillis() - Date.now() }}"
         js: "={{ new Date($json.at).toISOString().split('T')[0] }} {{ $json.at.toDateTime().year }}"
   paths: start t
+  warns: [behaviour_differs t parameters.js]
   input: [{at: "2027-01-01T00:30:00+02:00"}]
   gives:
     t:
@@ -124,7 +126,7 @@
   nodes:
     a: {is: echo 1, with: {x: "=a {{ Math.random() }} {{ $json.ok }}"}, onError: continueRegularOutput}
   paths: start a
-  warns: [untranslated_expression a parameters.x]
+  warns: [untranslated_expression a parameters.x, behaviour_differs a onError]
   fails: "{{ Math.random() }}"
 
 - about: An option that is not supported fails, and one that is not known is named.

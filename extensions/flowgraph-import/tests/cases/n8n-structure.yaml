@@ -56,6 +56,7 @@
   paths: start routed.1 failed, start goes
   input: [{n: 1}]
   mocks: {tools: {flaky: [{error: busy, retryable: true}]}}
+  warns: [behaviour_differs routed retryOnFail, behaviour_differs routed onError, behaviour_differs goes onError]
   calls: [{}, {}, {}]
   gives: {failed: [{n: 1, error: busy}], goes: [{error: busy}]}
 
@@ -67,7 +68,7 @@
     app: {is: gmailTrigger 1}
     a: {is: noOp 1}
   paths: hook a, clock a, start a
-  warns: [behaviour_differs hook parameters.authentication, needs_setup app type]
+  warns: [needs_setup hook parameters.authentication, needs_setup app type]
   never: [c4]
   has:
     hook_raw: {config: {on: webhook, auth: bearer, connection: shop_hook}}
@@ -85,7 +86,7 @@
 
 - about: A webhook's item has the body under `body`.
   nodes:
-    hook: {is: webhook 2, with: {httpMethod: POST, responseMode: responseNode}}
+    hook: {is: webhook 2, with: {httpMethod: POST, path: echo, responseMode: responseNode}}
     reply: {is: respondToWebhook 1.1, with: {respondWith: json, responseBody: '={"n": {{ $json.body.n }} }', options: {responseCode: 201}}}
   paths: hook reply
   input: [{n: 1}]

@@ -21,7 +21,8 @@ fn holds(whole: &Value, part: &Value) -> bool {
 
 /// A case has a `source`, or n8n's `nodes` and `paths`, and any of: `warns`, each `code node field`;
 /// `gives`, the items by name; `calls`, parts of the requests; `has`, parts of nodes by id;
-/// `never`, texts that the import must not hold; `fails`, words of the error; `status`.
+/// `sends`, by key all of it in each request; `never`, texts that the import must not hold; `fails`,
+/// words of the error; `status`. The warnings that settle `runnable` have tests of their own.
 fn check(case: &Value) -> Vec<String> {
     let source = case.get("source").cloned();
     let done = imported(
@@ -38,7 +39,14 @@ fn check(case: &Value) -> Vec<String> {
     let line = |it: &flowgraph::Diagnostic| {
         [Some(it.code()), it.node(), it.field()].into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
-    let warnings: Value = done.diagnostics().iter().map(line).collect();
+    let is_listed = |it: &&flowgraph::Diagnostic| {
+        let node = it.node().and_then(|id| done.graph().node(id));
+        let names_tool = it.code() == "needs_setup"
+            && it.message().starts_with("the host must supply")
+            && node.is_some_and(|node| node.kind() == "tool_call");
+        !names_tool && it.code() != "mocked_run_incomplete"
+    };
+    let warnings: Value = done.diagnostics().iter().filter(is_listed).map(line).collect();
     expect(warnings.elements() == case["warns"].elements(), "warns", &warnings);
     let status = case["status"].as_str().unwrap_or(if case["fails"].is_null() {
         "completed"
@@ -59,6 +67,10 @@ fn check(case: &Value) -> Vec<String> {
     }
     let calls: Value = outcome.trace().calls().iter().map(|call| call.request().clone()).collect();
     expect(case["calls"].is_null() || holds(&calls, &case["calls"]), "calls", &calls);
+    for (key, wanted) in case["sends"].members() {
+        let sent: Value = calls.elements().iter().map(|call| &call[key.as_str()]).collect();
+        expect(sent == *wanted, key, &sent);
+    }
     for (id, part) in case["has"].members() {
         let node = Value::from(done.graph().node(id));
         expect(holds(&node, part), id, &node);
@@ -87,6 +99,16 @@ fn n8n_structure() {
 #[test]
 fn n8n_calls() {
     check_all(include_str!("../cases/n8n-calls.yaml"));
+}
+
+#[test]
+fn n8n_retries() {
+    check_all(include_str!("../cases/n8n-retries.yaml"));
+}
+
+#[test]
+fn n8n_differences() {
+    check_all(include_str!("../cases/n8n-differences.yaml"));
 }
 
 #[test]

@@ -71,3 +71,16 @@ c: {is: code 2, with: {jsCode: "return [{all: [$('big').all().length, $('big').a
         Some(&yaml("{all: [2, 1, 1, true]}"))
     );
 }
+
+#[test]
+fn code_that_reads_a_node_which_has_not_run_throws() {
+    let nodes = |code: &str| {
+        format!(
+            "a: {{is: if 2}}\nb: {{is: noOp 1}}\nm: {{is: merge 3}}\nc: {{is: code 2, with: {{jsCode: \"{code}\"}}}}"
+        )
+    };
+    let paths = "start a m c, a.1 b m:1";
+    assert_eq!(gives(&nodes("return {ran: $('b').isExecuted}"), paths), yaml("[{ran: false}]"));
+    let error = gives(&nodes("return $('b').all()"), paths);
+    assert!(error.as_str().unwrap().contains("has not run"), "{error}");
+}

@@ -73,17 +73,8 @@ fn by_quickjs(expressions: &[String], data: &str) -> Value {
 }
 
 fn differences(expressions: &[String], data: &str) -> Vec<String> {
-    // A lone path is an error where it passes through a scalar, so it is tried only as an element.
-    let is_path = |it: &str| {
-        it.trim_start_matches('(').starts_with("$json")
-            && !it.contains([' ', ','])
-            && it.matches('(').count() == it.len() - it.trim_start_matches('(').len()
-    };
     let args: Value = expressions.iter().map(|it| format!("={{{{ [{it}][0] }}}}")).collect();
-    let direct: Value = expressions
-        .iter()
-        .map(|it| format!("={{{{ {} }}}}", if is_path(it) { "null" } else { it }))
-        .collect();
+    let direct: Value = expressions.iter().map(|it| format!("={{{{ {it} }}}}")).collect();
     let done = imported(&workflow(
         &value!({"t": {"is": "echo 1", "with": {"all": args, "direct": direct}}}),
         "start t",
@@ -100,9 +91,7 @@ fn differences(expressions: &[String], data: &str) -> Vec<String> {
         outcome.output().iter().zip(by_quickjs(expressions, data).elements()).enumerate()
     {
         for (at, source) in expressions.iter().enumerate() {
-            for form in
-                ["all", "direct"].into_iter().filter(|form| *form == "all" || !is_path(source))
-            {
+            for form in ["all", "direct"] {
                 let jq = &done.graph().node("t").unwrap().config()["args"][form][at].clone();
                 faults.extend((ours[form][at] != theirs[at]).then(|| {
                     format!("{source} on item {row}: {}, not {}: {jq}", ours[form][at], theirs[at])

@@ -89,6 +89,6 @@ fn no_nesting_overflows_the_stack() {
         let flow = workflow(&value!({"a": {"is": "x 1", "with": {"text": text}}}), "start a");
         let (_, nodes, warnings) =
             outline(flow.to_string().as_bytes(), ImportOptions::new()).unwrap();
-        assert!(nodes == 2 && (warnings == 1 || count < 20_000), "{before} {after} {count}");
+        assert!(nodes == 2 && (warnings == 2 || count < 20_000), "{before} {after} {count}");
     }
 }

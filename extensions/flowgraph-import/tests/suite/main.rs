@@ -6,4 +6,7 @@ mod code;
 mod expressions;
 mod files;
 mod graphs;
+mod runnable;
+mod secrets;
 mod support;
+mod webhooks;

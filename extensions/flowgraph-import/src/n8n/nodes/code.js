@@ -9,14 +9,21 @@ function n8n(isEach) {
   const node = (name) => values.nodes[name] ?? lacks(`the read of "${name}"`);
   const own = isEach ? [{ json: item, pairedItem: 0 }] : items.map((json, pairedItem) => ({ json, pairedItem }));
   const positions = new Map(own.map(({ json }, at) => [json, at]));
-  const itemsOf = (name, output) => (node(name)[`items${output ?? ""}`] ?? lacks(`this read of "${name}"`)).map(wrap);
+  const itemOf = (name, json) => {
+    if (json == null) throw new Error(`"${name}" has no item for this one`);
+    return wrap(json);
+  };
+  const itemsOf = (name, output) => {
+    if (node(name).ran === false) throw new Error(`"${name}" has not run`);
+    return (node(name)[`items${output ?? ""}`] ?? lacks(`this read of "${name}"`)).map(wrap);
+  };
   const $ = (name) => ({
     ...list((output) => itemsOf(name, output)),
     get isExecuted() {
-      return itemsOf(name).length > 0;
+      return node(name).ran ?? itemsOf(name).length > 0;
     },
     get item() {
-      return wrap(node(name).item);
+      return itemOf(name, node(name).item);
     },
     itemMatching: () => lacks("itemMatching"),
   });
@@ -26,7 +33,7 @@ function n8n(isEach) {
     $json: own[0].json,
     $itemIndex: values.index ?? 0,
     $items: (name, output) => (name ? itemsOf(name, output) : own),
-    $node: new Proxy({}, { get: (_, name) => wrap(node(name).at) }),
+    $node: new Proxy({}, { get: (_, name) => itemOf(name, node(name).at) }),
     items: own,
     item: values.bare ? item : own[0],
   });

@@ -138,7 +138,14 @@ fn reads(cx: &mut Context, path: &str, source: &str) -> Object {
         let read = if key == "item" { cx.node_item(&name) } else { cx.node_items(&name, output) };
         let key = output.map_or(key.into(), |output| format!("{key}{output}"));
         match read {
-            Ok(read) => _ = nodes.entry(name).or_default().insert(key, jq::program(read + suffix)),
+            Ok(read) => {
+                let has_run = if key == "item" { None } else { cx.has_run(&name) };
+                let reads = nodes.entry(name).or_default();
+                reads.insert(key, jq::program(read + suffix));
+                if let Some(test) = has_run {
+                    reads.insert("ran", jq::program(test));
+                }
+            }
             Err(why) => {
                 cx.warn(UNSUPPORTED, path, format!("{why}, so the code throws if it reads it"))
             }

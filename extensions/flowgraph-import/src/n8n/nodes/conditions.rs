@@ -64,8 +64,18 @@ pub(super) fn filter(cx: &mut Context, path: &str) -> String {
 fn operand(cx: &mut Context, path: &str, kind: &str, rules: &Rules) -> String {
     let value = cx.parameter_for(path, "", if kind == "number" { Want::Exact } else { Want::Lax });
     let strict = rules.strict && !matches!(value, Parameter::Fixed(_));
+    if let Parameter::Fixed(fixed) = &value
+        && rules.strict
+        && matches!(kind, "string" | "number" | "boolean" | "array" | "object")
+        && fixed.type_name() != kind
+    {
+        cx.differs(
+            path,
+            "n8n's strict condition refuses this value for its type; here it is converted",
+        );
+    }
     let call = match kind {
-        "dateTime" => return format!("as_ms({})", value.code()),
+        "dateTime" => return cx.milliseconds(path, &value),
         "string" if matches!(value, Parameter::Text(_)) => return value.code(),
         "number" if strict => "strict_number(".into(),
         "number" => "loose_number(".into(),
@@ -180,10 +190,17 @@ pub(super) fn old_condition(cx: &mut Context, at: &str, kind: &str, left: &Param
         _ => value.code(),
     };
     let right = match operation.as_str() {
-        "regex" => String::new(),
-        _ => guarded(&cx.parameter_for(&right_path, old_default(kind), Want::Exact)),
+        "regex" => Parameter::Fixed(Value::Null),
+        _ => cx.parameter_for(&right_path, old_default(kind), Want::Exact),
     };
+    if operation == "after" || operation == "before" {
+        let sign = if operation == "after" { '>' } else { '<' };
+        let left = cx.milliseconds(at, left);
+        let right = cx.milliseconds(&right_path, &right);
+        return format!("{left} | both_times({right}; .[0] {sign} .[1])");
+    }
     let left = guarded(left);
+    let right = guarded(&right);
     let compare =
         [("larger", "gt"), ("largerequal", "ge"), ("smaller", "lt"), ("smallerequal", "le")];
     let test = match (operation.as_str(), compare.iter().find(|it| it.0 == operation)) {
@@ -194,8 +211,6 @@ pub(super) fn old_condition(cx: &mut Context, at: &str, kind: &str, left: &Param
         }
         ("startswith" | "endswith", _) => format!("{left} | {operation}({right} | string)"),
         ("regex", _) => format!("{left} | or_else(\"\") | string | {}", pattern(cx, &right_path)),
-        ("after", _) => format!("as_ms({left}) | both_times(as_ms({right}); .[0] > .[1])"),
-        ("before", _) => format!("as_ms({left}) | both_times(as_ms({right}); .[0] < .[1])"),
         (_, Some((_, compare))) => format!("{left} | or_else(0) | {compare}({right} | or_else(0))"),
         _ => {
             cx.refuse_choice(&format!("{at}.operation"));

@@ -4,7 +4,6 @@ use super::{Context, Plan, stand_in};
 use crate::draft::{DIFFERS, ORDER, SETUP, node, slug};
 use crate::jq;
 use crate::n8n::workflow::{Role, Source};
-use flowgraph::Value;
 
 pub(crate) fn batch_size(source: &Source) -> u64 {
     let given = &source.value["parameters"]["batchSize"];
@@ -52,10 +51,11 @@ pub(super) fn wait(cx: &mut Context) -> Plan {
                 .through(|code| format!("\"\\(as_number({code}) * {ms} | round)ms\""));
             node("wait").with_config("for", span.binding())
         }
-        "specificTime" => node("wait").with_config(
-            "until",
-            jq::program(format!("as_ms({}) / 1000", cx.parameter("dateTime", "").code())),
-        ),
+        "specificTime" => {
+            let time = cx.parameter("dateTime", "");
+            let seconds = format!("{} / 1000", cx.milliseconds("dateTime", &time));
+            node("wait").with_config("until", jq::program(seconds))
+        }
         _ => {
             let event = format!("{}_resume", cx.own().id);
             cx.warn(SETUP, "resume", format!("there is no URL to resume at; send the event `{event}`, whose payload is the next item"));
@@ -126,12 +126,9 @@ pub(super) fn sub_flow(cx: &mut Context) -> Plan {
     } else {
         call.with_field("execution", "once")
     });
-    let inputs = cx.binding("workflowInputs.value");
-    plan.before.extend(
-        inputs
-            .members()
-            .next()
-            .map(|_| ("inputs", node("transform").with_config("value", Value::clone(&inputs)))),
-    );
+    let inputs = cx.bindings("workflowInputs.value");
+    if !inputs.is_empty() {
+        plan.before.push(("inputs", node("transform").with_config("value", inputs)));
+    }
     plan
 }

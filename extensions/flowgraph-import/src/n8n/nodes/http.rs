@@ -1,6 +1,6 @@
 //! HTTP Request and Respond to Webhook.
 
-use super::{Context, Plan, connection};
+use super::{Context, Plan, connection, pairs};
 use crate::draft::{DIFFERS, SetSome, node, slug};
 use crate::jq::{self, Part};
 use crate::n8n::expressions::Parameter;
@@ -8,55 +8,48 @@ use flowgraph::{Node, Object, Value, object};
 
 const FORM: &str = "application/x-www-form-urlencoded";
 
-/// A list of `{name, value}` as an object. In a query, a name that comes twice has an array.
-fn pairs(cx: &mut Context, path: &str) -> Value {
-    let mut all = Vec::new();
-    for at in cx.each(path) {
-        if cx.word(&format!("{at}.parameterType"), "formData") != "formData" {
-            cx.refuse(&at, "items have no binary data here");
-        }
-        all.push((
-            cx.parameter(&format!("{at}.name"), ""),
-            cx.parameter(&format!("{at}.value"), ""),
-        ));
-    }
-    let mut plain = Object::new();
-    for (name, value) in &all {
-        let Parameter::Fixed(Value::String(name)) = name else {
-            let members =
-                Vec::from_iter(all.iter().map(|(name, value)| {
-                    format!("({} | string): ({})", name.safe(), value.safe())
-                }));
-            return jq::program(format!("{{{}}}", members.join(", ")));
-        };
-        let before = plain
-            .get(name)
-            .filter(|_| path.starts_with("query"))
-            .map(|it| it.as_array().map_or(vec![it.clone()], |all| all.to_vec()));
-        let value = before.map_or_else(
-            || value.binding(),
-            |before| before.into_iter().chain([value.binding()]).collect(),
-        );
-        plain.extend((!name.is_empty()).then_some((name, value)));
-    }
-    plain.into()
-}
-
 fn json(cx: &mut Context, path: &str) -> Value {
     cx.parameter(path, "{}").through(|code| format!("as_json({code})")).binding()
 }
 
-/// The query or the headers.
-fn part(cx: &mut Context, new: [&str; 4], old: [&str; 2]) -> Option<Value> {
+/// How the query or the headers are given, with the path of that parameter.
+enum Given<'a> {
+    Listed(&'a str),
+    Json(&'a str),
+}
+
+fn given<'a>(cx: &mut Context, new: [&'a str; 4], old: [&'a str; 2]) -> Option<Given<'a>> {
     let [send, specify, listed, written] = new;
-    let value = match cx.version() {
-        ..3.0 if cx.flag("jsonParameters") => json(cx, old[1]),
-        ..3.0 => pairs(cx, old[0]),
+    Some(match cx.version() {
+        ..3.0 if cx.flag("jsonParameters") => Given::Json(old[1]),
+        ..3.0 => Given::Listed(old[0]),
         _ if !cx.flag(send) => return None,
-        _ if cx.word(specify, "keypair") == "json" => json(cx, written),
-        _ => pairs(cx, listed),
-    };
+        _ if cx.word(specify, "keypair") == "json" => Given::Json(written),
+        _ => Given::Listed(listed),
+    })
+}
+
+fn unless_empty(value: Value) -> Option<Value> {
     Some(value).filter(|value| *value != Value::from(Object::new()))
+}
+
+fn query(cx: &mut Context) -> Option<Value> {
+    let new = ["sendQuery", "specifyQuery", "queryParameters.parameters", "jsonQuery"];
+    unless_empty(match given(cx, new, ["queryParametersUi.parameter", "queryParametersJson"])? {
+        Given::Listed(path) => pairs::query(cx, path),
+        Given::Json(path) => {
+            let filter = pairs::query_filter(cx, "indices");
+            cx.parameter(path, "{}").through(|code| format!("as_json({code}) | {filter}")).binding()
+        }
+    })
+}
+
+fn headers(cx: &mut Context) -> Option<Value> {
+    let new = ["sendHeaders", "specifyHeaders", "headerParameters.parameters", "jsonHeaders"];
+    unless_empty(match given(cx, new, ["headerParametersUi.parameter", "headerParametersJson"])? {
+        Given::Listed(path) => pairs::object(cx, path),
+        Given::Json(path) => json(cx, path),
+    })
 }
 
 /// The body and its content type, if that is not JSON.
@@ -81,9 +74,9 @@ fn body(cx: &mut Context) -> Option<(Value, Option<Value>)> {
     };
     let text = |cx: &mut Context| cx.text(if is_old { written } else { "body" }, "");
     is_sent.then(|| match kind.as_str() {
-        "json" => (if is_listed { pairs(cx, listed) } else { json(cx, written) }, None),
+        "json" => (if is_listed { pairs::json_body(cx, listed) } else { json(cx, written) }, None),
         "form-urlencoded" => {
-            (if is_listed { pairs(cx, listed) } else { text(cx) }, Some(FORM.into()))
+            (if is_listed { pairs::object(cx, listed) } else { text(cx) }, Some(FORM.into()))
         }
         "raw" => (
             text(cx),
@@ -94,7 +87,7 @@ fn body(cx: &mut Context) -> Option<(Value, Option<Value>)> {
         ),
         _ => {
             cx.refuse_choice(type_path);
-            (pairs(cx, listed), None)
+            (pairs::object(cx, listed), None)
         }
     })
 }
@@ -123,16 +116,8 @@ fn url(cx: &mut Context) -> Value {
 pub(super) fn request(cx: &mut Context) -> Plan {
     let is_old = cx.version() < 3.0;
     let method = cx.parameter(if is_old { "requestMethod" } else { "method" }, "GET").binding();
-    let query = part(
-        cx,
-        ["sendQuery", "specifyQuery", "queryParameters.parameters", "jsonQuery"],
-        ["queryParametersUi.parameter", "queryParametersJson"],
-    );
-    let headers = part(
-        cx,
-        ["sendHeaders", "specifyHeaders", "headerParameters.parameters", "jsonHeaders"],
-        ["headerParametersUi.parameter", "headerParametersJson"],
-    );
+    let query = query(cx);
+    let headers = headers(cx);
     let (body, content_type) = body(cx).unzip();
     let headers = content_type
         .flatten()
@@ -215,7 +200,8 @@ fn response(cx: &mut Context) -> (String, bool) {
 }
 
 pub(super) fn respond(cx: &mut Context) -> Plan {
-    let (mut headers, mut status) = (Some(pairs(cx, "options.responseHeaders.entries")), 200);
+    let (mut headers, mut status) =
+        (Some(pairs::object(cx, "options.responseHeaders.entries")), 200);
     let under = |cx: &mut Context, code: &str| match cx.word("options.responseKey", "").as_str() {
         "" => jq::program(code),
         key => jq::program(format!("{{}} | put({}; {code})", jq::quote(key))),
@@ -250,5 +236,5 @@ pub(super) fn respond(cx: &mut Context) -> Plan {
         .through(|code| format!("as_number({code})"))
         .binding();
     let answer = node("respond").with_config("status", status).with_config("body", body);
-    Plan::of(answer.set_some("headers", headers.filter(|all| *all != Value::from(Object::new()))))
+    Plan::of(answer.set_some("headers", headers.and_then(unless_empty)))
 }

@@ -1,6 +1,6 @@
 //! Item Lists, and the nodes that its operations have since become.
 
-use super::{Context, Plan, over_all, stand_in};
+use super::{BOUNDED, Context, Plan, over_all, stand_in};
 use crate::draft::{DIFFERS, node};
 use crate::jq::{self, quote};
 use flowgraph::{Value, object};
@@ -146,7 +146,7 @@ impl Lists {
         }
         let keys = cx.each("sortFieldsUi.sortField").into_iter().map(|at| {
             let key = jq::program(format!(
-                "item | sort_key({}; items)",
+                "item | sort_key({}; items; index)",
                 self.name(cx, &format!("{at}.fieldName"))
             ));
             let order =
@@ -158,6 +158,9 @@ impl Lists {
             cx.refuse("sortFieldsUi", "there is no field to sort by");
             return stand_in(cx);
         }
+        let how = "items whose field is null or missing go last here; in n8n their place depends on \
+                   the order of the input";
+        cx.differs("sortFieldsUi", how);
         Plan::of(node("sort").with_config("by", keys))
     }
 
@@ -202,6 +205,7 @@ impl Lists {
     }
 
     fn summarize(&self, cx: &mut Context) -> Plan {
+        cx.differs("", BOUNDED);
         let (mut fields, mut names) = (Vec::new(), Vec::new());
         for at in cx.each("fieldsToSummarize.values") {
             let (by, name) = (

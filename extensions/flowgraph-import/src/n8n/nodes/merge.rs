@@ -1,6 +1,6 @@
 //! Merge and Compare Datasets.
 
-use super::{Context, Plan, over_all, stand_in, tool};
+use super::{BOUNDED, Context, Plan, over_all, stand_in, tool};
 use crate::draft::node;
 use crate::jq::quote;
 use crate::n8n::workflow::{MOST_PORTS, Role};
@@ -11,6 +11,7 @@ fn over_inputs(cx: &mut Context, sides: usize, code: &str, passed: &str) -> Plan
     if cx.structure.has(cx.node, Role::Repeat) {
         cx.refuse("", "a node that keeps its inputs apart cannot start a cycle");
     }
+    cx.differs("", BOUNDED);
     let inputs = Vec::from_iter(
         (1..=sides).map(|side| format!("nodes.{}.items", cx.helper(&format!("input{side}")))),
     );
@@ -38,14 +39,10 @@ pub(super) fn merge(cx: &mut Context) -> Plan {
                 quote(&cx.word("outputDataFrom", "both")),
             );
             let (required, find) = matching(cx, 2.1, "all");
-            format!("{required}by_fields({keep}; {from}; {}; {find})", clash(cx, false))
+            format!("{required}by_fields({keep}; {from}; {}; {find})", clash(cx))
         }
         "mergeByPosition" | "combineByPosition" => {
-            let zip = format!(
-                "by_position({}; {})",
-                cx.flag("options.includeUnpaired"),
-                clash(cx, cx.version() >= 3.0)
-            );
+            let zip = format!("by_position({}; {})", cx.flag("options.includeUnpaired"), clash(cx));
             if cx.version() < 3.0 {
                 format!("if any(. == []) then add else {zip} end")
             } else {
@@ -53,7 +50,7 @@ pub(super) fn merge(cx: &mut Context) -> Plan {
             }
         }
         "multiplex" if cx.version() < 2.0 => "crossed({mergeMode: \"shallowMerge\"})".into(),
-        "multiplex" | "combineAll" => format!("crossed({})", clash(cx, false)),
+        "multiplex" | "combineAll" => format!("crossed({})", clash(cx)),
         "chooseBranch" => {
             cx.skip(&["chooseBranchMode"]);
             let chosen = match cx.word("output", "").as_str() {
@@ -82,16 +79,14 @@ pub(super) fn merge(cx: &mut Context) -> Plan {
     over_inputs(cx, sides, &format!("{code} | traced"), ".[0] | traced")
 }
 
-fn clash(cx: &mut Context, suffix_by_default: bool) -> String {
+/// What is not given has n8n's default: the last input wins, in a deep merge.
+fn clash(cx: &mut Context) -> String {
     let mut rules = Object::new();
-    if suffix_by_default && cx.peek("options.clashHandling.values").as_object().is_some() {
-        rules.insert("resolveClash", "addSuffix");
-    }
     for key in ["resolveClash", "mergeMode", "overrideEmpty"] {
-        rules.extend(
-            Some((key, cx.fixed(&format!("options.clashHandling.values.{key}"))))
-                .filter(|it| !it.1.is_null()),
-        );
+        let rule = cx.fixed(&format!("options.clashHandling.values.{key}"));
+        if !rule.is_null() {
+            rules.insert(key, rule);
+        }
     }
     Value::from(rules).to_string()
 }

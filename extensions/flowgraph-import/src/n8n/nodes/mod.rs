@@ -7,12 +7,14 @@ mod control;
 mod http;
 mod lists;
 mod merge;
+mod pairs;
 mod routing;
 mod schedules;
 mod set;
 mod sub_nodes;
 mod tool;
 mod triggers;
+mod webhooks;
 
 pub(super) use control::batch_size;
 
@@ -61,6 +63,10 @@ pub(super) fn over_all(code: &str) -> Node {
         .with_config("origin", ORIGIN)
         .with_field("execution", "once")
 }
+
+/// Of a node that does all its work in one expression.
+const BOUNDED: &str = "this node works within the `expression_steps` limit, so with several \
+                       thousand items it can fail unless the host raises that";
 
 /// The node in the place of one that is refused as a whole. Its guard has the parameters.
 fn stand_in(cx: &mut Context) -> Plan {

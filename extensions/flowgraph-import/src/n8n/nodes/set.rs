@@ -3,7 +3,7 @@
 use super::{Context, Plan};
 use crate::draft::{node, transform};
 use crate::jq::{self, quote};
-use crate::js::regex;
+use crate::js::{Want, regex};
 use crate::n8n::expressions::Parameter;
 use flowgraph::{Object, Value};
 
@@ -13,14 +13,11 @@ fn fields(cx: &mut Context) -> Vec<(Parameter, Parameter)> {
     if cx.version() < 3.0 {
         for kind in ["boolean", "number", "string"] {
             for at in cx.each(&format!("values.{kind}")) {
-                let value =
-                    cx.parameter(&format!("{at}.value"), super::conditions::old_default(kind));
-                let converts = kind == "number" && cx.version() >= 2.0;
-                let value = if converts {
-                    value.through(|code| format!("or_kept({code}; as_number(.))"))
-                } else {
-                    value
-                };
+                let default = super::conditions::old_default(kind);
+                let mut value = cx.parameter_for(&format!("{at}.value"), default, Want::Exact);
+                if kind == "number" && cx.version() >= 2.0 {
+                    value = value.through_defined(|code| format!("number_if_any({code})"));
+                }
                 fields.push((cx.parameter(&format!("{at}.name"), "propertyName"), value));
             }
         }
@@ -35,6 +32,9 @@ fn fields(cx: &mut Context) -> Vec<(Parameter, Parameter)> {
             "boolean" if !is_new => cx.parameter(&path, true),
             _ => cx.parameter(&path, ""),
         };
+        if kind == "string" {
+            cx.note_printed(&path, &value);
+        }
         let value = match (kind.as_str(), value) {
             ("string", text @ Parameter::Text(_)) => text,
             ("number" | "boolean" | "array" | "object", value) if lenient => {
@@ -85,7 +85,12 @@ pub(super) fn set(cx: &mut Context) -> Plan {
         }));
     }
     let fields = fields(cx);
+    // Before version 3, a field that is undefined is gone from the item. Since then it is null.
+    let drops = cx.version() < 3.0 && fields.iter().any(|(_, value)| value.may_be_undefined());
+    let put = if drops { "put_defined" } else { "put" };
+    let code = if drops { Parameter::exact } else { Parameter::safe };
     let plain = fields.iter().map(|(name, value)| match name {
+        _ if drops => None,
         Parameter::Fixed(Value::String(name)) if !dotted || !name.contains(['.', '[']) => {
             Some((name, value.binding()))
         }
@@ -100,15 +105,15 @@ pub(super) fn set(cx: &mut Context) -> Plan {
             };
             // `reduce` takes any number of fields, where a chain of pipes would not.
             let pairs = Vec::from_iter(
-                fields.iter().map(|(key, value)| format!("[({}), ({})]", name(key), value.safe())),
+                fields.iter().map(|(key, value)| format!("[({}), ({})]", name(key), code(value))),
             );
             let steps = fields
                 .iter()
-                .map(|(key, value)| format!(" | put({}; {})", name(key), value.safe()));
+                .map(|(key, value)| format!(" | {put}({}; {})", name(key), code(value)));
             transform(match fields.len() {
                 ..50 => base + &steps.collect::<String>(),
                 _ => format!(
-                    "reduce ({}) as [$name, $value] ({base}; put($name; $value))",
+                    "reduce ({}) as [$name, $value] ({base}; {put}($name; $value))",
                     pairs.join(", ")
                 ),
             })

@@ -20,7 +20,7 @@ pub(super) fn name(cx: &Context) -> String {
 }
 
 fn arguments(cx: &mut Context, depth: usize) -> Object {
-    let mut arguments = cx.binding("").as_object().cloned().unwrap_or_default();
+    let mut arguments = cx.bindings("");
     let attached = cx
         .source
         .attached

@@ -1,8 +1,8 @@
 //! Triggers. Each emits its item in n8n's form.
 
-use super::{Context, Plan, connection, schedules, tool};
+use super::{Context, Plan, connection, schedules, tool, webhooks};
 use crate::draft::{DIFFERS, SETUP, node};
-use flowgraph::{Node, Object, Value, object};
+use flowgraph::{Object, Value, object};
 
 pub(super) fn plan(cx: &mut Context) -> Plan {
     let on = |what: &str| node("trigger").with_config("on", what);
@@ -26,11 +26,11 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
             let unused = methods.iter().take(8).position(|method| *method == "POST").unwrap_or(0);
             let ports = std::iter::repeat_n(None, unused).chain([Some("main".into())]).collect();
             let request = "headers: (run.request.headers // {}), params: {}, query: (run.request.query // {})";
-            Plan { ports, ..Plan::of(webhook(cx)) }
+            Plan { ports, ..Plan::of(webhooks::trigger(cx)) }
                 .finish(format!("{{{request}, body: item, executionMode: \"production\"}}"))
         }
         "chatTrigger" | "manualChatTrigger" => {
-            let trigger = if cx.flag("public") { webhook(cx) } else { node("trigger") };
+            let trigger = if cx.flag("public") { webhooks::trigger(cx) } else { node("trigger") };
             let schema = object! {"type" => "object", "properties" => object! {"chatInput" => object! {"type" => "string"}}};
             Plan::of(trigger.with_config("schema", schema))
                 .finish("{sessionId: run.id, action: \"sendMessage\"} + item")
@@ -41,10 +41,10 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
                 "formFields",
                 "no page is served; post the form to the webhook, with its labels as keys",
             );
-            let trigger =
-                webhook(cx).with_config("schema", form_schema(cx.peek("formFields.values")));
+            let trigger = webhooks::trigger(cx)
+                .with_config("schema", form_schema(cx.peek("formFields.values")));
             cx.skip(&[""]);
-            let trigger = trigger.with_field("metadata", object! {"n8n" => cx.peek("")});
+            let trigger = trigger.with_field("metadata", object! {"n8n" => form_settings(cx)});
             Plan::of(trigger)
                 .finish("item + {submittedAt: (clock(now) | iso), formMode: \"production\"}")
         }
@@ -61,24 +61,16 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
     }
 }
 
-fn webhook(cx: &mut Context) -> Node {
-    cx.skip(&["path"]);
-    let (trigger, reply) =
-        (node("trigger").with_config("on", "webhook"), cx.word("responseMode", "onReceived"));
-    if reply == "lastNode" || cx.own().kind == "chatTrigger" {
-        cx.skip(&["responseData"]);
-        cx.warn(DIFFERS, "responseMode", "the caller gets the run's id; to answer with a node's items, put a `respond` node behind it");
-    }
-    if cx.word("authentication", "none") == "none" {
-        return trigger;
-    }
-    let name = connection(cx).unwrap_or_else(|| cx.own().id.clone());
-    cx.warn(
-        DIFFERS,
-        "authentication",
-        format!("callers must send the secret of the connection `{name}` as a bearer token"),
-    );
-    trigger.with_config("auth", "bearer").with_config("connection", name)
+/// A form's parameters without its path, which may be its secret.
+fn form_settings(cx: &Context) -> Object {
+    let mut settings = cx.peek("").as_object().cloned().unwrap_or_default();
+    settings.remove("path");
+    settings.update("options", |options| {
+        if let Value::Object(options) = options {
+            options.remove("path");
+        }
+    });
+    settings
 }
 
 fn form_schema(fields: &Value) -> Object {
