@@ -9,6 +9,7 @@ mod export;
 mod import;
 mod process;
 mod refusals;
+mod released;
 mod run;
 mod saved;
 mod serve;
