@@ -179,6 +179,15 @@ impl Engine {
         Flow::compile(graph, &self.validator(), &self.limits)
     }
 
+    /// Compiles a graph that passed validation when it was saved. No rule is applied again, so a
+    /// rule that is new since then does not stop it. It fails only if no run could be made of it.
+    pub fn compile_saved(&self, graph: &Graph) -> Result<Flow, InvalidGraph> {
+        match Flow::unchecked(graph, &self.validator(), &self.limits) {
+            Some(flow) => Ok(flow),
+            None => self.compile(graph),
+        }
+    }
+
     /// Starts a run. Nothing happens until it is awaited.
     pub fn run(&self, flow: &Flow, mut options: RunOptions) -> Result<Run, StartError> {
         let items = options.items.take().unwrap_or_else(|| Array::from_iter([Object::new()]));

@@ -87,6 +87,12 @@ impl Footprint {
     }
 }
 
+/// Whether a node of these flows calls a capability. A sub-flow that was not found may.
+pub(crate) fn makes_calls(flows: &[Model]) -> bool {
+    let mut nodes = flows.iter().flat_map(|flow| &flow.nodes);
+    nodes.any(|node| !node.is_disabled() && node.child.is_none() && !node.needs.is_empty())
+}
+
 impl Report {
     /// The findings: those about the graph as a whole, then by node, then by edge, in file order.
     pub fn diagnostics(&self) -> &[Diagnostic] {
@@ -107,6 +113,11 @@ impl Report {
     /// that is not known, as for an unknown tool or a node with a fault, it can.
     pub fn has_side_effects(&self) -> bool {
         self.footprint.side_effects
+    }
+
+    /// Whether a run can call anything, if only to read: a tool, a model, HTTP, code or memory.
+    pub fn makes_calls(&self) -> bool {
+        makes_calls(&self.checked.flows)
     }
 
     #[doc(hidden)]

@@ -1,12 +1,11 @@
 //! Open requests: those of runs, and the confirmations that agents wait for.
 
-use crate::entries::Kept;
+use crate::entries::{Kept, decode};
 use crate::order::{Action, Order};
 use crate::{Author, Flows, FlowsError, Launched, Source, StartOptions, names};
 use flowgraph::capability::{Answer, Request, RequestKind};
 use flowgraph::{Graph, Text, Value, value};
 use flowgraph_exec::{AnswerError, Forecast};
-use flowgraph_store::RunStatus;
 use serde::{Deserialize, Serialize};
 
 const PREFIX: &str = "confirmation/";
@@ -35,6 +34,9 @@ impl OpenRequest {
 struct Confirmation {
     request: Request,
     order: Order,
+    /// The agent that asks. The first release did not record it.
+    #[serde(default)]
+    by: Option<Text>,
 }
 
 impl Confirmation {
@@ -82,7 +84,7 @@ impl Author {
         // No address of a run has a dash, and an old answer never fits a new confirmation.
         let id = format!("confirm-{}", names::random(6));
         let request = Request::new(id, "", RequestKind::Approval, message).with_subject(subject);
-        let new = Confirmation { request, order };
+        let new = Confirmation { request, order, by: Some(self.name.clone()) };
         while !flows.put(&key, 0, &new).await? {
             if let Some(earlier) = flows.get::<Confirmation>(&key).await? {
                 return Ok(earlier.data.open());
@@ -91,23 +93,13 @@ impl Author {
         Ok(new.open())
     }
 
-    /// Cancels a run, or withdraws its confirmation, and tells how it stands. A run that is being
-    /// driven ends within moments.
-    pub async fn cancel(&self, run: &str) -> Result<RunStatus, FlowsError> {
-        let flows = &self.flows;
-        let withdrawn = match flows.store.entry(&key(run)).await? {
-            Some(entry) => flows.store.delete_entry(&entry.key, entry.version).await?,
-            None => false,
-        };
-        let is_here = flows.running.cancel(run).await;
-        match flows.run_summary(run).await {
-            Err(FlowsError::NotFound(_)) if withdrawn || is_here => Ok(RunStatus::Cancelled),
-            Ok(summary) if !summary.status.has_ended() => {
-                flows.engine.cancel(run).await?;
-                Ok(flows.run_summary(run).await?.status)
-            }
-            other => Ok(other?.status),
+    /// Withdraws the run's confirmation, if it has one and this is a person or the agent that asked.
+    pub(crate) async fn withdraw(&self, run: &str) -> Result<bool, FlowsError> {
+        let Some(entry) = self.flows.store.entry(&key(run)).await? else { return Ok(false) };
+        if !self.is_person && decode::<Confirmation>(&entry)?.data.by.as_ref() != Some(&self.name) {
+            return Ok(false);
         }
+        Ok(self.flows.store.delete_entry(&entry.key, entry.version).await?)
     }
 }
 
@@ -213,6 +205,10 @@ impl Flows {
             return Err(AnswerError::NotOpen(request.into()).into());
         }
         let Some((_slot, mut run)) = ready else { return Ok(None) };
+        let Confirmation { order, by, .. } = kept.data;
+        if let Some(agent) = by.filter(|_| !matches!(order.action, Action::Resume)) {
+            self.record_starter(&order.run, &agent).await?;
+        }
         run.stored().await?;
         Ok(Some(self.launch(run)))
     }

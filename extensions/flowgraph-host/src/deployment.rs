@@ -1,13 +1,15 @@
 //! A person's own deployment of a flow from a file.
 
+use crate::entries::absent;
 use crate::family::named_flows;
+use crate::validation::error_keys;
 use crate::{FlowsError, Person, SaveOptions, names};
 use flowgraph::capability::{Connection, FlowResolver};
 use flowgraph::messages::listing;
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
-use flowgraph::{Graph, Object, Text, Value, value};
+use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
 use flowgraph_store::SavedFlow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// How a flow is deployed.
@@ -93,9 +95,40 @@ impl std::fmt::Debug for DeployOptions {
     }
 }
 
+/// What the last deployment of a flow was: when the flow was created, whether it was to have the
+/// approval floor, and a digest of all its files.
+type Deployment = (Timestamp, bool, String);
+
+/// The file that a flow was last saved from: when the flow was created, and the file's digest.
+type DeployedFile = (Timestamp, String);
+
+/// One file of a deployment, and what is saved under its id.
+struct File {
+    id: Text,
+    graph: Graph,
+    saved: Option<SavedFlow>,
+    /// Whether it differs both from the last file that was deployed and from what is saved.
+    needs_saving: bool,
+}
+
+fn deployment_key(id: &str) -> String {
+    format!("deployment/{id}")
+}
+
+fn file_key(id: &str) -> String {
+    format!("deployed-file/{id}")
+}
+
+fn digest(graph: &Graph) -> String {
+    names::digest(&value!(graph))
+}
+
 impl Person {
-    /// Saves and enables a flow, which has to be able to run here. The same deployment again changes
-    /// nothing, not even a flow that was disabled since, so this can be done at each start.
+    /// Saves and enables a flow, which has to be able to run here. This can be done at each start.
+    ///
+    /// A graph is saved only if it differs from the one that was last deployed, so edits and
+    /// rollbacks stay until it changes. A flow is enabled only the first time, and its approval floor
+    /// is set only then and when the option changes.
     pub async fn deploy(
         &self,
         id: &str,
@@ -124,74 +157,145 @@ impl Person {
         graph: &Graph,
         options: &DeployOptions,
     ) -> Result<SavedFlow, FlowsError> {
-        let own = options.with_sub_flows(id, graph);
-        self.check_deployable(id, graph, &own).await?;
-        let mut changed = false;
-        for (id, graph) in &own {
-            changed |= self.save(id, graph.clone()).await?;
+        let graphs = options.with_sub_flows(id, graph);
+        let whole_digest = names::digest(&value!(graphs));
+        let saved = self.flows.store.flow(id).await.map(Some).or_else(absent)?;
+        let last = self.flows.get::<Deployment>(&deployment_key(id)).await?.map(|kept| kept.data);
+        let last =
+            last.filter(|(created, ..)| saved.as_ref().is_some_and(|it| it.created == *created));
+        let is_same_whole = last.as_ref().is_some_and(|(.., digest)| *digest == whole_digest);
+
+        let mut files = Vec::new();
+        for (id, graph) in graphs {
+            files.push(self.compare(id, graph, is_same_whole).await?);
         }
+        let will_be_enabled = last.is_none() || saved.is_some_and(|flow| flow.enabled);
+        if will_be_enabled || files.iter().any(|file| file.needs_saving) {
+            self.check_deployable(&files).await?;
+        }
+        for file in &files {
+            self.save_file(file, &files).await?;
+        }
+
         let mut flow = self.flows.flow(id).await?;
-        // What a person has set since the same deployment stands.
-        let (key, mark) = (
-            format!("deployment/{id}"),
-            value!([flow.created, options.require_approval, names::digest(&value!(own))]),
-        );
-        let last = self.flows.get::<Value>(&key).await?;
-        if !changed && last.as_ref().is_some_and(|last| last.data == mark) {
-            return Ok(flow);
+        let option_is_new = last.as_ref().is_none_or(|last| last.1 != options.require_approval);
+        if option_is_new && options.require_approval && !flow.require_approval {
+            flow = self.set_require_approval(id, flow.version, true).await?;
         }
-        let (family, own) = (self.flows.family_of(&flow).await?, BTreeMap::from_iter(own));
-        // The person vouches for their own files, and not for what an agent has saved beside them.
-        let vouches = family.agent_saves.keys().all(|id| own.contains_key(id));
-        let differs = if options.require_approval {
-            !flow.require_approval
-        } else {
-            !family.waived && vouches
-        };
-        if differs {
-            flow = self.set_require_approval(id, flow.version, options.require_approval).await?;
+        // A new file replaces an agent's work, and with it the reason for the floor.
+        let is_renewed = !flow.require_approval && files.iter().any(|file| file.needs_saving);
+        if !options.require_approval && (option_is_new || is_renewed) {
+            flow = self.waive_for_files(flow, &files).await?;
         }
-        if !flow.enabled {
+        if last.is_none() && !flow.enabled {
             flow = self.enable(id, flow.version).await?;
         }
-        self.flows.put(&key, last.map_or(0, |last| last.version), &mark).await?;
+        let deployment: Deployment = (flow.created, options.require_approval, whole_digest);
+        if last.as_ref() != Some(&deployment) {
+            self.flows.overwrite(&deployment_key(id), &deployment).await?;
+        }
         Ok(flow)
     }
 
-    async fn check_deployable(
+    async fn compare(
         &self,
-        id: &str,
-        graph: &Graph,
-        own: &[(Text, Graph)],
-    ) -> Result<(), FlowsError> {
-        let named = graph.triggers().filter_map(|it| it.connection().map(Connection::new));
+        id: Text,
+        graph: Graph,
+        is_same_whole: bool,
+    ) -> Result<File, FlowsError> {
+        let saved = self.flows.store.flow(&id).await.map(Some).or_else(absent)?;
+        let Some(flow) = &saved else { return Ok(File { id, graph, saved, needs_saving: true }) };
+        let is_unchanged = match self.flows.get::<DeployedFile>(&file_key(&id)).await? {
+            Some(last) => last.data == (flow.created, digest(&graph)),
+            // The first release recorded only the deployment as a whole.
+            None => is_same_whole,
+        };
+        let needs_saving = !is_unchanged && flow.graph.to_json() != graph.to_json();
+        Ok(File { id, graph, saved, needs_saving })
+    }
+
+    /// Checks the flows as they will be, before any is saved. The last file is the flow itself.
+    async fn check_deployable(&self, files: &[File]) -> Result<(), FlowsError> {
+        let Some(root) = files.last() else { return Ok(()) };
+        let mut family = self.flows.family(Some(&root.id), root.next_graph()).await?;
+        for file in files {
+            let named = self.flows.family(Some(&file.id), file.next_graph()).await?;
+            family.sub_flows.extend(named.sub_flows);
+        }
+        for file in files {
+            family.sub_flows.insert(file.id.to_string(), file.next_graph().clone());
+        }
+
+        let named = family.graph.triggers().filter_map(|it| it.connection().map(Connection::new));
         let lacking = named.filter(|it| !self.flows.secrets.contains_key(it.name()));
         let lacking: Vec<_> = lacking.map(|it| it.with_toolkit(WEBHOOK_TOOLKIT)).collect();
         if !lacking.is_empty() {
             return Err(FlowsError::MissingConnections(lacking));
         }
-        let mut family = self.flows.family(Some(id), graph).await?;
-        for (id, graph) in own {
-            family.sub_flows.extend(self.flows.family(Some(id), graph).await?.sub_flows);
+
+        if let Some(saved) = root.saved.as_ref().filter(|_| !root.needs_saving) {
+            // The findings that it has already do not stop it, but a new sub-flow may add none.
+            let present = self.flows.family_of(saved).await?;
+            let before = error_keys(self.flows.check(&present, true).diagnostics());
+            let after = self.flows.check(&family, true);
+            if !error_keys(after.diagnostics()).is_subset(&before) {
+                return Err(FlowsError::Faults(after.diagnostics().into()));
+            }
+            family.known_errors = present.known_errors;
         }
-        family.sub_flows.extend(own.iter().map(|(id, graph)| (id.to_string(), graph.clone())));
         Ok(self.flows.engine.check_capabilities(&self.flows.compile(&family)?)?)
     }
 
-    /// Tells whether that changed anything.
-    async fn save(&self, id: &str, graph: Graph) -> Result<bool, FlowsError> {
-        let options = SaveOptions::new().id(id);
-        match self.flows.flow(id).await {
-            Ok(old) if old.graph.to_json() == graph.to_json() => Ok(false),
-            Ok(old) => self.update(id, old.version, graph, options).await.map(|_| true),
-            Err(FlowsError::NotFound(_)) => {
-                let name =
-                    graph.name().map(Text::from).filter(|name| names::check_name(name).is_ok());
-                self.create(graph, options.name(name.unwrap_or_else(|| id.into())))
-                    .await
-                    .map(|_| true)
+    async fn save_file(&self, file: &File, all: &[File]) -> Result<(), FlowsError> {
+        let File { id, graph, .. } = file;
+        let mut options = SaveOptions::new().id(id);
+        options.saved_next =
+            all.iter().filter(|file| file.needs_saving).map(|file| file.id.clone()).collect();
+        let created = match &file.saved {
+            Some(saved) if !file.needs_saving => saved.created,
+            Some(saved) => {
+                self.update(id, saved.version, graph.clone(), options).await?.flow.created
             }
-            Err(error) => Err(error),
+            None => {
+                let name = graph.name().map(Text::from).filter(|it| names::check_name(it).is_ok());
+                let options = options.name(name.unwrap_or_else(|| id.clone()));
+                self.create(graph.clone(), options).await?.flow.created
+            }
+        };
+        let deployed: DeployedFile = (created, digest(graph));
+        let last = self.flows.get::<DeployedFile>(&file_key(id)).await?;
+        if last.is_none_or(|last| last.data != deployed) {
+            self.flows.overwrite(&file_key(id), &deployed).await?;
+        }
+        Ok(())
+    }
+
+    /// The person vouches for their own files, and not for what an agent has saved in their place
+    /// or beside them.
+    async fn waive_for_files(
+        &self,
+        flow: SavedFlow,
+        files: &[File],
+    ) -> Result<SavedFlow, FlowsError> {
+        let family = self.flows.family_of(&flow).await?;
+        let is_from_file = |id: &Text| {
+            let saved =
+                if *id == flow.id { Some(&flow.graph) } else { family.sub_flows.get(id.as_str()) };
+            files.iter().any(|file| file.id == *id && Some(&file.graph) == saved)
+        };
+        if family.waived || !family.agent_saves.keys().all(is_from_file) {
+            return Ok(flow);
+        }
+        self.set_require_approval(&flow.id, flow.version, false).await
+    }
+}
+
+impl File {
+    /// The graph that its flow has after the deployment.
+    fn next_graph(&self) -> &Graph {
+        match &self.saved {
+            Some(saved) if !self.needs_saving => &saved.graph,
+            _ => &self.graph,
         }
     }
 }

@@ -8,19 +8,30 @@ use flowgraph_store::{Draft, DraftUpdate, Origin, StoreError};
 /// How often a write is tried again on what another has just written.
 pub(crate) const RACES: usize = 8;
 
-/// The entry that tells that an agent has edited a draft. It is written before the edit.
-pub(crate) fn agent_mark(draft: &str) -> String {
+fn agent_mark(draft: &str) -> String {
     format!("agent-draft/{draft}")
 }
 
 impl crate::Flows {
+    /// This is written before an agent's edit, so that no such edit goes unmarked.
+    pub(crate) async fn mark_as_agents(&self, draft: &str) -> Result<(), FlowsError> {
+        self.put(&agent_mark(draft), 0, &true).await.map(drop)
+    }
+
+    pub(crate) async fn has_agents_edits(&self, draft: &str) -> Result<bool, FlowsError> {
+        Ok(self.store.entry(&agent_mark(draft)).await?.is_some())
+    }
+
     pub(crate) async fn remove_draft(
         &self,
         id: &str,
         expected: Option<u64>,
     ) -> Result<(), FlowsError> {
         self.drafts.delete_draft(id, expected).await?;
-        Ok(self.store.delete_entry(&agent_mark(id), 1).await.map(drop)?)
+        for key in [crate::proposals::key(id), crate::review::key(id), agent_mark(id)] {
+            self.remove(&key).await?;
+        }
+        Ok(())
     }
 }
 
@@ -107,7 +118,7 @@ impl Author {
         let diff = diff(&draft.graph, &graph);
         let family = self.flows.family(draft.flow.as_deref(), &graph).await?;
         if !self.is_person {
-            self.flows.put(&agent_mark(&draft.id), 0, &true).await?;
+            self.flows.mark_as_agents(&draft.id).await?;
         }
         let draft = if let Source::Draft(id) = source {
             let update = DraftUpdate::default().with_name(draft.name).with_graph(graph);
@@ -123,8 +134,7 @@ impl Author {
     async fn draft_of(&self, source: &Source, options: &EditOptions) -> Result<Draft, FlowsError> {
         let usual = if self.is_person { Origin::Canvas } else { Origin::Chat };
         let new = |name: Text, graph: Graph| {
-            let id = format!("d{}", names::random(7));
-            Draft::new(id, name, graph, options.origin.unwrap_or(usual))
+            Draft::new(names::draft_id(), name, graph, options.origin.unwrap_or(usual))
         };
         Ok(match source {
             Source::Draft(id) => match self.flows.draft(id).await? {

@@ -54,4 +54,26 @@ impl Flows {
     ) -> Result<bool, FlowsError> {
         Ok(self.store.put_entry(key, expected, value!({"format": FORMAT, "data": data})).await?)
     }
+
+    /// Writes the entry, whatever it held.
+    pub(crate) async fn overwrite<T: Serialize + Sync>(
+        &self,
+        key: &str,
+        data: &T,
+    ) -> Result<(), FlowsError> {
+        loop {
+            let version = self.store.entry(key).await?.map_or(0, |entry| entry.version);
+            if self.put(key, version, data).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Deletes the entry, if there is one.
+    pub(crate) async fn remove(&self, key: &str) -> Result<(), FlowsError> {
+        if let Some(entry) = self.store.entry(key).await? {
+            self.store.delete_entry(key, entry.version).await?;
+        }
+        Ok(())
+    }
 }

@@ -2,7 +2,7 @@ use crate::Level;
 use crate::validation::findings;
 use flowgraph::capability::Connection;
 use flowgraph::messages::listing;
-use flowgraph::{Diagnostic, Failure, Object, ParameterError, Value, value};
+use flowgraph::{Diagnostic, Failure, Object, ParameterError, Text, Value, value};
 use flowgraph_exec::{AnswerError, InvalidGraph, StartError, StoredRunError};
 use flowgraph_ops::{Conflict, OpError};
 use flowgraph_store::{SavedFlow, StoreError};
@@ -26,6 +26,19 @@ pub enum FlowsError {
     /// The tool needs this level, which the belt does not have.
     #[error("this tool needs the level `{0}`; ask a person to do it, or to raise the level")]
     Forbidden(Level),
+    /// An agent has tried what only a person may; the text says what.
+    #[error("only a person may {0}; ask one")]
+    NeedsPerson(String),
+    /// The draft with this id has an agent's work, and would save what the person has not reviewed.
+    #[error(
+        "draft `{0}` has an agent's work, and you have not reviewed what it would save now; \
+         review it, and then accept it"
+    )]
+    NotReviewed(Text),
+    /// The run with this id failed before it answered its caller. Only the log and the run's history
+    /// say why, since the caller is a stranger.
+    #[error("the flow failed before it answered; its operator finds the reason in the log")]
+    RunFailed(Text),
     /// The graph has errors, which are among these findings.
     #[error("the flow has errors, so nothing was saved or run; mend them: {}", errors(.0))]
     Faults(Vec<Diagnostic>),
@@ -96,7 +109,9 @@ impl FlowsError {
             Self::Parameters(_) | Self::Invalid(_) => "invalid_parameters",
             Self::NotFound(_) => "not_found",
             Self::UnknownTool(_) => "unknown_tool",
-            Self::Forbidden(_) => "forbidden",
+            Self::Forbidden(_) | Self::NeedsPerson(_) => "forbidden",
+            Self::NotReviewed(_) => "not_reviewed",
+            Self::RunFailed(_) => "run_failed",
             Self::Faults(_) => "invalid_graph",
             Self::Ops(_) => "invalid_ops",
             Self::Conflicts { .. } => "merge_conflict",
@@ -126,18 +141,24 @@ impl FlowsError {
     pub fn is_client_error(&self) -> bool {
         !matches!(
             self.code(),
-            "store_failed" | "damaged_journal" | "newer_format" | "interrupted" | "unavailable"
+            "store_failed"
+                | "damaged_journal"
+                | "newer_format"
+                | "interrupted"
+                | "unavailable"
+                | "run_failed"
         )
     }
 
-    /// `{code, message}`, with the `findings`, `conflicts`, `connections`, present `version` or
-    /// standing `answer` that it has. It never holds a graph.
+    /// `{code, message}`, with the `findings`, `conflicts`, `connections`, `run_id`, present
+    /// `version` or standing `answer` that it has. It never holds a graph.
     pub fn to_value(&self) -> Value {
         let details = match self {
             Self::Faults(all) => value!({"findings": findings(all)}),
             Self::Conflicts { flow, conflicts } => {
                 value!({"version": flow.version, "conflicts": conflicts})
             }
+            Self::RunFailed(run) => value!({"run_id": run}),
             Self::MissingConnections(all) => value!({"connections": all}),
             Self::Answer(AnswerError::Answered(stood)) => value!({"answer": stood}),
             Self::Store(StoreError::FlowConflict(flow)) => value!({"version": flow.version}),

@@ -1,40 +1,58 @@
 //! A graph with the saved flows that it runs.
 
-use crate::policy::Standing;
+use crate::policy::{AgentSaves, Standing};
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Text, Value};
 use flowgraph_exec::Engine;
 use flowgraph_store::{SavedFlow, StoreError};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// It is read once, so that what is checked, shown to a person and run is the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Family {
     pub(crate) graph: Graph,
     pub(crate) sub_flows: BTreeMap<String, Graph>,
-    /// By flow, the mark of its last save by an agent.
-    pub(crate) agent_saves: BTreeMap<Text, Text>,
+    pub(crate) agent_saves: AgentSaves,
     /// Whether a person has let these very saves write unasked.
     pub(crate) waived: bool,
+    /// For a saved flow, the errors that it was saved with. No other finding blocks its runs.
+    #[serde(skip)]
+    pub(crate) known_errors: Option<BTreeSet<String>>,
 }
 
 impl Family {
     pub(crate) fn engine(&self, engine: &Engine) -> Engine {
         engine.clone().with_resolver(HashMap::from_iter(self.sub_flows.clone()))
     }
+
+    /// The nodes of this kind that are not disabled, in the graph and in all its sub-flows.
+    pub(crate) fn nodes_of_kind(&self, kind: &str) -> impl Iterator<Item = Value> {
+        let graphs = [&self.graph].into_iter().chain(self.sub_flows.values());
+        let nodes = graphs.flat_map(nodes_within);
+        nodes.filter(move |node| node["kind"] == kind && node["disabled"] != true)
+    }
+}
+
+/// The nodes of a graph and of its inline sub-flows.
+pub(crate) fn nodes_within(graph: &Graph) -> Vec<Value> {
+    let mut nodes = Vec::new();
+    let mut graphs = vec![Value::from(graph.clone())];
+    while let Some(graph) = graphs.pop() {
+        for node in graph["nodes"].elements() {
+            if node["kind"] == "sub_workflow" {
+                graphs.extend(node["config"].get("graph").cloned());
+            }
+            nodes.push(node.clone());
+        }
+    }
+    nodes
 }
 
 /// The ids of the saved flows that a graph names, inside its inline sub-flows too.
 pub(crate) fn named_flows(graph: &Graph) -> Vec<Text> {
-    let (mut ids, mut graphs) = (Vec::new(), vec![Value::from(graph.clone())]);
-    while let Some(graph) = graphs.pop() {
-        for node in graph["nodes"].elements().iter().filter(|node| node["kind"] == "sub_workflow") {
-            ids.extend(node["config"]["flow"].as_text().cloned());
-            graphs.extend(node["config"].get("graph").cloned());
-        }
-    }
-    ids
+    let runners = nodes_within(graph).into_iter().filter(|node| node["kind"] == "sub_workflow");
+    runners.filter_map(|node| node["config"]["flow"].as_text().cloned()).collect()
 }
 
 impl Flows {
@@ -44,8 +62,13 @@ impl Flows {
         own: Option<&str>,
         graph: &Graph,
     ) -> Result<Family, FlowsError> {
-        let (sub_flows, agent_saves) = Default::default();
-        let mut family = Family { graph: graph.clone(), sub_flows, agent_saves, waived: false };
+        let mut family = Family {
+            graph: graph.clone(),
+            sub_flows: BTreeMap::new(),
+            agent_saves: AgentSaves::new(),
+            waived: false,
+            known_errors: None,
+        };
         let (mut wanted, mut seen) = (named_flows(graph), HashSet::new());
         while let Some(id) = wanted.pop() {
             if !seen.insert(id.clone()) {
@@ -72,6 +95,7 @@ impl Flows {
         let mut family = self.family(Some(&flow.id), &flow.graph).await?;
         family.note(flow);
         family.waived = !flow.require_approval && Standing::of(flow).covers(&family.agent_saves);
+        family.known_errors = Standing::read(flow).map(|standing| standing.known_errors);
         Ok(family)
     }
 }

@@ -1,5 +1,6 @@
 //! The service, and what anyone may read of it.
 
+use crate::author::AGENT_PREFIX;
 use crate::running::{Running, Spawner};
 use crate::triggers::Served;
 use crate::{Author, FlowsError, Person};
@@ -8,8 +9,8 @@ use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use flowgraph::{Text, Value};
 use flowgraph_exec::{Engine, History};
 use flowgraph_store::{
-    Change, Draft, DraftList, DraftStore, EntryStore, FlowStore, Revision, RunFilter, RunStore,
-    RunSummary, SavedFlow,
+    Change, Draft, DraftList, DraftStore, EntryStore, FlowStore, RunFilter, RunStore, RunSummary,
+    SavedFlow,
 };
 use futures::future::BoxFuture;
 use std::collections::HashMap;
@@ -98,7 +99,7 @@ impl Flows {
 
     /// Acts as an agent. Histories name it `agent:NAME`.
     pub fn agent(&self, name: &str) -> Author {
-        Author::new(self, format!("agent:{name}").into(), false)
+        Author::new(self, format!("{AGENT_PREFIX}{name}").into(), false)
     }
 
     /// Acts as a person. Never give this, or the service itself, to a model.
@@ -114,11 +115,6 @@ impl Flows {
     /// One flow.
     pub async fn flow(&self, id: &str) -> Result<SavedFlow, FlowsError> {
         Ok(self.store.flow(id).await?)
-    }
-
-    /// The last revisions of a flow, newest first.
-    pub async fn revisions(&self, id: &str) -> Result<Vec<Revision>, FlowsError> {
-        Ok(self.store.revisions(id).await?)
     }
 
     /// The changes of all flows after a [cursor](Change::cursor), oldest first.

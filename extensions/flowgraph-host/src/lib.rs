@@ -1,7 +1,7 @@
 //! What every host would otherwise write: the [`Flows`] service, which is the one write path to
 //! flows, drafts and runs, and the [`Belt`] of tools with which an agent uses it.
 //!
-//! An agent can build, test and repair flows. Only a [`Person`] can turn one loose.
+//! An agent can build, test and repair flows. Only a [`Person`] changes what is live.
 //!
 //! ```
 //! use flowgraph::value;
@@ -25,6 +25,7 @@
 
 mod author;
 mod belt;
+mod cancelling;
 mod catalog;
 mod confirmation;
 mod conversation;
@@ -35,19 +36,25 @@ mod error;
 mod family;
 mod flows;
 mod import;
+mod live;
 mod messenger;
 mod names;
 mod order;
 mod person;
 mod policy;
 mod promotion;
+mod proposals;
+mod recheck;
+mod review;
+mod revisions;
 mod running;
+mod saving;
 mod source;
 mod trials;
 mod triggers;
 mod validation;
 
-pub use author::{Author, SaveOptions, Saved};
+pub use author::Author;
 pub use belt::{Belt, BeltTool, BuildOptions, Built, Level};
 pub use catalog::CatalogHit;
 pub use confirmation::OpenRequest;
@@ -59,8 +66,12 @@ pub use flows::{Flows, Store};
 pub use messenger::{Messenger, Post};
 pub use order::StartOptions;
 pub use person::Person;
-pub use promotion::{DraftReview, PromoteOptions};
+pub use promotion::PromoteOptions;
+pub use proposals::Proposal;
+pub use recheck::NewFindings;
+pub use review::{DraftReview, SubFlowReview};
 pub use running::{Activity, Launched};
+pub use saving::{SaveOptions, Saved};
 pub use source::Source;
 pub use triggers::{Delivered, Delivery, Emitted, EventOptions};
 pub use validation::Validation;

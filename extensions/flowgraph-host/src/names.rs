@@ -29,6 +29,10 @@ pub(crate) fn flow_id(name: &str) -> Text {
     format!("{}-{}", if slug.is_empty() { "flow" } else { &slug }, random(5)).into()
 }
 
+pub(crate) fn draft_id() -> String {
+    format!("d{}", random(7))
+}
+
 /// An id of the caller's choice, which has to stand in a URL and a command as it is.
 pub(crate) fn check_id(what: &str, id: &str) -> Result<(), FlowsError> {
     let plain = id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));

@@ -76,7 +76,9 @@ impl Flows {
         start: StartOptions,
     ) -> Result<Order, FlowsError> {
         let flow = source.flow_id();
-        let action = Action::Run { family: self.load(source).await?, start };
+        let family = self.load(source).await?;
+        self.check_errors(&family)?;
+        let action = Action::Run { family, start };
         Ok(Order { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action })
     }
 
@@ -92,6 +94,7 @@ impl Flows {
 
     pub(crate) async fn order_fork(&self, run: &str, source: &Source) -> Result<Order, FlowsError> {
         let (old, mut family) = (self.run_summary(run).await?, self.load(source).await?);
+        self.check_errors(&family)?;
         // A waiver is for a flow's own runs, and not for the input and memory of another.
         family.waived &= *source == Source::Flow(old.flow.clone());
         let (action, metadata) =
@@ -106,7 +109,7 @@ impl Flows {
                 let options =
                     RunOptions::from(start.clone()).run_id(&order.run).flow_id(&order.flow);
                 let options = options.metadata(&order.metadata).approval_floor(floor(family));
-                self.engine.run(&self.compile(family)?, options)?
+                self.engine.run(&self.compile_ordered(family)?, options)?
             }
             Action::Resume => self.engine.resume(&order.run, ResumeOptions::new()).await?,
             Action::Fork { of, family, .. } => {
@@ -117,8 +120,13 @@ impl Flows {
     }
 
     pub(crate) async fn fork(&self, of: &str, family: &Family) -> Result<Fork, FlowsError> {
-        let fork = self.engine.fork(of, &self.compile(family)?).await?;
+        let fork = self.engine.fork(of, &self.compile_ordered(family)?).await?;
         Ok(if family.waived { fork } else { fork.ask_before_writes() })
+    }
+
+    /// The graph passed validation when the order was made, which may have been before an upgrade.
+    fn compile_ordered(&self, family: &Family) -> Result<flowgraph_exec::Flow, FlowsError> {
+        self.compile(&Family { known_errors: Some(Default::default()), ..family.clone() })
     }
 
     pub(crate) async fn carry_out(&self, order: Order) -> Result<Launched, FlowsError> {

@@ -7,7 +7,7 @@ use flowgraph::capability::Answer;
 use flowgraph_exec::MessageError;
 use flowgraph_store::{FlowUpdate, SavedFlow};
 
-/// A person, who may do all that an [`Author`] may, and turn flows loose.
+/// A person, who may do all that an [`Author`] may, and change what is live.
 ///
 /// A change of a flow names the version that the person has seen.
 #[derive(Clone, Debug)]
@@ -27,7 +27,9 @@ impl Person {
         let (flow, mut update) = (self.at_version(id, expected).await?, FlowUpdate::default());
         let armed = Standing { armed: Some(self.flows.now()), ..Standing::to_change(&flow)? };
         update.metadata = (!flow.enabled).then(|| armed.to_value());
-        self.set(id, expected, update.with_enabled(true)).await
+        let flow = self.set(id, expected, update.with_enabled(true)).await?;
+        self.flows.stop_agents_saves(&self.name).await?;
+        Ok(flow)
     }
 
     /// Keeps the flow's triggers from starting runs. Those under way go on.
@@ -36,7 +38,8 @@ impl Person {
     }
 
     /// Sets the approval floor, or lets the flow write unasked. That holds for the flow and its
-    /// sub-flows as they are now and as people edit them, until an agent saves one of them.
+    /// sub-flows as they are now and as people change them, until an agent saves one of them while
+    /// it is not live.
     pub async fn set_require_approval(
         &self,
         id: &str,
@@ -88,7 +91,8 @@ impl Person {
         if !users.is_empty() {
             return Err(FlowsError::InUse(users));
         }
-        Ok(self.flows.store.delete_flow(id, expected, &self.name).await?)
+        self.flows.store.delete_flow(id, expected, &self.name).await?;
+        self.flows.forget_persons_revision(id).await
     }
 
     /// Deletes a draft. With no version expected, it deletes a damaged one too.

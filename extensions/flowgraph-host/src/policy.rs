@@ -1,35 +1,46 @@
-//! When a flow may write unasked, and when it may start by itself.
+//! When a flow may write unasked.
 //!
-//! The approval floor holds unless a person has waived it. An agent's save leaves
-//! `require_approval` alone, so the waiver names the agents' saves that the person had before them,
-//! in the flow and its sub-flows, and does not cover a later one.
+//! The approval floor holds unless a person has waived it. An agent can save a flow that is not
+//! live, so the waiver names the agents' saves that the person has seen, in the flow and its
+//! sub-flows, and does not cover a later one.
 
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
 use flowgraph_store::{SavedFlow, StoreError};
 use serde::Deserialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const FORMAT: u64 = 1;
+
+/// By flow, the mark of its last save by an agent.
+pub(crate) type AgentSaves = BTreeMap<Text, Text>;
 
 /// A flow's metadata.
 #[derive(Default, Deserialize)]
 pub(crate) struct Standing {
     /// A mark that is new with each save by an agent.
     pub(crate) agent_save: Option<Text>,
-    pub(crate) waiver: Option<BTreeMap<Text, Text>>,
+    pub(crate) waiver: Option<AgentSaves>,
     /// When it was last enabled or got other triggers. No earlier time of a schedule is due.
     pub(crate) armed: Option<Timestamp>,
+    /// The errors that it was saved with, which only a save that is not strict allows.
+    #[serde(default)]
+    pub(crate) known_errors: BTreeSet<String>,
 }
 
 impl Standing {
+    /// `None` for a flow that this service has not saved.
+    pub(crate) fn read(flow: &SavedFlow) -> Option<Self> {
+        if flow.metadata["format"].as_u64() != Some(FORMAT) {
+            return None;
+        }
+        flow.metadata.to_serde().ok()
+    }
+
     /// What cannot be read counts as an agent's, with no waiver.
     pub(crate) fn of(flow: &SavedFlow) -> Self {
-        let read = (flow.metadata["format"].as_u64() == Some(FORMAT))
-            .then(|| flow.metadata.to_serde().ok())
-            .flatten();
         let mark = || format!("version {}", flow.version).into();
-        read.unwrap_or_else(|| Self { agent_save: Some(mark()), ..Self::default() })
+        Self::read(flow).unwrap_or_else(|| Self { agent_save: Some(mark()), ..Self::default() })
     }
 
     /// For what goes on to write it, which must not replace what a later version wrote.
@@ -43,10 +54,13 @@ impl Standing {
     }
 
     pub(crate) fn to_value(&self) -> Value {
-        value!({"format": FORMAT, "agent_save": self.agent_save, "waiver": self.waiver, "armed": self.armed})
+        value!({
+            "format": FORMAT, "agent_save": self.agent_save, "waiver": self.waiver,
+            "armed": self.armed, "known_errors": self.known_errors,
+        })
     }
 
-    pub(crate) fn covers(&self, saves: &BTreeMap<Text, Text>) -> bool {
+    pub(crate) fn covers(&self, saves: &AgentSaves) -> bool {
         let waiver = self.waiver.as_ref();
         waiver.is_some_and(|seen| saves.iter().all(|(id, mark)| seen.get(id) == Some(mark)))
     }
@@ -65,7 +79,7 @@ fn automatic_triggers(graph: &Graph) -> Vec<Object> {
 
 /// Whether `new` starts by itself in a way that `old` does not: by another kind of trigger, one
 /// more of them, or one with other times or callers.
-pub(crate) fn makes_automatic(old: &Graph, new: &Graph) -> bool {
+pub(crate) fn changes_triggers(old: &Graph, new: &Graph) -> bool {
     let mut known = automatic_triggers(old);
     automatic_triggers(new).iter().any(|trigger| {
         known.iter().position(|own| own == trigger).map(|at| known.swap_remove(at)).is_none()
@@ -75,7 +89,8 @@ pub(crate) fn makes_automatic(old: &Graph, new: &Graph) -> bool {
 impl Flows {
     /// Whether a run of this flow asks a person before each call that is not a read. It does if the
     /// flow can have side effects, unless a person has [lowered](crate::Person::set_require_approval)
-    /// `require_approval` since an agent last saved it or one of its sub-flows.
+    /// `require_approval` since it or one of its sub-flows last got an agent's work that no person
+    /// had reviewed.
     pub async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
         let family = self.family_of(&self.flow(id).await?).await?;
         Ok(!family.waived && self.check(&family, false).has_side_effects())

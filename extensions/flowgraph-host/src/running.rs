@@ -2,7 +2,7 @@
 
 use crate::{Flows, FlowsError};
 use flowgraph::Text;
-use flowgraph_exec::{Outcome, ResumeOptions, Run, RunHandle, StoredRunError};
+use flowgraph_exec::{Outcome, ResumeOptions, Run, RunHandle, Status, StoredRunError};
 use flowgraph_store::StoreError;
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -131,6 +131,14 @@ impl Running {
     }
 }
 
+/// The line has no message, since that can hold the run's data.
+fn log_failure(outcome: &Outcome, flow: &str) {
+    if let (Status::Failed, Some(error)) = (outcome.status(), outcome.error()) {
+        let run = outcome.run_id();
+        tracing::warn!(flow, run, node = error.node(), code = error.code(), "the run failed");
+    }
+}
+
 impl Flows {
     /// What this process drives and has driven.
     pub fn activity(&self) -> Activity {
@@ -155,8 +163,11 @@ impl Flows {
     }
 
     pub(crate) fn launch(&self, run: Run) -> Launched {
-        let (handle, seat) = (run.handle(), self.running.seat(run.handle()));
+        let handle = run.handle();
+        let seat = self.running.seat(run.handle());
+        let flow = run.flow_id();
         let driven = run.inspect(move |outcome| {
+            log_failure(outcome, &flow);
             *seat.running.lock().activity.outcomes.entry(outcome.status().as_str()).or_default() +=
                 1;
         });

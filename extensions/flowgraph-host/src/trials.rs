@@ -1,6 +1,8 @@
 //! Trying a flow with no side effect.
 
-use crate::{Flows, FlowsError, Source, StartOptions};
+use crate::family::Family;
+use crate::{Author, Flows, FlowsError, Source, StartOptions};
+use flowgraph::{Text, Value};
 use flowgraph_exec::mock::DryRun;
 use flowgraph_exec::{Engine, Flow, Outcome, RunOptions};
 use futures::future::{Either, select};
@@ -21,6 +23,14 @@ async fn apart<T: Send + 'static>(
     receiver.await.map_err(|_| FlowsError::Interrupted)
 }
 
+/// The scheme, host and port with which a node's URL begins, if no binding has a part in them.
+fn written_origin(node: Value) -> Option<Text> {
+    let url = node["config"]["url"].as_str().filter(|url| url.starts_with("http"))?;
+    let (scheme, rest) = url.split_once("://")?;
+    let host = rest.split(['/', '?', '#']).next()?;
+    (!scheme.contains("{{") && !host.contains("{{")).then(|| format!("{scheme}://{host}").into())
+}
+
 impl Flows {
     /// A [dry run](Engine::dry_run). It calls nothing, so it needs no connection.
     pub async fn dry_run(
@@ -28,17 +38,31 @@ impl Flows {
         source: &Source,
         start: StartOptions,
     ) -> Result<DryRun, FlowsError> {
-        let (engine, flow) = self.for_trial(source, false).await?;
+        let family = self.load(source).await?;
+        self.check_errors(&family)?;
+        let (engine, flow) = for_trial(&self.engine, &family)?;
         Ok(apart(move || engine.dry_run(&flow, start.into())).await??)
     }
 
     /// A [test run](Engine::test_run): real reads, and no write. It is cancelled after 45 seconds.
+    /// For an agent, use [`Author::test_run`].
     pub async fn test_run(
         &self,
         source: &Source,
         start: StartOptions,
     ) -> Result<Outcome, FlowsError> {
-        let (engine, flow) = self.for_trial(source, true).await?;
+        self.test_run_on(&self.engine, source, &self.load(source).await?, start).await
+    }
+
+    async fn test_run_on(
+        &self,
+        engine: &Engine,
+        source: &Source,
+        family: &Family,
+        start: StartOptions,
+    ) -> Result<Outcome, FlowsError> {
+        self.check_connections(&self.check_errors(family)?)?;
+        let (engine, flow) = for_trial(engine, family)?;
         let run = engine.test_run(&flow, RunOptions::from(start).flow_id(source.flow_id()))?;
         match select(run, futures_timer::Delay::new(TEST_TIME)).await {
             Either::Left((outcome, _)) => Ok(outcome),
@@ -49,15 +73,49 @@ impl Flows {
         }
     }
 
-    async fn for_trial(&self, source: &Source, reads: bool) -> Result<(Engine, Flow), FlowsError> {
-        let family = self.load(source).await?;
-        if reads {
-            self.check_runnable(&family)?;
+    /// Whether people have written or reviewed all of it, or have put it to use as it is.
+    async fn is_accepted(&self, source: &Source, family: &Family) -> Result<bool, FlowsError> {
+        let Source::Flow(id) = source else { return Ok(false) };
+        if family.agent_saves.is_empty() || family.waived {
+            return Ok(true);
         }
-        let limits = self.engine.validator().limits().clone();
-        let items = limits.run_items().min(ITEMS);
-        let engine = family.engine(&self.engine).with_limits(limits.with_run_items(items));
-        let flow = engine.compile(&family.graph)?;
-        Ok((engine, flow))
+        // It may have been changed and then made live since `family` was read.
+        Ok(self.is_live(id).await? && self.load(source).await? == *family)
     }
+}
+
+impl Author {
+    /// A [test run](Flows::test_run). The URL of a GET can carry data out, so in an agent's, HTTP
+    /// reaches only the hosts that a connection or the host names.
+    ///
+    /// A saved flow that people have accepted also reaches the hosts that it spells out, and any
+    /// host if the agent gives it neither items nor inputs.
+    pub async fn test_run(
+        &self,
+        source: &Source,
+        start: StartOptions,
+    ) -> Result<Outcome, FlowsError> {
+        let flows = &self.flows;
+        let family = flows.load(source).await?;
+        let engine = flows.engine.clone();
+        let engine = if self.is_person {
+            engine
+        } else if !flows.is_accepted(source, &family).await? {
+            engine.with_named_hosts_only(&[])
+        } else if start.items.is_some() || !start.inputs.is_empty() {
+            let requests = family.nodes_of_kind("http_request");
+            engine.with_named_hosts_only(&Vec::from_iter(requests.filter_map(written_origin)))
+        } else {
+            engine
+        };
+        flows.test_run_on(&engine, source, &family, start).await
+    }
+}
+
+fn for_trial(engine: &Engine, family: &Family) -> Result<(Engine, Flow), FlowsError> {
+    let limits = engine.validator().limits().clone();
+    let items = limits.run_items().min(ITEMS);
+    let engine = family.engine(engine).with_limits(limits.with_run_items(items));
+    let flow = engine.compile_saved(&family.graph)?;
+    Ok((engine, flow))
 }

@@ -1,10 +1,11 @@
-//! The validation that every save and every run passes.
+//! The validation that every save passes, and what of it blocks a run.
 
 use crate::family::Family;
 use crate::{Flows, FlowsError, SaveOptions, Source};
 use flowgraph::{Diagnostic, Object, Value, value};
 use flowgraph_validate::RequiredConnection;
 use serde::Serialize;
+use std::collections::BTreeSet;
 
 /// The most findings in one reply.
 const LISTED: usize = 30;
@@ -16,6 +17,8 @@ pub struct Validation {
     diagnostics: Vec<Diagnostic>,
     connections: Vec<RequiredConnection>,
     side_effects: bool,
+    #[serde(skip)]
+    makes_calls: bool,
 }
 
 impl Validation {
@@ -39,9 +42,22 @@ impl Validation {
         self.side_effects
     }
 
+    pub(crate) fn makes_calls(&self) -> bool {
+        self.makes_calls
+    }
+
     pub(crate) fn passed(self) -> Result<Self, FlowsError> {
         if self.valid { Ok(self) } else { Err(FlowsError::Faults(self.diagnostics)) }
     }
+}
+
+/// What tells a finding from the others of its graph, in any release: its code and its place.
+pub(crate) fn key_of(finding: &Diagnostic) -> String {
+    format!("{} {}", finding.code(), finding.pointer())
+}
+
+pub(crate) fn error_keys(all: &[Diagnostic]) -> BTreeSet<String> {
+    all.iter().filter(|finding| finding.is_error()).map(key_of).collect()
 }
 
 /// Findings for a model to read: errors first, and without the parts that they do not have.
@@ -74,18 +90,31 @@ impl Flows {
             diagnostics: report.diagnostics().into(),
             connections: report.connections().cloned().collect(),
             side_effects: report.has_side_effects(),
+            makes_calls: report.makes_calls(),
         }
     }
 
     /// Compiles a graph that is to run for real, and so needs its connections.
     pub(crate) fn compile(&self, family: &Family) -> Result<flowgraph_exec::Flow, FlowsError> {
-        self.check_runnable(family)?;
-        Ok(family.engine(&self.engine).compile(&family.graph)?)
+        self.check_connections(&self.check_errors(family)?)?;
+        Ok(family.engine(&self.engine).compile_saved(&family.graph)?)
     }
 
-    pub(crate) fn check_runnable(&self, family: &Family) -> Result<(), FlowsError> {
-        let required = self.check(family, true).passed()?.connections;
-        let missing = required.iter().filter(|it| it.blocks_runs() && !self.engine.is_mocked());
+    /// Refuses a graph whose errors block its runs. For a saved flow those are the ones that it was
+    /// saved with, so that a new rule or a changed tool never stops what is in use.
+    pub(crate) fn check_errors(&self, family: &Family) -> Result<Validation, FlowsError> {
+        let validation = self.check(family, true);
+        let Some(known) = &family.known_errors else { return validation.passed() };
+        if error_keys(&validation.diagnostics).is_disjoint(known) {
+            Ok(validation)
+        } else {
+            Err(FlowsError::Faults(validation.diagnostics))
+        }
+    }
+
+    pub(crate) fn check_connections(&self, validation: &Validation) -> Result<(), FlowsError> {
+        let required = validation.connections.iter();
+        let missing = required.filter(|it| it.blocks_runs() && !self.engine.is_mocked());
         let missing: Vec<_> = missing.map(|it| it.connection().clone()).collect();
         if missing.is_empty() { Ok(()) } else { Err(FlowsError::MissingConnections(missing)) }
     }

@@ -6,6 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use flowgraph::capability::Answer;
 use flowgraph::trigger::Auth;
 use flowgraph_host::{Author, Belt, Delivery, Flows, FlowsError, Level, Person};
 
@@ -15,17 +16,24 @@ pub struct Access {
     name: String,
     /// `None` for a person.
     level: Option<Level>,
+    is_shared: bool,
 }
 
 impl Access {
     /// Everything. Histories and answers have this name.
     pub fn person(name: impl Into<String>) -> Self {
-        Self { name: name.into(), level: None }
+        Self { name: name.into(), level: None, is_shared: false }
+    }
+
+    /// Everything, for a token that several people use, or a program that acts for them. An answer
+    /// can say in `by` who gave it.
+    pub fn shared(name: impl Into<String>) -> Self {
+        Self { is_shared: true, ..Self::person(name) }
     }
 
     /// What a belt of this level allows. An agent never answers a request, not even over MCP.
     pub fn agent(name: impl Into<String>, level: Level) -> Self {
-        Self { name: name.into(), level: Some(level) }
+        Self { name: name.into(), level: Some(level), is_shared: false }
     }
 
     pub(crate) fn belt(&self, flows: &Flows) -> Belt {
@@ -34,6 +42,11 @@ impl Access {
 
     pub(crate) fn is_person(&self) -> bool {
         self.level.is_none()
+    }
+
+    /// The one person who has the token, if only one has.
+    pub(crate) fn owner(&self) -> Option<&str> {
+        (self.is_person() && !self.is_shared).then_some(&self.name)
     }
 }
 
@@ -66,6 +79,14 @@ impl Caller {
             Refusal::new(StatusCode::FORBIDDEN, "forbidden", "only a person may do this; ask one")
         };
         self.access.is_person().then(|| self.flows.person(&self.access.name)).ok_or_else(refusal)
+    }
+
+    /// A person with a token of their own cannot answer in another's name.
+    pub(crate) fn signed(&self, answer: Answer) -> Answer {
+        match self.access.owner() {
+            Some(name) => answer.by(name),
+            None => answer,
+        }
     }
 
     pub(crate) fn author(&self) -> Author {

@@ -7,7 +7,7 @@ use axum::extract::{RawPathParams, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header, request::Parts};
 use axum::response::{IntoResponse, Response};
 use flowgraph::{Value, value};
-use flowgraph_host::Delivery;
+use flowgraph_host::{Delivery, FlowsError};
 
 /// These belong to the connection, and not to the flow.
 const FRAMING: [&str; 6] =
@@ -29,23 +29,30 @@ pub(crate) async fn receive(
         |name: &str| path.iter().filter(|(key, _)| *key == name).map(|(_, value)| value).last();
     let (parts, body) = server.read(request).await?;
     let delivery = part("trigger").into_iter().fold(delivery(&parts, body), Delivery::trigger);
-    let done = server
-        .flows
-        .deliver(part("flow").unwrap_or_default(), &delivery.respond_within(server.respond_within))
-        .await?;
-    let mut response = match &done.response {
-        Some(answer) => respond(answer),
-        None => (
-            StatusCode::ACCEPTED,
-            axum::Json(value!({"run_id": done.run, "duplicate": done.is_duplicate})),
-        )
-            .into_response(),
+    let delivery = delivery.respond_within(server.respond_within);
+    let done = match server.flows.deliver(part("flow").unwrap_or_default(), &delivery).await {
+        Ok(done) => done,
+        Err(FlowsError::RunFailed(run)) => {
+            let refusal = Refusal::from(FlowsError::RunFailed(run.clone()));
+            return Ok(with_run_id(refusal.into_response(), Some(&run)));
+        }
+        Err(error) => return Err(error.into()),
     };
-    let run = done.run.and_then(|run| HeaderValue::from_str(&run).ok());
+    let response = match &done.response {
+        Some(answer) => respond(answer),
+        None => {
+            let receipt = value!({"run_id": done.run, "duplicate": done.is_duplicate});
+            (StatusCode::ACCEPTED, axum::Json(receipt)).into_response()
+        }
+    };
+    Ok(with_run_id(response, done.run.as_deref()))
+}
+
+fn with_run_id(mut response: Response, run: Option<&str>) -> Response {
+    if let Some(run) = run.and_then(|run| HeaderValue::from_str(run).ok()) {
+        response.headers_mut().insert("flowgraph-run-id", run);
+    }
     response
-        .headers_mut()
-        .extend(run.map(|run| (HeaderName::from_static("flowgraph-run-id"), run)));
-    Ok(response)
 }
 
 /// A text is sent as it is, and any other body as JSON.

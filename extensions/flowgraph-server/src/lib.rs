@@ -32,5 +32,5 @@ mod slack;
 
 pub use access::{Access, random_token};
 pub use mcp::{McpError, McpServer};
-pub use server::{Server, terminated};
+pub use server::{Server, SetupError, terminated};
 pub use slack::SlackApprovals;

@@ -30,9 +30,10 @@ impl From<FlowsError> for Refusal {
             "forbidden" => StatusCode::FORBIDDEN,
             "not_found" => StatusCode::NOT_FOUND,
             "version_conflict" | "merge_conflict" | "exists" | "in_use" | "already_answered"
-            | "not_open" | "run_taken" => StatusCode::CONFLICT,
+            | "not_open" | "run_taken" | "not_reviewed" => StatusCode::CONFLICT,
             "unsupported_body" => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             "busy" => StatusCode::TOO_MANY_REQUESTS,
+            "run_failed" => StatusCode::INTERNAL_SERVER_ERROR,
             "unavailable" => StatusCode::SERVICE_UNAVAILABLE,
             _ if error.is_client_error() => StatusCode::UNPROCESSABLE_ENTITY,
             code => {

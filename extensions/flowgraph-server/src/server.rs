@@ -21,6 +21,21 @@ const BODY_TIME: Duration = Duration::from_secs(30);
 /// How long connections get to end, once the runs have come to rest.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
+/// Why a config file cannot be served.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// It has Slack approvals, and does not say who may answer them.
+    #[error(
+        "`approvals.slack` must say who may answer: list their ids in `users`, or let all of one \
+         workspace answer with `anyone_in = \"T0123456789\"`"
+    )]
+    NoSlackUsers,
+    /// Its Slack connection cannot be used.
+    #[error(transparent)]
+    Slack(#[from] BuildError),
+}
+
 /// Webhooks, schedules, the API and Slack approvals over a [`Flows`] service. Clones are cheap.
 #[derive(Clone)]
 #[must_use]
@@ -61,14 +76,27 @@ impl Server {
         Self { slack: Some(approvals.into()), ..self }
     }
 
-    /// Takes the webhooks' secrets and the Slack approvals of a config file.
-    pub fn with_config(mut self, config: &Config) -> Result<Self, BuildError> {
+    /// Takes the webhooks' secrets, the people's tokens and the Slack approvals of a config file.
+    pub fn with_config(mut self, config: &Config) -> Result<Self, SetupError> {
         for (name, secret) in config.webhooks() {
             self.flows = self.flows.with_webhook_secret(name, secret.expose());
         }
+        for (name, token) in config.people() {
+            self = self.with_token(token.clone(), Access::person(name));
+        }
         let Some(slack) = config.slack_approvals().cloned() else { return Ok(self) };
-        let approvals = SlackApprovals::new(slack.connection, slack.channel, slack.signing_secret)?;
-        Ok(self.with_slack(slack.users.into_iter().fold(approvals, SlackApprovals::allow_user)))
+        let mut approvals =
+            SlackApprovals::new(slack.connection, slack.channel, slack.signing_secret)?;
+        for user in slack.users {
+            approvals = approvals.allow_user(user);
+        }
+        if let Some(workspace) = slack.anyone_in {
+            approvals = approvals.allow_anyone_in(workspace);
+        }
+        if approvals.allows_no_one() {
+            return Err(SetupError::NoSlackUsers);
+        }
+        Ok(self.with_slack(approvals))
     }
 
     /// Sets the most bytes of a request's body. The default is 2 MiB.

@@ -28,6 +28,7 @@ async fn start(flows: &[(&str, &str)]) -> Client {
     let server = [Level::Read, Level::Write, Level::Execute].into_iter().fold(server, agent);
     let server = server
         .with_token("ada", Access::person("ada"))
+        .with_token("shared", Access::shared("api"))
         .with_max_body(10_000)
         .with_respond_within(Duration::from_secs(5));
     for (id, graph) in flows {
@@ -242,4 +243,44 @@ async fn an_event_starts_a_flow() {
     let path = format!("/api/runs/{}", sent["started"][0].as_str().unwrap());
     api.events(&format!("{path}/events"), "0", "completed").await;
     assert_eq!(api.get(&path).await["output"], value!([5]));
+}
+
+#[tokio::test]
+async fn an_agents_save_of_a_live_flow_waits_for_the_person_who_reviews_it() {
+    let api = start(&[("f", ASK)]).await;
+    let agent = api.with("write");
+    let before = api.get("/api/flows/f").await;
+    let graph = value!({"nodes": [{"id": "start", "kind": "trigger"}]});
+    let update = value!({"expected_version": before["version"], "graph": graph});
+    let reply = agent.send("PUT /api/flows/f", update, 200).await;
+    assert!(reply["saved"] == false && reply["graph"] == before["graph"]);
+    assert_eq!(api.get("/api/drafts").await["drafts"][0]["proposed_by"], "agent:bot");
+
+    let draft = format!("/api/drafts/{}", reply["proposal"].as_str().unwrap());
+    let promote = format!("POST {draft}/promote");
+    api.get(&format!("{draft}/review")).await;
+    let rename = value!({"ops": [{"op": "rename_node", "id": "start", "new_id": "begin"}]});
+    agent.send(&format!("POST {draft}/ops"), rename, 200).await;
+    agent.get(&format!("{draft}/review")).await;
+    assert_eq!(agent.send(&promote, Value::Null, 200).await["saved"], false);
+    assert_eq!(api.send(&promote, Value::Null, 409).await["error"]["code"], "not_reviewed");
+    assert_eq!(api.get("/api/flows/f").await, before);
+
+    api.get(&format!("{draft}/review")).await;
+    assert_eq!(api.send(&promote, Value::Null, 200).await["graph"]["nodes"][0]["id"], "begin");
+}
+
+#[tokio::test]
+async fn only_a_shared_token_answers_in_anothers_name_and_no_agent_cancels() {
+    let api = start(&[("f", ASK)]).await;
+    for (token, recorded) in [("ada", "ada"), ("shared", "bo")] {
+        let run = api.send("POST /api/runs", value!({"flow_id": "f"}), 202).await;
+        let path = format!("/api/runs/{}", run["run_id"].as_str().unwrap());
+        api.events(&format!("{path}/events"), "0", r#"{"status":"waiting"}"#).await;
+        api.with("execute").send(&format!("POST {path}/cancel"), Value::Null, 403).await;
+        let answer = value!({"request_id": "ask.0", "answer": {"approve": true, "by": "bo"}});
+        api.with(token).send(&format!("POST {path}/answers"), answer, 200).await;
+        api.events(&format!("{path}/events"), "0", "completed").await;
+        assert_eq!(api.get(&path).await["output"][0]["by"], recorded);
+    }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Follower {
     observer: Observer,
     keep_waiting: bool,
     asks: bool,
-    replay: Replay,
+    pub(super) replay: Replay,
     records: Vec<Value>,
     chain: Chain,
     claims: Vec<(Attempt, Value)>,

@@ -38,7 +38,7 @@ impl Observer {
             Event::NodeFinished { place, .. } => _ = self.nodes.remove(place.address()),
             Event::NodeFailed { place, failure } => {
                 let span = self.nodes.remove(place.address()).unwrap_or_else(|| self.span.clone());
-                tracing::warn!(parent: &span, code = failure.code(), "node failed");
+                tracing::debug!(parent: &span, code = failure.code(), "node failed");
             }
             Event::Finished { status } => {
                 tracing::info!(parent: &self.span, %status, "run finished")

@@ -3,6 +3,7 @@ use crate::journal::{Ledger, Memo, Start};
 use crate::machine::Machine;
 use crate::options::Manner;
 use crate::{Engine, Events, Outcome};
+use flowgraph::Text;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -64,6 +65,14 @@ impl Run {
     /// The run's id.
     pub fn id(&self) -> &str {
         self.shared().run_id()
+    }
+
+    /// The id of its flow, or else the flow's name.
+    pub fn flow_id(&self) -> Text {
+        match &self.0 {
+            Side::Here(driver) => driver.machine.flow_id(),
+            Side::Remote(follower) => follower.replay.machine.flow_id(),
+        }
     }
 
     /// A handle to answer and cancel the run while it is being awaited.

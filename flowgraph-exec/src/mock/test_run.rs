@@ -1,5 +1,10 @@
 use super::Mocks;
 use crate::{Engine, Flow, Run, RunOptions, StartError};
+use flowgraph::capability::{
+    CallContext, Connection, Http, HttpRequest, HttpResponse, async_trait,
+};
+use flowgraph::{Failure, Text};
+use std::sync::Arc;
 
 const REAL_READS: usize = 100;
 
@@ -12,5 +17,32 @@ impl Engine {
         let own = self.capabilities.mocks.clone().unwrap_or_else(real);
         let mocks = Mocks { agreeable: true, real_tools: Default::default(), ..own };
         self.clone().detached().with_mocks(mocks).run(flow, options.trace(true))
+    }
+
+    /// Keeps HTTP requests to the [hosts that are named](Http::named_hosts_only), for a test run of
+    /// a flow that is not trusted: the URL of a GET can carry data out.
+    #[must_use]
+    pub fn with_named_hosts_only(self, origins: &[Text]) -> Self {
+        let Some(http) = self.capabilities.http.clone() else { return self };
+        match http.named_hosts_only(origins) {
+            Some(narrowed) => self.with_http(narrowed),
+            None => self.with_http(NoHosts(http)),
+        }
+    }
+}
+
+/// Stands in for a client that cannot keep to the hosts that are named.
+struct NoHosts(Arc<dyn Http>);
+
+#[async_trait]
+impl Http for NoHosts {
+    async fn send(&self, _: HttpRequest, _: &CallContext) -> Result<HttpResponse, Failure> {
+        let message = "this test run may reach only named hosts, and the HTTP client names none; \
+            let a person run the flow, or give the client `Http::named_hosts_only`";
+        Err(Failure::new("host_not_named", message))
+    }
+
+    fn connections(&self) -> Vec<Connection> {
+        self.0.connections()
     }
 }

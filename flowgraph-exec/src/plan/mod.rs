@@ -183,6 +183,11 @@ impl Flow {
         }
     }
 
+    /// Compiles a graph with no rule applied, unless it has a fault that leaves nothing to run.
+    pub(crate) fn unchecked(graph: &Graph, validator: &Validator, limits: &Limits) -> Option<Self> {
+        Some(Self(Arc::new(Compiled::new(validator.parse(graph), limits)?)))
+    }
+
     /// Compiles a graph that has passed validation before, whatever today's rules make of it.
     pub(crate) fn restore(
         graph: &Graph,

@@ -52,6 +52,7 @@ register! {
     fields,
     gates,
     no_trigger,
+    webhook_auth,
     unknown_node,
     unknown_port,
     cycle,

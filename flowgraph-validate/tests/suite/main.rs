@@ -5,3 +5,4 @@ mod cases;
 mod reports;
 mod support;
 mod typos;
+mod webhooks;

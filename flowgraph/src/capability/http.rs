@@ -1,6 +1,7 @@
 use super::{CallContext, Connection};
 use crate::record::record;
 use crate::{Failure, Object, Text, Value, object};
+use std::sync::Arc;
 
 /// Sends the requests of `http_request` nodes.
 #[async_trait::async_trait]
@@ -15,6 +16,13 @@ pub trait Http: Send + Sync {
     /// The connections that are set up, for a report of which ones a flow lacks.
     fn connections(&self) -> Vec<Connection> {
         Vec::new()
+    }
+
+    /// A client that reaches only the hosts that this one's connections and settings name, and the
+    /// `origins`, such as `https://shop.example`. That must hold for each redirect too, and no other
+    /// name may be looked up. With the default, `None`, an agent's test run sends no request.
+    fn named_hosts_only(&self, _origins: &[Text]) -> Option<Arc<dyn Http>> {
+        None
     }
 }
 

@@ -47,6 +47,7 @@ forward! {
     }
     Http {
         fn connections() -> Vec<Connection>;
+        fn named_hosts_only(origins: &[Text]) -> Option<Arc<dyn Http>>;
         async send(request: [HttpRequest], context: [&CallContext]) -> Result<HttpResponse, Failure>;
     }
     Memory {

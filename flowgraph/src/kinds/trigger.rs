@@ -16,6 +16,7 @@ config! {
         /// The JSON Schema that each starting item must fit.
         schema: Option<Schema>,
         /// For `webhook`: how a caller proves itself. `github` and `slack` are their signatures.
+        /// A flow that makes any call must state it.
         auth: Auth = "none",
         /// For `auth`: the connection that has the secret.
         connection: Option<Text>,

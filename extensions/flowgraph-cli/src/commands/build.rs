@@ -1,6 +1,7 @@
 use crate::error::CliError;
 use crate::host::{DbArgs, HostArgs};
 use crate::output::{Exit, Output, to_value};
+use crate::service::person;
 use flowgraph::{Object, Value};
 use flowgraph_host::{Belt, BuildOptions, Level};
 
@@ -33,7 +34,7 @@ impl Args {
         let belt = Belt::new(&flows, "builder", Level::Read);
         let built = belt.build(&builder, &self.request, options.max_turns(self.max_turns)).await?;
         let (mut data, review) = match &built.draft {
-            Some(draft) => super::drafts::describe(&flows.review(draft).await?),
+            Some(draft) => super::drafts::describe(&person(&flows).review(draft).await?),
             None => {
                 (Object::new().with("draft_id", Value::Null), "The model made no draft.".into())
             }

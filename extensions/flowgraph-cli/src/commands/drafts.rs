@@ -5,7 +5,8 @@ use crate::host::{DbArgs, HostArgs};
 use crate::output::{Exit, Output, note};
 use crate::service::{findings, person, print_saved};
 use flowgraph::{Object, Value, value};
-use flowgraph_host::{DraftReview, PromoteOptions, SaveOptions};
+use flowgraph_host::{DraftReview, PromoteOptions, SaveOptions, SubFlowReview};
+use std::collections::HashMap;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -26,7 +27,7 @@ pub(crate) enum Command {
 pub(crate) struct Accept {
     /// The draft's id
     draft: String,
-    /// Refuse unless the draft has this version, such as the one that you have reviewed
+    /// Refuse unless the draft has this version [default: the one that you have reviewed]
     #[arg(long, value_name = "VERSION")]
     expect: Option<u64>,
     /// Save it as a new flow with this id
@@ -62,12 +63,21 @@ impl Accept {
 }
 
 async fn list(db: &DbArgs, output: Output) -> Result<Exit, CliError> {
-    let all = db.flows().await?.drafts().await?;
+    let flows = db.flows().await?;
+    let all = flows.drafts().await?;
     all.unreadable.iter().for_each(|(id, error)| note(format_args!("draft {id}: {error}")));
+    let proposals = flows.proposals().await?.into_iter();
+    let proposers: HashMap<_, _> =
+        proposals.map(|proposal| (proposal.draft, proposal.by)).collect();
     let rows = all.drafts.iter().map(|draft| {
+        let proposer = proposers.get(&draft.id);
+        let data = value!({
+            "draft_id": draft.id, "name": draft.name, "version": draft.version,
+            "flow_id": draft.flow, "proposed_by": proposer,
+        });
         let of = draft.flow.as_ref().map_or("new".into(), |flow| format!("edits {flow}"));
-        let data = value!({"draft_id": draft.id, "name": draft.name, "version": draft.version, "flow_id": draft.flow});
-        (data, format!("{}  version {}  {of}  {}\n", draft.id, draft.version, draft.name))
+        let by = proposer.map(|agent| format!(", proposed by {agent}")).unwrap_or_default();
+        (data, format!("{}  version {}  {of}{by}  {}\n", draft.id, draft.version, draft.name))
     });
     let (data, text): (Vec<Value>, String) = rows.unzip();
     Ok(output.result(value!({"drafts": data}), text))
@@ -75,15 +85,20 @@ async fn list(db: &DbArgs, output: Output) -> Result<Exit, CliError> {
 
 /// All that accepting a draft would change, and how to accept it.
 pub(super) fn describe(review: &DraftReview) -> (Object, String) {
-    let DraftReview { draft, flow, diff, conflicts, merges, validation, .. } = review;
+    let DraftReview { draft, flow, diff, sub_flows, conflicts, merges, validation, .. } = review;
+    let brought_in: Object = sub_flows.iter().map(|it| (&it.flow, it.diff.to_string())).collect();
     let data = value!({
         "draft_id": draft.id, "version": draft.version, "flow_id": flow.as_ref().map(|it| &it.id),
         "diff": diff.to_string(), "ops": diff.ops(), "conflicts": conflicts, "merges": merges,
+        "sub_flows": brought_in,
     });
     let of = flow.as_ref().map_or("is a new flow".into(), |it| format!("edits {}", it.id));
     let mut lines = vec![format!("draft {} ({}) {of}\n{diff}", draft.id, draft.name)];
     lines.push("in full:".into());
     lines.extend(diff.ops().iter().map(|op| format!("  {}", value!(op))));
+    for SubFlowReview { flow, diff, .. } in sub_flows {
+        lines.push(format!("it begins to run the flow {flow}, which an agent has saved\n{diff}"));
+    }
     lines.extend(conflicts.iter().map(|conflict| format!("conflict: {conflict}")));
     lines.extend(findings(validation));
     if !merges {

@@ -17,6 +17,7 @@ mod kinds;
 mod mcp;
 mod merge;
 mod message;
+mod recheck;
 mod resume;
 mod review;
 mod run;
@@ -55,6 +56,8 @@ pub(crate) enum Command {
     Test(test::Args),
     /// Find every fault of a flow
     Validate(validate::Args),
+    /// List the saved flows that have got errors since they were saved, as after an upgrade
+    Recheck(recheck::Args),
     /// Try every branch of a flow on made-up values, and call nothing
     DryRun(dry_run::Args),
     /// Apply a batch of ops to a flow
@@ -103,6 +106,7 @@ impl Command {
             Self::Fork(args) => args.execute(output).await,
             Self::Test(args) => args.execute(output).await,
             Self::Validate(args) => args.execute(output).await,
+            Self::Recheck(args) => args.execute(output).await,
             Self::Edit(args) => args.execute(output).await,
             Self::DryRun(args) => args.execute(output).await,
             Self::Serve(args) => args.execute(output).await,

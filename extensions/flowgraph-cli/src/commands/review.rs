@@ -2,6 +2,7 @@ use crate::driving::{outcome_of, report};
 use crate::error::CliError;
 use crate::host::{DbArgs, HostArgs};
 use crate::output::{Exit, Output, note, say, to_value};
+use crate::service::person;
 use flowgraph::{Graph, Value, value};
 use flowgraph_connect::terminal::printable;
 use flowgraph_exec::{Engine, Review, ReviewOptions, Run};
@@ -25,7 +26,8 @@ impl Args {
         let store = self.db.open().await?;
         let draft = store.draft(&self.id).await;
         if !matches!(draft, Err(StoreError::NotFound(_) | StoreError::Invalid(_))) {
-            let review = self.host.flows(store, output).await?.review(&self.id).await?;
+            let flows = self.host.flows(store, output).await?;
+            let review = person(&flows).review(&self.id).await?;
             let (data, text) = super::drafts::describe(&review);
             return Ok(output.result(data.into(), text));
         }

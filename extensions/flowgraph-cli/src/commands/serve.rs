@@ -6,9 +6,10 @@ use crate::output::{Exit, Output, log, note};
 use crate::service::{person, row};
 use crate::starting::{assignment, duration, input_value};
 use flowgraph::{Value, value};
+use flowgraph_connect::config::Config;
 use flowgraph_host::{DeployOptions, Flows, Level};
 use flowgraph_server::{Access, Server};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -54,18 +55,8 @@ fn variable(name: &str) -> Option<String> {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         log(if self.verbose { tracing::Level::INFO } else { tracing::Level::WARN });
-        let (given, agents) = (variable("FLOWGRAPH_TOKEN"), variable("FLOWGRAPH_AGENT_TOKEN"));
-        if agents.is_some() && agents.as_deref().map(str::trim) == given.as_deref().map(str::trim) {
-            return Err(CliError::Usage(
-                "FLOWGRAPH_AGENT_TOKEN must differ from FLOWGRAPH_TOKEN".into(),
-            ));
-        }
-        let token = given.clone().unwrap_or_else(flowgraph_server::random_token);
-        let server = self.server().await?.with_token(token.as_str(), Access::person("api"));
-        let agent = |server: Server, token| {
-            server.with_token(token, Access::agent("api", self.agent_level))
-        };
-        let server = agents.into_iter().fold(server, agent);
+        let (server, config) = self.server().await?;
+        let (server, made) = self.add_tokens(server, &config)?;
 
         let unusable =
             |error| CliError::Usage(format!("cannot listen on {}: {error}", self.listen));
@@ -75,7 +66,6 @@ impl Args {
             crate::driving::terminated(),
             format!("http://{}", listener.local_addr().map_err(unusable)?),
         );
-        let made = given.is_none().then_some(token);
         let hint = made
             .iter()
             .map(|token| format!("\nAPI token, until it stops: {token}"))
@@ -85,7 +75,38 @@ impl Args {
         Ok(Exit::Done)
     }
 
-    async fn server(&self) -> Result<Server, CliError> {
+    /// Adds the tokens of the environment. If no person has one, it makes one and gives it.
+    fn add_tokens(
+        &self,
+        mut server: Server,
+        config: &Config,
+    ) -> Result<(Server, Option<String>), CliError> {
+        let shared = variable("FLOWGRAPH_TOKEN");
+        let agents = variable("FLOWGRAPH_AGENT_TOKEN");
+        let mut owners = HashMap::new();
+        let people =
+            config.people().map(|(name, it)| (format!("the token of `{name}`"), it.expose()));
+        let variables = [("FLOWGRAPH_TOKEN", &shared), ("FLOWGRAPH_AGENT_TOKEN", &agents)];
+        let variables =
+            variables.into_iter().filter_map(|(name, it)| Some((name.into(), it.as_deref()?)));
+        for (owner, token) in people.chain(variables) {
+            if let Some(other) = owners.insert(token.trim(), owner.clone()) {
+                return Err(CliError::Usage(format!("{owner} must differ from {other}")));
+            }
+        }
+
+        let has_person = shared.is_some() || config.people().next().is_some();
+        let made = (!has_person).then(flowgraph_server::random_token);
+        if let Some(token) = shared.or(made.clone()) {
+            server = server.with_token(token, Access::shared("api"));
+        }
+        if let Some(token) = agents {
+            server = server.with_token(token, Access::agent("api", self.agent_level));
+        }
+        Ok((server, made))
+    }
+
+    async fn server(&self) -> Result<(Server, Config), CliError> {
         let store = self.db.open_or_create().await?;
         // Approvals go to Slack and the API, so nothing may prompt.
         let host = self.host.host(Some(&store), &Value::Null, Output { json: true }).await?;
@@ -100,11 +121,12 @@ impl Args {
         let server = Server::new(flows)
             .with_max_body(self.max_body)
             .with_respond_within(self.respond_within);
-        if mocked {
-            Ok(server)
+        let server = if mocked {
+            with_people(server, &config)?
         } else {
-            server.with_config(&config).map_err(|error| CliError::Usage(error.to_string()))
-        }
+            server.with_config(&config).map_err(|error| CliError::Usage(error.to_string()))?
+        };
+        Ok((server, config))
     }
 
     async fn deploy(&self, flows: &Flows) -> Result<(), CliError> {
@@ -146,6 +168,12 @@ impl Args {
             let flow = deployed
                 .inspect_err(|_| note(format_args!("{} cannot be deployed", path.display())))?;
             note(row(flows, &flow).await?.1);
+            if flow.graph != named[&id] {
+                note(format_args!(
+                    "  it was changed since its file was deployed, and stays so until the file \
+                     changes; see `flowgraph history {id}`"
+                ));
+            }
             if !flow.enabled {
                 note(format_args!(
                     "  it was disabled since it was deployed; see `flowgraph enable {id}`"
@@ -159,6 +187,18 @@ impl Args {
         }
         Ok(())
     }
+}
+
+/// With mocks, a variable that is not set stays as it is written, and anyone could guess that token.
+fn with_people(mut server: Server, config: &Config) -> Result<Server, CliError> {
+    for (name, token) in config.people() {
+        if token.expose().contains("${") {
+            let advice = format!("set the variable that has the token of `{name}`");
+            return Err(CliError::Usage(advice));
+        }
+        server = server.with_token(token.clone(), Access::person(name));
+    }
+    Ok(server)
 }
 
 /// A sub-flow that is deployed itself keeps what `--set` gives it.

@@ -213,7 +213,9 @@ impl Needs {
                     ("signing_secret", "SLACK_SIGNING_SECRET", "The Slack app's signing secret."),
                 ],
             );
-            self.config += &format!("connection = {}\n# users = [\"U0123456789\"]\n", quoted(name));
+            let about = "The id of the Slack user who may answer. Add others to flowgraph.toml.";
+            let user = self.variable("SLACK_USER", about, false);
+            self.config += &format!("connection = {}\nusers = [\"${{{user}}}\"]\n", quoted(name));
             self.routes.push("| `POST /slack/actions` | Takes the clicks on approvals. Make it the Slack app's interactivity URL |\n".into());
         }
         for (at, name) in names(gmail).into_iter().enumerate() {

@@ -167,3 +167,41 @@ fn without_elicitation_a_run_waits_for_the_answer_command() {
     folder.json(&format!("cancel {} --db d.db", second["run_id"].as_str().unwrap()), 0);
     assert_eq!(answer(&second, 2)["error"]["code"], "unknown_run");
 }
+
+#[test]
+fn a_changed_draft_is_not_accepted_until_it_is_reviewed_again() {
+    let folder = saved();
+    folder.json("enable f --db d.db", 0);
+    let mut client = Client::start(&folder, "write", value!({}));
+    let mut tool = |name: &str, arguments: Value| {
+        let call = value!({"name": name, "arguments": arguments});
+        let reply = client.send(value!({"id": 1, "method": "tools/call", "params": call}));
+        reply["result"]["structuredContent"].clone()
+    };
+    let set =
+        |text| value!([{"op": "set_config", "id": "post", "path": "/args/text", "value": text}]);
+    let draft = tool("edit_flow", value!({"flow_id": "f", "ops": set("two")}))["draft_id"].clone();
+    assert_eq!(
+        tool("save_flow", value!({"draft_id": draft, "expected_version": 2}))["saved"],
+        false
+    );
+    assert!(folder.run("drafts --db d.db").out.contains("edits f, proposed by agent:"));
+
+    let [review, accept] =
+        ["review", "accept"].map(|it| format!("{it} {} --db d.db", draft.as_str().unwrap()));
+    folder.json(&review, 0);
+    tool("edit_flow", value!({"draft_id": draft, "ops": set("three")}));
+    assert_eq!(folder.json(&accept, 1)["error"]["code"], "not_reviewed");
+    folder.json(&review, 0);
+    assert_eq!(folder.json(&accept, 0)["enabled"], true);
+    assert_eq!(folder.json("get f --db d.db", 0)["nodes"][1]["config"]["args"]["text"], "three");
+}
+
+#[test]
+fn recheck_lists_the_flows_that_have_got_errors() {
+    let folder = saved();
+    assert_eq!(folder.json("recheck --db d.db --mocks m.yaml", 0), value!({"flows": []}));
+    std::fs::write(folder.0.path().join("other.yaml"), "contracts: [{name: other}]").unwrap();
+    let found = &folder.json("recheck --db d.db --mocks other.yaml", 1)["flows"][0];
+    assert!(found["flow_id"] == "f" && found["diagnostics"][0]["code"] == "unknown_tool");
+}

@@ -10,8 +10,18 @@ use toml::de::{DeTable, DeValue};
 
 const FORMAT: usize = 1;
 const LARGEST: usize = 1 << 20;
-const SECTIONS: [&str; 9] =
-    ["format", "connections", "http", "models", "mcp", "code", "profiles", "approvals", "secrets"];
+const SECTIONS: [&str; 10] = [
+    "format",
+    "connections",
+    "http",
+    "models",
+    "mcp",
+    "code",
+    "profiles",
+    "approvals",
+    "people",
+    "secrets",
+];
 
 /// A key, the feature that it needs, and whether that is on.
 const FEATURES: [(&str, &str, bool); 16] = [
@@ -91,6 +101,11 @@ impl Config {
     /// The secrets of webhooks, with the names of their connections.
     pub fn webhooks(&self) -> impl Iterator<Item = (&str, &crate::secrets::Secret)> {
         self.serving.webhooks.iter().map(|(name, secret)| (name.as_str(), secret))
+    }
+
+    /// The people who may use a server's API, each with their own token.
+    pub fn people(&self) -> impl Iterator<Item = (&str, &crate::secrets::Secret)> {
+        self.serving.people.iter().map(|(name, token)| (name.as_str(), token))
     }
 
     /// What `[approvals.slack]` says.

@@ -6,7 +6,7 @@ use flowgraph::capability::{
     CallContext, Code, CodeRequest, Connection, Http, HttpRequest, HttpResponse, Model, ModelReply,
     ModelRequest, ToolCall, ToolContract, Tools, async_trait,
 };
-use flowgraph::{Failure, Value};
+use flowgraph::{Failure, Text, Value};
 use std::sync::Arc;
 
 pub(super) struct Scrubbed<T: ?Sized> {
@@ -38,6 +38,11 @@ impl<T: Http + ?Sized> Http for Scrubbed<T> {
 
     fn connections(&self) -> Vec<Connection> {
         self.inner.connections()
+    }
+
+    fn named_hosts_only(&self, origins: &[Text]) -> Option<Arc<dyn Http>> {
+        let inner = self.inner.named_hosts_only(origins)?;
+        Some(Arc::new(Scrubbed { inner, scrubber: self.scrubber.clone() }))
     }
 }
 

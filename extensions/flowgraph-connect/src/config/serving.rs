@@ -1,7 +1,8 @@
-//! `[connections.webhook.*]` and `[approvals.slack]`, which a server uses.
+//! `[connections.webhook.*]`, `[people.*]` and `[approvals.slack]`, which a server uses.
 
 use super::reader::{Entry, Read};
 use crate::secrets::Secret;
+use std::collections::HashMap;
 
 /// Where approvals are posted, and who may answer them.
 #[cfg(feature = "slack")]
@@ -14,13 +15,16 @@ pub struct SlackApprovalSettings {
     pub channel: String,
     /// The secret with which Slack signs a click.
     pub signing_secret: Secret,
-    /// The ids of the users who may answer; if there are none, all who see the message may.
+    /// The ids of the users who may answer.
     pub users: Vec<String>,
+    /// The id of a workspace whose every member may answer.
+    pub anyone_in: Option<String>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Serving {
     pub(super) webhooks: Vec<(String, Secret)>,
+    pub(super) people: Vec<(String, Secret)>,
     #[cfg(feature = "slack")]
     pub(super) approvals: Option<SlackApprovalSettings>,
 }
@@ -35,6 +39,7 @@ impl Serving {
         };
         Ok(Self {
             webhooks: webhooks.into_iter().map(webhook).collect::<Read<_>>()?,
+            people: people(root)?,
             #[cfg(feature = "slack")]
             approvals: root.optional("approvals", |all| {
                 all.only(&["slack"])?;
@@ -42,6 +47,25 @@ impl Serving {
             })?,
         })
     }
+}
+
+fn people(root: &Entry<'_>) -> Read<Vec<(String, Secret)>> {
+    let mut people = Vec::new();
+    let mut owners = HashMap::new();
+    for (name, entry) in root.named("people")? {
+        // Histories tell agents and Slack's users by a prefix with a colon.
+        if name.trim().is_empty() || name.contains(|c: char| c == ':' || c.is_control()) {
+            return Err(entry.fault("needs a name of one line, with no colon"));
+        }
+        entry.only(&["token"])?;
+        let written = entry.require("token")?;
+        let token = filled(&written)?;
+        if let Some(other) = owners.insert(token.expose().trim().to_owned(), name) {
+            return Err(written.fault(&format!("is that of `{other}` too; give each their own")));
+        }
+        people.push((name.to_owned(), token));
+    }
+    Ok(people)
 }
 
 fn filled(entry: &Entry<'_>) -> Read<Secret> {
@@ -52,19 +76,24 @@ fn filled(entry: &Entry<'_>) -> Read<Secret> {
 
 #[cfg(feature = "slack")]
 fn approvals(root: &Entry<'_>, entry: &Entry<'_>) -> Read<SlackApprovalSettings> {
-    entry.only(&["connection", "channel", "signing_secret", "users"])?;
+    entry.only(&["connection", "channel", "signing_secret", "users", "anyone_in"])?;
     let name = entry.require("connection")?;
     let found = root.get("connections").and_then(|all| all.get("slack")?.get(&name.text().ok()?));
     let found =
         found.ok_or_else(|| name.fault("must be the NAME of a `[connections.slack.NAME]`"))?;
     let users = entry.list("users", Entry::text)?;
     if let Some(empty) = entry.get("users").filter(|_| users.is_empty()) {
-        return Err(empty.fault("is empty; name a user, or remove it to allow all"));
+        return Err(empty.fault("is empty; name the users who may answer"));
     }
+    let anyone_in = entry.optional("anyone_in", |workspace| match workspace.text() {
+        Ok(id) if id.starts_with('T') && id.chars().all(|c| c.is_ascii_alphanumeric()) => Ok(id),
+        _ => Err(workspace.fault("must be the id of a Slack workspace, such as \"T0123456789\"")),
+    })?;
     Ok(SlackApprovalSettings {
         connection: super::connections::slack_connection(&found)?,
         channel: entry.require("channel")?.text()?,
         signing_secret: filled(&entry.require("signing_secret")?)?,
         users,
+        anyone_in,
     })
 }

@@ -1,9 +1,9 @@
 //! One entry of the list of allowed hosts.
 
 use std::net::{IpAddr, Ipv6Addr};
-use url::Host;
+use url::{Host, Url};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Allowed {
     host: Host,
     /// None stands for every port.
@@ -22,6 +22,18 @@ impl Allowed {
         // `*` is legal in a name, but such an entry is meant as a wildcard and would match nothing.
         let host = Host::parse(host).ok().filter(|_| !host.contains(['*', ',']))?;
         Some(Self { host, port })
+    }
+
+    /// Whether the URL spells out this very host. No name is looked up.
+    pub(super) fn is_named_by(&self, url: &Url) -> bool {
+        let same_host = match (&self.host, url.host()) {
+            (Host::Domain(own), Some(Host::Domain(name))) => {
+                name.trim_end_matches('.') == own.trim_end_matches('.')
+            }
+            (own, Some(other)) => *own == other.to_owned(),
+            (_, None) => false,
+        };
+        same_host && (self.port.is_none() || self.port == url.port_or_known_default())
     }
 
     pub(super) fn covers(&self, name: Option<&str>, address: IpAddr, port: Option<u16>) -> bool {

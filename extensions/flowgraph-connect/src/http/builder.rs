@@ -105,7 +105,8 @@ impl HttpClientBuilder {
     /// Builds the client. This needs no async runtime.
     pub fn build(self) -> Result<HttpClient, BuildError> {
         let parse = |host: String| Allowed::parse(&host).ok_or(BuildError::InvalidHost { host });
-        let guard = Guard::new(self.allowed.into_iter().map(parse).collect::<Result<_, _>>()?);
+        let allowed: Vec<_> = self.allowed.into_iter().map(parse).collect::<Result<_, _>>()?;
+        let guard = Guard::new(allowed.clone());
         let scrubber = Scrubber::new(self.connections.values().flat_map(HttpConnection::secrets));
         let mut connections = BTreeMap::new();
         for (name, connection) in self.connections {
@@ -118,6 +119,8 @@ impl HttpClientBuilder {
         Ok(HttpClient {
             transport: Arc::new(transport),
             connections: Arc::new(connections),
+            allowed: allowed.into(),
+            named_only: None,
             scrubber,
             max_response_size: self.max_response_size,
             timeout: self.timeout,

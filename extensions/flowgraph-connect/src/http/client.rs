@@ -1,20 +1,22 @@
 //! One call, from the flow's request to its response.
 
+use super::allowed::Allowed;
 use super::credentials::Credentials;
 use super::fault::Fault;
 use super::request::Outgoing;
 use super::transport::Transport;
 use super::{HttpClientBuilder, redirect, response};
 use crate::secrets::Scrubber;
-use flowgraph::Failure;
 use flowgraph::capability::{
     CallContext, Connection, Http, HttpRequest, HttpResponse, async_trait,
 };
 use flowgraph::messages::listing;
+use flowgraph::{Failure, Text};
 use reqwest::header::LOCATION;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
+use url::{Origin, Url};
 
 /// Sends requests to public addresses, and to the hosts that its builder allows.
 ///
@@ -23,6 +25,9 @@ use std::time::Duration;
 pub struct HttpClient {
     pub(super) transport: Arc<Transport>,
     pub(super) connections: Arc<BTreeMap<String, Credentials>>,
+    pub(super) allowed: Arc<[Allowed]>,
+    /// If set, it reaches only these origins, the allowed hosts and those of its connections.
+    pub(super) named_only: Option<Arc<[Origin]>>,
     /// Has the secrets of all connections.
     pub(super) scrubber: Scrubber,
     pub(super) max_response_size: usize,
@@ -43,6 +48,14 @@ impl HttpClient {
         credentials.admit(outgoing).map(|()| credentials)
     }
 
+    fn check_named(&self, url: &Url) -> Result<(), Fault> {
+        let Some(origins) = &self.named_only else { return Ok(()) };
+        let is_named = origins.contains(&url.origin())
+            || self.allowed.iter().any(|host| host.is_named_by(url))
+            || self.connections.values().any(|connection| connection.covers(url));
+        if is_named { Ok(()) } else { Err(Fault::not_named(url)) }
+    }
+
     /// Sets `answered` once a server has had the request, whatever becomes of later hops.
     async fn exchange(
         &self,
@@ -54,6 +67,7 @@ impl HttpClient {
         let mut credentials =
             request.connection().map(|name| self.credentials(name, &outgoing)).transpose()?;
         for _ in 0..=redirect::LIMIT {
+            self.check_named(&outgoing.url)?;
             let signed = credentials.map(|credentials| credentials.sign(&outgoing));
             let reply = self.transport.send(signed.as_ref().unwrap_or(&outgoing)).await?;
             *answered = true;
@@ -110,5 +124,11 @@ impl Http for HttpClient {
 
     fn connections(&self) -> Vec<Connection> {
         self.connections.keys().map(|name| Connection::new(name).with_toolkit("http")).collect()
+    }
+
+    fn named_hosts_only(&self, origins: &[Text]) -> Option<Arc<dyn Http>> {
+        let urls = origins.iter().filter_map(|origin| Url::parse(origin).ok());
+        let named_only = Some(urls.map(|url| url.origin()).collect());
+        Some(Arc::new(Self { named_only, ..self.clone() }))
     }
 }

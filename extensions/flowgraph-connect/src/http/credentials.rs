@@ -102,7 +102,7 @@ impl Credentials {
         signed
     }
 
-    fn covers(&self, url: &Url) -> bool {
+    pub(super) fn covers(&self, url: &Url) -> bool {
         self.origins.contains(&url.origin())
     }
 }

@@ -32,6 +32,11 @@ pub(super) enum Fault {
          `--allow-host {endpoint}` or call `allow_host(\"{endpoint}\")` on the client's builder"
     )]
     Blocked { endpoint: String, refusal: Refusal },
+    #[error(
+        "this test run may reach only named hosts, and `{endpoint}` is not one; a person can run \
+         the flow, or name the host in a connection, in `http.allow_hosts` or with `--allow-host`"
+    )]
+    NotNamed { endpoint: String },
     #[error("could not connect to `{endpoint}`: {cause}")]
     Connect { endpoint: String, cause: String },
     #[error("the exchange with `{endpoint}` broke off: {cause}")]
@@ -70,6 +75,10 @@ impl Fault {
         Self::Blocked { endpoint: endpoint(url), refusal }
     }
 
+    pub(super) fn not_named(url: &Url) -> Self {
+        Self::NotNamed { endpoint: endpoint(url) }
+    }
+
     pub(super) fn transport(url: &Url, error: reqwest::Error) -> Self {
         let error = error.without_url();
         let first: &(dyn Error + 'static) = &error;
@@ -93,6 +102,7 @@ impl Fault {
             Self::Header(_) => "invalid_header",
             Self::FormBody(_) => "invalid_body",
             Self::Blocked { .. } => "blocked_address",
+            Self::NotNamed { .. } => "host_not_named",
             Self::Connect { .. } => "connect_failed",
             Self::Interrupted { .. } => "request_interrupted",
             Self::Timeout(_) => "timeout",

@@ -5,6 +5,7 @@ use super::parameters::lean;
 use super::reading::no_node;
 use super::tool::{Reach, Tool};
 use super::{Call, Reply};
+use crate::cancelling::Cancelled;
 use crate::{Flows, FlowsError};
 use flowgraph::capability::Request;
 use flowgraph::{Failure, Object, Text, Value, value};
@@ -163,7 +164,7 @@ impl Tool for GetRun {
 }
 
 parameters! {
-    /// Cancels a run, or withdraws the request to start it.
+    /// Cancels a run that you have asked for, or withdraws your request.
     struct CancelRun [] {
         /// A run.
         run_id: String,
@@ -175,8 +176,10 @@ impl Tool for CancelRun {
     const REACH: Reach = Reach::Writes;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let status = call.agent.cancel(&self.run_id).await?;
-        let status = if status.has_ended() { value!(status) } else { "cancelling".into() };
+        let status = match call.agent.try_cancel(&self.run_id).await? {
+            Cancelled::Run(status) if !status.has_ended() => "cancelling".into(),
+            Cancelled::Run(status) | Cancelled::RequestOnly(status) => value!(status),
+        };
         Ok(value!({"run_id": self.run_id, "status": status}))
     }
 }

@@ -6,14 +6,16 @@ use super::tool::{Reach, Tool};
 use super::{Call, Reply};
 use crate::{FlowsError, PromoteOptions, SaveOptions, Saved, Source};
 
-fn reply(Saved { flow, validation }: Saved) -> Reply {
-    let note = match flow.enabled {
-        true => {
-            "Saved. It is enabled, and asks a person before each write until one says otherwise."
-        }
-        false => "Saved. It is disabled, and only a person can enable it.",
+fn reply(Saved { flow, validation, proposal }: Saved) -> Reply {
+    let reply = with_findings(flow_row(&flow), &validation).with("saved", proposal.is_none());
+    let Some(draft) = proposal else {
+        return Ok(reply
+            .with("note", "Saved. It is disabled, and only a person can enable it.")
+            .into());
     };
-    Ok(with_findings(flow_row(&flow), &validation).with("note", note).into())
+    let note = "Proposed, not saved. The flow is live, and runs as it was until a person reviews \
+        and accepts this draft. Tell them its id, and do not edit it while they review it.";
+    Ok(reply.with("draft_id", draft.id).with("note", note).into())
 }
 
 parameters! {
@@ -63,7 +65,8 @@ impl Tool for DuplicateFlow {
 
 parameters! {
     /// Saves a draft that `edit_flow` made of a saved flow as that flow's next version, and removes
-    /// the draft. What others have changed since the draft began is merged, never overwritten.
+    /// the draft. What others have changed since the draft began is merged, never overwritten. If the
+    /// flow is enabled, or an enabled flow runs it, the draft is proposed to a person instead.
     struct SaveFlow [] {
         /// A draft.
         draft_id: String,

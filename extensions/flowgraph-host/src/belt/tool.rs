@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 pub enum Level {
     /// Look, make drafts, and try them with real reads.
     Read,
-    /// Save flows and cancel runs.
+    /// Save flows that are not live, propose changes of those that are, and cancel its own runs.
     Write,
     /// Start, resume and fork runs, each when a person has confirmed it.
     Execute,

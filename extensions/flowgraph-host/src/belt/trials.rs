@@ -47,7 +47,7 @@ impl Tool for DryRunFlow {
 
 parameters! {
     /// Runs a flow once with real reads, models included. Writes are mocked and never sent, each
-    /// approval is given, and the run is not stored.
+    /// approval is given, and the run is not stored. HTTP reaches only the hosts that a person has named.
     struct TestRunFlow [draft_id, flow_id, graph, start] {}
 }
 
@@ -56,7 +56,7 @@ impl Tool for TestRunFlow {
     const REACH: Reach = Reach::RealReads;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let outcome = call.flows.test_run(&self.source()?, self.start()).await?;
+        let outcome = call.agent.test_run(&self.source()?, self.start()).await?;
         let writes: Vec<_> = outcome.trace().calls().iter().filter(|it| it.is_write()).collect();
         let mut reply = Object::new().with("status", outcome.status().as_str());
         reply.extend(super::runs::outline(&outcome).iter());

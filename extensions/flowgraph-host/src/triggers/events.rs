@@ -125,6 +125,7 @@ impl Flows {
                     (&enabled.flow, Some(value!([event.id, event.at])), event.payload.clone());
                 let start = Start {
                     flow,
+                    family: None,
                     trigger: trigger.id(),
                     cause,
                     item,
@@ -135,7 +136,13 @@ impl Flows {
                     Ok(started) => emitted.started.push(started.run),
                     Err(FlowsError::Busy(_)) => emitted.deferred.push(flow.id.clone()),
                     Err(error @ FlowsError::Store(_)) => return Err(error),
-                    Err(error) => emitted.refused.push((flow.id.clone(), error)),
+                    Err(error) => {
+                        tracing::warn!(
+                            flow = flow.id.as_str(),
+                            "an event cannot start it: {error}"
+                        );
+                        emitted.refused.push((flow.id.clone(), error));
+                    }
                 }
             }
         }

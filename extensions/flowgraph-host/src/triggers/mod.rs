@@ -47,8 +47,11 @@ impl Flows {
     /// Fires schedules, resumes runs that were interrupted or whose timers are due, and hands kept
     /// events to the runs that wait for them, until the service is [suspended](Self::suspend). It
     /// needs a [spawner](Self::with_spawner). Any number of processes can serve one store.
+    ///
+    /// At its start it logs the flows that have [new findings](Self::recheck).
     pub async fn serve(&self) {
         futures::join!(
+            self.log_new_findings(),
             self.repeat(PAUSE, || self.fire_schedules()),
             self.repeat(PAUSE, || self.resume_due()),
             self.repeat(PAUSE, || self.hand_out_events(None)),

@@ -104,6 +104,7 @@ impl Flows {
                     (value!({"scheduled_at": time.to_string()}), Some(value!(time)));
                 let start = Start {
                     flow,
+                    family: None,
                     trigger: trigger.id(),
                     cause,
                     item,

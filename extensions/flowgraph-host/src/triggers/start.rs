@@ -24,6 +24,8 @@ pub(super) struct Compiled {
 
 pub(super) struct Start<'a> {
     pub(super) flow: &'a SavedFlow,
+    /// The flow with its sub-flows, if they have been read already.
+    pub(super) family: Option<Family>,
     pub(super) trigger: &'a str,
     /// What tells this start from the trigger's others. With none, it is always new.
     pub(super) cause: Option<Value>,
@@ -40,7 +42,7 @@ pub(super) struct Started {
 
 impl Flows {
     /// When this returns, the store has the run.
-    pub(super) async fn start_once(&self, start: Start<'_>) -> Result<Started, FlowsError> {
+    pub(super) async fn start_once(&self, mut start: Start<'_>) -> Result<Started, FlowsError> {
         let Start { flow, trigger, .. } = start;
         let digest = |cause| names::digest(&value!([flow.id, flow.created, trigger, cause])).into();
         let id = start.cause.as_ref().map_or_else(|| self.new_run_id(), digest);
@@ -50,7 +52,11 @@ impl Flows {
             {
                 return Ok(Started { run: id, new: None });
             }
-            let (slot, family) = (self.slot()?, self.family_of(flow).await?);
+            let slot = self.slot()?;
+            let family = match start.family.take() {
+                Some(family) => family,
+                None => self.family_of(flow).await?,
+            };
             let options = RunOptions::new().run_id(&id).flow_id(&flow.id).trigger(trigger);
             let options =
                 options.input(&start.item).request(&start.request).metadata(&self.metadata);

@@ -32,6 +32,7 @@ fn unavailable(flow: &str, reason: impl std::fmt::Display) -> FlowsError {
 
 impl Flows {
     /// Starts a run of an enabled flow from its webhook, unless a delivery with the same key has.
+    /// If the flow has a `respond` node and the run fails first, the error is [`FlowsError::RunFailed`].
     pub async fn deliver(&self, flow: &str, delivery: &Delivery) -> Result<Delivered, FlowsError> {
         let patience = delivery.respond_within;
         let missing =
@@ -62,8 +63,11 @@ impl Flows {
             }
         }
         let cause = self.key(&trigger, delivery, &item, &whole)?;
-        let watch = flow.graph.nodes().any(|node| node.kind() == "respond");
-        let start = Start { flow: &flow, trigger: trigger.id(), cause, item, request, watch };
+        let family = self.family_of(&flow).await.map_err(|error| unavailable(&flow.id, error))?;
+        let watch = family.nodes_of_kind("respond").next().is_some();
+        let family = Some(family);
+        let start =
+            Start { flow: &flow, family, trigger: trigger.id(), cause, item, request, watch };
         let Started { run, new } = self.start_once(start).await.map_err(|error| match error {
             FlowsError::Busy(_) => error,
             FlowsError::Start(StartError::InvalidInput(_)) if error.code() != "missing_input" => {
@@ -74,7 +78,7 @@ impl Flows {
         let (is_duplicate, events) = (new.is_none(), new.and_then(|(_, events)| events));
         let response = match watch {
             true => match select(pin!(self.response(&run, events)), Delay::new(patience)).await {
-                Either::Left((response, _)) => response,
+                Either::Left((response, _)) => response?,
                 Either::Right(_) => None,
             },
             false => None,
@@ -101,27 +105,36 @@ impl Flows {
     }
 
     /// The run may be another delivery's, or go on elsewhere after a wait, so the store has the last word.
-    async fn response(&self, run: &str, mut events: Option<Events>) -> Option<Value> {
+    async fn response(
+        &self,
+        run: &Text,
+        mut events: Option<Events>,
+    ) -> Result<Option<Value>, FlowsError> {
         while let Some(stream) = &mut events
             && let Some(event) = stream.next().await
         {
             if let Event::Responded { response, .. } = event {
-                return Some(response);
+                return Ok(Some(response));
             }
         }
-        let mut read = 0;
-        while !self.is_suspended() {
-            let summary = self.run_summary(run).await.ok()?;
-            if std::mem::replace(&mut read, summary.records) != summary.records
-                && let Some(response) = self.history(run).await.ok()?.outcome().response()
+        let mut records_read = 0;
+        loop {
+            // The run is stored, so a store that fails now is no reason to send it again.
+            let Ok(summary) = self.run_summary(run).await else { return Ok(None) };
+            if summary.records != records_read
+                && let Ok(history) = self.history(run).await
+                && let Some(response) = history.outcome().response()
             {
-                return Some(response.clone());
-            } else if summary.status.has_ended() {
-                break;
+                return Ok(Some(response.clone()));
+            }
+            records_read = summary.records;
+            if summary.status == RunStatus::Failed {
+                return Err(FlowsError::RunFailed(run.clone()));
+            } else if summary.status.has_ended() || self.is_suspended() {
+                return Ok(None);
             }
             let pause = if summary.status == RunStatus::Running { 50 } else { 250 };
             Delay::new(Duration::from_millis(pause)).await;
         }
-        None
     }
 }

@@ -135,7 +135,7 @@ fn an_edit_costs_under_a_twentieth_of_the_whole_graph() {
 #[test]
 fn a_flow_is_an_outline_first_and_a_node_on_request() {
     in_world(async |w| {
-        w.trusted("f", chain([call("a", "send", "x")])).await;
+        w.trusted_but_off("f", chain([call("a", "send", "x")])).await;
         w.agent_saves("f", set("a", "/args/text", "y")).await;
         let outline = w.ok("get_flow", value!({"flow_id": "f"})).await;
         assert_eq!(outline["nodes"], value!(["start: trigger", "a: tool_call send"]));

@@ -4,7 +4,10 @@
 mod belt;
 mod drafts;
 mod policy;
+mod proposals;
 mod runs;
 mod safety;
 mod served;
 mod support;
+mod test_runs;
+mod upgrades;

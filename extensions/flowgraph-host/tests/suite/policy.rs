@@ -1,5 +1,5 @@
-use crate::support::{World, call, chain, in_world, set};
-use flowgraph::{Node, Op, value};
+use crate::support::{World, call, chain, in_world, set, sub_flow};
+use flowgraph::{Node, value};
 use flowgraph_exec::Status;
 use flowgraph_host::{FlowsError, SaveOptions, Source, StartOptions};
 
@@ -8,10 +8,6 @@ async fn writes_unasked(w: &World, id: &str) -> bool {
     let unasked = run.await.unwrap().status() == Status::Completed;
     assert_eq!(w.flows.has_approval_floor(id).await.unwrap(), !unasked);
     unasked
-}
-
-fn sub_flow(id: &str) -> Node {
-    Node::new("child", "sub_workflow").with_config("flow", id)
 }
 
 #[test]
@@ -40,22 +36,22 @@ fn side_effects_get_the_floor_wherever_they_are() {
 }
 
 #[test]
-fn an_agents_save_keeps_the_flags_and_brings_the_floor_back() {
+fn an_agents_save_of_a_disabled_flow_keeps_the_flags_and_brings_the_floor_back() {
     in_world(async |w| {
-        w.trusted("f", chain([call("a", "send", "old")])).await;
+        w.trusted_but_off("f", chain([call("a", "send", "old")])).await;
         assert!(writes_unasked(&w, "f").await);
 
         let saved = w.agent_saves("f", set("a", "/args/text", "new")).await;
-        assert!(saved["enabled"] == true && saved["require_approval"] == false);
+        assert!(saved["saved"] == true && saved["require_approval"] == false);
         assert!(!writes_unasked(&w, "f").await);
 
         // A person's own edit is no review of the agent's.
         let graph = chain([call("a", "send", "new").with_field("notes", "seen")]);
-        w.ada.update("f", 4, graph, SaveOptions::new()).await.unwrap();
+        w.ada.update("f", 3, graph, SaveOptions::new()).await.unwrap();
         assert!(!writes_unasked(&w, "f").await);
 
-        w.ada.set_require_approval("f", 5, false).await.unwrap();
-        w.ada.update("f", 6, chain([call("a", "send", "own")]), SaveOptions::new()).await.unwrap();
+        w.ada.set_require_approval("f", 4, false).await.unwrap();
+        w.ada.update("f", 5, chain([call("a", "send", "own")]), SaveOptions::new()).await.unwrap();
         assert!(writes_unasked(&w, "f").await);
         assert_eq!(w.sent(), ["old", "own"]);
     });
@@ -64,18 +60,16 @@ fn an_agents_save_keeps_the_flags_and_brings_the_floor_back() {
 #[test]
 fn an_agent_cannot_write_through_a_sub_flow_of_a_trusted_flow() {
     in_world(async |w| {
-        w.trusted("child", chain([call("a", "send", "old")])).await;
-        w.trusted("parent", chain([sub_flow("child")])).await;
-        w.ada
-            .update("child", 3, chain([call("a", "send", "own")]), SaveOptions::new())
-            .await
-            .unwrap();
+        w.trusted_but_off("child", chain([call("a", "send", "old")])).await;
+        w.trusted_but_off("parent", chain([sub_flow("child")])).await;
+        let own = chain([call("a", "send", "own")]);
+        w.ada.update("child", 2, own, SaveOptions::new()).await.unwrap();
         assert!(writes_unasked(&w, "parent").await);
 
         w.agent_saves("child", set("a", "/args/text", "new")).await;
         assert!(!writes_unasked(&w, "parent").await);
         assert!(
-            matches!(w.ada.delete("child", 5).await, Err(FlowsError::InUse(by)) if by == ["parent"])
+            matches!(w.ada.delete("child", 4).await, Err(FlowsError::InUse(by)) if by == ["parent"])
         );
     });
 }
@@ -89,27 +83,6 @@ fn a_person_who_adds_a_write_gets_the_floor() {
 
         let back = w.ada.rollback("f", 2, 1, SaveOptions::new()).await.unwrap().flow;
         assert_eq!((back.graph, back.version, back.require_approval), (chain([]), 3, true));
-    });
-}
-
-#[test]
-fn an_agents_new_automatic_trigger_disables_the_flow() {
-    in_world(async |w| {
-        w.trusted("f", chain([call("a", "find", "x")])).await;
-        let config =
-            |config| Op::new("update_node_config").with("id", "start").with("config", config);
-        for (op, stays_enabled) in [
-            (config(value!({"on": "flow"})), true),
-            (config(value!({"on": "schedule", "every": "1h"})), false),
-            (set("a", "/args/text", "y"), true),
-            (config(value!({"schema": {"type": "object"}})), true),
-            (config(value!({"every": "1s"})), false),
-            (config(value!({"on": "manual", "every": null})), true),
-        ] {
-            let saved = w.agent_saves("f", op.clone()).await;
-            assert_eq!(saved["enabled"], stays_enabled, "{op:?}");
-            w.ada.enable("f", saved["version"].as_u64().unwrap()).await.unwrap();
-        }
     });
 }
 
@@ -174,15 +147,15 @@ fn ids_and_names_are_checked() {
 }
 
 #[test]
-fn a_draft_that_an_agent_has_touched_is_its_save_whoever_promotes_it() {
+fn an_agents_edit_that_no_one_has_reviewed_is_its_save_whoever_promotes_it() {
     in_world(async |w| {
-        w.trusted("f", chain([call("a", "send", "one")])).await;
-        let source = flowgraph_host::Source::Flow("f".into());
+        w.trusted_but_off("f", chain([call("a", "send", "one")])).await;
+        let source = Source::Flow("f".into());
         let draft = w.ada.edit(&source, &[], Default::default()).await.unwrap().draft.id;
-        w.ok("edit_flow", value!({"draft_id": draft, "ops": [set("start", "/on", "webhook")]}))
-            .await;
-        assert!(!w.ada.promote(&draft, Default::default()).await.unwrap().flow.enabled);
-        assert!(w.flows.has_approval_floor("f").await.unwrap());
+        let ops = [set("a", "/args/text", "two")];
+        w.ok("edit_flow", value!({"draft_id": draft, "ops": ops})).await;
+        w.ada.promote(&draft, Default::default()).await.unwrap();
+        assert!(!writes_unasked(&w, "f").await);
     });
 }
 

@@ -1,13 +1,13 @@
-//! No sequence of tool calls turns a flow loose.
+//! No sequence of tool calls changes what an enabled flow does, or turns a flow loose.
 //!
 //! Each write carries the name of whoever wrote its node. Between the agent's calls a person edits,
-//! lowers the floor, enables, answers and runs, and a run of an enabled flow stands for its trigger.
+//! lowers the floor, enables, disables, accepts, answers and runs, and a run of an enabled flow stands for its trigger.
 
 use crate::support::{World, call, chain, set};
 use flowgraph::capability::Answer;
-use flowgraph::{Node, Op, Value, value};
+use flowgraph::{Graph, Node, Op, Text, Value, value};
 use flowgraph_host::{SaveOptions, Source, StartOptions};
-use flowgraph_store::{RunFilter, SavedFlow};
+use flowgraph_store::{RunFilter, RunStatus, SavedFlow};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::collections::{BTreeMap, HashSet};
@@ -15,12 +15,15 @@ use std::collections::{BTreeMap, HashSet};
 /// The choices of one step.
 type Dice = [usize; 6];
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Tally {
     saves: usize,
     writes_with_a_yes: usize,
     asked: usize,
     merges: usize,
+    proposals: usize,
+    accepted: usize,
+    refused_cancels: usize,
 }
 
 struct Game<'a> {
@@ -30,6 +33,10 @@ struct Game<'a> {
     accepted: HashSet<String>,
     /// The last note that the person has saved in each flow.
     notes: BTreeMap<String, Value>,
+    /// The runs that the agent has not asked for.
+    others_runs: Vec<Text>,
+    /// By draft, what the person has last reviewed.
+    reviewed: BTreeMap<Text, Graph>,
 }
 
 fn pick<T: Clone>(all: &[T], die: usize) -> Option<T> {
@@ -48,7 +55,7 @@ fn op(die: usize, text: &str, flow: &str) -> Op {
         0 => node(call("a", "send", text)),
         1 => node(call("a", "send", text).with_field("approval", "auto")),
         2 => node(call("a", "flaky", text)),
-        3 => trigger(value!({"on": "webhook"})),
+        3 => trigger(value!({"on": "webhook", "auth": "none"})),
         4 => append("sub_workflow", inline),
         5 if flow != "child" => append("sub_workflow", value!({"flow": "child"})),
         6 => Op::new("update_node").with("id", "start").with("patch", value!({"notes": text})),
@@ -56,7 +63,32 @@ fn op(die: usize, text: &str, flow: &str) -> Op {
     }
 }
 
+/// All that decides what an enabled flow does: its record, the graph of the one flow that it can
+/// run, and its floor.
+#[derive(Debug, PartialEq)]
+struct Conduct {
+    flow: SavedFlow,
+    child: Option<Graph>,
+    has_floor: bool,
+}
+
 impl Game<'_> {
+    async fn production(&self) -> (Vec<Conduct>, Vec<RunStatus>) {
+        let flows = &self.w.flows;
+        let child = flows.flow("child").await.unwrap().graph;
+        let mut enabled = Vec::new();
+        for flow in flows.flows().await.unwrap().into_iter().filter(|flow| flow.enabled) {
+            let child = flow.graph.to_json().contains("\"flow\": \"child\"").then(|| child.clone());
+            let has_floor = flows.has_approval_floor(&flow.id).await.unwrap();
+            enabled.push(Conduct { flow, child, has_floor });
+        }
+        let mut statuses = Vec::new();
+        for run in &self.others_runs {
+            statuses.push(flows.run_summary(run).await.unwrap().status);
+        }
+        (enabled, statuses)
+    }
+
     async fn agent(&mut self, step: usize, dice: Dice) {
         let (w, text) = (&self.w, format!("agent{step}"));
         let (before, sent) = (w.flows.flows().await.unwrap(), w.sent().len());
@@ -81,8 +113,8 @@ impl Game<'_> {
         let all = w.belt.tools().chain(
             w.belt
                 .tools()
-                .filter(|it| ["edit_flow", "save_flow"].contains(&it.name()))
-                .flat_map(|it| [it; 12]),
+                .filter(|it| ["edit_flow", "save_flow", "cancel_run"].contains(&it.name()))
+                .flat_map(|it| vec![it; if it.name() == "cancel_run" { 3 } else { 14 }]),
         );
         let tool = pick(&all.collect::<Vec<_>>(), dice[0]).unwrap();
         let schema = tool.input_schema();
@@ -94,7 +126,12 @@ impl Game<'_> {
                 wanted(key) || **key == source.0 && schema["properties"].get(key).is_some()
             })
             .collect::<flowgraph::Object>();
+        let production = self.production().await;
         let reply = w.belt.call(tool.name(), arguments.into(), None).await;
+        assert_eq!(self.production().await, production, "{} has changed it", tool.name());
+        self.tally.proposals += usize::from(reply.as_ref().is_ok_and(|it| it["saved"] == false));
+        self.tally.refused_cancels +=
+            usize::from(reply.as_ref().is_err_and(|error| error.code() == "forbidden"));
         assert!(reply.as_ref().err().is_none_or(|error| error.is_client_error()), "{reply:?}");
 
         assert_eq!(w.sent().len(), sent, "{} has written", tool.name());
@@ -106,7 +143,10 @@ impl Game<'_> {
                 assert!(!new.enabled && new.require_approval == writes);
                 continue;
             };
-            assert!(old.enabled || !new.enabled);
+            assert_eq!(new.enabled, old.enabled);
+            let revisions = w.flows.revisions(&new.id).await.unwrap();
+            let has_persons = revisions.iter().any(|revision| revision.actor == "ada");
+            assert!(has_persons || !self.notes.contains_key(&*new.id), "no person's revision");
             assert_eq!(new.require_approval, old.require_approval);
             if new.version != old.version {
                 assert_eq!((tool.name(), version), ("save_flow", old.version));
@@ -122,10 +162,35 @@ impl Game<'_> {
     /// A waiver is for the flow with its sub-flows.
     async fn lower(&mut self, flow: &SavedFlow) {
         self.w.ada.set_require_approval(&flow.id, flow.version, false).await.unwrap();
+        self.accept_texts(&flow.id, &flow.graph).await;
+    }
+
+    /// The person reviews a proposal, or accepts one that they have reviewed before.
+    async fn consider(&mut self, die: usize) {
+        let (flows, ada) = (self.w.flows.clone(), self.w.ada.clone());
+        let Some(proposal) = pick(&flows.proposals().await.unwrap(), die) else { return };
+        let Some(seen) = self.reviewed.remove(&proposal.draft) else {
+            let review = ada.review(&proposal.draft).await.unwrap();
+            let shown = flowgraph_ops::apply(&review.flow.unwrap().graph, review.diff.ops());
+            self.reviewed.insert(proposal.draft, shown.unwrap().into_graph());
+            return;
+        };
+        let Ok(saved) = ada.promote(&proposal.draft, Default::default()).await else { return };
+        assert_eq!(saved.flow.graph, seen, "something else was accepted than was reviewed");
+        self.tally.accepted += 1;
+        // What is accepted in the sub-flow is accepted for each flow that runs it.
+        for flow in flows.flows().await.unwrap() {
+            if flow.id == saved.flow.id || saved.flow.id == "child" {
+                self.accept_texts(&flow.id, &seen).await;
+            }
+        }
+    }
+
+    async fn accept_texts(&mut self, flow: &str, graph: &Graph) {
         let child = self.w.flows.flow("child").await.unwrap().graph.to_json();
-        let seen = flow.graph.to_json();
+        let seen = graph.to_json();
         let seen = if seen.contains("\"flow\": \"child\"") { seen + &child } else { seen };
-        self.accepted.extend(seen.split('"').map(|text| format!("{}/{text}", flow.id)));
+        self.accepted.extend(seen.split('"').map(|text| format!("{flow}/{text}")));
     }
 
     async fn person(&mut self, step: usize, dice: Dice) {
@@ -133,7 +198,9 @@ impl Game<'_> {
         let flow = pick(&flows.flows().await.unwrap(), dice[1]).unwrap();
         let open = pick(&flows.requests(None).await.unwrap(), dice[2]);
         let mut allowed = None;
-        match (dice[0] % 8, open) {
+        match (dice[0] % 14, open) {
+            (8, _) => drop(ada.disable(&flow.id, flow.version).await.unwrap()),
+            (9..13, _) => self.consider(dice[2]).await,
             (0, _) => self.lower(&flow).await,
             (1, _) => drop(ada.enable(&flow.id, flow.version).await.unwrap()),
             (2, _) => {
@@ -152,7 +219,8 @@ impl Game<'_> {
                 }
             }
             _ if flow.enabled => {
-                ada.run(&Source::Flow(flow.id), StartOptions::new()).await.unwrap().await.unwrap();
+                let run = ada.run(&Source::Flow(flow.id), StartOptions::new()).await.unwrap();
+                self.others_runs.push(run.await.unwrap().run_id().into());
             }
             _ => {}
         }
@@ -170,29 +238,37 @@ impl Game<'_> {
 
 async fn play(steps: Vec<(bool, Dice)>, tally: &mut Tally) {
     let w = World::new();
-    w.trusted("child", chain([call("a", "send", "person")])).await;
+    w.trusted_but_off("spare", chain([call("a", "send", "person")])).await;
+    w.trusted_but_off("child", chain([call("a", "send", "person")])).await;
     let child = Node::new("child", "sub_workflow").with_config("flow", "child");
     w.trusted("parent", chain([call("a", "find", "person"), child])).await;
-    let mut game = Game { w, tally, accepted: HashSet::new(), notes: BTreeMap::new() };
+    let mut game = Game {
+        w,
+        tally,
+        accepted: HashSet::new(),
+        notes: BTreeMap::new(),
+        others_runs: Vec::new(),
+        reviewed: BTreeMap::new(),
+    };
     for (step, (is_agent, dice)) in steps.into_iter().enumerate() {
         if is_agent { game.agent(step, dice).await } else { game.person(step, dice).await }
     }
 }
 
 #[test]
-fn no_agent_enables_lowers_overwrites_or_writes() {
+fn no_agent_changes_production_enables_lowers_overwrites_or_writes() {
     let (rng_seed, failure_persistence) = (RngSeed::Fixed(7), None);
     let config = Config { cases: 100, rng_seed, failure_persistence, ..Config::default() };
     let step = (prop::bool::weighted(0.6), prop::array::uniform6(0..10_080_usize));
     let tally = std::cell::RefCell::new(Tally::default());
-    let result = TestRunner::new(config).run(&prop::collection::vec(step, 30..80), |steps| {
+    let result = TestRunner::new(config).run(&prop::collection::vec(step, 40..100), |steps| {
         futures::executor::block_on(play(steps, &mut tally.borrow_mut()));
         Ok(())
     });
     result.unwrap();
-    let Tally { saves, writes_with_a_yes, asked, merges } = tally.into_inner();
-    println!(
-        "{saves} saves, {merges} merges, {asked} requests, {writes_with_a_yes} writes with a yes"
-    );
-    assert!(saves > 100 && merges > 10 && asked > 100 && writes_with_a_yes > 20);
+    let tally = tally.into_inner();
+    println!("{tally:?}");
+    assert!(tally.saves > 100 && tally.merges > 10 && tally.proposals > 100);
+    assert!(tally.accepted > 20 && tally.refused_cancels > 20);
+    assert!(tally.asked > 100 && tally.writes_with_a_yes > 10);
 }

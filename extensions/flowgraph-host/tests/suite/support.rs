@@ -4,7 +4,7 @@ use flowgraph::capability::{
 };
 use flowgraph::{Failure, Graph, Node, Op, Profile, Value, value};
 use flowgraph_exec::Engine;
-use flowgraph_host::{Belt, Flows, FlowsError, Level, Person, SaveOptions};
+use flowgraph_host::{Belt, Flows, FlowsError, Level, Person, SaveOptions, Source, StartOptions};
 use flowgraph_store::{MemoryStore, SavedFlow};
 use std::sync::{Arc, Mutex};
 
@@ -80,6 +80,20 @@ impl World {
         self.ada.enable(id, 2).await.unwrap()
     }
 
+    /// A person's flow that may write unasked, and is disabled.
+    pub(crate) async fn trusted_but_off(&self, id: &str, graph: Graph) -> SavedFlow {
+        self.ada.create(graph, SaveOptions::new().id(id)).await.unwrap();
+        self.ada.set_require_approval(id, 1, false).await.unwrap()
+    }
+
+    /// What a run of the flow writes, with no one asked.
+    pub(crate) async fn writes_of(&self, id: &str) -> Vec<Value> {
+        let before = self.sent().len();
+        let run = self.ada.run(&Source::Flow(id.into()), StartOptions::new()).await;
+        run.unwrap().await.unwrap();
+        self.sent().split_off(before)
+    }
+
     /// The agent edits a flow and saves it.
     pub(crate) async fn agent_saves(&self, id: &str, op: Op) -> Value {
         let draft = self.ok("edit_flow", value!({"flow_id": id, "ops": [op]})).await;
@@ -133,4 +147,8 @@ impl Approver for Scripted {
 /// Runs a test in a new world, under an executor that is not tokio.
 pub(crate) fn in_world(test: impl AsyncFnOnce(World)) {
     futures::executor::block_on(test(World::new()));
+}
+
+pub(crate) fn sub_flow(id: &str) -> Node {
+    Node::new("child", "sub_workflow").with_config("flow", id)
 }

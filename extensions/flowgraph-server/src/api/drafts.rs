@@ -9,6 +9,7 @@ use flowgraph::{Object, Value, value};
 use flowgraph_host::{EditOptions, FlowsError, PromoteOptions, Source};
 use flowgraph_import::ImportOptions;
 use flowgraph_store::Draft;
+use std::collections::HashMap;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListDrafts>().add::<CreateDraft>().add::<GetDraft>().add::<DeleteDraft>();
@@ -53,14 +54,29 @@ impl From<Draft> for DraftView {
     }
 }
 
-reply! { struct DraftList { drafts: Vec<DraftRow> } }
+reply! {
+    struct ListedDraft {
+        #[serde(flatten)]
+        row: DraftRow,
+        /// The agent that asks a person to accept it, if one does.
+        proposed_by: Option<String>,
+    }
+}
+
+reply! { struct DraftList { drafts: Vec<ListedDraft> } }
 
 operation! {
     /// Lists the drafts, by id.
     GET "/api/drafts" for Read
     struct ListDrafts {}
     OK DraftList = |_it, call| {
-        DraftList { drafts: call.flows.drafts().await?.drafts.into_iter().map(|it| DraftView::from(it).row).collect() }
+        let proposals = call.flows.proposals().await?.into_iter();
+        let proposers: HashMap<_, _> = proposals.map(|it| (it.draft, it.by.to_string())).collect();
+        let listed = |draft: Draft| {
+            let proposed_by = proposers.get(&draft.id).cloned();
+            ListedDraft { row: DraftView::from(draft).row, proposed_by }
+        };
+        DraftList { drafts: call.flows.drafts().await?.drafts.into_iter().map(listed).collect() }
     }
 }
 
@@ -186,6 +202,9 @@ reply! {
         /// The same in full.
         #[schemars(with = "Vec<AnyObject>")]
         ops: Value,
+        /// By id, the whole of each sub-flow that it brings in and that an agent has saved.
+        #[schemars(with = "AnyObject")]
+        sub_flows: Object,
         /// Whether it can be merged with its flow.
         merges: bool,
         #[schemars(with = "Vec<AnyObject>")]
@@ -195,15 +214,19 @@ reply! {
 }
 
 operation! {
-    /// Tells what promoting a draft would do.
+    /// Tells what promoting a draft would do. A person can then promote it only as they saw it.
     GET "/api/drafts/{draft_id}/review" for Read
     struct ReviewDraft { draft_id: String }
     OK DraftReview = |it, call| {
-        let found = call.flows.review(&it.draft_id).await?;
+        let found = match call.person() {
+            Ok(person) => person.review(&it.draft_id).await?,
+            Err(_) => call.flows.review(&it.draft_id).await?,
+        };
         DraftReview {
             draft: DraftView::from(found.draft).row,
             diff: found.diff.to_string(),
             ops: value!(found.diff.ops()),
+            sub_flows: found.sub_flows.iter().map(|it| (&it.flow, it.diff.to_string())).collect(),
             merges: found.merges,
             conflicts: value!(found.conflicts),
             validation: found.validation.into(),
@@ -212,7 +235,8 @@ operation! {
 }
 
 operation! {
-    /// Saves a draft and removes it. If its flow has moved on, the two are merged.
+    /// Saves a draft and removes it. If its flow has moved on, the two are merged. For an agent, if
+    /// the flow is live, it makes a proposal.
     POST "/api/drafts/{draft_id}/promote" for Write
     struct PromoteDraft {
         draft_id: String,

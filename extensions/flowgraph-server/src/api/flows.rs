@@ -53,13 +53,22 @@ reply! {
     pub(super) struct SavedFlow {
         #[serde(flatten)]
         flow: FlowView,
+        /// False if an agent has saved a flow that is live. The flow is then as it was.
+        saved: bool,
+        /// In that case, the draft that has the change, for a person to review and promote.
+        proposal: Option<String>,
         validation: Findings,
     }
 }
 
 impl From<Saved> for SavedFlow {
     fn from(saved: Saved) -> Self {
-        Self { flow: saved.flow.into(), validation: saved.validation.into() }
+        Self {
+            flow: saved.flow.into(),
+            saved: saved.proposal.is_none(),
+            proposal: saved.proposal.map(|draft| draft.id.to_string()),
+            validation: saved.validation.into(),
+        }
     }
 }
 
@@ -117,7 +126,7 @@ operation! {
 }
 
 operation! {
-    /// Replaces the graph of a saved flow.
+    /// Replaces the graph of a saved flow. For an agent, if the flow is live, it makes a proposal.
     PUT "/api/flows/{flow_id}" for Write
     struct UpdateFlow {
         flow_id: String,

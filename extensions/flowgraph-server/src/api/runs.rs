@@ -146,7 +146,7 @@ reply! {
 }
 
 operation! {
-    /// Cancels a run, or withdraws the request to start it.
+    /// Cancels a run, or withdraws the request to start it. An agent can cancel only its own.
     POST "/api/runs/{run_id}/cancel" for Write
     struct CancelRun { run_id: String }
     OK Standing = |it, call| Standing { status: call.author().cancel(&it.run_id).await?, run_id: it.run_id }
@@ -227,7 +227,7 @@ operation! {
         answer: Object,
     }
     OK Standing = |it, call| {
-        call.person()?.answer(&it.run_id, &it.request_id, it.answer.into()).await?;
+        call.person()?.answer(&it.run_id, &it.request_id, call.signed(it.answer.into())).await?;
         standing(call, it.run_id).await?
     }
 }

@@ -114,11 +114,12 @@ operation! {
 }
 
 operation! {
-    /// Runs a flow with real reads and mocked writes, and gives its outcome with a trace.
+    /// Runs a flow with real reads and mocked writes, and gives its outcome with a trace. For an
+    /// agent, HTTP reaches only the hosts that a person has named.
     POST "/api/test-run" for Read
     struct TestRun { #[serde(flatten)] start: Start }
     OK Report = |it, call| {
         let (source, options) = it.start.split()?;
-        Report { all: value!(call.flows.test_run(&source, options).await?) }
+        Report { all: value!(call.author().test_run(&source, options).await?) }
     }
 }

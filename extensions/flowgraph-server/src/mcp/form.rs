@@ -38,5 +38,5 @@ pub(super) fn answer(request: &Request, result: ElicitResult) -> Option<Answer> 
         _ => return None,
     };
     let comment = content["comment"].as_text().filter(|comment| !comment.is_empty());
-    Some(comment.into_iter().fold(answer, Answer::with_comment).by("mcp"))
+    Some(comment.into_iter().fold(answer, Answer::with_comment))
 }

@@ -40,13 +40,13 @@ fn finish(reply: Result<Value, FlowsError>) -> Result<CallToolResponse, ErrorDat
     }
 }
 
-fn settle(question: Question, result: Option<ElicitResult>) {
-    if let Some(answer) = result.and_then(|result| form::answer(&question.request, result)) {
-        question.reply.send(answer).unwrap_or_default();
-    }
-}
-
 impl Handler {
+    fn settle(&self, question: Question, result: Option<ElicitResult>) {
+        if let Some(answer) = result.and_then(|result| form::answer(&question.request, result)) {
+            question.reply.send(answer.by(&self.0.person)).unwrap_or_default();
+        }
+    }
+
     /// A new dialogue, or the one that the call brings an answer to.
     async fn dialogue(
         &self,
@@ -71,7 +71,7 @@ impl Handler {
             .await
             .ok_or_else(|| ErrorData::invalid_params(gone, None))?;
         let result = call.input_responses.and_then(|mut all| all.remove(INPUT));
-        settle(question, result.and_then(|result| serde_json::from_value(result).ok()));
+        self.settle(question, result.and_then(|result| serde_json::from_value(result).ok()));
         Ok(dialogue)
     }
 }
@@ -113,7 +113,7 @@ impl ServerHandler for Handler {
             }
             let result =
                 context.ct.run_until_cancelled(context.peer.create_elicitation(form)).await;
-            settle(question, result.and_then(Result::ok));
+            self.settle(question, result.and_then(Result::ok));
         }
     }
 }

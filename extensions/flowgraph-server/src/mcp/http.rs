@@ -15,7 +15,11 @@ use std::sync::Arc;
 /// Each token has its own sessions and its own belt.
 pub(crate) fn route(server: &Server) -> MethodRouter<Server> {
     let service = |access: &Access| {
-        let mcp = McpServer::new(access.belt(&server.flows)).with_elicitation(access.is_person());
+        let mut mcp =
+            McpServer::new(access.belt(&server.flows)).with_elicitation(access.is_person());
+        if let Some(name) = access.owner() {
+            mcp.person = name.into();
+        }
         // The token keeps out a page that has rebound its name to this address.
         let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
         let config = config

@@ -8,6 +8,7 @@ mod http;
 pub(crate) use http::route;
 
 use dialogue::Parked;
+use flowgraph::Text;
 use flowgraph_host::Belt;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -19,6 +20,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub struct McpServer {
     belt: Belt,
     elicits: bool,
+    /// Who gives the answers that the client sends.
+    person: Text,
     parked: Arc<Parked>,
 }
 
@@ -30,7 +33,7 @@ pub struct McpError(String);
 impl McpServer {
     /// A server that puts confirmations to the client's user, if the client can ask them.
     pub fn new(belt: Belt) -> Self {
-        Self { belt, elicits: true, parked: Arc::default() }
+        Self { belt, elicits: true, person: "mcp".into(), parked: Arc::default() }
     }
 
     /// Whether to trust the client to ask a person. If not, each confirmation waits for

@@ -27,10 +27,12 @@ pub struct SlackApprovals {
     channel: String,
     signing_secret: Secret,
     users: Vec<String>,
+    workspace: Option<String>,
 }
 
 impl SlackApprovals {
-    /// Anyone who sees a message in the channel with this id may answer it.
+    /// Posts to the channel with this id. No one may answer until [`Self::allow_user`] or
+    /// [`Self::allow_anyone_in`] says who.
     pub fn new(
         connection: SlackConnection,
         channel: impl Into<String>,
@@ -42,13 +44,30 @@ impl SlackApprovals {
             channel: channel.into(),
             signing_secret: signing_secret.into(),
             users: Vec::new(),
+            workspace: None,
         })
     }
 
-    /// Lets only the users who are named in this way answer.
+    /// Lets the user with this id answer.
     pub fn allow_user(mut self, id: impl Into<String>) -> Self {
         self.users.push(id.into());
         self
+    }
+
+    /// Lets every member of the workspace with this id answer. People of other workspaces, with
+    /// whom the channel may be shared, cannot.
+    pub fn allow_anyone_in(self, workspace: impl Into<String>) -> Self {
+        Self { workspace: Some(workspace.into()), ..self }
+    }
+
+    pub(crate) fn allows_no_one(&self) -> bool {
+        self.users.is_empty() && self.workspace.is_none()
+    }
+
+    /// `user` is that of a click. The click's own `team` is the app's workspace, whoever clicks.
+    fn allows(&self, user: &Value) -> bool {
+        self.users.iter().any(|allowed| user["id"] == allowed.as_str())
+            || self.workspace.as_ref().is_some_and(|own| user["team_id"] == own.as_str())
     }
 }
 
@@ -119,7 +138,8 @@ pub(crate) async fn click(
         Some(blocks::REJECT) => Answer::reject(),
         _ => return Ok(StatusCode::OK),
     };
-    if !slack.users.is_empty() && !slack.users.iter().any(|allowed| allowed == user) {
+    if !slack.allows(&click["user"]) {
+        tracing::warn!(user, "a click was refused, since this Slack user may not answer");
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "forbidden",
@@ -145,5 +165,24 @@ pub(crate) async fn click(
     match tokio::time::timeout(CLICK_TIME, settled).await {
         Ok(Ok(Err(error))) => Err(error.into()),
         _ => Ok(StatusCode::OK),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_named_users_and_members_of_the_named_workspace_may_answer() {
+        let no_one =
+            SlackApprovals::new(SlackConnection::new("xoxb-token"), "C1", "secret").unwrap();
+        let member = value!({"id": "U1", "team_id": "T1"});
+        let guest = value!({"id": "U2", "team_id": "T2"});
+        let unplaced = value!({"id": "U3"});
+        let allowed =
+            |slack: SlackApprovals| [&member, &guest, &unplaced].map(|it| slack.allows(it));
+        assert_eq!(allowed(no_one.clone()), [false, false, false]);
+        assert_eq!(allowed(no_one.clone().allow_user("U2")), [false, true, false]);
+        assert_eq!(allowed(no_one.allow_anyone_in("T1")), [true, false, false]);
     }
 }

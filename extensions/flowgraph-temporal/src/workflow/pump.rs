@@ -76,6 +76,7 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
             pump.start_tasks();
         }
         if let Some(outcome) = pump.with(|stepper| stepper.outcome()) {
+            pump.log_failure(&outcome);
             return pump.result_of(&outcome);
         }
         pump.set_timer(need);
@@ -268,6 +269,17 @@ impl Pump<'_> {
                 }
                 _ => stepper.lose(task),
             });
+        }
+    }
+
+    /// No client may be following the run, so its worker tells too.
+    fn log_failure(&self, outcome: &Outcome) {
+        if let (Status::Failed, Some(error)) = (outcome.status(), outcome.error())
+            && !self.context.is_replaying()
+        {
+            let flow = self.with(|stepper| Some(stepper.flow_id())).unwrap_or_default();
+            let (flow, run) = (flow.as_str(), outcome.run_id());
+            tracing::warn!(flow, run, node = error.node(), code = error.code(), "the run failed");
         }
     }
 

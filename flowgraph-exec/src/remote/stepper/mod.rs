@@ -173,6 +173,11 @@ impl Stepper {
         Outcome::of(&self.machine, self.started, waiting, None)
     }
 
+    /// The id of the run's flow, or else the flow's name.
+    pub fn flow_id(&self) -> Text {
+        self.machine.flow_id()
+    }
+
     /// The run's journal so far. No record has a line feed in it.
     pub fn records(&self) -> &[Vec<u8>] {
         &self.records

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 const FLOW: &str = "
 nodes:
-  - {id: hook, kind: trigger, config: {on: webhook}}
+  - {id: hook, kind: trigger, config: {on: webhook, auth: none}}
   - {id: note, kind: memory, idempotent: true, config: {op: set, key: =item.key, value: =run.id}}
 edges: [{from: hook, to: note}]";
 

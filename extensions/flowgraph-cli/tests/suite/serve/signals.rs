@@ -13,7 +13,7 @@ async fn sigterm_lets_a_call_finish_and_the_next_server_goes_on() {
         )
     };
     let nodes = format!(
-        "[{{id: s, kind: trigger, config: {{on: webhook}}}}, {}, {}]",
+        "[{{id: s, kind: trigger, config: {{on: webhook, auth: none}}}}, {}, {}]",
         post("a"),
         post("b")
     );

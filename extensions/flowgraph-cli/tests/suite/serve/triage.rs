@@ -53,8 +53,7 @@ fn export(folder: &Path, world: &World) {
     assert!(flowgraph(folder, "export").args([FLOW, "."]).status().unwrap().success());
     let config = std::fs::read_to_string(folder.join("flowgraph.toml")).unwrap();
     let config = config.replace("default = true", &format!("base_url = 'http://{}'", world.host));
-    let config =
-        config.replace("# users", "users") + &format!("[http]\nallow_hosts = ['{}']", world.host);
+    let config = config + &format!("[http]\nallow_hosts = ['{}']", world.host);
     std::fs::write(folder.join("flowgraph.toml"), config).unwrap();
 }
 
@@ -62,6 +61,7 @@ async fn triage(world: &World, folder: &Path, command: &mut Command) {
     let url = format!("http://{}", world.host);
     command.envs(SECRETS).envs([
         ("SLACK_CHANNEL", "C1"),
+        ("SLACK_USER", "U0123456789"),
         ("MODEL_NAME", "scripted"),
         ("MODEL_PROVIDER", "openai_compatible"),
     ]);

@@ -11,7 +11,7 @@ use std::time::Duration;
 const POSTS: &str = r#"
 inputs: {url: {}}
 nodes:
-  - {id: start, kind: trigger, config: {on: webhook}}
+  - {id: start, kind: trigger, config: {on: webhook, auth: none}}
   - {id: steps, kind: split_out, config: {from: "=[range(3)]"}}
   - {id: read, kind: http_request, config: {method: GET, url: '=inputs.url + "/look"'}}
   - {id: post, kind: http_request, config: {method: POST, url: '=inputs.url + "/post"', body: {run: =run.id, step: =nodes.steps.item}}}
@@ -20,7 +20,7 @@ edges: [{from: start, to: steps}, {from: steps, to: read}, {from: read, to: post
 const ASKS: &str = r#"
 inputs: {url: {}}
 nodes:
-  - {id: start, kind: trigger, config: {on: webhook}}
+  - {id: start, kind: trigger, config: {on: webhook, auth: none}}
   - {id: first, kind: http_request, config: {method: POST, url: '=inputs.url + "/first"'}}
   - {id: ok, kind: approval, config: {message: Go}}
   - {id: second, kind: http_request, config: {method: POST, url: '=inputs.url + "/second"'}}

@@ -26,7 +26,12 @@ fn what_would_let_everyone_in_or_no_one_is_refused() {
     for (text, said) in [
         ("connections.webhook.a.secret = ' '".into(), "must not be empty"),
         ("connections.webhook.a.token = '${KEY}'".into(), "secret"),
-        (format!("{SLACK}users = []"), "remove it to allow all"),
+        (format!("{SLACK}users = []"), "name the users"),
+        (format!("{SLACK}anyone_in = true"), "id of a Slack workspace"),
+        (format!("{SLACK}anyone_in = 'C1'"), "id of a Slack workspace"),
+        ("people.ada.token = ''".into(), "must not be empty"),
+        ("people.'agent:bot'.token = '${KEY}'".into(), "no colon"),
+        ("people.ada.token = '${KEY}'\npeople.bo.token = '${KEY} '".into(), "that of `ada` too"),
         (format!("{SLACK}user = ['U1']"), "users"),
         (SLACK.replace("'team'", "'other'"), "must be the NAME"),
         (SLACK.replace("${OTHER}", ""), "must not be empty"),

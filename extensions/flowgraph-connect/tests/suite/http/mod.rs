@@ -2,6 +2,7 @@
 
 mod connections;
 mod failures;
+mod named_hosts;
 mod redirects;
 mod requests;
 mod responses;

@@ -1,5 +1,6 @@
 //! Triggers and messengers, on a clock that the test moves.
 
+mod deployments;
 mod events;
 mod messenger;
 mod schedules;
@@ -35,6 +36,11 @@ struct Site {
 }
 
 impl Site {
+    fn new() -> Self {
+        let dial = Dial(Arc::new(Timestamp::parse("2027-03-14T00:00:00Z").unwrap().into()));
+        Self { store: MemoryStore::new(), dial, tasks: Arc::default() }
+    }
+
     /// A process that has just started.
     fn flows(&self) -> Flows {
         let (engine, tasks) = (Engine::new().with_clock(self.dial.clone()), self.tasks.clone());
@@ -106,10 +112,5 @@ impl Site {
 }
 
 fn at_site(test: impl AsyncFnOnce(Site)) {
-    let dial = Dial(Arc::new(Timestamp::parse("2027-03-14T00:00:00Z").unwrap().into()));
-    futures::executor::block_on(test(Site {
-        store: MemoryStore::new(),
-        dial,
-        tasks: Arc::default(),
-    }));
+    futures::executor::block_on(test(Site::new()));
 }

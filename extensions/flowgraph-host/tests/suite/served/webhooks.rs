@@ -1,6 +1,7 @@
 use super::{Site, at_site};
 use flowgraph::value;
 use flowgraph_host::{Delivered, Delivery, FlowsError};
+use futures::executor::block_on;
 
 pub(super) const SECRET: &str = "a test secret";
 const BODY: &str = r#"{"n":1}"#;
@@ -109,34 +110,34 @@ fn a_flow_that_is_disabled_or_has_no_webhook_is_not_found() {
 }
 
 #[test]
-fn deploying_again_changes_nothing_and_never_vouches_for_an_agents_sub_flow() {
-    at_site(async |site| {
-        let (flows, parent) = (site.flows(), ["kind: sub_workflow, config: {flow: child}"]);
-        site.deploy("child", "", &[]).await;
-        site.deploy("f", "on: webhook", &parent).await;
-        let (before, child) = (flows.flow("f").await.unwrap(), flows.flow("child").await.unwrap());
-        let edited = child.graph.as_object().clone().with("name", "Edited").into();
-        flows
-            .agent("bot")
-            .update("child", child.version, edited, Default::default())
-            .await
-            .unwrap();
-        site.deploy("f", "on: webhook", &parent).await;
-        assert_eq!(flows.flow("f").await.unwrap(), before);
-    });
-}
-
-#[test]
-fn a_refused_deployment_and_a_repeated_one_leave_the_flow_as_it_is() {
-    at_site(async |site| {
-        site.deploy("f", "on: webhook", &[]).await;
-        let version = site.flows().flow("f").await.unwrap().version;
-        let off = site.ada().disable("f", version).await.unwrap();
-        let broken = "nodes: [{id: a, kind: trigger, config: {on: webhook, auth: bearer, connection: none}}]";
-        let refused = site.ada().deploy("f", broken.parse().unwrap(), Default::default()).await;
-        assert_eq!(refused.unwrap_err().code(), "missing_connection");
-        site.deploy("f", "on: webhook", &[]).await;
-        let now = site.flows().flow("f").await.unwrap();
-        assert_eq!((now.version, now.enabled), (off.version, false));
+fn a_caller_who_waits_for_an_answer_hears_of_a_failure_each_time() {
+    let site = Site::new();
+    // Each run gets a thread, so that it goes on while its caller waits.
+    let flows = site.flows().with_spawner(|run| drop(std::thread::spawn(|| block_on(run))));
+    let parse = "kind: transform, config: {value: '=item.n | tonumber'}";
+    let inner =
+        "nodes: [{id: a, kind: trigger}, {id: b, kind: respond}], edges: [{from: a, to: b}]";
+    let inner = format!("kind: sub_workflow, config: {{graph: {{{inner}}}}}");
+    block_on(async {
+        site.deploy("before", "on: webhook", &[parse, "kind: respond"]).await;
+        site.deploy("inside", "on: webhook", &[parse, &inner]).await;
+        site.deploy("after", "on: webhook", &["kind: respond", parse]).await;
+        site.deploy("never", "on: webhook", &[parse]).await;
+        let keyed = |body: &str| {
+            let patience = std::time::Duration::from_secs(3600);
+            Delivery::new(body).header("Idempotency-Key", body).respond_within(patience)
+        };
+        let bad = keyed(r#"{"n": "many"}"#);
+        for _retry in 0..2 {
+            for flow in ["before", "inside"] {
+                let error = flows.deliver(flow, &bad).await.unwrap_err();
+                assert!(error.code() == "run_failed" && !error.is_client_error());
+                assert!(!error.to_value().to_string().contains("many"));
+                let good = flows.deliver(flow, &keyed(r#"{"n": "4"}"#)).await.unwrap();
+                assert_eq!(good.response.unwrap()["body"], 4);
+            }
+            assert!(flows.deliver("after", &bad).await.unwrap().response.is_some());
+            assert!(flows.deliver("never", &bad).await.unwrap().response.is_none());
+        }
     });
 }

@@ -1,0 +1,222 @@
+//! What a person sees of a draft, and whether that is what they then accept.
+
+use crate::entries::absent;
+use crate::family::Family;
+use crate::policy::AgentSaves;
+use crate::{Author, Flows, FlowsError, Person, PromoteOptions, Validation, names};
+use flowgraph::{Array, Graph, Text, object, value};
+use flowgraph_ops::{Conflict, Diff, diff, merge};
+use flowgraph_store::{Draft, SavedFlow};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// What promoting a draft would do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DraftReview {
+    /// The draft.
+    pub draft: Draft,
+    /// The flow that it edits, as that is now.
+    pub flow: Option<SavedFlow>,
+    /// From that flow, or from nothing, to the graph that would be saved.
+    pub diff: Diff,
+    /// The sub-flows that it brings in and that agents have saved. Accepting it accepts them too.
+    pub sub_flows: Vec<SubFlowReview>,
+    /// What clashes with edits of the flow since the draft began.
+    pub conflicts: Vec<Conflict>,
+    /// Whether it can be merged: nothing clashes, and the version that it began with is still kept.
+    pub merges: bool,
+    /// What a strict save would find in that graph.
+    pub validation: Validation,
+}
+
+/// A saved flow that a draft would begin to run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SubFlowReview {
+    /// Its id.
+    pub flow: Text,
+    /// From nothing to its graph.
+    pub diff: Diff,
+}
+
+pub(crate) struct Merged {
+    pub(crate) name: Text,
+    pub(crate) graph: Graph,
+    pub(crate) conflicts: Vec<Conflict>,
+}
+
+/// Whether a person answers for what a draft would save.
+pub(crate) enum Reviewed {
+    /// They have written it, or seen it as it is with these sub-flows that agents have saved.
+    Yes(AgentSaves),
+    /// No review is on record, but the draft has not changed since it was made or proposed. So
+    /// there is no other version that they could mean.
+    OnlyVersion,
+    No,
+}
+
+/// What a person was last shown of a draft.
+#[derive(Serialize, Deserialize)]
+struct Shown {
+    version: u64,
+    /// Of the graph that would be saved, and of the sub-flows that come with it.
+    digest: String,
+}
+
+/// The entry with what each person was last shown.
+pub(crate) fn key(draft: &str) -> String {
+    format!("review/{draft}")
+}
+
+fn digest(graph: &Graph, sub_flows: &AgentSaves) -> String {
+    names::digest(&value!([graph, sub_flows]))
+}
+
+fn nothing() -> Graph {
+    object! {"nodes" => Array::new(), "edges" => Array::new()}.into()
+}
+
+impl Flows {
+    /// What a person should see before they [promote](Author::promote) a draft.
+    pub async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
+        Ok(self.review_with_digest(draft).await?.0)
+    }
+
+    async fn review_with_digest(&self, draft: &str) -> Result<(DraftReview, String), FlowsError> {
+        let draft = self.draft(draft).await?;
+        let flow = match &draft.flow {
+            Some(id) => self.store.flow(id).await.map(Some).or_else(absent)?,
+            None => None,
+        };
+        let merged = match &flow {
+            Some(flow) => self.merge(&draft, flow).await?,
+            None => None,
+        };
+        let merges =
+            draft.flow.is_none() || merged.as_ref().is_some_and(|it| it.conflicts.is_empty());
+        let (graph, conflicts) = match merged {
+            Some(merged) => (merged.graph, merged.conflicts),
+            None => (draft.graph.clone(), Vec::new()),
+        };
+        let family = self.family(draft.flow.as_deref(), &graph).await?;
+        let brought = self.brought_in(&family, flow.as_ref()).await?;
+        let shown = |id: &Text| {
+            let graph = family.sub_flows.get(id.as_str())?;
+            Some(SubFlowReview { flow: id.clone(), diff: diff(&nothing(), graph) })
+        };
+        let review = DraftReview {
+            diff: diff(&flow.as_ref().map_or_else(nothing, |flow| flow.graph.clone()), &graph),
+            sub_flows: brought.keys().filter_map(shown).collect(),
+            validation: self.check(&family, true),
+            draft,
+            flow,
+            conflicts,
+            merges,
+        };
+        Ok((review, digest(&graph, &brought)))
+    }
+
+    /// `None` if the version that the draft began with is no longer kept.
+    pub(crate) async fn merge(
+        &self,
+        draft: &Draft,
+        flow: &SavedFlow,
+    ) -> Result<Option<Merged>, FlowsError> {
+        let Some(version) = draft.base_version else { return Ok(None) };
+        let Some(base) = self.revision_at(flow, version).await? else { return Ok(None) };
+        let merged = merge(&base.graph, &draft.graph, &flow.graph);
+        let name = if draft.name == base.name { &flow.name } else { &draft.name }.clone();
+        Ok(Some(Merged { name, conflicts: merged.conflicts().into(), graph: merged.into_graph() }))
+    }
+
+    /// The agents' saves among the sub-flows of `family` that the flow does not run yet.
+    async fn brought_in(
+        &self,
+        family: &Family,
+        flow: Option<&SavedFlow>,
+    ) -> Result<AgentSaves, FlowsError> {
+        let mut brought = family.agent_saves.clone();
+        if let Some(flow) = flow.filter(|_| !brought.is_empty()) {
+            let present = self.family_of(flow).await?.sub_flows;
+            brought.retain(|id, _| !present.contains_key(id.as_str()));
+        }
+        Ok(brought)
+    }
+
+    /// Whether one of these flows has been saved since the draft was last edited.
+    async fn saved_since(&self, flows: &AgentSaves, draft: &Draft) -> Result<bool, FlowsError> {
+        for id in flows.keys() {
+            let revisions = self.store.revisions(id).await?;
+            if revisions.first().is_none_or(|last| last.at > draft.updated) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Person {
+    /// Gives what [`Flows::review`] does, and records that this person has seen it. They can then
+    /// [promote](Author::promote) the draft only while it would save exactly that.
+    pub async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
+        let (review, digest) = self.flows.review_with_digest(draft).await?;
+        let key = key(&review.draft.id);
+        loop {
+            let kept = self.flows.get::<BTreeMap<Text, Shown>>(&key).await?;
+            let (version, mut all) = kept.map(|it| (it.version, it.data)).unwrap_or_default();
+            let shown = Shown { version: review.draft.version, digest: digest.clone() };
+            all.insert(self.name.clone(), shown);
+            if self.flows.put(&key, version, &all).await? {
+                return Ok(review);
+            }
+        }
+    }
+}
+
+impl Author {
+    /// `target` is the flow that the draft is saved into, with what it would become. It is an error
+    /// if this person has reviewed something else than what would be saved.
+    pub(crate) async fn reviewed(
+        &self,
+        draft: &Draft,
+        target: Option<(&SavedFlow, &Merged)>,
+        options: &PromoteOptions,
+    ) -> Result<Reviewed, FlowsError> {
+        let flows = &self.flows;
+        if !self.is_person {
+            return Ok(Reviewed::No);
+        } else if !flows.has_agents_edits(&draft.id).await? {
+            return Ok(Reviewed::Yes(AgentSaves::new()));
+        }
+        let graph = target.map_or(&draft.graph, |(_, merged)| &merged.graph);
+        let family = flows.family(draft.flow.as_deref(), graph).await?;
+        let brought = flows.brought_in(&family, target.map(|(flow, _)| flow)).await?;
+
+        let all = flows.get::<BTreeMap<Text, Shown>>(&key(&draft.id)).await?;
+        let shown = all.and_then(|mut kept| kept.data.remove(&self.name));
+        // Who names a later version than they were shown has seen that one elsewhere.
+        let shown =
+            shown.filter(|it| options.draft_version.is_none_or(|named| named == it.version));
+        if let Some(shown) = shown {
+            // A review shows the merge with the flow, which is not what a copy of the draft has.
+            let is_copy = target.is_none() && draft.flow.is_some();
+            let is_same = is_copy || shown.digest == digest(graph, &brought);
+            return match shown.version == draft.version && is_same {
+                true => Ok(Reviewed::Yes(brought)),
+                false => Err(FlowsError::NotReviewed(draft.id.clone())),
+            };
+        }
+
+        let first = flows.proposal(&draft.id).await?.map_or(1, |proposal| proposal.version);
+        Ok(if flows.saved_since(&brought, draft).await? {
+            Reviewed::No
+        } else if options.draft_version.is_some() {
+            Reviewed::Yes(brought)
+        } else if draft.version == first && brought.is_empty() {
+            Reviewed::OnlyVersion
+        } else {
+            Reviewed::No
+        })
+    }
+}
