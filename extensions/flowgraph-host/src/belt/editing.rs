@@ -76,7 +76,7 @@ impl Tool for ProposeFlow {
 
 parameters! {
     /// Makes a draft of a file from n8n, tinyflows or AgentSpec, and says what was not
-    /// translated. No flow is saved.
+    /// translated, and whether it is `runnable` with only connections and a model. No flow is saved.
     struct ImportFlow [] {
         /// The flow's name.
         name: Option<String>,
@@ -99,6 +99,7 @@ impl Tool for ImportFlow {
             edit_reply(&edited).members().filter(|(key, _)| **key != "diff").collect();
         Ok(reply
             .with("ids", imported.ids().clone())
+            .with("runnable", imported.is_runnable())
             .with("import_findings", findings(imported.diagnostics()))
             .into())
     }

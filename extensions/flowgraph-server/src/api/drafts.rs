@@ -136,6 +136,8 @@ reply! {
         /// By the name of each node of the source, the id of the node that has its items.
         #[schemars(with = "AnyObject")]
         ids: Object,
+        /// Whether the flow needs nothing but connections and a model, and completes a mocked run.
+        runnable: bool,
         /// What was not translated, or behaves otherwise.
         #[schemars(with = "Vec<AnyObject>")]
         import_findings: Value,
@@ -158,7 +160,7 @@ operation! {
         let from = it.index.into_iter().fold(ImportOptions::new(), ImportOptions::index);
         let (done, imported) = call.author().import(it.text.as_bytes(), &from, options).await?;
         let (ids, import_findings) = (imported.ids().clone(), value!(imported.diagnostics()));
-        ImportedDraft { draft: done.draft.into(), ids, import_findings, validation: done.validation.into() }
+        ImportedDraft { draft: done.draft.into(), ids, runnable: imported.is_runnable(), import_findings, validation: done.validation.into() }
     }
 }
 
