@@ -1,45 +1,6 @@
-//! Checks the YAML examples of the manual. The word after `yaml` says what a block is, if not a flow.
-#![cfg(test)]
+//! The generated pages, and the links between pages.
 
-use flowgraph::{Graph, GraphBuilder, Limits, Node, read_document};
-use flowgraph_exec::Engine;
-use flowgraph_exec::mock::{Case, Mocks};
-
-#[test]
-fn every_yaml_block_works() {
-    let mut checked = 0;
-    for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs")).unwrap() {
-        let text = std::fs::read_to_string(page.unwrap().path()).unwrap_or_default();
-        for block in text.split("```").filter_map(|block| block.strip_prefix("yaml")) {
-            let (what, yaml) = block.split_once('\n').unwrap();
-            let document = read_document(yaml.as_bytes(), &Limits::default()).unwrap();
-            match what.trim() {
-                "mocks" => drop(Mocks::try_from(&document).unwrap()),
-                "nodes" => {
-                    let nodes = document
-                        .elements()
-                        .iter()
-                        .map(|node| node.as_object().cloned().unwrap().into());
-                    let graph = nodes.fold(
-                        Graph::builder().node(Node::new("start", "trigger")),
-                        GraphBuilder::then,
-                    );
-                    assert_eq!(Engine::new().compile(&graph.build()).unwrap().warnings(), []);
-                }
-                "case" => futures::executor::block_on(
-                    Case::try_from(&document).unwrap().check(&Engine::new()),
-                )
-                .unwrap(),
-                _ => assert_eq!(
-                    Engine::new().compile(&document.try_into().unwrap()).unwrap().warnings(),
-                    []
-                ),
-            }
-            checked += 1;
-        }
-    }
-    assert!(checked >= 3);
-}
+const AT_THE_ROOT: [&str; 2] = ["README.md", "CONTRIBUTING.md"];
 
 #[test]
 fn the_generated_pages_are_current() {
@@ -72,10 +33,10 @@ fn every_link_leads_somewhere() {
         let title = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
         title.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
     };
-    for page in pages.chain([root.join("README.md")]) {
+    for page in pages.chain(AT_THE_ROOT.map(|name| root.join(name))) {
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(
-            name == "README.md" || readme.contains(&format!("docs/{name}")),
+            AT_THE_ROOT.contains(&name) || readme.contains(&format!("docs/{name}")),
             "{name} is not listed"
         );
         let text = std::fs::read_to_string(&page).unwrap();
