@@ -26,6 +26,11 @@ impl<'a> Ends<'a> {
         })
     }
 
+    /// Whether the edge carries no items, and only lets its target run.
+    pub(crate) fn is_gate(self) -> bool {
+        self.to_port == "after"
+    }
+
     /// The edge that leaves as this one does and arrives as `next` does.
     pub(crate) fn joined(self, next: Self) -> Self {
         Self { to: next.to, to_port: next.to_port, ..self }

@@ -24,6 +24,10 @@ pub enum OpErrorKind {
     TextMismatch,
     /// The result would nest deeper than a file may.
     TooDeep,
+    /// Reconnecting would let a node run without a gate that it has now.
+    DropsGate,
+    /// The rename would change what runs give.
+    ChangesResults,
 }
 
 impl OpErrorKind {
@@ -37,6 +41,8 @@ impl OpErrorKind {
             Self::InvalidPath => "invalid_path",
             Self::TextMismatch => "text_mismatch",
             Self::TooDeep => "too_deep",
+            Self::DropsGate => "drops_gate",
+            Self::ChangesResults => "changes_results",
         }
     }
 }

@@ -36,10 +36,12 @@ mod diff;
 mod draft;
 mod edge;
 mod error;
+mod guards;
+mod matching;
 mod merge;
+mod node;
 mod pointer;
 mod references;
-mod renames;
 
 pub use apply::{Applied, apply};
 pub use catalog::{ops_schema, parse_ops};

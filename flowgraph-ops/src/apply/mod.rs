@@ -3,6 +3,7 @@
 pub(crate) mod edges;
 pub(crate) mod fields;
 pub(crate) mod nodes;
+mod reconnect;
 pub(crate) mod rename;
 
 use crate::draft::Draft;

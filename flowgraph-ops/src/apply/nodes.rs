@@ -1,6 +1,6 @@
 //! Adding, splicing in and removing nodes.
 
-use super::{edges, index, text};
+use super::{edges, index, reconnect, text};
 use crate::draft::{Draft, Of, Write, path_in};
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
@@ -55,19 +55,20 @@ pub(crate) fn insert(draft: &mut Draft, op: &Object) -> Outcome {
 pub(crate) fn remove(draft: &mut Draft, op: &Object) -> Outcome {
     let id = text(op, "id");
     let path = path_in(Of::Nodes, draft.node(id)?, &[]);
-    let port = first_output(&draft.get(&path)?);
+    let node = draft.get(&path)?;
     let edges = if op["keep_edges"] == true { Vec::new() } else { draft.edges_of(id) };
-    let feeds =
-        |ends: &Ends<'_>| op["reconnect"] == true && ends.from != id && ends.to_port != "after";
-    let sources: Vec<_> =
-        edges.iter().filter_map(|(_, edge)| Ends::of(edge)).filter(feeds).collect();
+    let port = first_output(&node);
+    let bridge = if op["reconnect"] == true {
+        Some(reconnect::Bridge::over(draft, &node, &port, &edges)?)
+    } else {
+        None
+    };
     // Last first, so that the places of the others hold.
     for (at, edge) in edges.iter().rev() {
         draft.write(&path_in(Of::Edges, *at, &[]), Write::Remove)?;
-        let leaves = Ends::of(edge).filter(|ends| ends.to != id && ends.from_port == port);
-        let Some(out) = leaves else { continue };
+        let (Some(bridge), Some(edge)) = (&bridge, Ends::of(edge)) else { continue };
         let mut place = *at;
-        for joined in sources.iter().map(|source| source.joined(out)) {
+        for joined in bridge.in_place_of(edge) {
             if draft.find_edge(joined).is_none() {
                 draft.add(Of::Edges, joined.to_value(), Some(place))?;
                 place += 1;

@@ -2,23 +2,14 @@
 
 use super::Script;
 use super::changes::{Change, compare, text_edit};
+use super::summary::{Detail, Entry, short, visible};
 use crate::apply::fields::without_nulls;
 use crate::draft::{Write, set_field};
 use crate::error::Outcome;
+use crate::node::inline_graph;
 use crate::pointer;
 use flowgraph::internal::{Path, Segment};
 use flowgraph::{Object, Op, Text, Value};
-
-/// The most characters of a value that a summary shows.
-const SHOWN: usize = 60;
-
-pub(super) fn brief(value: &Value) -> String {
-    let text = value.to_string();
-    match text.char_indices().nth(SHOWN) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
-}
 
 impl Change {
     /// What a merge patch holds for this change, if it can make it.
@@ -32,16 +23,24 @@ impl Change {
         text_edit(self.old.as_ref()?.as_str()?, self.new.as_ref()?.as_str()?)
     }
 
-    fn describe(&self) -> String {
+    fn describe(&self, subject: &str) -> Entry {
         let path = &self.path;
-        match (self.text_edit(), &self.old, &self.new) {
-            (Some((find, replace)), ..) => {
-                format!("in {path}, {} -> {}", brief(&find.into()), brief(&replace.into()))
-            }
-            (_, Some(old), Some(new)) => format!("{path} {} -> {}", brief(old), brief(new)),
-            (_, _, Some(new)) => format!("{path} added as {}", brief(new)),
-            _ => format!("{path} removed"),
-        }
+        let whole = || Detail::Values(self.old.clone(), self.new.clone());
+        let (what, detail) = match (self.old.as_ref().map(short), self.new.as_ref().map(short)) {
+            (Some(Some(old)), Some(Some(new))) => (format!("{path} {old} -> {new}"), Detail::None),
+            (None, Some(Some(new))) => (format!("{path} added as {new}"), Detail::None),
+            (Some(Some(old)), None) => (format!("{path} removed, was {old}"), Detail::None),
+            (None, _) => (format!("{path} added"), whole()),
+            (_, None) => (format!("{path} removed"), whole()),
+            _ => (self.changed_words().unwrap_or_else(|| format!("{path} changed")), whole()),
+        };
+        Entry { line: format!("~ {subject}: {what}"), detail }
+    }
+
+    /// Points to a small change, which is hard to find in a long line.
+    fn changed_words(&self) -> Option<String> {
+        let (find, replace) = self.text_edit()?;
+        Some(format!("in {}, {} -> {}", self.path, short(&find.into())?, short(&replace.into())?))
     }
 
     /// The op for a change that is in no patch.
@@ -86,12 +85,22 @@ pub(super) fn update(script: &mut Script, id: Option<&str>, old: &Value, new: &V
     compare(Path::default(), Some(old), Some(new), &mut changes);
     let on_node = |name| Op::new(name).with("id", id.unwrap_or_default());
     let mut moved = false;
+    let subject = id.map_or_else(|| "flow".into(), |id| format!("node {id}"));
+    // An inline sub-flow reads best as a diff of its own.
+    let graphs = inline_graph(old).zip(inline_graph(new)).filter(|(old, new)| old != new);
+    let graph_path = Path::of("config").join("graph");
+    if let Some((old, new)) = graphs {
+        let detail = Detail::Graphs(old.clone().into(), new.clone().into());
+        let line = format!("~ {subject}: {graph_path} changed");
+        script.diff.entries.push(Entry { line, detail });
+    }
     for change in changes {
-        let subject = id.map_or_else(|| "flow".into(), |id| format!("node {id}"));
-        script.diff.lines.push(format!("~ {subject}: {}", change.describe()));
+        if graphs.is_none() || !change.path.0.starts_with(&graph_path.0) {
+            script.diff.entries.push(change.describe(&subject));
+        }
         let sign = change.new.as_ref().map_or('-', |_| change.old.as_ref().map_or('+', |_| '~'));
         let node = id.map(|id| format!("{id}: ")).unwrap_or_default();
-        script.diff.outline.push(format!("{sign} {node}{}", change.path));
+        script.diff.outline.push(visible(&format!("{sign} {node}{}", change.path)));
         let steps = pointer::steps(&change.path);
         let Some((key, rest)) = steps.split_first() else { continue };
         match (id, key.as_str(), change.in_patch()) {

@@ -4,18 +4,27 @@ mod changes;
 mod fields;
 mod order;
 mod structure;
+mod summary;
 
+use crate::catalog;
 use crate::draft::{Draft, Write, set_field};
 use crate::error::Outcome;
-use crate::{catalog, renames::renames};
+use crate::matching::{Matching, by_id};
+use crate::node::keeps_keys_by_id;
+use crate::references::relabel_flow;
+use flowgraph::internal::is_id;
 use flowgraph::{Graph, Op, Text, Value};
 use std::fmt;
+use summary::{Detail, Entry, visible};
 
-/// What differs between two graphs. It prints as one line for each change.
+const MANY_RENAMES: usize = 16;
+
+/// What differs between two graphs. It prints as a line for each change, with the changed
+/// content indented below it. Nothing is cut, and no character in it can steer a terminal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Diff {
     ops: Vec<Op>,
-    lines: Vec<String>,
+    entries: Vec<Entry>,
     outline: Vec<String>,
 }
 
@@ -38,7 +47,7 @@ impl Diff {
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
+        self.entries.iter().try_for_each(|entry| entry.print(f))
     }
 }
 
@@ -52,9 +61,29 @@ pub fn diff(a: &Graph, b: &Graph) -> Diff {
     let spliced = may_splice.then(|| Script::write(a, b, &renames, true).ok()).flatten();
     plain.into_iter().chain(spliced).min_by_key(|diff| diff.ops.len()).unwrap_or_else(|| Diff {
         ops: vec![set_field(None, &[], Write::set(b.clone()))],
-        lines: vec!["~ flow: replaced".into()],
+        entries: vec![Entry {
+            line: "~ flow: replaced".into(),
+            detail: Detail::Values(Some(a.clone().into()), Some(b.clone().into())),
+        }],
         outline: vec!["~ flow".into()],
     })
+}
+
+/// The renames that one `rename_node` each can make: from an id that `b` lacks to one that `a` lacks.
+fn renames(a: &Graph, b: &Graph) -> Vec<(Text, Text)> {
+    let in_a = by_id(a.as_object());
+    let in_b = by_id(b.as_object());
+    if in_a.keys().all(|id| in_b.contains_key(id)) {
+        return Vec::new();
+    }
+    let mut renames = Matching::of(a.as_object(), b.as_object()).renamed;
+    renames.retain(|(old, new)| {
+        let node = in_a.get(old.as_str()).copied().flatten();
+        !in_b.contains_key(old.as_str())
+            && !in_a.contains_key(new.as_str())
+            && !node.is_some_and(keeps_keys_by_id)
+    });
+    renames
 }
 
 /// Applies each op as it is written, so that every step compares with what is really there.
@@ -65,10 +94,20 @@ struct Script {
 
 impl Script {
     fn write(a: &Graph, b: &Graph, renames: &[(Text, Text)], splice: bool) -> Outcome<Diff> {
-        let mut script = Self { draft: Draft::new(a), diff: Diff::default() };
+        // Each rename reads the whole flow, so many are made in one go. Since no new id is an old
+        // one, that comes to the same, unless an old id is so odd that it affects how a binding parses.
+        let in_one_go = renames.len() > MANY_RENAMES && renames.iter().all(|(old, _)| is_id(old));
+        let names = renames.iter().filter(|_| in_one_go).cloned().collect();
+        let start = relabel_flow(a.as_object(), &names).into();
+        let mut script = Self { draft: Draft::new(&start), diff: Diff::default() };
         for (old, new) in renames {
             let op = Op::new("rename_node").with("id", old.clone()).with("new_id", new.clone());
-            script.emit(op, format!("~ node {old}: renamed to {new}"))?;
+            script.say(format!("~ node {old}: renamed to {new}"), Detail::None);
+            if in_one_go {
+                script.diff.ops.push(op);
+            } else {
+                script.push(op)?;
+            }
         }
         let target = Value::from(b.clone());
         structure::nodes(&mut script, &target, splice)?;
@@ -79,9 +118,17 @@ impl Script {
     }
 
     fn emit(&mut self, op: Op, line: String) -> Outcome {
-        self.diff.outline.push(line.clone());
-        self.diff.lines.push(line);
+        self.emit_with(op, line, Detail::None)
+    }
+
+    fn emit_with(&mut self, op: Op, line: String, detail: Detail) -> Outcome {
+        self.say(line, detail);
         self.push(op)
+    }
+
+    fn say(&mut self, line: String, detail: Detail) {
+        self.diff.outline.push(visible(&line));
+        self.diff.entries.push(Entry { line, detail });
     }
 
     fn push(&mut self, op: Op) -> Outcome {

@@ -1,6 +1,7 @@
 //! Ops for the nodes and edges that come, go or move.
 
 use super::order::staying;
+use super::summary::{Detail, Entry};
 use super::{Script, fields};
 use crate::draft::{Of, Write, path_in, set_field};
 use crate::edge::Ends;
@@ -50,14 +51,15 @@ pub(super) fn nodes(script: &mut Script, target: &Value, splice: bool) -> Outcom
                 .filter(reaches)
                 .any(|edge| script.draft.find_edge(*edge).is_none())
         };
-        let (op, line) = (Op::new("remove_node").with("id", id.clone()), format!("- node {id}"));
-        if !edges_of(id).is_empty() {
-            script.emit(op.with("keep_edges", true), line + ", but not its edges")?;
+        let op = Op::new("remove_node").with("id", id.clone());
+        let (op, how) = if !edges_of(id).is_empty() {
+            (op.with("keep_edges", true), ", but not its edges")
         } else if splice && had.iter().any(&mut bridges) {
-            script.emit(op.with("reconnect", true), line + ", joining its neighbours")?;
+            (op.with("reconnect", true), ", joining its neighbours")
         } else {
-            script.emit(op, line)?;
-        }
+            (op, "")
+        };
+        remove(script, id, op, how)?;
     }
 
     let kept = |ids: &[Text], other: &HashSet<&Text>| -> Vec<Text> {
@@ -71,7 +73,7 @@ pub(super) fn nodes(script: &mut Script, target: &Value, splice: bool) -> Outcom
             fields::update(script, Some(id), &current, node)?;
             continue;
         }
-        let mut line = format!("+ node {id} ({})", node["kind"].as_str().unwrap_or("no kind"));
+        let mut line = format!("+ node {id} ({})", kind(node));
         let gap = match *edges_of(id) {
             [into, out] | [out, into] if splice && into.to == &**id && out.from == &**id => {
                 Some(into.joined(out))
@@ -85,7 +87,36 @@ pub(super) fn nodes(script: &mut Script, target: &Value, splice: bool) -> Outcom
             }
             None => Op::new("add_node").with("node", node),
         };
-        script.emit(placed(op, at, script.draft.items(Of::Nodes).len()), line)?;
+        let op = placed(op, at, script.draft.items(Of::Nodes).len());
+        script.emit_with(op, line, Detail::Values(None, content(node)))?;
+    }
+    Ok(())
+}
+
+fn kind(node: &Value) -> &str {
+    node["kind"].as_str().unwrap_or("no kind")
+}
+
+/// What the line of an added or removed node does not say.
+fn content(node: &Value) -> Option<Value> {
+    let mut rest = node.as_object()?.clone();
+    rest.retain(|key, value| !matches!((key.as_str(), value), ("id" | "kind", Value::String(_))));
+    (!rest.is_empty()).then(|| rest.into())
+}
+
+/// Removes a node, and lists the edges that go and come with it.
+fn remove(script: &mut Script, id: &str, op: Op, how: &str) -> Outcome {
+    let at = script.draft.node(id)?;
+    let node = script.draft.get(&path_in(Of::Nodes, at, &[]))?;
+    let known = script.draft.undo.len();
+    let line = format!("- node {id} ({}){how}", kind(&node));
+    script.emit_with(op, line, Detail::Values(content(&node), None))?;
+    for undo in script.draft.undo[known..].iter().rev() {
+        if let Some(ends) = Ends::of(&undo.as_object()["edge"]) {
+            let sign = if undo.name() == "add_edge" { '-' } else { '+' };
+            let line = format!("{sign} edge {ends}");
+            script.diff.entries.push(Entry { line, detail: Detail::None });
+        }
     }
     Ok(())
 }
@@ -117,7 +148,7 @@ pub(super) fn edges(script: &mut Script, target: &Value) -> Outcome {
     let sources = staying(&old, new);
     let stays: HashSet<_> = sources.iter().flatten().collect();
     let name =
-        |edge: &Value| Ends::of(edge).map_or_else(|| fields::brief(edge), |ends| ends.to_string());
+        |edge: &Value| Ends::of(edge).map_or_else(|| edge.to_string(), |ends| ends.to_string());
     for (at, edge) in old.iter().enumerate().rev().filter(|(at, _)| !stays.contains(at)) {
         let op = match Ends::of(edge).filter(|ends| script.draft.find_edge(*ends) == Some(at)) {
             Some(ends) => Op::new("remove_edge").with("edge", ends.to_value()),

@@ -1,6 +1,7 @@
 //! What two sides did that cannot both hold.
 
 use super::Three;
+use super::names::Names;
 use flowgraph::internal::Path;
 use flowgraph::{Text, Value};
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub enum ConflictKind {
     RemovedAndChanged,
     /// One side removed a node to which the other added an edge or a reference.
     RemovedAndUsed,
+    /// A call that waits for an approval on one side would go out without it.
+    Unguarded,
 }
 
 /// Two edits that cannot both hold. The merged graph has ours.
@@ -49,6 +52,39 @@ impl Conflict {
 
     pub(super) fn used(self) -> Self {
         Self { kind: ConflictKind::RemovedAndUsed, ..self }
+    }
+
+    /// `guarded` tells on which sides the call waits for an approval.
+    pub(super) fn unguarded(node: &Text, guarded: Three<Option<bool>>) -> Self {
+        let [base, ours, theirs] = guarded.map(|guarded| guarded.map(Value::from));
+        Self {
+            kind: ConflictKind::Unguarded,
+            node: Some(node.clone()),
+            field: None,
+            base,
+            ours,
+            theirs,
+        }
+    }
+
+    /// This conflict of an inline sub-flow, as one of the node that holds the sub-flow.
+    pub(super) fn inside(self, holder: &Text) -> Self {
+        let mut place = vec!["config.graph"];
+        if let Some(node) = self.node() {
+            place.extend(["nodes", node]);
+        }
+        place.extend(self.field());
+        Self { node: Some(holder.clone()), field: Some(place.join(".")), ..self }
+    }
+
+    pub(super) fn is_over_a_route(&self) -> bool {
+        self.node.is_some() && self.field() == Some("edges")
+    }
+
+    pub(super) fn rename(&mut self, names: &Names) {
+        if let Some(id) = self.node.as_ref().and_then(|id| names.get(id)) {
+            self.node = Some(id.clone());
+        }
     }
 
     /// What clashed.
@@ -90,7 +126,10 @@ impl fmt::Display for Conflict {
             ConflictKind::BothAdded => "both sides added it, differently",
             ConflictKind::RemovedAndChanged => "one side removed it and the other changed it",
             ConflictKind::RemovedAndUsed => "one side uses a node that the other removed",
+            ConflictKind::Unguarded => {
+                "one side has it behind an approval, and with the other's edits it would not be"
+            }
         };
-        write!(f, "conflict at {}: {what}", place.join("."))
+        write!(f, "conflict at {}: {what}", place.join(".").escape_debug())
     }
 }

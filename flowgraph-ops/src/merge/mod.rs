@@ -1,29 +1,52 @@
 //! Combining two edits of one graph.
+//!
+//! `names` gives each node one id on all sides. Then nodes and edges merge one by one. `removals` and
+//! `routes` find edits that clash although they touch different things, and `exposure` checks the
+//! result as a whole.
 
 mod conflict;
+mod exposure;
 mod names;
 mod removals;
-mod splices;
+mod rewiring;
+mod routes;
 mod table;
 mod values;
 
 pub use conflict::{Conflict, ConflictKind};
 
 use crate::draft::Of;
+use crate::node::{inline_graph, with_inline_graph};
+use exposure::Remedy;
 use flowgraph::internal::Path;
 use flowgraph::{Graph, Object, Text, Value};
+use names::{Names, Settled};
+use rewiring::Rewirings;
 use table::Table;
 
 /// The base, ours and theirs.
 type Three<T> = [T; 3];
+const BASE: usize = 0;
 const OURS: usize = 1;
 const THEIRS: usize = 2;
 
+fn other(side: usize) -> usize {
+    OURS + THEIRS - side
+}
+
 /// The result of [`merge`].
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Eq, serde::Serialize)]
 pub struct Merged {
     graph: Graph,
     conflicts: Vec<Conflict>,
+    #[serde(skip)]
+    sides: [Graph; 2],
+}
+
+impl PartialEq for Merged {
+    fn eq(&self, other: &Self) -> bool {
+        self.graph == other.graph && self.conflicts == other.conflicts
+    }
 }
 
 impl Merged {
@@ -37,27 +60,86 @@ impl Merged {
         &self.conflicts
     }
 
+    /// Ours and theirs, with the ids that their nodes have in the merged graph. Validate them to tell
+    /// which findings the merge has brought about.
+    pub fn sides(&self) -> &[Graph; 2] {
+        &self.sides
+    }
+
     /// The merged graph.
     pub fn into_graph(self) -> Graph {
         self.graph
     }
 }
 
-/// Combines two graphs that were both edited from `base`. A clean merge can still have faults.
+/// Combines two graphs that were both edited from `base`. A clean merge can still have faults, but
+/// a call that waits for an approval on either side still does.
 pub fn merge(base: &Graph, ours: &Graph, theirs: &Graph) -> Merged {
     let mut conflicts = Vec::new();
     if let Some(graph) = values::agreed([base, ours, theirs]) {
-        return Merged { graph: graph.clone(), conflicts };
+        return Merged { graph: graph.clone(), conflicts, sides: [graph.clone(), graph.clone()] };
     }
-    let (documents, old_ids) = names::settle([base, ours, theirs], &mut conflicts);
-    let [mut nodes, mut edges] = Of::BOTH.map(|of| Table::new(of, &documents));
-    merge_nodes(&mut nodes, &old_ids, &mut conflicts);
-    merge_edges(&mut edges, &mut conflicts);
-    removals::settle(&mut nodes, &mut edges, &mut conflicts);
-    splices::settle(&mut nodes, &mut edges, &mut conflicts);
-    let lists = [nodes, edges].map(|table| table.into_list(&mut conflicts));
+    let settled = names::settle([base, ours, theirs].map(Graph::as_object), &mut conflicts);
+    let combined = combine(&settled, &mut conflicts);
+    for conflict in &mut conflicts {
+        conflict.rename(&settled.set_aside);
+    }
+    match combined {
+        Some(document) => {
+            let [_, ours, theirs] = settled.documents.map(Graph::from);
+            Merged { graph: document.into(), conflicts, sides: [ours, theirs] }
+        }
+        None => Merged { graph: ours.clone(), conflicts, sides: [ours.clone(), theirs.clone()] },
+    }
+}
 
-    let [_, ours, theirs] = &documents;
+/// `None` if there are conflicts that only our whole document settles.
+fn combine(settled: &Settled, conflicts: &mut Vec<Conflict>) -> Option<Object> {
+    let documents = &settled.documents;
+    let [mut nodes, mut edges] = Of::BOTH.map(|of| Table::new(of, documents));
+    merge_nodes(&mut nodes, &settled.old_ids, conflicts);
+    merge_edges(&mut edges, conflicts);
+
+    let mut theirs = Rewirings::by(THEIRS, &nodes, &edges);
+    for id in settled.set_aside.keys().filter(|id| theirs.adds_node(id)).collect::<Vec<_>>() {
+        theirs.refuse_at(id);
+    }
+    removals::refuse_clashes(documents, &nodes, &edges, &mut theirs, conflicts);
+    routes::refuse_clashes(&nodes, &edges, &mut theirs, conflicts);
+    theirs.undo_refused(&mut nodes, &mut edges);
+    removals::undo_their_references(documents, &mut nodes, conflicts);
+    let mut document = assemble(documents, [&nodes, &edges], conflicts);
+
+    if exposure::check(documents, &document, conflicts) != Remedy::None {
+        // All that can be found from here on follows from the conflicts that are known.
+        let known = &mut Vec::new();
+        for row in &mut nodes.rows {
+            if row.sides[OURS].and_then(inline_graph).is_some() {
+                row.keep_ours();
+            }
+        }
+        theirs.refuse_all();
+        theirs.undo_refused(&mut nodes, &mut edges);
+        removals::undo_their_references(documents, &mut nodes, known);
+        document = assemble(documents, [&nodes, &edges], known);
+        if exposure::check(documents, &document, known) == Remedy::OurGuard {
+            return None;
+        }
+    }
+    // A node that stays against their removal needs its id back, and they have used that.
+    let mut ids = document["nodes"].elements().iter().filter_map(|node| node["id"].as_text());
+    let lacks_its_id = ids.any(|id| settled.set_aside.contains_key(id));
+    (!lacks_its_id).then_some(document)
+}
+
+/// The merged lists, and the merge of all else in the documents.
+fn assemble(
+    documents: &Three<Object>,
+    tables: [&Table<'_>; 2],
+    conflicts: &mut Vec<Conflict>,
+) -> Object {
+    let lists = tables.map(|table| table.to_list(conflicts));
+    let [_, ours, theirs] = documents;
     let member = |key: &Text| {
         let members = documents.each_ref().map(|document| document.get(key));
         let is_list = |value: &&Value| matches!(value, Value::Null | Value::Array(_));
@@ -70,15 +152,15 @@ pub fn merge(base: &Graph, ours: &Graph, theirs: &Graph) -> Merged {
                 absent.map_or(Some(list.clone().into()), Option::<&Value>::cloned)
             }
             Some(list) => Some(list.clone().into()),
-            None => values::merge(None, &Path::of(key), members, &mut conflicts),
+            None => values::merge(None, &Path::of(key), members, conflicts),
         };
         Some((key.clone(), value?))
     };
     let keys = ours.keys().chain(theirs.keys().filter(|key| !ours.contains_key(key)));
-    Merged { graph: keys.filter_map(member).collect::<Object>().into(), conflicts }
+    keys.filter_map(member).collect()
 }
 
-fn merge_nodes(nodes: &mut Table<'_>, old_ids: &names::Names, conflicts: &mut Vec<Conflict>) {
+fn merge_nodes(nodes: &mut Table<'_>, old_ids: &Names, conflicts: &mut Vec<Conflict>) {
     let whole = Path::default();
     for row in &mut nodes.rows {
         let id = row.key.as_text();
@@ -93,9 +175,25 @@ fn merge_nodes(nodes: &mut Table<'_>, old_ids: &names::Names, conflicts: &mut Ve
                 conflicts.push(Conflict::new(id, &whole, [Some(&base), Some(ours), None]));
                 Some(ours.clone())
             }
-            _ => values::merge(id, &whole, row.sides, conflicts),
+            _ => match id.and_then(|id| merge_inline_graphs(id, row.sides, conflicts)) {
+                Some(sides) => values::merge(id, &whole, sides.each_ref().map(Some), conflicts),
+                None => values::merge(id, &whole, row.sides, conflicts),
+            },
         };
     }
+}
+
+/// The three versions of a node, each with the merge of their inline sub-flows, if all have one.
+fn merge_inline_graphs(
+    id: &Text,
+    sides: Three<Option<&Value>>,
+    conflicts: &mut Vec<Conflict>,
+) -> Option<Three<Value>> {
+    let nodes = [sides[BASE]?, sides[OURS]?, sides[THEIRS]?];
+    let [base, ours, theirs] = nodes.map(|node| inline_graph(node).cloned().map(Graph::from));
+    let merged = merge(&base?, &ours?, &theirs?);
+    conflicts.extend(merged.conflicts.into_iter().map(|conflict| conflict.inside(id)));
+    Some(nodes.map(|node| with_inline_graph(node, merged.graph.as_object())))
 }
 
 fn merge_edges(edges: &mut Table<'_>, conflicts: &mut Vec<Conflict>) {

@@ -1,13 +1,13 @@
 //! Nodes that one side removed and the other still needs.
 
-use super::table::Table;
-use super::{Conflict, OURS, THEIRS};
+use super::rewiring::Rewirings;
+use super::table::{Row, Table};
+use super::{BASE, Conflict, OURS, THEIRS, Three, other};
 use crate::draft::{Write, write};
-use crate::edge::Ends;
 use crate::pointer;
-use crate::references::mentions;
+use crate::references::References;
 use flowgraph::internal::Path;
-use flowgraph::{Text, Value};
+use flowgraph::{Object, Text, Value};
 use foldhash::HashSet;
 
 /// The ids of the nodes that `side` alone removed.
@@ -15,90 +15,118 @@ fn removed_by(side: usize, nodes: &Table<'_>) -> HashSet<Text> {
     let remain: HashSet<_> =
         nodes.rows.iter().filter(|row| row.sides[side].is_some()).map(|row| &row.key).collect();
     let rows =
-        nodes.rows.iter().filter(|row| row.sides[0].and(row.sides[OURS + THEIRS - side]).is_some());
+        nodes.rows.iter().filter(|row| row.sides[BASE].and(row.sides[other(side)]).is_some());
     rows.filter(|row| !remain.contains(&row.key))
         .filter_map(|row| row.key.as_text().cloned())
         .collect()
 }
 
-/// Reports each new edge or reference to a node that the other side removed, and keeps ours.
-pub(super) fn settle(nodes: &mut Table<'_>, edges: &mut Table<'_>, conflicts: &mut Vec<Conflict>) {
-    let (by_us, by_them) = (removed_by(OURS, nodes), removed_by(THEIRS, nodes));
-    let mut needed = HashSet::default();
-    for (side, removed) in [(OURS, &by_them), (THEIRS, &by_us)] {
-        if !removed.is_empty() {
-            let used = [
-                new_edges(side, removed, edges, conflicts),
-                new_references(side, removed, nodes, conflicts),
-            ];
-            needed.extend(used.into_iter().flatten().filter(|_| side == OURS));
-        }
-    }
-    let mut kept = HashSet::default();
-    for row in nodes.rows.iter_mut().filter(|row| row.sides[0].is_some()) {
-        let Some(id) = row.key.as_text().filter(|id| by_them.contains(*id)) else { continue };
-        if row.merged.is_some() || needed.contains(id) {
-            row.merged = row.sides[OURS].cloned();
-            kept.insert(id.as_str());
-        }
-    }
-    keep_edges(&kept, &by_them, edges);
-}
-
-fn new_edges(
-    side: usize,
-    removed: &HashSet<Text>,
-    edges: &mut Table<'_>,
+/// Reports each new edge to a node that the other side removed, and each such reference of ours.
+pub(super) fn refuse_clashes(
+    documents: &Three<Object>,
+    nodes: &Table<'_>,
+    edges: &Table<'_>,
+    theirs: &mut Rewirings<'_>,
     conflicts: &mut Vec<Conflict>,
-) -> Vec<Text> {
-    let mut used = Vec::new();
-    for row in &mut edges.rows {
-        let (None, Some(edge), None) =
-            (row.sides[0], row.sides[side], row.sides[OURS + THEIRS - side])
-        else {
-            continue;
+) {
+    let by_us = removed_by(OURS, nodes);
+    let by_them = removed_by(THEIRS, nodes);
+    for (at, row) in edges.rows.iter().enumerate() {
+        let (edge, removed) = match row.sides {
+            [None, Some(edge), None] => (edge, &by_them),
+            [None, None, Some(edge)] => (edge, &by_us),
+            _ => continue,
         };
-        let ends = ["from", "to"].into_iter().filter_map(|end| removed.get(edge[end].as_str()?));
-        for id in ends {
+        for id in ["from", "to"].into_iter().filter_map(|end| removed.get(edge[end].as_str()?)) {
             conflicts.push(Conflict::new(Some(id), &Path::of("edges"), row.sides).used());
-            row.merged = row.sides[OURS].cloned();
-            used.push(id.clone());
+            theirs.refuse_at(id);
+            theirs.refuse_edge(at);
         }
     }
-    used
+    if by_them.is_empty() {
+        return;
+    }
+    let references = references(documents);
+    for row in nodes.rows.iter().filter(|row| row.merged.is_some()) {
+        // We changed it, and that conflict is known.
+        if let ([Some(_), Some(_), None], Some(id)) = (row.sides, row.key.as_text())
+            && by_them.contains(id)
+        {
+            theirs.refuse_at(id);
+        }
+        for (path, ids) in new_references(row, OURS, &by_them, &references) {
+            conflicts.push(reference_conflict(row, &path));
+            ids.iter().for_each(|id| theirs.refuse_at(id));
+        }
+    }
 }
 
-fn new_references(
-    side: usize,
-    removed: &HashSet<Text>,
+/// Reports each new reference of theirs to a node that is not in the merge, and keeps our value.
+pub(super) fn undo_their_references(
+    documents: &Three<Object>,
     nodes: &mut Table<'_>,
     conflicts: &mut Vec<Conflict>,
-) -> Vec<Text> {
-    let mut used = Vec::new();
-    for row in nodes.rows.iter_mut().filter(|row| row.sides[side] != row.sides[0]) {
-        let (Some(node), Some(merged)) = (row.sides[side], &mut row.merged) else { continue };
-        let before = [0, OURS + THEIRS - side]
-            .map(|other| row.sides[other].map(mentions).unwrap_or_default());
-        for mention in mentions(node) {
-            let known = before.iter().flatten().filter(|old| old.path == mention.path);
-            let is_new = |id: &&Text| !known.clone().any(|old| old.ids().any(|known| known == *id));
-            let ids: Vec<_> =
-                mention.ids().filter(|id| removed.contains(*id)).filter(is_new).cloned().collect();
-            if ids.is_empty() {
-                continue;
-            }
-            used.extend(ids);
-            let values = row
-                .sides
-                .map(|node| Some(mention.path.find(node?)).filter(|value| !value.is_null()));
-            conflicts.push(Conflict::new(row.key.as_text(), &mention.path, values).used());
-            let from_them = side == THEIRS && mention.path.find(merged) == mention.path.find(node);
-            if let Some(ours) = row.sides[OURS].filter(|_| from_them) {
-                restore(merged, ours, &mention.path);
+) {
+    let mut absent = removed_by(OURS, nodes);
+    let refused = nodes
+        .rows
+        .iter()
+        .filter(|row| matches!(row.sides, [None, None, _]) && row.merged.is_none());
+    absent.extend(refused.filter_map(|row| row.key.as_text().cloned()));
+    if absent.is_empty() {
+        return;
+    }
+    let references = references(documents);
+    for row in nodes.rows.iter_mut().filter(|row| row.merged.is_some()) {
+        for (path, _) in new_references(row, THEIRS, &absent, &references) {
+            conflicts.push(reference_conflict(row, &path));
+            if let ([_, Some(ours), Some(theirs)], Some(merged)) = (row.sides, &mut row.merged)
+                && path.find(merged) == path.find(theirs)
+            {
+                restore(merged, ours, &path);
             }
         }
     }
-    used
+}
+
+fn references(documents: &Three<Object>) -> Three<References> {
+    documents.each_ref().map(|document| References::new(&document["settings"]))
+}
+
+/// The places in a node at which only `side` reads some of `ids`, with those ids.
+fn new_references(
+    row: &Row<'_>,
+    side: usize,
+    ids: &HashSet<Text>,
+    references: &Three<References>,
+) -> Vec<(Path, Vec<Text>)> {
+    if row.sides[side] == row.sides[BASE] {
+        return Vec::new();
+    }
+    let mentions = |side: usize| match row.sides[side] {
+        Some(node) => references[side].mentions(node),
+        None => Vec::new(),
+    };
+    let elsewhere = [BASE, other(side)].map(mentions);
+    let mut known = HashSet::default();
+    for mention in elsewhere.iter().flatten() {
+        known.extend(mention.ids().map(|id| (mention.path.pointer(), id)));
+    }
+    let mut found = Vec::new();
+    for mention in mentions(side) {
+        let is_new =
+            |id: &&Text| ids.contains(*id) && !known.contains(&(mention.path.pointer(), *id));
+        let new: Vec<_> = mention.ids().filter(is_new).cloned().collect();
+        if !new.is_empty() {
+            found.push((mention.path, new));
+        }
+    }
+    found
+}
+
+fn reference_conflict(row: &Row<'_>, path: &Path) -> Conflict {
+    let values = row.sides.map(|node| Some(path.find(node?)).filter(|value| !value.is_null()));
+    Conflict::new(row.key.as_text(), path, values).used()
 }
 
 /// Gives `merged` our value at `path`, or at the array on the way there, whose places may differ.
@@ -111,29 +139,4 @@ fn restore(merged: &mut Value, ours: &Value, path: &Path) {
     }
     // It fails only where an earlier call has already removed the place.
     let _ = write(merged, &steps, value.map_or(Write::Remove, Write::set));
-}
-
-/// A node that stays against their removal keeps our edges, and is not bypassed by new ones.
-fn keep_edges(kept: &HashSet<&str>, removed: &HashSet<Text>, edges: &mut Table<'_>) {
-    let (mut sources, mut targets) = (HashSet::default(), HashSet::default());
-    for row in &mut edges.rows {
-        let Some(ends) = row.sides[OURS].and_then(Ends::of) else { continue };
-        let stays = |id| kept.contains(id) || !removed.contains(id);
-        if (kept.contains(ends.from) || kept.contains(ends.to))
-            && stays(ends.from)
-            && stays(ends.to)
-        {
-            row.merged = row.sides[OURS].cloned();
-            sources.extend(kept.contains(ends.to).then_some((ends.from, ends.from_port)));
-            targets.extend(kept.contains(ends.from).then_some((ends.to, ends.to_port)));
-        }
-    }
-    let bypasses = |ends: Ends<'_>| {
-        sources.contains(&(ends.from, ends.from_port)) && targets.contains(&(ends.to, ends.to_port))
-    };
-    for row in &mut edges.rows {
-        if matches!(row.sides, [None, None, Some(edge)] if Ends::of(edge).is_some_and(bypasses)) {
-            row.merged = None;
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! The nodes or the edges of three documents, side by side.
 
 use super::values::agreed;
-use super::{Conflict, Three};
+use super::{BASE, Conflict, OURS, THEIRS, Three};
 use crate::draft::Of;
 use crate::edge::Ends;
 use flowgraph::internal::Path;
@@ -14,6 +14,20 @@ pub(super) struct Row<'a> {
     pub(super) key: Value,
     pub(super) sides: Three<Option<&'a Value>>,
     pub(super) merged: Option<Value>,
+    /// Whether a conflict has decided for ours, also as to its place in the list.
+    is_ours: bool,
+}
+
+impl Row<'_> {
+    pub(super) fn keep_ours(&mut self) {
+        self.merged = self.sides[OURS].cloned();
+        self.is_ours = true;
+    }
+
+    /// Whether `side` added or removed it.
+    pub(super) fn came_or_went(&self, side: usize) -> bool {
+        self.sides[BASE].is_some() != self.sides[side].is_some()
+    }
 }
 
 pub(super) struct Table<'a> {
@@ -38,7 +52,7 @@ impl<'a> Table<'a> {
                 let (rows, seen) = rows_by_key.entry(key.clone()).or_default();
                 if seen[side] == rows.len() {
                     rows.push(table.rows.len());
-                    table.rows.push(Row { key, sides: [None; 3], merged: None });
+                    table.rows.push(Row { key, sides: [None; 3], merged: None, is_ours: false });
                 }
                 let row = rows[seen[side]];
                 seen[side] += 1;
@@ -51,7 +65,7 @@ impl<'a> Table<'a> {
 
     /// The merged list. What all sides have gives the order, and the rest follows what it followed
     /// on its own side. Swapping the sides changes nothing unless there is a conflict.
-    pub(super) fn into_list(mut self, conflicts: &mut Vec<Conflict>) -> Vec<Value> {
+    pub(super) fn to_list(&self, conflicts: &mut Vec<Conflict>) -> Vec<Value> {
         let shared = |row: &usize| self.rows[*row].sides.iter().all(Option::is_some);
         let frames = self
             .orders
@@ -70,7 +84,9 @@ impl<'a> Table<'a> {
         // Base rows keep their order, so that a replacement stays where the original was.
         let base_places: HashMap<_, _> = self.orders[0].iter().zip(1..).collect();
         let mut runs = HashMap::<Option<usize>, Vec<(usize, &[usize])>>::default();
-        for order in &self.orders[1..] {
+        let mut their_order = self.orders[THEIRS].clone();
+        their_order.retain(|row| shared(row) || !self.rows[*row].is_ours);
+        for order in [&self.orders[OURS], &their_order] {
             let (mut anchor, mut after) = (None, 0);
             let is_new = |row: &usize| !base_places.contains_key(row);
             for run in order.chunk_by(|left, right| is_new(left) && is_new(right)) {
@@ -92,6 +108,7 @@ impl<'a> Table<'a> {
                 anchor.into_iter().chain(here.into_iter().flat_map(|(_, run)| run).copied()),
             );
         }
-        order.into_iter().filter_map(|row| self.rows[row].merged.take()).collect()
+        let mut merged: Vec<_> = self.rows.iter().map(|row| row.merged.clone()).collect();
+        order.into_iter().filter_map(|row| merged[row].take()).collect()
     }
 }

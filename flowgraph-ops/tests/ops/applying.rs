@@ -28,7 +28,7 @@ fn ops_on_nodes_and_edges_keep_the_order() {
 fn reconnecting_joins_data_edges_to_the_first_port_in_place() {
     let before = graph(
         "{nodes: [{id: x, kind: condition}], edges: [{from: p, from_port: error, to: x}, {from: q, to: x},
-          {from: gate, to: x, to_port: after}, {from: early, to: t}, {from: x, from_port: true, to: t},
+          {from: early, to: t}, {from: x, from_port: true, to: t},
           {from: late, to: t}, {from: x, from_port: false, to: f}, {from: q, to: u},
           {from: x, from_port: true, to: u}]}",
     );

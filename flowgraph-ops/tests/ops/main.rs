@@ -4,12 +4,15 @@
 mod applying;
 mod cases;
 mod diffing;
+mod guarding;
 mod merging;
 mod properties;
 mod renaming;
+mod running;
+mod safety;
 
-use flowgraph::{Graph, Value};
-use flowgraph_ops::{apply, parse_ops};
+use flowgraph::{Graph, Value, value};
+use flowgraph_ops::{OpError, apply, parse_ops};
 
 fn yaml(text: &str) -> Value {
     format!("it: {text}").parse::<Graph>().unwrap().as_object()["it"].clone()
@@ -36,6 +39,41 @@ fn edit(before: &Graph, ops: &str) -> Graph {
     let undone = apply(applied.graph(), applied.undo()).unwrap();
     assert_eq!(undone.graph().to_json(), before.to_json(), "undo of {ops}");
     applied.into_graph()
+}
+
+fn refusal(before: &Graph, ops: &str) -> OpError {
+    apply(before, &parse_ops(&yaml(ops)).unwrap()).unwrap_err()
+}
+
+/// A flow from edges as `outline` writes them. `s` is a trigger and an id that starts with `ok` is
+/// an approval. Any other node calls the tool that is named as its id, or as in `id=tool`.
+fn wired(text: &str) -> Graph {
+    let mut nodes: Vec<Value> = Vec::new();
+    let mut edges = Vec::new();
+    for word in text.split_whitespace() {
+        let mut ends = Vec::new();
+        for end in word.split('>') {
+            let (name, port) = end.split_once('.').unwrap_or((end, "main"));
+            let (id, tool) = name.split_once('=').unwrap_or((name, name));
+            let node = match id {
+                "s" => value!({"id": id, "kind": "trigger"}),
+                _ if id.starts_with("ok") => {
+                    value!({"id": id, "kind": "approval", "config": {"message": id}})
+                }
+                _ => value!({"id": id, "kind": "tool_call", "config": {"tool": tool}}),
+            };
+            if !nodes.iter().any(|known| known["id"] == id) {
+                nodes.push(node);
+            }
+            ends.push((id, port));
+        }
+        for pair in ends.windows(2) {
+            let [(from, port), (to, to_port)] = [pair[0], pair[1]];
+            let port = if from.starts_with("ok") && port == "main" { "approved" } else { port };
+            edges.push(value!({"from": from, "from_port": port, "to": to, "to_port": to_port}));
+        }
+    }
+    value!({"nodes": nodes, "edges": edges}).try_into().unwrap()
 }
 
 /// The ids, then the edges.

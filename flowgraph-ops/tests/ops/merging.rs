@@ -1,5 +1,5 @@
-use crate::{chain, edit, outline};
-use flowgraph::{Value, value};
+use crate::{chain, edit, outline, wired};
+use flowgraph::{Graph, Value, value};
 use flowgraph_ops::{ConflictKind, merge};
 
 const RENAME: &str = "{op: rename_node, id: a, new_id: z}";
@@ -83,4 +83,152 @@ fn a_refused_edge_stays_out_though_it_is_the_only_one() {
     let base = edit(&chain(), "{op: set_field, path: /edges, value: []}");
     let ours = edit(&base, REMOVE);
     assert_eq!(*merge(&base, &ours, &edit(&base, LINK)).graph(), ours);
+}
+
+/// Checks that both orders conflict, and that each gives exactly its own side.
+fn assert_only_ours(base: &Graph, one: &Graph, other: &Graph) {
+    for (ours, theirs) in [(one, other), (other, one)] {
+        let merged = merge(base, ours, theirs);
+        let sides = format!("{} | {}", outline(ours), outline(theirs));
+        assert_ne!(merged.conflicts(), [], "{sides}");
+        assert_eq!(outline(merged.graph()), outline(ours), "{sides}");
+        assert_eq!(merged.graph(), ours, "{sides}");
+    }
+}
+
+#[test]
+fn a_route_that_one_side_removed_is_not_restored() {
+    let base = "s>a>b>c";
+    let table = [
+        ("s>a b>c", "s>b>c"),
+        ("s>a>b c", "s>a>c"),
+        ("s a>b>c", "s>b>c"),
+        ("s>a b>c", "s>x>b>c"),
+        ("s>a b>c", "s>a>b>c a>x>b"),
+        ("s>a b>c", "s>a>b>c s>c"),
+        ("s>a>b c", "s>a>b>x"),
+        ("s>a s>x>b>c", "s>b>c"),
+    ];
+    for (one, other) in table {
+        assert_only_ours(&wired(base), &wired(one), &wired(other));
+    }
+}
+
+#[test]
+fn nothing_of_their_clashing_edit_is_kept() {
+    let base = "s>a>b>c";
+    let table = [
+        // One id for two nodes, or for one node in two places.
+        ("s>n=x>a>b>c", "s>a>b>n=y>c"),
+        ("s>n>a>b>c", "s>a>b>n>c"),
+        ("s>n=a>b>c", "s>a>b>n=y>c"),
+        // A splice beside a node that is gone.
+        ("s>a>c", "s>a>b>x>y>c"),
+        ("s>a>x>c", "s>a>y>c"),
+        // A renumbering that runs into a new id.
+        ("s>b=a>c=b>d=c", "s>a>b>c>d"),
+    ];
+    for (one, other) in table {
+        assert_only_ours(&wired(base), &wired(one), &wired(other));
+    }
+}
+
+#[test]
+fn their_other_edits_outlast_a_conflict() {
+    let base = wired("s>a>b>c>d");
+    let named = |text: &str| edit(&wired(text), "{op: update_node, id: d, patch: {name: Last}}");
+    for (ours, theirs) in [("s>a>ok>b>c>d", "s>a>x>b>c>d>e"), ("s>a>x>b>c>d", "s>a>ok>b>c>d>e")] {
+        let merged = merge(&base, &wired(ours), &named(theirs));
+        assert_ne!(merged.conflicts(), []);
+        assert_eq!(*merged.graph(), named(&format!("{ours}>e")));
+    }
+}
+
+#[test]
+fn a_change_follows_its_node_through_a_renumbering() {
+    let base = wired("s>n1=find>n2=ship>n3=mail");
+    let change = |flow: &Graph, id: &str| {
+        edit(flow, &format!("{{op: update_node, id: {id}, patch: {{timeout: 5s}}}}"))
+    };
+    let table = [
+        ("s>n1=log>n2=find>n3=ship>n4=mail", "n3"),
+        ("s>n1=ship>n2=mail", "n1"),
+        ("s>n1=find>n3=ship>n2=mail", "n3"),
+        ("s>n2=find>n3=ship>n1=mail", "n3"),
+    ];
+    for (text, id) in table {
+        let plain = wired(text);
+        let edited = edit(
+            &plain,
+            &format!("{{op: set_config, id: {id}, path: /args, value: {{fast: true}}}}"),
+        );
+        for renumbered in [plain, edited] {
+            let changed = change(&base, "n2");
+            for merged in [merge(&base, &changed, &renumbered), merge(&base, &renumbered, &changed)]
+            {
+                assert_eq!(merged.conflicts(), [], "{text}");
+                assert_eq!(*merged.graph(), change(&renumbered, id), "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn equal_nodes_that_swap_ids_are_told_apart_by_their_edges() {
+    let base = wired("s>small>p=pay s>large>q=pay");
+    let ask = |flow: &Graph, id: &str| {
+        edit(flow, &format!("{{op: update_node, id: {id}, patch: {{approval: ask}}}}"))
+    };
+    let swapped = wired("s>small>q=pay s>large>p=pay");
+    assert_eq!(*merge(&base, &ask(&base, "q"), &swapped).graph(), ask(&swapped, "p"));
+}
+
+#[test]
+fn a_change_does_not_land_on_a_node_that_does_another_job() {
+    let base = wired("s>n1=find>n2=ship");
+    let changed = edit(&base, "{op: update_node, id: n2, patch: {timeout: 5s}}");
+    for other in ["s>n1=find>n3=refund", "s>n1=find>n2=log>n3=refund", "s>n2=find"] {
+        assert_only_ours(&base, &changed, &wired(other));
+    }
+}
+
+#[test]
+fn inline_sub_flows_merge_as_flows() {
+    let holder = |inner: Graph| -> Graph {
+        let node = value!({"id": "sub", "kind": "sub_workflow", "config": {"graph": inner}});
+        value!({"nodes": [node]}).try_into().unwrap()
+    };
+    let base = holder(wired("s>a>b"));
+    let merged = merge(&base, &holder(wired("s>a>ok>b")), &holder(wired("s>x>z=a>b")));
+    assert_eq!((merged.graph(), merged.conflicts()), (&holder(wired("s>x>z=a>ok>b")), &[][..]));
+
+    let merged = merge(&base, &holder(wired("s>a>y>b")), &holder(wired("s>a>x>b")));
+    let places: Vec<_> = merged.conflicts().iter().map(|it| (it.node(), it.field())).collect();
+    assert_eq!(places, [(Some("sub"), Some("config.graph.nodes.a.edges"))]);
+}
+
+#[test]
+fn a_renumbering_of_ten_thousand_nodes_merges() {
+    let row = |first: usize| -> Graph {
+        let id = |at: usize| format!("n{}", first + at);
+        let node =
+            |at| value!({"id": id(at), "kind": "tool_call", "config": {"tool": format!("t{at}")}});
+        let start = value!({"id": id(0), "kind": "trigger"});
+        let nodes: Value = [start].into_iter().chain((1..10_000).map(node)).collect();
+        let edges: Value =
+            (1..10_000).map(|at| value!({"from": id(at - 1), "to": id(at)})).collect();
+        value!({"nodes": nodes, "edges": edges}).try_into().unwrap()
+    };
+    let gated = |flow: &Graph, from: &str, to: &str| {
+        edit(
+            flow,
+            &format!(
+                "{{op: insert_node, node: {{id: ok, kind: approval}}, edge: {{from: {from}, to: {to}}}}}"
+            ),
+        )
+    };
+    let (base, shifted) = (row(0), row(1));
+    let merged = merge(&base, &gated(&base, "n50", "n51"), &shifted);
+    assert_eq!(merged.conflicts(), []);
+    assert!(*merged.graph() == gated(&shifted, "n51", "n52"));
 }

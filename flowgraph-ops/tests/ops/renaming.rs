@@ -1,6 +1,7 @@
-use crate::{chain, edit, yaml};
-use flowgraph::{Graph, Node, Value};
-use flowgraph_ops::{apply, parse_ops};
+use crate::running::output;
+use crate::{chain, edit, graph, refusal, yaml};
+use flowgraph::{Graph, Node, Value, value};
+use flowgraph_ops::{OpErrorKind, apply, diff, merge, parse_ops};
 
 fn renamed(kind: &str, config: Value, new_id: &str) -> Value {
     let reader = Node::new("reader", kind)
@@ -30,11 +31,11 @@ fn only_references_change() {
     ];
     for source in table {
         for new_id in ["fetch", "if"] {
-            let config = |id| flowgraph::value!({"value": {"k": [source.replace('@', id)]}});
+            let config = |id| value!({"value": {"k": [source.replace('@', id)]}});
             assert_eq!(renamed("transform", config("get"), new_id), config(new_id));
         }
     }
-    let escaped = |id: &str| flowgraph::value!({"value": format!("=nodes[\"{id}\"].item")});
+    let escaped = |id: &str| value!({"value": format!("=nodes[\"{id}\"].item")});
     assert_eq!(renamed("transform", escaped("\\u0067et"), "fetch"), escaped("fetch"));
 }
 
@@ -74,7 +75,81 @@ fn a_planner_and_a_continued_agent_follow_their_node() {
     };
     let (before, after) = (flow("plan", "plan"), flow("think", "plan"));
     assert_eq!(edit(&before, "{op: rename_node, id: plan, new_id: think}"), after);
-    assert_eq!(flowgraph_ops::diff(&before, &after).ops().len(), 1);
-    let merged = flowgraph_ops::merge(&before, &flow("plan", "Go"), &after);
+    assert_eq!(diff(&before, &after).ops().len(), 1);
+    let merged = merge(&before, &flow("plan", "Go"), &after);
     assert_eq!((merged.graph(), merged.conflicts().len()), (&flow("think", "Go"), 0));
+}
+
+#[test]
+fn a_run_gives_the_same_after_a_rename() {
+    let programs = [
+        "nodes.get.item.get",
+        r#"nodes["\u0067et"].item"#,
+        "nodes # which?\n .get.item",
+        "nodes.get | {item}",
+        "nodes.get as {item: {$get}} | {$get}",
+        "nodes.get.item | {get}",
+        "nodes.get?.item",
+        "nodes.get.item[nodes.get.item | keys[0]]",
+        "reduce nodes.get.items[] as $it (nodes.get.item.get; . + $it.get)",
+        r#"@base64 "\(nodes.get.item)""#,
+        "def nodes: {get: 5}; nodes.get",
+        "def own(nodes): nodes.get; [own({get: 6}), nodes.get.item]",
+        "{nodes: {get: 7}} | .nodes .get",
+        "{nodes: {get: 8}} | . as $nodes | $nodes.nodes.get",
+    ];
+    let hiding = ("def nodes: {get: {item: 9}};", "nodes.get.item");
+    let cases = programs.map(|program| ("def other: 0;", program)).into_iter().chain([hiding]);
+    for (function, program) in cases {
+        for binding in [
+            format!("={program}"),
+            format!("=({program}) | boxed"),
+            format!("{{{{ ({program}) | boxed }}}}"),
+        ] {
+            let before = value!({
+                "settings": {"functions": ["def boxed: [.];", function]},
+                "nodes": [
+                    {"id": "s", "kind": "trigger"},
+                    {"id": "get", "kind": "transform", "config": {"value": {"get": 1}}},
+                    {"id": "use", "kind": "transform", "config": {"value": binding}},
+                ],
+                "edges": [{"from": "s", "to": "get"}, {"from": "get", "to": "use"}],
+            });
+            let before = Graph::try_from(before).unwrap();
+            let expected = output(&before);
+            assert!(expected.as_ref().is_some_and(|items| items.len() == 1), "{binding}");
+            let named = edit(&before, "{op: update_flow, patch: {name: Other}}");
+            for id in ["fetch", "and", "item", "nodes", "__loc__"] {
+                let after = edit(&before, &format!("{{op: rename_node, id: get, new_id: {id}}}"));
+                assert_eq!(output(&after), expected, "{binding} {id}");
+                assert_eq!(
+                    output(merge(&before, &named, &after).graph()),
+                    expected,
+                    "{binding} {id}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_rename_that_would_forget_dedup_keys_is_refused() {
+    let dedup =
+        |scope| format!("{{id: seen, kind: dedup, config: {{key: '=item.id', scope: {scope}}}}}");
+    let holder =
+        |node| format!("{{id: seen, kind: sub_workflow, config: {{graph: {{nodes: [{node}]}}}}}}");
+    let flow = |node: String| graph(&format!("{{nodes: [{node}]}}"));
+    let rename = "{op: rename_node, id: seen, new_id: fresh}";
+    for node in [dedup("flow"), holder(dedup("flow")), holder(holder(dedup("flow")))] {
+        let before = flow(node.clone());
+        assert_eq!(refusal(&before, rename).kind(), OpErrorKind::ChangesResults);
+        // A reviewer is not told that it is only a rename.
+        let after = flow(node.replacen("seen", "fresh", 1));
+        let found = diff(&before, &after);
+        assert!(found.to_string().starts_with("- node seen"), "{found}");
+        assert_eq!(*apply(&before, found.ops()).unwrap().graph(), after);
+    }
+    for node in [dedup("run"), holder(dedup("list"))] {
+        assert!(edit(&flow(node), rename).node("fresh").is_some());
+    }
 }

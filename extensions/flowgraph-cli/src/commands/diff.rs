@@ -2,7 +2,6 @@ use crate::error::CliError;
 use crate::files;
 use crate::output::{Exit, Output, say};
 use flowgraph::value;
-use flowgraph_connect::terminal::printable;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -19,7 +18,7 @@ impl Args {
         if output.json {
             say(value!({"ops": diff.ops(), "summary": diff.to_string()}));
         } else {
-            say(printable(diff.to_string().trim_end()));
+            say(diff.to_string().trim_end_matches('\n'));
         }
         Ok(Exit::Done)
     }

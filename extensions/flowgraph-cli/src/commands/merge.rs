@@ -1,8 +1,12 @@
 use crate::error::CliError;
-use crate::files;
+use crate::files::{self, Neighbours};
 use crate::flow_file::FlowFile;
-use crate::output::{Exit, Output, note, say, to_value};
-use std::path::PathBuf;
+use crate::limits;
+use crate::output::{Exit, Output, note, say};
+use flowgraph::{Diagnostic, value};
+use flowgraph_ops::Merged;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,15 +26,45 @@ impl Args {
             &ours.graph,
             &files::graph(&self.theirs)?,
         );
+        let errors = new_errors(&merged, &self.ours);
         if output.json {
-            say(to_value(&merged));
+            say(
+                value!({"graph": merged.graph(), "conflicts": merged.conflicts(), "diagnostics": errors}),
+            );
         } else {
             ours.print(merged.graph());
-            merged
-                .conflicts()
-                .iter()
-                .for_each(|conflict| note(format_args!("conflict: {conflict}")));
+            merged.conflicts().iter().for_each(note);
+            if !errors.is_empty() {
+                note("the merged flow has errors that neither side had:");
+            }
+            for error in &errors {
+                note(error.to_string().replace(char::is_control, " "));
+            }
         }
-        Ok(Exit::faulty_if(!merged.conflicts().is_empty()))
+        Ok(Exit::faulty_if(!merged.conflicts().is_empty() || !errors.is_empty()))
     }
+}
+
+/// The errors of the merged flow that neither side has. Its sub-flows are those beside `file`.
+fn new_errors(merged: &Merged, file: &Path) -> Vec<Diagnostic> {
+    let validator = limits::engine().with_resolver(Neighbours::of(file)).validator();
+    let report = validator.validate(merged.graph());
+    let mut errors: Vec<_> =
+        report.diagnostics().iter().filter(|it| it.is_error()).cloned().collect();
+    for side in merged.sides() {
+        if errors.is_empty() {
+            break;
+        }
+        let report = validator.validate(side);
+        let known: HashSet<_> =
+            report.diagnostics().iter().filter(|it| it.is_error()).map(identity).collect();
+        errors.retain(|error| !known.contains(&identity(error)));
+    }
+    errors
+}
+
+/// What tells one error from another. Places in arrays do not, since an edit shifts them.
+fn identity(error: &Diagnostic) -> (String, Option<String>, String, String) {
+    let field = error.field().unwrap_or_default().split(['[', ']']).step_by(2).collect();
+    (error.code().into(), error.node().map(Into::into), field, error.message().into())
 }

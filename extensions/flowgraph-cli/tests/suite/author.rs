@@ -75,6 +75,35 @@ fn diff_and_merge_compare_files() {
 }
 
 #[test]
+fn a_merge_fails_on_errors_that_neither_side_had() {
+    let base = "settings: {functions: ['def twice: . * 2;']}
+nodes:
+  - {id: start, kind: trigger}
+  - {id: sum, kind: transform, config: {value: 1}}
+  - {id: faulty, kind: limit, config: {count: many}}
+edges: [{from: start, to: sum}, {from: sum, to: faulty}]
+";
+    let folder = Folder::with(&[
+        ("base", base),
+        ("calls", &base.replace("value: 1", "value: '=1 | twice'")),
+        ("drops", &base.replace("def twice", "def double")),
+        ("renames", &base.replace("faulty", "first")),
+    ]);
+    for command in ["merge base calls drops", "merge base drops calls"] {
+        let merged = folder.json(command, 1);
+        assert_eq!(merged["conflicts"], value!([]));
+        let nodes: Vec<_> = merged["diagnostics"].elements().iter().map(|it| &it["node"]).collect();
+        assert_eq!(nodes, ["sum"]);
+        let shown = folder.run(command).err;
+        assert!(shown.contains("neither side had") && shown.contains("twice"), "{shown}");
+    }
+    // An old error is not new on a renamed node.
+    for command in ["merge base calls renames", "merge base renames calls"] {
+        assert_eq!(folder.json(command, 0)["diagnostics"], value!([]));
+    }
+}
+
+#[test]
 fn contracts_and_pictures_print() {
     let folder = Folder::with(&[("flow.yaml", TYPO)]);
     assert_eq!(folder.json("kinds", 0)["kinds"][0]["name"], "trigger");
