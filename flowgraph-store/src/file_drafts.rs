@@ -1,5 +1,6 @@
 //! Drafts as JSON files.
 
+use crate::access::Access;
 use crate::draft::is_id;
 use crate::worker::{Task, Worker, unblock};
 use crate::{Draft, DraftList, DraftStore, DraftUpdate, StoreError, json};
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const FORMAT: u64 = 1;
+const TEMPORARY: &str = ".writing";
 
 /// Drafts in a folder, each as `draft-<id>.json`. Clones and processes can share the folder.
 ///
@@ -19,12 +21,13 @@ const FORMAT: u64 = 1;
 pub struct FileDrafts(Arc<Worker<Task<Folder>>>);
 
 impl FileDrafts {
-    /// Opens a folder, which it creates if need be.
+    /// Opens a folder, which it creates if need be, and makes its drafts private to their owner.
     pub async fn open(folder: impl AsRef<Path>) -> Result<Self, StoreError> {
         let path = folder.as_ref().to_owned();
         unblock(move || {
-            let created = fs::create_dir_all(&path).and_then(|()| path.canonicalize());
+            let created = Access::OWNER.create_folder(&path).and_then(|()| path.canonicalize());
             let folder = Folder(created.map_err(failed(&path))?);
+            folder.make_private()?;
             Ok(Self(Arc::new(Worker::owning(folder)?)))
         })
         .await
@@ -111,7 +114,7 @@ impl Folder {
     /// Keeps other writers out until it is dropped. Readers need none: a file is replaced whole.
     fn lock(&self) -> Result<File, StoreError> {
         let path = self.0.join(".lock");
-        let file = File::options().create(true).write(true).truncate(false).open(&path);
+        let file = Access::OWNER.writing().create(true).truncate(false).open(&path);
         file.and_then(|file| file.lock().map(|()| file)).map_err(failed(&path))
     }
 
@@ -139,7 +142,18 @@ impl Folder {
         Ok(draft)
     }
 
-    fn list(&self) -> Result<DraftList, StoreError> {
+    /// Leaves the folder and its other files alone, since they may be the user's own.
+    fn make_private(&self) -> Result<(), StoreError> {
+        for id in self.ids()? {
+            if let Ok(path) = self.path(&id) {
+                Access::OWNER.restrict(&path);
+            }
+        }
+        Access::OWNER.restrict(&self.0.join(TEMPORARY));
+        Ok(())
+    }
+
+    fn ids(&self) -> Result<Vec<Text>, StoreError> {
         let mut ids = Vec::new();
         for entry in fs::read_dir(&self.0).map_err(failed(&self.0))? {
             let name = entry.map_err(failed(&self.0))?.file_name();
@@ -148,8 +162,12 @@ impl Folder {
         }
         ids.sort();
         ids.dedup();
+        Ok(ids)
+    }
+
+    fn list(&self) -> Result<DraftList, StoreError> {
         let mut list = DraftList::default();
-        for id in ids {
+        for id in self.ids()? {
             match self.read(&id) {
                 // It was deleted meanwhile, or its name is no draft's.
                 Err(StoreError::NotFound(_)) => {}
@@ -161,12 +179,12 @@ impl Folder {
 
     /// Needs the lock, which lets all writers use one temporary name, so crashes leave no litter.
     fn write(&self, draft: Draft) -> Result<Draft, StoreError> {
-        let (path, temporary) = (self.path(&draft.id)?, self.0.join(".writing"));
+        let (path, temporary) = (self.path(&draft.id)?, self.0.join(TEMPORARY));
         let replace = || {
             let mut bytes = serde_json::to_vec_pretty(&Contents { format: FORMAT, draft: &draft })?;
             bytes.push(b'\n');
             fs::remove_file(&temporary).unwrap_or_default();
-            let mut file = File::create_new(&temporary)?;
+            let mut file = Access::OWNER.writing().create_new(true).open(&temporary)?;
             file.write_all(&bytes)?;
             file.sync_all()?;
             fs::rename(&temporary, &path)?;

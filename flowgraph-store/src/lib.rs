@@ -37,6 +37,7 @@
 //! }
 //! ```
 
+mod access;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod content;

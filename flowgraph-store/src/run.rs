@@ -57,6 +57,7 @@ pub trait RunStore: Send + Sync {
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<Text>, StoreError>;
 
     /// Deletes the runs that ended before a time and that no one drives, and tells how many.
+    /// A store in a file also erases their data from it.
     async fn prune(&self, ended_before: Timestamp) -> Result<u64, StoreError>;
 }
 

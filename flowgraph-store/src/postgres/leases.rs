@@ -2,34 +2,29 @@
 //! its own, so the server knows at once when its process has died.
 
 use super::db::{Db, failed, key};
+use super::server::Server;
 use super::{PATIENCE, PostgresStore, Shared};
 use crate::{Lease, StoreError};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use tokio_postgres::{Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::Client;
 
 /// An interval's microseconds overflow beyond some thousand centuries.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 pub(super) struct Holder {
     number: i64,
-    server: (Config, MakeRustlsConnect),
+    server: Server,
     session: tokio::sync::Mutex<Option<Client>>,
     /// The run and token of each lease that was dropped and is still in the table.
     dropped: Mutex<Vec<(String, String)>>,
 }
 
 impl Holder {
-    pub(super) fn new(config: Config, tls: MakeRustlsConnect) -> Self {
+    pub(super) fn new(server: Server) -> Self {
         let number = RandomState::new().hash_one(Lease::new_token()).cast_signed();
-        Self {
-            number,
-            server: (config, tls),
-            session: Default::default(),
-            dropped: Default::default(),
-        }
+        Self { number, server, session: Default::default(), dropped: Default::default() }
     }
 
     /// Takes the lock, also again after the connection was lost.
@@ -37,8 +32,7 @@ impl Holder {
         let mut session = self.session.lock().await;
         if session.as_ref().is_none_or(Client::is_closed) {
             let connect = async {
-                let (client, connection) = self.server.0.connect(self.server.1.clone()).await?;
-                tokio::spawn(connection);
+                let (client, _) = self.server.connect().await?;
                 client.execute("SELECT pg_advisory_lock($1)", &[&self.number]).await.map(|_| client)
             };
             *session = Some(

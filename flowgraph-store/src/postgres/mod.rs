@@ -8,11 +8,16 @@ mod flows;
 mod leases;
 mod migrate;
 mod runs;
+mod server;
+mod settings;
 mod tls;
+mod verifier;
 
 use crate::{OpenOptions, StoreError};
 use db::{Db, failed};
-use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, ManagerConfig, Pool, Runtime};
+use server::Server;
+use settings::Environment;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Handle;
@@ -51,16 +56,15 @@ impl Drop for Thread {
 }
 
 impl PostgresStore {
-    /// Connects to a URL such as `postgres://user:password@host/database?sslmode=verify-full`, and
-    /// brings the tables up to date.
+    /// Connects to a URL such as `postgres://user:password@host/database?sslrootcert=system`, and
+    /// brings the tables up to date. TLS settings come from the URL and the environment, as in libpq.
     pub async fn open(url: &str) -> Result<Self, StoreError> {
         Self::open_with(url, OpenOptions::new()).await
     }
 
     /// The same, with options.
     pub async fn open_with(url: &str, options: OpenOptions) -> Result<Self, StoreError> {
-        let (mut config, tls) = tls::parse(url)?;
-        config.application_name(config.get_application_name().unwrap_or("flowgraph").to_owned());
+        let server = Server::new(url, Environment::of_process())?;
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("flowgraph-store")
@@ -68,7 +72,10 @@ impl PostgresStore {
             .build();
         let runtime = runtime.map_err(StoreError::backend)?;
         let (handle, thread) = (runtime.handle().clone(), Arc::new(Thread(Some(runtime))));
-        let pool = Pool::builder(Manager::new(config.clone(), tls.clone()))
+        // The server has its own config, and the pool's goes unused.
+        let manager =
+            Manager::from_connect(Default::default(), server.clone(), ManagerConfig::default());
+        let pool = Pool::builder(manager)
             .post_create(Hook::async_fn(|client, _| {
                 Box::pin(async { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
             }))
@@ -79,7 +86,7 @@ impl PostgresStore {
             .create_timeout(Some(PATIENCE))
             .build()
             .map_err(StoreError::backend)?;
-        let shared = Arc::new(Shared { pool, handle, holder: leases::Holder::new(config, tls) });
+        let shared = Arc::new(Shared { pool, handle, holder: leases::Holder::new(server) });
         let store = Self { shared, _thread: thread, revisions: options.revisions };
         store.with(move |db| migrate::run(db, options.create)).await?;
         Ok(store)

@@ -1,123 +1,131 @@
-//! A URL's `sslmode` and `sslrootcert`, which mean what they do to libpq.
+//! The client's side of TLS, from libpq's settings and files.
 
+use super::server::Mode;
+use super::settings::{Settings, invalid};
+use super::verifier::{Authorities, Verifier};
 use crate::StoreError;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::client::danger::ServerCertVerifier;
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-use rustls_platform_verifier::Verifier;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, RootCertStore, SupportedProtocolVersion};
+use std::path::Path;
 use std::sync::Arc;
-use tokio_postgres::Config;
-use tokio_postgres::config::SslMode;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
-pub(super) fn parse(url: &str) -> Result<(Config, MakeRustlsConnect), StoreError> {
-    // A password may hold a `?`.
-    let start = url.find('@').filter(|at| !url[..*at].contains("?ssl")).unwrap_or(0);
-    let (base, query) = url[start..]
-        .split_once('?')
-        .map_or((url, ""), |(rest, query)| (&url[..start + rest.len()], query));
-    let (own, others): (Vec<_>, Vec<_>) = query
-        .split('&')
-        .partition(|pair| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert="));
-    let given = |name: &str| own.iter().rev().find_map(|pair| pair.strip_prefix(name));
-    let invalid = |why: &str| StoreError::Invalid(format!("the PostgreSQL URL {why}"));
-    // The parser's message could quote a part of the password.
-    let mut config: Config = format!("{base}?{}", others.join("&")).parse().map_err(|_| {
-        invalid("is malformed or has an unknown parameter; write postgres://user:password@host:port/database")
-    })?;
-    let (mode, roots) = (given("sslmode=").unwrap_or("prefer"), given("sslrootcert="));
-    config.ssl_mode(match mode {
-        "disable" => SslMode::Disable,
-        "prefer" | "allow" if roots.is_none() => SslMode::Prefer,
-        "prefer" | "allow" | "require" | "verify-ca" | "verify-full" => SslMode::Require,
-        _ => {
-            return Err(invalid(
-                "needs an `sslmode` of disable, prefer, require, verify-ca or verify-full",
-            ));
-        }
-    });
-    if let Some(password) =
-        std::env::var("PGPASSWORD").ok().filter(|_| config.get_password().is_none())
-    {
-        config.password(password);
-    }
+pub(super) fn client_config(settings: &Settings, mode: Mode) -> Result<ClientConfig, StoreError> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let builder = ClientConfig::builder_with_provider(provider.clone())
-        .with_safe_default_protocol_versions()
+        .with_protocol_versions(&versions(settings)?)
         .map_err(StoreError::backend)?;
-    let builder = match roots {
-        Some(path) if path != "system" => builder.with_root_certificates(read_roots(path)?),
-        None if !mode.starts_with("verify") => {
-            builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyServer(provider)))
+    if mode == Mode::Disable {
+        return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
+    }
+    let builder =
+        builder.dangerous().with_custom_certificate_verifier(verifier(settings, mode, provider)?);
+    let mut config = match identity(settings)? {
+        Some((chain, key)) => builder.with_client_auth_cert(chain, key).map_err(|error| {
+            invalid("sslcert", &format!("cannot be used with its key: {error}"))
+        })?,
+        None => builder.with_no_client_auth(),
+    };
+    config.enable_sni = settings.choice("sslsni", &[("0", false), ("1", true)])?.unwrap_or(true);
+    config.alpn_protocols = vec![b"postgresql".to_vec()];
+    Ok(config)
+}
+
+fn versions(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersion>, StoreError> {
+    let minor_version = |name| match settings.text(name) {
+        Some(_) => {
+            settings.choice(name, &[("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)])
         }
-        _ => builder.dangerous().with_custom_certificate_verifier(Arc::new(
-            Verifier::new(provider).map_err(StoreError::backend)?,
-        )),
+        None => Ok(None),
     };
-    Ok((config, MakeRustlsConnect::new(builder.with_no_client_auth())))
+    let lowest = minor_version("ssl_min_protocol_version")?.unwrap_or(2);
+    let highest = minor_version("ssl_max_protocol_version")?.unwrap_or(3);
+    let mut versions = Vec::new();
+    for (minor, version) in [(2, &TLS12), (3, &TLS13)] {
+        if (lowest..=highest).contains(&minor) {
+            versions.push(version);
+        }
+    }
+    if versions.is_empty() {
+        let fault = "must be at least TLSv1.2, and at least the lowest version";
+        return Err(invalid("ssl_max_protocol_version", fault));
+    }
+    Ok(versions)
 }
 
-fn read_roots(path: &str) -> Result<RootCertStore, StoreError> {
-    let (path, mut roots) =
-        (percent_encoding::percent_decode_str(path).decode_utf8_lossy(), RootCertStore::empty());
-    roots.add_parsable_certificates(
-        CertificateDer::pem_file_iter(&*path).into_iter().flatten().flatten(),
-    );
-    let none = || {
-        StoreError::Invalid(format!(
-            "`sslrootcert` must name a file of PEM certificates, and `{path}` is none"
-        ))
+fn verifier(
+    settings: &Settings,
+    mode: Mode,
+    provider: Arc<CryptoProvider>,
+) -> Result<Arc<dyn ServerCertVerifier>, StoreError> {
+    settings.refuse("sslcrldir", "put the lists in one file, and name that as `sslcrl`")?;
+    let needs_file = "it needs a file of authorities as `sslrootcert`";
+    if settings.text("sslrootcert") == Some("system") {
+        settings.refuse("sslcrl", needs_file)?;
+        let system = rustls_platform_verifier::Verifier::new(provider);
+        return Ok(Arc::new(system.map_err(StoreError::backend)?));
+    }
+    let Some(roots) = settings.file("sslrootcert", "root.crt") else {
+        if mode >= Mode::VerifyCa {
+            let fault = "is needed to verify the server, as there is no ~/.postgresql/root.crt; \
+                name a file, or use `sslrootcert=system` with `sslmode=verify-full`";
+            return Err(invalid("sslrootcert", fault));
+        }
+        settings.refuse("sslcrl", needs_file)?;
+        return Ok(Arc::new(Verifier::new(None, false, &provider)));
     };
-    Some(roots).filter(|roots| !roots.is_empty()).ok_or_else(none)
+    let revoked = match settings.file("sslcrl", "root.crl") {
+        Some(path) => read_all("sslcrl", &path)?,
+        None => Vec::new(),
+    };
+    let authorities = Authorities::new(read_all("sslrootcert", &roots)?, revoked, &provider)?;
+    Ok(Arc::new(Verifier::new(Some(authorities), mode == Mode::VerifyFull, &provider)))
 }
 
-/// Encrypts, and takes the server for who it says it is.
-#[derive(Debug)]
-struct AnyServer(Arc<CryptoProvider>);
+type Identity = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
 
-impl ServerCertVerifier for AnyServer {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        Ok(ServerCertVerified::assertion())
+/// The certificates and the key with which the client proves who it is.
+fn identity(settings: &Settings) -> Result<Option<Identity>, StoreError> {
+    if settings.choice("sslcertmode", &[("disable", false), ("allow", true)])? == Some(false) {
+        return Ok(None);
     }
+    let Some(chain) = settings.file("sslcert", "postgresql.crt") else { return Ok(None) };
+    let chain = read_all("sslcert", &chain)?;
+    let unusable = || {
+        let fault = "must name the client certificate's key, as PEM with no passphrase; \
+            `sslcertmode=disable` connects without a certificate";
+        invalid("sslkey", fault)
+    };
+    let path = settings.file("sslkey", "postgresql.key").ok_or_else(unusable)?;
+    let key = PrivateKeyDer::from_pem_file(&path).map_err(|_| unusable())?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let file = path.metadata().map_err(StoreError::backend)?;
+        // A group may read a key that belongs to root.
+        let forbidden = if file.uid() == 0 { 0o037 } else { 0o077 };
+        if file.mode() & forbidden != 0 {
+            return Err(invalid("sslkey", "names a file that others can open; `chmod 600` it"));
+        }
+    }
+    Ok(Some((chain, key)))
+}
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(
-            message,
-            certificate,
-            signed,
-            &self.0.signature_verification_algorithms,
+/// What a PEM file holds of one kind, which must be something.
+fn read_all<T: PemObject>(setting: &str, path: &Path) -> Result<Vec<T>, StoreError> {
+    let unusable = |why: &dyn std::fmt::Display| {
+        invalid(
+            setting,
+            &format!("must name a PEM file, and `{}` is unusable: {why}", path.display()),
         )
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(
-            message,
-            certificate,
-            signed,
-            &self.0.signature_verification_algorithms,
-        )
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.signature_verification_algorithms.supported_schemes()
+    };
+    let items = T::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    match items {
+        Ok(items) if items.is_empty() => Err(unusable(&"it has nothing of the right kind")),
+        Ok(items) => Ok(items),
+        Err(error) => Err(unusable(&error)),
     }
 }

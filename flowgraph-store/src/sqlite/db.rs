@@ -1,7 +1,7 @@
 //! A connection with cached statements, and the forms that values take in columns.
 
 use super::holders::Holders;
-use super::open;
+use super::{open, pruning};
 use crate::{StoreError, json};
 use flowgraph::{Text, Timestamp};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
@@ -28,6 +28,24 @@ impl Db {
         self.run(sql, [])?;
         let format = self.one("PRAGMA user_version", [], |row| row.get(0))?;
         open::check_format(&self.path, format.unwrap_or_default())
+    }
+
+    /// Starts a transaction that writes. It waits for a prune however long that takes.
+    pub(super) fn begin_writing(&self) -> Result<(), StoreError> {
+        loop {
+            match self.begin("BEGIN IMMEDIATE") {
+                Err(error) if is_busy(&error) && pruning::is_under_way(&self.path) => {}
+                result => return result,
+            }
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn reserve_log(&self) {
+        open::reserve_log(&self.connection, &self.path);
     }
 
     /// SQLite ends a transaction by itself on some errors, such as a full disk.
@@ -67,6 +85,11 @@ impl Db {
         let rows = statement.and_then(|mut it| it.query_map(params, read)?.collect());
         rows.map_err(|error| failed(&self.path, error))
     }
+}
+
+fn is_busy(error: &StoreError) -> bool {
+    let StoreError::Backend(cause) = error else { return false };
+    cause.downcast_ref().and_then(Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy)
 }
 
 pub(super) fn failed(path: &Path, error: Error) -> StoreError {

@@ -2,6 +2,7 @@
 //! the system unlocks it when the process dies.
 
 use super::open::beside;
+use crate::access::Access;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,12 +10,16 @@ use std::sync::OnceLock;
 
 pub(super) struct Holders {
     folder: PathBuf,
+    access: Access,
     own: OnceLock<(String, File)>,
 }
 
 impl Holders {
     pub(super) fn beside(database: &Path) -> Self {
-        Self { folder: beside(database, "-holders"), own: OnceLock::new() }
+        let folder = beside(database, "-holders");
+        let access = Access::of_database(database);
+        access.restrict(&folder);
+        Self { folder, access, own: OnceLock::new() }
     }
 
     /// This store's name, which is `fresh` the first time. It is empty if no file can be locked;
@@ -46,9 +51,9 @@ impl Holders {
     }
 
     fn create(&self, name: &str) -> io::Result<File> {
-        fs::create_dir_all(&self.folder)?;
+        self.access.create_folder(&self.folder)?;
         let path = self.folder.join(name);
-        let file = File::create_new(&path)?;
+        let file = self.access.writing().create_new(true).open(&path)?;
         file.try_lock().inspect_err(|_| fs::remove_file(&path).unwrap_or_default())?;
         Ok(file)
     }

@@ -8,6 +8,7 @@ mod flows;
 mod holders;
 mod leases;
 mod open;
+mod pruning;
 mod requests;
 mod runs;
 mod writer;
@@ -39,7 +40,8 @@ struct Shared {
 }
 
 impl SqliteStore {
-    /// Opens a database, and creates it if the file is absent or empty.
+    /// Opens a database, and creates it if the file is absent or empty. The file is made private
+    /// to its owner.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         Self::open_with(path, OpenOptions::new()).await
     }

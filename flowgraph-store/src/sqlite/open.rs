@@ -5,10 +5,12 @@
 
 use super::db::failed;
 use crate::StoreError;
+use crate::access::Access;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 const APPLICATION_ID: i64 = i32::from_be_bytes(*b"flow") as i64;
@@ -22,17 +24,8 @@ const LOG_BYTES: u64 = LOG_PAGES * (4096 + 24);
 
 pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreError> {
     let sql = |error| failed(path, error);
-    let absent = || StoreError::NotFound(format!("database at `{}`", path.display()));
-    match path.metadata() {
-        // SQLite would take a file of one byte for an empty one.
-        Ok(file) if !file.is_file() || (1..SMALLEST_PAGE).contains(&file.len()) => {
-            return Err(StoreError::NotAStore(path.to_owned()));
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound && !create => return Err(absent()),
-        _ => {}
-    }
-    let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+    find_or_create(path, create)?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     // An absolute path is never read as `:memory:` or as a URI.
     let file = path.canonicalize().or_else(|_| std::path::absolute(path));
     let file = file.map_err(StoreError::backend)?;
@@ -43,10 +36,16 @@ pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreErro
     connection.set_db_config(KEEP_LOG, beside(&file, "-wal").exists()).map_err(sql)?;
     let blank = is_blank(&connection, path)?;
     if blank && !create {
-        return Err(absent());
+        return Err(absent(path));
     }
     connection.set_db_config(KEEP_LOG, false).map_err(sql)?;
 
+    // The files that SQLite creates from here on get the database's mode.
+    let access = Access::of_database(&file);
+    for suffix in ["", "-wal", "-shm"] {
+        access.restrict(&beside(&file, suffix));
+    }
+    connection.execute_batch("PRAGMA secure_delete = ON").map_err(sql)?;
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON").map_err(sql)?;
     if use_wal(&connection).map_err(sql)? != "wal" {
         let advice =
@@ -65,15 +64,44 @@ pub(super) fn connect(path: &Path, create: bool) -> Result<Connection, StoreErro
         connection.execute_batch("COMMIT").map_err(sql)?;
     }
     if create {
-        // A log that could not be reserved grows as it is used.
-        drop(reserve_log(&connection, &beside(&file, "-wal")));
+        reserve_log(&connection, &file);
     }
     Ok(connection)
 }
 
+fn absent(path: &Path) -> StoreError {
+    StoreError::NotFound(format!("database at `{}`", path.display()))
+}
+
+/// SQLite would create a file that everyone can read.
+fn find_or_create(path: &Path, create: bool) -> Result<(), StoreError> {
+    // No connection of this process may find the new file before it is closed again.
+    static CREATING: Mutex<()> = Mutex::new(());
+    let _turn = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+    match path.metadata() {
+        // SQLite would take a file of one byte for an empty one.
+        Ok(file) if !file.is_file() || (1..SMALLEST_PAGE).contains(&file.len()) => {
+            Err(StoreError::NotAStore(path.to_owned()))
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            if !create {
+                return Err(absent(path));
+            }
+            let created = Access::OWNER.writing().create(true).truncate(false).open(path);
+            created.map(drop).map_err(StoreError::backend)
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Gives the log its full length, since a sync that also has to record a file's growth takes about
-/// twice as long. SQLite holds no lock on that file, and reads zeros as the end of the log.
-fn reserve_log(connection: &Connection, log: &Path) -> Result<(), Box<dyn std::error::Error>> {
+/// twice as long. A log that could not be reserved grows as it is used.
+pub(super) fn reserve_log(connection: &Connection, database: &Path) {
+    drop(pad_log(connection, &beside(database, "-wal")));
+}
+
+/// SQLite holds no lock on that file, and reads zeros as the end of the log.
+fn pad_log(connection: &Connection, log: &Path) -> Result<(), Box<dyn std::error::Error>> {
     if log.metadata()?.len() >= LOG_BYTES {
         return Ok(());
     }

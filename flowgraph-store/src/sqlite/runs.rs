@@ -1,5 +1,5 @@
 use super::db::{Columns, Db, Json, Word, int};
-use super::{SqliteStore, leases, requests};
+use super::{SqliteStore, leases, pruning, requests};
 use crate::json::check_depth;
 use crate::{
     Commit, Inbox, Lease, RunFilter, RunStatus, RunStore, RunSummary, Settled, StoreError,
@@ -125,7 +125,7 @@ impl RunStore for SqliteStore {
     }
 
     async fn prune(&self, ended_before: Timestamp) -> Result<u64, StoreError> {
-        self.writing(move |db| {
+        let delete = move |db: &Db| {
             leases::sweep(db)?;
             let sql =
                 "SELECT id FROM runs WHERE status NOT IN ('running', 'waiting') AND updated < ?";
@@ -138,8 +138,8 @@ impl RunStore for SqliteStore {
                 db.run("DELETE FROM runs WHERE id = ?", [run])?;
             }
             Ok(ended.len() as u64)
-        })
-        .await
+        };
+        self.shared.writer.alone(move |db| pruning::prune(db, delete)).await
     }
 }
 

@@ -2,15 +2,15 @@
 
 use super::db::Db;
 use crate::StoreError;
-use crate::worker::{Worker, reply};
+use crate::worker::{Task, Worker, reply};
 use futures::channel::oneshot;
 
 pub(super) struct Writer(Worker<Job>);
 
 enum Job {
     Write(Box<dyn Write>),
-    /// Is told when the writes before it are done.
-    Barrier(oneshot::Sender<Result<(), StoreError>>),
+    /// Runs outside any transaction, when the writes before it are done.
+    Alone(Task<Db>),
 }
 
 trait Write: Send {
@@ -86,18 +86,31 @@ impl Writer {
 
     /// Waits for the writes that are queued.
     pub(super) async fn flush(&self) -> Result<(), StoreError> {
+        self.alone(|_| Ok(())).await
+    }
+
+    /// Does work that cannot share a transaction. One that it leaves open is rolled back.
+    pub(super) async fn alone<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Db) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
         let (sender, receiver) = oneshot::channel();
-        self.0.send(Job::Barrier(sender));
+        self.0.send(Job::Alone(Box::new(move |db| {
+            let result = work(db);
+            db.roll_back();
+            drop(sender.send(result));
+        })));
         reply(receiver).await
     }
 }
 
 fn serve(db: &Db, jobs: Vec<Job>) {
-    let (mut writes, mut barriers) = (Vec::new(), Vec::new());
+    let mut writes = Vec::new();
+    let mut tasks = Vec::new();
     for job in jobs {
         match job {
             Job::Write(write) => writes.push(write),
-            Job::Barrier(barrier) => barriers.push(barrier),
+            Job::Alone(task) => tasks.push(task),
         }
     }
     if !writes.is_empty() {
@@ -105,12 +118,14 @@ fn serve(db: &Db, jobs: Vec<Job>) {
         db.roll_back();
         writes.into_iter().for_each(|write| write.finish(failure.as_ref()));
     }
-    barriers.into_iter().for_each(|barrier| drop(barrier.send(Ok(()))));
+    for task in tasks {
+        task(db);
+    }
 }
 
 /// What it leaves uncommitted is to be rolled back.
 fn transact(db: &Db, writes: &mut [Box<dyn Write>]) -> Result<(), StoreError> {
-    db.begin("BEGIN IMMEDIATE")?;
+    db.begin_writing()?;
     if let [lone] = writes {
         return if lone.apply(db) { db.run("COMMIT", []).map(drop) } else { Ok(()) };
     }

@@ -6,4 +6,5 @@ mod commits;
 mod conformance;
 mod formats;
 mod postgres;
+mod privacy;
 mod processes;

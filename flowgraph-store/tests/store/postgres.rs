@@ -1,8 +1,10 @@
 //! The PostgreSQL back end on a real server, which `.ci/postgres` starts.
 
+mod tls;
+
 use flowgraph::capability::{CallContext, Memory};
 use flowgraph_store::{
-    Commit, Database, EntryStore, OpenOptions, PostgresStore, RunStore, StoreError, conformance,
+    Commit, Database, EntryStore, OpenOptions, RunStore, StoreError, conformance,
 };
 use std::time::Duration;
 
@@ -88,29 +90,4 @@ async fn any_text_is_a_key() {
         ((0..5000).map(|at| format!("{at}")).collect::<String>(), CallContext::new("call"));
     store.set(&long, Some(1.into()), &call).await.unwrap();
     assert_eq!(store.get(&long, &call).await.unwrap(), Some(1.into()));
-}
-
-#[tokio::test]
-#[ignore = "needs a PostgreSQL server; run .ci/postgres"]
-async fn tls_is_verified_as_the_url_says_and_no_error_has_the_password() {
-    let (url, roots) =
-        (database("tls").await, std::env::var("FLOWGRAPH_TEST_POSTGRES_CA").unwrap());
-    let open =
-        async |url: String| PostgresStore::open(&url).await.map_err(|error| error.to_string());
-    // The server takes this user only over TLS.
-    let secure = url.replace("tester", "secure");
-    for query in ["", "?sslmode=require", &format!("?sslmode=verify-full&sslrootcert={roots}")] {
-        open(format!("{secure}{query}")).await.unwrap();
-    }
-    let wrong = url.replace("sesame", "sesame2");
-    for (url, why) in [
-        (format!("{secure}?sslmode=verify-full"), "certificate"),
-        (format!("{secure}?sslmode=disable"), "no encryption"),
-        (format!("{url}?sslmode=sesame"), "sslmode"),
-        (format!("{url}?sesame=1"), "unknown parameter"),
-        (wrong, "password authentication failed"),
-    ] {
-        let error = open(url).await.unwrap_err();
-        assert!(error.contains(why) && !error.contains("sesame"), "{error}");
-    }
 }
