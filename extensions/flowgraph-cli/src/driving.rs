@@ -64,13 +64,36 @@ pub(crate) fn terminated() -> impl Future<Output = ()> + Send {
         let again = flowgraph_server::terminated();
         tokio::spawn(async {
             again.await;
-            std::process::exit(1)
+            leave(1)
+        });
+    }
+}
+
+/// Ends the process, perhaps in the middle of a prompt.
+fn leave(code: i32) -> ! {
+    flowgraph_connect::terminal::restore();
+    std::process::exit(code)
+}
+
+/// SIGTERM ends the process at once, as it does by default, but with the terminal restored.
+#[cfg(unix)]
+fn leave_at_sigterm() {
+    use tokio::signal::unix::{SignalKind, signal};
+    let kind = SignalKind::terminate();
+    if let Ok(mut signals) = signal(kind) {
+        tokio::spawn(async move {
+            signals.recv().await;
+            leave(128 + kind.as_raw_value())
         });
     }
 }
 
 /// The first Ctrl-C starts `stop`, and the second ends the process.
 pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send + 'static) {
+    #[cfg(unix)]
+    if std::io::stdin().is_terminal() {
+        leave_at_sigterm();
+    }
     tokio::spawn(async move {
         tokio::signal::ctrl_c().await.ok()?;
         if gently {
@@ -80,7 +103,7 @@ pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send +
             });
         }
         tokio::spawn(stop);
-        tokio::signal::ctrl_c().await.ok().map(|()| std::process::exit(INTERRUPTED))
+        tokio::signal::ctrl_c().await.ok().map(|()| leave(INTERRUPTED))
     });
 }
 

@@ -21,3 +21,5 @@ mod secrets;
 mod server;
 #[cfg(feature = "slack")]
 mod slack;
+#[cfg(all(unix, feature = "terminal"))]
+mod terminal;
