@@ -1,6 +1,7 @@
 //! What reports say of requests, and of failures that a run gets past.
 
 use crate::durable::Bench;
+use crate::fixtures::{FOLDER, load_journal};
 use crate::support::{graph, run, start};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Value, value};
@@ -87,6 +88,17 @@ fn the_settling_of_an_unknown_outcome_is_in_the_history() {
     let [record] = history.requests() else { panic!("{history:?}") };
     assert_eq!(record.request().kind(), RequestKind::OutcomeUnknown);
     assert_eq!((record.by(), record.comment()), (Some("ops"), Some("it never arrived")));
+}
+
+#[test]
+fn a_released_journal_gives_its_question_and_its_plan() {
+    let bench = Bench::default();
+    load_journal(&bench.store, "r", format!("{FOLDER}/agents.journal").as_ref());
+    let history = history(&bench, "r");
+    let [question, plan, ..] = history.requests() else { panic!("{history:?}") };
+    assert_eq!(question.request().kind(), RequestKind::Question);
+    assert_eq!(question.answer(), Some(&Answer::value("Me").with_comment("Alone")));
+    assert_eq!((plan.request().node(), plan.answer()), ("plan", Some(&Answer::approve())));
 }
 
 #[test]
