@@ -33,7 +33,6 @@ mod functions;
 mod jq;
 mod js;
 mod n8n;
-mod placeholders;
 mod runnable;
 mod secrets;
 mod tinyflows;

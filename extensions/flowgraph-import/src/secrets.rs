@@ -1,6 +1,5 @@
 //! Taking secrets out of a source before anything is made of it.
 
-use crate::placeholders::{is_name_of_token, is_placeholder};
 use flowgraph::{Object, Value};
 use flowgraph_validate::looks_like_secret;
 
@@ -38,13 +37,23 @@ fn within(value: &Value, key: &str, path: &str, is_data: bool, found: &mut Vec<S
     }
 }
 
+/// Whether a word looks random, and is no placeholder such as `YourApiKeyHere`.
 fn is_random(word: &str) -> bool {
     let changes = word
         .as_bytes()
         .windows(2)
         .filter(|pair| pair[0].is_ascii_lowercase() != pair[1].is_ascii_lowercase());
     let is_mixed = word.contains(|c: char| c.is_ascii_digit()) || changes.count() > word.len() / 3;
-    word.len() >= 12 && is_mixed && word.contains(char::is_alphabetic) && !word.contains(['.', ' '])
+    word.len() >= 12
+        && is_mixed
+        && word.contains(char::is_alphabetic)
+        && !word.contains(['.', ' '])
+        && !is_placeholder(word)
+}
+
+/// The validator takes any other long word for a secret when it is the value of a password.
+fn is_placeholder(word: &str) -> bool {
+    !word.starts_with('=') && !looks_like_secret("password", word)
 }
 
 /// Whether a value of this name is a secret if it looks random.
@@ -70,7 +79,6 @@ fn is_named_secret(name: &str, value: &str, is_data: bool) -> bool {
     let is_password = name.to_ascii_lowercase().ends_with("password");
     let is_literal = !value.contains("${") && !value.contains("{{");
     is_literal
-        && !is_placeholder(value)
         && (is_suspect(name) && is_random(value)
             || (is_password || !is_data) && looks_like_secret(name, value))
 }
@@ -88,13 +96,8 @@ fn in_path(before: &str, word: &str) -> Option<std::ops::Range<usize>> {
 
 fn redact_text(key: &str, text: &str, is_data: bool) -> Option<String> {
     const LONGEST: usize = 200;
-    /// A text with no word so long names a private key, and holds none.
-    const SHORTEST_KEY_LINE: usize = 16;
     let in_token = |c: char| c.is_ascii_alphanumeric() || "-_.~+/%".contains(c);
     let (mut clean, mut rest, mut before) = (String::new(), text, "");
-    // The clean text with `{{` for each placeholder, where the validator sees no secret.
-    let mut masked = String::new();
-    let mut longest_word = 0;
     while let Some(start) = rest.find(in_token) {
         let (gap, from) = rest.split_at(start);
         let word = &from[..from.find(|c| !in_token(c)).unwrap_or(from.len())];
@@ -106,15 +109,8 @@ fn redact_text(key: &str, text: &str, is_data: bool) -> Option<String> {
             gap == "=" && clean.strip_suffix(before).is_some_and(|it| it.ends_with(['?', '&']));
         let follows_scheme = gap == " " && matches!(before, "Bearer" | "Basic");
         let has_cause = is_suspect(key) || follows_scheme || in_query && before == "key";
-        let is_sample_login = gap == ":"
-            && matches!(before, "//user" | "//username")
-            && matches!(word, "pass" | "password");
-        let is_talk = is_placeholder(word)
-            || is_sample_login
-            || follows_scheme && !is_suspect(key) && is_name_of_token(word);
         let secret = match quoted.map(|(inside, _)| inside.trim_end_matches('\\')) {
             Some(inside) if is_named_secret(before, inside, true) => Some(0..inside.len()),
-            _ if is_talk => None,
             _ if looks_like_secret("", word) || has_cause && is_random(word) => Some(0..word.len()),
             _ if in_query && is_named_secret(before, word, is_data) => Some(0..word.len()),
             _ => in_path(before, word),
@@ -122,23 +118,12 @@ fn redact_text(key: &str, text: &str, is_data: bool) -> Option<String> {
         let kept = secret.as_ref().map_or([word, ""], |range| [&from[..range.start], MARK]);
         clean.push_str(gap);
         clean.extend(kept);
-        masked.push_str(gap);
-        // A user's name is never masked, since that would hide the password behind it.
-        let is_masked = is_talk && secret.is_none() && !from[word.len()..].starts_with(':');
-        masked.extend(if is_masked { ["{{", ""] } else { kept });
-        longest_word = longest_word.max(word.len());
         (rest, before) = (&from[secret.map_or(word.len(), |range| range.end)..], word);
     }
     clean.push_str(rest);
-    masked.push_str(rest);
-    if longest_word < SHORTEST_KEY_LINE {
-        masked = masked.replace("PRIVATE KEY-----", "");
-    }
     let plain = text.strip_prefix('=').filter(|_| !text.contains(['{', '.'])).unwrap_or(text);
-    // What looks like a secret under any name is judged without its placeholders.
-    let is_explained = masked != clean && looks_like_secret("", plain);
-    if clean == text && !is_explained && is_named_secret(key, plain, is_data)
-        || looks_like_secret("", &masked.replace("${", "{{"))
+    if clean == text && is_named_secret(key, plain, is_data)
+        || looks_like_secret("", &clean.replace("${", "{{"))
     {
         return Some(MARK.into());
     }

@@ -1,9 +1,12 @@
 //! A flow is stored, shown and sent to models, so a secret in it is no longer one.
 
+mod placeholders;
+
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::internal::{Path, Segment};
 use flowgraph::{Diagnostic, Value};
+use placeholders::{is_name_of_token, is_placeholder};
 
 pub(super) const CODES: Codes =
     &[("secret_in_literal", "warning", "A text looks like a password, a token or a key")];
@@ -77,7 +80,8 @@ fn search(value: &Value, key: &str, path: &mut Path, found: &mut dyn FnMut(&Path
     }
 }
 
-/// Whether `secret_in_literal` would report this text under this key, which may be empty.
+/// Whether `secret_in_literal` would report this text under this key, which may be empty. A
+/// placeholder such as `YOUR_API_KEY` is no secret under any key.
 pub fn looks_like_secret(key: &str, text: &str) -> bool {
     is_named_secret(key, text) || holds_secret(text)
 }
@@ -97,7 +101,12 @@ fn is_named_secret(key: &str, text: &str) -> bool {
         return false;
     }
     let key = key.to_lowercase().replace(['_', '-'], "");
-    key == "token" || KEY_ENDINGS.iter().any(|ending| key.ends_with(ending))
+    let is_secret_key = key == "token" || KEY_ENDINGS.iter().any(|ending| key.ends_with(ending));
+    is_secret_key && !is_placeholder(without_scheme(text))
+}
+
+fn without_scheme(text: &str) -> &str {
+    text.strip_prefix("Bearer ").filter(|token| !token.starts_with('<')).unwrap_or(text)
 }
 
 fn is_mixed(word: &str) -> bool {
@@ -117,7 +126,9 @@ fn holds_credential(text: &str) -> bool {
     let mut bearers = text.split("Bearer ").skip(1).map(leading_token);
     parameters
         .any(|(key, value)| leading_token(key) == key && is_named_secret(key, leading_token(value)))
-        || bearers.any(|token| token.len() >= 16 && is_mixed(token))
+        || bearers.any(|token| {
+            token.len() >= 16 && is_mixed(token) && !is_placeholder(token) && !is_name_of_token(token)
+        })
 }
 
 fn holds_token(text: &str) -> bool {
@@ -126,16 +137,70 @@ fn holds_token(text: &str) -> bool {
         word.len() >= 20 && word.split(['-', '_']).any(|run| run.len() >= 12 && is_mixed(run))
     };
     let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
-    let userinfo =
-        text.split_once("://").and_then(|(_, rest)| rest.split(['/', ' ']).next()?.split_once('@'));
-    words.any(|word| random(word) && PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
-        || text.contains("PRIVATE KEY-----")
-        || userinfo.is_some_and(|(user, _)| user.contains(':') && !user.contains("{{"))
+    let is_token = |word: &str| {
+        random(word)
+            && PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+            && !is_placeholder(word)
+    };
+    words.any(is_token) || holds_private_key(text) || holds_login(text)
+}
+
+/// A text with no long word names a private key, and holds none.
+fn holds_private_key(text: &str) -> bool {
+    const SHORTEST_LINE: usize = 16;
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '+' | '/'));
+    text.contains("PRIVATE KEY-----") && words.any(|word| word.len() >= SHORTEST_LINE)
+}
+
+/// A password in any URL of the text.
+fn holds_login(text: &str) -> bool {
+    text.split("://").skip(1).any(|rest| {
+        let authority = rest.split(['/', ' ']).next().unwrap_or(rest);
+        let Some((login, _)) = authority.split_once('@') else { return false };
+        let Some((user, password)) = login.split_once(':') else { return false };
+        let is_sample =
+            matches!(user, "user" | "username") && matches!(password, "pass" | "password");
+        !login.contains("{{") && !is_sample && !is_placeholder(password)
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_placeholder_is_no_secret() {
+        let placeholders = [
+            ("Authorization", "Bearer YOUR_ACCESS_TOKEN"),
+            ("Authorization", "Bearer <token>"),
+            ("Authorization", "Bearer PASTE_SHOP_TOKEN"),
+            ("api_key", "sk-XXXXXXXXXXXXXXXXXXXXXXXX"),
+            ("api_key", "your-maps-api-key"),
+            ("password", "is required"),
+            ("", "Send Bearer BILLING_SERVICE_TOKEN along"),
+            ("", "https://maps.example/?api_key=YOUR_API_KEY"),
+            ("", "mysql://user:password@host/db"),
+            ("", "It starts with -----BEGIN PRIVATE KEY-----"),
+        ];
+        for (key, text) in placeholders {
+            assert!(!looks_like_secret(key, text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_secret_made_of_such_words_or_beside_them_is_one() {
+        let secrets = [
+            ("password", "enter-the-dragon-key"),
+            ("password", "myKeyIsHere"),
+            ("token", "example-prod-token"),
+            ("Authorization", "Bearer YOUR_TOKEN_71c0ffee42"),
+            ("", "Not mysql://user:password@host but mysql://ada:tulip@host"),
+            ("", "Not Bearer YOUR_ACCESS_TOKEN but Bearer u7Hq20LmZx91Kd4w"),
+        ];
+        for (key, text) in secrets {
+            assert!(looks_like_secret(key, text), "{text}");
+        }
+    }
 
     /// Every text of up to five pieces, among which are the shortest that each form needs.
     #[test]

@@ -34,6 +34,7 @@ fn a_secret_among_such_words_is_left_out() {
         ("Send Bearer YOUR_TOKEN_9f3c71ab55d0", "9f3c"),
         ("Send Bearer mySuperSecretToken", "mySuper"),
         (r#"{"password": "not horse7"}"#, "horse"),
+        (r#"{"password": "enter-the-dragon-key"}"#, "dragon"),
         ("Use https://YOUR_API_KEY:opensesame@shop.example", "opensesame"),
         ("Use postgres://user:hunter2@host/db", "hunter2"),
         ("-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "MIIE"),

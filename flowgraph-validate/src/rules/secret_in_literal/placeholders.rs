@@ -14,9 +14,9 @@ const NOUNS: [&str; 10] = [
     "token",
 ];
 /// Words that go with those.
-const QUALIFIERS: [&str; 16] = [
-    "access", "api", "auth", "based", "basic", "bearer", "client", "header", "id", "oauth",
-    "oauth2", "personal", "refresh", "scheme", "session", "value",
+const QUALIFIERS: [&str; 18] = [
+    "access", "api", "auth", "based", "basic", "bearer", "client", "goes", "header", "id", "oauth",
+    "oauth2", "personal", "refresh", "scheme", "session", "value", "with",
 ];
 /// Words that ask the reader to fill something in.
 const PROMPTS: [&str; 8] =
@@ -72,7 +72,7 @@ fn is_upper_case(text: &str) -> bool {
 
 /// Whether a text is no secret, even as the value of a password: `YOUR_API_KEY`, `sk-XXXXXXXX` or
 /// `is required`.
-pub(crate) fn is_placeholder(text: &str) -> bool {
+pub(super) fn is_placeholder(text: &str) -> bool {
     if text.len() > LONGEST {
         return false;
     }
@@ -82,14 +82,19 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
     let is_prefix = |word: &String| word.len() <= 6 && word.chars().all(char::is_alphabetic);
     let is_masked = is_crosses(last) && prefix.iter().all(|it| is_crosses(it) || is_prefix(it));
     let has_any = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
+    // `enter-the-dragon-key` is a password, so other words count only in a plain call to fill in.
+    let is_bracketed = text.ends_with('>') && text.contains('<') && words.len() > 1;
+    let is_call = is_bracketed || has_any(&["your"]) || has_any(&PROMPTS) && is_upper_case(text);
+    let is_phrase =
+        has_any(&PROMPTS) || has_any(&VERDICTS) || words.len() > 1 && is_upper_case(text);
     is_masked && last.len() >= 4
         || words.iter().all(|word| VERDICTS.contains(&word.as_str()))
-        || has_any(&PROMPTS) && names_secret(&words, MOST_OTHER_WORDS)
-        || (has_any(&VERDICTS) || words.len() > 1 && is_upper_case(text)) && names_secret(&words, 0)
+        || is_call && names_secret(&words, MOST_OTHER_WORDS)
+        || is_phrase && names_secret(&words, 0)
 }
 
 /// Whether the word after `Bearer` in a sentence names a token, as `AccessToken` or `SHOP_TOKEN` do.
-pub(crate) fn is_name_of_token(word: &str) -> bool {
+pub(super) fn is_name_of_token(word: &str) -> bool {
     let most_others = if is_upper_case(word) { MOST_OTHER_WORDS } else { 0 };
     word.len() <= LONGEST && names_secret(&words(word), most_others)
 }
