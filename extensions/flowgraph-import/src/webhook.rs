@@ -66,6 +66,14 @@ fn is_random(word: &str) -> bool {
         || word.len() >= 6 && of_digits >= 3
         || word.len() >= 8 && (of_digits + of_case) * 4 > word.len()
         || word.len() >= 12 && vowels * 4 < word.len()
+        || word.len() >= 8 && is_unpronounceable(word)
+}
+
+/// Whether a word has five consonants in a row, or more of the rarest letters than words have.
+fn is_unpronounceable(word: &str) -> bool {
+    let is_consonant = |c: char| c.is_ascii_lowercase() && !"aeiouy".contains(c);
+    let mut runs = word.split(|c| !is_consonant(c));
+    runs.any(|run| run.len() >= 5) || word.matches(['j', 'q', 'x', 'z']).count() >= 3
 }
 
 /// As `k3f9-x7q2`, where each group alone is short.

@@ -39,6 +39,8 @@ fn a_guard_that_we_lack_becomes_a_token() {
         ("webhook 2", "{path: 7d1f0c52-93be-4a6e-b1c8-5e20aa49f7d3}"),
         ("webhook 2", "{path: shop/paid-9f3c71ab}"),
         ("webhook 2", "{path: qwhzkvtrplmx}"),
+        ("webhook 2", "{path: xkcdqwrtz}"),
+        ("webhook 2", "{path: in/uzaqeoxilamuve}"),
         ("webhook 2", "{path: k3f9-x7q2}"),
         ("webhook 2", "{path: hook-48151623}"),
         ("webhook 2", "{path: '={{ $env.HOOK }}'}"),
