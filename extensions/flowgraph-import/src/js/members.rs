@@ -8,22 +8,7 @@ use crate::jq;
 
 impl Translator<'_> {
     pub(super) fn member(&mut self, base: &Js, key: &Js, want: Want) -> Outcome<Term> {
-        // A character has no member but `length`, so before any other, `[0]` can only be an element.
-        let reads_on = key.text().is_some_and(|key| key != "length" && key.parse::<u32>().is_err());
-        let reads_on = reads_on && matches!(want, Want::Lax | Want::Receiver);
-        let base = match base {
-            Js::Member(inner, at)
-                if reads_on && at.literal().is_some_and(|it| it.as_u64().is_some()) =>
-            {
-                let inner = self.term(inner, Want::Receiver)?;
-                self.read(inner, at, Want::Receiver, true)?
-            }
-            _ => self.term(base, Want::Receiver)?,
-        };
-        self.read(base, key, want, false)
-    }
-
-    fn read(&mut self, base: Term, key: &Js, want: Want, is_element: bool) -> Outcome<Term> {
+        let base = self.term(base, Want::Receiver)?;
         let (name, at) = (key.text(), key.literal().and_then(|it| it.as_u64()));
         let lax = matches!(want, Want::Lax | Want::Receiver);
         match (&base.of, name) {
@@ -68,9 +53,7 @@ impl Translator<'_> {
             (Some(name), _) if is_object || name != "length" && name.parse::<u32>().is_err() => {
                 Some(jq::step(name))
             }
-            (_, Some(at)) if !is_object && (is_element || base.of == Type::Array) => {
-                Some(format!("[{at}]"))
-            }
+            (_, Some(at)) if base.of == Type::Array => Some(format!("[{at}]")),
             _ => None,
         };
         let sure = is_object && !base.code.ends_with(']');

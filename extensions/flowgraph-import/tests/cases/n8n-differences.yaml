@@ -43,6 +43,13 @@
   has: {a: {config: {args: {o: "=item.o.x?.y?"}}}}
   gives: {a: [{s: null, n: null, o: 1}]}
 
+- about: A number in a path reads an object's key as well as an array's element.
+  nodes:
+    a: {is: echo 1, with: {id: "={{ $json.rows[1].id }}"}}
+  paths: start a
+  input: [{rows: {"1": {id: key}}}, {rows: [{}, {id: element}]}, {rows: 7}]
+  gives: {a: [{id: key}, {id: element}, {id: null}]}
+
 - about: A read of an item on the branch that was not taken fails.
   nodes:
     which: &which {is: if 2}

@@ -75,6 +75,22 @@ fn a_gap_counts_on_a_branch_that_the_mocked_run_does_not_take() {
 }
 
 #[test]
+fn code_that_uses_what_only_n8n_has_is_not_runnable() {
+    let coding =
+        |source: &str| n8n(&format!("a: {{is: code 2, with: {{jsCode: '{source}'}}}}"), "start a");
+    let lacking = [
+        "await new Promise((go) => setTimeout(go, 9))",
+        "return [{size: new TextEncoder().encode($json.s).length}]",
+        "return [{n: $ifEmpty($json.n, 1)}]",
+    ];
+    for source in lacking {
+        assert_not_runnable(&coding(source), "unsupported", "a");
+    }
+    let own_names = coding("return [{day: $json.startDateTime.slice(0, 10), at: toURL($json)}]");
+    assert!(own_names.is_runnable() && own_names.diagnostics().is_empty());
+}
+
+#[test]
 fn a_mocked_run_that_does_not_complete_is_reported_where_it_stops() {
     let polling =
         "poll: {is: httpRequest 4.2, with: {url: 'https://shop.example'}}\nagain: {is: if 2}";

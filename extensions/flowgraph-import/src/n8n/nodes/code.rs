@@ -8,7 +8,7 @@ use flowgraph::{Object, object};
 use std::collections::BTreeMap;
 
 /// Names that n8n gives to code and we do not. Using one throws.
-const ABSENT: [&str; 18] = [
+const ABSENT: [&str; 35] = [
     "Intl.",
     "require(",
     "$now",
@@ -27,7 +27,30 @@ const ABSENT: [&str; 18] = [
     "itemMatching",
     "$item(",
     "$binary",
+    "$if(",
+    "$ifEmpty(",
+    "$min(",
+    "$max(",
+    "$parameter",
+    "$secrets",
+    "$evaluateExpression",
+    "Duration.from",
+    "Interval.from",
+    "setTimeout(",
+    "setInterval(",
+    "setImmediate(",
+    "TextEncoder(",
+    "TextDecoder(",
+    "FormData(",
+    "URL(",
+    "URLSearchParams(",
 ];
+
+/// Whether the code has `name`, and not only as the end of a longer name such as `startDateTime`.
+fn uses(source: &str, name: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    source.match_indices(name).any(|(at, _)| !source[..at].ends_with(is_in_name))
+}
 
 pub(super) fn plan(cx: &mut Context) -> Plan {
     let kind = cx.own().kind.as_str();
@@ -46,7 +69,7 @@ pub(super) fn plan(cx: &mut Context) -> Plan {
     let path = if kind == "code" { "jsCode" } else { "functionCode" };
     let source =
         cx.raw(path).as_str().unwrap_or(if is_each { "return item;" } else { "return items;" });
-    for name in ABSENT.iter().filter(|name| source.contains(**name)) {
+    for name in ABSENT.iter().filter(|name| uses(source, name)) {
         let name = name.trim_end_matches(['(', '.']);
         cx.warn(
             UNSUPPORTED,
