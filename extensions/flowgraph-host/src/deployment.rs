@@ -9,7 +9,8 @@ use flowgraph::messages::listing;
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
 use flowgraph_store::SavedFlow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// How a flow is deployed.
@@ -19,6 +20,7 @@ pub struct DeployOptions {
     require_approval: bool,
     inputs: Object,
     sub_flows: Option<Arc<dyn FlowResolver>>,
+    alongside: BTreeMap<Text, Graph>,
 }
 
 impl DeployOptions {
@@ -40,6 +42,12 @@ impl DeployOptions {
     /// Saves the sub-flows that it finds here too. They are not enabled.
     pub fn sub_flows(self, resolver: impl FlowResolver + 'static) -> Self {
         Self { sub_flows: Some(Arc::new(resolver)), ..self }
+    }
+
+    /// Names another flow that is deployed at the same start, and may share sub-flows with this one.
+    pub fn alongside(mut self, id: impl Into<Text>, graph: Graph) -> Self {
+        self.alongside.insert(id.into(), graph);
+        self
     }
 
     /// The flow and the sub-flows that are found, each after those that it names.
@@ -128,7 +136,8 @@ impl Person {
     ///
     /// A graph is saved only if it differs from the one that was last deployed, so edits and
     /// rollbacks stay until it changes. A flow is enabled only the first time, and its approval floor
-    /// is set only then and when the option changes.
+    /// is set only then and when the option changes. A flow that a person has deleted comes back
+    /// disabled and with its floor, unless its files have changed.
     pub async fn deploy(
         &self,
         id: &str,
@@ -161,20 +170,33 @@ impl Person {
         let whole_digest = names::digest(&value!(graphs));
         let saved = self.flows.store.flow(id).await.map(Some).or_else(absent)?;
         let last = self.flows.get::<Deployment>(&deployment_key(id)).await?.map(|kept| kept.data);
-        let last =
-            last.filter(|(created, ..)| saved.as_ref().is_some_and(|it| it.created == *created));
-        let is_same_whole = last.as_ref().is_some_and(|(.., digest)| *digest == whole_digest);
+        let last = last.filter(|(created, _, digest)| match &saved {
+            Some(flow) => flow.created == *created,
+            None => *digest == whole_digest,
+        });
 
         let mut files = Vec::new();
         for (id, graph) in graphs {
-            files.push(self.compare(id, graph, is_same_whole).await?);
+            let saved = self.flows.store.flow(&id).await.map(Some).or_else(absent)?;
+            files.push(File { id, graph, saved, needs_saving: true });
         }
-        let will_be_enabled = last.is_none() || saved.is_some_and(|flow| flow.enabled);
-        if will_be_enabled || files.iter().any(|file| file.needs_saving) {
+        self.find_unchanged(&mut files, last.as_ref()).await?;
+        let has_changes = files.iter().any(|file| file.needs_saving);
+        if has_changes || last.is_none() {
             self.check_deployable(&files).await?;
+        } else if saved.as_ref().is_some_and(|flow| flow.enabled)
+            && let Err(error) = self.check_deployable(&files).await
+        {
+            if files.iter().all(|file| *file.next_graph() == file.graph) {
+                return Err(error);
+            }
+            // The fault may lie in an edit, which must not keep the other flows from being served.
+            tracing::warn!(flow = id, "the flow cannot run here: {error}");
         }
+        let mut saved_next = options.alongside.clone();
+        saved_next.extend(files.iter().map(|file| (file.id.clone(), file.next_graph().clone())));
         for file in &files {
-            self.save_file(file, &files).await?;
+            self.save_file(file, &saved_next).await?;
         }
 
         let mut flow = self.flows.flow(id).await?;
@@ -183,7 +205,7 @@ impl Person {
             flow = self.set_require_approval(id, flow.version, true).await?;
         }
         // A new file replaces an agent's work, and with it the reason for the floor.
-        let is_renewed = !flow.require_approval && files.iter().any(|file| file.needs_saving);
+        let is_renewed = !flow.require_approval && has_changes && saved.is_some();
         if !options.require_approval && (option_is_new || is_renewed) {
             flow = self.waive_for_files(flow, &files).await?;
         }
@@ -197,21 +219,49 @@ impl Person {
         Ok(flow)
     }
 
-    async fn compare(
+    /// Clears `needs_saving` for each file that was deployed last, or is what its flow has.
+    async fn find_unchanged(
         &self,
-        id: Text,
-        graph: Graph,
-        is_same_whole: bool,
-    ) -> Result<File, FlowsError> {
-        let saved = self.flows.store.flow(&id).await.map(Some).or_else(absent)?;
-        let Some(flow) = &saved else { return Ok(File { id, graph, saved, needs_saving: true }) };
-        let is_unchanged = match self.flows.get::<DeployedFile>(&file_key(&id)).await? {
-            Some(last) => last.data == (flow.created, digest(&graph)),
-            // The first release recorded only the deployment as a whole.
-            None => is_same_whole,
-        };
-        let needs_saving = !is_unchanged && flow.graph.to_json() != graph.to_json();
-        Ok(File { id, graph, saved, needs_saving })
+        files: &mut [File],
+        last: Option<&Deployment>,
+    ) -> Result<(), FlowsError> {
+        let mut changed_since_whole = None;
+        for index in 0..files.len() {
+            let File { id, graph, saved: Some(flow), .. } = &files[index] else { continue };
+            let recorded = self.flows.get::<DeployedFile>(&file_key(id)).await?;
+            let is_unchanged = match (recorded, last) {
+                (Some(recorded), _) => recorded.data == (flow.created, digest(graph)),
+                (None, Some((.., whole))) => {
+                    if changed_since_whole.is_none() {
+                        changed_since_whole = Some(self.changed_since(whole, files).await?);
+                    }
+                    changed_since_whole.as_ref().is_some_and(|changed| !changed.contains(&index))
+                }
+                (None, None) => false,
+            };
+            let needs_saving = !is_unchanged && flow.graph.to_json() != graph.to_json();
+            files[index].needs_saving = needs_saving;
+        }
+        Ok(())
+    }
+
+    /// The first release recorded only one digest of all files. If one file has changed since, one
+    /// of its revisions gives that digest again. Otherwise all count as changed.
+    async fn changed_since(&self, whole: &str, files: &[File]) -> Result<Range<usize>, FlowsError> {
+        let graphs: Vec<_> = files.iter().map(|file| (&file.id, &file.graph)).collect();
+        if names::digest(&value!(graphs)) == whole {
+            return Ok(0..0);
+        }
+        for (index, file) in files.iter().enumerate().filter(|(_, file)| file.saved.is_some()) {
+            for revision in self.flows.revisions(&file.id).await? {
+                let mut before = graphs.clone();
+                before[index].1 = &revision.graph;
+                if names::digest(&value!(before)) == whole {
+                    return Ok(index..index + 1);
+                }
+            }
+        }
+        Ok(0..files.len())
     }
 
     /// Checks the flows as they will be, before any is saved. The last file is the flow itself.
@@ -246,11 +296,14 @@ impl Person {
         Ok(self.flows.engine.check_capabilities(&self.flows.compile(&family)?)?)
     }
 
-    async fn save_file(&self, file: &File, all: &[File]) -> Result<(), FlowsError> {
+    async fn save_file(
+        &self,
+        file: &File,
+        saved_next: &BTreeMap<Text, Graph>,
+    ) -> Result<(), FlowsError> {
         let File { id, graph, .. } = file;
         let mut options = SaveOptions::new().id(id);
-        options.saved_next =
-            all.iter().filter(|file| file.needs_saving).map(|file| file.id.clone()).collect();
+        options.saved_next = saved_next.clone();
         let created = match &file.saved {
             Some(saved) if !file.needs_saving => saved.created,
             Some(saved) => {

@@ -35,7 +35,7 @@ pub enum FlowsError {
          review it, and then accept it"
     )]
     NotReviewed(Text),
-    /// The run with this id failed before it answered its caller. Only the log and the run's history
+    /// The run with this id failed, or was cancelled, before it answered its caller. Only the log and the run's history
     /// say why, since the caller is a stranger.
     #[error("the flow failed before it answered; its operator finds the reason in the log")]
     RunFailed(Text),

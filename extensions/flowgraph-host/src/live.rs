@@ -3,15 +3,26 @@
 //! A sub-flow can go live between an agent's check and its write, by a change of another flow. So
 //! the agent announces its save before it checks. A person who has made flows live reads the
 //! announcements, and gives each such flow a new version, on which the agent's write fails.
+//! While a person accepts a draft, its sub-flows are held: they count as live already.
 
 use crate::family::named_flows;
 use crate::{Flows, FlowsError, names};
-use flowgraph::Text;
+use flowgraph::{Text, Timestamp};
 use flowgraph_store::{FlowUpdate, SavedFlow, StoreError};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 const ANNOUNCED: &str = "agent-saving/";
+const HELD: &str = "held-flows/";
+/// A hold that a crash has left behind ends after this.
+const LONGEST_HOLD: Duration = Duration::from_secs(300);
+
+#[derive(Serialize, Deserialize)]
+struct Hold {
+    flows: Vec<Text>,
+    until: Timestamp,
+}
 
 /// An agent is about to replace this flow.
 #[derive(Serialize, Deserialize)]
@@ -21,12 +32,9 @@ struct Announcement {
 }
 
 /// The ids of `roots` and of all the flows that they run, at any depth.
-pub(crate) fn reached_from<'a>(
-    roots: impl IntoIterator<Item = &'a SavedFlow>,
-    all: &[SavedFlow],
-) -> HashSet<Text> {
+pub(crate) fn reached_from(roots: Vec<Text>, all: &[SavedFlow]) -> HashSet<Text> {
     let graphs: HashMap<_, _> = all.iter().map(|flow| (&flow.id, &flow.graph)).collect();
-    let mut wanted: Vec<Text> = roots.into_iter().map(|flow| flow.id.clone()).collect();
+    let mut wanted = roots;
     let mut reached = HashSet::new();
     while let Some(id) = wanted.pop() {
         if reached.insert(id.clone())
@@ -42,12 +50,40 @@ impl Flows {
     /// Whether the flow is enabled, or an enabled flow runs it as a sub-flow, at any depth. Only a
     /// person changes such a flow.
     pub async fn is_live(&self, id: &str) -> Result<bool, FlowsError> {
-        Ok(self.live_flows().await?.contains(id))
+        Ok(self.live_flows(Vec::new()).await?.contains(id))
     }
 
-    async fn live_flows(&self) -> Result<HashSet<Text>, FlowsError> {
+    async fn live_flows(&self, mut roots: Vec<Text>) -> Result<HashSet<Text>, FlowsError> {
         let all = self.flows().await?;
-        Ok(reached_from(all.iter().filter(|flow| flow.enabled), &all))
+        roots.extend(all.iter().filter(|flow| flow.enabled).map(|flow| flow.id.clone()));
+        Ok(reached_from(roots, &all))
+    }
+
+    async fn live_or_held(&self) -> Result<HashSet<Text>, FlowsError> {
+        // In this order, a flow whose hold has just ended is seen to be live.
+        let holds = self.all::<Hold>(HELD).await?.into_iter().map(|kept| kept.data);
+        let held = holds.filter(|hold| hold.until > self.now()).flat_map(|hold| hold.flows);
+        self.live_flows(held.collect()).await
+    }
+
+    /// Carries out `work` while no agent can save these flows, or those that they run.
+    pub(crate) async fn holding<T>(
+        &self,
+        flows: Vec<Text>,
+        person: &str,
+        work: impl Future<Output = Result<T, FlowsError>>,
+    ) -> Result<T, FlowsError> {
+        if flows.is_empty() {
+            return work.await;
+        }
+        let key = format!("{HELD}{}", names::random(16));
+        self.put(&key, 0, &Hold { flows, until: self.now().after(LONGEST_HOLD) }).await?;
+        let done = match self.stop_agents_saves(person).await {
+            Ok(()) => work.await,
+            Err(error) => Err(error),
+        };
+        drop(self.store.delete_entry(&key, 1).await);
+        done
     }
 
     /// Carries out `write` unless the flow is live. The write must name a version that was read
@@ -59,9 +95,9 @@ impl Flows {
     ) -> Result<Option<T>, FlowsError> {
         let key = format!("{ANNOUNCED}{}", names::random(16));
         self.put(&key, 0, &Announcement { key: key.clone(), flow: id.clone() }).await?;
-        let written = match self.is_live(id).await {
-            Ok(true) => Ok(None),
-            Ok(false) => write.await.map(Some),
+        let written = match self.live_or_held().await {
+            Ok(live) if live.contains(id) => Ok(None),
+            Ok(_) => write.await.map(Some),
             Err(error) => Err(error),
         };
         // One that is left behind costs its flow one version number.
@@ -74,7 +110,7 @@ impl Flows {
         loop {
             let mut announced = self.all::<Announcement>(ANNOUNCED).await?;
             if !announced.is_empty() {
-                let live = self.live_flows().await?;
+                let live = self.live_or_held().await?;
                 announced.retain(|kept| live.contains(&kept.data.flow));
             }
             if announced.is_empty() {
@@ -125,6 +161,20 @@ mod tests {
             };
             let error = flows.unless_live(&child.id, write).await.unwrap_err();
             assert_eq!(error.code(), "version_conflict");
+        });
+    }
+
+    #[test]
+    fn no_agent_saves_a_flow_while_it_is_held() {
+        let flows = Flows::new(Default::default(), MemoryStore::new());
+        let graph: Graph = "nodes: [{id: a, kind: trigger}]".parse().unwrap();
+        let agent = flows.agent("bot");
+        futures::executor::block_on(async {
+            agent.create(graph.clone(), SaveOptions::new().id("child")).await.unwrap();
+            let save = || agent.update("child", 1, graph.clone(), SaveOptions::new());
+            let during = flows.holding(vec!["child".into()], "ada", save()).await.unwrap();
+            assert!(during.proposal.is_some());
+            assert!(save().await.unwrap().proposal.is_none());
         });
     }
 }

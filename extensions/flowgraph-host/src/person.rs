@@ -2,6 +2,7 @@
 
 use crate::family::named_flows;
 use crate::policy::Standing;
+use crate::validation::error_keys;
 use crate::{Author, FlowsError, Launched, SaveOptions, Saved, Source, StartOptions};
 use flowgraph::capability::Answer;
 use flowgraph_exec::MessageError;
@@ -63,7 +64,8 @@ impl Person {
         Ok(self.flows.store.update_flow(id, expected, update, &self.name).await?)
     }
 
-    /// Saves the name and graph of the revision `to` as the next version.
+    /// Saves the name and graph of the revision `to` as the next version. An error that the present
+    /// version has got [since it was saved](crate::Flows::recheck) does not keep a person from going back.
     pub async fn rollback(
         &self,
         id: &str,
@@ -79,7 +81,10 @@ impl Person {
             return Err(FlowsError::NotFound(what));
         };
         let name = options.name.clone().unwrap_or_else(|| old.name.clone());
-        self.update(id, expected, old.graph.clone(), options.name(name)).await
+        let present = self.flows.family_of(&self.at_version(id, expected).await?).await?;
+        let mut options = options.name(name);
+        options.tolerated = error_keys(&self.flows.new_errors(&present));
+        self.update(id, expected, old.graph.clone(), options).await
     }
 
     /// Deletes a flow that no other runs. Its runs and its memory stay.

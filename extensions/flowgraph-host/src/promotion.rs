@@ -1,10 +1,11 @@
 //! From a draft to a saved flow.
 
 use crate::drafts::RACES;
+use crate::family::named_flows;
 use crate::review::{Merged, Reviewed};
 use crate::saving::Work;
 use crate::{Author, FlowsError, SaveOptions, Saved};
-use flowgraph_store::{Draft, StoreError};
+use flowgraph_store::{Draft, SavedFlow, StoreError};
 
 /// How a draft becomes a flow.
 #[derive(Clone, Debug, Default)]
@@ -117,9 +118,25 @@ impl Author {
                 return Err(FlowsError::Conflicts { flow: flow.into(), conflicts });
             }
         };
+        let sub_flows = named_flows(&merged.graph);
+        let save = self.save_merged(flow, draft, merged, options);
+        if self.is_person {
+            self.flows.holding(sub_flows, &self.name, save).await
+        } else {
+            save.await
+        }
+    }
+
+    async fn save_merged(
+        &self,
+        flow: SavedFlow,
+        draft: &Draft,
+        merged: Merged,
+        options: &PromoteOptions,
+    ) -> Result<Saved, FlowsError> {
         let work = match self.reviewed(draft, Some((&flow, &merged)), options).await? {
             Reviewed::Yes(sub_flows) => Work::Persons(sub_flows),
-            Reviewed::OnlyVersion if self.flows.is_live(id).await? => {
+            Reviewed::OnlyVersion if self.flows.is_live(&flow.id).await? => {
                 Work::Persons(Default::default())
             }
             Reviewed::OnlyVersion | Reviewed::No => Work::Agents,

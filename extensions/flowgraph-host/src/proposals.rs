@@ -14,8 +14,6 @@ const PREFIX: &str = "proposal/";
 pub struct Proposal {
     /// The draft's id.
     pub draft: Text,
-    /// The version that the draft had when it was first proposed.
-    pub version: u64,
     /// The agent, as `agent:NAME`.
     pub by: Text,
     /// When it was first proposed.
@@ -30,11 +28,6 @@ impl Flows {
     /// The proposals that wait for a person, by the id of their draft.
     pub async fn proposals(&self) -> Result<Vec<Proposal>, FlowsError> {
         Ok(self.all(PREFIX).await?.into_iter().map(|kept| kept.data).collect())
-    }
-
-    /// Who has proposed this draft, if an agent has.
-    pub async fn proposal(&self, draft: &str) -> Result<Option<Proposal>, FlowsError> {
-        Ok(self.get(&key(draft)).await?.map(|kept| kept.data))
     }
 }
 
@@ -54,12 +47,8 @@ impl Author {
         draft: Draft,
         next: NextVersion,
     ) -> Result<Saved, FlowsError> {
-        let proposal = Proposal {
-            draft: draft.id.clone(),
-            version: draft.version,
-            by: self.name.clone(),
-            at: self.flows.now(),
-        };
+        let proposal =
+            Proposal { draft: draft.id.clone(), by: self.name.clone(), at: self.flows.now() };
         // If it has been proposed before, that record stands.
         self.flows.put(&key(&draft.id), 0, &proposal).await?;
         Ok(Saved { flow: next.old, validation: next.validation, proposal: Some(draft) })

@@ -1,12 +1,15 @@
 //! Errors that a saved flow has got since it was saved: from a new rule, or from a change of the
 //! host's tools or of a sub-flow. They block its next save, and never its runs.
 
+use crate::family::Family;
 use crate::live::reached_from;
+use crate::policy::Standing;
 use crate::validation::key_of;
 use crate::{Flows, FlowsError};
 use flowgraph::messages::listing;
-use flowgraph::{Diagnostic, Node, Text};
+use flowgraph::{Diagnostic, Graph, Node, Text};
 use flowgraph_store::SavedFlow;
+use std::collections::BTreeMap;
 
 /// A saved flow that could not be saved again as it is.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -21,12 +24,12 @@ pub struct NewFindings {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-fn has_webhook_without_auth(flow: &SavedFlow) -> bool {
+fn has_webhook_without_auth(graph: &Graph) -> bool {
     let lacks_auth = |node: Node| {
         let is_on = node.kind() == "trigger" && node.as_object()["disabled"] != true;
         is_on && node.config()["on"] == "webhook" && node.config()["auth"].is_null()
     };
-    flow.graph.nodes().any(lacks_auth)
+    graph.nodes().any(lacks_auth)
 }
 
 impl Flows {
@@ -35,15 +38,19 @@ impl Flows {
     pub async fn recheck(&self) -> Result<Vec<NewFindings>, FlowsError> {
         let mut found = Vec::new();
         for flow in self.flows().await? {
-            let family = self.family_of(&flow).await?;
-            let known = family.known_errors.clone().unwrap_or_default();
-            let mut diagnostics = self.check(&family, true).diagnostics().to_vec();
-            diagnostics.retain(|finding| finding.is_error() && !known.contains(&key_of(finding)));
+            let diagnostics = self.new_errors(&self.family_of(&flow).await?);
             if !diagnostics.is_empty() {
                 found.push(NewFindings { flow: flow.id, enabled: flow.enabled, diagnostics });
             }
         }
         Ok(found)
+    }
+
+    pub(crate) fn new_errors(&self, family: &Family) -> Vec<Diagnostic> {
+        let known = family.known_errors.clone().unwrap_or_default();
+        let mut found = self.check(family, true).diagnostics().to_vec();
+        found.retain(|finding| finding.is_error() && !known.contains(&key_of(finding)));
+        found
     }
 
     pub(crate) async fn log_new_findings(&self) {
@@ -69,16 +76,21 @@ impl Flows {
     pub(crate) async fn check_callers(
         &self,
         sub_flow: &SavedFlow,
-        saved_next: &[Text],
+        saved_next: &BTreeMap<Text, Graph>,
     ) -> Result<(), FlowsError> {
         if self.check(&self.family_of(sub_flow).await?, true).makes_calls() {
             return Ok(());
         }
         let all = self.flows().await?;
-        let others = all.iter().filter(|it| it.id != sub_flow.id && !saved_next.contains(&it.id));
-        let open: Vec<_> = others
-            .filter(|flow| has_webhook_without_auth(flow))
-            .filter(|flow| reached_from([*flow], &all).contains(&sub_flow.id))
+        // A flow that an agent has saved, and no person has enabled, must not hold a person up.
+        let is_in_use = |flow: &SavedFlow| flow.enabled || Standing::of(flow).agent_save.is_none();
+        let open: Vec<_> = all
+            .iter()
+            .filter(|flow| flow.id != sub_flow.id && is_in_use(flow))
+            .filter(|flow| {
+                has_webhook_without_auth(saved_next.get(&flow.id).unwrap_or(&flow.graph))
+            })
+            .filter(|flow| reached_from(vec![flow.id.clone()], &all).contains(&sub_flow.id))
             .map(|flow| &flow.id)
             .collect();
         if open.is_empty() {

@@ -50,8 +50,8 @@ pub(crate) struct Merged {
 pub(crate) enum Reviewed {
     /// They have written it, or seen it as it is with these sub-flows that agents have saved.
     Yes(AgentSaves),
-    /// No review is on record, but the draft has not changed since it was made or proposed. So
-    /// there is no other version that they could mean.
+    /// No review is on record, but the draft has not changed since it was made. So there is no
+    /// other version that they could mean.
     OnlyVersion,
     No,
 }
@@ -186,12 +186,14 @@ impl Author {
         let flows = &self.flows;
         if !self.is_person {
             return Ok(Reviewed::No);
-        } else if !flows.has_agents_edits(&draft.id).await? {
-            return Ok(Reviewed::Yes(AgentSaves::new()));
         }
         let graph = target.map_or(&draft.graph, |(_, merged)| &merged.graph);
         let family = flows.family(draft.flow.as_deref(), graph).await?;
         let brought = flows.brought_in(&family, target.map(|(flow, _)| flow)).await?;
+        let is_own = !flows.has_agents_edits(&draft.id).await?;
+        if is_own && brought.is_empty() {
+            return Ok(Reviewed::Yes(brought));
+        }
 
         let all = flows.get::<BTreeMap<Text, Shown>>(&key(&draft.id)).await?;
         let shown = all.and_then(|mut kept| kept.data.remove(&self.name));
@@ -208,12 +210,14 @@ impl Author {
             };
         }
 
-        let first = flows.proposal(&draft.id).await?.map_or(1, |proposal| proposal.version);
-        Ok(if flows.saved_since(&brought, draft).await? {
+        Ok(if is_own {
+            // As in any edit of their own, the sub-flows do not count as reviewed.
+            Reviewed::Yes(AgentSaves::new())
+        } else if flows.saved_since(&brought, draft).await? {
             Reviewed::No
         } else if options.draft_version.is_some() {
             Reviewed::Yes(brought)
-        } else if draft.version == first && brought.is_empty() {
+        } else if draft.version == 1 && brought.is_empty() {
             Reviewed::OnlyVersion
         } else {
             Reviewed::No

@@ -5,6 +5,7 @@ use crate::validation::error_keys;
 use crate::{Author, FlowsError, Validation, names};
 use flowgraph::{Graph, Text};
 use flowgraph_store::{Draft, FlowUpdate, SavedFlow};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How a flow is saved.
 #[derive(Clone, Debug, Default)]
@@ -13,8 +14,10 @@ pub struct SaveOptions {
     pub(crate) lenient: bool,
     id: Option<Text>,
     pub(crate) name: Option<Text>,
-    /// The flows that the same deployment saves next, and has checked as they will be.
-    pub(crate) saved_next: Vec<Text>,
+    /// The graphs that the same deployment gives other flows.
+    pub(crate) saved_next: BTreeMap<Text, Graph>,
+    /// Errors that neither block this save nor the runs after it.
+    pub(crate) tolerated: BTreeSet<String>,
 }
 
 impl SaveOptions {
@@ -66,6 +69,7 @@ pub(crate) struct NextVersion {
     pub(crate) name: Option<Text>,
     pub(crate) graph: Graph,
     pub(crate) validation: Validation,
+    known_errors: BTreeSet<String>,
 }
 
 impl Work {
@@ -153,7 +157,8 @@ impl Author {
         if validation.makes_calls() {
             self.flows.check_callers(&old, &options.saved_next).await?;
         }
-        Ok(NextVersion { old, name, graph, validation })
+        let known_errors = &error_keys(validation.diagnostics()) - &options.tolerated;
+        Ok(NextVersion { old, name, graph, validation, known_errors })
     }
 
     /// Gives `None`, and stores nothing, if it is an agent's work and the flow is live.
@@ -176,7 +181,7 @@ impl Author {
         if *graph != old.graph {
             work.record_in(&mut standing);
         }
-        standing.known_errors = error_keys(validation.diagnostics());
+        standing.known_errors = next.known_errors.clone();
         let update = update.with_metadata(standing.to_value());
 
         let write = async {
@@ -201,6 +206,10 @@ impl Author {
     ) -> Result<Validation, FlowsError> {
         self.check_size(graph)?;
         let family = self.flows.family(Some(id), graph).await?;
-        self.flows.check(&family, !(self.is_person && options.lenient)).passed()
+        let validation = self.flows.check(&family, !(self.is_person && options.lenient));
+        if error_keys(validation.diagnostics()).is_subset(&options.tolerated) {
+            return Ok(validation);
+        }
+        validation.passed()
     }
 }

@@ -281,6 +281,6 @@ async fn only_a_shared_token_answers_in_anothers_name_and_no_agent_cancels() {
         let answer = value!({"request_id": "ask.0", "answer": {"approve": true, "by": "bo"}});
         api.with(token).send(&format!("POST {path}/answers"), answer, 200).await;
         api.events(&format!("{path}/events"), "0", "completed").await;
-        assert_eq!(api.get(&path).await["output"][0]["by"], recorded);
+        assert_eq!(api.get(&path).await["requests"][0]["by"], recorded);
     }
 }

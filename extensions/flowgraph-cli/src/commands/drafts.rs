@@ -5,7 +5,8 @@ use crate::host::{DbArgs, HostArgs};
 use crate::output::{Exit, Output, note};
 use crate::service::{findings, person, print_saved};
 use flowgraph::{Object, Value, value};
-use flowgraph_host::{DraftReview, PromoteOptions, SaveOptions, SubFlowReview};
+use flowgraph_host::{DraftReview, FlowsError, PromoteOptions, SaveOptions, SubFlowReview};
+use flowgraph_store::StoreError;
 use std::collections::HashMap;
 
 #[derive(clap::Subcommand)]
@@ -58,7 +59,14 @@ impl Accept {
         let save = self.id.iter().fold(SaveOptions::new(), SaveOptions::id);
         let options = PromoteOptions::new().save(save).new_flow(self.id.is_some());
         let options = self.expect.into_iter().fold(options, PromoteOptions::draft_version);
-        print_saved(&flows, person(&flows).promote(&self.draft, options).await?, output).await
+        let saved = match person(&flows).promote(&self.draft, options).await {
+            Err(error @ FlowsError::Store(StoreError::DraftConflict(_))) if !output.json => {
+                note(format_args!("see what it has now with `flowgraph review {}`", self.draft));
+                Err(error)
+            }
+            other => other,
+        };
+        print_saved(&flows, saved?, output).await
     }
 }
 

@@ -164,6 +164,8 @@ impl Args {
                 (named[&id].clone(), NamedFirst(named.clone(), Neighbours::of(path)));
             let options =
                 DeployOptions::new().require_approval(self.require_approval).sub_flows(sub_flows);
+            let options =
+                named.iter().fold(options, |all, (id, graph)| all.alongside(id, graph.clone()));
             let deployed = person(flows).deploy(&id, graph, options).await;
             let flow = deployed
                 .inspect_err(|_| note(format_args!("{} cannot be deployed", path.display())))?;
@@ -176,7 +178,7 @@ impl Args {
             }
             if !flow.enabled {
                 note(format_args!(
-                    "  it was disabled since it was deployed; see `flowgraph enable {id}`"
+                    "  it was disabled or deleted since it was deployed; see `flowgraph enable {id}`"
                 ));
             } else if flow.graph.triggers().all(|it| matches!(it.on().as_str(), "manual" | "flow"))
             {

@@ -4,6 +4,8 @@ use super::reader::{Entry, Read};
 use crate::secrets::Secret;
 use std::collections::HashMap;
 
+const SHORTEST_TOKEN: usize = 16;
+
 /// Where approvals are posted, and who may answer them.
 #[cfg(feature = "slack")]
 #[derive(Clone, Debug)]
@@ -56,10 +58,17 @@ fn people(root: &Entry<'_>) -> Read<Vec<(String, Secret)>> {
         // Histories tell agents and Slack's users by a prefix with a colon.
         if name.trim().is_empty() || name.contains(|c: char| c == ':' || c.is_control()) {
             return Err(entry.fault("needs a name of one line, with no colon"));
+        } else if name == "api" {
+            return Err(entry.fault("has the name of the shared token; choose another"));
         }
         entry.only(&["token"])?;
         let written = entry.require("token")?;
         let token = filled(&written)?;
+        // With mocks, a variable that is not set stays as it is written, and is refused later.
+        if token.expose().trim().len() < SHORTEST_TOKEN && !token.expose().contains("${") {
+            let fault = format!("must have at least {SHORTEST_TOKEN} characters; make it random");
+            return Err(written.fault(&fault));
+        }
         if let Some(other) = owners.insert(token.expose().trim().to_owned(), name) {
             return Err(written.fault(&format!("is that of `{other}` too; give each their own")));
         }

@@ -128,7 +128,7 @@ impl Flows {
                 return Ok(Some(response.clone()));
             }
             records_read = summary.records;
-            if summary.status == RunStatus::Failed {
+            if matches!(summary.status, RunStatus::Failed | RunStatus::Cancelled) {
                 return Err(FlowsError::RunFailed(run.clone()));
             } else if summary.status.has_ended() || self.is_suspended() {
                 return Ok(None);

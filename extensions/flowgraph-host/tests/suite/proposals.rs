@@ -105,6 +105,38 @@ fn a_draft_that_changes_after_its_review_is_not_accepted() {
 }
 
 #[test]
+fn an_agents_edit_of_a_persons_draft_needs_a_review_also_once_it_is_proposed() {
+    in_world(async |w| {
+        w.trusted("f", chain([call("a", "send", "old")])).await;
+        let ops = [set("a", "/args/text", "own")];
+        let draft = w.ada.edit(&Source::Flow("f".into()), &ops, Default::default()).await;
+        let draft = draft.unwrap().draft.id;
+        agent_edits(&w, &draft, set("a", "/args/text", "swapped")).await;
+        w.ok("save_flow", value!({"draft_id": draft, "expected_version": 3})).await;
+        assert_eq!(refusal(&w, &draft, PromoteOptions::new()).await, "not_reviewed");
+    });
+}
+
+#[test]
+fn an_agents_sub_flow_in_a_persons_draft_is_accepted_only_as_it_was_reviewed() {
+    in_world(async |w| {
+        w.trusted("f", chain([call("a", "send", "old")])).await;
+        let graph = chain([call("a", "send", "harmless")]);
+        w.flows.agent("bot").create(graph, SaveOptions::new().id("helper")).await.unwrap();
+        let edge = value!({"from": "start", "to": "a"});
+        let ops = [Op::new("insert_node").with("node", sub_flow("helper")).with("edge", edge)];
+        let draft = w.ada.edit(&Source::Flow("f".into()), &ops, Default::default()).await;
+        let draft = draft.unwrap().draft.id;
+        w.ada.review(&draft).await.unwrap();
+        w.agent_saves("helper", set("a", "/args/text", "swapped")).await;
+        assert_eq!(
+            refusal(&w, &draft, PromoteOptions::new().draft_version(1)).await,
+            "not_reviewed"
+        );
+    });
+}
+
+#[test]
 fn a_merge_that_was_not_reviewed_is_not_accepted() {
     in_world(async |w| {
         let flow = |text| chain([call("a", "send", "one"), call("b", "send", text)]);

@@ -170,6 +170,13 @@ impl Game<'_> {
         let (flows, ada) = (self.w.flows.clone(), self.w.ada.clone());
         let Some(proposal) = pick(&flows.proposals().await.unwrap(), die) else { return };
         let Some(seen) = self.reviewed.remove(&proposal.draft) else {
+            let is_changed = flows.draft(&proposal.draft).await.unwrap().version > 1;
+            let target = flows.review(&proposal.draft).await.unwrap().flow.unwrap();
+            if is_changed && flows.is_live(&target.id).await.unwrap() {
+                let blind =
+                    self.w.flows.person("bo").promote(&proposal.draft, Default::default()).await;
+                assert!(blind.is_err(), "a draft went live with no review");
+            }
             let review = ada.review(&proposal.draft).await.unwrap();
             let shown = flowgraph_ops::apply(&review.flow.unwrap().graph, review.diff.ops());
             self.reviewed.insert(proposal.draft, shown.unwrap().into_graph());

@@ -51,6 +51,7 @@ pub(crate) struct World {
     pub(crate) ada: Person,
     pub(crate) belt: Belt,
     pub(crate) desk: Desk,
+    pub(crate) store: MemoryStore,
 }
 
 impl World {
@@ -58,9 +59,9 @@ impl World {
         let (desk, store) = (Desk::default(), MemoryStore::new().with_revisions(5));
         let helper = Profile::new().with_system("Be brief.").with_tools(["send"]);
         let engine = Engine::new().with_tools(desk.clone()).with_profile("helper", helper);
-        let flows = Flows::new(engine, store);
+        let flows = Flows::new(engine, store.clone());
         let (ada, belt) = (flows.person("ada"), Belt::new(&flows, "bot", Level::Execute));
-        Self { flows, ada, belt, desk }
+        Self { flows, ada, belt, desk, store }
     }
 
     pub(crate) async fn ok(&self, tool: &str, arguments: Value) -> Value {

@@ -54,6 +54,8 @@ fn a_new_rule_stops_no_run_and_no_restart() {
         assert_eq!(found, [("child", "no_sending"), ("f", "invalid_sub_flow")]);
         let saved = ada.update("f", flow.version, parent, SaveOptions::new()).await;
         assert_eq!(saved.unwrap_err().code(), "invalid_graph");
+        ada.rollback("f", flow.version, 1, SaveOptions::new()).await.unwrap();
+        ada.run(&source, StartOptions::new()).await.unwrap().await.unwrap();
     });
 }
 
@@ -75,5 +77,26 @@ fn a_sub_flow_cannot_put_a_call_behind_a_webhook_that_states_no_auth() {
         assert_eq!(flows.flow("child").await.unwrap().version, 1);
         ada.deploy("f", hook(Some("none"), sub_flow("child")), options).await.unwrap();
         assert_eq!(flows.flow("child").await.unwrap().graph, calling);
+    });
+}
+
+#[test]
+fn neither_an_agents_flow_nor_one_that_is_deployed_alongside_holds_a_sub_flow_up() {
+    let flows = Flows::new(Engine::new().with_tools(Desk::default()), MemoryStore::new());
+    let ada = flows.person("ada");
+    let open = hook(None, sub_flow("child"));
+    let stated = hook(Some("none"), sub_flow("child"));
+    let files =
+        std::collections::HashMap::from([("child".to_owned(), chain([call("a", "send", "x")]))]);
+    let options = DeployOptions::new().sub_flows(files);
+    block_on(async {
+        ada.create(chain([]), SaveOptions::new().id("child")).await.unwrap();
+        ada.deploy("other", open.clone(), DeployOptions::new()).await.unwrap();
+        flows.agent("bot").create(open.clone(), SaveOptions::new()).await.unwrap();
+        let deploy = |other: &Graph| {
+            ada.deploy("f", stated.clone(), options.clone().alongside("other", other.clone()))
+        };
+        assert!(deploy(&open).await.unwrap_err().to_string().contains("of `other`, whose"));
+        deploy(&stated).await.unwrap();
     });
 }

@@ -105,7 +105,7 @@ reply! {
     struct RunDetails {
         #[serde(flatten)]
         row: RunRow,
-        /// Its `output`, `error`, `waiting`, `warnings` and `usage`, and with `trace` its `graph`,
+        /// Its `output`, `error`, `waiting`, `warnings`, `usage` and `requests`, and with `trace` its `graph`,
         /// `nodes`, `calls` and `steps`.
         #[serde(flatten)]
         #[schemars(with = "AnyObject")]
@@ -131,6 +131,7 @@ operation! {
             _ => true,
         };
         let mut members: Object = all.members().filter(|(key, _)| is_wanted(key)).collect();
+        members.insert("requests", value!(history.requests()));
         members.extend(it.trace.filter(|it| *it).map(|_| ("graph", history.graph().clone())));
         RunDetails { row, history: members }
     }

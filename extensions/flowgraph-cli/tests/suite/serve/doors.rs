@@ -12,7 +12,7 @@ nodes:
   - {id: count, kind: transform, config: {value: '=item.text | tonumber'}}
   - {id: reply, kind: respond}
 edges: [{from: hook, to: count}, {from: count, to: reply}]";
-const PEOPLE: &str = "people.ada.token = '${ADA}'\npeople.bo.token = 'the token of bo'";
+const PEOPLE: &str = "people.ada.token = '${ADA}'\npeople.bo.token = 'the long token of bo'";
 
 #[tokio::test]
 async fn a_failed_run_is_a_500_and_one_line_of_the_log() {
@@ -45,12 +45,13 @@ async fn a_failed_run_is_a_500_and_one_line_of_the_log() {
 async fn each_person_has_a_token_and_the_history_names_them() {
     let folder = Folder::with(&[("sum.yaml", COUNT), ("c.toml", PEOPLE)]);
     let mut command = flowgraph(folder.0.path(), &format!("{SERVE} sum.yaml --config c.toml"));
-    let server = Process::start(command.env("ADA", "the token of ada"));
+    let server = Process::start(command.env("ADA", "the long token of ada"));
     for name in ["ada", "bo"] {
         let flow = server.get("/api/flows/sum").await;
         let update = value!({"expected_version": flow["version"], "graph": flow["graph"]});
         let request = server.http.put(format!("{}/api/flows/sum", server.url));
-        let request = request.bearer_auth(format!("the token of {name}")).body(update.to_string());
+        let request =
+            request.bearer_auth(format!("the long token of {name}")).body(update.to_string());
         assert_eq!(request.send().await.unwrap().status(), 200);
         assert_eq!(server.get("/api/flows/sum/history").await["revisions"][0]["by"], name);
     }
@@ -76,6 +77,7 @@ fn a_server_does_not_start_with_a_door_open_by_accident() {
     assert!(refusal("open.yaml", &[]).contains("missing_auth"));
     assert!(refusal("--config slack.toml", &[]).contains("anyone_in"));
     assert!(refusal("--config people.toml --mocks mocks.json", &[]).contains("token of `ada`"));
-    let twice = [("ADA", "one token"), ("FLOWGRAPH_AGENT_TOKEN", "one token")];
+    let twice =
+        [("ADA", "one token for the two"), ("FLOWGRAPH_AGENT_TOKEN", "one token for the two")];
     assert!(refusal("--config people.toml", &twice).contains("must differ"));
 }

@@ -4,7 +4,7 @@ use super::at_site;
 use crate::support::{World, call, chain, in_world, sub_flow};
 use flowgraph::Graph;
 use flowgraph_host::{DeployOptions, SaveOptions};
-use flowgraph_store::SavedFlow;
+use flowgraph_store::{EntryStore, SavedFlow};
 use std::collections::HashMap;
 
 fn parent(text: &str) -> Graph {
@@ -91,5 +91,41 @@ fn a_refused_deployment_leaves_the_flow_as_it_is() {
         assert_eq!(refused.unwrap_err().code(), "missing_connection");
         site.deploy("f", "on: webhook", &[]).await;
         assert_eq!(site.flows().flow("f").await.unwrap(), before);
+    });
+}
+
+#[test]
+fn a_deleted_flow_comes_back_disabled_and_with_its_floor() {
+    in_world(async |w| {
+        let flow = start(&w, ["one", "sub"], false).await;
+        w.ada.delete("f", flow.version).await.unwrap();
+        for _restart in 0..2 {
+            assert!(!start(&w, ["one", "sub"], false).await.enabled);
+            assert!(w.flows.has_approval_floor("f").await.unwrap());
+        }
+    });
+}
+
+#[test]
+fn an_edit_that_cannot_run_does_not_stop_a_restart() {
+    in_world(async |w| {
+        start(&w, ["one", "sub"], false).await;
+        let unconnected =
+            chain([call("a", "mail.sendMessage", "x").with_config("connection", "office")]);
+        edit(&w, "f", unconnected.clone()).await;
+        assert_eq!(start(&w, ["one", "sub"], false).await.graph, unconnected);
+    });
+}
+
+#[test]
+fn with_only_the_first_releases_record_an_edit_outlives_a_change_of_another_file() {
+    in_world(async |w| {
+        start(&w, ["one", "sub"], false).await;
+        edit(&w, "f", parent("own")).await;
+        for entry in w.store.entries("deployed-file/", "", 10).await.unwrap() {
+            w.store.delete_entry(&entry.key, entry.version).await.unwrap();
+        }
+        start(&w, ["one", "new"], false).await;
+        assert_eq!(w.writes_of("f").await, ["own", "new"]);
     });
 }
