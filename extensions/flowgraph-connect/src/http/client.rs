@@ -34,6 +34,15 @@ pub struct HttpClient {
     pub(super) timeout: Duration,
 }
 
+/// How far a request has got, whatever becomes of later hops.
+#[derive(Default)]
+struct Progress {
+    /// A server has had it.
+    answered: bool,
+    /// A server has carried the write out, and has sent the client on to a GET.
+    became_get: bool,
+}
+
 impl HttpClient {
     /// Starts from the defaults: public addresses only, 16 MiB and 60 seconds.
     pub fn builder() -> HttpClientBuilder {
@@ -56,12 +65,11 @@ impl HttpClient {
         if is_named { Ok(()) } else { Err(Fault::not_named(url)) }
     }
 
-    /// Sets `answered` once a server has had the request, whatever becomes of later hops.
     async fn exchange(
         &self,
         request: &HttpRequest,
         key: &str,
-        answered: &mut bool,
+        progress: &mut Progress,
     ) -> Result<HttpResponse, Fault> {
         let mut outgoing = Outgoing::new(request, key)?;
         let mut credentials =
@@ -70,10 +78,12 @@ impl HttpClient {
             self.check_named(&outgoing.url)?;
             let signed = credentials.map(|credentials| credentials.sign(&outgoing));
             let reply = self.transport.send(signed.as_ref().unwrap_or(&outgoing)).await?;
-            *answered = true;
+            progress.answered = true;
             match reply.headers().get(LOCATION) {
                 Some(location) if redirect::is_followed(reply.status()) => {
+                    let method = outgoing.method.clone();
                     outgoing = redirect::follow(outgoing, reply.status(), location.as_bytes())?;
+                    progress.became_get |= outgoing.method != method;
                     credentials = credentials.map_or(Ok(None), |own| own.follow(&outgoing.url))?;
                 }
                 _ => return response::read(reply, self.max_response_size).await,
@@ -113,13 +123,23 @@ impl Http for HttpClient {
         request: HttpRequest,
         context: &CallContext,
     ) -> Result<HttpResponse, Failure> {
-        let mut answered = false;
-        match self.timed(self.exchange(&request, context.idempotency_key(), &mut answered)).await {
-            Ok(response) => Ok(self.scrubber.members(response.as_object()).into()),
+        let mut progress = Progress::default();
+        let exchange = self.exchange(&request, context.idempotency_key(), &mut progress);
+        let is_repeatable = context.is_repeatable();
+        let response = match self.timed(exchange).await {
+            Ok(response) => HttpResponse::from(self.scrubber.members(response.as_object())),
             Err(fault) => {
-                Err(self.scrubber.failure(fault.into_failure(answered, context.is_repeatable())))
+                let failure = fault.into_failure(progress.answered, is_repeatable);
+                return Err(self.scrubber.failure(failure));
             }
+        };
+        // The engine would take this status for the write's own, and might send the write again.
+        let status = response.status();
+        if progress.became_get && !is_repeatable && !(200..300).contains(&status) {
+            let message = format!("the write was redirected, and then the status was {status}");
+            return Err(Failure::new("http_status", message).with_details(response).doubtful(true));
         }
+        Ok(response)
     }
 
     fn connections(&self) -> Vec<Connection> {

@@ -11,9 +11,11 @@ use flowgraph_ops::{ops_schema, parse_ops};
 
 /// The most lines of an edit's diff.
 const CHANGES: usize = 50;
+/// The most characters of one line.
+const LINE: usize = 300;
 
 pub(super) fn lines<'a>(mut all: impl Iterator<Item = &'a str>, most: usize) -> Value {
-    let shown: Vec<_> = all.by_ref().take(most).map(String::from).collect();
+    let shown: Vec<_> = all.by_ref().take(most).map(|line| super::clip::text(line, LINE)).collect();
     let more = Some(all.count()).filter(|more| *more > 0).map(|more| format!("… {more} more"));
     shown.into_iter().chain(more).collect()
 }

@@ -68,3 +68,18 @@ async fn a_redirect_needs_an_http_location() {
     assert_eq!(send(server.request("GET")).await.unwrap_err().code(), "redirect_refused");
     assert_eq!(send(server.request("GET")).await.unwrap().status(), 302);
 }
+
+#[tokio::test]
+async fn a_bad_status_after_a_write_was_redirected_is_no_reason_to_repeat_it() {
+    for status in [404, 503] {
+        let server = Server::start(vec![redirect(303, "next"), reply(status, &[], "")]).await;
+        let failure = send(server.request("POST")).await.unwrap_err();
+        assert!(failure.is_doubtful() && !failure.is_retryable());
+        assert!(
+            failure.code() == "http_status" && failure.details()["status"] == i64::from(status)
+        );
+
+        let server = Server::start(vec![redirect(307, "next"), reply(status, &[], "")]).await;
+        assert_eq!(send(server.request("POST")).await.unwrap().status(), status);
+    }
+}
