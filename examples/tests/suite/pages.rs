@@ -1,6 +1,6 @@
 //! The generated pages, and the links between pages.
 
-const AT_THE_ROOT: [&str; 2] = ["README.md", "CONTRIBUTING.md"];
+const AT_THE_ROOT: [&str; 3] = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"];
 
 #[test]
 fn the_generated_pages_are_current() {
