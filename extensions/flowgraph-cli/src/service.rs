@@ -30,8 +30,7 @@ impl DbArgs {
 }
 
 pub(crate) fn person(flows: &Flows) -> Person {
-    let name = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-    flows.person(name.filter(|name| !name.is_empty()).unwrap_or_else(|| "cli".into()))
+    flows.person(flowgraph_connect::terminal::user_name())
 }
 
 /// A saved flow that a command changes.

@@ -284,3 +284,17 @@ async fn only_a_shared_token_answers_in_anothers_name_and_no_agent_cancels() {
         assert_eq!(api.get(&path).await["requests"][0]["by"], recorded);
     }
 }
+
+#[tokio::test]
+async fn the_stream_shows_a_node_that_failed_and_was_passed_on_as_failed() {
+    let flow = "
+nodes:
+  - {id: start, kind: trigger}
+  - {id: count, kind: transform, on_error: continue, config: {value: '=item | tonumber'}}
+edges: [{from: start, to: count}]";
+    let api = start(&[("f", flow)]).await;
+    let run = api.send("POST /api/runs", value!({"flow_id": "f", "items": ["x"]}), 202).await;
+    let path = format!("/api/runs/{}/events", run["run_id"].as_str().unwrap());
+    let events = api.events(&path, "0", r#"{"status":"completed"}"#).await;
+    assert!(events.contains(r#""status":"failed","failed":{"count":1"#), "{events}");
+}

@@ -9,7 +9,7 @@ use crate::cancelling::Cancelled;
 use crate::{Flows, FlowsError};
 use flowgraph::capability::Request;
 use flowgraph::{Failure, Object, Text, Value, value};
-use flowgraph_exec::{CallRecord, NodeTrace, Outcome, ResolvedBinding, Step};
+use flowgraph_exec::{CallRecord, NodeTrace, Outcome, RequestRecord, ResolvedBinding, Step};
 use flowgraph_store::{RunFilter, RunStatus, RunSummary};
 
 /// The most passes of a node, attempts of a pass and requests of a run in one reply.
@@ -51,6 +51,16 @@ fn waiting(requests: &[Request]) -> Object {
     }))
 }
 
+/// The last requests that people have answered.
+fn answered(requests: &[RequestRecord]) -> Object {
+    let row = |record: &RequestRecord| {
+        let answer = clip(record.answer()?.as_object().clone());
+        Some(value!({"id": record.request().id(), "answer": answer}))
+    };
+    let rows: Vec<_> = requests.iter().filter_map(row).collect();
+    lean(&value!({"answered": last(&rows)}))
+}
+
 /// A line for each node, the error, the warnings and the beginning of the output.
 pub(super) fn outline(outcome: &Outcome) -> Object {
     let line = |node: &NodeTrace| {
@@ -79,7 +89,9 @@ pub(super) async fn status(flows: &Flows, run: &str) -> Reply {
         Err(error) => return Err(error),
     };
     if reply.contains_key("started") {
-        reply.extend(outline(flows.history(run).await?.outcome()).iter());
+        let history = flows.history(run).await?;
+        reply.extend(outline(history.outcome()).iter());
+        reply.extend(answered(history.requests()).iter());
     }
     if open.iter().any(|request| request.node().is_empty()) {
         reply.insert("status", "waiting");

@@ -127,3 +127,19 @@ fn a_suspended_service_starts_no_call() {
         assert!(outcome.unwrap().status() == Status::Waiting && w.sent().is_empty());
     });
 }
+
+#[test]
+fn a_runs_outline_tells_who_has_answered_what() {
+    in_world(async |w| {
+        let ask = flowgraph::Node::new("ok", "approval").with_config("message", "Go?");
+        w.trusted("f", chain([ask])).await;
+        let source = flowgraph_host::Source::Flow("f".into());
+        let waiting = w.ada.run(&source, Default::default()).await.unwrap().await.unwrap();
+        let answer = Answer::reject().with_comment("too dear");
+        let run = w.ada.answer(waiting.run_id(), "ok.0", answer).await.unwrap();
+        run.unwrap().await.unwrap();
+        let outline = w.ok("get_run", value!({"run_id": waiting.run_id()})).await;
+        let given = &outline["answered"][0]["answer"];
+        assert!(given["by"] == "ada" && given["comment"] == "too dear", "{outline}");
+    });
+}

@@ -100,10 +100,13 @@ fn brief(event: &Event) -> Option<(&'static str, Value)> {
         Event::NodeStarted { place, input, .. } => {
             ("node_started", value!({"place": place, "items": input.len()}))
         }
-        Event::NodeFinished { place, ports, .. } => {
+        Event::NodeFinished { place, ports, status, failed, .. } => {
             let ports: Object =
                 ports.iter().map(|(port, items)| (port, items.elements().len())).collect();
-            ("node_finished", value!({"place": place, "ports": ports}))
+            (
+                "node_finished",
+                value!({"place": place, "ports": ports, "status": status, "failed": failed}),
+            )
         }
         Event::NodeSkipped { place, .. } => ("node_skipped", value!({"place": place})),
         Event::NodeFailed { place, failure, .. } => {
