@@ -15,7 +15,7 @@ from dataclasses import dataclass
 # The first pattern that is found in the reason names the group.
 GROUPS = {
     "subprocess": r"^not a test",
-    "long": r"\.ci/long|takes long|takes minutes",
+    "long": r"\.ci/long",
     "temporal": r"\.ci/temporal|Temporal",
     "postgres": r"\.ci/postgres|PostgreSQL",
     "mcp": r"\.ci/mcp-server",

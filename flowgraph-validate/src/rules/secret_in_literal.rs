@@ -127,7 +127,10 @@ fn holds_credential(text: &str) -> bool {
     parameters
         .any(|(key, value)| leading_token(key) == key && is_named_secret(key, leading_token(value)))
         || bearers.any(|token| {
-            token.len() >= 16 && is_mixed(token) && !is_placeholder(token) && !is_name_of_token(token)
+            token.len() >= 16
+                && is_mixed(token)
+                && !is_placeholder(token)
+                && !is_name_of_token(token)
         })
 }
 

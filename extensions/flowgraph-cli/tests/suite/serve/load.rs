@@ -84,7 +84,7 @@ async fn each_acknowledged_key_has_one_finished_run() {
 }
 
 #[tokio::test]
-#[ignore = "it takes long in a debug build"]
+#[ignore = "it takes long in a debug build; run .ci/long"]
 async fn so_has_each_of_ten_thousand() {
     load(10_000).await;
 }

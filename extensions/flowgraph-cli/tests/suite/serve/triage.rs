@@ -133,7 +133,7 @@ async fn served() {
 }
 
 #[tokio::test]
-#[ignore = "it builds the exported project, which takes minutes"]
+#[ignore = "it builds the exported project, which takes minutes; run .ci/long"]
 async fn exported() {
     let (folder, world) = (tempfile::tempdir().unwrap(), World::start(POST).await);
     export(folder.path(), &world);
