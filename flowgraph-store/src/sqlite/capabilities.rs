@@ -1,5 +1,5 @@
-use super::SqliteStore;
 use super::db::{Columns, Db, Json};
+use super::{SqliteStore, artifacts};
 use crate::content;
 use crate::json::check_depth;
 use flowgraph::capability::{ArtifactRef, Artifacts, CallContext, Claims, Memory};
@@ -11,10 +11,7 @@ impl Artifacts for SqliteStore {
         let media_type = media_type.to_owned();
         let put = move |db: &Db| {
             let reference = content::reference(&bytes, &media_type);
-            // Putting the bytes again mends a damaged copy.
-            let sql = "INSERT INTO artifacts VALUES (?1, ?2)
-                ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes != ?2";
-            db.run(sql, (reference.id(), &bytes))?;
+            artifacts::put(db, reference.id(), &bytes)?;
             Ok(reference)
         };
         Ok(self.writing(put).await?)

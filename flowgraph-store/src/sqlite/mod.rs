@@ -1,5 +1,6 @@
 //! The back end that keeps everything in one SQLite file.
 
+mod artifacts;
 mod capabilities;
 mod db;
 mod drafts;

@@ -1,5 +1,5 @@
 use super::db::{Columns, Db, Json, Word, int};
-use super::{SqliteStore, leases, pruning, requests};
+use super::{SqliteStore, artifacts, leases, pruning, requests};
 use crate::json::check_depth;
 use crate::{
     Commit, Inbox, Lease, RunFilter, RunStatus, RunStore, RunSummary, Settled, StoreError,
@@ -130,6 +130,7 @@ impl RunStore for SqliteStore {
             let sql =
                 "SELECT id FROM runs WHERE status NOT IN ('running', 'waiting') AND updated < ?";
             let ended = undriven(db, sql, ended_before, usize::MAX)?;
+            artifacts::note_pruned(db, &ended)?;
             for run in ended.iter().map(Text::as_str) {
                 db.run("DELETE FROM journal WHERE run = ?", [run])?;
                 db.run("DELETE FROM requests WHERE run = ?", [run])?;
@@ -137,6 +138,7 @@ impl RunStore for SqliteStore {
                 db.run("DELETE FROM leases WHERE run = ?", [run])?;
                 db.run("DELETE FROM runs WHERE id = ?", [run])?;
             }
+            artifacts::delete_unused(db)?;
             Ok(ended.len() as u64)
         };
         self.shared.writer.alone(move |db| pruning::prune(db, delete)).await

@@ -84,6 +84,90 @@ async fn deleted_flows_and_drafts_are_overwritten() {
     assert_eq!(count(folder.path(), "merger"), 0);
 }
 
+mod artifacts {
+    use super::*;
+    use flowgraph::capability::Artifacts;
+    use flowgraph::{Value, value};
+
+    async fn put(store: &SqliteStore, text: &str) -> Value {
+        store.put(text.into(), "text/plain").await.unwrap().into()
+    }
+
+    async fn has(store: &SqliteStore, artifact: &Value) -> bool {
+        let id = artifact["$artifact"]["id"].as_str().unwrap();
+        store.read(id).await.unwrap().is_some()
+    }
+
+    /// Commits a record for each value, `seconds` from now.
+    async fn commit(
+        store: &SqliteStore,
+        run: &str,
+        status: RunStatus,
+        seconds: i64,
+        values: &[&Value],
+    ) {
+        let lease = store.acquire(run, HOUR).await.unwrap();
+        let known = store.run(run).await.map_or(0, |summary| summary.records);
+        let mut commit = Commit::default();
+        commit.records = values.iter().map(|value| value.to_string().into_bytes()).collect();
+        commit.status = status;
+        commit.at = Timestamp::from_micros(Timestamp::now().as_micros() + seconds * 1_000_000);
+        store.append(&lease, known, commit).await.unwrap();
+        store.release(lease).await.unwrap();
+    }
+
+    async fn prune(store: &SqliteStore) -> u64 {
+        store.prune(Timestamp::now().after(HOUR * 24)).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn they_go_with_the_last_thing_that_refers_to_them() {
+        let folder = tempdir().unwrap();
+        let store = SqliteStore::open(folder.path().join("db")).await.unwrap();
+        let own = put(&store, "biopsy").await;
+        let shared = put(&store, "referral").await;
+        let noted = put(&store, "invoice").await;
+        let given = put(&store, "handbook").await;
+        let unrelated = put(&store, "logo").await;
+        commit(&store, "old", RunStatus::Completed, 0, &[&given, &own, &shared, &noted, &given])
+            .await;
+        commit(&store, "next", RunStatus::Waiting, 0, &[&shared]).await;
+        store.put_entry("note", 0, noted.clone()).await.unwrap();
+
+        assert_eq!(prune(&store).await, 1);
+        assert_eq!(count(folder.path(), "biopsy"), 0);
+        assert!(has(&store, &shared).await && has(&store, &noted).await);
+
+        commit(&store, "next", RunStatus::Failed, 0, &[]).await;
+        store.delete_entry("note", 1).await.unwrap();
+        assert_eq!(prune(&store).await, 1);
+        assert_eq!(count(folder.path(), "referral") + count(folder.path(), "invoice"), 0);
+        assert!(has(&store, &given).await && has(&store, &unrelated).await);
+        assert_eq!(store.entries("", "", 10).await.unwrap(), []);
+    }
+
+    #[tokio::test]
+    async fn one_that_was_put_again_stays_for_who_has_yet_to_record_it() {
+        // The second put comes after the pruned run's end, or while another run is running.
+        for (old_ends, other) in [(-3600, RunStatus::Waiting), (3600, RunStatus::Running)] {
+            let folder = tempdir().unwrap();
+            let store = SqliteStore::open(folder.path().join("db")).await.unwrap();
+            let start = value!({});
+            let report = put(&store, "forecast").await;
+            commit(&store, "old", RunStatus::Completed, old_ends, &[&start, &report]).await;
+            commit(&store, "other", other, -60, &[&start]).await;
+            put(&store, "forecast").await;
+
+            assert_eq!(prune(&store).await, 1);
+            assert!(has(&store, &report).await);
+
+            commit(&store, "other", RunStatus::Completed, 60, &[&report]).await;
+            assert_eq!(prune(&store).await, 1);
+            assert_eq!(count(folder.path(), "forecast"), 0);
+        }
+    }
+}
+
 #[cfg(unix)]
 mod modes {
     use super::*;
