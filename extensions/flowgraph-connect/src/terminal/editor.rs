@@ -4,7 +4,7 @@
 //! pace alone, so an answer ends with an Enter that a pause follows.
 
 use super::keyboard::Form;
-use anstyle_parse::{Params, Parser, Perform};
+use super::keys::{Decoder, Key};
 use std::time::Duration;
 use unicode_width::UnicodeWidthChar;
 
@@ -32,72 +32,6 @@ pub(super) enum Input {
     Closed,
 }
 
-enum Key {
-    Char(char),
-    Enter,
-    Erase,
-    EraseWord,
-    EraseAll,
-    EndOfInput,
-}
-
-/// Decodes UTF-8, and drops the escape sequences of arrows and other keys.
-#[derive(Default)]
-struct Keys {
-    decoded: Vec<Key>,
-    in_paste: bool,
-    after_return: bool,
-}
-
-impl Perform for Keys {
-    fn print(&mut self, character: char) {
-        self.after_return = false;
-        self.decoded.push(match character {
-            '\u{7f}' if !self.in_paste => Key::Erase,
-            _ => Key::Char(character),
-        });
-    }
-
-    fn execute(&mut self, byte: u8) {
-        let after_return = std::mem::replace(&mut self.after_return, byte == b'\r');
-        self.decoded.push(match byte {
-            b'\n' if after_return => return,
-            b'\r' | b'\n' if self.in_paste => Key::Char('\n'),
-            b'\r' | b'\n' => Key::Enter,
-            _ if self.in_paste || byte == b'\t' => Key::Char(byte.into()),
-            0x04 => Key::EndOfInput,
-            0x08 => Key::Erase,
-            0x15 => Key::EraseAll,
-            0x17 => Key::EraseWord,
-            _ => return,
-        });
-    }
-
-    fn csi_dispatch(&mut self, params: &Params, _: &[u8], _: bool, action: u8) {
-        self.after_return = false;
-        match (params.iter().next(), action) {
-            (Some([200]), b'~') => self.in_paste = true,
-            (Some([201]), b'~') => self.in_paste = false,
-            _ => {}
-        }
-    }
-}
-
-#[derive(Default)]
-struct Decoder {
-    parser: Parser,
-    keys: Keys,
-}
-
-impl Decoder {
-    fn decode(&mut self, bytes: &[u8]) -> Vec<Key> {
-        for byte in bytes {
-            self.parser.advance(&mut self.keys, *byte);
-        }
-        std::mem::take(&mut self.keys.decoded)
-    }
-}
-
 /// Drops all input until there has been none for `pause`, and tells whether there was any.
 pub(super) fn discard(device: &mut impl Device, mut pause: Duration) -> Option<bool> {
     let mut decoder = Decoder::default();
@@ -107,7 +41,7 @@ pub(super) fn discard(device: &mut impl Device, mut pause: Duration) -> Option<b
             Input::Bytes(bytes) => {
                 decoder.decode(&bytes);
                 dropped = true;
-                pause = if decoder.keys.in_paste { INSIDE_PASTE } else { AFTER_PASTE };
+                pause = if decoder.in_paste() { INSIDE_PASTE } else { AFTER_PASTE };
             }
             Input::Signalled => {}
             Input::Silence => return Some(dropped),
@@ -273,6 +207,28 @@ mod tests {
         assert_eq!(answer(&[(0, "all\x15one two \x17日本\x7f\x1b[D\r")]).unwrap(), "one 日\n");
         assert_eq!(answer(&[(0, &b"\x7f\xc3"[..]), (700, b"\xa9\r")]).unwrap(), "é\n");
         assert_eq!(answer(&[(0, "x\x04\x7f\x04y\r")]), None);
+    }
+
+    #[test]
+    fn escape_and_arrows_neither_swallow_text_nor_add_any() {
+        for next in ["Please", "Xavier", "]", "^", "_", " b", "(c)", "é"] {
+            let typed = answer(&[(0, "a\x1b"), (800, next), (100, "\r")]);
+            assert_eq!(typed.unwrap(), format!("a{next}\n"));
+        }
+        assert_eq!(answer(&[(0, "pay 1\x1bOD\x1b[1;5C\x1bOP\x1b[3~0\r")]).unwrap(), "pay 10\n");
+    }
+
+    #[test]
+    fn a_marked_paste_keeps_its_escape_sequences() {
+        let text = "\x1b[31mred\x1b]0;title \x1b[20 \x1b[200~ end\x1b";
+        let pasted = format!("\x1b[200~{text}\x1b[201~\r");
+        let bytes: Vec<_> = pasted.bytes().map(|byte| (1, [byte])).collect();
+        assert_eq!(answer(&bytes).unwrap(), format!("{text}\n"));
+    }
+
+    #[test]
+    fn a_byte_that_is_no_utf8_takes_no_key_with_it() {
+        assert_eq!(answer(&[(0, b"\xe9t\xe9\r")]).unwrap(), "\u{fffd}t\u{fffd}\n");
     }
 
     #[test]

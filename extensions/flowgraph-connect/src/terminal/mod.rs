@@ -5,6 +5,8 @@ mod dialogue;
 mod editor;
 mod keyboard;
 #[cfg(unix)]
+mod keys;
+#[cfg(unix)]
 mod tty;
 
 use flowgraph::capability::{Answer, Approver, CallContext, Request, async_trait};
