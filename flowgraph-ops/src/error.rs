@@ -24,7 +24,7 @@ pub enum OpErrorKind {
     TextMismatch,
     /// The result would nest deeper than a file may.
     TooDeep,
-    /// Reconnecting would let a node run without a gate that it has now.
+    /// Reconnecting cannot keep a gate as it is.
     DropsGate,
     /// The rename would change what runs give.
     ChangesResults,

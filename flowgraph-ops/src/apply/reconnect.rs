@@ -59,6 +59,14 @@ impl<'a> Bridge<'a> {
                 format!("give `{target}` another gate, and remove that edge first"),
             ));
         }
+        if out.is_gate() && self.sources.len() > 1 {
+            return Err(refusal(
+                format!(
+                    "any one input of `{id}` opens the gate `{out}`, but as gates of their own `{target}` would need them all"
+                ),
+                format!("keep `{id}`, or give `{target}` another gate and remove that edge first"),
+            ));
+        }
         if out.is_gate() || out.from_port != self.port {
             return Ok(());
         }

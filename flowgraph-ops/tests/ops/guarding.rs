@@ -45,6 +45,7 @@ fn reconnecting_is_refused_where_a_gate_cannot_move() {
     let table = [
         wired("s>x>ship s>a>ship s>ok>x.after"),
         wired("s>ok>x x.error>ship.after s>ship"),
+        wired("s>ok>x s>a a.error>x x>ship.after s>ship"),
         with_kind("s>ok>x x.false>ship.after s>ship", "x", "condition", "{test: false}"),
         with_kind("s>ok>x.left s>x.right x>ship", "x", "merge", "{mode: zip}"),
     ];

@@ -173,6 +173,101 @@ fn a_change_follows_its_node_through_a_renumbering() {
     }
 }
 
+/// `wired`, with a merge patch on the config of some nodes.
+fn configured(text: &str, configs: &[(&str, &str)]) -> Graph {
+    configs.iter().fold(wired(text), |flow, (id, config)| {
+        edit(&flow, &format!("{{op: update_node_config, id: {id}, config: {config}}}"))
+    })
+}
+
+/// A row of nodes of one kind behind a trigger, from each one's id and config.
+fn row_of(kind: &str, configs: &[(&str, &str)]) -> Graph {
+    let ids: Vec<_> = configs.iter().map(|(id, _)| *id).collect();
+    configs.iter().fold(wired(&format!("s>{}", ids.join(">"))), |flow, (id, config)| {
+        let ops = format!(
+            "[{{op: update_node, id: {id}, patch: {{kind: {kind}}}}},
+              {{op: set_field, id: {id}, path: /config, value: {config}}}]"
+        );
+        edit(&flow, &ops)
+    })
+}
+
+fn with_timeout(flow: &Graph, id: &str) -> Graph {
+    edit(flow, &format!("{{op: update_node, id: {id}, patch: {{timeout: 5s}}}}"))
+}
+
+/// Checks that a change of the base's node `old` lands on the node `new` of `side`, in both orders.
+fn assert_follows(base: &Graph, old: &str, side: &Graph, new: &str) {
+    let changed = with_timeout(base, old);
+    for merged in [merge(base, &changed, side), merge(base, side, &changed)] {
+        assert_eq!(merged.conflicts(), [], "{}", outline(side));
+        assert_eq!(*merged.graph(), with_timeout(side, new), "{}", outline(side));
+    }
+}
+
+#[test]
+fn a_change_follows_a_node_that_was_renumbered_and_edited_among_its_like() {
+    let ann = "{args: {to: ann, text: Hello}}";
+    let ann_edited = "{args: {to: ann, text: Welcome}}";
+    let bob = "{args: {to: bob, text: Done}}";
+    let base = configured("s>n1=mail", &[("n1", ann)]);
+    let pushed_down = configured("s>n1=mail>n2=mail", &[("n1", bob), ("n2", ann_edited)]);
+    assert_follows(&base, "n1", &pushed_down, "n2");
+
+    let base = configured("s>n1=mail>n2=mail", &[("n1", bob), ("n2", ann)]);
+    let pulled_up = configured("s>n1=mail", &[("n1", ann_edited)]);
+    assert_follows(&base, "n2", &pulled_up, "n1");
+    assert_only_ours(&base, &with_timeout(&base, "n1"), &pulled_up);
+
+    let bob_edited = "{args: {to: bob, text: Sent}}";
+    let swapped = configured("s>n1=mail>n2=mail", &[("n1", ann_edited), ("n2", bob_edited)]);
+    assert_follows(&base, "n2", &swapped, "n1");
+
+    let base = row_of("agent", &[("n1", "{prompt: Sum up this ticket}")]);
+    let side = [("n1", "{prompt: Translate it}"), ("n2", "{prompt: Sum up this ticket briefly}")];
+    assert_follows(&base, "n1", &row_of("agent", &side), "n2");
+}
+
+#[test]
+fn a_change_conflicts_if_two_nodes_could_be_its_own() {
+    let base = configured("s>n1=mail>end", &[("n1", "{args: {to: ann, text: Hello}}")]);
+    let halves = [("n1", "{args: {to: bob, text: Hello}}"), ("n2", "{args: {to: ann, text: Bye}}")];
+    let side = configured("s>n1=mail>n2=mail>end", &halves);
+    assert_only_ours(&base, &with_timeout(&base, "n1"), &side);
+
+    let base = edit(&base, "{op: remove_node, id: end}");
+    let side = edit(&side, "{op: remove_node, id: end}");
+    assert_only_ours(&base, &with_timeout(&base, "n1"), &side);
+}
+
+#[test]
+fn an_edited_node_keeps_its_changes_when_another_is_added() {
+    let base = configured("s>a=mail>b", &[("a", "{args: {to: ann, text: Hello}}")]);
+    let edited = ("a", "{args: {to: ann, text: Welcome}}");
+    let added = ("c", "{args: {to: bob, text: Done}}");
+    for text in ["s>a=mail>b>c=mail", "s>a=mail>c=mail>b", "s>c=mail>a=mail>b", "s>a=post>b>c"] {
+        assert_follows(&base, "a", &configured(text, &[edited, added]), "a");
+    }
+
+    // It takes the place of a node that goes.
+    let two = configured("s>c=mail>a=mail", &[("a", "{args: {to: ann, text: Hello}}"), added]);
+    assert_follows(&two, "a", &configured("s>a=mail", &[edited]), "a");
+
+    // The old value lives on in a new node elsewhere.
+    let elsewhere = [("a", "{args: {to: eve, text: Hi}}"), ("c", "{args: {to: ann, text: Bye}}")];
+    let side = configured("s>a=mail>b>c=mail", &elsewhere);
+    assert_follows(&base, "a", &side, "a");
+
+    // It takes over a value of a node that goes.
+    let base = configured("s>a=mail>b>c=mail", &[edited, added]);
+    let side = configured("s>a=mail>b", &[("a", "{args: {to: bob, text: Hi}}")]);
+    assert_follows(&base, "a", &side, "a");
+
+    let base = row_of("agent", &[("a", "{prompt: Help, tools: [find]}")]);
+    let side = [("a", "{prompt: Help, tools: [find, ship]}"), ("b", "{prompt: Check}")];
+    assert_follows(&base, "a", &row_of("agent", &side), "a");
+}
+
 #[test]
 fn equal_nodes_that_swap_ids_are_told_apart_by_their_edges() {
     let base = wired("s>small>p=pay s>large>q=pay");

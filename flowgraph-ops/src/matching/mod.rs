@@ -1,6 +1,8 @@
 //! Telling which node of one graph is which node of another. Ids alone do not tell: a node can get
 //! a new id, and another node its old one.
 
+mod traces;
+
 use crate::edge::Ends;
 use crate::node::{action, makes_calls};
 use crate::references::References;
@@ -8,6 +10,7 @@ use flowgraph::internal::is_id;
 use flowgraph::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
 use std::hash::Hash;
+use traces::Finding;
 
 /// Stands for every id that may name different nodes in the two graphs.
 const UNSETTLED: &str = "_";
@@ -53,6 +56,7 @@ impl Matching {
             |node| (node.body["kind"].clone(), node.body["config"].clone()),
             |old, _, alone| alone && old.body["config"].members().next().is_some(),
         );
+        let mut removed = sides.follow_traces();
         sides.pair(
             |node| node.action.clone(),
             |old, new, alone| {
@@ -63,7 +67,8 @@ impl Matching {
             |node| (node.action.clone(), node.edges.clone()),
             |old, new, alone| alone && !old.edges.is_empty() && alike(&old.body, &new.body),
         );
-        let removed = sides.removed();
+        sides.pair_unmoved([a, b], &removed);
+        removed.extend(sides.removed());
         Self { renamed: sides.renamed, removed }
     }
 
@@ -193,6 +198,60 @@ impl<'a> Sides<'a> {
         }
         self.old.retain(|node| !paired_old.contains(node.id));
         self.new.retain(|node| !paired_new.contains(node.id));
+    }
+
+    /// Pairs the nodes that were renumbered and edited at once. Gives the old ids whose nodes
+    /// cannot be told, and which thus count as gone.
+    fn follow_traces(&mut self) -> Vec<Text> {
+        let mut unclear = Vec::new();
+        let mut done_old = HashSet::default();
+        let mut done_new = HashSet::default();
+        for (old, finding) in traces::follow(&self.old, &self.new) {
+            done_old.insert(old);
+            match finding {
+                Finding::Renumbered(new) => {
+                    done_new.insert(new);
+                    self.renamed.push((old.into(), new.into()));
+                }
+                Finding::Unclear => {
+                    done_new.insert(old);
+                    unclear.push(old.into());
+                }
+            }
+        }
+        self.old.retain(|node| !done_old.contains(node.id));
+        self.new.retain(|node| !done_new.contains(node.id));
+        unclear
+    }
+
+    /// Pairs nodes that call something else now, but have the same id and kind, and the same edges
+    /// or prompt.
+    fn pair_unmoved(&mut self, graphs: [&'a Object; 2], unclear: &[Text]) {
+        // An edge says nothing if its other end may be another node by now.
+        let renamed = self.renamed.iter().flat_map(|(old, new)| [old, new]);
+        let mut moved: HashSet<_> = renamed.chain(unclear).map(Text::as_str).collect();
+        moved.extend(self.old.iter().map(|node| node.id));
+        let [old_edges, new_edges] = graphs.map(|graph| all_edges(graph).collect::<HashSet<_>>());
+        let mut in_place = HashMap::default();
+        for ends in old_edges.union(&new_edges) {
+            let stays = old_edges.contains(ends) && new_edges.contains(ends);
+            for (id, other) in [(ends.from, ends.to), (ends.to, ends.from)] {
+                *in_place.entry(id).or_insert(true) &= stays && !moved.contains(other);
+            }
+        }
+        let new: HashMap<_, _> = self.new.iter().map(|node| (node.id, &node.body)).collect();
+        let mut unmoved = HashSet::default();
+        for old in &self.old {
+            let Some(new) = new.get(old.id) else { continue };
+            let has_its_task = old.body["kind"] == "agent"
+                && old.body["config"]["prompt"] == new["config"]["prompt"];
+            let is_in_place = in_place.get(old.id) == Some(&true);
+            if old.body["kind"] == new["kind"] && (is_in_place || has_its_task) {
+                unmoved.insert(old.id);
+            }
+        }
+        self.old.retain(|node| !unmoved.contains(node.id));
+        self.new.retain(|node| !unmoved.contains(node.id));
     }
 
     /// An id that both graphs have left is one node that now does something else. But if a new node
