@@ -72,7 +72,12 @@ fn automatic_triggers(graph: &Graph) -> Vec<Object> {
         let is_on = node.kind() == "trigger" && node.as_object()["disabled"] != true;
         let on = node.config()["on"].as_str();
         let members = node.config().members().filter(|(key, _)| **key != "schema");
-        (is_on && !matches!(on, None | Some("manual" | "flow"))).then(|| members.collect())
+        let mut settings: Object = members.collect();
+        // The times that a schedule has fired are kept under its id, so another id starts anew.
+        if on == Some("schedule") {
+            settings.insert("id", node.id());
+        }
+        (is_on && !matches!(on, None | Some("manual" | "flow"))).then_some(settings)
     };
     graph.nodes().filter_map(settings).collect()
 }

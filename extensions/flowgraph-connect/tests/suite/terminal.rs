@@ -25,6 +25,9 @@ fn ask_twice(socket: PathBuf) {
     // This makes it the process to which the terminal sends its signals. A pipe refuses.
     rustix::process::setsid().unwrap();
     _ = rustix::process::ioctl_tiocsctty(std::io::stdin());
+    // A shell starts its background jobs, and so perhaps the tests, with this signal ignored.
+    let always = std::sync::Arc::new(true.into());
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, always).unwrap();
     let socket = UnixDatagram::bind(socket).unwrap();
     let (withdraw, withdrawn) = futures::channel::oneshot::channel();
     std::thread::spawn(move || withdraw.send(socket.recv(&mut [0])));

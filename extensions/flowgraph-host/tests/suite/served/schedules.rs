@@ -1,5 +1,7 @@
 use super::at_site;
+use flowgraph::Op;
 use flowgraph::capability::Answer;
+use flowgraph_host::{EditOptions, PromoteOptions, Source};
 
 const HOUR: &str = "kind: transform, config: {value: '=item.scheduled_at[11:13]'}";
 
@@ -64,6 +66,26 @@ fn no_time_is_made_up_for_from_while_a_flow_was_disabled() {
         site.pass("30m");
         site.tick().await;
         assert_eq!(site.results("f").await, ["03"]);
+    });
+}
+
+#[test]
+fn renaming_a_schedule_repeats_no_time() {
+    at_site(async |site| {
+        site.deploy("f", "on: schedule, cron: '0 * * * *', missed: all", &[HOUR]).await;
+        site.pass("1h");
+        site.tick().await;
+
+        let rename = [Op::new("rename_node").with("id", "n0").with("new_id", "hourly")];
+        let ada = site.ada();
+        let edited =
+            ada.edit(&Source::Flow("f".into()), &rename, EditOptions::new()).await.unwrap();
+        ada.promote(&edited.draft.id, PromoteOptions::new()).await.unwrap();
+        for span in ["1s", "1h", "1s"] {
+            site.pass(span);
+            site.tick().await;
+        }
+        assert_eq!(site.results("f").await, ["01", "02"]);
     });
 }
 
