@@ -2,7 +2,7 @@ use crate::machine::Machine;
 use crate::trace::Recorder;
 use crate::{RunUsage, Trace};
 use flowgraph::capability::Request;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Array, Failure, Text, Timestamp, Value};
 use serde::ser::{SerializeMap, Serializer};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! What a run may spend, and what it has.
 
 use flowgraph::capability::{CallKind, Usage};
-use flowgraph::internal::BudgetFields;
+use flowgraph::node::BudgetFields;
 use flowgraph::{Failure, Text};
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ impl Budget {
     /// The lower of each bound.
     pub(crate) fn within(self, flow: Option<&BudgetFields>) -> Self {
         let Some(flow) = flow else { return self };
-        let least = |ours: Option<u64>, its: Option<flowgraph::internal::Count>| {
+        let least = |ours: Option<u64>, its: Option<flowgraph::node::Count>| {
             ours.into_iter().chain(its.map(|count| count.0 as u64)).min()
         };
         Self {

@@ -3,7 +3,7 @@
 use crate::apply::{edges, fields, nodes, rename};
 use crate::draft::{Draft, MAX_DEPTH, too_deep};
 use crate::error::{OpError, OpErrorKind, Outcome};
-use flowgraph::internal::{listing, with_article};
+use flowgraph::node::{listing, with_article};
 use flowgraph::{Object, Op, Schema, Value, object, value};
 use std::sync::OnceLock;
 

@@ -1,6 +1,6 @@
 //! Edges as a draft has them: with or without ports, or malformed.
 
-use flowgraph::internal::port_name;
+use flowgraph::node::port_name;
 use flowgraph::{Object, Value, object};
 use std::fmt;
 

@@ -1,6 +1,6 @@
 //! Why a batch is refused.
 
-use flowgraph::internal::nearest;
+use flowgraph::node::nearest;
 use flowgraph::{Diagnostic, Text};
 use std::fmt;
 
@@ -80,7 +80,7 @@ impl OpError {
     pub(crate) fn suggest(self, word: &str, plural: &str, candidates: &[&str]) -> Self {
         self.help(match nearest(word, candidates.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => format!("the {plural} are {}", flowgraph::internal::listing(candidates)),
+            None => format!("the {plural} are {}", flowgraph::node::listing(candidates)),
         })
     }
 

@@ -1,6 +1,6 @@
 //! What a node does, as far as a draft with any fault tells.
 
-use flowgraph::internal::KindInfo;
+use flowgraph::node::KindInfo;
 use flowgraph::{Object, Value};
 
 pub(crate) fn inline_graph(node: &Value) -> Option<&Object> {

@@ -1,6 +1,6 @@
 //! JSON Pointers, as lists of steps.
 
-use flowgraph::internal::{Path, Segment};
+use flowgraph::node::{Path, Segment};
 use flowgraph::{Text, Value};
 
 /// The steps of a pointer that is empty or starts with `/`.

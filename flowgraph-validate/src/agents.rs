@@ -2,7 +2,7 @@
 
 use crate::Validator;
 use crate::model::Model;
-use flowgraph::internal::{Agent, Outfit, ProfileFields};
+use flowgraph::node::{Agent, Outfit, ProfileFields};
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
 

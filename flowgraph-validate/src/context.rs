@@ -2,7 +2,7 @@ use crate::model::{Model, NodeModel, Read};
 use crate::shapes::Inferred;
 use crate::validator::Validator;
 use flowgraph::capability::ToolContract;
-use flowgraph::internal::{Need, nearest};
+use flowgraph::node::{Need, nearest};
 use flowgraph::{Graph, Value};
 
 /// What a [`Rule`](crate::Rule) sees: one graph, which may be a sub-flow, and what the host has.

@@ -1,7 +1,7 @@
 //! A fix as rules state it, by places in the document, and as the ops that a report gives.
 
 use crate::model::Model;
-use flowgraph::internal::{Path, Segment};
+use flowgraph::node::{Path, Segment};
 use flowgraph::{Op, Value};
 
 /// A text this long is changed with `replace_text`, so that the fix stays short.

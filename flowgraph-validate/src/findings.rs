@@ -1,6 +1,6 @@
 use crate::edit::Edit;
 use crate::model::{EdgeModel, Model, NodeModel};
-use flowgraph::internal::{Path, Segment};
+use flowgraph::node::{Path, Segment};
 use flowgraph::{Diagnostic, Value};
 use std::ops::Range;
 
@@ -130,7 +130,7 @@ impl Finding {
     ) -> &mut Self {
         let quoted = source.get(..span.start).is_some_and(|before| before.ends_with('"'));
         let spelling = key.map(|key| match Value::from(key).to_string() {
-            _ if flowgraph::internal::is_id(key) => key.into(),
+            _ if flowgraph::node::is_id(key) => key.into(),
             text if quoted => text[1..text.len() - 1].into(),
             text => text,
         });

@@ -43,7 +43,7 @@ pub use validator::Validator;
 
 /// Shared by the core crates, which are released together. No promise of compatibility covers it.
 #[doc(hidden)]
-pub mod internal {
+pub mod analysis {
     pub use crate::model::*;
     pub use crate::report::Checked;
 }

@@ -2,7 +2,7 @@ use crate::context::Context;
 use crate::model::Model;
 use flowgraph::Diagnostic;
 use flowgraph::capability::Connection;
-use flowgraph::internal::{Contracts, Need, Trigger};
+use flowgraph::node::{Contracts, Need, Trigger};
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use serde::Serialize;
 use std::collections::BTreeSet;

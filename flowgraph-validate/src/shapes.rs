@@ -5,7 +5,7 @@
 
 use crate::model::{Input, Link, Model, NodeModel};
 use crate::validator::Validator;
-use flowgraph::internal::{
+use flowgraph::node::{
     BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Segment, Shape, Shapes,
     Stop, Trigger,
 };

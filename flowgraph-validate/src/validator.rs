@@ -6,7 +6,7 @@ use crate::shapes::{Inferred, infer};
 use crate::trials::Trials;
 use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, ToolContract};
-use flowgraph::internal::{Contracts, Need, Path, Segment};
+use flowgraph::node::{Contracts, Need, Path, Segment};
 use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

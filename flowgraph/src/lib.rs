@@ -44,6 +44,7 @@ mod jq;
 #[allow(missing_docs)]
 mod kinds;
 mod limits;
+pub mod node;
 mod op;
 mod profile;
 mod record;
@@ -70,21 +71,4 @@ pub use value::{Array, ConvertError, Number, Object, Text, Value};
 /// Pieces of messages, so that those of rules and capabilities read like the engine's own.
 pub mod messages {
     pub use crate::wording::{listing, nearest};
-}
-
-/// Shared by the core crates, which are released together. No promise of compatibility covers it.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::binding::*;
-    pub use crate::config::*;
-    pub use crate::digest::hex;
-    pub use crate::expr::*;
-    pub use crate::graph::fields::*;
-    pub use crate::kinds::*;
-    pub use crate::profile::ProfileFields;
-    pub use crate::schema::{admits_null, resolve};
-    pub use crate::shape::*;
-    pub use crate::time::parse_duration;
-    pub use crate::wording::*;
-    pub use serde_json::json;
 }

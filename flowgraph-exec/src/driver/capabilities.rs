@@ -5,7 +5,7 @@ use flowgraph::capability::{
     Approver, Artifacts, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model,
     ToolContract, Toolbox, Tools,
 };
-use flowgraph::internal::{Call, Need, Reply, page};
+use flowgraph::node::{Call, Need, Reply, page};
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;

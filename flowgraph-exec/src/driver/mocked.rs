@@ -4,7 +4,7 @@ use super::{Driver, Live};
 use crate::machine::{Input, Open, Ticket};
 use flowgraph::Timestamp;
 use flowgraph::capability::CallContext;
-use flowgraph::internal::Call;
+use flowgraph::node::Call;
 
 impl Driver {
     /// Tells whether the mocks took the call.

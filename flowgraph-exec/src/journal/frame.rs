@@ -36,7 +36,7 @@ pub enum JournalError {
 fn digest(parts: &[&[u8]]) -> Text {
     let hash =
         parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part)).finalize();
-    flowgraph::internal::hex(&hash[..16])
+    flowgraph::node::hex(&hash[..16])
 }
 
 /// Unlike `Display`, serde_json keeps a large float a float.

@@ -7,7 +7,7 @@ use super::sharing::Sharing;
 use crate::machine::{Attempt, Command, End, Input, Ticket};
 use crate::{RunError, Status};
 use flowgraph::capability::{CallKind, Effect};
-use flowgraph::internal::Call;
+use flowgraph::node::Call;
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
 use flowgraph_store::Commit;
 use slotmap::SecondaryMap;

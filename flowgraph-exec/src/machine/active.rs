@@ -5,7 +5,7 @@ use super::looping::Looping;
 use super::{ActiveId, FrameId, InstanceId, JobId, Site, State, Task};
 use crate::plan::{Compiled, NodePlan};
 use crate::{Event, FailedItems};
-use flowgraph::internal::{BODY, Execution, ForEach, MAIN, Trigger};
+use flowgraph::node::{BODY, Execution, ForEach, MAIN, Trigger};
 use flowgraph::{Array, Value};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, VecDeque};

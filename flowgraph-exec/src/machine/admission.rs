@@ -2,7 +2,7 @@
 
 use super::unit::check_value;
 use crate::plan::Plan;
-use flowgraph::internal::{Trigger, listing};
+use flowgraph::node::{Trigger, listing};
 use flowgraph::trigger::On;
 use flowgraph::{Array, Failure, Limits, Object};
 

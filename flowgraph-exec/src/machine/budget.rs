@@ -3,7 +3,7 @@
 use super::{OpId, Site, State};
 use crate::plan::Compiled;
 use crate::{RunUsage, Spending, Warning};
-use flowgraph::internal::Action;
+use flowgraph::node::Action;
 
 impl State {
     /// Ends a call that a budget has no room for, and tells whether it did.

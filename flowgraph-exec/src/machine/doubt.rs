@@ -5,7 +5,7 @@ use super::{Awaited, JobId, OpId, State, Task};
 use crate::Warning;
 use crate::plan::Compiled;
 use flowgraph::capability::{CallKind, Request, RequestKind};
-use flowgraph::internal::{Action, Path};
+use flowgraph::node::{Action, Path};
 use flowgraph::{Failure, Object, Value, object};
 
 impl State {

@@ -7,7 +7,7 @@ use super::{ActiveId, FrameId, InstanceId, State, Task};
 use crate::plan::{Compiled, Incoming, NodePlan, Plan, Port, ROOT};
 use crate::{Event, Place};
 use flowgraph::{Array, Schedule};
-use flowgraph_validate::internal::Input;
+use flowgraph_validate::analysis::Input;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt::Write;

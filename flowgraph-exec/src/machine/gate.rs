@@ -4,7 +4,7 @@ use super::protocol::Open;
 use super::{Awaited, OpId, Site, State, Task};
 use crate::plan::Compiled;
 use flowgraph::capability::{Effect, Request, RequestKind};
-use flowgraph::internal::{Action, Call};
+use flowgraph::node::{Action, Call};
 use flowgraph::{ApprovalMode, Failure, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

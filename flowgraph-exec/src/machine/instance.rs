@@ -11,7 +11,7 @@ use super::team::{Briefing, context_of};
 use super::{End, FrameId, InstanceId, JobId, OpId, State, Task};
 use crate::plan::{Compiled, NodePlan, Plan, ROOT};
 use crate::{Budget, RunError, Spending, Status};
-use flowgraph::internal::Ending;
+use flowgraph::node::Ending;
 use flowgraph::trigger::On;
 use flowgraph::{ApprovalMode, Array, Failure, Object, Text, Value, object};
 

@@ -5,7 +5,7 @@ use super::{ActiveId, Awaited, JobId, OpId, State, Task};
 use crate::Event;
 use crate::plan::Compiled;
 use flowgraph::capability::{Request, RequestKind};
-use flowgraph::internal::{Action, Ending, MAIN, OnError, Step, Work};
+use flowgraph::node::{Action, Ending, MAIN, OnError, Step, Work};
 use flowgraph::{Failure, Object, Timestamp, Value, object};
 use smallvec::SmallVec;
 use std::fmt::Write;

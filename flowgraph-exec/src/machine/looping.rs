@@ -8,9 +8,9 @@ use super::unit::{items_too_large, too_many_items};
 use super::{ActiveId, FrameId, State};
 use crate::Event;
 use crate::plan::{Compiled, Plan, Region};
-use flowgraph::internal::{BODY, DONE, Ending, ForEach};
+use flowgraph::node::{BODY, DONE, Ending, ForEach};
 use flowgraph::{Array, Schedule, Value};
-use flowgraph_validate::internal::Input;
+use flowgraph_validate::analysis::Input;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 

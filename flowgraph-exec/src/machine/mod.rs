@@ -124,7 +124,7 @@ pub(crate) struct Machine {
 #[derive(Default)]
 struct Notes {
     warnings: Vec<Warning>,
-    warned: foldhash::HashSet<(Site, flowgraph::internal::Path)>,
+    warned: foldhash::HashSet<(Site, flowgraph::node::Path)>,
     response: Option<Object>,
     times: Option<Times>,
     /// What bindings have given, while that is asked for.

@@ -14,7 +14,7 @@ use super::{Awaited, InstanceId, JobId, OpId, Site, State, Task};
 use crate::plan::Compiled;
 use crate::{Event, Spending};
 use flowgraph::capability::{CallKind, Effect, ModelReply};
-use flowgraph::internal::{Action, Backoff, Call, Reply, Retry, RetryErrors};
+use flowgraph::node::{Action, Backoff, Call, Reply, Retry, RetryErrors};
 use flowgraph::{Failure, Object, Text};
 use std::time::Duration;
 

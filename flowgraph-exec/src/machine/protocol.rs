@@ -2,7 +2,7 @@
 
 use crate::{AnswerError, CallRecord, Event, ResolvedBinding, RunError, Status};
 use flowgraph::capability::{Answer, CallKind, Effect, Request, RequestKind};
-use flowgraph::internal::{Call, Reply, listing};
+use flowgraph::node::{Call, Reply, listing};
 use flowgraph::{Array, Limits, Schema, Text, Timestamp, Value, object};
 
 slotmap::new_key_type! {

@@ -4,7 +4,7 @@
 use super::active::Deliveries;
 use super::{Site, State};
 use crate::plan::{Compiled, NodePlan};
-use flowgraph::internal::{Binding, Evaluator, Expect, Expression, Loop, Name, Segment};
+use flowgraph::node::{Binding, Evaluator, Expect, Expression, Loop, Name, Segment};
 use flowgraph::{Failure, Object, Text, Value, value};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;

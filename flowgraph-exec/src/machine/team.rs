@@ -9,7 +9,7 @@ use super::list::Item;
 use super::unit::{Unit, check_value};
 use crate::plan::{NodePlan, Plan};
 use flowgraph::capability::ArtifactRef;
-use flowgraph::internal::{Evaluator, Expected, MAIN, Name, Outfit, Prose, Scope, Team, Work};
+use flowgraph::node::{Evaluator, Expected, MAIN, Name, Outfit, Prose, Scope, Team, Work};
 use flowgraph::{Failure, Limits, Object, Text, Value};
 use std::sync::Arc;
 

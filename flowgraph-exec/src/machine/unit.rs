@@ -9,7 +9,7 @@ use super::list::Item;
 use super::{ActiveId, FrameId, Notes, Setup, State};
 use crate::plan::{Compiled, NodePlan, Plan};
 use crate::{FailedItems, ResolvedBinding, Warning};
-use flowgraph::internal::{
+use flowgraph::node::{
     Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Team,
     Work,
 };

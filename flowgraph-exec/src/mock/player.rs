@@ -8,7 +8,7 @@ use crate::machine::{Command, Input, Machine, Open, Ticket};
 use flowgraph::capability::{
     Answer, CallContext, CallKind, Effect, ModelReply, Request, RequestKind, ToolCall, ToolContract,
 };
-use flowgraph::internal::{Call, Reply, SEAL_PLAN, WRITE_PLAN};
+use flowgraph::node::{Call, Reply, SEAL_PLAN, WRITE_PLAN};
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
 use flowgraph_store::MemoryStore;
 use futures::FutureExt;

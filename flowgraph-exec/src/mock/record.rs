@@ -5,7 +5,7 @@ use crate::journal::{Issued, Replay, Seen};
 use crate::machine::{Attempt, Command, Input, Machine, Open};
 use crate::{Budget, Engine, Status, StoredRunError};
 use flowgraph::capability::{CallKind, Request, RequestKind};
-use flowgraph::internal::Reply;
+use flowgraph::node::Reply;
 use flowgraph::{ApprovalMode, Object, Text, Value, object};
 use std::collections::{BTreeMap, HashMap};
 

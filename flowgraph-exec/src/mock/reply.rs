@@ -1,5 +1,5 @@
 use flowgraph::capability::{Answer, ModelReply};
-use flowgraph::internal::parse_duration;
+use flowgraph::node::parse_duration;
 use flowgraph::{Failure, Object, Text, Value, object};
 use std::time::Duration;
 

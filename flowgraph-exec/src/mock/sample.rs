@@ -1,6 +1,6 @@
 //! A value made from a JSON Schema.
 
-use flowgraph::internal::resolve;
+use flowgraph::node::resolve;
 use flowgraph::{Object, Value};
 
 /// Below this depth only what is required is made, so that a schema that refers to itself ends.

@@ -1,6 +1,6 @@
 use super::Reply;
 use flowgraph::capability::ToolContract;
-use flowgraph::internal::{Need, parse_duration};
+use flowgraph::node::{Need, parse_duration};
 use flowgraph::{Array, Object, ParameterError, Schema, Text, Timestamp, Value, value};
 use std::collections::{BTreeMap, BTreeSet};
 

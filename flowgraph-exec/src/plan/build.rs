@@ -1,8 +1,8 @@
 use super::{AgentPlan, Incoming, NodePlan, Plan, Port, ROOT, Read, Region};
 use crate::machine::Lineage;
 use flowgraph::Text;
-use flowgraph::internal::{Agent, BODY, DONE, MAIN, Name, Trigger};
-use flowgraph_validate::internal::{Input, Link, Model, NodeModel};
+use flowgraph::node::{Agent, BODY, DONE, MAIN, Name, Trigger};
+use flowgraph_validate::analysis::{Input, Link, Model, NodeModel};
 use std::collections::HashMap;
 
 /// `None` only if a model has a fault, which validation would have reported.

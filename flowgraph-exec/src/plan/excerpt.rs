@@ -5,9 +5,9 @@
 
 use crate::StartError;
 use crate::options::Pins;
-use flowgraph::internal::Trigger;
+use flowgraph::node::Trigger;
 use flowgraph::{Array, Edge, Graph, Node, Text};
-use flowgraph_validate::internal::{Input, Link, Model};
+use flowgraph_validate::analysis::{Input, Link, Model};
 use std::collections::BTreeSet;
 
 pub(crate) struct Range<'a> {

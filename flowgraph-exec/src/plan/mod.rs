@@ -8,12 +8,12 @@ mod build;
 pub(crate) mod excerpt;
 
 use flowgraph::capability::ToolContract;
-use flowgraph::internal::{
+use flowgraph::node::{
     BudgetFields, Contracts, Input, Kind, KindInfo, Need, NodeFields, Outfit, Settings,
 };
 use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
 use flowgraph_validate::Validator;
-use flowgraph_validate::internal::{Checked, Input as Inlet};
+use flowgraph_validate::analysis::{Checked, Input as Inlet};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use crate::Engine;
 use crate::journal::{failure_of, failure_value};
 use crate::machine::{Attempt, within};
 use flowgraph::capability::{CallContext, CallKind, Effect};
-use flowgraph::internal::{Call, Reply};
+use flowgraph::node::{Call, Reply};
 use flowgraph::{Failure, Limits, Object, Text, Value, object};
 use flowgraph_store::StoreError;
 

@@ -4,7 +4,7 @@ use super::index;
 use crate::draft::{Draft, Of, Write, path_in};
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
-use flowgraph::internal::{listing, nearest};
+use flowgraph::node::{listing, nearest};
 use flowgraph::{Object, Value};
 
 pub(crate) fn add(draft: &mut Draft, op: &Object) -> Outcome {

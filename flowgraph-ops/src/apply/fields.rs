@@ -4,7 +4,7 @@ use super::{index, text};
 use crate::draft::{Draft, Of, Write, invalid_path, path_in};
 use crate::error::{OpError, OpErrorKind, Outcome};
 use crate::pointer;
-use flowgraph::internal::with_article;
+use flowgraph::node::with_article;
 use flowgraph::{Object, Text, Value};
 
 /// The path of the op's node, or of the document if it names none, and then `keys`.

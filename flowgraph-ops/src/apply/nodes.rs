@@ -4,7 +4,7 @@ use super::{edges, index, reconnect, text};
 use crate::draft::{Draft, Of, Write, path_in};
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
-use flowgraph::internal::KindInfo;
+use flowgraph::node::KindInfo;
 use flowgraph::{Object, Value};
 
 pub(super) fn refuse_used(draft: &mut Draft, id: &str) -> Outcome {

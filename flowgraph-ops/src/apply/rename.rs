@@ -7,7 +7,7 @@ use crate::error::{OpError, OpErrorKind, Outcome};
 use crate::node::keeps_keys_by_id;
 use crate::pointer;
 use crate::references::{PLANNER, References, may_mention};
-use flowgraph::internal::is_id;
+use flowgraph::node::is_id;
 use flowgraph::{Object, Op, Text};
 
 pub(crate) fn rename(draft: &mut Draft, op: &Object) -> Outcome {

@@ -1,7 +1,7 @@
 //! The places at which two values differ.
 
 use flowgraph::Value;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 
 /// Shorter strings are simply sent again.
 const LONG_TEXT: usize = 80;

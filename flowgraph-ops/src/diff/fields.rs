@@ -8,7 +8,7 @@ use crate::draft::{Write, set_field};
 use crate::error::Outcome;
 use crate::node::inline_graph;
 use crate::pointer;
-use flowgraph::internal::{Path, Segment};
+use flowgraph::node::{Path, Segment};
 use flowgraph::{Object, Op, Text, Value};
 
 impl Change {

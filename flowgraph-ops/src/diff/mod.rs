@@ -12,7 +12,7 @@ use crate::error::Outcome;
 use crate::matching::{Matching, by_id};
 use crate::node::keeps_keys_by_id;
 use crate::references::relabel_flow;
-use flowgraph::internal::is_id;
+use flowgraph::node::is_id;
 use flowgraph::{Graph, Op, Text, Value};
 use std::fmt;
 use summary::{Detail, Entry, visible};

@@ -2,7 +2,7 @@
 
 use crate::error::{OpError, OpErrorKind, Outcome};
 use crate::pointer;
-use flowgraph::internal::with_article;
+use flowgraph::node::with_article;
 use flowgraph::{Object, Text, Value, object};
 
 /// What happens at a path.

@@ -6,7 +6,7 @@ mod traces;
 use crate::edge::Ends;
 use crate::node::{action, makes_calls};
 use crate::references::References;
-use flowgraph::internal::is_id;
+use flowgraph::node::is_id;
 use flowgraph::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
 use std::hash::Hash;

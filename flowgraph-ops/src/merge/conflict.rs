@@ -2,7 +2,7 @@
 
 use super::Three;
 use super::names::Names;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Text, Value};
 use serde::Serialize;
 use std::fmt;

@@ -3,7 +3,7 @@
 use super::{BASE, Conflict, OURS, THEIRS, Three, other};
 use crate::guards::{Answers, Guard, Reach, Site, sites};
 use crate::node::{action, inline_graph, makes_calls};
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
 

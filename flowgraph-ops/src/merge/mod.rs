@@ -18,7 +18,7 @@ pub use conflict::{Conflict, ConflictKind};
 use crate::draft::Of;
 use crate::node::{inline_graph, with_inline_graph};
 use exposure::Remedy;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Graph, Object, Text, Value};
 use names::{Names, Settled};
 use rewiring::Rewirings;

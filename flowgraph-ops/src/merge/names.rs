@@ -3,7 +3,7 @@
 use super::{BASE, Conflict, OURS, THEIRS, Three};
 use crate::matching::{ById, Matching, by_id};
 use crate::references::relabel_flow;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
 

@@ -6,7 +6,7 @@ use super::{BASE, Conflict, OURS, THEIRS, Three, other};
 use crate::draft::{Write, write};
 use crate::pointer;
 use crate::references::References;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Object, Text, Value};
 use foldhash::HashSet;
 

@@ -6,7 +6,7 @@ use super::table::Table;
 use super::{BASE, Conflict, OURS, THEIRS};
 use crate::edge::Ends;
 use flowgraph::Value;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use foldhash::{HashMap, HashSet};
 
 pub(super) fn refuse_clashes<'a>(

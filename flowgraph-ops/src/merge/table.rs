@@ -4,7 +4,7 @@ use super::values::agreed;
 use super::{BASE, Conflict, OURS, THEIRS, Three};
 use crate::draft::Of;
 use crate::edge::Ends;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Object, Value};
 use foldhash::HashMap;
 

@@ -1,7 +1,7 @@
 //! Merging JSON values.
 
 use super::{Conflict, Three};
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Object, Text, Value};
 
 /// The result, if at most one side changed the value or both did the same.

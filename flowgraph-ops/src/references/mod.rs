@@ -4,7 +4,7 @@ mod scan;
 
 use crate::draft::{Write, write};
 use crate::pointer;
-use flowgraph::internal::{
+use flowgraph::node::{
     Field, Functions, KindInfo, Library, Path, Piece, Problem, Program, Reader, Syntax, split,
 };
 use flowgraph::{Object, Text, Value};

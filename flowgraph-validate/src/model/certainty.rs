@@ -2,7 +2,7 @@
 
 use super::reach::reaches;
 use super::{Input, Link, Model, NodeModel};
-use flowgraph::internal::{Aggregate, Merge, Trigger};
+use flowgraph::node::{Aggregate, Merge, Trigger};
 
 impl Model {
     /// By node: whether it runs in every run, or inside a loop in every pass.

@@ -1,6 +1,6 @@
 use super::Model;
 use super::presume::{self, Flaw};
-use flowgraph::internal::{EdgeFields, Field, Path, nearest};
+use flowgraph::node::{EdgeFields, Field, Path, nearest};
 use flowgraph::{Edge, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,7 +20,7 @@ pub use reach::Reach;
 pub use reads::Read;
 pub use topology::{Few, Link, Topology};
 
-use flowgraph::internal::{Expression, Field, GraphFields, Need, Reader};
+use flowgraph::node::{Expression, Field, GraphFields, Need, Reader};
 use flowgraph::{Graph, Limits, Text, Value};
 
 /// Where a sub-flow is first used.

@@ -1,5 +1,5 @@
 use super::presume::{self, Flaw, Mend};
-use flowgraph::internal::{
+use flowgraph::node::{
     CallTool, Declared, Expression, Fault, Field, ForEach, KINDS, Kind, KindInfo, Library, Need,
     NodeFields, OnError, Outfit, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
 };

@@ -1,6 +1,6 @@
 //! Parsing again with the clear mends applied.
 
-use flowgraph::internal::{Expression, Fault, Library, Path, Problem, Reader, Segment, nearest};
+use flowgraph::node::{Expression, Fault, Library, Path, Problem, Reader, Segment, nearest};
 use flowgraph::{Object, Value};
 use std::sync::Arc;
 

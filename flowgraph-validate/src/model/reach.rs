@@ -2,7 +2,7 @@
 
 use super::topology::components;
 use super::{Few, Input, Model};
-use flowgraph::internal::{ForEach, Loop};
+use flowgraph::node::{ForEach, Loop};
 
 /// What holds between a node that is read and the node that reads it.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,5 +1,5 @@
 use super::{Model, NodeModel, Reach};
-use flowgraph::internal::{Expression, Name, Program, Reference};
+use flowgraph::node::{Expression, Name, Program, Reference};
 use std::ops::Range;
 
 /// One use of `nodes.x` by a node whose place in the graph is known.

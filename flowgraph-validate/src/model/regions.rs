@@ -1,7 +1,7 @@
 //! Which loop each node belongs to. A region is what a loop's `body` port dominates.
 
 use super::{Few, Link, NodeModel};
-use flowgraph::internal::Trigger;
+use flowgraph::node::Trigger;
 use petgraph::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeRef, Walker};

@@ -1,7 +1,7 @@
 //! Finding the ids that a word may misspell, at a cost that stays linear in the graph.
 
 use super::NodeModel;
-use flowgraph::internal::{nearest, plain_name};
+use flowgraph::node::{nearest, plain_name};
 use foldhash::HashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -2,7 +2,7 @@
 
 use super::regions::{self, flood};
 use super::{EdgeModel, Input, NodeModel};
-use flowgraph::internal::{BODY, Trigger};
+use flowgraph::node::{BODY, Trigger};
 use petgraph::graph::DiGraph;
 
 /// The neighbours of a node, of which most have one or two.

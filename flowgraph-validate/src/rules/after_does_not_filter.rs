@@ -2,7 +2,7 @@ use super::Codes;
 use crate::model::Input;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Approval, Condition, Filter, Path, Switch};
+use flowgraph::node::{Approval, Condition, Filter, Path, Switch};
 
 pub(super) const CODES: Codes = &[(
     "after_does_not_filter",

@@ -2,7 +2,7 @@
 
 use super::Codes;
 use crate::{Context, Findings};
-use flowgraph::internal::{Piece, Syntax, split};
+use flowgraph::node::{Piece, Syntax, split};
 use flowgraph::{Diagnostic, Value};
 
 pub(super) const CODES: Codes = &[(

@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::Form;
+use flowgraph::node::Form;
 
 pub(super) const CODES: Codes = &[(
     "type_mismatch",

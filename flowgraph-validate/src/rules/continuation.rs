@@ -5,7 +5,7 @@ use crate::context::did_you_mean;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Agent, Path};
+use flowgraph::node::{Agent, Path};
 
 pub(super) const CODES: Codes = &[(
     "no_conversation",

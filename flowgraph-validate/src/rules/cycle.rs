@@ -2,7 +2,7 @@ use super::Codes;
 use crate::edit::Edit;
 use crate::model::{Input, Link, Model};
 use crate::{Context, Findings};
-use flowgraph::internal::{Path, listing};
+use flowgraph::node::{Path, listing};
 use flowgraph::{Diagnostic, Edge, Node};
 
 pub(super) const CODES: Codes = &[

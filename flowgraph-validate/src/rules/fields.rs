@@ -7,7 +7,7 @@ use crate::findings::Finding;
 use crate::model::{Flaw, Mend, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, Problem, SyntaxError, SyntaxFault, listing};
+use flowgraph::node::{Path, Problem, SyntaxError, SyntaxFault, listing};
 
 pub(super) const CODES: Codes = &[
     ("unknown_field", "error", "A key is misspelt, or stands on the wrong side of `config`"),

@@ -4,7 +4,7 @@ use super::rewrite;
 use crate::context::{did_you_mean, suggest};
 use crate::model::NodeModel;
 use crate::{Context, Findings};
-use flowgraph::internal::{
+use flowgraph::node::{
     Path, Record, Rest, Shape, admits_null, is_clear_typo, listing, nearest, resolve, with_article,
 };
 use flowgraph::{Diagnostic, Object, Severity, Value};

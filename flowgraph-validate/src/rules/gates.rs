@@ -3,7 +3,7 @@
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 
 pub(super) const CODES: Codes = &[(
     "invalid_field",

@@ -3,9 +3,7 @@
 use super::Codes;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
-use flowgraph::internal::{
-    Binding, Evaluator, Loop, Name, Path, Reference, Rest, Scope, Transform,
-};
+use flowgraph::node::{Binding, Evaluator, Loop, Name, Path, Reference, Rest, Scope, Transform};
 use flowgraph::{Diagnostic, Failure, Object, Text, Value};
 
 pub(super) const CODES: Codes =

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::model::Read;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Form, Segment};
+use flowgraph::node::{Form, Segment};
 
 pub(super) const CODES: Codes = &[(
     "maybe_skipped",

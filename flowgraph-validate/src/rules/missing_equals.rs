@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Name, Program, Reference, Rest};
+use flowgraph::node::{Name, Program, Reference, Rest};
 use std::collections::BTreeSet;
 
 pub(super) const CODES: Codes = &[(

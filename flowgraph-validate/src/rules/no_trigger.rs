@@ -2,7 +2,7 @@ use super::Codes;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, Trigger};
+use flowgraph::node::{Path, Trigger};
 
 pub(super) const CODES: Codes = &[("no_trigger", "error", "The graph has no trigger")];
 

@@ -5,7 +5,7 @@ use super::continuation::unknown_agent;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Agent, Need, Path};
+use flowgraph::node::{Agent, Need, Path};
 use std::collections::HashSet;
 
 pub(super) const CODES: Codes = &[

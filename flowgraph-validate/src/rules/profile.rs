@@ -3,7 +3,7 @@
 use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
-use flowgraph::internal::{ASK_USER, Path, Widening, is_clear_typo, listing};
+use flowgraph::node::{ASK_USER, Path, Widening, is_clear_typo, listing};
 use flowgraph::{Diagnostic, Severity};
 
 pub(super) const CODES: Codes = &[

@@ -3,7 +3,7 @@
 use crate::findings::spliced;
 use crate::model::{Model, NodeModel};
 use flowgraph::Value;
-use flowgraph::internal::{
+use flowgraph::node::{
     Piece, Shape, Syntax, SyntaxError, SyntaxFault, nearest, split, syntax_errors,
 };
 

@@ -4,7 +4,7 @@ use super::Codes;
 use crate::model::{Input, Link, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Aggregate, Dedup, Filter, Limit, Merge, Path, SplitOut};
+use flowgraph::node::{Aggregate, Dedup, Filter, Limit, Merge, Path, SplitOut};
 use std::collections::HashMap;
 
 pub(super) const CODES: Codes = &[(

@@ -4,7 +4,7 @@ mod placeholders;
 
 use super::Codes;
 use crate::{Context, Findings};
-use flowgraph::internal::{Path, Segment};
+use flowgraph::node::{Path, Segment};
 use flowgraph::{Diagnostic, Value};
 use placeholders::{is_name_of_token, is_placeholder};
 

@@ -5,7 +5,7 @@ use super::fit::Fit;
 use crate::context::suggest;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
-use flowgraph::internal::{Need, Path, listing};
+use flowgraph::node::{Need, Path, listing};
 use flowgraph::{Diagnostic, Value};
 
 pub(super) const CODES: Codes = &[

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::edit::Edit;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Approval, Path, Wait};
+use flowgraph::node::{Approval, Path, Wait};
 
 pub(super) const CODES: Codes = &[(
     "timeout_without_call",

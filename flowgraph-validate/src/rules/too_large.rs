@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Need, Path};
+use flowgraph::node::{Need, Path};
 
 pub(super) const CODES: Codes = &[(
     "too_large",

@@ -3,7 +3,7 @@
 use super::Codes;
 use super::fit::Fit;
 use crate::{Context, Findings};
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Object, Value};
 
 pub(super) const CODES: Codes = &[(

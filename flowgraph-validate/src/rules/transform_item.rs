@@ -4,7 +4,7 @@ use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, Rest, Transform, is_clear_typo, listing};
+use flowgraph::node::{Path, Rest, Transform, is_clear_typo, listing};
 
 pub(super) const CODES: Codes = &[];
 

@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
-use flowgraph::internal::{Name, listing};
+use flowgraph::node::{Name, listing};
 use flowgraph::{Diagnostic, Severity};
 
 pub(super) const CODES: Codes = &[(

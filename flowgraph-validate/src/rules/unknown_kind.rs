@@ -2,7 +2,7 @@ use super::Codes;
 use crate::context::did_you_mean;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{KINDS, Path, listing};
+use flowgraph::node::{KINDS, Path, listing};
 
 pub(super) const CODES: Codes = &[("unknown_kind", "error", "There is no such node kind")];
 

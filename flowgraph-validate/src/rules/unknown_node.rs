@@ -3,7 +3,7 @@ use crate::context::did_you_mean;
 use crate::findings::spliced;
 use crate::model::{EdgeModel, Model, NodeModel};
 use crate::{Context, Findings};
-use flowgraph::internal::{Expression, Path, is_id, listing};
+use flowgraph::node::{Expression, Path, is_id, listing};
 use flowgraph::{Diagnostic, Text};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;

@@ -4,7 +4,7 @@ use crate::edit::Edit;
 use crate::model::{EdgeModel, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, Trigger, listing};
+use flowgraph::node::{Path, Trigger, listing};
 
 pub(super) const CODES: Codes = &[(
     "unknown_port",

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::context::{did_you_mean, suggest};
 use crate::model::{Input, Model, NodeModel};
 use crate::{Context, Findings};
-use flowgraph::internal::{Expression, Miss, Name, Rest, is_clear_typo, listing};
+use flowgraph::node::{Expression, Miss, Name, Rest, is_clear_typo, listing};
 use flowgraph::{Diagnostic, Severity};
 use std::collections::HashSet;
 use std::ops::Range;

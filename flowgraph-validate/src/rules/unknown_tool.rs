@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
-use flowgraph::internal::{ASK_USER, Agent, Path, is_clear_typo, listing};
+use flowgraph::node::{ASK_USER, Agent, Path, is_clear_typo, listing};
 use flowgraph::{Diagnostic, Value};
 use std::collections::{BTreeSet, HashMap};
 

@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 
 pub(super) const CODES: Codes =
     &[("unreachable", "warning", "No items lead from a trigger to a node")];

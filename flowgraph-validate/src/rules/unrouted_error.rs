@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use std::collections::HashSet;
 
 pub(super) const CODES: Codes =

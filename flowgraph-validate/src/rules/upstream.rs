@@ -4,7 +4,7 @@ use super::Codes;
 use crate::edit::Edit;
 use crate::model::{Model, Read};
 use crate::{Context, Findings};
-use flowgraph::internal::Path;
+use flowgraph::node::Path;
 use flowgraph::{Diagnostic, Edge};
 use std::cell::LazyCell;
 use std::collections::HashSet;

@@ -5,7 +5,7 @@ use crate::model::NodeModel;
 use crate::report::makes_calls;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::internal::{Path, Trigger};
+use flowgraph::node::{Path, Trigger};
 
 pub(super) const CODES: Codes =
     &[("missing_auth", "error", "The flow makes a call, and its webhook does not state `auth`")];

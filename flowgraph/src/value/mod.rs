@@ -53,7 +53,7 @@ pub(crate) static NULL: Value = Value::Null;
 /// Builds a [`Value`] from JSON syntax, as `serde_json::json!` does.
 #[macro_export]
 macro_rules! value {
-    ($($json:tt)+) => { $crate::Value::from($crate::internal::json!($($json)+)) };
+    ($($json:tt)+) => { $crate::Value::from($crate::node::json!($($json)+)) };
 }
 
 /// Builds an [`Object`] that shares its members, where `value!` would copy them.

@@ -1,7 +1,7 @@
 //! Programs that nobody meant: they may fail, but never panic.
 
 use crate::jq::{Names, eval};
-use flowgraph::internal::Program;
+use flowgraph::node::Program;
 use flowgraph::{Limits, value};
 use proptest::prelude::*;
 use proptest::sample::select;

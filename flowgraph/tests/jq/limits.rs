@@ -167,7 +167,7 @@ fn loops_take_no_depth() {
 
 #[test]
 fn steps_do_not_depend_on_earlier_evaluations() {
-    let enough = |program: &flowgraph::internal::Program| {
+    let enough = |program: &flowgraph::node::Program| {
         let fits = |steps| {
             program.eval(
                 &crate::jq::Names("a".into()),
@@ -176,7 +176,7 @@ fn steps_do_not_depend_on_earlier_evaluations() {
         };
         (1..).find(|steps| fits(*steps).is_ok())
     };
-    let program = flowgraph::internal::Program::compile(r#"test("a+")"#).unwrap();
+    let program = flowgraph::node::Program::compile(r#"test("a+")"#).unwrap();
     assert_eq!(enough(&program), enough(&program));
 }
 

@@ -6,7 +6,7 @@ mod names;
 mod results;
 mod syntax;
 
-use flowgraph::internal::{Name, Program, Scope};
+use flowgraph::node::{Name, Program, Scope};
 use flowgraph::{Failure, Limits, Value, value};
 
 /// Gives each name a value that tells which it is. The node `broken` fails.

@@ -1,6 +1,6 @@
 use crate::jq::{eval, gives};
 use flowgraph::Failure;
-use flowgraph::internal::Program;
+use flowgraph::node::Program;
 
 /// Each reference as `Name source.key.key`, with `?` if it is guarded.
 #[track_caller]

@@ -1,5 +1,5 @@
 use crate::jq::{Names, gives, on_small_stack};
-use flowgraph::internal::{Program, SyntaxFault};
+use flowgraph::node::{Program, SyntaxFault};
 use flowgraph::{Limits, Value};
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! An object is a list while it is small, and gains an index as it grows. Neither may show.
 
-use flowgraph::internal::Shape;
+use flowgraph::node::Shape;
 use flowgraph::{Object, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

@@ -1,6 +1,6 @@
 //! Text as it comes from web pages, chats and other programs.
 
-use flowgraph::internal::Program;
+use flowgraph::node::Program;
 use flowgraph::{Limits, Schema, read_document, value};
 
 #[test]

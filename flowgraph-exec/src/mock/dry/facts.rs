@@ -3,7 +3,7 @@
 use crate::machine::steering::{Choice, Facts, Grade};
 use crate::mock::sample::sample;
 use crate::plan::{Compiled, NodePlan, Plan};
-use flowgraph::internal::{
+use flowgraph::node::{
     Agent, Approval, CallTool, Condition, Filter, Loop, OnError, OutputParser, Switch, Wait,
     resolve,
 };

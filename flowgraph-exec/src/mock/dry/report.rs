@@ -177,7 +177,7 @@ impl Findings {
                 node.agent.iter().filter(|_| reached).flat_map(|agent| &agent.outfit.tools);
             let writing = |tool: &&Text| {
                 let known = flow.contracts.get(*tool).map(|tool| tool.contract.effect());
-                known != Some(Effect::Read) && **tool != flowgraph::internal::ASK_USER
+                known != Some(Effect::Read) && **tool != flowgraph::node::ASK_USER
             };
             let tools: Vec<_> = granted.filter(writing).map(Value::from).collect();
             let request = (!tools.is_empty()).then(|| object! {"tools" => tools});

@@ -7,7 +7,7 @@ use crate::machine::{Attempt, Command, Input, Machine, Setup};
 use crate::mock::{Mocks, Player};
 use crate::{Flow, RunOptions, StartError};
 use flowgraph::capability::CallContext;
-use flowgraph::internal::Trigger;
+use flowgraph::node::Trigger;
 use flowgraph::{Array, Schema};
 use std::collections::{BTreeSet, VecDeque};
 
