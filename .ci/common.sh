@@ -46,8 +46,11 @@ mirror() {
   shift
   ln -s "$PWD"/{flowgraph*,extensions,clippy.toml} "$folder"
   local members
-  members=$(printf '"%s", ' flowgraph 'flowgraph-*' 'extensions/*' "$@")
-  sed "s|^members = .*|members = [$members]|; /^exclude = /d" Cargo.toml >"$folder/Cargo.toml"
+  members=$(.ci/crates.py | awk '{ printf "\"%s\", ", $2 }')$(printf '"%s", ' flowgraph-shared "$@")
+  {
+    printf '[workspace]\nresolver = "3"\nmembers = [%s]\n\n' "$members"
+    sed -n '/^\[workspace\.package\]/,$p' Cargo.toml
+  } >"$folder/Cargo.toml"
   write_shared "$folder"
 }
 
