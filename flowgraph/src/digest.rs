@@ -1,11 +1,12 @@
 //! SHA-256, in lower-case hex.
 
 use crate::{Text, Value};
+use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
+/// The bytes in lower-case hex.
 pub fn hex(bytes: &[u8]) -> Text {
-    let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect::<String>().into()
+    HEXLOWER.encode(bytes).into()
 }
 
 pub(crate) fn sha256(text: &str) -> Text {

@@ -1,6 +1,6 @@
 //! jq outside a run, for programs that write bindings.
 
-use crate::expr::{Library, Name, Program, Scope, SyntaxError};
+use crate::expr::{Library, Name, Program, Scope, SyntaxError, evaluate};
 use crate::{Failure, Limits, Value};
 use std::sync::Arc;
 
@@ -50,6 +50,7 @@ impl Jq {
 
     /// The value of a program that reads nothing but `item`.
     pub fn evaluate(&self, program: &str, item: &Value, limits: &Limits) -> Result<Value, Failure> {
-        Program::compile_with(program, Some(&self.0)).map_err(failure)?.eval(&Alone(item), limits)
+        let program = Program::compile_with(program, Some(&self.0)).map_err(failure)?;
+        evaluate(&program, &Alone(item), limits)
     }
 }

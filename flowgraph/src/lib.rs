@@ -33,12 +33,9 @@ pub mod capability;
 mod config;
 pub mod contract;
 mod diagnostic;
-#[allow(missing_docs)]
 mod digest;
 mod document;
-#[allow(missing_docs)]
 mod expr;
-mod failure;
 mod graph;
 mod jq;
 #[allow(missing_docs)]
@@ -47,26 +44,25 @@ mod limits;
 pub mod node;
 mod op;
 mod profile;
-mod record;
 mod schema;
-#[allow(missing_docs)]
-mod shape;
 mod time;
 pub mod trigger;
-mod value;
 mod wording;
+
+use flowgraph_jq::shape;
+use flowgraph_value as value;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use document::{LoadError, decode_text, read_document};
-pub use failure::Failure;
+pub use flowgraph_capability::{Failure, Timestamp};
+pub use flowgraph_value::{Array, ConvertError, Number, Object, Text, Value, object, value};
 pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
 pub use jq::Jq;
 pub use limits::Limits;
 pub use op::Op;
 pub use profile::Profile;
 pub use schema::{ParameterError, Schema, SchemaError};
-pub use time::{Timestamp, parse_duration};
-pub use value::{Array, ConvertError, Number, Object, Text, Value};
+pub use time::parse_duration;
 
 /// Pieces of messages, so that those of rules and capabilities read like the engine's own.
 pub mod messages {

@@ -1,5 +1,7 @@
 //! The bounds on what a flow and its data may cost.
 
+use flowgraph_jq::Bounds;
+
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident, $with:ident: $type:ty = $default:expr, at most $most:expr;)*) => {
         /// The bounds on what a flow and its data may cost. All are counts, never times, so a run
@@ -80,13 +82,24 @@ limits! {
     /// Items that all nodes of a run emit, over all passes and sub-flows. Default 100,000,000.
     run_items, with_run_items: u64 = 100_000_000, at most u64::MAX / 4;
     /// [`Value::size`](crate::Value::size) of an item or of a value inside an expression. Default 128 MiB.
-    value_size, with_value_size: u64 = 128 << 20, at most u64::MAX / 4;
+    value_size, with_value_size: u64 = Bounds::DEFAULT_VALUE_SIZE, at most u64::MAX / 4;
     /// Nesting of an item or of a value inside an expression. Default and at most 100.
-    value_depth, with_value_depth: u32 = 100, at most 100;
+    value_depth, with_value_depth: u32 = Bounds::MOST_VALUE_DEPTH, at most Bounds::MOST_VALUE_DEPTH;
     /// Bytes of one program or template. Default and at most 256 KiB.
     expression_size, with_expression_size: usize = 256 << 10, at most 256 << 10;
     /// Steps of one evaluation of one expression. Default 10,000,000.
-    expression_steps, with_expression_steps: u64 = 10_000_000, at most u64::MAX / 4;
+    expression_steps, with_expression_steps: u64 = Bounds::DEFAULT_EXPRESSION_STEPS, at most u64::MAX / 4;
     /// Nested evaluations inside one expression. Default and at most 512, which fits a 2 MiB stack.
-    expression_depth, with_expression_depth: u32 = 512, at most 512;
+    expression_depth, with_expression_depth: u32 = Bounds::MOST_EXPRESSION_DEPTH,
+        at most Bounds::MOST_EXPRESSION_DEPTH;
+}
+
+impl Limits {
+    pub(crate) fn for_jq(&self) -> Bounds {
+        Bounds::default()
+            .with_expression_steps(self.expression_steps)
+            .with_expression_depth(self.expression_depth)
+            .with_value_size(self.value_size)
+            .with_value_depth(self.value_depth)
+    }
 }

@@ -1,5 +1,5 @@
-use crate::record::record;
 use crate::{Text, Value, object};
+use flowgraph_value::record;
 
 record! {
     /// One edit of a graph, as a JSON object tagged by `op`. `flowgraph-ops` checks and applies it.

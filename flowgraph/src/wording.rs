@@ -1,5 +1,6 @@
 //! Pieces of messages.
 
+pub use flowgraph_value::with_article;
 use std::fmt::Display;
 
 /// The most names that a message lists.
@@ -53,14 +54,5 @@ fn cut(shown: Vec<String>, more: usize) -> String {
         0 if shown.is_empty() => "none".into(),
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// A JSON type's name as it stands in a sentence: `a string`, `an array`, `null`.
-pub fn with_article(type_name: &str) -> String {
-    match type_name {
-        "null" => "null".into(),
-        "array" | "object" | "integer" => format!("an {type_name}"),
-        _ => format!("a {type_name}"),
     }
 }

@@ -1,5 +1,6 @@
-//! Tests of the model and of jq, through the public API.
+//! Tests of the model, through the public API.
 #![cfg(test)]
 
-mod jq;
 mod model;
+#[path = "../value/tests/strategies.rs"]
+mod strategies;

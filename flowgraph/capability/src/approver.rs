@@ -1,7 +1,8 @@
 use super::CallContext;
-use crate::config::choice;
-use crate::record::record;
-use crate::{Text, Timestamp, Value, object};
+use crate::Timestamp;
+use flowgraph_value::record;
+use flowgraph_value::word_enum;
+use flowgraph_value::{Text, Value, object};
 use serde::{Deserialize, Serialize};
 
 /// Puts a run's requests to a person. Other branches run on while it waits.
@@ -24,7 +25,7 @@ where
     }
 }
 
-choice! {
+word_enum! {
     /// What a run is waiting for.
     #[non_exhaustive]
     pub enum RequestKind {

@@ -1,4 +1,6 @@
-use crate::{Failure, Text, Value, object};
+use crate::Failure;
+use data_encoding::HEXLOWER;
+use flowgraph_value::{Text, Value, object};
 
 /// Keeps bytes, which never sit in items, under the hash of their content.
 #[async_trait::async_trait]
@@ -21,7 +23,7 @@ pub struct ArtifactRef {
 impl ArtifactRef {
     /// Refers to `size` bytes with this hash.
     pub fn new(sha256: [u8; 32], media_type: impl Into<Text>, size: u64) -> Self {
-        Self { sha256: crate::digest::hex(&sha256), media_type: media_type.into(), size }
+        Self { sha256: HEXLOWER.encode(&sha256).into(), media_type: media_type.into(), size }
     }
 
     /// Reads a reference, if the value is one and its id is its hash.

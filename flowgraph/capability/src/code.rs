@@ -1,6 +1,7 @@
 use super::CallContext;
-use crate::record::record;
-use crate::{Failure, Value};
+use crate::Failure;
+use flowgraph_value::Value;
+use flowgraph_value::record;
 
 /// Runs the source of `code` nodes. `javascript` counts as a read, so it must be sandboxed.
 #[async_trait::async_trait]

@@ -1,4 +1,4 @@
-use crate::{Text, Value, object};
+use flowgraph_value::{Text, Value, object};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
@@ -23,6 +23,7 @@ pub struct Canceller(oneshot::Sender<()>);
 
 impl Canceller {
     /// Marks the call as finished, so that it is never cancelled.
+    #[inline]
     pub fn finish(self) {
         self.0.send(()).unwrap_or_default();
     }
@@ -57,12 +58,14 @@ impl CallContext {
 
     /// Sets [`Self::attempt`].
     #[must_use]
+    #[inline]
     pub fn with_attempt(self, attempt: usize) -> Self {
         Self { attempt, ..self }
     }
 
     /// Sets [`Self::is_repeatable`].
     #[must_use]
+    #[inline]
     pub fn with_repeatable(self, repeatable: bool) -> Self {
         Self { repeatable, ..self }
     }
@@ -80,32 +83,38 @@ impl CallContext {
     }
 
     /// The run's id and the call's address: the same on each attempt, and for no other call.
+    #[inline]
     pub fn idempotency_key(&self) -> &str {
         &self.key
     }
 
     /// The id of the run.
+    #[inline]
     pub fn run_id(&self) -> &str {
         &self.run
     }
 
     /// The id of the flow, or else its name. Memory and dedup keys belong to it.
+    #[inline]
     pub fn flow(&self) -> &str {
         &self.flow
     }
 
     /// The id of the node that calls.
+    #[inline]
     pub fn node(&self) -> &str {
         &self.node
     }
 
     /// Which attempt this is, from 1.
+    #[inline]
     pub fn attempt(&self) -> usize {
         self.attempt
     }
 
     /// Whether the call is a read or idempotent. If not, an error that leaves its outcome unknown
     /// must not be marked retryable.
+    #[inline]
     pub fn is_repeatable(&self) -> bool {
         self.repeatable
     }

@@ -1,10 +1,10 @@
-use crate::{Text, Value, object};
+use flowgraph_value::{Text, Value, object};
 use std::time::Duration;
 
 /// Why a call or a node failed: a stable code, a message for people, and whether to try again.
 ///
 /// ```
-/// use flowgraph::Failure;
+/// use flowgraph_capability::Failure;
 /// use std::time::Duration;
 ///
 /// let busy = Failure::new("busy", "the shop is overloaded").retry_after(Duration::from_secs(2));
@@ -76,7 +76,7 @@ impl Failure {
     /// Says what a model call took although it failed, so that budgets count it. It is kept in the
     /// details, as `usage`.
     #[must_use]
-    pub fn with_usage(self, usage: crate::capability::Usage) -> Self {
+    pub fn with_usage(self, usage: crate::Usage) -> Self {
         let details = self.details().as_object().cloned().unwrap_or_default();
         self.with_details(details.with("usage", Value::from_serde(&usage).ok()))
     }

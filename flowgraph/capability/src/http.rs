@@ -1,6 +1,7 @@
 use super::{CallContext, Connection};
-use crate::record::record;
-use crate::{Failure, Object, Text, Value, object};
+use crate::Failure;
+use flowgraph_value::record;
+use flowgraph_value::{Object, Text, Value, object};
 use std::sync::Arc;
 
 /// Sends the requests of `http_request` nodes.

@@ -1,5 +1,6 @@
 use super::CallContext;
-use crate::{Failure, Text, Value};
+use crate::Failure;
+use flowgraph_value::{Text, Value};
 
 /// What a flow remembers between runs. Keys belong to [`CallContext::flow`].
 #[async_trait::async_trait]

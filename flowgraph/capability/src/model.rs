@@ -1,7 +1,8 @@
 use super::{CallContext, ToolCall, ToolContract};
-use crate::config::choice;
-use crate::record::{record, records};
-use crate::{Failure, Text, Value, object};
+use crate::Failure;
+use flowgraph_value::word_enum;
+use flowgraph_value::{Text, Value, object};
+use flowgraph_value::{record, records};
 use serde::{Deserialize, Serialize};
 
 /// A language model.
@@ -64,7 +65,7 @@ impl ModelRequest {
     }
 }
 
-choice! {
+word_enum! {
     /// Who a message is from.
     #[non_exhaustive]
     pub enum Role {

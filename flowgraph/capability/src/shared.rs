@@ -1,7 +1,7 @@
 //! A capability in an `Arc` is one too, so that a host or a test can keep a handle on it.
 
 use super::*;
-use crate::{Failure, Graph, Text, Timestamp, Value};
+use flowgraph_value::{Text, Value};
 use std::sync::Arc;
 
 // `async_trait` has to see each `&`, so the types are passed as tokens.
@@ -41,9 +41,6 @@ forward! {
     Code {
         fn supports(language: &str) -> bool;
         async run(request: [CodeRequest], context: [&CallContext]) -> Result<Value, Failure>;
-    }
-    FlowResolver {
-        fn resolve(id: &str) -> Option<Graph>;
     }
     Http {
         fn connections() -> Vec<Connection>;

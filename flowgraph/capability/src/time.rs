@@ -15,11 +15,13 @@ impl Timestamp {
     }
 
     /// From microseconds since 1970.
+    #[inline]
     pub fn from_micros(micros: i64) -> Self {
         Self(micros)
     }
 
     /// Microseconds since 1970.
+    #[inline]
     pub fn as_micros(self) -> i64 {
         self.0
     }
@@ -31,11 +33,13 @@ impl Timestamp {
 
     /// This time plus `span`; it saturates.
     #[must_use]
+    #[inline]
     pub fn after(self, span: Duration) -> Self {
         Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(i64::MAX)))
     }
 
     /// The span from `earlier` to this time; zero if `earlier` is later.
+    #[inline]
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }
@@ -46,10 +50,4 @@ impl std::fmt::Display for Timestamp {
         let edge = if self.0 < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
         jiff::Timestamp::from_microsecond(self.0).unwrap_or(edge).fmt(f)
     }
-}
-
-/// Reads a span such as `250ms`, `90s`, `1h30m` or `2d`.
-pub fn parse_duration(text: &str) -> Option<Duration> {
-    let span: jiff::Span = text.parse().ok()?;
-    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }

@@ -1,10 +1,11 @@
 use super::CallContext;
-use crate::config::choice;
-use crate::record::record;
-use crate::{Failure, Text, Value, object};
+use crate::Failure;
+use flowgraph_value::record;
+use flowgraph_value::word_enum;
+use flowgraph_value::{Text, Value, object};
 
 /// A catalog of tools and the way to call them. For tools that are Rust functions, use
-/// [`Tool`](super::Tool); to combine providers, [`Toolbox`](super::Toolbox).
+/// `flowgraph::capability::Tool`; to combine providers, its `Toolbox`.
 #[async_trait::async_trait]
 pub trait Tools: Send + Sync {
     /// Every tool. It is read when a flow is checked, and a run keeps the contracts it started with.
@@ -19,7 +20,7 @@ pub trait Tools: Send + Sync {
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure>;
 }
 
-choice! {
+word_enum! {
     /// What a call does to the world.
     #[non_exhaustive]
     pub enum Effect {
@@ -74,6 +75,7 @@ impl ToolContract {
     }
 
     /// The name that flows call it by.
+    #[inline]
     pub fn name(&self) -> &str {
         self.0["name"].as_str().unwrap_or_default()
     }
@@ -89,11 +91,13 @@ impl ToolContract {
     }
 
     /// What a call does to the world; a write, if the contract does not say.
+    #[inline]
     pub fn effect(&self) -> Effect {
         self.0["effect"].as_str().and_then(Effect::parse).unwrap_or(Effect::Write)
     }
 
     /// Whether a call is safe to send again with the same idempotency key.
+    #[inline]
     pub fn is_idempotent(&self) -> bool {
         self.0["idempotent"] == true
     }
@@ -133,11 +137,13 @@ impl ToolCall {
     }
 
     /// The tool's name.
+    #[inline]
     pub fn tool(&self) -> &str {
         self.0["tool"].as_str().unwrap_or_default()
     }
 
     /// The arguments.
+    #[inline]
     pub fn args(&self) -> &Value {
         &self.0["args"]
     }
@@ -148,6 +154,7 @@ impl ToolCall {
     }
 
     /// The name of the connection whose credentials the call needs.
+    #[inline]
     pub fn connection(&self) -> Option<&str> {
         self.0["connection"].as_str()
     }
@@ -178,6 +185,7 @@ impl Connection {
     }
 
     /// The name that flows know it by.
+    #[inline]
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -2,16 +2,18 @@
 
 use super::ir::{Assignment, Call, Entry, Fold, Kind, Operator, Outputs, Term};
 use super::{Name, Program};
-use crate::Text;
 use crate::shape::{Rest, Shape};
+use flowgraph_value::Text;
 use std::ops::Range;
 
 /// A read of a key that its target is not known to have.
 #[derive(Clone, Debug)]
 pub struct Miss {
+    /// The key that is read.
     pub key: Text,
     /// The key's bytes in the program.
     pub span: Range<usize>,
+    /// What it is read from.
     pub target: Shape,
     /// The name that the key follows at once. A path from the program's own `.` counts as `item`.
     pub follows: Option<Name>,

@@ -6,7 +6,7 @@
 use super::Name;
 use super::builtins::Builtin;
 use super::regex::Regex;
-use crate::{Text, Value};
+use flowgraph_value::{Text, Value};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 

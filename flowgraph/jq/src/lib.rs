@@ -1,6 +1,22 @@
-//! jq programs: compiled once, evaluated under limits.
+//! jq programs: compiled once, and evaluated within bounds on steps, depth and size.
+//!
+//! ```
+//! use flowgraph_jq::{Bounds, Name, Program};
+//! use flowgraph_value::value;
+//!
+//! let program = Program::compile("item.price * inputs.count")?;
+//! let lookup = |name: &Name| (*name == Name::Inputs).then(|| value!({"count": 3}));
+//! let total = program.eval(&value!({"price": 5}), &lookup, &Bounds::default())?;
+//! assert_eq!(total, 15);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The language is jq 1.7 with the [`Name`]s of a run. [`Program::infer`] tells the
+//! [`Shape`](shape::Shape) of a result before any run.
 
+mod bounds;
 mod builtins;
+mod error;
 mod eval;
 mod infer;
 mod ir;
@@ -8,23 +24,22 @@ mod library;
 mod meter;
 mod ops;
 mod regex;
+pub mod shape;
 mod stop;
 mod syntax;
 
+pub use bounds::Bounds;
+pub use error::{EvalError, SyntaxError, SyntaxFault};
 pub use infer::Miss;
-pub use library::{Functions, Library};
+pub use library::Library;
 
-use crate::{Failure, Limits, Text, Value};
+use flowgraph_value::{Text, Value};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// What the names of a program stand for. A program asks only for what it reads.
-pub trait Scope {
-    /// `item`, and the program's input `.`.
-    fn item(&self) -> &Value;
-    /// The value of one of the other names. A failure ends the program; `try` does not catch it.
-    fn lookup(&self, name: &Name) -> Result<Value, Failure>;
-}
+/// Gives the value of a name other than `item`. It is asked once for each name that is read.
+/// `None` ends the program with [`EvalError::Unresolved`].
+pub type Lookup<'a> = &'a dyn Fn(&Name) -> Option<Value>;
 
 /// A name that the run gives a value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +66,17 @@ pub enum Name {
     NodeItems(Text),
 }
 
+impl Name {
+    /// The id of the node that the name reads, if it reads one.
+    #[inline]
+    pub fn node(&self) -> Option<&Text> {
+        match self {
+            Self::NodeItem(id) | Self::NodeItems(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 /// One use of a name in a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
@@ -62,42 +88,6 @@ pub struct Reference {
     pub keys: Vec<(Text, Range<usize>)>,
     /// Under `?` or `try`, or left of `//`.
     pub guarded: bool,
-}
-
-/// Why a program does not compile.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SyntaxError {
-    /// The kind of mistake.
-    pub fault: SyntaxFault,
-    /// The mistake in words.
-    pub message: String,
-    /// Bytes of the source.
-    pub span: Range<usize>,
-}
-
-/// The kinds of [`SyntaxError`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SyntaxFault {
-    /// Not jq.
-    Malformed,
-    /// A function or variable that does not exist, and the nearest that does.
-    Undefined {
-        /// As written.
-        name: Text,
-        /// A known name that is spelled almost the same.
-        nearest: Option<Text>,
-    },
-    /// `nodes` without a literal id.
-    DynamicReference,
-    /// `nodes.x.key`, where `key` is neither `item` nor `items`. The span is that of the key.
-    NodeMember {
-        /// The node's id.
-        node: Text,
-        /// The key that follows it.
-        key: Text,
-    },
-    /// Too long or too deeply nested.
-    TooLarge,
 }
 
 /// A compiled jq program.
@@ -121,12 +111,19 @@ impl Program {
     }
 
     /// Every use of a name, in source order.
+    #[inline]
     pub fn references(&self) -> &[Reference] {
         &self.references
     }
 
-    /// The program's one output, or null if it has none.
-    pub fn eval(&self, scope: &dyn Scope, limits: &Limits) -> Result<Value, Failure> {
-        eval::evaluate(self, scope, limits).map_err(stop::Stop::into_failure)
+    /// The program's one output, or null if it has none. `item` is also its input `.`.
+    #[inline]
+    pub fn eval(
+        &self,
+        item: &Value,
+        lookup: Lookup<'_>,
+        bounds: &Bounds,
+    ) -> Result<Value, EvalError> {
+        eval::evaluate(self, item, lookup, bounds).map_err(stop::Stop::into_error)
     }
 }

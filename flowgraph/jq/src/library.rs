@@ -2,9 +2,7 @@
 
 use super::ir::Definition;
 use super::{SyntaxError, syntax};
-use crate::config::{Field, Problem, Reader};
-use crate::{Limits, Object, Text, Value, object};
-use std::sync::Arc;
+use flowgraph_value::Text;
 
 /// Compiled once, and shared by the programs that call it.
 #[derive(Debug, Default)]
@@ -31,32 +29,5 @@ impl Library {
 
     pub(super) fn signatures(&self) -> impl Iterator<Item = (&str, usize)> {
         self.names.keys().map(|(name, arity)| (name.as_str(), *arity))
-    }
-}
-
-/// `settings.functions`. Reading it gives the reader the library.
-#[derive(Clone, Debug)]
-pub struct Functions;
-
-impl Field for Functions {
-    fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
-        let (sources, mut library) = (Vec::<Text>::read(value, reader)?, Library::default());
-        if sources.iter().map(|source| source.len()).sum::<usize>()
-            > Limits::default().expression_size()
-        {
-            return reader.invalid("must be at most 256 KiB in all");
-        }
-        let known = reader.faults.len();
-        for (at, source) in sources.iter().enumerate() {
-            if let Err(error) = library.define(source) {
-                reader.within(at, |reader| reader.fault::<()>(Problem::Syntax(error)));
-            }
-        }
-        reader.library = Some(Arc::new(library));
-        (reader.faults.len() == known).then_some(Self)
-    }
-
-    fn schema() -> Object {
-        object! {"type" => "array", "items" => object! {"type" => "string"}}
     }
 }

@@ -4,7 +4,8 @@
 //! steps also bounds the memory of all the values that a program holds at once.
 
 use super::stop::{Outcome, Stop, limit};
-use crate::{Limits, Object, Text, Value};
+use crate::Bounds;
+use flowgraph_value::{Object, Text, Value};
 use std::cell::Cell;
 use std::fmt::{self, Write};
 
@@ -17,7 +18,7 @@ pub(crate) const DEEPEST: u32 = 128;
 pub(crate) const ELEMENT_SIZE: u64 = 16;
 
 pub(crate) struct Meter<'a> {
-    limits: &'a Limits,
+    bounds: &'a Bounds,
     ticks: Cell<u64>,
     levels: Cell<u32>,
     /// Whether NaN or infinity was computed. If not, the result need not be searched for them.
@@ -34,11 +35,11 @@ impl Drop for Level<'_> {
 }
 
 impl<'a> Meter<'a> {
-    pub(crate) fn new(limits: &'a Limits) -> Self {
+    pub(crate) fn new(bounds: &'a Bounds) -> Self {
         Self {
-            limits,
-            ticks: Cell::new(limits.expression_steps().saturating_mul(TICKS_PER_STEP)),
-            levels: Cell::new(limits.expression_depth()),
+            bounds,
+            ticks: Cell::new(bounds.expression_steps.saturating_mul(TICKS_PER_STEP)),
+            levels: Cell::new(bounds.expression_depth),
             non_finite: Cell::new(false),
         }
     }
@@ -84,24 +85,24 @@ impl<'a> Meter<'a> {
 
     #[cold]
     fn out_of_steps(&self) -> Stop {
-        let most = self.limits.expression_steps();
+        let most = self.bounds.expression_steps;
         limit(format!("the expression takes more than {most} steps (`expression_steps`)"))
     }
 
     #[cold]
     fn too_nested(&self) -> Stop {
-        let most = self.limits.expression_depth();
+        let most = self.bounds.expression_depth;
         limit(format!("the expression nests more than {most} evaluations (`expression_depth`)"))
     }
 
     #[cold]
     pub(crate) fn too_deep(&self) -> Stop {
-        let most = self.limits.value_depth();
+        let most = self.bounds.value_depth;
         limit(format!("a value nests more than {most} levels deep (`value_depth`)"))
     }
 
     pub(crate) fn fits(&self, size: u64) -> Outcome {
-        let most = self.limits.value_size();
+        let most = self.bounds.value_size;
         if size > most {
             return Err(limit(format!("a value is larger than {most} bytes (`value_size`)")));
         }
@@ -109,7 +110,7 @@ impl<'a> Meter<'a> {
     }
 
     pub(crate) fn check(&self, value: &Value) -> Outcome {
-        if value.depth() > self.limits.value_depth() {
+        if value.depth() > self.bounds.value_depth {
             return Err(self.too_deep());
         }
         self.fits(value.size())
@@ -177,7 +178,7 @@ impl List<'_> {
 
     pub(crate) fn finish(self) -> Outcome<Value> {
         self.meter.steps(3)?;
-        self.meter.made(crate::Array::from(self.elements))
+        self.meter.made(flowgraph_value::Array::from(self.elements))
     }
 }
 

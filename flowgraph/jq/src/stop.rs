@@ -1,14 +1,15 @@
 //! The ways in which an evaluation ends early.
 
-use crate::{Failure, Object, Value};
+use crate::{EvalError, Name};
+use flowgraph_value::{Object, Value};
 
 pub(crate) type Outcome<T = ()> = Result<T, Stop>;
 
 pub(crate) enum Stop {
     /// What `try` catches.
     Error(Box<Error>),
-    /// What nothing catches: a limit, or a failure of the scope.
-    Fatal(Failure),
+    /// What nothing catches: a limit, or a name with no value.
+    Fatal(Box<EvalError>),
     /// On its way to the `label` with this number.
     Break(u64),
     /// A consumer has seen enough. It knows by a flag of its own that it was the one.
@@ -22,7 +23,7 @@ pub(crate) enum Error {
 
 /// An error whose message is written only if someone reads it. Each mark takes the next value:
 ///
-/// | mark | for `catch` | for a failure, which must not quote data |
+/// | mark | for `catch` | for an [`EvalError`], which must not quote data |
 /// |---|---|---|
 /// | `%d` | type and short JSON | type |
 /// | `%t` | type | type |
@@ -39,7 +40,12 @@ pub(crate) fn throw(value: Value) -> Stop {
 
 #[cold]
 pub(crate) fn limit(message: String) -> Stop {
-    Stop::Fatal(Failure::new("expression_limit", message))
+    Stop::Fatal(Box::new(EvalError::Limit(message)))
+}
+
+#[cold]
+pub(crate) fn unresolved(name: &Name) -> Stop {
+    Stop::Fatal(Box::new(EvalError::Unresolved(name.clone())))
 }
 
 impl Error {
@@ -53,17 +59,20 @@ impl Error {
 }
 
 impl Stop {
-    pub(crate) fn into_failure(self) -> Failure {
-        let failure = |message: &str| Failure::new("expression", message);
+    pub(crate) fn into_error(self) -> EvalError {
+        let raised =
+            |message: &str, details| EvalError::Raised { message: message.into(), details };
         match self {
-            Self::Fatal(failure) => failure,
-            Self::Break(_) | Self::Enough => failure("`break` is outside its label"),
+            Self::Fatal(error) => *error,
+            Self::Break(_) | Self::Enough => raised("`break` is outside its label", Value::Null),
             Self::Error(error) => match *error {
-                Error::Fault(template, values) => failure(&render(template, &values, false)),
-                Error::Thrown(Value::String(text)) => failure(&text),
+                Error::Fault(template, values) => {
+                    raised(&render(template, &values, false), Value::Null)
+                }
+                Error::Thrown(Value::String(text)) => raised(&text, Value::Null),
                 Error::Thrown(value) => {
                     let unnamed = format!("the program raised an error ({})", value.type_name());
-                    failure(value["message"].as_str().unwrap_or(&unnamed)).with_details(value)
+                    raised(value["message"].as_str().unwrap_or(&unnamed), value.clone())
                 }
             },
         }

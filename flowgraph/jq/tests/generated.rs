@@ -1,8 +1,8 @@
 //! Programs that nobody meant: they may fail, but never panic.
 
-use crate::jq::{Names, eval};
-use flowgraph::node::Program;
-use flowgraph::{Limits, value};
+use crate::{eval, lookup};
+use flowgraph_jq::{Bounds, Program};
+use flowgraph_value::value;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -85,8 +85,8 @@ fn survives(source: &str) {
             assert!(
                 program.references().iter().all(|found| source.get(found.span.clone()).is_some())
             );
-            let limits = Limits::default().with_expression_steps(5_000);
-            drop(program.eval(&Names(value!({"a": [1, "é"]})), &limits));
+            let bounds = Bounds::default().with_expression_steps(5_000);
+            drop(program.eval(&value!({"a": [1, "é"]}), &lookup, &bounds));
         }
         Err(error) => assert!(source.get(error.span).is_some()),
     }
@@ -177,7 +177,7 @@ proptest! {
         let item = value!({"n": 7, "big": u64::MAX, "least": i64::MIN, "half": 0.5, "text": "é", "o": {"n": -2}});
         let [direct, general] = [("(", ")"), ("((", "), empty)")].map(|(open, close)| {
             let source = source.replace('<', open).replace('>', close).replace('≤', "<=");
-            crate::jq::eval_with(&source, item.clone(), &Limits::default()).map(|value| value.to_string())
+            crate::eval_with(&source, item.clone(), &Bounds::default()).map(|value| value.to_string())
         });
         prop_assert_eq!(direct, general);
     }
@@ -189,7 +189,7 @@ proptest! {
 
     #[test]
     fn any_pattern(pattern in soup(PATTERN_PIECES), flags in select(&["g", "gl", "gnx"][..])) {
-        let pattern = flowgraph::Value::from(pattern);
+        let pattern = flowgraph_value::Value::from(pattern);
         survives(&format!(r#""aéa\r\n" | [match({pattern}; "{flags}"), gsub({pattern}; "x")]"#));
     }
 }

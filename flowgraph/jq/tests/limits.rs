@@ -1,17 +1,18 @@
-use crate::jq::{eval, eval_with, gives, on_small_stack};
-use flowgraph::{Limits, Value, value};
+use crate::{eval, eval_with, gives, on_small_stack};
+use flowgraph_jq::{Bounds, EvalError};
+use flowgraph_value::{Value, value};
 
 #[track_caller]
-fn stops(source: &str, limits: &Limits, cause: &str) {
+fn stops(source: &str, bounds: &Bounds, cause: &str) {
     let guarded = format!("(try ({source}) catch 0)? // 0");
-    let failure = eval_with(&guarded, Value::Null, limits).expect_err(source);
-    assert_eq!(failure.code(), "expression_limit", "{source}: {failure}");
-    assert!(failure.message().contains(cause), "{source}: {failure}");
+    let failure = eval_with(&guarded, Value::Null, bounds).expect_err(source);
+    assert!(matches!(failure, EvalError::Limit(_)), "{source}: {failure}");
+    assert!(failure.to_string().contains(cause), "{source}: {failure}");
 }
 
 #[test]
 fn an_endless_loop_stops_at_the_default_limit() {
-    assert_eq!(eval("try last(repeat(1)) catch 0").unwrap_err().code(), "expression_limit");
+    assert!(matches!(eval("try last(repeat(1)) catch 0"), Err(EvalError::Limit(_))));
 }
 
 #[test]
@@ -40,14 +41,14 @@ fn all_work_takes_steps() {
         "jn(1e9; 1)",
     ];
     on_small_stack(move || {
-        let limits = Limits::default().with_expression_steps(100_000);
-        programs.iter().for_each(|program| stops(program, &limits, "expression_steps"));
+        let bounds = Bounds::default().with_expression_steps(100_000);
+        programs.iter().for_each(|program| stops(program, &bounds, "expression_steps"));
     });
 }
 
 #[test]
 fn values_are_bounded_before_they_are_built() {
-    let default = Limits::default();
+    let default = Bounds::default();
     for program in [
         r#""x" * 1e12"#,
         r#""x" * infinite"#,
@@ -57,7 +58,7 @@ fn values_are_bounded_before_they_are_built() {
     ] {
         stops(program, &default, "value_size");
     }
-    let small = Limits::default().with_value_size(10_000);
+    let small = Bounds::default().with_value_size(10_000);
     for growth in
         [". + .", "[.] | tojson", r#""\(.)\(.)""#, "@base64", r#"gsub(""; "x")"#, "[., .] | add"]
     {
@@ -75,7 +76,7 @@ fn values_are_bounded_before_they_are_built() {
     }
     stops(r#""" | test("((a{1000}){1000}){1000}")"#, &default, "regular expression");
     let tower = (0..200).fold(Value::Null, |inner, _| vec![inner].into());
-    assert_eq!(eval_with(".", tower, &default).unwrap_err().code(), "expression_limit");
+    assert!(matches!(eval_with(".", tower, &default), Err(EvalError::Limit(_))));
 }
 
 #[test]
@@ -126,8 +127,8 @@ fn recursion_stops_within_a_small_stack() {
     ];
     on_small_stack(move || {
         for body in bodies {
-            stops(&format!("def f: {body}; f"), &Limits::default(), "expression_depth");
-            stops(&format!("def f: {body}; path(f)"), &Limits::default(), "expression_depth");
+            stops(&format!("def f: {body}; f"), &Bounds::default(), "expression_depth");
+            stops(&format!("def f: {body}; path(f)"), &Bounds::default(), "expression_depth");
         }
     });
 }
@@ -141,13 +142,14 @@ fn builtins_that_recurse_fit_on_top_of_the_deepest_evaluation() {
         "item | [tojson, . < ., . == ., . * ., contains(.)]",
     ];
     on_small_stack(move || {
-        let tower = (0..128).fold(value!(1), |inner, _| flowgraph::object! {"a" => inner}.into());
+        let tower =
+            (0..128).fold(value!(1), |inner, _| flowgraph_value::object! {"a" => inner}.into());
         for leaf in leaves {
             for depth in (150..260).step_by(6) {
                 let program = format!(
                     "def f($n): if $n > 0 then f($n - 1).a else {leaf} end; path(f({depth}))"
                 );
-                drop(eval_with(&program, tower.clone(), &Limits::default()));
+                drop(eval_with(&program, tower.clone(), &Bounds::default()));
             }
         }
     });
@@ -167,16 +169,17 @@ fn loops_take_no_depth() {
 
 #[test]
 fn steps_do_not_depend_on_earlier_evaluations() {
-    let enough = |program: &flowgraph::node::Program| {
+    let enough = |program: &flowgraph_jq::Program| {
         let fits = |steps| {
             program.eval(
-                &crate::jq::Names("a".into()),
-                &Limits::default().with_expression_steps(steps),
+                &"a".into(),
+                &crate::lookup,
+                &Bounds::default().with_expression_steps(steps),
             )
         };
         (1..).find(|steps| fits(*steps).is_ok())
     };
-    let program = flowgraph::node::Program::compile(r#"test("a+")"#).unwrap();
+    let program = flowgraph_jq::Program::compile(r#"test("a+")"#).unwrap();
     assert_eq!(enough(&program), enough(&program));
 }
 
@@ -196,7 +199,7 @@ fn a_megabyte_of_text_fits_the_default_limits() {
     let text = Value::from("Abc de, é ".repeat(100_000));
     for (program, expected) in cases {
         assert_eq!(
-            eval_with(program, text.clone(), &Limits::default()),
+            eval_with(program, text.clone(), &Bounds::default()),
             Ok(expected.into()),
             "{program}"
         );
@@ -218,7 +221,7 @@ fn work_on_long_arrays_fits_the_default_limits() {
     ];
     let rows = eval(r#"[range(1e5) | {n: ., k: "k\(. * 7919 % 1000)"}]"#).unwrap();
     for (program, expected) in cases {
-        let length = eval_with(&format!("{program} | length"), rows.clone(), &Limits::default());
+        let length = eval_with(&format!("{program} | length"), rows.clone(), &Bounds::default());
         assert_eq!(length, Ok(expected.into()), "{program}");
     }
 }

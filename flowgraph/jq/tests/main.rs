@@ -1,41 +1,33 @@
 //! jq programs: results, limits, names and syntax errors.
+#![cfg(test)]
 
 mod generated;
 mod limits;
 mod names;
 mod results;
+mod shapes;
 mod syntax;
 
-use flowgraph::node::{Name, Program, Scope};
-use flowgraph::{Failure, Limits, Value, value};
+use flowgraph_jq::{Bounds, EvalError, Name, Program};
+use flowgraph_value::{Value, value};
 
-/// Gives each name a value that tells which it is. The node `broken` fails.
-struct Names(Value);
-
-impl Scope for Names {
-    fn item(&self) -> &Value {
-        &self.0
-    }
-
-    fn lookup(&self, name: &Name) -> Result<Value, Failure> {
-        Ok(match name {
-            Name::NodeItem(id) if *id == "broken" => {
-                return Err(Failure::new("ambiguous_item", "two"));
-            }
-            Name::NodeItem(id) => value!({"id": id}),
-            Name::NodeItems(id) => value!([id]),
-            other => format!("{other:?}").into(),
-        })
+/// Gives each name a value that tells which it is. The node `broken` has no item.
+fn lookup(name: &Name) -> Option<Value> {
+    match name {
+        Name::NodeItem(id) if *id == "broken" => None,
+        Name::NodeItem(id) => Some(value!({"id": id})),
+        Name::NodeItems(id) => Some(value!([id])),
+        other => Some(format!("{other:?}").into()),
     }
 }
 
-fn eval_with(source: &str, item: Value, limits: &Limits) -> Result<Value, Failure> {
+fn eval_with(source: &str, item: Value, bounds: &Bounds) -> Result<Value, EvalError> {
     let program = Program::compile(source).unwrap_or_else(|error| panic!("{source}: {error:?}"));
-    program.eval(&Names(item), limits)
+    program.eval(&item, &lookup, bounds)
 }
 
-fn eval(source: &str) -> Result<Value, Failure> {
-    eval_with(source, Value::Null, &Limits::default())
+fn eval(source: &str) -> Result<Value, EvalError> {
+    eval_with(source, Value::Null, &Bounds::default())
 }
 
 /// Compares text, so that key order counts.

@@ -1,6 +1,5 @@
-use crate::jq::{eval, gives};
-use flowgraph::Failure;
-use flowgraph::node::Program;
+use crate::{eval, gives};
+use flowgraph_jq::{EvalError, Name, Program};
 
 /// Each reference as `Name source.key.key`, with `?` if it is guarded.
 #[track_caller]
@@ -36,7 +35,7 @@ fn nothing_catches_a_failed_lookup() {
     for program in
         ["try nodes.broken.item catch 1", "nodes.broken.item? // 1", "[recurse(nodes.broken)?]"]
     {
-        assert_eq!(eval(program), Err(Failure::new("ambiguous_item", "two")));
+        assert_eq!(eval(program), Err(EvalError::Unresolved(Name::NodeItem("broken".into()))));
     }
     gives("if false then nodes.broken.item else 1 end", "1");
 }

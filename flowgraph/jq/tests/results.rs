@@ -1,5 +1,6 @@
-use crate::jq::{eval, eval_with, gives};
-use flowgraph::{Limits, Value, value};
+use crate::{eval, eval_with, gives};
+use flowgraph_jq::{Bounds, EvalError};
+use flowgraph_value::{Value, value};
 
 const LANGUAGE: &str = include_str!("language.txt");
 const BUILTINS: &str = include_str!("builtins.txt");
@@ -69,9 +70,9 @@ fn a_program_has_one_result() {
     gives("empty", "null");
     gives("", "null");
     gives("1, empty # a comment \\\n + 1", "1");
-    assert_eq!(eval("1, 2").unwrap_err().code(), "expression");
-    assert_eq!(eval("try repeat(1)").unwrap_err().code(), "expression");
-    assert_eq!(eval(r#"1, error("late")"#).unwrap_err().message(), "late");
+    assert!(matches!(eval("1, 2"), Err(EvalError::Raised { .. })));
+    assert!(matches!(eval("try repeat(1)"), Err(EvalError::Raised { .. })));
+    assert_eq!(eval(r#"1, error("late")"#).unwrap_err().to_string(), "late");
 }
 
 #[test]
@@ -100,21 +101,22 @@ fn failures_do_not_quote_data() {
         "[[.]] | join(\"\")",
     ];
     for program in programs {
-        let failure = eval_with(program, "hunter2".into(), &Limits::default()).unwrap_err();
-        assert_eq!(failure.code(), "expression");
+        let failure = eval_with(program, "hunter2".into(), &Bounds::default()).unwrap_err();
+        assert!(matches!(failure, EvalError::Raised { .. }));
         assert!(!format!("{failure:?}").contains("hunter"), "{program}: {failure}");
     }
-    let message = |program| eval(program).unwrap_err().message().to_owned();
+    let message = |program| eval(program).unwrap_err().to_string();
     assert_eq!(message(r#""a" + 1"#), "string and number cannot be added");
     assert_eq!(message("[] | .name"), r#"Cannot index array with string "name""#);
     assert_eq!(message(r#"error({message: "no stock"})"#), "no stock");
-    assert_eq!(eval("error([1])").unwrap_err().details(), &value!([1]));
+    let thrown = eval("error([1])");
+    assert!(matches!(thrown, Err(EvalError::Raised { details, .. }) if details == value!([1])));
 }
 
 #[test]
 fn the_item_is_not_changed() {
     let item = value!({"a": [1]});
-    let result = eval_with(".a += [2] | [., item]", item.clone(), &Limits::default());
+    let result = eval_with(".a += [2] | [., item]", item.clone(), &Bounds::default());
     assert_eq!(result, Ok(value!([{"a": [1, 2]}, {"a": [1]}])));
     assert_eq!(item, value!({"a": [1]}));
 }

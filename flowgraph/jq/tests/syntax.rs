@@ -1,6 +1,6 @@
-use crate::jq::{Names, gives, on_small_stack};
-use flowgraph::node::{Program, SyntaxFault};
-use flowgraph::{Limits, Value};
+use crate::{gives, lookup, on_small_stack};
+use flowgraph_jq::{Bounds, Program, SyntaxFault};
+use flowgraph_value::Value;
 
 #[track_caller]
 fn fails(source: &str, fault: SyntaxFault, at: &str) {
@@ -98,7 +98,7 @@ fn no_nesting_overflows_the_stack() {
             let too_large = (1..300).chain([3_000, 100_000]).map(|depth| {
                 match Program::compile(&format!("{}1{}", before.repeat(depth), after.repeat(depth)))
                 {
-                    Ok(program) => drop(program.eval(&Names(Value::Null), &Limits::default())),
+                    Ok(program) => drop(program.eval(&Value::Null, &lookup, &Bounds::default())),
                     Err(error) => return error.fault == SyntaxFault::TooLarge,
                 }
                 false

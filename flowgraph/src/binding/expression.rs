@@ -1,7 +1,7 @@
 use super::template::{Piece, Syntax, split};
 use super::{Evaluator, Expect, url};
 use crate::config::Path;
-use crate::expr::{Library, Miss, Name, Program, Reference, SyntaxError};
+use crate::expr::{Library, Miss, Name, Program, Reference, SyntaxError, evaluate};
 use crate::shape::Shape;
 use crate::wording::listing;
 use crate::{Failure, Text, Value};
@@ -113,7 +113,7 @@ impl Expression {
     }
 
     fn run(&self, program: &Program, evaluator: &Evaluator<'_>) -> Result<Value, Failure> {
-        program.eval(evaluator.scope, evaluator.limits).map_err(|failure| {
+        evaluate(program, evaluator.scope, evaluator.limits).map_err(|failure| {
             let message = format!("`{}`: {}", self.path, failure.message());
             failure.with_message(message)
         })
@@ -198,16 +198,6 @@ fn spelling(name: &Name) -> Option<String> {
         Name::Run => Some("run".into()),
         Name::NodeItem(node) => Some(format!("nodes.{node}.item")),
         _ => None,
-    }
-}
-
-impl Name {
-    /// The id of the node that the name reads, if it reads one.
-    pub fn node(&self) -> Option<&Text> {
-        match self {
-            Self::NodeItem(id) | Self::NodeItems(id) => Some(id),
-            _ => None,
-        }
     }
 }
 

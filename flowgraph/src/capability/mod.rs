@@ -18,29 +18,15 @@
 //! }
 //! ```
 
-mod approver;
-mod artifact;
-mod clock;
-mod code;
-mod context;
-mod http;
-mod memory;
-mod model;
 mod resolver;
-mod shared;
-mod tool;
 mod toolbox;
 
 pub use crate::kinds::CallKind;
-pub use approver::{Answer, Approver, Request, RequestKind};
-pub use artifact::{ArtifactRef, Artifacts};
-pub use async_trait::async_trait;
-pub use clock::Clock;
-pub use code::{Code, CodeRequest};
-pub use context::{CallContext, Canceller};
-pub use http::{Http, HttpRequest, HttpResponse};
-pub use memory::{Claims, Memory};
-pub use model::{Message, Model, ModelReply, ModelRequest, Role, Usage};
+pub use flowgraph_capability::{
+    Answer, Approver, ArtifactRef, Artifacts, CallContext, Canceller, Claims, Clock, Code,
+    CodeRequest, Connection, Effect, Http, HttpRequest, HttpResponse, Memory, Message, Model,
+    ModelReply, ModelRequest, Request, RequestKind, Role, ToolCall, ToolContract, Tools, Usage,
+    async_trait,
+};
 pub use resolver::FlowResolver;
-pub use tool::{Connection, Effect, ToolCall, ToolContract, Tools};
 pub use toolbox::{Tool, Toolbox};

@@ -1,5 +1,6 @@
 use crate::Graph;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// Finds the flows that `sub_workflow` nodes name. It is asked when a flow is checked, never
 /// during a run, so a host with an async store loads the graphs first.
@@ -11,5 +12,11 @@ pub trait FlowResolver: Send + Sync {
 impl FlowResolver for HashMap<String, Graph> {
     fn resolve(&self, id: &str) -> Option<Graph> {
         self.get(id).cloned()
+    }
+}
+
+impl<T: FlowResolver + ?Sized> FlowResolver for Arc<T> {
+    fn resolve(&self, id: &str) -> Option<Graph> {
+        (**self).resolve(id)
     }
 }

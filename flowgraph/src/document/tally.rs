@@ -1,8 +1,8 @@
 //! Stops the reading of a file as soon as it is past a limit.
 
 use super::LoadError;
-use crate::value::reader::{Guard, read};
 use crate::{Limits, Object, Text, Value};
+use flowgraph_value::reader::{Guard, read};
 use serde::de::{Deserializer, Error};
 use std::cell::Cell;
 

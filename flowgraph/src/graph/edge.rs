@@ -1,6 +1,6 @@
 use super::fields::port_name;
-use crate::record::record;
 use crate::{Text, object};
+use flowgraph_value::record;
 
 record! {
     /// A connection from an output port of one node to an input port of another.

@@ -11,9 +11,9 @@ pub use edge::Edge;
 pub use fields::{ApprovalMode, Schedule};
 pub use node::Node;
 
-use crate::record::{record, records};
 use crate::wording::with_article;
 use crate::{Limits, LoadError, Value, read_document};
+use flowgraph_value::{record, records};
 
 /// The newest format of a flow that this version reads.
 const FORMAT: u64 = 1;

@@ -1,5 +1,5 @@
-use crate::record::record;
 use crate::{Text, Value, object};
+use flowgraph_value::record;
 
 record! {
     /// One step of a flow: an id, a kind, the kind's config, and fields that any node can have.

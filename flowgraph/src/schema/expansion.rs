@@ -1,7 +1,7 @@
 //! How many schemas apply to one value once references are followed. Each may double that number.
 
-use super::walk::follow;
 use crate::Value;
+use flowgraph_value::schema::follow;
 
 const MOST_APPLIED: u64 = 100_000;
 const LONGEST_CHAIN: u32 = 128;

@@ -2,10 +2,9 @@
 
 mod expansion;
 mod parameters;
-mod walk;
 
+pub use flowgraph_value::schema::{admits_null, resolve};
 pub use parameters::ParameterError;
-pub use walk::{admits_null, resolve};
 
 use crate::Value;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-use crate::model::values::{config, values};
+use crate::strategies::{config, values};
 use flowgraph::{Graph, Limits, LoadError, Object, Value, read_document, value};
 use proptest::prelude::*;
 

@@ -1,9 +1,8 @@
-//! Tests of values, documents and schemas.
+//! Tests of documents, expressions and schemas.
 
 mod documents;
+mod expressions;
 mod limits;
-mod objects;
 mod parameters;
 mod pasted;
 mod triggers;
-mod values;

@@ -12,21 +12,26 @@ struct Inner {
     extent: Extent,
 }
 
+#[inline]
 fn measure(elements: &[Value]) -> Extent {
     let mut extent = Extent::default();
-    elements.iter().for_each(|element| extent.add(0, element));
+    for element in elements {
+        extent.add(0, element);
+    }
     extent
 }
 
 impl Array {
     /// An empty array.
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Appends an element.
     pub fn push(&mut self, value: impl Into<Value>) {
-        let (inner, value) = (Arc::make_mut(&mut self.0), value.into());
+        let inner = Arc::make_mut(&mut self.0);
+        let value = value.into();
         inner.extent.add(0, &value);
         inner.elements.push(value);
     }
@@ -45,6 +50,7 @@ impl Array {
     }
 
     /// The elements, without a copy if no clone shares them.
+    #[inline]
     pub fn into_vec(self) -> Vec<Value> {
         Arc::unwrap_or_clone(self.0).elements
     }
@@ -54,12 +60,14 @@ impl Array {
         self.0.extent
     }
 
+    #[inline]
     pub(super) fn shares(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Whether the next change copies the elements.
-    pub(crate) fn is_shared(&self) -> bool {
+    #[inline]
+    pub fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
     }
 }
@@ -74,6 +82,7 @@ impl std::ops::Deref for Array {
 }
 
 impl From<Vec<Value>> for Array {
+    #[inline]
     fn from(elements: Vec<Value>) -> Self {
         Self(Arc::new(Inner { extent: measure(&elements), elements }))
     }
@@ -87,7 +96,9 @@ impl<T: Into<Value>> FromIterator<T> for Array {
 
 impl<T: Into<Value>> Extend<T> for Array {
     fn extend<I: IntoIterator<Item = T>>(&mut self, elements: I) {
-        elements.into_iter().for_each(|element| self.push(element));
+        for element in elements {
+            self.push(element);
+        }
     }
 }
 
@@ -95,6 +106,7 @@ impl IntoIterator for Array {
     type Item = Value;
     type IntoIter = std::vec::IntoIter<Value>;
 
+    #[inline]
     fn into_iter(self) -> Self::IntoIter {
         self.into_vec().into_iter()
     }
@@ -104,6 +116,7 @@ impl<'a> IntoIterator for &'a Array {
     type Item = &'a Value;
     type IntoIter = std::slice::Iter<'a, Value>;
 
+    #[inline]
     fn into_iter(self) -> Self::IntoIter {
         self.iter()
     }

@@ -68,6 +68,7 @@ impl From<Value> for Json {
 macro_rules! wrap {
     ($variant:ident: $($source:ty),*) => {$(
         impl From<$source> for Value {
+            #[inline]
             fn from(value: $source) -> Self {
                 Self::$variant(value.into())
             }
@@ -81,6 +82,7 @@ wrap!(Array: Array);
 wrap!(Object: Object);
 
 impl From<&Self> for Value {
+    #[inline]
     fn from(value: &Self) -> Self {
         value.clone()
     }

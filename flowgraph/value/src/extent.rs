@@ -5,6 +5,7 @@ use super::Value;
 pub(super) const SCALAR: u64 = 16;
 const CONTAINER: u64 = 64;
 
+#[inline]
 pub(super) fn text_size(text: &str) -> u64 {
     SCALAR + text.len() as u64
 }

@@ -1,4 +1,15 @@
-//! The JSON value that items, configs and results are made of.
+//! The JSON value that the items, configs and results of a flow are made of.
+//!
+//! The crate `flowgraph` exports [`Value`], its parts, [`value!`] and [`object!`] too.
+//!
+//! ```
+//! use flowgraph_value::{Value, object};
+//!
+//! let lines: Value = r#"[{"sku": "a", "count": 2}]"#.parse()?;
+//! let order = object! {"id" => 7, "lines" => &lines};
+//! assert_eq!(order["lines"][0]["count"], 2);
+//! # Ok::<(), flowgraph_value::ConvertError>(())
+//! ```
 
 mod array;
 mod convert;
@@ -8,15 +19,22 @@ mod number;
 mod object;
 mod order;
 mod print;
-pub(crate) mod reader;
+pub mod reader;
+mod record;
+pub mod schema;
 mod serde;
 mod text;
+mod words;
 
 pub use array::Array;
 pub use convert::ConvertError;
 pub use number::Number;
 pub use object::Object;
+pub use record::records;
+/// What [`value!`] reads its argument with.
+pub use serde_json::json;
 pub use text::Text;
+pub use words::with_article;
 
 /// A JSON value that clones in O(1), keeps key order and keeps 64-bit integers exact.
 ///
@@ -24,7 +42,7 @@ pub use text::Text;
 /// objects. `{}` prints compact JSON and `{:#}` indented JSON.
 ///
 /// ```
-/// use flowgraph::{Value, value};
+/// use flowgraph_value::{Value, value};
 ///
 /// let order = value!({"id": 9007199254740993_u64, "tags": ["new"]});
 /// assert_eq!(order["tags"][0], "new");
@@ -48,18 +66,19 @@ pub enum Value {
     Object(Object),
 }
 
-pub(crate) static NULL: Value = Value::Null;
+/// A null to refer to, where a lookup finds nothing.
+pub static NULL: Value = Value::Null;
 
 /// Builds a [`Value`] from JSON syntax, as `serde_json::json!` does.
 #[macro_export]
 macro_rules! value {
-    ($($json:tt)+) => { $crate::Value::from($crate::node::json!($($json)+)) };
+    ($($json:tt)+) => { $crate::Value::from($crate::json!($($json)+)) };
 }
 
 /// Builds an [`Object`] that shares its members, where `value!` would copy them.
 ///
 /// ```
-/// let order = flowgraph::object! {"id" => 7, "tags" => vec!["new"]};
+/// let order = flowgraph_value::object! {"id" => 7, "tags" => vec!["new"]};
 /// assert_eq!(order["tags"][0], "new");
 /// ```
 #[macro_export]
@@ -145,11 +164,13 @@ impl Value {
     }
 
     /// The members in order, or none if this is not an object.
+    #[inline]
     pub fn members(&self) -> impl Iterator<Item = (&Text, &Self)> {
         self.as_object().into_iter().flat_map(Object::iter)
     }
 
     /// `null`, `boolean`, `number`, `string`, `array` or `object`.
+    #[inline]
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "null",

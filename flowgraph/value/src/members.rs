@@ -48,6 +48,7 @@ impl Members {
         &self.list
     }
 
+    #[inline]
     pub(super) fn reserve(&mut self, more: usize) {
         self.list.reserve_exact(more);
     }
@@ -64,6 +65,7 @@ impl Members {
         index.places.find(index.hasher.hash_one(key), |place| self.list[*place].0 == key).copied()
     }
 
+    #[inline]
     pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
         self.find(key).map(|place| &mut self.list[place].1)
     }

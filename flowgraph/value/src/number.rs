@@ -21,16 +21,19 @@ const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
 impl Number {
     /// The number, if it is an integer that fits.
+    #[inline]
     pub fn as_i64(self) -> Option<i64> {
         if let Repr::Int(value) = self.0 { Some(value) } else { None }
     }
 
     /// The number, if it is an integer that fits.
+    #[inline]
     pub fn as_u64(self) -> Option<u64> {
         self.as_i128()?.try_into().ok()
     }
 
     /// The number, if it is an exact integer.
+    #[inline]
     pub fn as_i128(self) -> Option<i128> {
         match self.0 {
             Repr::Int(value) => Some(value.into()),
@@ -40,6 +43,7 @@ impl Number {
     }
 
     /// The nearest float.
+    #[inline]
     pub fn as_f64(self) -> f64 {
         match self.0 {
             Repr::Int(value) => value as f64,
@@ -50,7 +54,8 @@ impl Number {
 
     /// What JSON holds in place of a number that it cannot write: nothing for NaN, and the
     /// largest float for infinity.
-    pub(crate) fn finite(self) -> Option<Self> {
+    #[inline]
+    pub fn finite(self) -> Option<Self> {
         match self.0 {
             Repr::Float(value) if value.is_nan() => None,
             Repr::Float(value) => Some(Self(Repr::Float(value.clamp(f64::MIN, f64::MAX)))),
@@ -64,12 +69,14 @@ impl Number {
     }
 
     /// The integer part. It settles a tie between numbers that round to the same float.
+    #[inline]
     fn whole(self) -> i128 {
         self.as_i128().unwrap_or_else(|| self.as_f64() as i128)
     }
 }
 
 impl From<f64> for Number {
+    #[inline]
     fn from(value: f64) -> Self {
         let whole = value.abs() <= EXACT_FLOATS && (value as i64) as f64 == value;
         Self(if whole { Repr::Int(value as i64) } else { Repr::Float(value) })
@@ -78,6 +85,7 @@ impl From<f64> for Number {
 
 /// Beyond 64 bits, the nearest float.
 impl From<i128> for Number {
+    #[inline]
     fn from(value: i128) -> Self {
         Self(match (i64::try_from(value), u64::try_from(value)) {
             (Ok(value), _) => Repr::Int(value),
@@ -90,6 +98,7 @@ impl From<i128> for Number {
 macro_rules! from_integer {
     ($($integer:ty),*) => {$(
         impl From<$integer> for Number {
+            #[inline]
             fn from(value: $integer) -> Self {
                 Self::from(value as i128)
             }
@@ -100,6 +109,7 @@ from_integer!(i32, i64, u16, u32, u64, usize);
 
 /// NaN is below every other number and equal to itself.
 impl Ord for Number {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         if let (Repr::Int(left), Repr::Int(right)) = (self.0, other.0) {
             return left.cmp(&right);
@@ -111,12 +121,14 @@ impl Ord for Number {
 }
 
 impl PartialOrd for Number {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
 impl PartialEq for Number {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }

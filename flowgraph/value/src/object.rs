@@ -14,14 +14,15 @@ struct Inner {
 }
 
 impl Inner {
+    #[inline]
     fn measure(&mut self) {
         self.extent = Extent::default();
-        self.members
-            .as_slice()
-            .iter()
-            .for_each(|(key, value)| self.extent.add(text_size(key), value));
+        for (key, value) in self.members.as_slice() {
+            self.extent.add(text_size(key), value);
+        }
     }
 
+    #[inline]
     fn forget(&mut self, key_size: u64, value: &Value) {
         self.extent.subtract(key_size, value.size(), value.depth());
         if self.extent.is_stale() {
@@ -32,16 +33,19 @@ impl Inner {
 
 impl Object {
     /// An empty object.
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
 
     /// The number of members.
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.members.as_slice().len()
     }
 
     /// Whether there are no members.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -53,28 +57,34 @@ impl Object {
     }
 
     /// Whether there is a member `key`, null or not.
+    #[inline]
     pub fn contains_key(&self, key: &str) -> bool {
         self.0.members.find(key).is_some()
     }
 
     /// The members in order.
+    #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Text, &Value)> + ExactSizeIterator {
         self.0.members.as_slice().iter().map(|(key, value)| (key, value))
     }
 
     /// The keys in order.
+    #[inline]
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Text> + ExactSizeIterator {
         self.iter().map(|(key, _)| key)
     }
 
     /// The values in order.
+    #[inline]
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator {
         self.iter().map(|(_, value)| value)
     }
 
     /// Sets a member and gives the value it had. A new key goes last; a known one keeps its place.
     pub fn insert(&mut self, key: impl Into<Text>, value: impl Into<Value>) -> Option<Value> {
-        let (inner, key, value) = (Arc::make_mut(&mut self.0), key.into(), value.into());
+        let inner = Arc::make_mut(&mut self.0);
+        let key = key.into();
+        let value = value.into();
         let key_size = text_size(&key);
         inner.extent.add(key_size, &value);
         let old = inner.members.insert(key, value)?;
@@ -123,12 +133,14 @@ impl Object {
         self.0.extent
     }
 
+    #[inline]
     pub(super) fn shares(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Whether the next change copies the members.
-    pub(crate) fn is_shared(&self) -> bool {
+    #[inline]
+    pub fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
     }
 }
@@ -145,7 +157,8 @@ impl std::ops::Index<&str> for Object {
 
 impl<K: Into<Text>, V: Into<Value>> FromIterator<(K, V)> for Object {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(members: I) -> Self {
-        let (members, mut inner) = (members.into_iter(), Inner::default());
+        let members = members.into_iter();
+        let mut inner = Inner::default();
         inner.members.reserve(members.size_hint().0);
         members.for_each(|(key, value)| _ = inner.members.insert(key.into(), value.into()));
         inner.measure();

@@ -17,6 +17,7 @@ impl Value {
         }
     }
 
+    #[inline]
     fn rank(&self) -> u8 {
         match self {
             Self::Null => 0,
@@ -30,7 +31,8 @@ impl Value {
 }
 
 impl Object {
-    pub(crate) fn sorted(&self) -> Vec<(&Text, &Value)> {
+    /// The members in the order of their keys.
+    pub fn sorted(&self) -> Vec<(&Text, &Value)> {
         let mut members: Vec<_> = self.iter().collect();
         members.sort_unstable_by_key(|(key, _)| *key);
         members
@@ -52,6 +54,7 @@ impl PartialEq for Object {
 }
 
 impl PartialEq for Value {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::String(left), Self::String(right)) => left == right,
@@ -83,6 +86,7 @@ impl Ord for Value {
 }
 
 impl PartialOrd for Value {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -102,24 +106,28 @@ impl Hash for Value {
 }
 
 impl PartialEq<str> for Value {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.as_str() == Some(other)
     }
 }
 
 impl PartialEq<&str> for Value {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self.as_str() == Some(other)
     }
 }
 
 impl PartialEq<bool> for Value {
+    #[inline]
     fn eq(&self, other: &bool) -> bool {
         self.as_bool() == Some(*other)
     }
 }
 
 impl PartialEq<i64> for Value {
+    #[inline]
     fn eq(&self, other: &i64) -> bool {
         self.as_i64() == Some(*other)
     }

@@ -4,27 +4,28 @@ use super::{Array, Object, Text, Value};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// What may refuse a value while it is read.
-pub(crate) trait Guard: Copy {
+pub trait Guard: Copy {
     /// A container begins inside `depth` others. Its result comes back with [`Self::close`].
     fn open<E: Error>(self, depth: u32) -> Result<u64, E>;
 
+    /// A container is whole.
     fn close<E: Error>(self, container: Value, _opened: u64) -> Result<Value, E> {
         Ok(container)
     }
 
+    /// A value that is no container has been read.
     fn scalar<E: Error>(self, value: Value) -> Result<Value, E> {
         Ok(value)
     }
 
+    /// A key follows the `earlier` members of its object.
     fn key<E: Error>(self, _key: &Text, _earlier: &Object) -> Result<(), E> {
         Ok(())
     }
 }
 
-pub(crate) fn read<'de, D: Deserializer<'de>>(
-    guard: impl Guard,
-    parser: D,
-) -> Result<Value, D::Error> {
+/// Reads one value, and tells the guard of each part.
+pub fn read<'de, D: Deserializer<'de>>(guard: impl Guard, parser: D) -> Result<Value, D::Error> {
     Reader { guard, depth: 0 }.deserialize(parser)
 }
 
@@ -85,7 +86,8 @@ impl<'de, G: Guard> Visitor<'de> for Reader<G> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        let ((nested, opened), mut elements) = (self.nested()?, Vec::new());
+        let (nested, opened) = self.nested()?;
+        let mut elements = Vec::new();
         while let Some(element) = seq.next_element_seed(nested)? {
             elements.push(element);
         }
@@ -93,7 +95,8 @@ impl<'de, G: Guard> Visitor<'de> for Reader<G> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let ((nested, opened), mut object) = (self.nested()?, Object::new());
+        let (nested, opened) = self.nested()?;
+        let mut object = Object::new();
         while let Some(key) = map.next_key::<Text>()? {
             self.guard.key(&key, &object)?;
             object.insert(key, map.next_value_seed(nested)?);

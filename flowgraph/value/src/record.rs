@@ -1,5 +1,6 @@
 /// Declares a type that is a JSON object with accessors. It converts to and from JSON in O(1) and
-/// keeps members that it has no accessor for.
+/// keeps members that it has no accessor for. The calling crate needs `serde`.
+#[macro_export]
 macro_rules! record {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -9,27 +10,29 @@ macro_rules! record {
 
         impl $name {
             /// All members, as JSON has them.
+            #[inline]
             pub fn as_object(&self) -> &$crate::Object {
                 &self.0
             }
         }
 
         impl From<$crate::Object> for $name {
+            #[inline]
             fn from(members: $crate::Object) -> Self {
                 Self(members)
             }
         }
 
         impl From<$name> for $crate::Value {
+            #[inline]
             fn from(record: $name) -> Self {
                 Self::Object(record.0)
             }
         }
     };
 }
-pub(crate) use record;
 
-/// The objects among the elements of `list`, as records.
-pub(crate) fn records<T: From<crate::Object>>(list: &crate::Value) -> impl Iterator<Item = T> {
+/// The objects among the elements of `list`, as types that [`record!`](crate::record!) declared.
+pub fn records<T: From<crate::Object>>(list: &crate::Value) -> impl Iterator<Item = T> {
     list.elements().iter().filter_map(|element| element.as_object().cloned().map(T::from))
 }

@@ -15,7 +15,7 @@ pub fn resolve<'a>(root: &'a Value, mut schema: &'a Value) -> &'a Value {
 }
 
 /// Where the schema's own `$ref` leads, if it has one within `root`.
-pub(super) fn follow<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+pub fn follow<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
     let pointer = schema["$ref"].as_str()?.strip_prefix('#')?;
     Some(pointer.split('/').skip(1).fold(root, |value, step| match step.parse::<usize>() {
         Ok(index) if value.as_array().is_some() => &value[index],

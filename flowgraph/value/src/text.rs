@@ -6,7 +6,9 @@ use std::fmt;
 pub struct Text(SmolStr);
 
 impl Text {
-    pub(crate) const fn of_static(text: &'static str) -> Self {
+    /// Refers to a string of any length without a copy.
+    #[inline]
+    pub const fn of_static(text: &'static str) -> Self {
         Self(SmolStr::new_static(text))
     }
 
@@ -27,6 +29,7 @@ impl std::ops::Deref for Text {
 }
 
 impl AsRef<str> for Text {
+    #[inline]
     fn as_ref(&self) -> &str {
         self
     }

@@ -1,6 +1,6 @@
 //! C's broken-down time, in UTC.
 
-use crate::Value;
+use flowgraph_value::Value;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 

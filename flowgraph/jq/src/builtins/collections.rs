@@ -2,16 +2,16 @@
 
 use super::Body::{Filter, Function, Stream};
 use super::{Context, Table};
-use crate::expr::eval::Out;
-use crate::expr::ir::Outputs;
-use crate::expr::meter::List;
-use crate::expr::ops::access::{self, children, entries, is_container};
-use crate::expr::ops::arithmetic::{Sum, negate, subtract};
-use crate::expr::ops::compare::{self, equal, order, sorted_members, sorted_positions};
-use crate::expr::ops::edit::put;
-use crate::expr::ops::is_true;
-use crate::expr::stop::{Outcome, fault};
-use crate::{Object, Text, Value};
+use crate::eval::Out;
+use crate::ir::Outputs;
+use crate::meter::List;
+use crate::ops::access::{self, children, entries, is_container};
+use crate::ops::arithmetic::{Sum, negate, subtract};
+use crate::ops::compare::{self, equal, order, sorted_members, sorted_positions};
+use crate::ops::edit::put;
+use crate::ops::is_true;
+use crate::stop::{Outcome, fault};
+use flowgraph_value::{Object, Text, Value};
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::LazyLock;

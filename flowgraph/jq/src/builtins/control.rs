@@ -1,12 +1,12 @@
 //! The builtins that choose among and repeat what flows through them.
 
 use super::{Body, Context, Table};
-use crate::Value;
-use crate::expr::eval::{Flow, Out};
-use crate::expr::ir::{Operator, Outputs};
-use crate::expr::ops::access::path_keys;
-use crate::expr::ops::{arithmetic, is_true};
-use crate::expr::stop::{Outcome, Stop, fault, throw};
+use crate::eval::{Flow, Out};
+use crate::ir::{Operator, Outputs};
+use crate::ops::access::path_keys;
+use crate::ops::{arithmetic, is_true};
+use crate::stop::{Outcome, Stop, fault, throw};
+use flowgraph_value::Value;
 
 #[derive(Clone, Copy)]
 pub(super) enum Control {

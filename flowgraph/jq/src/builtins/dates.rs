@@ -4,9 +4,9 @@ use super::Body::{Filter, Function};
 use super::calendar::{MONTHS, Time, WEEKDAYS, expansion};
 use super::strings::string;
 use super::{Context, Table};
-use crate::Value;
-use crate::expr::meter::Buffer;
-use crate::expr::stop::{Outcome, fault};
+use crate::meter::Buffer;
+use crate::stop::{Outcome, fault};
+use flowgraph_value::Value;
 
 pub(super) const TABLE: Table = &[
     ("gmtime", 0, Filter(gmtime)),

@@ -3,10 +3,10 @@
 use super::Body::{Filter, Function};
 use super::strings::{string, to_json, to_string};
 use super::{Body, Context, Table};
-use crate::Value;
-use crate::expr::meter::{Buffer, ELEMENT_SIZE};
-use crate::expr::ops::compare::is_nan;
-use crate::expr::stop::{Outcome, fault};
+use crate::meter::{Buffer, ELEMENT_SIZE};
+use crate::ops::compare::is_nan;
+use crate::stop::{Outcome, fault};
+use flowgraph_value::Value;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub(super) const TABLE: Table = &[

@@ -3,13 +3,13 @@
 use super::Body::{Function, Mapping, Primitive, Stream};
 use super::strings::string;
 use super::{Context, Table};
-use crate::expr::eval::Out;
-use crate::expr::ops::arithmetic::Sum;
-use crate::expr::ops::edit::put;
-use crate::expr::regex::{Flags, Regex, Search};
-use crate::expr::stop::{Outcome, fault};
-use crate::value::NULL;
-use crate::{Object, Text, Value};
+use crate::eval::Out;
+use crate::ops::arithmetic::Sum;
+use crate::ops::edit::put;
+use crate::regex::{Flags, Regex, Search};
+use crate::stop::{Outcome, fault};
+use flowgraph_value::NULL;
+use flowgraph_value::{Object, Text, Value};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 

@@ -2,9 +2,9 @@
 
 use super::Body::{Filter, Primitive};
 use super::{Context, Table};
-use crate::Value;
-use crate::expr::ops::arithmetic::negate;
-use crate::expr::stop::{Outcome, fault};
+use crate::ops::arithmetic::negate;
+use crate::stop::{Outcome, fault};
+use flowgraph_value::Value;
 
 macro_rules! table {
     (

@@ -15,8 +15,8 @@ use super::eval::{Env, Flow, Machine, Out};
 use super::ir::{Call, Definition, Kind, Outputs, Term};
 use super::meter::Meter;
 use super::stop::Outcome;
-use crate::Value;
 use control::Control;
+use flowgraph_value::Value;
 use std::sync::{LazyLock, OnceLock};
 
 pub(crate) struct Builtin {

@@ -1,12 +1,12 @@
 //! The builtins that list, set and delete paths, or walk all of a value.
 
 use super::{Body, Context, Table};
-use crate::expr::eval::{Located, Out};
-use crate::expr::ops::access::{entries, index, path_keys};
-use crate::expr::ops::edit::{delete_paths, modify, put};
-use crate::expr::ops::is_true;
-use crate::expr::stop::{Outcome, Stop, fault};
-use crate::{Object, Value};
+use crate::eval::{Located, Out};
+use crate::ops::access::{entries, index, path_keys};
+use crate::ops::edit::{delete_paths, modify, put};
+use crate::ops::is_true;
+use crate::stop::{Outcome, Stop, fault};
+use flowgraph_value::{Object, Value};
 
 pub(super) const TABLE: Table = &[
     ("path", 1, Body::Stream(path)),

@@ -2,10 +2,10 @@
 
 use super::Body::{Filter, Function};
 use super::{Context, Table};
-use crate::Value;
-use crate::expr::ops::access::{children, entries};
-use crate::expr::ops::arithmetic::{self, Sum};
-use crate::expr::stop::{Outcome, fault};
+use crate::ops::access::{children, entries};
+use crate::ops::arithmetic::{self, Sum};
+use crate::stop::{Outcome, fault};
+use flowgraph_value::Value;
 
 pub(super) const TABLE: Table = &[
     ("tostring", 0, Filter(to_string)),

@@ -2,11 +2,11 @@
 
 use super::flow::Path;
 use super::{Env, Located, Machine, Out};
-use crate::Value;
-use crate::expr::ir::{Assignment, Outputs, Term};
-use crate::expr::ops::edit::{Change, delete_paths, modify};
-use crate::expr::ops::{access, arithmetic, is_true};
-use crate::expr::stop::Outcome;
+use crate::ir::{Assignment, Outputs, Term};
+use crate::ops::edit::{Change, delete_paths, modify};
+use crate::ops::{access, arithmetic, is_true};
+use crate::stop::Outcome;
+use flowgraph_value::Value;
 
 impl<'a> Machine<'a> {
     pub(super) fn assign(

@@ -2,9 +2,9 @@
 
 use super::env::Binding;
 use super::{Env, Flow, Machine, Out};
-use crate::Value;
-use crate::expr::ir::{Definition, Fold, Kind, Passing, Term};
-use crate::expr::stop::{Outcome, Stop};
+use crate::ir::{Definition, Fold, Kind, Passing, Term};
+use crate::stop::{Outcome, Stop};
+use flowgraph_value::Value;
 use std::mem::{replace, take};
 
 impl<'a> Machine<'a> {

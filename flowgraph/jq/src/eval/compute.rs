@@ -1,10 +1,10 @@
 //! The terms that make new values, for each combination of their operands' outputs.
 
 use super::{Env, Machine, Out};
-use crate::expr::ir::{Entry, Kind, Term};
-use crate::expr::ops::{access, arithmetic, is_true};
-use crate::expr::stop::{Outcome, fault};
-use crate::{Object, Value};
+use crate::ir::{Entry, Kind, Term};
+use crate::ops::{access, arithmetic, is_true};
+use crate::stop::{Outcome, fault};
+use flowgraph_value::{Object, Value};
 
 impl<'a> Machine<'a> {
     pub(super) fn compute(&self, term: &'a Term, env: &Env<'a>, input: Value, out: Out) -> Outcome {

@@ -1,12 +1,12 @@
 //! The route for terms with exactly one output.
 
 use super::{Env, Machine};
-use crate::Value;
-use crate::expr::Name;
-use crate::expr::ir::{Kind, Operator, Outputs, Term};
-use crate::expr::ops::{access, arithmetic, is_true};
-use crate::expr::stop::{Outcome, Stop};
-use crate::value::NULL;
+use crate::Name;
+use crate::ir::{Kind, Operator, Outputs, Term};
+use crate::ops::{access, arithmetic, is_true};
+use crate::stop::{Outcome, Stop};
+use flowgraph_value::NULL;
+use flowgraph_value::Value;
 
 /// The tallest term that the shortcuts try. They take no depth, and their work is lost if they fail.
 const SHORT: u16 = 8;

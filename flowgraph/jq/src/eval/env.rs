@@ -1,9 +1,9 @@
 //! The stack of bindings, shared between the closures that have seen it.
 
-use crate::Value;
-use crate::expr::ir::Term;
-use crate::expr::meter::Meter;
-use crate::expr::stop::{Outcome, Stop, fault};
+use crate::ir::Term;
+use crate::meter::Meter;
+use crate::stop::{Outcome, Stop, fault};
+use flowgraph_value::Value;
 use std::rc::Rc;
 
 #[derive(Clone, Default)]

@@ -1,9 +1,9 @@
 //! What flows through a term: a plain value, or inside `path(..)` a value with its path.
 
 use super::Out;
-use crate::Value;
-use crate::expr::meter::{DEEPEST, Meter};
-use crate::expr::stop::{Outcome, fault};
+use crate::meter::{DEEPEST, Meter};
+use crate::stop::{Outcome, fault};
+use flowgraph_value::Value;
 use std::rc::Rc;
 
 /// A way to make new values out of an input.

@@ -22,9 +22,9 @@ use super::ir::{Definition, Outputs, Term};
 use super::meter::{DEEPEST, Meter};
 use super::ops::access::entries;
 use super::regex::Recent;
-use super::stop::{Outcome, Stop, fault};
-use super::{Name, Program, Scope};
-use crate::{Limits, Object, Value};
+use super::stop::{Outcome, Stop, fault, unresolved};
+use super::{Bounds, Lookup, Name, Program};
+use flowgraph_value::{Object, Value};
 use std::cell::{Cell, OnceCell, RefCell};
 
 /// Where a term's outputs go.
@@ -34,7 +34,7 @@ pub(super) type Out<'o, V = Value> = &'o mut dyn FnMut(V) -> Outcome;
 pub(super) struct Machine<'a> {
     pub(super) meter: Meter<'a>,
     pub(super) regexes: Recent,
-    scope: &'a dyn Scope,
+    lookup: Lookup<'a>,
     item: &'a Value,
     /// The flow's definitions, and the program's own, whose numbers follow.
     definitions: [&'a [Definition]; 2],
@@ -44,12 +44,17 @@ pub(super) struct Machine<'a> {
     other_names: RefCell<Vec<(&'a Name, Value)>>,
 }
 
-pub(super) fn evaluate(program: &Program, scope: &dyn Scope, limits: &Limits) -> Outcome<Value> {
+pub(super) fn evaluate(
+    program: &Program,
+    item: &Value,
+    lookup: Lookup<'_>,
+    bounds: &Bounds,
+) -> Outcome<Value> {
     let machine = Machine {
-        meter: Meter::new(limits),
+        meter: Meter::new(bounds),
         regexes: Recent::default(),
-        scope,
-        item: scope.item(),
+        lookup,
+        item,
         definitions: [
             program.library.as_ref().map_or(&[], |it| &it.definitions),
             &program.definitions,
@@ -58,7 +63,8 @@ pub(super) fn evaluate(program: &Program, scope: &dyn Scope, limits: &Limits) ->
         first_name: OnceCell::new(),
         other_names: RefCell::default(),
     };
-    let (root, env, item) = (&program.root, Env::default(), machine.item);
+    let root = &program.root;
+    let env = Env::default();
     machine.admit(item)?;
     let result = match root.outputs {
         Outputs::One => machine.look(root, &env, item),
@@ -116,7 +122,7 @@ impl<'a> Machine<'a> {
         if let Some((_, value)) = known.find(|(known, _)| *known == name) {
             return Ok(value.clone());
         }
-        let value = self.scope.lookup(name).map_err(Stop::Fatal)?;
+        let value = (self.lookup)(name).ok_or_else(|| unresolved(name))?;
         self.admit(&value)?;
         others.extend(self.first_name.set((name, value.clone())).err());
         Ok(value)

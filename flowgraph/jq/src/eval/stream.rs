@@ -2,10 +2,10 @@
 
 use super::env::Binding;
 use super::{Env, Flow, Machine, Out};
-use crate::Value;
-use crate::expr::ir::{Kind, Outputs, Term};
-use crate::expr::ops::{access, is_true};
-use crate::expr::stop::{Error, Outcome, Stop};
+use crate::ir::{Kind, Outputs, Term};
+use crate::ops::{access, is_true};
+use crate::stop::{Error, Outcome, Stop};
+use flowgraph_value::Value;
 
 /// The term to go on with, and its input.
 pub(super) type Next<'a, V> = Outcome<Option<(&'a Term, V)>>;

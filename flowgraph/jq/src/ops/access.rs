@@ -1,9 +1,9 @@
 //! Reading a value by key, position or slice.
 
 use super::compare::equal_elements;
-use crate::expr::meter::Meter;
-use crate::expr::stop::{Outcome, Stop, fault};
-use crate::{Number, Text, Value};
+use crate::meter::Meter;
+use crate::stop::{Outcome, Stop, fault};
+use flowgraph_value::{Number, Text, Value};
 use std::ops::Range;
 use std::sync::LazyLock;
 

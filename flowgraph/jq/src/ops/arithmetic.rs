@@ -2,10 +2,10 @@
 
 use super::compare::{bisect, equal, is_nan, order, sorted_positions};
 use super::edit::{own_array, own_object, put};
-use crate::expr::ir::Operator;
-use crate::expr::meter::{Buffer, ELEMENT_SIZE, Meter};
-use crate::expr::stop::{Outcome, fault};
-use crate::{Array, Number, Object, Value};
+use crate::ir::Operator;
+use crate::meter::{Buffer, ELEMENT_SIZE, Meter};
+use crate::stop::{Outcome, fault};
+use flowgraph_value::{Array, Number, Object, Value};
 use std::cmp::Ordering;
 
 pub(crate) fn apply(meter: &Meter, op: Operator, left: Value, right: &Value) -> Outcome<Value> {

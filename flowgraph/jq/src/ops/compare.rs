@@ -1,9 +1,9 @@
 //! Equality, order and sorting. `Value`'s own would do unmetered work on values that are huge by
 //! sharing.
 
-use crate::expr::meter::Meter;
-use crate::expr::stop::Outcome;
-use crate::{Object, Text, Value};
+use crate::meter::Meter;
+use crate::stop::Outcome;
+use flowgraph_value::{Object, Text, Value};
 use std::cmp::Ordering;
 
 const VISIT: usize = 8;

@@ -2,9 +2,9 @@
 
 use super::access::{cannot_index, index, position, slice_ends, slice_range};
 use super::compare::{equal, sorted_positions};
-use crate::expr::meter::{DEEPEST, ELEMENT_SIZE, Meter};
-use crate::expr::stop::{Outcome, fault};
-use crate::{Array, Object, Text, Value};
+use crate::meter::{DEEPEST, ELEMENT_SIZE, Meter};
+use crate::stop::{Outcome, fault};
+use flowgraph_value::{Array, Object, Text, Value};
 use std::mem::take;
 
 pub(crate) type Change<'c> = &'c mut dyn FnMut(Value) -> Outcome<Value>;

@@ -5,7 +5,7 @@ pub(super) mod arithmetic;
 pub(super) mod compare;
 pub(super) mod edit;
 
-use crate::Value;
+use flowgraph_value::Value;
 
 pub(super) fn is_true(value: &Value) -> bool {
     !matches!(value, Value::Null | Value::Bool(false))

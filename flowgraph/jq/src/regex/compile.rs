@@ -3,8 +3,8 @@
 use super::class::{Class, fold};
 use super::dialect::translate;
 use super::{Enclosure, Flags, Instruction, Regex, Wanted};
-use crate::expr::meter::Meter;
-use crate::expr::stop::{Outcome, Stop, fault, limit};
+use crate::meter::Meter;
+use crate::stop::{Outcome, Stop, fault, limit};
 use fancy_regex::internal::{
     FLAG_CASEI, FLAG_DOTNL, FLAG_IGNORE_SPACE, FLAG_ONIGURUMA_MODE, FLAG_UNICODE,
 };

@@ -12,9 +12,9 @@ pub(super) use search::Search;
 
 use super::meter::Meter;
 use super::stop::{Outcome, fault};
-use crate::{Text, Value};
 use class::Class;
 use fancy_regex::Assertion;
+use flowgraph_value::{Text, Value};
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 

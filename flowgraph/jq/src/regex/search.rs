@@ -2,8 +2,8 @@
 
 use super::class::{fold, is_word};
 use super::{Enclosure, Instruction, Regex, Wanted};
-use crate::expr::meter::Meter;
-use crate::expr::stop::{Outcome, limit};
+use crate::meter::Meter;
+use crate::stop::{Outcome, limit};
 use fancy_regex::Assertion;
 use std::ops::Range;
 

@@ -1,8 +1,8 @@
 //! Shapes from JSON Schemas, and back.
 
 use super::{ALL, MOST_DEPTH, MOST_WEIGHT, OBJECT, Record, Rest, Shape, TYPES, bit};
-use crate::schema::resolve;
-use crate::{Object, Value};
+use flowgraph_value::schema::resolve;
+use flowgraph_value::{Object, Value};
 
 impl Shape {
     /// What the schema allows. Keywords that are not understood only make it allow more.

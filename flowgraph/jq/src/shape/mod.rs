@@ -5,8 +5,8 @@
 
 mod json_schema;
 
-use crate::wording::with_article;
-use crate::{Text, Value};
+use flowgraph_value::with_article;
+use flowgraph_value::{Text, Value};
 use indexmap::IndexMap;
 use std::sync::Arc;
 
@@ -32,10 +32,12 @@ pub struct Shape {
     weight: u32,
 }
 
+/// What is known of the members of an object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     /// A key that may be absent has null in its shape.
     pub fields: IndexMap<Text, Shape, foldhash::fast::RandomState>,
+    /// What is known of other keys.
     pub rest: Rest,
 }
 
@@ -46,9 +48,11 @@ pub enum Rest {
     Closed,
     /// A schema lists the keys, without ruling others out.
     Open,
+    /// There may be any.
     Unknown,
 }
 
+#[inline]
 fn bit(type_name: &str) -> u8 {
     let name = if type_name == "integer" { "number" } else { type_name };
     TYPES.iter().position(|known| *known == name).map_or(ALL, |position| 1 << position)
@@ -68,24 +72,30 @@ impl Shape {
         Self { types, element, record, depth, weight }
     }
 
+    /// Any value.
+    #[inline]
     pub fn unknown() -> Self {
         Self { types: ALL, ..Self::default() }
     }
 
     /// Any value of one JSON type.
+    #[inline]
     pub fn of_type(name: &str) -> Self {
         Self { types: bit(name), ..Self::default() }
     }
 
+    /// An array of these elements.
     pub fn array(element: Self) -> Self {
         Self::new(ARRAY, Some(element.into()), None)
     }
 
+    /// An object with these members.
     pub fn object<K: Into<Text>>(fields: impl IntoIterator<Item = (K, Self)>, rest: Rest) -> Self {
         let fields = fields.into_iter().map(|(key, shape)| (key.into(), shape)).collect();
         Self::new(OBJECT, None, Some(Record { fields, rest }.into()))
     }
 
+    /// Values with the types and keys of this one.
     pub fn of_value(value: &Value) -> Self {
         match value {
             Value::Array(elements) => Self::array(elements.iter().map(Self::of_value).collect()),
@@ -104,6 +114,8 @@ impl Shape {
         Self::object([("error", Self::object(error, Rest::Closed)), ("item", self)], Rest::Closed)
     }
 
+    /// Whether it has values of this JSON type.
+    #[inline]
     pub fn may_be(&self, type_name: &str) -> bool {
         self.types & bit(type_name) != 0
     }
@@ -122,6 +134,8 @@ impl Shape {
         names.collect::<Vec<_>>().join(" or ")
     }
 
+    /// What is known of the members of its objects.
+    #[inline]
     pub fn record(&self) -> Option<&Record> {
         self.record.as_deref()
     }
@@ -156,12 +170,16 @@ impl Shape {
         Self { types: own.types | self.types & NULL, ..own }
     }
 
+    /// Its values and null.
     #[must_use]
+    #[inline]
     pub fn or_null(self) -> Self {
         Self { types: self.types | NULL, ..self }
     }
 
+    /// Its values but null.
     #[must_use]
+    #[inline]
     pub fn without_null(self) -> Self {
         Self { types: self.types & !NULL, ..self }
     }

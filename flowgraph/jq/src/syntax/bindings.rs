@@ -4,9 +4,9 @@ use super::lower::{Lowering, identity};
 use super::paths::NAMES;
 use super::tokens::RETRY;
 use super::{Ast, Parsed, malformed, too_large};
-use crate::expr::ir::{Definition, Fold, Kind, Outputs, Passing, Term};
-use crate::expr::{SyntaxError, SyntaxFault, builtins};
-use crate::{Text, Value, object};
+use crate::ir::{Definition, Fold, Kind, Outputs, Passing, Term};
+use crate::{SyntaxError, SyntaxFault, builtins};
+use flowgraph_value::{Text, Value, object};
 use jaq_core::load::lex::StrPart;
 use jaq_core::load::parse::{self, Def};
 

@@ -2,7 +2,7 @@
 
 use super::lower::Lowering;
 use super::{Ast, Parsed};
-use crate::expr::ir::{Assignment, Kind, Operator, Term};
+use crate::ir::{Assignment, Kind, Operator, Term};
 use jaq_core::load::parse::{BinaryOp, Pattern};
 use jaq_core::ops::{Cmp, Math};
 

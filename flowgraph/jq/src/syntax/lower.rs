@@ -3,10 +3,10 @@
 use super::bindings::Named;
 use super::tokens::GROUP;
 use super::{Ast, Parsed, Source, malformed, too_large};
-use crate::expr::ir::{Definition, Entry, Kind, MAX_HEIGHT, Term};
-use crate::expr::ops::arithmetic::negate;
-use crate::expr::{Library, Reference, builtins};
-use crate::{Text, Value};
+use crate::ir::{Definition, Entry, Kind, MAX_HEIGHT, Term};
+use crate::ops::arithmetic::negate;
+use crate::{Library, Reference, builtins};
+use flowgraph_value::{Text, Value};
 use jaq_core::load::lex::StrPart;
 use std::ops::Range;
 
@@ -64,7 +64,7 @@ impl<'s> Lowering<'s> {
         match ast {
             Ast::Recurse => self.builtin("recurse", Vec::new()),
             Ast::Num(digits) => self.number(digits),
-            Ast::Arr(_) => Ok(Term::literal(crate::Array::new())),
+            Ast::Arr(_) => Ok(Term::literal(flowgraph_value::Array::new())),
             Ast::Neg(operand) => self.term(*operand).and_then(|term| self.negation(term)),
             Ast::TryCatch(body, handler) => self.attempt(*body, handler),
             Ast::Label(name, body) => self.label(name, *body),

@@ -9,7 +9,7 @@ mod tokens;
 
 use super::ir::Definition;
 use super::{Library, Program, SyntaxError, SyntaxFault};
-use crate::Text;
+use flowgraph_value::Text;
 use jaq_core::load::lex::Token;
 use jaq_core::load::{Lexer, Parser, parse};
 use lower::Lowering;

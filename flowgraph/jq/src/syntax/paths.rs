@@ -3,9 +3,9 @@
 use super::chain::{Links, Op};
 use super::lower::{Lowering, identity, ungroup};
 use super::{Ast, Parsed};
-use crate::Text;
-use crate::expr::ir::{Entry, Kind, Term};
-use crate::expr::{Name, Reference, SyntaxError, SyntaxFault};
+use crate::ir::{Entry, Kind, Term};
+use crate::{Name, Reference, SyntaxError, SyntaxFault};
+use flowgraph_value::Text;
 use jaq_core::path::{Opt, Part};
 use std::ops::Range;
 
@@ -66,7 +66,10 @@ impl<'s> Lowering<'s> {
     }
 
     fn end(&mut self, end: Option<Ast<'s>>) -> Parsed<Box<Term>> {
-        end.map_or_else(|| Ok(Box::new(Term::literal(crate::Value::Null))), |ast| self.boxed(ast))
+        end.map_or_else(
+            || Ok(Box::new(Term::literal(flowgraph_value::Value::Null))),
+            |ast| self.boxed(ast),
+        )
     }
 
     fn key_of(&self, step: &Step<'s>) -> Option<(Text, Range<usize>)> {
@@ -80,7 +83,7 @@ impl<'s> Lowering<'s> {
         }
         match word {
             "nodes" => self.node_output(word, steps),
-            "null" => Ok(Term::literal(crate::Value::Null)),
+            "null" => Ok(Term::literal(flowgraph_value::Value::Null)),
             "true" | "false" => Ok(Term::literal(word == "true")),
             _ => self.builtin(word, Vec::new()),
         }

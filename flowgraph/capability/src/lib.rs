@@ -1,0 +1,47 @@
+//! Everything outside the engine, as small traits that a host implements.
+//!
+//! The engine never sees a secret: a graph names a `connection`, and the capability resolves it.
+//! A capability that panics fails only its node, with the code `panic`.
+//!
+//! The crate `flowgraph` exports the traits in its module `capability`, and adds what needs a graph
+//! or a JSON Schema: `FlowResolver`, `Tool` and `Toolbox`.
+//!
+//! ```
+//! use flowgraph_capability::{CallContext, Failure, Model, ModelReply, ModelRequest, async_trait};
+//!
+//! struct Parrot;
+//!
+//! #[async_trait]
+//! impl Model for Parrot {
+//!     async fn complete(&self, request: ModelRequest, _: &CallContext) -> Result<ModelReply, Failure> {
+//!         let last = request.messages().last();
+//!         Ok(ModelReply::new(last.as_ref().map_or("", |message| message.text())))
+//!     }
+//! }
+//! ```
+
+mod approver;
+mod artifact;
+mod clock;
+mod code;
+mod context;
+mod failure;
+mod http;
+mod memory;
+mod model;
+mod shared;
+mod time;
+mod tool;
+
+pub use approver::{Answer, Approver, Request, RequestKind};
+pub use artifact::{ArtifactRef, Artifacts};
+pub use async_trait::async_trait;
+pub use clock::Clock;
+pub use code::{Code, CodeRequest};
+pub use context::{CallContext, Canceller};
+pub use failure::Failure;
+pub use http::{Http, HttpRequest, HttpResponse};
+pub use memory::{Claims, Memory};
+pub use model::{Message, Model, ModelReply, ModelRequest, Role, Usage};
+pub use time::Timestamp;
+pub use tool::{Connection, Effect, ToolCall, ToolContract, Tools};

@@ -1,0 +1,69 @@
+//! jq programs in a flow: what their names stand for, their limits and their failures.
+
+pub use flowgraph_jq::{Library, Miss, Name, Program, Reference, SyntaxError, SyntaxFault};
+
+use crate::config::{Field, Problem, Reader};
+use crate::{Failure, Limits, Object, Text, Value, object};
+use flowgraph_jq::EvalError;
+use std::cell::Cell;
+use std::sync::Arc;
+
+/// What the names of a program stand for. A program asks only for what it reads.
+pub trait Scope {
+    /// `item`, and the program's input `.`.
+    fn item(&self) -> &Value;
+    /// The value of one of the other names. A failure ends the program; `try` does not catch it.
+    fn lookup(&self, name: &Name) -> Result<Value, Failure>;
+}
+
+/// The program's one output, or null if it has none.
+pub(crate) fn evaluate(
+    program: &Program,
+    scope: &dyn Scope,
+    limits: &Limits,
+) -> Result<Value, Failure> {
+    let failed_lookup = Cell::new(None);
+    let lookup = |name: &Name| match scope.lookup(name) {
+        Ok(value) => Some(value),
+        Err(failure) => {
+            failed_lookup.set(Some(failure));
+            None
+        }
+    };
+    program.eval(scope.item(), &lookup, &limits.for_jq()).map_err(|error| match error {
+        EvalError::Raised { message, details } => {
+            Failure::new("expression", message).with_details(details)
+        }
+        EvalError::Limit(message) => Failure::new("expression_limit", message),
+        EvalError::Unresolved(_) => {
+            failed_lookup.take().unwrap_or_else(|| Failure::new("expression", error.to_string()))
+        }
+    })
+}
+
+/// `settings.functions`. Reading it gives the reader the library.
+#[derive(Clone, Debug)]
+pub struct Functions;
+
+impl Field for Functions {
+    fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
+        let (sources, mut library) = (Vec::<Text>::read(value, reader)?, Library::default());
+        if sources.iter().map(|source| source.len()).sum::<usize>()
+            > Limits::default().expression_size()
+        {
+            return reader.invalid("must be at most 256 KiB in all");
+        }
+        let known = reader.faults.len();
+        for (at, source) in sources.iter().enumerate() {
+            if let Err(error) = library.define(source) {
+                reader.within(at, |reader| reader.fault::<()>(Problem::Syntax(error)));
+            }
+        }
+        reader.library = Some(Arc::new(library));
+        (reader.faults.len() == known).then_some(Self)
+    }
+
+    fn schema() -> Object {
+        object! {"type" => "array", "items" => object! {"type" => "string"}}
+    }
+}
