@@ -1,6 +1,7 @@
 //! The bounds on what a flow and its data may cost.
 
 use flowgraph_jq::Bounds;
+use flowgraph_value::reader::MOST_DEPTH;
 
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident, $with:ident: $type:ty = $default:expr, at most $most:expr;)*) => {
@@ -59,7 +60,7 @@ limits! {
     /// [`Value::size`](crate::Value::size) of what one file holds. Default 128 MiB.
     document_size, with_document_size: u64 = 128 << 20, at most u64::MAX / 4;
     /// Nesting of a file. Default and at most 127; YAML nests at most 64 deep.
-    document_depth, with_document_depth: u32 = 127, at most 127;
+    document_depth, with_document_depth: u32 = MOST_DEPTH, at most MOST_DEPTH;
     /// Values that the aliases of a YAML file repeat, where a key counts as one and an array or
     /// object as two. Default 1,000,000.
     alias_expansion, with_alias_expansion: usize = 1_000_000, at most usize::MAX;

@@ -5,6 +5,7 @@ mod tally;
 mod yaml;
 
 use crate::{Limits, Value};
+use flowgraph_value::reader::read_json;
 use std::borrow::Cow;
 use tally::Tally;
 
@@ -78,17 +79,13 @@ pub fn read_document(bytes: &[u8], limits: &Limits) -> Result<Value, LoadError> 
     if text.trim().is_empty() {
         return Err(LoadError::Empty);
     }
-    let (tally, mut json) = (Tally::new(limits), serde_json::Deserializer::from_str(&text));
-    let error = match tally.read(&mut json).and_then(|document| json.end().map(|()| document)) {
+    let tally = Tally::new(limits);
+    let error = match read_json(&tally, &text) {
         Ok(document) => return Ok(document),
         Err(error) => error,
     };
     match tally.refusal() {
         Some(refusal) => Err(refusal),
-        // serde_json has the same bound as the highest limit, and meets it first.
-        None if error.to_string().starts_with("recursion limit") => {
-            Err(LoadError::TooDeep { limit: limits.document_depth() })
-        }
         // YAML would accept much broken JSON and give it another meaning.
         None if meant_as_json(&text) => Err(syntax_error(
             "JSON",
@@ -100,7 +97,10 @@ pub fn read_document(bytes: &[u8], limits: &Limits) -> Result<Value, LoadError> 
 }
 
 fn syntax_error(language: &'static str, fault: String, hint: Option<String>) -> LoadError {
-    let message = hint.into_iter().fold(fault, |fault, hint| format!("{fault}; {hint}"));
+    let message = match hint {
+        Some(hint) => format!("{fault}; {hint}"),
+        None => fault,
+    };
     LoadError::Syntax { language, message }
 }
 

@@ -2,8 +2,8 @@
 
 use super::LoadError;
 use crate::{Limits, Object, Text, Value};
-use flowgraph_value::reader::{Guard, read};
-use serde::de::{Deserializer, Error};
+use flowgraph_value::reader::Guard;
+use serde::de::Error;
 use std::cell::Cell;
 
 /// What has been read of one file.
@@ -17,10 +17,6 @@ pub(super) struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub(super) fn new(limits: &'a Limits) -> Self {
         Self { limits, size: Cell::new(0), refusal: Cell::new(None) }
-    }
-
-    pub(super) fn read<'de, D: Deserializer<'de>>(&self, parser: D) -> Result<Value, D::Error> {
-        read(self, parser)
     }
 
     pub(super) fn refusal(&self) -> Option<LoadError> {

@@ -3,14 +3,17 @@
 use super::tally::Tally;
 use super::{LoadError, hints, syntax_error};
 use crate::{Limits, Value};
-use serde_saphyr::Error;
+use flowgraph_value::reader;
 use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::granit_parser::ErrorKind;
+use serde_saphyr::{Error, ExternalMessageSource};
 
 /// The parser takes much more stack for a level than that of JSON.
 const DEEPEST: u32 = 64;
 
 pub(super) fn read(text: &str, limits: &Limits) -> Result<Value, LoadError> {
-    let (tally, repeated) = (Tally::new(limits), limits.alias_expansion());
+    let tally = Tally::new(limits);
+    let repeated = limits.alias_expansion();
     // What a merge key brings in is buffered before it is counted. No value is under 16 bytes.
     let bytes = usize::try_from(limits.document_size()).unwrap_or(usize::MAX);
     let options = serde_saphyr::options! {
@@ -30,7 +33,7 @@ pub(super) fn read(text: &str, limits: &Limits) -> Result<Value, LoadError> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let read = |parser: serde_saphyr::Deserializer<'_, '_>| tally.read(parser);
+    let read = |parser: serde_saphyr::Deserializer<'_, '_>| reader::read(&tally, parser);
     let error = match serde_saphyr::with_deserializer_from_str_with_options(text, options, read) {
         Ok(document) if !hints::has_indented_key(&document) => return Ok(document),
         Ok(document) => {
@@ -42,10 +45,6 @@ pub(super) fn read(text: &str, limits: &Limits) -> Result<Value, LoadError> {
     Err(tally.refusal().or_else(|| breach(&error, limits)).unwrap_or_else(|| {
         let line = error.location().and_then(|at| usize::try_from(at.line()).ok());
         let fault = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        // The scanner looks ahead through brackets, and has a bound of its own there.
-        if fault.starts_with("recursion limit") {
-            return LoadError::TooDeep { limit: DEEPEST };
-        }
         syntax_error("YAML", fault, hints::yaml(text, line))
     }))
 }
@@ -55,6 +54,15 @@ fn breach(error: &Error, limits: &Limits) -> Option<LoadError> {
     match error {
         Error::AliasError { error, .. } => breach(error, limits),
         Error::AliasReplayLimitExceeded { .. } => Some(aliases),
+        // The scanner looks ahead through brackets, and has a bound of its own there.
+        Error::ExternalMessage { source, .. } => match &**source {
+            ExternalMessageSource::Parser(fault)
+                if matches!(fault.kind(), ErrorKind::RecursionLimitExceeded) =>
+            {
+                Some(LoadError::TooDeep { limit: DEEPEST })
+            }
+            _ => None,
+        },
         Error::Budget { breach, .. } => match breach {
             BudgetBreach::Depth { .. } => Some(LoadError::TooDeep { limit: DEEPEST }),
             BudgetBreach::Nodes { .. } | BudgetBreach::ScalarBytes { .. } => {

@@ -1,3 +1,4 @@
+use super::reader::{DepthGuard, MOST_DEPTH, read_json};
 use super::{Array, Number, Object, Text, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -6,17 +7,36 @@ use serde_json::Value as Json;
 /// A value does not fit the Rust type, or the text is not JSON.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct ConvertError(serde_json::Error);
+pub struct ConvertError(Cause);
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Serde(serde_json::Error),
+    #[error("the JSON nests past the recursion limit of {MOST_DEPTH} levels; flatten it")]
+    TooDeep,
+}
+
+impl ConvertError {
+    /// Whether a text was refused because it nests more than 127 levels deep.
+    pub fn is_too_deep(&self) -> bool {
+        matches!(self.0, Cause::TooDeep)
+    }
+
+    fn of_serde(error: serde_json::Error) -> Self {
+        Self(Cause::Serde(error))
+    }
+}
 
 impl Value {
     /// Converts from any serde type.
     pub fn from_serde<T: Serialize + ?Sized>(value: &T) -> Result<Self, ConvertError> {
-        serde_json::to_value(value).map(Self::from).map_err(ConvertError)
+        serde_json::to_value(value).map(Self::from).map_err(ConvertError::of_serde)
     }
 
     /// Converts to any serde type.
     pub fn to_serde<T: DeserializeOwned>(&self) -> Result<T, ConvertError> {
-        serde_json::from_value(self.into()).map_err(ConvertError)
+        serde_json::from_value(self.into()).map_err(ConvertError::of_serde)
     }
 }
 
@@ -25,7 +45,14 @@ impl std::str::FromStr for Value {
     type Err = ConvertError;
 
     fn from_str(json: &str) -> Result<Self, ConvertError> {
-        serde_json::from_str(json).map_err(ConvertError)
+        let guard = DepthGuard::default();
+        read_json(&guard, json).map_err(|error| {
+            if guard.has_refused.get() {
+                ConvertError(Cause::TooDeep)
+            } else {
+                ConvertError::of_serde(error)
+            }
+        })
     }
 }
 

@@ -2,6 +2,10 @@
 
 use super::{Array, Object, Text, Value};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use std::cell::Cell;
+
+/// The deepest nesting that is read from any format.
+pub const MOST_DEPTH: u32 = 127;
 
 /// What may refuse a value while it is read.
 pub trait Guard: Copy {
@@ -22,6 +26,32 @@ pub trait Guard: Copy {
     fn key<E: Error>(self, _key: &Text, _earlier: &Object) -> Result<(), E> {
         Ok(())
     }
+}
+
+/// Refuses nesting past [`MOST_DEPTH`], and remembers that it did.
+#[derive(Default)]
+pub(crate) struct DepthGuard {
+    pub(crate) has_refused: Cell<bool>,
+}
+
+impl Guard for &DepthGuard {
+    fn open<E: Error>(self, depth: u32) -> Result<u64, E> {
+        if depth >= MOST_DEPTH {
+            self.has_refused.set(true);
+            return Err(E::custom(format_args!("nested more than {MOST_DEPTH} levels deep")));
+        }
+        Ok(0)
+    }
+}
+
+/// Reads JSON text. The guard is the only bound on nesting, so it must refuse at [`MOST_DEPTH`] or
+/// before.
+pub fn read_json(guard: impl Guard, text: &str) -> Result<Value, serde_json::Error> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    parser.disable_recursion_limit();
+    let value = read(guard, &mut parser)?;
+    parser.end()?;
+    Ok(value)
 }
 
 /// Reads one value, and tells the guard of each part.

@@ -1,10 +1,7 @@
-use super::reader::{Guard, read};
+use super::reader::{DepthGuard, read};
 use super::{Array, Number, Object, Text, Value};
 use serde::de;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-/// The deepest nesting that is read from any format; it is also serde_json's own bound.
-const READ_DEPTH: u32 = 127;
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,7 +47,7 @@ impl Serialize for Object {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read(Depth, deserializer)
+        read(&DepthGuard::default(), deserializer)
     }
 }
 
@@ -68,17 +65,5 @@ impl<'de> Deserialize<'de> for Object {
                 Err(de::Error::invalid_type(de::Unexpected::Other(other.type_name()), &"an object"))
             }
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Depth;
-
-impl Guard for Depth {
-    fn open<E: de::Error>(self, depth: u32) -> Result<u64, E> {
-        if depth >= READ_DEPTH {
-            return Err(E::custom(format_args!("nested more than {READ_DEPTH} levels deep")));
-        }
-        Ok(0)
     }
 }

@@ -67,3 +67,15 @@ fn serde_types_convert_both_ways() {
     assert_eq!(Value::from_serde(&line).unwrap().to_string(), r#"{"sku":"a","price":2}"#);
     assert_eq!(value!({"sku": "a", "price": 2}).to_serde::<Line>().unwrap(), line);
 }
+
+#[test]
+fn deep_nesting_is_told_from_other_faults() {
+    let nested = |depth: usize| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(nested(127).parse::<Value>().unwrap().depth(), 127);
+    for text in [nested(128), nested(100_000), r#"{"a":"#.repeat(100_000)] {
+        assert!(text.parse::<Value>().unwrap_err().is_too_deep());
+    }
+    for text in ["[[", "[] []", "nested"] {
+        assert!(!text.parse::<Value>().unwrap_err().is_too_deep(), "{text}");
+    }
+}

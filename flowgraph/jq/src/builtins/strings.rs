@@ -68,12 +68,10 @@ fn from_json(cx: &Context, input: Value) -> Outcome<Value> {
         _ => 0,
     });
     cx.steps(steps.sum())?;
-    match text.parse::<Value>().map_err(|error| error.to_string()) {
+    match text.parse::<Value>() {
         Ok(value) => cx.made(value),
-        Err(reason) if reason.starts_with("nested") || reason.starts_with("recursion") => {
-            Err(cx.too_deep())
-        }
-        Err(reason) => Err(fault("%k (while parsing '%s')", &[&reason.into(), &input])),
+        Err(error) if error.is_too_deep() => Err(cx.too_deep()),
+        Err(error) => Err(fault("%k (while parsing '%s')", &[&error.to_string().into(), &input])),
     }
 }
 
