@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Puts a run's requests to a person. Other branches run on while it waits.
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Approver: Send + Sync {
     /// Gives the person's answer, or `None` to leave the request open for someone else.
     /// The future is dropped if the request is settled first, such as by its deadline.

@@ -4,6 +4,7 @@ use flowgraph_value::{Text, Value, object};
 
 /// Keeps bytes, which never sit in items, under the hash of their content.
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Artifacts: Send + Sync {
     /// Keeps the bytes. Equal bytes get the same id, whatever their media type.
     async fn put(&self, bytes: Vec<u8>, media_type: &str) -> Result<ArtifactRef, Failure>;

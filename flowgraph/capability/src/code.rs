@@ -5,6 +5,7 @@ use flowgraph_value::record;
 
 /// Runs the source of `code` nodes. `javascript` counts as a read, so it must be sandboxed.
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Code: Send + Sync {
     /// Whether this can run the language. A run that needs another does not start.
     fn supports(&self, language: &str) -> bool;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 /// Sends the requests of `http_request` nodes.
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Http: Send + Sync {
     /// Gives the response whatever its status; the engine turns one that is not 2xx into an error.
     async fn send(

@@ -1,7 +1,8 @@
 //! Everything outside the engine, as small traits that a host implements.
 //!
 //! The engine never sees a secret: a graph names a `connection`, and the capability resolves it.
-//! A capability that panics fails only its node, with the code `panic`.
+//! A capability that panics fails only its node, with the code `panic`. A capability in an
+//! `Arc` is one too, so that a host or a test can keep a handle on it.
 //!
 //! The crate `flowgraph` exports the traits in its module `capability`, and adds what needs a graph
 //! or a JSON Schema: `FlowResolver`, `Tool` and `Toolbox`.
@@ -29,7 +30,6 @@ mod failure;
 mod http;
 mod memory;
 mod model;
-mod shared;
 mod time;
 mod tool;
 

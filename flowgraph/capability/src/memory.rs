@@ -4,6 +4,7 @@ use flowgraph_value::{Text, Value};
 
 /// What a flow remembers between runs. Keys belong to [`CallContext::flow`].
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Memory: Send + Sync {
     /// The value under `key`.
     async fn get(&self, key: &str, context: &CallContext) -> Result<Option<Value>, Failure>;
@@ -27,6 +28,7 @@ pub trait Memory: Send + Sync {
 /// The keys that `dedup` nodes with `scope: flow` have seen. They belong to
 /// [`CallContext::flow`] and [`CallContext::node`].
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Claims: Send + Sync {
     /// Claims each key for this call, and tells for each whether it is the call's own. A call that
     /// is repeated with the same idempotency key gets the same answer.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A language model.
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Model: Send + Sync {
     /// Gives the next message of a conversation. Pieces of it can go ahead through
     /// [`CallContext::stream_text`] and [`CallContext::stream_thinking`].

@@ -7,6 +7,7 @@ use flowgraph_value::{Text, Value, object};
 /// A catalog of tools and the way to call them. For tools that are Rust functions, use
 /// `flowgraph::capability::Tool`; to combine providers, its `Toolbox`.
 #[async_trait::async_trait]
+#[auto_impl::auto_impl(Arc)]
 pub trait Tools: Send + Sync {
     /// Every tool. It is read when a flow is checked, and a run keeps the contracts it started with.
     fn contracts(&self) -> Vec<ToolContract>;

@@ -50,6 +50,16 @@ fn additions_to_jq() {
 }
 
 #[test]
+fn decoding_ignores_padding_and_spare_bits() {
+    gives(r#"["YR", "YQ=", "YWJ=x"] | map(@base64d)"#, r#"["a","a","ab"]"#);
+    gives(r#"["MZ", "MY=", "MZXW7"] | map(@base32d)"#, r#"["f","f","foo"]"#);
+    let message = |program| eval(program).unwrap_err().to_string();
+    assert_eq!(message(r#""*" | @base64d"#), "string is not valid base64 data");
+    assert_eq!(message(r#""my" | @base32d"#), "string is not valid base32 data");
+    assert_eq!(message(r#""MZX" | @base32d"#), "string trailing base32 byte found");
+}
+
+#[test]
 fn integers_are_exact() {
     gives("9007199254740993 + 2", "9007199254740995");
     gives("9223372036854775807 + 1", "9223372036854775808");

@@ -1,9 +1,9 @@
 use crate::Graph;
 use std::collections::HashMap;
-use std::sync::Arc;
 
 /// Finds the flows that `sub_workflow` nodes name. It is asked when a flow is checked, never
 /// during a run, so a host with an async store loads the graphs first.
+#[auto_impl::auto_impl(Arc)]
 pub trait FlowResolver: Send + Sync {
     /// The flow with this id.
     fn resolve(&self, id: &str) -> Option<Graph>;
@@ -12,11 +12,5 @@ pub trait FlowResolver: Send + Sync {
 impl FlowResolver for HashMap<String, Graph> {
     fn resolve(&self, id: &str) -> Option<Graph> {
         self.get(id).cloned()
-    }
-}
-
-impl<T: FlowResolver + ?Sized> FlowResolver for Arc<T> {
-    fn resolve(&self, id: &str) -> Option<Graph> {
-        (**self).resolve(id)
     }
 }

@@ -106,18 +106,8 @@ fn syntax_error(language: &'static str, fault: String, hint: Option<String>) -> 
 
 /// The text of a file as [`read_document`] reads it, without its byte order mark.
 pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, LoadError> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks::<2>() else { return None };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).map(Cow::Owned),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).map(Cow::Owned),
-        [_, 0, ..] => utf16(bytes, u16::from_le_bytes).map(Cow::Owned),
-        [0, _, ..] => utf16(bytes, u16::from_be_bytes).map(Cow::Owned),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(Cow::Borrowed),
-    }
-    .ok_or(LoadError::Encoding)
+    // The encodings of YAML 1.2, section 5.2. `encoding_rs` knows UTF-16 only by a byte order mark.
+    rlsp_yaml_parser::encoding::decode(bytes).map(Cow::Owned).map_err(|_| LoadError::Encoding)
 }
 
 /// Brackets that open with a bare word, as in `{id: a}`, are YAML.

@@ -6,8 +6,10 @@ use super::{Body, Context, Table};
 use crate::meter::{Buffer, ELEMENT_SIZE};
 use crate::ops::compare::is_nan;
 use crate::stop::{Outcome, fault};
+use data_encoding::{BASE32, BASE32_NOPAD, BASE64, BASE64_NOPAD, Encoding};
 use flowgraph_value::Value;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use std::sync::LazyLock;
 
 pub(super) const TABLE: Table = &[
     ("format", 1, Function(format)),
@@ -17,16 +19,30 @@ pub(super) const TABLE: Table = &[
     ("@uri", 0, Filter(|cx, input| convert(cx, input, uri))),
     ("@urid", 0, Filter(|cx, input| convert(cx, input, from_uri))),
     ("@base64", 0, Filter(base64)),
-    ("@base64d", 0, Filter(|cx, input| decode(cx, input, BASE64))),
+    ("@base64d", 0, Filter(|cx, input| decode(cx, input, &FROM_BASE64))),
     ("@base32", 0, Filter(|cx, input| convert(cx, input, base32))),
-    ("@base32d", 0, Filter(|cx, input| decode(cx, input, BASE32))),
+    ("@base32d", 0, Filter(|cx, input| decode(cx, input, &FROM_BASE32))),
     ("@csv", 0, Filter(|cx, input| row(cx, &input, &CSV))),
     ("@tsv", 0, Filter(|cx, input| row(cx, &input, &TSV))),
     ("@sh", 0, Filter(|cx, input| row(cx, &input, &SHELL))),
 ];
 
-const BASE64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-const BASE32: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+/// A decoder that takes no padding and, as jq does, ignores the spare bits of the last digit.
+struct Decoder {
+    name: &'static str,
+    encoding: LazyLock<Option<Encoding>>,
+}
+
+static FROM_BASE64: Decoder =
+    Decoder { name: "base64", encoding: LazyLock::new(|| lenient(&BASE64_NOPAD)) };
+static FROM_BASE32: Decoder =
+    Decoder { name: "base32", encoding: LazyLock::new(|| lenient(&BASE32_NOPAD)) };
+
+fn lenient(strict: &Encoding) -> Option<Encoding> {
+    let mut specification = strict.specification();
+    specification.check_trailing_bits = false;
+    specification.encoding().ok()
+}
 
 fn format(cx: &Context, input: Value, arguments: &[Value]) -> Outcome<Value> {
     let name = string(&arguments[0], "%d is not a valid format")?;
@@ -77,46 +93,33 @@ fn from_uri(text: &str, into: &mut Buffer) -> Outcome {
 }
 
 fn base64(cx: &Context, input: Value) -> Outcome<Value> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
     let input = to_string(cx, input)?;
     let text = input.as_str().unwrap_or_default();
     cx.fits(ELEMENT_SIZE + text.len().div_ceil(3) as u64 * 4)?;
     cx.ticks(2 * text.len() + 32)?;
-    Ok(BASE64_STANDARD.encode(text).into())
+    Ok(BASE64.encode(text.as_bytes()).into())
 }
 
 fn base32(text: &str, into: &mut Buffer) -> Outcome {
-    for chunk in text.as_bytes().chunks(5) {
-        let bits = (0..5).fold(0, |bits, at| bits << 8 | u64::from(*chunk.get(at).unwrap_or(&0)));
-        for at in 0..8 {
-            let digit = BASE32[(bits >> (35 - 5 * at) & 31) as usize];
-            into.push_char(if at * 5 < chunk.len() * 8 { digit.into() } else { '=' })?;
-        }
-    }
-    Ok(())
+    BASE32.encode(text.as_bytes()).chars().try_for_each(|digit| into.push_char(digit))
 }
 
 /// As lenient as jq: padding is optional and ends the data, and bytes that are not UTF-8 are replaced.
-fn decode(cx: &Context, input: Value, alphabet: &[u8]) -> Outcome<Value> {
+fn decode(cx: &Context, input: Value, decoder: &Decoder) -> Outcome<Value> {
     let input = to_string(cx, input)?;
     let text = input.as_str().unwrap_or_default();
-    let (width, name) = (alphabet.len().ilog2(), Value::from(format!("base{}", alphabet.len())));
     cx.ticks(4 * text.len() + 128)?;
-    let mut digits = [None; 256];
-    (0_u32..).zip(alphabet).for_each(|(digit, byte)| digits[usize::from(*byte)] = Some(digit));
-    let (mut bytes, mut bits, mut count) = (Vec::new(), 0_u32, 0);
-    for byte in text.bytes().take_while(|byte| *byte != b'=') {
-        let invalid = || fault("%d is not valid %k data", &[&input, &name]);
-        bits = bits << width | digits[usize::from(byte)].ok_or_else(invalid)?;
-        count += width;
-        if count >= 8 {
-            count -= 8;
-            bytes.push((bits >> count) as u8);
-        }
-    }
-    if count >= width {
-        return Err(fault("%d trailing %k byte found", &[&input, &name]));
-    }
+    let digits = text.split_once('=').map_or(text, |(digits, _)| digits);
+    let refuse = |complaint| fault(complaint, &[&input, &decoder.name.into()]);
+
+    // jq reports a stray character before a wrong length.
+    let has_all_digits = |encoding: &&Encoding| {
+        digits.bytes().all(|byte| encoding.interpret_byte(byte).is_symbol().is_some())
+    };
+    let encoding = decoder.encoding.as_ref().filter(has_all_digits);
+    let encoding = encoding.ok_or_else(|| refuse("%d is not valid %k data"))?;
+    let bytes =
+        encoding.decode(digits.as_bytes()).map_err(|_| refuse("%d trailing %k byte found"))?;
     cx.text(&String::from_utf8_lossy(&bytes))
 }
 
