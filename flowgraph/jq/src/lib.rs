@@ -27,11 +27,13 @@ mod regex;
 pub mod shape;
 mod stop;
 mod syntax;
+mod words;
 
 pub use bounds::Bounds;
 pub use error::{EvalError, SyntaxError, SyntaxFault};
 pub use infer::Miss;
 pub use library::Library;
+pub use words::{bare_words, word_length};
 
 use flowgraph_value::{Text, Value};
 use std::ops::Range;

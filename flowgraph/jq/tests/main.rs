@@ -7,6 +7,7 @@ mod names;
 mod results;
 mod shapes;
 mod syntax;
+mod words;
 
 use flowgraph_jq::{Bounds, EvalError, Name, Program};
 use flowgraph_value::{Value, value};

@@ -3,7 +3,9 @@
 //! A flow gets those that it uses, in `settings.functions`, so it needs nothing of this crate to run.
 
 use crate::jq::quote;
+use flowgraph::node::{Piece, Syntax, split};
 use flowgraph::{Jq, Limits, Value};
+use flowgraph_jq::bare_words;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -51,48 +53,31 @@ pub(crate) fn needed<'a>(configs: impl Iterator<Item = &'a Value>, zone: &str) -
 }
 
 fn in_bindings<'a>(value: &'a Value, words: &mut HashSet<&'a str>) {
-    let inner = value.elements().iter().chain(value.members().map(|(_, member)| member));
-    inner.for_each(|inner| in_bindings(inner, words));
-    let source = value.as_str().unwrap_or_default();
-    if source.starts_with('=') {
-        in_program(source, words);
-    } else {
-        let mut rest = source;
-        while let Some((_, part)) = rest.split_once("{{ ") {
-            rest = part.get(in_program(part, words)..).unwrap_or_default();
+    for inner in value.elements().iter().chain(value.members().map(|(_, member)| member)) {
+        in_bindings(inner, words);
+    }
+    let Some(source) = value.as_str() else { return };
+    match split(source) {
+        Ok(Syntax::Program) => in_program(source, words),
+        Ok(Syntax::Template(pieces)) => {
+            for piece in pieces {
+                if let Piece::Program(span) = piece {
+                    in_program(&source[span], words);
+                }
+            }
         }
+        Ok(Syntax::Plain) | Err(_) => {}
     }
 }
 
-/// Adds the words that may be calls: no keys, variables or text of strings. Gives where the program
-/// ends, which in a template is at its ` }}`.
-fn in_program<'a>(source: &'a str, words: &mut HashSet<&'a str>) -> usize {
-    let word = |bytes: &[u8]| {
-        bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count()
-    };
-    // Open parentheses, with `"` for a string.
-    let (mut open, mut at) = (Vec::new(), 0);
-    while let Some(rest @ [first, ..]) = source.as_bytes().get(at..) {
-        let mut length = 1;
-        match (open.last(), first) {
-            (Some(b'"'), b'\\') => {
-                open.extend(rest.get(1).filter(|escaped| **escaped == b'('));
-                length = 2;
-            }
-            (Some(b'"'), b'"') | (Some(b'('), b')') => _ = open.pop(),
-            (Some(b'"'), _) => {}
-            (None, b' ') if rest.starts_with(b" }}") => break,
-            (_, b'"' | b'(') => open.push(*first),
-            (_, b'.' | b'$' | b'@') => length += word(&rest[1..]),
-            _ => {
-                length = word(rest).max(1);
-                let is_key = rest.get(length) == Some(&b':') && rest.get(length + 1) == Some(&b' ');
-                words.extend(source.get(at..at + length).filter(|_| !is_key));
-            }
+/// Adds the words that may be calls: no keys, variables or text of strings.
+fn in_program<'a>(source: &'a str, words: &mut HashSet<&'a str>) {
+    for span in bare_words(source) {
+        let is_key = source[span.end..].starts_with(": ");
+        if !is_key {
+            words.insert(&source[span]);
         }
-        at += length;
     }
-    at
 }
 
 pub(crate) fn compiles(program: &str) -> bool {
