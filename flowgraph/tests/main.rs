@@ -2,5 +2,5 @@
 #![cfg(test)]
 
 mod model;
-#[path = "../value/tests/strategies.rs"]
+#[path = "../value/tests/suite/strategies.rs"]
 mod strategies;
