@@ -1,8 +1,5 @@
-use super::CallContext;
-use crate::Timestamp;
-use flowgraph_value::record;
-use flowgraph_value::word_enum;
-use flowgraph_value::{Text, Value, object};
+use crate::{CallContext, Timestamp};
+use flowgraph_value::{Text, Value, object, record, word_enum};
 use serde::{Deserialize, Serialize};
 
 /// Puts a run's requests to a person. Other branches run on while it waits.

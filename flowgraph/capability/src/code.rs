@@ -1,7 +1,5 @@
-use super::CallContext;
-use crate::Failure;
-use flowgraph_value::Value;
-use flowgraph_value::record;
+use crate::{CallContext, Failure};
+use flowgraph_value::{Value, record};
 
 /// Runs the source of `code` nodes. `javascript` counts as a read, so it must be sandboxed.
 #[async_trait::async_trait]

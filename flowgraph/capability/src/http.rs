@@ -1,7 +1,5 @@
-use super::{CallContext, Connection};
-use crate::Failure;
-use flowgraph_value::record;
-use flowgraph_value::{Object, Text, Value, object};
+use crate::{CallContext, Connection, Failure};
+use flowgraph_value::{Object, Text, Value, object, record};
 use std::sync::Arc;
 
 /// Sends the requests of `http_request` nodes.

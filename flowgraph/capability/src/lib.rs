@@ -32,6 +32,7 @@ mod memory;
 mod model;
 mod time;
 mod tool;
+mod usage;
 
 pub use approver::{Answer, Approver, Request, RequestKind};
 pub use artifact::{ArtifactRef, Artifacts};
@@ -42,6 +43,7 @@ pub use context::{CallContext, Canceller};
 pub use failure::Failure;
 pub use http::{Http, HttpRequest, HttpResponse};
 pub use memory::{Claims, Memory};
-pub use model::{Message, Model, ModelReply, ModelRequest, Role, Usage};
+pub use model::{Message, Model, ModelReply, ModelRequest, Role};
 pub use time::Timestamp;
 pub use tool::{Connection, Effect, ToolCall, ToolContract, Tools};
+pub use usage::Usage;

@@ -1,5 +1,4 @@
-use super::CallContext;
-use crate::Failure;
+use crate::{CallContext, Failure};
 use flowgraph_value::{Text, Value};
 
 /// What a flow remembers between runs. Keys belong to [`CallContext::flow`].

@@ -1,9 +1,5 @@
-use super::{CallContext, ToolCall, ToolContract};
-use crate::Failure;
-use flowgraph_value::word_enum;
-use flowgraph_value::{Text, Value, object};
-use flowgraph_value::{record, records};
-use serde::{Deserialize, Serialize};
+use crate::{CallContext, Failure, ToolCall, ToolContract, Usage};
+use flowgraph_value::{Text, Value, object, record, records, word_enum};
 
 /// A language model.
 #[async_trait::async_trait]
@@ -141,8 +137,7 @@ impl ModelReply {
     /// Adds the tokens that the call took.
     #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
-        let Usage { input_tokens, output_tokens } = usage;
-        let usage = object! {"input_tokens" => input_tokens, "output_tokens" => output_tokens};
+        let usage = object! {"input_tokens" => usage.input_tokens(), "output_tokens" => usage.output_tokens()};
         Self(self.0.with("usage", usage))
     }
 
@@ -177,29 +172,5 @@ impl ModelReply {
     /// Whether the token limit cut the reply off.
     pub fn is_truncated(&self) -> bool {
         self.0["truncated"] == true
-    }
-}
-
-/// Tokens that model calls took.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    input_tokens: u64,
-    output_tokens: u64,
-}
-
-impl Usage {
-    /// The tokens that were sent and received.
-    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens }
-    }
-
-    /// The tokens that were sent.
-    pub fn input_tokens(self) -> u64 {
-        self.input_tokens
-    }
-
-    /// The tokens that were received.
-    pub fn output_tokens(self) -> u64 {
-        self.output_tokens
     }
 }

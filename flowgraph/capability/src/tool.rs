@@ -1,8 +1,5 @@
-use super::CallContext;
-use crate::Failure;
-use flowgraph_value::record;
-use flowgraph_value::word_enum;
-use flowgraph_value::{Text, Value, object};
+use crate::{CallContext, Failure};
+use flowgraph_value::{Text, Value, object, record, word_enum};
 
 /// A catalog of tools and the way to call them. For tools that are Rust functions, use
 /// `flowgraph::capability::Tool`; to combine providers, its `Toolbox`.

@@ -8,8 +8,7 @@ use crate::ops::arithmetic::Sum;
 use crate::ops::edit::put;
 use crate::regex::{Flags, Regex, Search};
 use crate::stop::{Outcome, fault};
-use flowgraph_value::NULL;
-use flowgraph_value::{Object, Text, Value};
+use flowgraph_value::{NULL, Object, Text, Value};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 

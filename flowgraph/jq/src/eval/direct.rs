@@ -5,8 +5,7 @@ use crate::Name;
 use crate::ir::{Kind, Operator, Outputs, Term};
 use crate::ops::{access, arithmetic, is_true};
 use crate::stop::{Outcome, Stop};
-use flowgraph_value::NULL;
-use flowgraph_value::Value;
+use flowgraph_value::{NULL, Value};
 
 /// The tallest term that the shortcuts try. They take no depth, and their work is lost if they fail.
 const SHORT: u16 = 8;

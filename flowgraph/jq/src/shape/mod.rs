@@ -5,8 +5,7 @@
 
 mod json_schema;
 
-use flowgraph_value::with_article;
-use flowgraph_value::{Text, Value};
+use flowgraph_value::{Text, Value, with_article};
 use indexmap::IndexMap;
 use std::sync::Arc;
 
