@@ -2,55 +2,31 @@
 
 use crate::error::CliError;
 use crate::files;
-use flowgraph::capability::{Artifacts, Connection};
-use flowgraph::{Graph, Profile, Value};
-use flowgraph_connect::config::{Config, ConfigError};
-use flowgraph_exec::mock::Mocks;
+use flowgraph::{Graph, Value};
 use flowgraph_exec::{Engine, StartError};
+use flowgraph_setup::{ConfigError, Setup};
 use std::path::Path;
 
-/// Gives an engine its capabilities: the mocks, or else those of the file.
-pub(crate) async fn equip(
-    engine: Engine,
-    file: Option<&Path>,
-    hosts: &[String],
-    mocks: Option<Mocks>,
-    artifacts: impl Artifacts + Clone + 'static,
-) -> Result<Engine, CliError> {
-    let config = file.map(|path| read(path, mocks.is_some())).transpose()?.unwrap_or_default();
-    let with =
-        |engine: Engine, (name, profile): (_, &Profile)| engine.with_profile(name, profile.clone());
-    let engine = config.profiles().fold(engine, with).with_artifacts(artifacts.clone());
-    let webhook =
-        |(name, _)| Connection::new(name).with_toolkit(flowgraph::trigger::WEBHOOK_TOOLKIT);
-    let engine = config.webhooks().map(webhook).fold(engine, Engine::with_connection);
-    let config = config.artifacts(artifacts);
-    if let Some(mocks) = mocks {
-        return Ok(engine.with_mocks(mocks));
-    }
-    let fault = |error: ConfigError| match file {
-        Some(path) => CliError::file(path)(error),
-        None => CliError::Usage(error.to_string()),
-    };
-    let real = hosts.iter().fold(config, Config::allow_host).connect().await.map_err(fault)?;
-    let engine = real.http().into_iter().fold(engine, Engine::with_http);
-    let engine = real.tools().into_iter().fold(engine, Engine::with_tools);
-    let engine = real.model().into_iter().fold(engine, Engine::with_model);
-    Ok(real.code().into_iter().fold(engine, Engine::with_code))
-}
-
-/// A mocked run needs no secrets, so there a missing variable stays as it is written.
-pub(crate) fn read(path: &Path, mocked: bool) -> Result<Config, CliError> {
-    if path == Path::new("-") {
+/// The setup of the file, or with no file the default one.
+pub(crate) fn read(file: Option<&Path>, is_mocked: bool) -> Result<Setup, CliError> {
+    if file == Some(Path::new("-")) {
         return Err(CliError::Usage("--config takes a file, and not standard input".into()));
     }
-    let or_written = |name: &str| {
-        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
-        value.or_else(|| Some(format!("${{{name}}}")))
+    let setup = match file {
+        Some(path) if is_mocked => Setup::for_mocks(&files::bytes(path)?),
+        Some(path) => Setup::load(path),
+        None if is_mocked => Setup::for_mocks(b""),
+        None => Ok(Setup::default()),
     };
-    let config =
-        if mocked { Config::parse(&files::bytes(path)?, or_written) } else { Config::load(path) };
-    config.map_err(CliError::file(path))
+    setup.map_err(|error| fault(file, error))
+}
+
+/// With no file, the fault is in an option.
+pub(crate) fn fault(file: Option<&Path>, error: ConfigError) -> CliError {
+    match file {
+        Some(path) => CliError::file(path)(error),
+        None => CliError::Usage(error.to_string()),
+    }
 }
 
 /// The path by which a stored run finds the file again, from any folder.
@@ -71,7 +47,8 @@ pub(crate) fn check_connections(engine: &Engine, graph: &Graph) -> Result<(), St
     }
     let report = engine.validator().validate(graph);
     let missing = report.connections().filter(|required| required.blocks_runs()).map(|required| {
-        let (toolkit, name) = (required.connection().toolkit(), required.connection().name());
+        let toolkit = required.connection().toolkit();
+        let name = required.connection().name();
         let of = toolkit.map(|toolkit| format!(" for `{toolkit}`")).unwrap_or_default();
         format!("the connection `{name}`{of} must be set up in a --config file")
     });

@@ -11,6 +11,7 @@ use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
 use flowgraph_host::Flows;
+use flowgraph_setup::Setup;
 use flowgraph_store::{Database, MemoryStore, OpenOptions};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -34,14 +35,19 @@ impl SupplyArgs {
 
     /// An engine that can check the flow in the file `flow`.
     pub(crate) async fn engine(&self, flow: &Path) -> Result<Engine, CliError> {
+        let mut engine = limits::engine();
         // Standard input has no folder in which its sub-flows could be missing.
-        let folder = (flow != Path::new("-")).then(|| Neighbours::of(flow));
-        let engine = folder.into_iter().fold(limits::engine(), Engine::with_resolver);
-        let mocks = self.mocks()?.map(|(mocks, _)| mocks);
-        if mocks.is_none() && self.config.is_none() {
-            return Ok(engine);
+        if flow != Path::new("-") {
+            engine = engine.with_resolver(Neighbours::of(flow));
         }
-        config::equip(engine, self.config.as_deref(), &[], mocks, MemoryStore::new()).await
+        let file = self.config.as_deref();
+        match self.mocks()? {
+            Some((mocks, _)) => engine = engine.with_mocks(mocks),
+            None if file.is_none() => return Ok(engine),
+            None => {}
+        }
+        let setup = config::read(file, engine.is_mocked())?;
+        setup.equip(engine, MemoryStore::new()).await.map_err(|error| config::fault(file, error))
     }
 }
 
@@ -58,8 +64,8 @@ pub(crate) struct HostArgs {
 
 pub(crate) struct Host {
     pub(crate) engine: Engine,
-    /// The mocks, the allowed hosts, the config's path and Temporal's address, to be stored with a run. A run that was
-    /// mocked must never go on with real calls because a flag was forgotten.
+    /// The mocks, the allowed hosts, the config's path and Temporal's address, to be stored with a
+    /// run. A run that was mocked must never go on with real calls because a flag was forgotten.
     pub(crate) settings: Value,
 }
 
@@ -71,6 +77,16 @@ impl HostArgs {
         remembered: &Value,
         output: Output,
     ) -> Result<Host, CliError> {
+        Ok(self.host_and_setup(store, remembered, output).await?.0)
+    }
+
+    /// As [`Self::host`], for a command that also makes a server from the config file.
+    pub(crate) async fn host_and_setup(
+        &self,
+        store: Option<&Database>,
+        remembered: &Value,
+        output: Output,
+    ) -> Result<(Host, Setup), CliError> {
         let stored_mocks = || {
             let document: Value = remembered["mocks"].as_str()?.parse().ok()?;
             Some((Mocks::try_from(&document).ok()?, document))
@@ -90,9 +106,12 @@ impl HostArgs {
             "temporal": place,
         });
         let asks = mocks.is_none() && !output.json && std::io::stdin().is_terminal();
-        let engine = equipped(store, file, &hosts, mocks).await?;
-        let engine = if asks { engine.with_approver(TerminalApprover::new()) } else { engine };
-        Ok(Host { engine: temporal::attach(engine, &place, store).await?, settings })
+        let (setup, mut engine) = set_up(store, file, &hosts, mocks).await?;
+        if asks {
+            engine = engine.with_approver(TerminalApprover::new());
+        }
+        let engine = temporal::attach(engine, &place, store).await?;
+        Ok((Host { engine, settings }, setup))
     }
 
     /// The host that goes on with a stored run.
@@ -120,21 +139,37 @@ pub(crate) async fn remembered(
     }
 }
 
-/// An engine with the capabilities of a config file. With no store, it remembers only in memory.
+/// An engine with the capabilities of a config file.
+#[cfg(feature = "temporal")]
 pub(crate) async fn equipped(
     store: Option<&Database>,
-    config: Option<&Path>,
+    file: Option<&Path>,
     hosts: &[String],
     mocks: Option<Mocks>,
 ) -> Result<Engine, CliError> {
-    let Some(store) = store.cloned() else {
-        let store = MemoryStore::new();
-        let engine = limits::engine().with_memory(store.clone()).with_claims(store.clone());
-        return config::equip(engine, config, hosts, mocks, store).await;
+    Ok(set_up(store, file, hosts, mocks).await?.1)
+}
+
+/// The setup of a config file, and its engine. With no store, that remembers only in memory.
+async fn set_up(
+    store: Option<&Database>,
+    file: Option<&Path>,
+    hosts: &[String],
+    mocks: Option<Mocks>,
+) -> Result<(Setup, Engine), CliError> {
+    let mut setup = config::read(file, mocks.is_some())?;
+    for host in hosts {
+        setup = setup.allow_host(host);
+    }
+    let mut engine = limits::engine();
+    if let Some(mocks) = mocks {
+        engine = engine.with_mocks(mocks);
+    }
+    let engine = match store {
+        Some(store) => setup.engine(engine.with_store(store.clone()), store.clone()).await,
+        None => setup.engine(engine, MemoryStore::new()).await,
     };
-    let engine = limits::engine().with_store(store.clone());
-    let engine = engine.with_memory(store.clone()).with_claims(store.clone());
-    config::equip(engine, config, hosts, mocks, store).await
+    Ok((setup, engine.map_err(|error| config::fault(file, error))?))
 }
 
 pub(crate) async fn open_or_create(db: Option<&Path>) -> Result<Option<Database>, CliError> {

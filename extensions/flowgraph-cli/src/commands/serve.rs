@@ -5,13 +5,16 @@ use crate::host::{DbArgs, HostArgs};
 use crate::output::{Exit, Output, log, note};
 use crate::service::{person, row};
 use crate::starting::{assignment, duration, input_value};
-use flowgraph::{Value, value};
-use flowgraph_connect::config::Config;
+use flowgraph::{Graph, Value, value};
 use flowgraph_host::{DeployOptions, Flows, Level};
 use flowgraph_server::{Access, Server};
-use std::collections::{BTreeMap, HashMap};
+use flowgraph_setup::Setup;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+const SHARED_TOKEN: &str = "FLOWGRAPH_TOKEN";
+const AGENT_TOKEN: &str = "FLOWGRAPH_AGENT_TOKEN";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -55,120 +58,93 @@ fn variable(name: &str) -> Option<String> {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         log(if self.verbose { tracing::Level::INFO } else { tracing::Level::WARN });
-        let (server, config) = self.server().await?;
-        let (server, made) = self.add_tokens(server, &config)?;
+        let (server, made) = self.server().await?;
 
         let unusable =
             |error| CliError::Usage(format!("cannot listen on {}: {error}", self.listen));
         let listener = tokio::net::TcpListener::bind(&self.listen).await.map_err(unusable)?;
         self.deploy(server.flows()).await?;
-        let (stop, url) = (
-            crate::driving::terminated(),
-            format!("http://{}", listener.local_addr().map_err(unusable)?),
-        );
-        let hint = made
-            .iter()
-            .map(|token| format!("\nAPI token, until it stops: {token}"))
-            .collect::<String>();
+        let stop = crate::driving::terminated();
+        let url = format!("http://{}", listener.local_addr().map_err(unusable)?);
+        let hint = match &made {
+            Some(token) => format!("\nAPI token, until it stops: {token}"),
+            None => String::new(),
+        };
         output.result(value!({"url": url, "token": made}), format!("listening on {url}{hint}"));
         server.serve(listener, stop).await.map_err(unusable)?;
         Ok(Exit::Done)
     }
 
+    /// The server, and the token that was made for it if no person has one.
+    async fn server(&self) -> Result<(Server, Option<String>), CliError> {
+        let store = self.db.open_or_create().await?;
+        // Approvals go to Slack and the API, so nothing may prompt.
+        let output = Output { json: true };
+        let (host, setup) = self.host.host_and_setup(Some(&store), &Value::Null, output).await?;
+        let (setup, made) = self.add_tokens(setup);
+        let flows = host.flows(store).with_max_runs(self.max_runs);
+        let server = setup.server(flows).map_err(|error| CliError::Usage(error.to_string()))?;
+        Ok((server.with_max_body(self.max_body).with_respond_within(self.respond_within), made))
+    }
+
     /// Adds the tokens of the environment. If no person has one, it makes one and gives it.
-    fn add_tokens(
-        &self,
-        mut server: Server,
-        config: &Config,
-    ) -> Result<(Server, Option<String>), CliError> {
-        let shared = variable("FLOWGRAPH_TOKEN");
-        let agents = variable("FLOWGRAPH_AGENT_TOKEN");
-        let mut owners = HashMap::new();
-        let people =
-            config.people().map(|(name, it)| (format!("the token of `{name}`"), it.expose()));
-        let variables = [("FLOWGRAPH_TOKEN", &shared), ("FLOWGRAPH_AGENT_TOKEN", &agents)];
-        let variables =
-            variables.into_iter().filter_map(|(name, it)| Some((name.into(), it.as_deref()?)));
-        for (owner, token) in people.chain(variables) {
-            if let Some(other) = owners.insert(token.trim(), owner.clone()) {
-                return Err(CliError::Usage(format!("{owner} must differ from {other}")));
+    fn add_tokens(&self, mut setup: Setup) -> (Setup, Option<String>) {
+        let shared = variable(SHARED_TOKEN);
+        let has_person = shared.is_some() || setup.config().people().next().is_some();
+        let made = (!has_person).then(flowgraph_server::random_token);
+        if let Some(token) = shared.or(made.clone()) {
+            setup = setup.with_token(SHARED_TOKEN, token, Access::shared("api"));
+        }
+        if let Some(token) = variable(AGENT_TOKEN) {
+            setup = setup.with_token(AGENT_TOKEN, token, Access::agent("api", self.agent_level));
+        }
+        (setup, made)
+    }
+
+    /// The flows to deploy by their ids, with the inputs that `--set` gives them.
+    fn graphs(&self) -> Result<BTreeMap<String, Graph>, CliError> {
+        let mut read = Vec::new();
+        for path in &self.flows {
+            read.push((path, FlowFile::read(path)?.graph));
+        }
+        for (name, _) in &self.set {
+            if !read.iter().any(|(_, graph)| declares(graph, name)) {
+                let fault = format!("no flow that is named here has the input `{name}`");
+                return Err(CliError::Usage(fault));
+            }
+        }
+        let mut ids = BTreeSet::new();
+        for path in &self.flows {
+            if let Some(id) = ids.replace(files::stem(path)) {
+                let fault = format!("two files would both be the flow `{id}`; rename one");
+                return Err(CliError::Usage(fault));
             }
         }
 
-        let has_person = shared.is_some() || config.people().next().is_some();
-        let made = (!has_person).then(flowgraph_server::random_token);
-        if let Some(token) = shared.or(made.clone()) {
-            server = server.with_token(token, Access::shared("api"));
+        let mut graphs = BTreeMap::new();
+        for (path, graph) in read {
+            let mut options = DeployOptions::new();
+            for (name, text) in self.set.iter().filter(|(name, _)| declares(&graph, name)) {
+                options = options.set_input(name, input_value(&graph, name, text));
+            }
+            let graph = options.apply_inputs(graph).inspect_err(|_| note_refusal(path))?;
+            graphs.insert(files::stem(path), graph);
         }
-        if let Some(token) = agents {
-            server = server.with_token(token, Access::agent("api", self.agent_level));
-        }
-        Ok((server, made))
-    }
-
-    async fn server(&self) -> Result<(Server, Config), CliError> {
-        let store = self.db.open_or_create().await?;
-        // Approvals go to Slack and the API, so nothing may prompt.
-        let host = self.host.host(Some(&store), &Value::Null, Output { json: true }).await?;
-        let (file, mocked) =
-            (host.settings["config"].as_str().map(Path::new), host.engine.is_mocked());
-        let config =
-            file.map(|path| crate::config::read(path, mocked)).transpose()?.unwrap_or_default();
-        let mut flows = host.flows(store).with_max_runs(self.max_runs);
-        for (name, secret) in config.webhooks() {
-            flows = flows.with_webhook_secret(name, secret.expose());
-        }
-        let server = Server::new(flows)
-            .with_max_body(self.max_body)
-            .with_respond_within(self.respond_within);
-        let server = if mocked {
-            with_people(server, &config)?
-        } else {
-            server.with_config(&config).map_err(|error| CliError::Usage(error.to_string()))?
-        };
-        Ok((server, config))
+        Ok(graphs)
     }
 
     async fn deploy(&self, flows: &Flows) -> Result<(), CliError> {
-        let all = self
-            .flows
-            .iter()
-            .map(|path| Ok((path, files::stem(path), FlowFile::read(path)?.graph)));
-        let all = all.collect::<Result<Vec<_>, CliError>>()?;
-        let declares =
-            |graph: &flowgraph::Graph, name: &str| graph.as_object()["inputs"].get(name).is_some();
-        if let Some((name, _)) =
-            self.set.iter().find(|(name, _)| !all.iter().any(|it| declares(&it.2, name)))
-        {
-            return Err(CliError::Usage(format!(
-                "no flow that is named here has the input `{name}`"
-            )));
-        } else if let Some((_, (_, id, _))) =
-            all.iter().enumerate().find(|(at, it)| all[..*at].iter().any(|other| other.1 == it.1))
-        {
-            return Err(CliError::Usage(format!(
-                "two files would both be the flow `{id}`; rename one"
-            )));
-        }
-        let mut named = BTreeMap::new();
-        for (path, id, graph) in &all {
-            let given = self.set.iter().filter(|(name, _)| declares(graph, name));
-            let options = given.fold(DeployOptions::new(), |all, (name, text)| {
-                all.set_input(name, input_value(graph, name, text))
-            });
-            let refused = |_: &_| note(format_args!("{} cannot be deployed", path.display()));
-            named.insert(id.clone(), options.apply_inputs(graph.clone()).inspect_err(refused)?);
-        }
-        for (path, id, _) in all {
-            let (graph, sub_flows) =
-                (named[&id].clone(), NamedFirst(named.clone(), Neighbours::of(path)));
-            let options =
-                DeployOptions::new().require_approval(self.require_approval).sub_flows(sub_flows);
-            let options =
-                named.iter().fold(options, |all, (id, graph)| all.alongside(id, graph.clone()));
-            let deployed = person(flows).deploy(&id, graph, options).await;
-            let flow = deployed
-                .inspect_err(|_| note(format_args!("{} cannot be deployed", path.display())))?;
+        let named = self.graphs()?;
+        for path in &self.flows {
+            let id = files::stem(path);
+            let mut options = DeployOptions::new()
+                .require_approval(self.require_approval)
+                .sub_flows(NamedFirst(named.clone(), Neighbours::of(path)));
+            for (id, graph) in &named {
+                options = options.alongside(id, graph.clone());
+            }
+            let deployed = person(flows).deploy(&id, named[&id].clone(), options).await;
+            let flow = deployed.inspect_err(|_| note_refusal(path))?;
             note(row(flows, &flow).await?.1);
             if flow.graph != named[&id] {
                 note(format_args!(
@@ -191,23 +167,19 @@ impl Args {
     }
 }
 
-/// With mocks, a variable that is not set stays as it is written, and anyone could guess that token.
-fn with_people(mut server: Server, config: &Config) -> Result<Server, CliError> {
-    for (name, token) in config.people() {
-        if token.expose().contains("${") {
-            let advice = format!("set the variable that has the token of `{name}`");
-            return Err(CliError::Usage(advice));
-        }
-        server = server.with_token(token.clone(), Access::person(name));
-    }
-    Ok(server)
+fn declares(graph: &Graph, input: &str) -> bool {
+    graph.as_object()["inputs"].get(input).is_some()
+}
+
+fn note_refusal(path: &Path) {
+    note(format_args!("{} cannot be deployed", path.display()));
 }
 
 /// A sub-flow that is deployed itself keeps what `--set` gives it.
-struct NamedFirst(BTreeMap<String, flowgraph::Graph>, Neighbours);
+struct NamedFirst(BTreeMap<String, Graph>, Neighbours);
 
 impl flowgraph::capability::FlowResolver for NamedFirst {
-    fn resolve(&self, id: &str) -> Option<flowgraph::Graph> {
+    fn resolve(&self, id: &str) -> Option<Graph> {
         self.0.get(id).cloned().or_else(|| self.1.resolve(id))
     }
 }

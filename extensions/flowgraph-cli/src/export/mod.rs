@@ -74,10 +74,10 @@ impl Project {
         let features = Vec::from_iter(needs.features.iter().copied());
         let crates: [(_, &[&str]); 6] = [
             ("flowgraph", &[]),
-            ("flowgraph-connect", &features),
             ("flowgraph-exec", &[]),
             ("flowgraph-host", &[]),
             ("flowgraph-server", &[]),
+            ("flowgraph-setup", &features),
             ("flowgraph-store", &["postgres", "sqlite"]),
         ];
         let inputs =

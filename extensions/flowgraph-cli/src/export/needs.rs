@@ -5,8 +5,12 @@ use flowgraph::trigger::{On, WEBHOOK_TOOLKIT};
 use flowgraph::{Graph, Node, Value};
 use std::collections::BTreeSet;
 
+const CONFIG_START: &str =
+    "# `${NAME}` stands for an environment variable. See .env.example.\nformat = 1\n";
+
 #[derive(Default)]
 pub(super) struct Needs {
+    /// Those of `flowgraph-setup`.
     pub(super) features: BTreeSet<&'static str>,
     pub(super) config: String,
     pub(super) environment: String,
@@ -27,11 +31,11 @@ fn nodes(graph: &Graph) -> Vec<Node> {
 
 impl Needs {
     pub(super) fn of(project: &Project) -> Self {
-        let mut needs = Self { features: ["config"].into(), ..Self::default() };
-        needs.config =
-            "# `${NAME}` stands for an environment variable. See .env.example.\nformat = 1\n"
-                .into();
-        needs.environment = include_str!("templates/environment.txt").into();
+        let mut needs = Self {
+            config: CONFIG_START.into(),
+            environment: include_str!("templates/environment.txt").into(),
+            ..Self::default()
+        };
         let all: Vec<_> = [&project.graph]
             .into_iter()
             .chain(project.sub_flows.values())

@@ -7,8 +7,13 @@ use std::{fs, io};
 
 const CORE: [&str; 5] =
     ["flowgraph", "flowgraph-exec", "flowgraph-ops", "flowgraph-store", "flowgraph-validate"];
-const EXTENSIONS: [&str; 4] =
-    ["flowgraph-connect", "flowgraph-host", "flowgraph-import", "flowgraph-server"];
+const EXTENSIONS: [&str; 5] = [
+    "flowgraph-connect",
+    "flowgraph-host",
+    "flowgraph-import",
+    "flowgraph-server",
+    "flowgraph-setup",
+];
 
 pub(crate) enum Source {
     /// It is copied to `engine/`, so that the project builds anywhere, in Docker too.
@@ -23,7 +28,7 @@ fn folder(name: &str) -> String {
 impl Source {
     pub(crate) fn checkout(given: Option<PathBuf>) -> Result<Self, CliError> {
         let root = given.unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
-        if !root.join("extensions/flowgraph-server/Cargo.toml").is_file() {
+        if !root.join("extensions/flowgraph-setup/Cargo.toml").is_file() {
             return Err(CliError::Usage(
                 "the engine's source was not found; give --engine DIR or --git URL".into(),
             ));
@@ -41,22 +46,42 @@ impl Source {
 
     pub(super) fn copy_to(&self, project: &Path) -> io::Result<()> {
         let Self::Checkout(root) = self else { return Ok(()) };
-        let crates = CORE.iter().chain(&EXTENSIONS).map(|name| folder(name));
-        let parts =
-            crates.flat_map(|folder| ["Cargo.toml", "src"].map(|part| format!("{folder}/{part}")));
-        for part in parts.chain(["Cargo.toml", "LICENSE-APACHE", "LICENSE-MIT"].map(String::from)) {
-            copy(&root.join(&part), &project.join("engine").join(&part))?;
+        let engine = project.join("engine");
+        for name in CORE.into_iter().chain(EXTENSIONS) {
+            copy_crate(&root.join(folder(name)), &engine.join(folder(name)))?;
+        }
+        for file in ["Cargo.toml", "LICENSE-APACHE", "LICENSE-MIT"] {
+            copy(&root.join(file), &engine.join(file))?;
         }
         // Cargo keeps the versions that the engine was tested with, and drops what is not used.
         copy(&root.join("Cargo.lock"), &project.join("Cargo.lock"))
     }
 }
 
+/// Copies what a build needs of a crate, and of the crates in its folder.
+fn copy_crate(from: &Path, to: &Path) -> io::Result<()> {
+    for part in ["Cargo.toml", "src"] {
+        copy(&from.join(part), &to.join(part))?;
+    }
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        if entry.path().join("Cargo.toml").is_file() {
+            copy_crate(&entry.path(), &to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}
+
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if from.is_dir() {
-        return fs::read_dir(from)?
-            .try_for_each(|entry| entry.and_then(|it| copy(&it.path(), &to.join(it.file_name()))));
+        for entry in fs::read_dir(from)? {
+            let entry = entry?;
+            copy(&entry.path(), &to.join(entry.file_name()))?;
+        }
+        return Ok(());
     }
-    to.parent().into_iter().try_for_each(fs::create_dir_all)?;
+    if let Some(parent) = to.parent() {
+        fs::create_dir_all(parent)?;
+    }
     fs::copy(from, to).map(drop)
 }

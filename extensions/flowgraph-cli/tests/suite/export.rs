@@ -19,13 +19,44 @@ fn a_service_gets_its_sub_flows_and_only_what_they_need() {
         |name: &str| std::fs::read_to_string(folder.0.path().join("out").join(name)).unwrap();
     assert!(
         read("Cargo.toml")
-            .contains(r#"git = "https://git.example/engine", features = ["config","javascript"]"#)
+            .contains(r#"git = "https://git.example/engine", features = ["javascript"]"#)
     );
     assert!(read("src/sub_flows.json").contains("return items"));
     assert!(read(".env.example").contains("\nWEBHOOK_MY_HOOK_SECRET=\n"));
     assert!(
         !read("flowgraph.toml").contains("slack") && !folder.0.path().join("out/engine").exists()
     );
+}
+
+#[test]
+fn the_copy_of_the_engine_has_every_crate_that_the_service_needs() {
+    let folder = Folder::with(&[("child.yaml", CHILD)]);
+    folder.json("export child.yaml out", 0);
+    let out = folder.0.path().join("out");
+    let workspace = std::fs::read_to_string(out.join("engine/Cargo.toml")).unwrap();
+    let path_in = |line: &str| Some(line.split_once("path = \"")?.1.split_once('"')?.0.to_owned());
+
+    let mut to_visit = vec![out.clone()];
+    let mut visited = std::collections::BTreeSet::new();
+    while let Some(package) = to_visit.pop() {
+        assert!(package.join("src").is_dir(), "{} is missing", package.display());
+        assert!(!package.join("tests").exists());
+        if !visited.insert(package.canonicalize().unwrap()) {
+            continue;
+        }
+        let manifest = std::fs::read_to_string(package.join("Cargo.toml")).unwrap();
+        let dependencies = manifest.split("\n[").find(|table| table.starts_with("dependencies]"));
+        for line in dependencies.unwrap_or_default().lines() {
+            let name = line.split([' ', '.']).next().unwrap();
+            let shared = workspace.lines().find(|it| it.starts_with(&format!("{name} = ")));
+            if let Some(path) = path_in(line) {
+                to_visit.push(package.join(path));
+            } else if let Some(path) = shared.and_then(path_in) {
+                to_visit.push(out.join("engine").join(path));
+            }
+        }
+    }
+    assert!(visited.iter().any(|package| package.ends_with("flowgraph-connect")));
 }
 
 #[test]

@@ -85,12 +85,15 @@ impl Config {
     }
 
     /// Says where the images and other bytes that MCP tools give are kept.
-    #[cfg(feature = "mcp")]
     #[must_use]
-    pub fn artifacts(self, to: impl flowgraph::capability::Artifacts + 'static) -> Self {
-        let to: std::sync::Arc<dyn flowgraph::capability::Artifacts> = std::sync::Arc::new(to);
-        let servers = self.servers.into_iter().map(|server| server.keeping(to.clone())).collect();
-        Self { servers, ..self }
+    #[cfg_attr(not(feature = "mcp"), expect(unused_mut, unused_variables))]
+    pub fn artifacts(mut self, to: impl flowgraph::capability::Artifacts + 'static) -> Self {
+        #[cfg(feature = "mcp")]
+        {
+            let to: std::sync::Arc<dyn flowgraph::capability::Artifacts> = std::sync::Arc::new(to);
+            self.servers = self.servers.into_iter().map(|it| it.keeping(to.clone())).collect();
+        }
+        self
     }
 
     /// The profiles of agents, with their names.
