@@ -3,6 +3,8 @@
 mod builder;
 #[cfg(feature = "process")]
 pub(crate) mod child;
+#[cfg(feature = "process")]
+mod depth;
 mod fault;
 #[cfg(feature = "javascript")]
 mod javascript;

@@ -2,6 +2,7 @@
 
 use super::builder::Caps;
 use super::child::{Environment, Group, drain};
+use super::depth::is_too_deep;
 use super::fault::{Fault, MAX_DEPTH, Thrown};
 use super::log::{Log, MAX_TEXT};
 use crate::secrets::Scrubber;
@@ -150,11 +151,10 @@ fn python_result(output: &str, scrubber: &Scrubber) -> Result<Value, Fault> {
     let Some((ending, json)) = output.split_at_checked(1) else {
         return Err(Fault::NotJson("the code exited before it returned; use `return`".into()));
     };
-    let value = scrubber.value(parse(json).map_err(|fault| {
-        fault.unwrap_or(Fault::NotJson(
-            "the interpreter wrote something else; is it Python 3?".into(),
-        ))
-    })?);
+    let Some(value) = parse(json)? else {
+        return Err(Fault::NotJson("the interpreter wrote something else; is it Python 3?".into()));
+    };
+    let value = scrubber.value(value);
     let message = || value["message"].as_str().unwrap_or_default().to_owned();
     let thrown = || Thrown { message: message(), line: value["line"].as_u64() };
     match ending {
@@ -170,11 +170,14 @@ fn shell_result(output: &str) -> Result<Value, Fault> {
     if text.is_empty() {
         return Ok(Value::Null);
     }
-    parse(text).or_else(|fault| fault.map_or_else(|| Ok(text.into()), Err))
+    Ok(parse(text)?.unwrap_or_else(|| text.into()))
 }
 
-/// The error has no fault if the text is simply not JSON.
-fn parse(text: &str) -> Result<Value, Option<Fault>> {
-    text.parse::<Value>()
-        .map_err(|error| error.to_string().contains("recursion limit").then_some(Fault::TooDeep))
+/// None if the text is not JSON.
+fn parse(text: &str) -> Result<Option<Value>, Fault> {
+    match text.parse() {
+        Ok(value) => Ok(Some(value)),
+        Err(_) if is_too_deep(text) => Err(Fault::TooDeep),
+        Err(_) => Ok(None),
+    }
 }

@@ -5,8 +5,8 @@
 
 use super::guard::Refusal;
 use super::redirect;
+use crate::net::root_cause;
 use flowgraph::{Failure, value};
-use std::error::Error;
 use std::time::Duration;
 use url::Url;
 
@@ -81,9 +81,7 @@ impl Fault {
 
     pub(super) fn transport(url: &Url, error: reqwest::Error) -> Self {
         let error = error.without_url();
-        let first: &(dyn Error + 'static) = &error;
-        let root = std::iter::successors(Some(first), |&error| error.source()).last();
-        let root = root.unwrap_or(first);
+        let root = root_cause(&error);
         let cause = root.to_string();
         match root.downcast_ref::<Refusal>() {
             Some(refusal) => Self::blocked(url, *refusal),

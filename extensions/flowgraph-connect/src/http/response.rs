@@ -40,15 +40,11 @@ fn decode(bytes: &[u8], headers: &HeaderMap) -> Option<Value> {
     if bytes.is_empty() {
         return Some(Value::Null);
     }
+    if is_compressed(headers) {
+        return None;
+    }
     let media = MediaType::of(headers);
-    if media.is_binary() || is_compressed(headers) {
-        return None;
-    }
-    // A byte order mark wins over the charset, and is removed.
-    let (text, _, malformed) = media.charset().unwrap_or(encoding_rs::UTF_8).decode(bytes);
-    if text.contains('\0') || (malformed && !media.is_text()) {
-        return None;
-    }
+    let text = media.decode(bytes)?;
     let parsed = media.is_json().then(|| text.parse().ok()).flatten();
     Some(parsed.unwrap_or_else(|| Value::from(&*text)))
 }

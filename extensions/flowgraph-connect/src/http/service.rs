@@ -2,13 +2,13 @@
 
 use super::request::is_http;
 use super::{BuildError, HttpClient};
+use crate::net::retry_after;
 use flowgraph::capability::{
     CallContext, Connection, HttpRequest, HttpResponse, ToolCall, ToolContract,
 };
 use flowgraph::messages::listing;
 use flowgraph::{Failure, Schema, Value};
 use std::collections::BTreeMap;
-use std::time::Duration;
 use url::Url;
 
 const MAX_RESPONSE_SIZE: usize = 1 << 20;
@@ -41,7 +41,9 @@ impl Endpoint {
     #[cfg(feature = "slack")]
     pub(crate) fn method(&self, name: &str) -> Self {
         let mut url = self.0.clone();
-        url.path_segments_mut().iter_mut().for_each(|path| _ = path.pop().push(name));
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop().push(name);
+        }
         Self(url)
     }
 
@@ -145,9 +147,10 @@ pub(crate) fn quote(text: &Value) -> Option<&str> {
 /// The server did nothing, and asks for a pause.
 pub(crate) fn rate_limited(message: String, response: &HttpResponse) -> Failure {
     let failure = Failure::new("rate_limited", message).retryable(true);
-    let seconds =
-        response.header("retry-after").and_then(|text| text.as_str()?.parse::<u32>().ok());
-    seconds.map(u64::from).map(Duration::from_secs).into_iter().fold(failure, Failure::retry_after)
+    match retry_after(|name| response.header(name)?.as_str()) {
+        Some(delay) => failure.retry_after(delay),
+        None => failure,
+    }
 }
 
 /// The server may or may not have done what it was asked.

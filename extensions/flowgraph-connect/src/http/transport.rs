@@ -4,6 +4,7 @@ use super::fault::Fault;
 use super::guard::Guard;
 use super::request::Outgoing;
 use super::resolver::{GuardedResolver, Lookup};
+use crate::net::{Addresses, ClientOptions};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue};
 use reqwest::{Client, Method, Response};
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,28 +27,20 @@ impl Transport {
     ) -> reqwest::Result<Self> {
         let guard = Arc::new(guard);
         let client = |port| {
-            Client::builder()
-                .dns_resolver(GuardedResolver {
-                    guard: guard.clone(),
-                    lookup: lookup.clone(),
-                    port,
-                })
-                // A proxy would look names up itself, out of the guard's sight.
-                .no_proxy()
-                // Another crate in the build may turn on these features of reqwest.
-                .no_gzip()
-                .no_brotli()
-                .no_deflate()
-                .no_zstd()
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                .connect_timeout(connect_timeout)
-                .user_agent(concat!("flowgraph/", env!("CARGO_PKG_VERSION")))
-                .build()
+            let resolver = GuardedResolver { guard: guard.clone(), lookup: lookup.clone(), port };
+            let options = ClientOptions {
+                addresses: Addresses::ResolvedBy(Arc::new(resolver)),
+                connect_timeout: Some(connect_timeout),
+                reuses_connections: true,
+                decompresses: false,
+            };
+            options.build()
         };
-        let ports = guard.ports().collect::<BTreeSet<_>>().into_iter();
-        let by_port = ports.map(|port| client(Some(port)).map(|client| (port, client)));
-        Ok(Self { by_port: by_port.collect::<Result<_, _>>()?, other_ports: client(None)?, guard })
+        let mut by_port = BTreeMap::new();
+        for port in guard.ports().collect::<BTreeSet<_>>() {
+            by_port.insert(port, client(Some(port))?);
+        }
+        Ok(Self { by_port, other_ports: client(None)?, guard })
     }
 
     pub(super) async fn send(&self, outgoing: &Outgoing) -> Result<Response, Fault> {

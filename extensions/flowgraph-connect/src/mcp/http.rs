@@ -2,6 +2,7 @@
 
 use super::fault::Fault;
 use super::post::Poster;
+use crate::net::{Addresses, ClientOptions, retry_after, root_cause};
 use crate::secrets::{Scrubber, Secret};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -79,15 +80,18 @@ impl HttpServer {
         config.max_concurrent_requests = 256;
         // This resumes a broken stream of events with GET; it sends no call again.
         let mut resume = ExponentialBackoff::default();
-        (resume.max_times, resume.base_duration) = (Some(3), Duration::from_millis(250));
+        resume.max_times = Some(3);
+        resume.base_duration = Duration::from_millis(250);
         config.retry_config = Arc::new(resume);
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
+        let options = ClientOptions {
+            addresses: Addresses::Any,
+            // The client's `connect_timeout` covers the whole start of a session.
+            connect_timeout: None,
             // A write on an idle connection that the server has just closed would be in doubt.
-            .pool_max_idle_per_host(0)
-            .user_agent(concat!("flowgraph/", env!("CARGO_PKG_VERSION")))
+            reuses_connections: false,
+            decompresses: true,
+        };
+        let client = options
             .build()
             .map_err(|error| Fault::Connect(format!("TLS could not be set up: {error}")))?;
         Ok(StreamableHttpClientTransport::with_client(Poster { client, max_size }, config))
@@ -110,8 +114,7 @@ fn header((name, value): &(String, Secret)) -> Result<(HeaderName, HeaderValue),
 pub(super) fn classify(error: &StreamableHttpError<reqwest::Error>, max_size: usize) -> Fault {
     match error {
         StreamableHttpError::Client(error) => {
-            // reqwest's own message has the URL, and those of its causes do not.
-            let root = std::iter::successors(error.source(), |&error| error.source()).last();
+            let root = error.source().map(root_cause);
             let cause = root.map_or_else(|| "the request failed".into(), ToString::to_string);
             if error.is_connect() { Fault::Connect(cause) } else { Fault::Interrupted(cause) }
         }
@@ -119,8 +122,10 @@ pub(super) fn classify(error: &StreamableHttpError<reqwest::Error>, max_size: us
         StreamableHttpError::AuthRequired(_) => Fault::Status(401, None),
         StreamableHttpError::InsufficientScope(_) => Fault::Status(403, None),
         StreamableHttpError::HttpStatus(error) => {
-            let seconds = error.retry_after.as_ref().and_then(|text| text.trim().parse().ok());
-            Fault::Status(error.status, seconds.map(Duration::from_secs))
+            // rmcp keeps no other header.
+            let header =
+                |name: &str| error.retry_after.as_deref().filter(|_| name == "retry-after");
+            Fault::Status(error.status, retry_after(header))
         }
         StreamableHttpError::UnexpectedServerResponse(text) => {
             let status = text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok());

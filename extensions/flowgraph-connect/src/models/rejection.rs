@@ -1,8 +1,9 @@
 //! Makes sense of a provider's error, whether it is a response or an event in a stream.
 
+use crate::net::retry_after;
 use reqwest::header::HeaderMap;
 use serde_json::Value as Json;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 #[derive(Debug)]
 pub(super) struct Rejection {
@@ -56,7 +57,8 @@ impl Rejection {
     pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let body = serde_json::from_str(body).unwrap_or_else(|_| Json::from(body.trim()));
         let rejection = Self::new(Some(status), &body);
-        Self { delay: retry_after(headers).or(rejection.delay), ..rejection }
+        let asked = retry_after(|name| headers.get(name)?.to_str().ok());
+        Self { delay: asked.or(rejection.delay), ..rejection }
     }
 
     pub(super) fn from_event(event: &Json) -> Self {
@@ -72,7 +74,7 @@ impl Rejection {
             message = format!("{message}: {raw}");
         }
         let delay = details(error).find_map(|detail| detail["retryDelay"].as_str());
-        let delay = delay.and_then(|delay| seconds(delay.strip_suffix('s')?));
+        let delay = delay.and_then(retry_delay);
         Self { cause: cause(status, error, &message.to_lowercase()), status, delay, message }
     }
 
@@ -124,23 +126,9 @@ fn plain(value: &Json) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
-fn seconds(text: &str) -> Option<Duration> {
-    Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let exact = header("retry-after-ms").and_then(seconds).map(|thousandfold| thousandfold / 1000);
-    exact.or_else(|| seconds(header("retry-after")?)).or_else(|| {
-        let now = header("date").and_then(date).or_else(|| UNIX_EPOCH.elapsed().ok())?;
-        Some(date(header("retry-after")?)?.saturating_sub(now))
-    })
-}
-
-/// The time since 1970 of an HTTP date.
-fn date(text: &str) -> Option<Duration> {
-    let second = jiff::fmt::rfc2822::parse(text).ok()?.timestamp().as_second();
-    second.try_into().ok().map(Duration::from_secs)
+/// Google writes a delay as in `1.5s`.
+fn retry_delay(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.strip_suffix('s')?.trim().parse().ok()?).ok()
 }
 
 impl std::fmt::Display for Rejection {

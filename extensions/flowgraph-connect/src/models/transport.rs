@@ -6,6 +6,7 @@
 use super::fault::Fault;
 use super::read::Reader;
 use super::rejection::Rejection;
+use crate::net::{Addresses, ClientOptions, root_cause};
 use futures::StreamExt;
 use genai::ServiceTarget;
 use genai::chat::{ChatOptions, ChatRequest};
@@ -45,15 +46,14 @@ pub(super) struct Transport {
 
 impl Transport {
     pub(super) fn new(bounds: Bounds) -> Result<Self, Box<dyn Error + Send + Sync>> {
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .no_gzip()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(bounds.connect)
-            .user_agent(concat!("flowgraph/", env!("CARGO_PKG_VERSION")))
-            .build()?;
-        Ok(Self { client: genai::Client::builder().with_reqwest(http).build()?, bounds })
+        let options = ClientOptions {
+            addresses: Addresses::Any,
+            connect_timeout: Some(bounds.connect),
+            reuses_connections: true,
+            decompresses: false,
+        };
+        let client = genai::Client::builder().with_reqwest(options.build()?).build()?;
+        Ok(Self { client, bounds })
     }
 
     pub(super) async fn in_time<T>(
@@ -123,9 +123,7 @@ fn fault(error: Box<dyn Error + Send + Sync>) -> Fault {
         return Fault::Interrupted("it is not UTF-8 text".into());
     };
     let error = error.without_url();
-    let first: &(dyn Error + 'static) = &error;
-    let root = std::iter::successors(Some(first), |&error| error.source()).last();
-    let cause = root.unwrap_or(first).to_string();
+    let cause = root_cause(&error).to_string();
     if error.is_builder() {
         Fault::Unsendable(cause)
     } else if error.is_connect() {

@@ -110,6 +110,10 @@ async fn ok_false_is_an_error() {
 async fn a_rate_limit_is_retried_after_its_delay() {
     let limited = failure(reply(429, &["Retry-After: 30"], "")).await;
     assert_eq!(limited.retry_delay(), Some(Duration::from_secs(30)));
+    let dates =
+        ["Date: Sun, 06 Nov 1994 08:49:37 GMT", "Retry-After: Sun, 06 Nov 1994 08:50:37 GMT"];
+    let dated = failure(reply(429, &dates, "")).await;
+    assert_eq!(dated.retry_delay(), Some(Duration::from_secs(60)));
     for failure in [limited, failure(refused("ratelimited")).await] {
         assert_eq!(failure.code(), "rate_limited");
         assert!(failure.is_retryable() && !failure.is_doubtful());

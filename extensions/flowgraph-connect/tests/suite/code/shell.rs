@@ -35,6 +35,18 @@ async fn data_comes_on_standard_input_and_output_is_json_or_text() {
 }
 
 #[tokio::test]
+async fn only_depth_makes_a_failure_of_output_that_is_not_read_as_json() {
+    let deep =
+        format!("{}0{}", r#"{"a": [null, true, -1, 2, 0.5, "s", "#.repeat(200), "]}".repeat(200));
+    let failure = eval(&format!("echo '{deep}'"), 0).await.unwrap_err();
+    assert!(failure.message().contains("100 deep"), "{failure}");
+    let wide = format!("[{}", "[],".repeat(200));
+    for text in [&wide, "[1e999]", "[INFO] done"] {
+        assert_eq!(eval(&format!("echo '{text}'"), 0).await, Ok(value!(text)));
+    }
+}
+
+#[tokio::test]
 async fn the_environment_is_clean_and_its_secrets_are_scrubbed() {
     let builder = shell().env("REGION", "north").secret_env("TOKEN", "canary-7f3a91");
     assert!(!format!("{builder:?}").contains("canary"));

@@ -88,3 +88,12 @@ async fn bad_settings_and_refusals_are_named_without_their_values() {
         assert!(!format!("{error:?} {server:?}").contains(CANARY));
     }
 }
+
+#[tokio::test]
+async fn a_delay_may_be_a_date() {
+    let endpoint = Endpoint::start(json!({})).await;
+    let client = endpoint.builder().connect().await.unwrap();
+    let args = value!({"status": 429, "retry_after": "Sun, 06 Nov 1994 08:49:37 GMT"});
+    let failure = call(&client, "act", args).await.unwrap_err();
+    assert_eq!(failure.retry_delay(), Some(Duration::ZERO));
+}

@@ -102,7 +102,8 @@ async fn post(
     if let Some(status) = seen.status.or(args["status"].as_u64().map(|code| code as u16)) {
         let location = args["location"].as_str().unwrap_or(&endpoint.url);
         let response = response.status(status).header("location", location);
-        return response.header("retry-after", "7").body(format!("bad {CANARY}").into()).unwrap();
+        let delay = args["retry_after"].as_str().unwrap_or("7");
+        return response.header("retry-after", delay).body(format!("bad {CANARY}").into()).unwrap();
     }
     let events = response.header("content-type", "text/event-stream");
     if args["crash"] == true {
