@@ -46,8 +46,6 @@ pub mod http;
 pub mod mcp;
 #[cfg(feature = "models")]
 pub mod models;
-#[cfg(any(feature = "http", feature = "mcp", feature = "models"))]
-mod net;
 #[cfg(feature = "secrets")]
 pub mod secrets;
 #[cfg(feature = "slack")]

@@ -4,10 +4,10 @@ use super::reader::{Entry, Read};
 use super::{Capabilities, ConfigError};
 #[cfg(feature = "gmail")]
 use crate::gmail::{GmailBuilder, GmailConnection};
-use crate::http::allowed::Allowed;
 use crate::http::{HttpClientBuilder, HttpConnection};
 #[cfg(feature = "slack")]
 use crate::slack::{SlackBuilder, SlackConnection};
+use flowgraph_connect_net::http::is_host_to_allow;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -57,7 +57,7 @@ fn client(entry: &Entry<'_>) -> Read<HttpClientBuilder> {
     type Builder = HttpClientBuilder;
     entry.only(&["allow_hosts", "timeout", "connect_timeout", "max_response_size"])?;
     let hosts = entry.list("allow_hosts", |entry| {
-        Some(entry.text()?).filter(|host| Allowed::parse(host).is_some()).ok_or_else(|| {
+        Some(entry.text()?).filter(|host| is_host_to_allow(host)).ok_or_else(|| {
             entry.fault("must be a name or an address with an optional port, like `localhost:8080`")
         })
     })?;

@@ -1,0 +1,80 @@
+//! A server's tools as contracts.
+
+use flowgraph::capability::{Effect, ToolContract};
+use flowgraph::{Schema, Value, value};
+use flowgraph_connect_net::secrets::Scrubber;
+use std::collections::{HashMap, HashSet};
+
+/// The longest name of a tool that all providers of models take.
+const MAX_NAME: usize = 64;
+const MAX_PREFIX: usize = 32;
+
+pub(super) struct Catalog {
+    pub(super) contracts: Vec<ToolContract>,
+    /// The server's own name for each contract's.
+    pub(super) originals: HashMap<String, String>,
+}
+
+fn is_plain(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-')
+}
+
+/// The first `__` of a tool's name always ends the prefix, so two servers share no name.
+pub(super) fn is_prefix(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(is_plain)
+        && name.len() <= MAX_PREFIX
+        && !name.contains("__")
+        && !name.ends_with('_')
+}
+
+impl Catalog {
+    pub(super) fn new(prefix: &str, tools: &[Value], trust: bool, scrubber: &Scrubber) -> Self {
+        let mut seen = HashSet::new();
+        let named = tools.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool)));
+        let named: Vec<_> = named.filter(|(original, _)| seen.insert(*original)).collect();
+        let mut catalog = Self { contracts: Vec::new(), originals: HashMap::new() };
+        for (original, tool) in named {
+            let mut name = format!("{prefix}__{}", scrubber.text(original));
+            // A name that must change gets a hash of the original, so it stays the same whatever
+            // else the server lists.
+            if name.len() > MAX_NAME || !name.chars().all(is_plain) {
+                let plain = name.chars().map(|letter| if is_plain(letter) { letter } else { '_' });
+                let stem: String = plain.take(MAX_NAME - 9).collect();
+                let is_free = |name: &String| {
+                    !catalog.originals.contains_key(name)
+                        && !name.get(prefix.len() + 2..).is_some_and(|own| seen.contains(own))
+                };
+                let hash = fnv1a(original);
+                let names = (0..=u32::MAX).map(|n| format!("{stem}_{:08x}", hash.wrapping_add(n)));
+                name = names.into_iter().find(is_free).unwrap_or_default();
+            }
+            let tool = scrubber.value(tool.clone());
+            catalog.contracts.push(contract(&name, &tool, trust).with_toolkit(prefix));
+            catalog.originals.insert(name, original.into());
+        }
+        catalog
+    }
+}
+
+fn fnv1a(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+fn contract(name: &str, tool: &Value, trust: bool) -> ToolContract {
+    let hint = |name: &str| trust && tool["annotations"][name] == true;
+    let effect = if hint("readOnlyHint") { Effect::Read } else { Effect::Write };
+    let description = tool["description"].as_str().or(tool["title"].as_str());
+    // The server checks the arguments too, so a schema that does not compile costs no safety.
+    let schema = |name: &str| {
+        tool.get(name).filter(|schema| schema.as_object().is_some() && Schema::new(*schema).is_ok())
+    };
+    let contract = ToolContract::new(name, effect)
+        .with_description(description.unwrap_or_default())
+        .with_idempotent(hint("readOnlyHint") || hint("idempotentHint"))
+        .with_input_schema(schema("inputSchema").cloned().unwrap_or(value!({"type": "object"})));
+    match schema("outputSchema") {
+        Some(schema) => contract.with_output_schema(schema),
+        None => contract,
+    }
+}
