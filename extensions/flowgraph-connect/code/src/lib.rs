@@ -7,8 +7,6 @@
 mod builder;
 #[cfg(feature = "process")]
 pub mod child;
-#[cfg(feature = "process")]
-mod depth;
 mod fault;
 #[cfg(feature = "javascript")]
 mod javascript;

@@ -2,7 +2,6 @@
 
 use super::builder::Caps;
 use super::child::{Environment, Group, drain};
-use super::depth::is_too_deep;
 use super::fault::{Fault, MAX_DEPTH, Thrown};
 use super::log::{Log, MAX_TEXT};
 use flowgraph::capability::{CallContext, CodeRequest};
@@ -175,9 +174,9 @@ fn shell_result(output: &str) -> Result<Value, Fault> {
 
 /// None if the text is not JSON.
 fn parse(text: &str) -> Result<Option<Value>, Fault> {
-    match text.parse() {
+    match text.parse::<Value>() {
         Ok(value) => Ok(Some(value)),
-        Err(_) if is_too_deep(text) => Err(Fault::TooDeep),
+        Err(error) if error.is_too_deep() => Err(Fault::TooDeep),
         Err(_) => Ok(None),
     }
 }
