@@ -16,7 +16,8 @@ pub use text::{authoring_guide, reference_page};
 use crate::binding::Binding;
 use crate::config::{Field, Reader};
 use crate::graph::fields::{EdgeFields, GraphFields, NodeFields};
-use crate::kinds::{KINDS, KindInfo, Shapes};
+use crate::kinds::KINDS;
+use crate::node::{KindInfo, Shapes};
 use crate::shape::Shape;
 use crate::{Node, Object, Value, object};
 

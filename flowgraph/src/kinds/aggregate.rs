@@ -1,6 +1,6 @@
-use super::{Declared, Kind, MAIN, Shapes, Step, Work};
 use crate::binding::Binding;
 use crate::config::{Reader, config};
+use crate::node::{Declared, Kind, MAIN, Shapes, Step, Work};
 use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, Text, Value, object};
 use indexmap::IndexMap;

@@ -1,8 +1,7 @@
-use super::action::only;
-use super::{Action, Declared, Ending, Kind, Question, Reply, Shapes, Step, Work};
 use crate::binding::{Binding, Bound, Prose};
 use crate::capability::RequestKind;
 use crate::config::{choice, config};
+use crate::node::{Action, Declared, Ending, Kind, Question, Reply, Shapes, Step, Work, only};
 use crate::shape::{Rest, Shape};
 use crate::{Failure, Value, object};
 use std::time::Duration;

@@ -1,8 +1,8 @@
-use super::action::only;
-use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, only_for};
+use super::only_for;
 use crate::binding::Bound;
 use crate::capability::Effect;
 use crate::config::{Reader, config};
+use crate::node::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, only};
 use crate::shape::Shape;
 use crate::wording::with_article;
 use crate::{Failure, Object, Text, Value, object};
@@ -68,7 +68,7 @@ impl Kind for RunCode {
     }
 }
 
-pub(super) fn judge(request: &Object, result: Value) -> Reply {
+pub(crate) fn judge(request: &Object, result: Value) -> Reply {
     if request.contains_key("items") && result.as_array().is_none() {
         let found = with_article(result.type_name());
         let message = format!("with `execution: once` the code must return an array, not {found}");

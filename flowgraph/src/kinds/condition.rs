@@ -1,7 +1,7 @@
-use super::{Declared, Kind, Step, Work};
 use crate::Failure;
 use crate::binding::Bound;
 use crate::config::config;
+use crate::node::{Declared, Kind, Step, Work};
 
 config! {
     /// Sends each item to `true` or `false`.

@@ -1,8 +1,7 @@
-use super::action::only;
-use super::{Action, Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work};
 use crate::binding::Binding;
 use crate::capability::Effect;
 use crate::config::{choice, config};
+use crate::node::{Action, Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work, only};
 use crate::{Failure, Value, object};
 use std::collections::HashSet;
 

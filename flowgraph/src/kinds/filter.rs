@@ -1,7 +1,7 @@
-use super::{Declared, Kind, MAIN, Step, Work};
 use crate::Failure;
 use crate::binding::Bound;
 use crate::config::config;
+use crate::node::{Declared, Kind, MAIN, Step, Work};
 
 config! {
     /// Keeps the items that pass a test.

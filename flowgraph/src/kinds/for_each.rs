@@ -1,6 +1,6 @@
-use super::{BODY, Declared, Kind, Step, Work};
 use crate::Failure;
 use crate::config::{Positive, config};
+use crate::node::{BODY, Declared, Kind, Step, Work};
 
 config! {
     /// Runs its `body` once for each batch of items. `done` delivers all that was fed back, in pass

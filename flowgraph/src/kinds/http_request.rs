@@ -1,8 +1,7 @@
-use super::action::present;
-use super::{Call, CallKind, Declared, Kind, Need, Reply, Shapes, Step, Work};
 use crate::binding::{Binding, Bound, Expect, Expected, Url};
 use crate::capability::{Effect, HttpResponse};
 use crate::config::{Reader, config};
+use crate::node::{Call, CallKind, Declared, Kind, Need, Reply, Shapes, Step, Work, present};
 use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, Text, Timestamp, Value, object};
 use std::time::Duration;
@@ -109,7 +108,7 @@ fn overrides_method(header: &str) -> bool {
         .any(|it| header.trim().eq_ignore_ascii_case(it))
 }
 
-pub(super) fn judge(result: Value, now: Timestamp) -> Reply {
+pub(crate) fn judge(result: Value, now: Timestamp) -> Reply {
     let response = HttpResponse::from(result.as_object().cloned().unwrap_or_default());
     let status = response.status();
     if (200..300).contains(&status) {
@@ -125,7 +124,7 @@ pub(super) fn judge(result: Value, now: Timestamp) -> Reply {
 }
 
 /// Of a server's own errors, only 501 and 503 say that it did not begin on the request.
-pub(super) fn failed_midway(failure: &Failure) -> bool {
+pub(crate) fn failed_midway(failure: &Failure) -> bool {
     matches!(failure.details()["status"].as_u64(), Some(500 | 502 | 504..600))
 }
 

@@ -1,8 +1,8 @@
-use super::action::present;
-use super::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work, only_for};
+use super::only_for;
 use crate::binding::{Binding, Bound, Prose};
 use crate::capability::Effect;
 use crate::config::{Problem, Reader, choice, config};
+use crate::node::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work, present};
 use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, object};
 

@@ -1,6 +1,7 @@
-use super::{Declared, Kind, MAIN, Shapes, Step, Work, only_for};
+use super::only_for;
 use crate::binding::Binding;
 use crate::config::{Field, Positive, Reader, choice, config};
+use crate::node::{Declared, Kind, MAIN, Shapes, Step, Work};
 use crate::shape::Shape;
 use crate::wording::with_article;
 use crate::{Failure, Object, Value, object};

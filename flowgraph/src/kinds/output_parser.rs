@@ -1,9 +1,9 @@
-use super::action::present;
 use super::agent::{invalid_output, user, whole_reply};
-use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, extract_json};
+use super::extract_json;
 use crate::binding::Bound;
 use crate::capability::Effect;
 use crate::config::config;
+use crate::node::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, present};
 use crate::shape::Shape;
 use crate::{Failure, Schema, Text, Value, object};
 

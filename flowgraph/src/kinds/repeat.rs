@@ -1,7 +1,7 @@
-use super::{BODY, DONE, Declared, Kind, Step, Work};
 use crate::Failure;
 use crate::binding::Bound;
 use crate::config::{Positive, choice, config};
+use crate::node::{BODY, DONE, Declared, Kind, Step, Work};
 
 config! {
     /// Runs its `body` again on what is fed back, while a test holds. If a pass feeds nothing back,

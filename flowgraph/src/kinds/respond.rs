@@ -1,6 +1,6 @@
-use super::{Declared, Kind, MAIN, Step, Work};
 use crate::binding::{Binding, Bound, Expect, Expected};
 use crate::config::config;
+use crate::node::{Declared, Kind, MAIN, Step, Work};
 use crate::{Failure, Object, Value, object};
 
 config! {

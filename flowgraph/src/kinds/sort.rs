@@ -1,6 +1,6 @@
-use super::{Declared, Kind, MAIN, Step, Work};
 use crate::binding::Binding;
 use crate::config::{choice, config};
+use crate::node::{Declared, Kind, MAIN, Step, Work};
 use crate::{Failure, Value};
 use std::cmp::Ordering;
 

@@ -1,6 +1,6 @@
-use super::{Declared, Kind, Shapes, Step, Work};
 use crate::binding::Bound;
 use crate::config::config;
+use crate::node::{Declared, Kind, Shapes, Step, Work};
 use crate::shape::Shape;
 use crate::{Array, Failure, Text};
 

@@ -1,7 +1,7 @@
-use super::{Declared, Ending, Kind, Step, Work};
 use crate::Failure;
 use crate::binding::{Bound, Prose};
 use crate::config::{choice, config};
+use crate::node::{Declared, Ending, Kind, Step, Work};
 
 config! {
     /// Ends the run, or the sub-flow that it is in. Its items are then the whole output.

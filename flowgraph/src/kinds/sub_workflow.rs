@@ -1,7 +1,7 @@
-use super::action::only;
-use super::{Action, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, one_of};
+use super::one_of;
 use crate::binding::Bound;
 use crate::config::{Reader, config};
+use crate::node::{Action, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, only};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};
 

@@ -1,7 +1,7 @@
-use super::{Declared, Kind, Ports, Step, Work};
 use crate::binding::Bound;
 use crate::config::{Reader, choice, config};
 use crate::graph::fields::{PortName, port_name};
+use crate::node::{Declared, Kind, Ports, Step, Work};
 use crate::{Failure, Object, Value};
 use std::collections::HashSet;
 

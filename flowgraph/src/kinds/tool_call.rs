@@ -1,8 +1,7 @@
-use super::action::only;
-use super::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work};
 use crate::binding::{Binding, Bound};
 use crate::capability::{Effect, ToolCall, ToolContract};
 use crate::config::{Path, Reader, config};
+use crate::node::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, only};
 use crate::schema::{admits_null, resolve};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};

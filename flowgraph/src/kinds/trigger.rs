@@ -1,6 +1,7 @@
-use super::{Declared, Kind, MAIN, Shapes, Step, Work, one_of, only_for};
+use super::{one_of, only_for};
 use crate::binding::Binding;
 use crate::config::{Reader, config};
+use crate::node::{Declared, Kind, MAIN, Shapes, Step, Work};
 use crate::shape::Shape;
 use crate::trigger::{Auth, Missed, On, Overlap, Pattern, Zone};
 use crate::{Failure, Object, Schema, Text, Timestamp, parse_duration};

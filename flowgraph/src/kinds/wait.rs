@@ -1,8 +1,8 @@
-use super::action::only;
-use super::{Action, Declared, Kind, MAIN, Question, Reply, Shapes, Step, Work, one_of, only_for};
+use super::{one_of, only_for};
 use crate::binding::Bound;
 use crate::capability::RequestKind;
 use crate::config::{Reader, config};
+use crate::node::{Action, Declared, Kind, MAIN, Question, Reply, Shapes, Step, Work, only};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Timestamp, Value};
 use std::time::Duration;

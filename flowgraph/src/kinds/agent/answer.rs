@@ -5,7 +5,7 @@ use super::dialogue::Dialogue;
 use super::reading::{beginning, put_call};
 use crate::capability::RequestKind;
 use crate::digest::{sha256, sha256_of};
-use crate::kinds::{Action, Question, Reply, Step};
+use crate::node::{Action, Question, Reply, Step};
 use crate::{Failure, Value, object};
 
 /// The most bytes of a summary that the model has not written as one.

@@ -3,7 +3,7 @@
 use super::dialogue::Dialogue;
 use super::reading::{find_artifact, page, read_call};
 use crate::capability::{Effect, RequestKind, ToolContract};
-use crate::kinds::{Action, KnownTool, Question, Reply};
+use crate::node::{Action, KnownTool, Question, Reply};
 use crate::{Failure, Schema, Value, object, value};
 use std::sync::LazyLock;
 

@@ -7,7 +7,7 @@ use super::reading::{beginning, put_call, short_id};
 use crate::capability::{ModelReply, ToolCall};
 use crate::digest::sha256;
 use crate::kinds::tool_call::to_call;
-use crate::kinds::{Action, Call, KnownTool, Reply, Step};
+use crate::node::{Action, Call, KnownTool, Reply, Step};
 use crate::wording::{listing, nearest, with_article};
 use crate::{Failure, Object, Value, object};
 

@@ -2,7 +2,7 @@
 
 use crate::capability::ModelReply;
 use crate::digest::{sha256, sha256_of};
-use crate::kinds::action::present;
+use crate::node::present;
 use crate::{Array, Object, Text, Value, object};
 
 /// What the conversation waits for, or after a failure where a retry goes on.

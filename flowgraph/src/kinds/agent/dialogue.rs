@@ -13,8 +13,8 @@ use super::conversation::{Conversation, Phase, assistant, user};
 use super::reading::short_id;
 use super::{Agent, Outfit};
 use crate::capability::{ArtifactRef, Effect, ModelReply};
-use crate::kinds::action::{only, present};
-use crate::kinds::{Action, Call, CallKind, Reply, Step, Work, extract_json};
+use crate::kinds::extract_json;
+use crate::node::{Action, Call, CallKind, Reply, Step, Work, only, present};
 use crate::{Failure, Schema, Text, Value, object};
 use std::sync::Arc;
 

@@ -14,9 +14,9 @@ pub(super) use dialogue::{invalid_output, whole_reply};
 pub use outfit::{Catalog, Outfit, Team, Widening};
 pub use reading::page;
 
-use super::{Declared, Kind, Reply, Shapes, Step, Work};
 use crate::binding::{Bound, Prose};
 use crate::config::{Count, Positive, Reader, config};
+use crate::node::{Declared, Kind, Reply, Shapes, Step, Work};
 use crate::shape::{Rest, Shape};
 use crate::wording::listing;
 use crate::{Failure, Object, Schema, Text, Value};

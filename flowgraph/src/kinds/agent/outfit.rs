@@ -3,7 +3,7 @@
 use super::{ASK_USER, Agent};
 use crate::capability::ToolContract;
 use crate::config::{Path, Positive};
-use crate::kinds::Need;
+use crate::node::Need;
 use crate::profile::ProfileFields;
 use crate::{ApprovalMode, Failure, Text, Value};
 use std::collections::BTreeMap;

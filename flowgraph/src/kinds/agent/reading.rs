@@ -1,7 +1,7 @@
 //! Long texts, which a model reads in parts.
 
 use crate::capability::Effect;
-use crate::kinds::{Action, Call, CallKind};
+use crate::node::{Action, Call, CallKind};
 use crate::wording::listing;
 use crate::{Failure, Object, Text, Value, object};
 

@@ -55,7 +55,7 @@ pub trait Work {
     fn first_sight(&mut self, key: Value) -> bool;
     /// Answers the caller that waits for the run.
     fn respond(&mut self, response: Object);
-    fn team(&mut self) -> &mut dyn super::Team;
+    fn team(&mut self) -> &mut dyn crate::kinds::Team;
 
     /// Passes one item on as it is.
     fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure> {
@@ -76,7 +76,7 @@ pub trait Work {
 impl dyn Work + '_ {
     /// Emits a value on `main`. If it is an object with the key `origin`, that is taken out and has
     /// the positions of the items that it descends from.
-    pub(super) fn emit_traced(
+    pub(crate) fn emit_traced(
         &mut self,
         mut value: Value,
         origin: Option<&Text>,
@@ -103,7 +103,7 @@ impl dyn Work + '_ {
     }
 
     /// Computes something for each item of a list, and leaves out the items that fail.
-    pub(super) fn each<T>(
+    pub(crate) fn each<T>(
         &mut self,
         mut compute: impl FnMut(&mut Self, usize) -> Result<T, Failure>,
     ) -> Result<Vec<(usize, T)>, Failure> {

@@ -63,7 +63,7 @@ pub struct Question {
 }
 
 impl Question {
-    pub(super) fn new(
+    pub(crate) fn new(
         kind: RequestKind,
         message: impl Into<Text>,
         subject: impl Into<Value>,
@@ -77,7 +77,7 @@ impl Question {
         }
     }
 
-    pub(super) fn taking(self, schema: Option<Schema>) -> Self {
+    pub(crate) fn taking(self, schema: Option<Schema>) -> Self {
         Self { schema, ..self }
     }
 }
@@ -122,8 +122,8 @@ impl Call {
     /// Turns a result that reports a failure, such as HTTP 503, into that failure.
     pub fn judge(&self, result: Value, now: Timestamp) -> Reply {
         match self.kind {
-            CallKind::Http => super::http_request::judge(result, now),
-            CallKind::Code => super::code::judge(&self.request, result),
+            CallKind::Http => crate::kinds::http_request::judge(result, now),
+            CallKind::Code => crate::kinds::code::judge(&self.request, result),
             _ => Ok(result),
         }
     }
@@ -132,7 +132,7 @@ impl Call {
     pub fn may_have_taken_effect(&self, failure: &Failure) -> bool {
         failure.is_doubtful()
             || match self.kind {
-                CallKind::Http => super::http_request::failed_midway(failure),
+                CallKind::Http => crate::kinds::http_request::failed_midway(failure),
                 CallKind::Code => !failure.is_retryable(),
                 _ => failure.code() == "timeout",
             }
@@ -168,12 +168,12 @@ impl From<Call> for Step {
 }
 
 /// The reply to a step of one action.
-pub(super) fn only(replies: Vec<Reply>) -> Reply {
+pub(crate) fn only(replies: Vec<Reply>) -> Reply {
     replies.into_iter().next().unwrap_or(Ok(Value::Null))
 }
 
 /// An object of the members that are not null.
-pub(super) fn present(mut members: Object) -> Object {
+pub(crate) fn present(mut members: Object) -> Object {
     members.retain(|_, value| !value.is_null());
     members
 }
