@@ -22,11 +22,11 @@
 //! ```
 
 mod agents;
+pub mod analysis;
 mod context;
 mod edit;
 mod findings;
 mod fixes;
-#[allow(missing_docs)]
 mod model;
 mod report;
 mod rules;
@@ -40,10 +40,3 @@ pub use fixes::Fixed;
 pub use report::{Report, RequiredConnection};
 pub use rules::{Rule, looks_like_secret, reference_page};
 pub use validator::Validator;
-
-/// Shared by the core crates, which are released together. No promise of compatibility covers it.
-#[doc(hidden)]
-pub mod analysis {
-    pub use crate::model::*;
-    pub use crate::report::Checked;
-}

@@ -2,7 +2,7 @@ use crate::context::Context;
 use crate::model::Model;
 use flowgraph::Diagnostic;
 use flowgraph::capability::Connection;
-use flowgraph::node::{Contracts, Need, Trigger};
+use flowgraph::node::{Contracts, Need, Role};
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -71,7 +71,7 @@ impl Footprint {
             let Some(name) = node.value["config"]["connection"].as_str() else { continue };
             let toolkit = match node.needs.first() {
                 Some(Need::Http { .. }) => Some("http"),
-                _ if node.is::<Trigger>() => Some(WEBHOOK_TOOLKIT),
+                _ if node.has_role(Role::Start) => Some(WEBHOOK_TOOLKIT),
                 _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
             };
             let serves = |own: &Connection| {
@@ -120,7 +120,7 @@ impl Report {
         makes_calls(&self.checked.flows)
     }
 
-    #[doc(hidden)]
+    /// The flow as it was analysed, and the findings.
     pub fn into_parts(self) -> (Checked, Vec<Diagnostic>) {
         (self.checked, self.diagnostics)
     }

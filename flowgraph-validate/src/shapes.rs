@@ -6,8 +6,8 @@
 use crate::model::{Input, Link, Model, NodeModel};
 use crate::validator::Validator;
 use flowgraph::node::{
-    BODY, Binding, DONE, Expression, ForEach, MAIN, Miss, Name, Path, Rest, Segment, Shape, Shapes,
-    Stop, Trigger,
+    BODY, Binding, DONE, Expression, ItemFlow, MAIN, Miss, Name, Path, Rest, Role, Segment, Shape,
+    Shapes,
 };
 use flowgraph::{Severity, Value};
 use smallvec::SmallVec;
@@ -26,7 +26,7 @@ pub(crate) struct NodeShapes {
     pub(crate) input: Shape,
     /// The input that is not feedback.
     pub(crate) entry: Shape,
-    /// Whether it lies behind a condition, filter or switch that tests keys or types.
+    /// Whether it lies behind a node that filters or routes by keys or types.
     pub(crate) tested: bool,
     /// By port; `None` until the node has been visited.
     ports: Option<SmallVec<[Shape; 1]>>,
@@ -66,7 +66,7 @@ impl<'a> Inference<'a> {
         };
         let inputs =
             model.document["inputs"].members().map(|(name, declared)| (name, input(declared)));
-        let triggers = model.nodes.iter().filter(|node| node.is::<Trigger>());
+        let triggers = model.nodes.iter().filter(|node| node.has_role(Role::Start));
         let schema = |node: &NodeModel| {
             node.value["config"].get("schema").map_or_else(Shape::unknown, Shape::of_schema)
         };
@@ -98,7 +98,7 @@ impl<'a> Inference<'a> {
             let error = node.port("error");
             let counts = |link: &Link| !link.body && (link.port != error || error.is_none());
             match topology.outgoing[node.index].iter().any(|link| counts(&topology.links[*link])) {
-                _ if node.is::<Stop>() => self.nodes[node.index].input.clone(),
+                _ if node.has_role(Role::End) => self.nodes[node.index].input.clone(),
                 true => Shape::default(),
                 false => self.emitted(node.index, |port| Some(port) != error),
             }
@@ -171,7 +171,8 @@ impl<'a> Inference<'a> {
     }
 
     fn visit(&self, node: &'a NodeModel) -> NodeShapes {
-        let (index, each) = (node.index, node.is::<ForEach>());
+        let index = node.index;
+        let each = node.has_role(Role::Iterate);
         let entry = self.arriving(index, |link| !link.feedback);
         let fed_back = if node.is_loop() {
             self.arriving(index, |link| link.feedback)
@@ -215,7 +216,7 @@ impl<'a> Inference<'a> {
 }
 
 fn sorts_by_shape(node: &NodeModel) -> bool {
-    matches!(node.info.map(|info| info.name), Some("condition" | "filter" | "switch"))
+    matches!(node.item_flow(), Some(ItemFlow::Filtered | ItemFlow::Routed))
         && node.expressions.iter().any(|expression| tests_shape(expression))
 }
 

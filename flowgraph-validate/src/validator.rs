@@ -6,7 +6,7 @@ use crate::shapes::{Inferred, infer};
 use crate::trials::Trials;
 use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, ToolContract};
-use flowgraph::node::{Contracts, Need, Path, Segment};
+use flowgraph::node::{Contracts, Kinds, Need, Path, Segment};
 use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use std::sync::Arc;
 /// Checks graphs against what a host has.
 #[derive(Clone, Default)]
 pub struct Validator {
+    pub(crate) kinds: Kinds,
     pub(crate) catalog: Option<BTreeMap<Text, ToolContract>>,
     pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
     pub(crate) connections: Vec<Connection>,
@@ -27,6 +28,12 @@ impl Validator {
     /// A validator with no catalog of tools, which says nothing about them.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Sets the node kinds that flows can use, in place of the built-in ones.
+    #[must_use]
+    pub fn with_kinds(self, kinds: Kinds) -> Self {
+        Self { kinds, ..self }
     }
 
     /// Sets the catalog of tools.
@@ -97,7 +104,6 @@ impl Validator {
     }
 
     /// The graph with its sub-flows, analysed but not checked.
-    #[doc(hidden)]
     pub fn parse(&self, graph: &Graph) -> Checked {
         let mut flows = self.parse_all(graph);
         let profiles = self.equip(&mut flows);
@@ -142,7 +148,7 @@ impl Validator {
 
     /// The graph and every sub-flow that it reaches, a stored one only once.
     fn parse_all(&self, graph: &Graph) -> Vec<Model> {
-        let mut flows = vec![Model::new(graph, None, &self.limits)];
+        let mut flows = vec![Model::new(graph, None, &self.kinds, &self.limits)];
         let (mut stored, mut next) = (HashMap::<Text, Option<usize>>::new(), 0);
         while let Some(parent) = flows.get(next) {
             let depth = parent.origin.as_ref().map_or(0, |origin| origin.depth) + 1;
@@ -150,7 +156,7 @@ impl Validator {
             for (node, need) in children.into_iter().filter(|_| depth <= self.limits.flow_depth()) {
                 let mut add = |graph: &Graph, id| {
                     let origin = Origin { flow: next, node, id, depth };
-                    flows.push(Model::new(graph, Some(origin), &self.limits));
+                    flows.push(Model::new(graph, Some(origin), &self.kinds, &self.limits));
                     flows.len() - 1
                 };
                 let child = match need {

@@ -114,7 +114,7 @@ impl TryFrom<&Value> for Profile {
 }
 
 impl ProfileFields {
-    /// `None` if the profile has a fault.
+    /// Reads a profile. `None` if it has a fault.
     pub fn parse(profile: &Value) -> Option<Self> {
         Self::read(profile, &mut Reader::default())
     }

@@ -1,14 +1,14 @@
 //! Which nodes are sure to run. It errs on the side of "may be skipped".
 
 use super::reach::reaches;
-use super::{Input, Link, Model, NodeModel};
-use flowgraph::node::{Aggregate, Merge, Trigger};
+use super::{Input, Link, Model};
+use flowgraph::node::{ItemFlow, Role};
 
 impl Model {
     /// By node: whether it runs in every run, or inside a loop in every pass.
     pub fn sure_to_run(&self) -> Vec<bool> {
         let (topology, mut sure) = (&self.topology, vec![false; self.nodes.len()]);
-        let one_trigger = self.nodes.iter().filter(|node| node.is::<Trigger>()).count() == 1;
+        let one_trigger = self.nodes.iter().filter(|node| node.has_role(Role::Start)).count() == 1;
         for &index in &topology.order {
             let delivers = |link: &&Link| {
                 let source = &self.nodes[link.from];
@@ -19,7 +19,7 @@ impl Model {
             };
             let (gates, data): (Vec<_>, Vec<_>) =
                 topology.forward_into(index).partition(|link| link.input == Input::After);
-            sure[index] = match self.nodes[index].is::<Trigger>() {
+            sure[index] = match self.nodes[index].has_role(Role::Start) {
                 true => one_trigger,
                 false => gates.iter().all(delivers) && data.iter().any(delivers),
             };
@@ -39,14 +39,11 @@ impl Model {
             )
         };
         let (data, before): (Vec<_>, Vec<_>) = (0..self.nodes.len()).map(before).unzip();
-        let unites = |node: &NodeModel| {
-            node.is::<Aggregate>() || node.config::<Merge>().is_some_and(Merge::combines)
+        // An item that is combined from several has come by all the edges.
+        let alternatives = |node: usize| match self.nodes[node].item_flow() {
+            Some(ItemFlow::Combined) => 0,
+            _ => data[node],
         };
-        reaches(
-            &topology.order,
-            &before,
-            |node| if unites(&self.nodes[node]) { 0 } else { data[node] },
-            pairs,
-        )
+        reaches(&topology.order, &before, alternatives, pairs)
     }
 }

@@ -3,32 +3,40 @@ use super::presume::{self, Flaw};
 use flowgraph::node::{EdgeFields, Field, Path, nearest};
 use flowgraph::{Edge, Value};
 
+/// The port by which an edge enters a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
     /// `main` or `left`.
     Main,
+    /// `right`.
     Right,
+    /// `after`, which brings no items and only makes the node wait.
     After,
 }
 
+/// One edge, read as far as its faults allow.
 #[derive(Debug)]
 pub struct EdgeModel {
     /// Its place in `edges`.
     pub index: usize,
     /// The edge, with misspelt keys mended.
     pub edge: Edge,
+    /// The faults of its fields.
     pub flaws: Vec<Flaw>,
     /// The nodes that it names rightly, at its start and its end.
     pub named: [Option<usize>; 2],
-    /// The nodes that it names or misspells.
+    /// The node at its start, which it names or misspells.
     pub from: Option<usize>,
+    /// The node at its end, which it names or misspells.
     pub to: Option<usize>,
     /// The output port that it names, misspells or has put in `to_port`.
     pub port: Option<usize>,
+    /// The input port that it names or misspells.
     pub input: Input,
 }
 
 impl EdgeModel {
+    /// Its path in the flow.
     pub fn place(&self) -> Path {
         Path::of("edges").join(self.index)
     }

@@ -20,37 +20,52 @@ pub use reach::Reach;
 pub use reads::Read;
 pub use topology::{Few, Link, Topology};
 
-use flowgraph::node::{Expression, Field, GraphFields, Need, Reader};
+use flowgraph::node::{Expression, Field, GraphFields, Kinds, Need, Reader};
 use flowgraph::{Graph, Limits, Text, Value};
 
 /// Where a sub-flow is first used.
 #[derive(Debug)]
 pub struct Origin {
+    /// The flow that runs it, among all checked flows.
     pub flow: usize,
+    /// The node of that flow.
     pub node: usize,
     /// The id of a stored flow; `None` for an inline one.
     pub id: Option<Text>,
+    /// How many flows are around it.
     pub depth: usize,
 }
 
+/// One flow, read as far as its faults allow.
 #[derive(Debug)]
 pub struct Model {
+    /// The flow as it was given.
     pub graph: Graph,
+    /// `None` unless it is a sub-flow.
     pub origin: Option<Origin>,
     /// The document, with presumed mends.
     pub document: Value,
+    /// The flow's own fields, if they have no fault.
     pub fields: Option<GraphFields>,
+    /// The faults of those fields.
     pub flaws: Vec<Flaw>,
-    /// Empty if there are more than the limit allows.
+    /// In file order. Empty if there are more than the limit allows.
     pub nodes: Vec<NodeModel>,
+    /// In file order.
     pub edges: Vec<EdgeModel>,
+    /// The order of the nodes.
     pub topology: Topology,
     ids: foldhash::HashMap<Text, usize>,
     spellings: spellings::Spellings,
 }
 
 impl Model {
-    pub(crate) fn new(graph: &Graph, origin: Option<Origin>, limits: &Limits) -> Self {
+    pub(crate) fn new(
+        graph: &Graph,
+        origin: Option<Origin>,
+        kinds: &Kinds,
+        limits: &Limits,
+    ) -> Self {
         let read = |document: &Value, reader: &mut Reader| GraphFields::read(document, reader);
         let parsed = presume::parse(graph.clone().into(), read, presume::rename_or_respell);
         let mut model = Self {
@@ -76,7 +91,7 @@ impl Model {
         model.nodes = nodes
             .iter()
             .enumerate()
-            .map(|(i, node)| NodeModel::new(i, node, parsed.library.as_ref()))
+            .map(|(i, node)| NodeModel::new(i, node, kinds, parsed.library.as_ref()))
             .collect();
         model.ids.reserve(nodes.len());
         for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {

@@ -1,11 +1,12 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::node::{
-    CallTool, Declared, Expression, Fault, Field, ForEach, KINDS, Kind, KindInfo, Library, Need,
-    NodeFields, OnError, Outfit, Path, Ports, Problem, Reader, Segment, Trigger, Wait, nearest,
+    Declared, Expression, Fault, Field, ItemFlow, Kind, KindInfo, Kinds, Library, Need, NodeFields,
+    OnError, Outfit, Path, Ports, Problem, Reader, Role, Segment, nearest,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
 
+/// One node, read as far as its faults allow.
 #[derive(Debug)]
 pub struct NodeModel {
     /// Its place in `nodes`.
@@ -16,39 +17,42 @@ pub struct NodeModel {
     pub value: Value,
     /// Its kind, or the one that it misspells.
     pub info: Option<&'static KindInfo>,
+    /// The fields beside `config`, if they have no fault.
     pub fields: Option<Box<NodeFields>>,
+    /// Its typed config, if that has no fault.
     pub kind: Option<Arc<dyn Kind>>,
-    /// In contract order, with `error` last if the node has it. `None` if a fault hides them.
+    /// Its ports in contract order, with `error` last if the node has it. `None` if a fault hides them.
     pub outputs: Option<Ports>,
+    /// The faults of its fields and its config.
     pub flaws: Vec<Flaw>,
-    /// Sorted by path.
+    /// The expressions of its bindings, sorted by path.
     pub expressions: Vec<Arc<Expression>>,
     /// The literals that start as a program would.
     pub lookalikes: Vec<Path>,
-    /// None for a node that is disabled.
+    /// What it needs from the host: nothing if it is disabled.
     pub needs: Vec<Need>,
     /// The sub-flow that it runs, among all checked flows.
     pub child: Option<usize>,
-    /// Of an agent with no fault in its config.
+    /// The settings of an agent with no fault in its config.
     pub outfit: Option<Arc<Outfit>>,
     disabled: bool,
 }
 
 type Parts = (Option<NodeFields>, Option<Box<dyn Kind>>);
 
-fn read(node: &Value, reader: &mut Reader) -> Option<Parts> {
+fn read(node: &Value, kinds: &Kinds, reader: &mut Reader) -> Option<Parts> {
     let fields = NodeFields::read(node, reader);
     let config = match &node["config"] {
         Value::Null => Some(Object::new().into()),
         config => config.as_object().map(|_| config.clone()),
     };
-    let kind = node["kind"].as_str().and_then(KindInfo::named).zip(config);
+    let kind = node["kind"].as_str().and_then(|name| kinds.get(name)).zip(config);
     let kind = kind.and_then(|(info, config)| reader.within("config", |r| (info.read)(&config, r)));
     Some((fields, kind))
 }
 
 /// Besides misspellings: a node's field inside `config`, and a key of the config beside it.
-fn mend(node: &Value, fault: &Fault) -> Option<Mend> {
+fn mend(node: &Value, kinds: &Kinds, fault: &Fault) -> Option<Mend> {
     let misplaced = match (&fault.problem, &fault.path.0[..]) {
         (Problem::Unknown { .. }, [_config, Segment::Key(key)])
             if fault.path.0[0] == "config".into() =>
@@ -58,7 +62,7 @@ fn mend(node: &Value, fault: &Fault) -> Option<Mend> {
                 .then(|| Path::of(key))
         }
         (Problem::Unknown { .. }, [Segment::Key(key)]) => {
-            let info = node["kind"].as_str().and_then(KindInfo::named);
+            let info = node["kind"].as_str().and_then(|name| kinds.get(name));
             let known = info.is_some_and(|info| (info.schema)()["properties"].get(key).is_some());
             let has_room = node["config"].is_null() || node["config"].as_object().is_some();
             (known && has_room && node["config"].get(key).is_none())
@@ -70,23 +74,28 @@ fn mend(node: &Value, fault: &Fault) -> Option<Mend> {
 }
 
 impl NodeModel {
-    pub(super) fn new(index: usize, node: &Value, library: Option<&Arc<Library>>) -> Self {
+    pub(super) fn new(
+        index: usize,
+        node: &Value,
+        kinds: &Kinds,
+        library: Option<&Arc<Library>>,
+    ) -> Self {
         let read = |node: &Value, reader: &mut Reader| {
             reader.library = library.cloned();
-            read(node, reader)
+            read(node, kinds, reader)
         };
-        let mut parsed = presume::parse(node.clone(), read, mend);
+        let mut parsed = presume::parse(node.clone(), read, |node, fault| mend(node, kinds, fault));
         parsed.expressions.sort_by(|a, b| a.path.cmp(&b.path));
-        let (value, (fields, kind)) = (parsed.value, parsed.result.unwrap_or_default());
+        let value = parsed.value;
+        let (fields, kind) = parsed.result.unwrap_or_default();
         let written = value["kind"].as_str().unwrap_or_default();
-        let presumed = || KindInfo::named(nearest(written, KINDS.iter().map(|kind| kind.name))?);
-        let info = KindInfo::named(written).or_else(presumed);
+        let info = kinds.get(written).or_else(|| kinds.get(nearest(written, kinds.names())?));
         let mut outputs = info.and_then(|info| (info.outputs)(&value["config"]));
         // With a faulty `on_error`, an edge from `error` is given the benefit of the doubt.
         let on_error = value["on_error"].as_str().map(OnError::parse);
         if let Some(outputs) = &mut outputs
             && matches!(on_error, Some(Some(OnError::Route) | None))
-            && info.is_some_and(|info| !info.is::<Trigger>())
+            && info.is_some_and(|info| info.role != Role::Start)
         {
             outputs.push("error".into());
         }
@@ -109,6 +118,7 @@ impl NodeModel {
         }
     }
 
+    /// Its path in the flow.
     pub fn place(&self) -> Path {
         Path::of("nodes").join(self.index)
     }
@@ -118,30 +128,41 @@ impl NodeModel {
         self.expressions.binary_search_by(|expression| expression.path.cmp(path)).ok()
     }
 
-    /// The tool that a `tool_call` names.
+    /// The tool that its config names, if its kind calls one and is not misspelt.
     pub fn tool(&self) -> Option<&str> {
-        let named = self.is::<CallTool>() && self.value["kind"] == CallTool::NAME;
-        named.then(|| self.value["config"]["tool"].as_str())?
+        self.info.filter(|info| info.calls_tool && self.value["kind"] == info.name)?;
+        self.value["config"]["tool"].as_str()
     }
 
     /// The port that delivers whenever the node runs, if it has one.
     pub fn steady_port(&self) -> Option<&str> {
-        let can_time_out = self.is::<Wait>() && !self.value["config"]["deadline"].is_null();
-        match self.info? {
-            _ if self.port("error").is_some() || can_time_out => None,
-            info if info.is::<ForEach>() => Some("done"),
-            info => info.has_main().then_some("main"),
+        if self.port("error").is_some() {
+            return None;
         }
+        (self.info?.steady_port)(&self.value["config"])
     }
 
+    /// What it does to its items. `None` if its kind is unknown.
+    pub fn item_flow(&self) -> Option<ItemFlow> {
+        Some((self.info?.item_flow)(&self.value["config"]))
+    }
+
+    /// Whether its kind has this role.
+    pub fn has_role(&self, role: Role) -> bool {
+        self.info.is_some_and(|info| info.role == role)
+    }
+
+    /// Whether it is of the kind `K`.
     pub fn is<K: Declared>(&self) -> bool {
         self.info.is_some_and(KindInfo::is::<K>)
     }
 
+    /// Whether cycles close on it.
     pub fn is_loop(&self) -> bool {
         self.info.is_some_and(KindInfo::is_loop)
     }
 
+    /// Whether it has `disabled: true`.
     pub fn is_disabled(&self) -> bool {
         self.disabled
     }
@@ -156,6 +177,7 @@ impl NodeModel {
         (self.info?.inputs)(&self.value["config"])
     }
 
+    /// The place in `outputs` of the port with this name.
     pub fn port(&self, name: &str) -> Option<usize> {
         self.outputs.as_ref()?.iter().position(|port| port == name)
     }

@@ -16,9 +16,12 @@ pub enum Mend {
     Set(Value),
 }
 
+/// A fault, and its mend if that is clear.
 #[derive(Clone, Debug)]
 pub struct Flaw {
+    /// What is wrong, and where.
     pub fault: Fault,
+    /// The change that the model presumes.
     pub mend: Option<Mend>,
 }
 
@@ -78,6 +81,7 @@ pub(super) fn rename_or_respell(root: &Value, fault: &Fault) -> Option<Mend> {
 }
 
 impl Mend {
+    /// Makes the change to `root`, whose fault is at `at`.
     pub fn apply(&self, root: &mut Value, at: &Path) {
         match self {
             Self::Set(value) => put(root, &at.0, Some(value.clone())),

@@ -2,7 +2,7 @@
 
 use super::topology::components;
 use super::{Few, Input, Model};
-use flowgraph::node::{ForEach, Loop};
+use flowgraph::node::Role;
 
 /// What holds between a node that is read and the node that reads it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,7 +18,7 @@ pub struct Reach {
 }
 
 impl Model {
-    /// For each `(source, reader)`. The topology must be sound.
+    /// What holds for each `(source, reader)`. The topology must be sound.
     pub fn reach(&self, pairs: &[(usize, usize)]) -> Vec<Reach> {
         if pairs.is_empty() {
             return Vec::new();
@@ -42,10 +42,11 @@ impl Model {
         let reach = |(index, &(source, reader)): (usize, &(usize, usize))| {
             let (apart, inside) =
                 (lifted[index].0 != lifted[index].1, topology.encloses(source, reader));
-            let repeats =
-                |outer: usize| self.nodes[outer].is::<Loop>() && topology.encloses(outer, source);
+            let repeats = |outer: usize| {
+                self.nodes[outer].has_role(Role::Repeat) && topology.encloses(outer, source)
+            };
             let earlier_pass = topology.around(Some(reader)).any(repeats)
-                || source == reader && self.nodes[reader].is::<Loop>();
+                || source == reader && self.nodes[reader].has_role(Role::Repeat);
             Reach {
                 finished: inside || apart && surely[index],
                 ordered: inside || earlier_pass || apart && maybe[index],
@@ -58,7 +59,8 @@ impl Model {
 
     fn descent(&self, pairs: &[(usize, usize)]) -> Vec<bool> {
         // What is fed back to a `for_each` leaves only by `done`, which is vertex `count + node`.
-        let (count, each) = (self.nodes.len(), |node: usize| self.nodes[node].is::<ForEach>());
+        let count = self.nodes.len();
+        let each = |node: usize| self.nodes[node].has_role(Role::Iterate);
         let links =
             self.topology.links.iter().filter(|link| link.input != Input::After).map(|link| {
                 let from =

@@ -4,12 +4,17 @@ use std::ops::Range;
 
 /// One use of `nodes.x` by a node whose place in the graph is known.
 pub struct Read<'a> {
+    /// The node with the binding.
     pub reader: &'a NodeModel,
+    /// The node that is read.
     pub source: &'a NodeModel,
+    /// The expression that reads it.
     pub expression: &'a Expression,
+    /// The use within that expression.
     pub reference: &'a Reference,
     /// The bytes of the id in the expression.
     pub span: Range<usize>,
+    /// What holds between the two nodes.
     pub reach: Reach,
 }
 
@@ -29,7 +34,7 @@ impl Read<'_> {
 }
 
 impl Model {
-    /// None if the order of the nodes is not known.
+    /// Every use of `nodes.x`. There is none if the order of the nodes is not known.
     pub fn reads(&self) -> Vec<Read<'_>> {
         let (doubtful, mut reads) = (self.behind_broken_edges(), Vec::new());
         let placed =

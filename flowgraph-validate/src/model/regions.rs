@@ -1,7 +1,7 @@
 //! Which loop each node belongs to. A region is what a loop's `body` port dominates.
 
 use super::{Few, Link, NodeModel};
-use flowgraph::node::Trigger;
+use flowgraph::node::Role;
 use petgraph::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeRef, Walker};
@@ -83,7 +83,8 @@ pub(super) fn find(
 
 /// The triggers, and a start for each part that none reaches, so that its loops are understood too.
 fn starts(nodes: &[NodeModel], links: &[Link], outgoing: &[Few], live: &[bool]) -> Vec<usize> {
-    let mut starts: Vec<_> = nodes.iter().filter(|n| n.is::<Trigger>()).map(|n| n.index).collect();
+    let mut starts: Vec<_> =
+        nodes.iter().filter(|node| node.has_role(Role::Start)).map(|node| node.index).collect();
     let (mut reached, mut entered) = (live.to_vec(), vec![false; nodes.len()]);
     links.iter().for_each(|link| entered[link.to] = true);
     let mut rest: Vec<_> = nodes.iter().filter(|node| !live[node.index]).collect();

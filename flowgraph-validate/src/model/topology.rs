@@ -2,7 +2,7 @@
 
 use super::regions::{self, flood};
 use super::{EdgeModel, Input, NodeModel};
-use flowgraph::node::{BODY, Trigger};
+use flowgraph::node::{BODY, Role};
 use petgraph::graph::DiGraph;
 
 /// The neighbours of a node, of which most have one or two.
@@ -13,9 +13,13 @@ pub type Few = smallvec::SmallVec<[usize; 2]>;
 pub struct Link {
     /// Its place in `edges`.
     pub edge: usize,
+    /// The node at its start.
     pub from: usize,
+    /// The output port of that node, if it is known.
     pub port: Option<usize>,
+    /// The node at its end.
     pub to: usize,
+    /// The input port of that node.
     pub input: Input,
     /// Whether it leaves a loop's `body`.
     pub body: bool,
@@ -23,11 +27,15 @@ pub struct Link {
     pub feedback: bool,
 }
 
+/// The order of a flow's nodes. A *region* is the nodes in the body of one loop, and goes by that
+/// loop's node; `None` stands for the nodes outside every loop.
 #[derive(Debug, Default)]
 pub struct Topology {
+    /// In file order.
     pub links: Vec<Link>,
-    /// By node: its links, in file order.
+    /// By node: the links into it, in file order.
     pub incoming: Vec<Few>,
+    /// By node: the links out of it, in file order.
     pub outgoing: Vec<Few>,
     /// By node: whether any path leads to it from a trigger.
     pub live: Vec<bool>,
@@ -35,6 +43,7 @@ pub struct Topology {
     pub fed: Vec<bool>,
     /// By node: the innermost loop around it.
     pub region: Vec<Option<usize>>,
+    /// By node: how many loops are around it.
     pub depth: Vec<usize>,
     /// A node nested past the limit. If there is one, nothing below is computed.
     pub too_deep: Option<usize>,
@@ -59,7 +68,7 @@ impl Topology {
             incoming[link.to].push(index);
         }
         let (mut live, mut fed) = (vec![false; count], vec![false; count]);
-        for trigger in nodes.iter().filter(|node| node.is::<Trigger>()) {
+        for trigger in nodes.iter().filter(|node| node.has_role(Role::Start)) {
             flood(trigger.index, &links, &outgoing, &mut live, |_| true);
             flood(trigger.index, &links, &outgoing, &mut fed, |link| link.input != Input::After);
         }
@@ -166,7 +175,7 @@ fn links(nodes: &[NodeModel], edges: &[EdgeModel]) -> Vec<Link> {
         has_body[from] = true;
     }
     let link = |edge: &EdgeModel| {
-        let (from, to) = (edge.from?, edge.to.filter(|to| !nodes[*to].is::<Trigger>())?);
+        let (from, to) = (edge.from?, edge.to.filter(|to| !nodes[*to].has_role(Role::Start))?);
         // An edge from a loop that names no port is presumed to be the body, if there is no other.
         let body = nodes[from].is_loop() && edge.port.map_or(!has_body[from], |port| port == BODY);
         Some(Link {

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::model::Input;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Approval, Condition, Filter, Path, Switch};
+use flowgraph::node::{ItemFlow, Path};
 
 pub(super) const CODES: Codes = &[(
     "after_does_not_filter",
@@ -13,9 +13,14 @@ pub(super) const CODES: Codes = &[(
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
     for link in model.topology.links.iter().filter(|link| link.input == Input::After) {
-        let (gate, node) = (&model.nodes[link.from], &model.nodes[link.to]);
-        let decides = gate.is::<Approval>() || gate.is::<Condition>() || gate.is::<Switch>();
-        if gate.is::<Filter>() || decides && gate.value["execution"] != "once" {
+        let gate = &model.nodes[link.from];
+        let node = &model.nodes[link.to];
+        let holds_items_back = match gate.item_flow() {
+            Some(ItemFlow::Filtered) => true,
+            Some(ItemFlow::Routed | ItemFlow::Reviewed) => gate.value["execution"] != "once",
+            _ => false,
+        };
+        if holds_items_back {
             let message = format!(
                 "an `after` edge does not filter: `{}` gets all its items, also those that `{}` held back",
                 node.id, gate.id

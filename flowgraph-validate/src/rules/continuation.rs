@@ -5,7 +5,7 @@ use crate::context::did_you_mean;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Agent, Path};
+use flowgraph::node::{Path, Role};
 
 pub(super) const CODES: Codes = &[(
     "no_conversation",
@@ -17,11 +17,11 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let (model, path) = (context.model, Path::of("config").join("continue_from"));
     let mut pairs = Vec::new();
     for node in &model.nodes {
-        let Some(id) = node.config::<Agent>().and_then(|agent| agent.continue_from.as_ref()) else {
+        let Some(id) = node.outfit.as_ref().and_then(|agent| agent.continue_from.as_ref()) else {
             continue;
         };
         match model.find(id).map(|source| &model.nodes[source]) {
-            Some(source) if source.is::<Agent>() => pairs.push((source.index, node.index)),
+            Some(source) if source.has_role(Role::Agent) => pairs.push((source.index, node.index)),
             Some(_) => {
                 let finding =
                     Diagnostic::error("no_conversation", format!("`{id}` is not an agent"));
@@ -66,7 +66,7 @@ pub(super) fn unknown_agent<'a>(
         .near_misses(id)
         .into_iter()
         .map(|near| &model.nodes[near])
-        .find(|near| near.is::<Agent>());
+        .find(|near| near.has_role(Role::Agent));
     let help = near
         .map_or_else(|| "name an `agent` node of this graph".into(), |near| did_you_mean(&near.id));
     (Diagnostic::error("unknown_node", format!("there is no node `{id}`")).with_help(help), near)

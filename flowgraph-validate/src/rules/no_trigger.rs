@@ -2,14 +2,14 @@ use super::Codes;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Path, Trigger};
+use flowgraph::node::{Path, Role};
 
 pub(super) const CODES: Codes = &[("no_trigger", "error", "The graph has no trigger")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
     let may_start = |node: &NodeModel| {
-        node.is::<Trigger>()
+        node.has_role(Role::Start)
             || node.info.is_none() && model.topology.incoming[node.index].is_empty()
     };
     let all_read =

@@ -5,7 +5,7 @@ use super::continuation::unknown_agent;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Agent, Need, Path};
+use flowgraph::node::{Need, Path, Role};
 use std::collections::HashSet;
 
 pub(super) const CODES: Codes = &[
@@ -35,7 +35,7 @@ fn writes(context: &Context<'_>, node: &NodeModel) -> bool {
     };
     let (mut open, mut seen) = (vec![node], HashSet::new());
     while let Some(node) = open.pop() {
-        if !node.is::<Agent>() && node.needs.iter().any(known_write) {
+        if !node.has_role(Role::Agent) && node.needs.iter().any(known_write) {
             return true;
         }
         open.extend(
@@ -77,7 +77,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         return;
     };
     let faults = [
-        (!planner.is::<Agent>(), "is not an agent"),
+        (!planner.has_role(Role::Agent), "is not an agent"),
         (planner.is_disabled(), "is disabled"),
         (model.topology.region[planner.index].is_some(), "is inside a loop"),
         (planner.value["on_error"] == "continue", "has `on_error: continue`"),

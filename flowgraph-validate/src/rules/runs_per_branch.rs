@@ -4,7 +4,7 @@ use super::Codes;
 use crate::model::{Input, Link, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Aggregate, Dedup, Filter, Limit, Merge, Path, SplitOut};
+use flowgraph::node::{ItemFlow, Path};
 use std::collections::HashMap;
 
 pub(super) const CODES: Codes = &[(
@@ -53,9 +53,9 @@ fn follow_branches(context: &Context<'_>, findings: &mut Findings) {
         let joins = branches.iter().any(|one| {
             plain.insert(one.fork, !one.selective).is_some_and(|other| other || !one.selective)
         });
-        // What a `split_out` emits is no copy of the item that the branch began with.
-        branch[index] =
-            branches.first().copied().filter(|_| links.len() == 1 && !node.is::<SplitOut>());
+        // The parts of an item are no copy of the item that the branch began with.
+        let carries_on = links.len() == 1 && node.item_flow() != Some(ItemFlow::Split);
+        branch[index] = branches.first().copied().filter(|_| carries_on);
         doubled[index] = (joins || links.iter().any(|link| doubled[link.from])) && !unites(node);
         if doubled[index] && !node.needs.is_empty() {
             let finding = Diagnostic::warning(
@@ -72,15 +72,13 @@ fn follow_branches(context: &Context<'_>, findings: &mut Findings) {
 }
 
 fn selects(node: &NodeModel) -> bool {
-    node.is::<Filter>() || node.info.is_some_and(|info| !info.has_main())
+    matches!(node.item_flow(), Some(ItemFlow::Filtered | ItemFlow::Routed | ItemFlow::Reviewed))
+        || node.info.is_some_and(|info| !info.has_main())
 }
 
 fn unites(node: &NodeModel) -> bool {
-    node.is::<Aggregate>()
-        || node.is::<Dedup>()
-        || node.is::<Limit>()
+    matches!(node.item_flow(), Some(ItemFlow::Combined | ItemFlow::Thinned))
         || node.races()
-        || node.config::<Merge>().is_some_and(Merge::combines)
         || node.value["execution"] == "once"
 }
 

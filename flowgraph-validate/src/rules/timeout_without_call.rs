@@ -2,7 +2,7 @@ use super::Codes;
 use crate::edit::Edit;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Approval, Path, Wait};
+use flowgraph::node::Path;
 
 pub(super) const CODES: Codes = &[(
     "timeout_without_call",
@@ -11,8 +11,7 @@ pub(super) const CODES: Codes = &[(
 )];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
-    let waits =
-        context.model.nodes.iter().filter(|node| node.is::<Approval>() || node.is::<Wait>());
+    let waits = context.model.nodes.iter().filter(|node| node.info.is_some_and(|info| info.waits));
     for node in waits.filter(|node| !node.value["timeout"].is_null()) {
         let (timeout, deadline) = (Path::of("timeout"), Path::of("config").join("deadline"));
         let finding = Diagnostic::warning(

@@ -2,7 +2,7 @@ use super::Codes;
 use crate::context::did_you_mean;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{KINDS, Path, listing};
+use flowgraph::node::{Path, listing};
 
 pub(super) const CODES: Codes = &[("unknown_kind", "error", "There is no such node kind")];
 
@@ -12,7 +12,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let help = match node.info {
             Some(info) if info.name == written => continue,
             Some(info) => did_you_mean(info.name),
-            None => format!("the kinds are {}", listing(KINDS.iter().map(|kind| kind.name))),
+            None => format!("the kinds are {}", listing(context.validator.kinds.names())),
         };
         let finding =
             Diagnostic::error("unknown_kind", format!("there is no node kind `{written}`"));

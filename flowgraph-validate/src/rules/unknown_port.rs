@@ -4,7 +4,7 @@ use crate::edit::Edit;
 use crate::model::{EdgeModel, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Path, Trigger, listing};
+use flowgraph::node::{Path, Role, listing};
 
 pub(super) const CODES: Codes = &[(
     "unknown_port",
@@ -45,7 +45,7 @@ fn output(edge: &EdgeModel, node: &NodeModel, findings: &mut Findings) {
         return;
     };
     let message = format!("`{id}` has no output `{written}`; its outputs are {}", listing(ports));
-    let routes = edge.port.is_none() && written == "error" && !node.is::<Trigger>();
+    let routes = edge.port.is_none() && written == "error" && !node.has_role(Role::Start);
     let help = match edge.port {
         Some(port) => did_you_mean(&ports[port]),
         None if routes => format!("set `on_error: route` on `{id}`"),

@@ -1,7 +1,7 @@
 use super::Codes;
 use crate::context::suggest;
 use crate::{Context, Findings};
-use flowgraph::node::{ASK_USER, Agent, Path, is_clear_typo, listing};
+use flowgraph::node::{ASK_USER, Path, Role, is_clear_typo, listing};
 use flowgraph::{Diagnostic, Value};
 use std::collections::{BTreeSet, HashMap};
 
@@ -47,7 +47,8 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         }
     }
     for node in context.model.nodes.iter().filter(|node| !node.is_disabled()) {
-        let granted = node.is::<Agent>().then(|| grants(&node.value["config"], config.clone()));
+        let granted =
+            node.has_role(Role::Agent).then(|| grants(&node.value["config"], config.clone()));
         let called = node.tool().map(|tool| (config.join("tool"), "tool", tool));
         for (path, what, name) in called.into_iter().chain(granted.into_iter().flatten()) {
             let flawed =

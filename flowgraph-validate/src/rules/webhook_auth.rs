@@ -5,7 +5,7 @@ use crate::model::NodeModel;
 use crate::report::makes_calls;
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Path, Trigger};
+use flowgraph::node::{Path, Role};
 
 pub(super) const CODES: Codes =
     &[("missing_auth", "error", "The flow makes a call, and its webhook does not state `auth`")];
@@ -13,7 +13,7 @@ pub(super) const CODES: Codes =
 fn lacks_auth(node: &NodeModel) -> bool {
     let config = &node.value["config"];
     // A config that did not load, as with a misspelt `auth`, has a finding of its own.
-    let is_trigger = node.config::<Trigger>().is_some() && node.flaws.is_empty();
+    let is_trigger = node.has_role(Role::Start) && node.kind.is_some() && node.flaws.is_empty();
     is_trigger && !node.is_disabled() && config["on"] == "webhook" && config["auth"].is_null()
 }
 

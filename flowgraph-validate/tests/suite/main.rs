@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod cases;
+mod kinds;
 mod reports;
 mod support;
 mod typos;

@@ -1,37 +1,39 @@
-/// Declares a config: a struct whose [`Field`](super::Field) impl is its parser and JSON Schema.
+/// Declares a config: a struct whose [`Field`](crate::node::Field) impl is its parser and JSON Schema.
 ///
 /// `= literal` gives a field's default as JSON, and doc comments become descriptions. `where path`
 /// names a function for rules over several fields; it sees the raw object, so that it runs also
 /// when a field has a fault.
-macro_rules! config {
+#[macro_export]
+#[doc(hidden)]
+macro_rules! __config {
     (
         $(#[doc = $summary:literal])*
-        pub struct $name:ident $(where $check:path)? {
+        $visibility:vis struct $name:ident $(where $check:path)? {
             $($(#[doc = $doc:literal])* $field:ident: $type:ty $(= $default:literal)?,)*
         }
     ) => {
         $(#[doc = $summary])*
         #[derive(Clone, Debug)]
-        pub struct $name {
+        $visibility struct $name {
             $($(#[doc = $doc])* pub $field: $type,)*
         }
 
         impl $name {
             /// The keys that the config can have.
-            pub const KEYS: &[&str] = &[$($crate::config::key_of(stringify!($field))),*];
+            $visibility const KEYS: &[&str] = &[$($crate::node::key_of(stringify!($field))),*];
         }
 
-        impl $crate::config::Field for $name {
-            fn read(value: &$crate::Value, reader: &mut $crate::config::Reader) -> Option<Self> {
+        impl $crate::node::Field for $name {
+            fn read(value: &$crate::Value, reader: &mut $crate::node::Reader) -> Option<Self> {
                 let Some(object) = value.as_object() else {
                     return reader.expected("an object", value);
                 };
                 reader.only(object, Self::KEYS);
                 $(let $field = reader.member::<$type>(
                     object,
-                    $crate::config::key_of(stringify!($field)),
-                    None $(.or(Some(|reader: &mut $crate::config::Reader| {
-                        $crate::config::Field::read(&$default.into(), reader)
+                    $crate::node::key_of(stringify!($field)),
+                    None $(.or(Some(|reader: &mut $crate::node::Reader| {
+                        $crate::node::Field::read(&$default.into(), reader)
                     })))?,
                 );)*
                 $($check(object, reader);)?
@@ -41,18 +43,18 @@ macro_rules! config {
             fn schema() -> $crate::Object {
                 let (mut properties, mut required) = ($crate::Object::new(), $crate::Array::new());
                 $({
-                    let key = $crate::config::key_of(stringify!($field));
-                    let schema = <$type as $crate::config::Field>::schema()
-                        .with("description", $crate::config::prose(&[$($doc),*]))
+                    let key = $crate::node::key_of(stringify!($field));
+                    let schema = <$type as $crate::node::Field>::schema()
+                        .with("description", $crate::node::prose(&[$($doc),*]))
                         $(.with("default", $default))?;
-                    let optional = <$type as $crate::config::Field>::absent().is_some();
+                    let optional = <$type as $crate::node::Field>::absent().is_some();
                     if !optional && !schema.contains_key("default") {
                         required.push(key);
                     }
                     properties.insert(key, schema);
                 })*
                 $crate::object! {
-                    "description" => $crate::config::prose(&[$($summary),*]),
+                    "description" => $crate::node::prose(&[$($summary),*]),
                     "type" => "object",
                     "properties" => properties,
                     "required" => required,
@@ -62,27 +64,28 @@ macro_rules! config {
         }
     };
 }
-pub(crate) use config;
+pub use __config as config;
 
 /// Declares an enum that a config spells as one of several words.
 macro_rules! choice {
-    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+    ($(#[$meta:meta])* $visibility:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
+        $visibility enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)*
         }
 
         impl $name {
             /// The word for this in a flow.
-            pub fn as_str(self) -> &'static str {
+            #[allow(dead_code, reason = "most choices are only read")]
+            $visibility fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word,)*
                 }
             }
 
             /// The choice that `word` stands for.
-            pub fn parse(word: &str) -> Option<Self> {
+            $visibility fn parse(word: &str) -> Option<Self> {
                 match word {
                     $($word => Some(Self::$variant),)*
                     _ => None,

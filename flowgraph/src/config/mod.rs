@@ -5,7 +5,8 @@ mod declare;
 mod field;
 mod path;
 
-pub(crate) use declare::{choice, config};
+pub(crate) use declare::choice;
+pub use declare::config;
 pub use field::{Count, Map, Positive};
 pub use path::{Path, Segment};
 
@@ -35,29 +36,37 @@ pub trait Field: Sized {
 /// Something wrong at one place of a config.
 #[derive(Clone, Debug)]
 pub struct Fault {
+    /// Where it is.
     pub path: Path,
+    /// What is wrong.
     pub problem: Problem,
 }
 
+/// What can be wrong with a part of a config.
 #[derive(Clone, Debug)]
 pub enum Problem {
     /// The key is not one of `known`.
     Unknown {
+        /// The keys that can be there.
         known: &'static [&'static str],
     },
+    /// The key is required.
     Missing,
     /// The object needs one of `keys`.
     MissingOne {
+        /// The keys to choose from.
         keys: &'static [&'static str],
     },
     /// The value is not one of `choices`.
     Choice {
+        /// The words that can be there.
         choices: &'static [&'static str],
     },
     /// The value is wrong; the text completes "`field` …".
     Invalid(String),
     /// A binding cannot give the type that its field needs; the text completes "`field` …".
     Mismatch(String),
+    /// A binding does not compile.
     Syntax(SyntaxError),
 }
 
@@ -65,6 +74,7 @@ pub enum Problem {
 #[derive(Default)]
 pub struct Reader {
     path: Path,
+    /// All that is wrong, in the order in which it was read.
     pub faults: Vec<Fault>,
     /// Every expression that compiles, also where a field beside it has a fault.
     pub expressions: Vec<Arc<Expression>>,
@@ -75,10 +85,12 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// The place that is being read.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// Reads what lies one step further in.
     pub fn within<R>(&mut self, step: impl Into<Segment>, read: impl FnOnce(&mut Self) -> R) -> R {
         self.path.0.push(step.into());
         let result = read(self);
@@ -86,11 +98,13 @@ impl Reader {
         result
     }
 
+    /// Reports a problem at the place that is being read, and gives `None`.
     pub fn fault<T>(&mut self, problem: Problem) -> Option<T> {
         self.faults.push(Fault { path: self.path.clone(), problem });
         None
     }
 
+    /// Reports [`Problem::Invalid`], and gives `None`.
     pub fn invalid<T>(&mut self, message: impl Into<String>) -> Option<T> {
         self.fault(Problem::Invalid(message.into()))
     }
@@ -119,6 +133,7 @@ impl Reader {
         }
     }
 
+    /// Reports a value of the wrong type, and gives `None`.
     pub fn expected<T>(&mut self, wanted: &str, found: &Value) -> Option<T> {
         self.invalid(format!("must be {wanted}, not {}", with_article(found.type_name())))
     }

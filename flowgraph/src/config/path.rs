@@ -5,7 +5,9 @@ use std::fmt;
 /// One step into a document.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Segment {
+    /// To a member of an object.
     Key(Text),
+    /// To an element of an array.
     Index(usize),
 }
 
@@ -32,20 +34,24 @@ impl From<usize> for Segment {
 pub struct Path(pub Vec<Segment>);
 
 impl Path {
+    /// A path of one step.
     pub fn of(segment: impl Into<Segment>) -> Self {
         Self(vec![segment.into()])
     }
 
+    /// The path with one more step.
     #[must_use]
     pub fn join(&self, segment: impl Into<Segment>) -> Self {
         self.0.iter().cloned().chain([segment.into()]).collect()
     }
 
+    /// The path with the steps of `rest` after it.
     #[must_use]
     pub fn concat(&self, rest: &Self) -> Self {
         self.0.iter().chain(&rest.0).cloned().collect()
     }
 
+    /// The path without its last step.
     #[must_use]
     pub fn parent(&self) -> Self {
         Self(self.0.split_last().map(|(_, parent)| parent.to_vec()).unwrap_or_default())

@@ -16,7 +16,7 @@ pub use text::{authoring_guide, reference_page};
 use crate::binding::Binding;
 use crate::config::{Field, Reader};
 use crate::graph::fields::{EdgeFields, GraphFields, NodeFields};
-use crate::kinds::KINDS;
+use crate::kinds::BUILTIN;
 use crate::node::{KindInfo, Shapes};
 use crate::shape::Shape;
 use crate::{Node, Object, Value, object};
@@ -29,7 +29,7 @@ pub struct NodeKind(&'static KindInfo);
 impl NodeKind {
     /// Every kind.
     pub fn all() -> impl Iterator<Item = Self> {
-        KINDS.iter().map(Self)
+        BUILTIN.iter().copied().map(Self)
     }
 
     /// The kind with this name.

@@ -1,6 +1,6 @@
 use crate::binding::Binding;
 use crate::config::{Reader, config};
-use crate::node::{Declared, Kind, MAIN, Shapes, Step, Work};
+use crate::node::{Declared, ItemFlow, Kind, MAIN, Shapes, Step, Work};
 use crate::shape::{Rest, Shape};
 use crate::{Failure, Object, Text, Value, object};
 use indexmap::IndexMap;
@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 config! {
     /// Collects all items into one, `{items: [...]}`, also from an empty list. Grouped, it emits
     /// `{key, items}` for each key in first-seen order.
-    pub struct Aggregate where check {
+    pub(super) struct Aggregate where check {
         /// What to collect of each item; the item itself if absent.
         value: Option<Binding>,
         /// The key that holds the array.
@@ -29,6 +29,10 @@ impl Declared for Aggregate {
     const EMITS: &'static str = "`{items: [...]}`, with `key` too if grouped";
     const EXAMPLE: &'static str = r#"{"group_by": "=item.name", "value": "=item.total"}"#;
     const WHOLE_LIST: bool = true;
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Combined
+    }
 }
 
 impl Kind for Aggregate {

@@ -1,7 +1,10 @@
 use crate::binding::{Binding, Bound, Prose};
 use crate::capability::RequestKind;
 use crate::config::{choice, config};
-use crate::node::{Action, Declared, Ending, Kind, Question, Reply, Shapes, Step, Work, only};
+use crate::node::{
+    Action, Declared, Ending, ItemFlow, Kind, Question, Reply, ResultSource, Shapes, Step, Work,
+    only,
+};
 use crate::shape::{Rest, Shape};
 use crate::{Failure, Value, object};
 use std::time::Duration;
@@ -34,9 +37,14 @@ const TIMEOUT: usize = 2;
 
 impl Declared for Approval {
     const NAME: &'static str = "approval";
+    const WAITS: bool = true;
     const EMITS: &'static str = "`{subject, approved, comment, by}`";
     const EXAMPLE: &'static str = r#"{"message": "Refund {{ item.name }}?", "deadline": "4h"}"#;
     const OUTPUTS: &'static [&'static str] = &["approved", "rejected", "timeout"];
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Reviewed
+    }
 }
 
 impl Kind for Approval {
@@ -91,5 +99,18 @@ impl Kind for Approval {
             ("by", text),
         ];
         Shape::object(fields, Rest::Closed)
+    }
+
+    /// A reviewer may comment and edit.
+    fn result_source(&self) -> ResultSource<'_> {
+        ResultSource::Unknown
+    }
+
+    fn can_be_rejected(&self) -> bool {
+        true
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.deadline
     }
 }

@@ -10,7 +10,7 @@ use crate::{Failure, Object, Text, Value, object};
 config! {
     /// Runs source code on each item and emits what it returns. With `execution: once` it gets all
     /// items, and the elements of the array that it returns are emitted.
-    pub struct RunCode where check {
+    pub(super) struct RunCode where check {
         /// A language that the host runs. Only `javascript` counts as a read.
         language: Text = "javascript",
         /// The source. It is never a binding.

@@ -23,4 +23,8 @@ impl Kind for Condition {
         work.forward_all(usize::from(!holds))?;
         Ok(Step::Done)
     }
+
+    fn tests(&self) -> Vec<&Bound<bool>> {
+        vec![&self.test]
+    }
 }

@@ -1,13 +1,16 @@
 use crate::binding::Binding;
 use crate::capability::Effect;
 use crate::config::{choice, config};
-use crate::node::{Action, Call, CallKind, Declared, Kind, MAIN, Need, Reply, Step, Work, only};
+use crate::node::{
+    Action, Call, CallKind, Declared, ItemFlow, Kind, MAIN, Need, Reply, ResultSource, Step, Work,
+    only,
+};
 use crate::{Failure, Value, object};
 use std::collections::HashSet;
 
 config! {
     /// Keeps the first item of each key.
-    pub struct Dedup {
+    pub(super) struct Dedup {
         /// The key of an item.
         key: Binding,
         /// `list` looks only at the items at hand.
@@ -18,7 +21,7 @@ config! {
 }
 
 choice! {
-    pub enum Scope {
+    pub(super) enum Scope {
         List = "list",
         Run = "run",
         Flow = "flow",
@@ -29,6 +32,10 @@ impl Declared for Dedup {
     const NAME: &'static str = "dedup";
     const EXAMPLE: &'static str = r#"{"key": "=item.name"}"#;
     const WHOLE_LIST: bool = true;
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Thinned
+    }
 }
 
 impl Kind for Dedup {
@@ -68,5 +75,9 @@ impl Kind for Dedup {
 
     fn needs(&self) -> Vec<Need> {
         Vec::from_iter((self.scope == Scope::Flow).then_some(Need::Claims))
+    }
+
+    fn result_source(&self) -> ResultSource<'_> {
+        ResultSource::Computed
     }
 }

@@ -6,7 +6,7 @@ use crate::{Schema, Value};
 /// that fits the schema wins: fenced ones in order, then the others from the longest down.
 ///
 /// The error tells a model what to mend.
-pub fn extract_json(text: &str, schema: Option<&Schema>) -> Result<Value, String> {
+pub(super) fn extract_json(text: &str, schema: Option<&Schema>) -> Result<Value, String> {
     let candidates = text.parse().map_or_else(|_| embedded(text), |bare| vec![bare]);
     let mut first_fault = None;
     for candidate in candidates {

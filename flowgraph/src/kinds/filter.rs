@@ -1,7 +1,7 @@
-use crate::Failure;
 use crate::binding::Bound;
 use crate::config::config;
-use crate::node::{Declared, Kind, MAIN, Step, Work};
+use crate::node::{Declared, ItemFlow, Kind, MAIN, Step, Work};
+use crate::{Failure, Value};
 
 config! {
     /// Keeps the items that pass a test.
@@ -14,6 +14,10 @@ config! {
 impl Declared for Filter {
     const NAME: &'static str = "filter";
     const EXAMPLE: &'static str = r#"{"test": "=item.total > 0"}"#;
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Filtered
+    }
 }
 
 impl Kind for Filter {
@@ -22,5 +26,9 @@ impl Kind for Filter {
             work.forward_all(MAIN)?;
         }
         Ok(Step::Done)
+    }
+
+    fn tests(&self) -> Vec<&Bound<bool>> {
+        vec![&self.test]
     }
 }

@@ -1,6 +1,6 @@
-use crate::Failure;
 use crate::config::{Positive, config};
-use crate::node::{BODY, Declared, Kind, Step, Work};
+use crate::node::{BODY, Declared, Kind, Role, Step, Work};
+use crate::{Failure, Value};
 
 config! {
     /// Runs its `body` once for each batch of items. `done` delivers all that was fed back, in pass
@@ -13,10 +13,15 @@ config! {
 
 impl Declared for ForEach {
     const NAME: &'static str = "for_each";
+    const ROLE: Role = Role::Iterate;
     const EMITS: &'static str = "each batch on `body`, and what was fed back on `done`";
     const EXAMPLE: &'static str = r#"{"batch_size": 10}"#;
     const OUTPUTS: &'static [&'static str] = &["body", "done"];
     const WHOLE_LIST: bool = true;
+
+    fn steady_port(_: &Value) -> Option<&'static str> {
+        Some("done")
+    }
 }
 
 /// The run cuts what leaves by `body` into batches.
@@ -24,5 +29,9 @@ impl Kind for ForEach {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         work.forward_all(BODY)?;
         Ok(Step::Done)
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        Some(self.batch_size.0)
     }
 }

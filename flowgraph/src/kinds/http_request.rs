@@ -9,7 +9,7 @@ use std::time::Duration;
 config! {
     /// Sends an HTTP request and emits `{status, headers, body}`. A status that is not 2xx is the
     /// error `http_status`, retryable for 408, 429 and 5xx.
-    pub struct SendHttp where check {
+    pub(super) struct SendHttp where check {
         /// GET and HEAD are reads.
         method: Bound<Method> = "GET",
         /// Template parts are percent-encoded; use `=` for a URL that comes whole from data.
@@ -27,7 +27,7 @@ config! {
 }
 
 #[derive(Clone, Debug)]
-pub struct Method(&'static str);
+pub(super) struct Method(&'static str);
 
 impl Method {
     fn reads(&self) -> bool {

@@ -1,11 +1,11 @@
-use crate::Failure;
 use crate::binding::Bound;
 use crate::config::{Count, choice, config};
-use crate::node::{Declared, Kind, MAIN, Step, Work};
+use crate::node::{Declared, ItemFlow, Kind, MAIN, Step, Work};
+use crate::{Failure, Value};
 
 config! {
     /// Keeps the first or last items.
-    pub struct Limit {
+    pub(super) struct Limit {
         /// How many.
         count: Bound<Count>,
         /// Which end to keep.
@@ -14,7 +14,7 @@ config! {
 }
 
 choice! {
-    pub enum End {
+    pub(super) enum End {
         Start = "start",
         Finish = "end",
     }
@@ -24,6 +24,10 @@ impl Declared for Limit {
     const NAME: &'static str = "limit";
     const EXAMPLE: &'static str = r#"{"count": 10}"#;
     const WHOLE_LIST: bool = true;
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Thinned
+    }
 }
 
 impl Kind for Limit {

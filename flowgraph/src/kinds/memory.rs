@@ -8,7 +8,7 @@ use crate::{Failure, Object, object};
 
 config! {
     /// Reads and writes what the flow remembers between runs.
-    pub struct Remember where check {
+    pub(super) struct Remember where check {
         /// `get` emits the value or null, `set` the value, `delete` null, and `search` an array of
         /// `{key, value}`.
         op: Op,
@@ -22,7 +22,7 @@ config! {
 }
 
 choice! {
-    pub enum Op {
+    pub(super) enum Op {
         Get = "get",
         Set = "set",
         Delete = "delete",

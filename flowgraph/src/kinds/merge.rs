@@ -1,7 +1,7 @@
 use super::only_for;
 use crate::binding::Binding;
 use crate::config::{Field, Positive, Reader, choice, config};
-use crate::node::{Declared, Kind, MAIN, Shapes, Step, Work};
+use crate::node::{Declared, ItemFlow, Kind, MAIN, Shapes, Step, Work};
 use crate::shape::Shape;
 use crate::wording::with_article;
 use crate::{Failure, Object, Value, object};
@@ -10,7 +10,7 @@ use std::collections::HashMap;
 config! {
     /// Brings branches together. `append` lists their items; the other modes combine the objects
     /// that come in by `left` and `right`, right over left, in left order.
-    pub struct Merge where check {
+    pub(super) struct Merge where check {
         /// `zip` pairs by position up to the shorter side, `cross` each with each, `join` by key.
         mode: Mode = "append",
         /// For `append`: `all`, or how many edges must deliver items before the node runs.
@@ -25,7 +25,7 @@ config! {
 }
 
 choice! {
-    pub enum Mode {
+    pub(super) enum Mode {
         Append = "append",
         Zip = "zip",
         Cross = "cross",
@@ -34,7 +34,7 @@ choice! {
 }
 
 choice! {
-    pub enum Keep {
+    pub(super) enum Keep {
         Inner = "inner",
         Left = "left",
         Right = "right",
@@ -44,7 +44,7 @@ choice! {
 }
 
 #[derive(Clone, Debug)]
-pub struct Quorum(Option<usize>);
+pub(super) struct Quorum(Option<usize>);
 
 impl Field for Quorum {
     fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
@@ -85,6 +85,13 @@ impl Declared for Merge {
 
     fn inputs(config: &Value) -> Option<&'static [&'static str]> {
         Some(if mode(&config["mode"])? == Mode::Append { &["main"] } else { &["left", "right"] })
+    }
+
+    fn item_flow(config: &Value) -> ItemFlow {
+        match mode(&config["mode"]) {
+            Some(Mode::Zip | Mode::Cross | Mode::Join) => ItemFlow::Combined,
+            Some(Mode::Append) | None => ItemFlow::Mapped,
+        }
     }
 }
 
@@ -130,11 +137,6 @@ impl Kind for Merge {
 type Keyed = (usize, Value);
 
 impl Merge {
-    /// Whether it makes one item from two.
-    pub fn combines(&self) -> bool {
-        self.mode != Mode::Append
-    }
-
     fn key(&self, work: &mut dyn Work, index: usize) -> Result<Value, Failure> {
         if work.item(index).as_object().is_none() {
             let (mode, found) = (self.mode.as_str(), with_article(work.item(index).type_name()));

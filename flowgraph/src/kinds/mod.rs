@@ -1,20 +1,19 @@
-//! The node kinds. Each file has one kind: its config, its ports and what it does.
+//! The built-in node kinds. Each file has one kind: its config, its ports and what it does.
 
 mod extract;
 
 pub use crate::node::CallKind;
 pub(crate) use crate::node::Work;
-pub use extract::extract_json;
+use extract::extract_json;
 
 use crate::Object;
 use crate::config::Reader;
-use crate::node::KindInfo;
+use crate::node::{KindInfo, Kinds};
 
 macro_rules! register {
     ($($module:ident::$kind:ident,)*) => {
-        $(pub(crate) mod $module; pub use $module::$kind;)*
-        /// Every node kind.
-        pub static KINDS: &[KindInfo] = &[$(KindInfo::of::<$kind>()),*];
+        $(pub(crate) mod $module;)*
+        pub(crate) static BUILTIN: &[&KindInfo] = &[$(KindInfo::of::<$module::$kind>()),*];
     };
 }
 
@@ -45,16 +44,39 @@ register! {
     output_parser::OutputParser,
 }
 
-pub use agent::{ASK_USER, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
+pub use agent::{ASK_USER, Agent, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
+pub use {
+    approval::Approval, condition::Condition, filter::Filter, for_each::ForEach,
+    output_parser::OutputParser, switch::Switch, tool_call::CallTool, wait::Wait,
+};
+pub use {repeat::Loop, transform::Transform, trigger::Trigger};
+
+impl Kinds {
+    /// The kinds that the engine comes with.
+    pub fn builtin() -> Self {
+        Self::of(BUILTIN)
+    }
+}
+
+impl Default for Kinds {
+    fn default() -> Self {
+        Self::builtin()
+    }
+}
+
+impl KindInfo {
+    /// The built-in kind with this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Kinds::builtin().get(name)
+    }
+}
 
 /// Requires exactly one of `keys`.
 fn one_of(config: &Object, reader: &mut Reader, keys: &'static [&'static str]) {
     let mut given = keys.iter().filter(|key| !config[**key].is_null());
-    match given.next() {
-        Some(first) => {
-            given.for_each(|key| reader.reject(key, format!("cannot go with `{first}`")))
-        }
-        None => reader.require_one(keys),
+    let Some(first) = given.next() else { return reader.require_one(keys) };
+    for key in given {
+        reader.reject(key, format!("cannot go with `{first}`"));
     }
 }
 

@@ -3,7 +3,9 @@ use super::extract_json;
 use crate::binding::Bound;
 use crate::capability::Effect;
 use crate::config::config;
-use crate::node::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, present};
+use crate::node::{
+    Call, CallKind, Declared, Kind, MAIN, Need, Reply, ResultSource, Shapes, Step, Work, present,
+};
 use crate::shape::Shape;
 use crate::{Failure, Schema, Text, Value, object};
 
@@ -61,5 +63,9 @@ impl Kind for OutputParser {
         self.schema
             .as_ref()
             .map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
+    }
+
+    fn result_source(&self) -> ResultSource<'_> {
+        self.schema.as_ref().map_or(ResultSource::Unknown, ResultSource::Schema)
     }
 }

@@ -1,7 +1,7 @@
 use crate::Failure;
 use crate::binding::Bound;
 use crate::config::{Positive, choice, config};
-use crate::node::{BODY, DONE, Declared, Kind, Step, Work};
+use crate::node::{BODY, DONE, Declared, Kind, Role, Step, Work};
 
 config! {
     /// Runs its `body` again on what is fed back, while a test holds. If a pass feeds nothing back,
@@ -17,14 +17,18 @@ config! {
 }
 
 choice! {
+    /// What a loop does when it wants more passes than it may have.
     pub enum OnLimit {
+        /// It fails with `loop_limit`.
         Fail = "fail",
+        /// Its items leave by `done`.
         Done = "done",
     }
 }
 
 impl Declared for Loop {
     const NAME: &'static str = "loop";
+    const ROLE: Role = Role::Repeat;
     const EMITS: &'static str = "what has just arrived";
     const EXAMPLE: &'static str = r#"{"while": "=pass < 3", "max_passes": 10}"#;
     const OUTPUTS: &'static [&'static str] = &["body", "done"];
@@ -43,5 +47,9 @@ impl Kind for Loop {
         }
         work.forward_all(if wanted && allowed { BODY } else { DONE })?;
         Ok(Step::Done)
+    }
+
+    fn tests(&self) -> Vec<&Bound<bool>> {
+        vec![&self.r#while]
     }
 }

@@ -6,7 +6,7 @@ use crate::{Failure, Object, Value, object};
 config! {
     /// Answers the caller that waits for the run, and passes its items on. The first answer of a
     /// run counts.
-    pub struct Respond {
+    pub(super) struct Respond {
         /// The HTTP status.
         status: Bound<Status> = 200,
         /// The headers.
@@ -17,7 +17,7 @@ config! {
 }
 
 #[derive(Clone, Debug)]
-pub struct Status(u64);
+pub(super) struct Status(u64);
 
 impl Expected for Status {
     const EXPECT: &'static Expect =

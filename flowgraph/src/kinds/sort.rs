@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 config! {
     /// Sorts the items, as jq orders values. Equal items keep their order.
-    pub struct Sort {
+    pub(super) struct Sort {
         /// The keys, the most significant first.
         by: Vec<SortKey>,
     }
@@ -14,7 +14,7 @@ config! {
 
 config! {
     /// One key to sort by.
-    pub struct SortKey {
+    pub(super) struct SortKey {
         /// The key of an item.
         key: Binding,
         /// The direction.
@@ -23,7 +23,7 @@ config! {
 }
 
 choice! {
-    pub enum Order {
+    pub(super) enum Order {
         Ascending = "asc",
         Descending = "desc",
     }

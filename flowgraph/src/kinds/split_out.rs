@@ -1,12 +1,12 @@
 use crate::binding::Bound;
 use crate::config::config;
-use crate::node::{Declared, Kind, Shapes, Step, Work};
+use crate::node::{Declared, ItemFlow, Kind, Shapes, Step, Work};
 use crate::shape::Shape;
-use crate::{Array, Failure, Text};
+use crate::{Array, Failure, Text, Value};
 
 config! {
     /// Emits each element of an array as an item.
-    pub struct SplitOut {
+    pub(super) struct SplitOut {
         /// The array.
         from: Bound<Array>,
         /// With `execution: once`: a key of each element that has the position of the input item that
@@ -19,6 +19,10 @@ impl Declared for SplitOut {
     const NAME: &'static str = "split_out";
     const EMITS: &'static str = "the array's elements";
     const EXAMPLE: &'static str = r#"{"from": "=item.rows"}"#;
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Split
+    }
 }
 
 impl Kind for SplitOut {

@@ -1,11 +1,11 @@
 use crate::Failure;
 use crate::binding::{Bound, Prose};
 use crate::config::{choice, config};
-use crate::node::{Declared, Ending, Kind, Step, Work};
+use crate::node::{Declared, Ending, Kind, Role, Step, Work};
 
 config! {
     /// Ends the run, or the sub-flow that it is in. Its items are then the whole output.
-    pub struct Stop {
+    pub(super) struct Stop {
         /// `failed` ends it with the error `stopped`.
         status: Status = "completed",
         /// The error's message.
@@ -14,7 +14,7 @@ config! {
 }
 
 choice! {
-    pub enum Status {
+    pub(super) enum Status {
         Completed = "completed",
         Failed = "failed",
     }
@@ -22,6 +22,7 @@ choice! {
 
 impl Declared for Stop {
     const NAME: &'static str = "stop";
+    const ROLE: Role = Role::End;
     const EMITS: &'static str = "nothing";
     const EXAMPLE: &'static str = r#"{"status": "completed"}"#;
     const OUTPUTS: &'static [&'static str] = &[];

@@ -1,14 +1,16 @@
 use super::one_of;
 use crate::binding::Bound;
 use crate::config::{Reader, config};
-use crate::node::{Action, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, only};
+use crate::node::{
+    Action, Declared, Kind, MAIN, Need, Reply, ResultSource, Shapes, Step, Work, only,
+};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};
 
 config! {
     /// Runs another flow on each item, or with `execution: once` on all, and emits its output. The
     /// child's failure is this node's error.
-    pub struct SubWorkflow where check {
+    pub(super) struct SubWorkflow where check {
         /// The id of a stored flow.
         flow: Option<Text>,
         /// A flow written in place. It has its own node names.
@@ -47,5 +49,9 @@ impl Kind for SubWorkflow {
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
         shapes.result()
+    }
+
+    fn result_source(&self) -> ResultSource<'_> {
+        ResultSource::SubFlow
     }
 }

@@ -69,4 +69,8 @@ impl Kind for Switch {
         }
         Ok(Step::Done)
     }
+
+    fn tests(&self) -> Vec<&Bound<bool>> {
+        self.cases.iter().map(|case| &case.test).collect()
+    }
 }

@@ -1,7 +1,9 @@
 use crate::binding::{Binding, Bound};
 use crate::capability::{Effect, ToolCall, ToolContract};
 use crate::config::{Path, Reader, config};
-use crate::node::{Call, CallKind, Declared, Kind, MAIN, Need, Reply, Shapes, Step, Work, only};
+use crate::node::{
+    Call, CallKind, Declared, Kind, MAIN, Need, Reply, ResultSource, Shapes, Step, Work, only,
+};
 use crate::schema::{admits_null, resolve};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};
@@ -27,6 +29,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for CallTool {
     const NAME: &'static str = "tool_call";
+    const CALLS_TOOL: bool = true;
     const EMITS: &'static str = "the tool's result";
     const EXAMPLE: &'static str = r#"{"tool": "find_user", "args": {"name": "=item.name"}}"#;
 }
@@ -67,6 +70,10 @@ impl Kind for CallTool {
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
         if self.split { Shape::unknown() } else { shapes.result() }
+    }
+
+    fn result_source(&self) -> ResultSource<'_> {
+        ResultSource::Tool(&self.tool)
     }
 }
 

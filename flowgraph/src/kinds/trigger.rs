@@ -1,7 +1,7 @@
 use super::{one_of, only_for};
 use crate::binding::Binding;
 use crate::config::{Reader, config};
-use crate::node::{Declared, Kind, MAIN, Shapes, Step, Work};
+use crate::node::{Declared, Kind, MAIN, Role, Shapes, Step, Work};
 use crate::shape::Shape;
 use crate::trigger::{Auth, Missed, On, Overlap, Pattern, Zone};
 use crate::{Failure, Object, Schema, Text, Timestamp, parse_duration};
@@ -71,6 +71,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Trigger {
     const NAME: &'static str = "trigger";
+    const ROLE: Role = Role::Start;
     const EMITS: &'static str = "the starting items";
     const EXAMPLE: &'static str = r#"{"on": "manual", "schema": {"type": "object"}}"#;
     const WHOLE_LIST: bool = true;
@@ -88,5 +89,9 @@ impl Kind for Trigger {
         self.schema
             .as_ref()
             .map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
+    }
+
+    fn start_schema(&self) -> Option<&Schema> {
+        self.schema.as_ref()
     }
 }

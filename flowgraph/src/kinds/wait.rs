@@ -2,7 +2,9 @@ use super::{one_of, only_for};
 use crate::binding::Bound;
 use crate::capability::RequestKind;
 use crate::config::{Reader, config};
-use crate::node::{Action, Declared, Kind, MAIN, Question, Reply, Shapes, Step, Work, only};
+use crate::node::{
+    Action, Declared, ItemFlow, Kind, MAIN, Question, Reply, ResultSource, Shapes, Step, Work, only,
+};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Timestamp, Value};
 use std::time::Duration;
@@ -32,10 +34,19 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Wait {
     const NAME: &'static str = "wait";
+    const WAITS: bool = true;
     const EMITS: &'static str = "its input items, or an event's payload";
     const EXAMPLE: &'static str = r#"{"for": "30s"}"#;
     const OUTPUTS: &'static [&'static str] = &["main", "timeout"];
     const WHOLE_LIST: bool = true;
+
+    fn item_flow(_: &Value) -> ItemFlow {
+        ItemFlow::Mapped
+    }
+
+    fn steady_port(config: &Value) -> Option<&'static str> {
+        config["deadline"].is_null().then_some("main")
+    }
 }
 
 impl Kind for Wait {
@@ -67,5 +78,13 @@ impl Kind for Wait {
 
     fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
         if self.event.is_some() && port == MAIN { Shape::unknown() } else { shapes.input() }
+    }
+
+    fn result_source(&self) -> ResultSource<'_> {
+        if self.event.is_some() { ResultSource::Unknown } else { ResultSource::Computed }
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.deadline
     }
 }

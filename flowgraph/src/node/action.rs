@@ -8,15 +8,20 @@ use std::time::Duration;
 /// What comes next for a unit of work.
 #[derive(Debug)]
 pub enum Step {
+    /// The unit has ended.
     Done,
     /// Performs the actions at once, then resumes with `state` and their replies in order.
     Act {
+        /// What to do.
         actions: Vec<Action>,
+        /// What the kind needs to go on.
         state: Value,
     },
     /// Fails the unit. A retry is given `state` and does not start over.
     Fail {
+        /// Why it fails.
         failure: Failure,
+        /// What the kind needs to go on.
         state: Value,
     },
     /// Ends the run, or the sub-flow.
@@ -29,34 +34,48 @@ impl From<Action> for Step {
     }
 }
 
+/// How an action has ended.
 pub type Reply = Result<Value, Failure>;
 
+/// How a node ends its flow.
 #[derive(Clone, Debug)]
 pub enum Ending {
     /// With this array as the whole output.
     Completed(Value),
     /// With the error and the output.
     Failed(Failure, Value),
+    /// With a person's no.
     Rejected(Failure),
 }
 
+/// Something that the run does for a node.
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// The reply is the call's result.
+    /// Calls a capability. The reply is the call's result.
     Call(Call),
-    /// The reply is the answer, or null once the deadline has passed.
+    /// Asks a person or the host. The reply is the answer, or null once the deadline has passed.
     Ask(Question),
-    /// The reply is null.
+    /// Waits until a time. The reply is null.
     Sleep(Timestamp),
     /// Runs the node's sub-flow. The reply is the array of its output.
-    Flow { items: Value, inputs: Object },
+    Flow {
+        /// The array of its starting items.
+        items: Value,
+        /// The values of its declared inputs.
+        inputs: Object,
+    },
 }
 
+/// A request for an approval, an answer or an event.
 #[derive(Clone, Debug)]
 pub struct Question {
+    /// Which of those it is.
     pub kind: RequestKind,
+    /// The question, or the name of the event.
     pub message: Text,
+    /// What it is about.
     pub subject: Value,
+    /// How long to wait for the answer.
     pub deadline: Option<Duration>,
     /// What the answer's `value`, or an edited subject, must fit.
     pub schema: Option<Schema>,
@@ -104,9 +123,13 @@ choice! {
 /// One call of a capability.
 #[derive(Clone, Debug)]
 pub struct Call {
+    /// The capability.
     pub kind: CallKind,
+    /// What the capability is given.
     pub request: Object,
+    /// What the call can change.
     pub effect: Effect,
+    /// Whether making it twice is the same as making it once.
     pub idempotent: bool,
     /// Whether the node deals with a failure itself. If not, a failure is the unit's.
     pub tolerant: bool,
@@ -115,6 +138,7 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call that is not idempotent, and whose failure is the unit's.
     pub fn new(kind: CallKind, request: Object, effect: Effect) -> Self {
         Self { kind, request, effect, idempotent: false, tolerant: false, digest: None }
     }

@@ -1,29 +1,46 @@
+//! The two traits that a kind implements.
+
+use super::facts::{ItemFlow, Need, ResultSource, Role};
 use super::{Reply, Shapes, Step, Work};
+use crate::binding::Bound;
 use crate::config::Field;
 use crate::shape::Shape;
-use crate::{Failure, Graph, Text, Value};
+use crate::{Failure, Schema, Value};
 use std::borrow::Cow;
+use std::time::Duration;
 
 /// The first output port of a kind.
 pub const MAIN: usize = 0;
-/// The ports of `loop` and `for_each`.
+/// The port by which a loop starts a pass.
 pub const BODY: usize = 0;
+/// The port by which items leave a loop.
 pub const DONE: usize = 1;
 
+/// The names of a node's output ports. Elsewhere a port goes by its place in this list.
 pub type Ports = Vec<Cow<'static, str>>;
 
 /// What is known of a kind without a valid config.
+///
+/// The functions get the config as it is written, with any fault.
 pub trait Declared: Field + Kind {
+    /// What a node's `kind` is set to.
     const NAME: &'static str;
     /// A config that works, as JSON.
     const EXAMPLE: &'static str;
     /// What it emits, in words.
     const EMITS: &'static str = "its input items";
+    /// Its part in the structure of a flow.
+    const ROLE: Role = Role::Plain;
     /// The input ports that it can have, less `after`.
     const INPUTS: &'static [&'static str] = &["main"];
+    /// The output ports that every node of the kind has, less `error`.
     const OUTPUTS: &'static [&'static str] = &["main"];
     /// Whether the kind works on its whole input at once, whatever `execution` says.
     const WHOLE_LIST: bool = false;
+    /// Whether it calls the tool that its config names in `tool`, with the arguments in `args`.
+    const CALLS_TOOL: bool = false;
+    /// Whether it makes no call but waits, at most until the `deadline` of its config.
+    const WAITS: bool = false;
 
     /// The output ports in contract order, less `error`. `None` if a faulty config hides them.
     fn outputs(_config: &Value) -> Option<Ports> {
@@ -33,6 +50,17 @@ pub trait Declared: Field + Kind {
     /// The input ports, less `after`. `None` if a faulty config hides them.
     fn inputs(_config: &Value) -> Option<&'static [&'static str]> {
         Some(Self::INPUTS)
+    }
+
+    /// What it does to its items. By default a plain kind routes them, unless `main` is its only port.
+    fn item_flow(_config: &Value) -> ItemFlow {
+        let branches = Self::ROLE == Role::Plain && Self::OUTPUTS != ["main"];
+        if branches { ItemFlow::Routed } else { ItemFlow::Mapped }
+    }
+
+    /// The port that delivers whenever the node succeeds. By default `main`, if there is no other.
+    fn steady_port(_config: &Value) -> Option<&'static str> {
+        (Self::OUTPUTS == ["main"]).then_some("main")
     }
 }
 
@@ -69,6 +97,26 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Where the values that it emits come from. By default they are unknown if it has needs.
+    fn result_source(&self) -> ResultSource<'_> {
+        if self.needs().is_empty() { ResultSource::Computed } else { ResultSource::Unknown }
+    }
+
+    /// The tests that decide where an item goes. A dry run makes each hold in turn, and then none.
+    fn tests(&self) -> Vec<&Bound<bool>> {
+        Vec::new()
+    }
+
+    /// Whether a person's no sends an item another way. A dry run then tries a no.
+    fn can_be_rejected(&self) -> bool {
+        false
+    }
+
+    /// How long it waits for an answer before an item goes another way. A dry run lets that pass.
+    fn deadline(&self) -> Option<Duration> {
+        None
+    }
+
     /// Whether the node also works when it is delivered an empty list.
     fn runs_on_empty(&self) -> bool {
         false
@@ -83,38 +131,21 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
     fn quorum(&self) -> Option<usize> {
         None
     }
-}
 
-impl dyn Kind {
-    /// The config, if the node is of kind `K`.
-    pub fn get<K: Kind>(&self) -> Option<&K> {
-        (self as &dyn std::any::Any).downcast_ref()
+    /// For [`Role::Start`]: the schema that each starting item must fit.
+    fn start_schema(&self) -> Option<&Schema> {
+        None
+    }
+
+    /// For [`Role::Iterate`]: how many items each pass gets.
+    fn batch_size(&self) -> Option<usize> {
+        None
     }
 }
 
-/// Something that a node needs from the host.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Need {
-    Tool {
-        name: Text,
-        connection: Option<Text>,
-    },
-    Http {
-        writes: bool,
-        connection: Option<Text>,
-    },
-    Code {
-        language: Text,
-    },
-    Memory {
-        writes: bool,
-    },
-    Model(Option<Text>),
-    Artifacts,
-    /// A toolkit or a profile that was not found.
-    Toolkit(Text),
-    Profile(Text),
-    Claims,
-    Flow(Text),
-    Inline(Graph),
+impl dyn Kind {
+    /// The config, if the node is of kind `K`. Code that should hold for other kinds asks for a fact.
+    pub fn get<K: Kind>(&self) -> Option<&K> {
+        (self as &dyn std::any::Any).downcast_ref()
+    }
 }

@@ -1,29 +1,102 @@
-//! What a node kind is made of, and what the validator and the executor know of one.
+//! How to write a node kind.
+//!
+//! A kind is one type with three parts:
+//!
+//! | Part | Says |
+//! |---|---|
+//! | [`config!`] | The keys of its config. The parser, the JSON Schema and the reference page derive from them |
+//! | [`Declared`] | What holds even for a node whose config has a fault: its name, its ports and its [`Role`] |
+//! | [`Kind`] | What a node does with its items, and the facts that depend on its config |
+//!
+//! The validator and the dry run go by those facts, not by the kind's name.
+//!
+//! ```
+//! use flowgraph::node::{Bound, Declared, ItemFlow, Kind, Kinds, Step, Work, config};
+//! use flowgraph::{Failure, value};
+//!
+//! config! {
+//!     /// Sends each item to `pass` or `fail`.
+//!     pub struct Check {
+//!         /// Whether the item passes.
+//!         test: Bound<bool>,
+//!     }
+//! }
+//!
+//! impl Declared for Check {
+//!     const NAME: &'static str = "check";
+//!     const EXAMPLE: &'static str = r#"{"test": "=item.total > 0"}"#;
+//!     const OUTPUTS: &'static [&'static str] = &["pass", "fail"];
+//! }
+//!
+//! impl Kind for Check {
+//!     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+//!         let port = if self.test.get(work, 0)? { 0 } else { 1 };
+//!         work.forward_all(port)?;
+//!         Ok(Step::Done)
+//!     }
+//!
+//!     fn tests(&self) -> Vec<&Bound<bool>> {
+//!         vec![&self.test]
+//!     }
+//! }
+//!
+//! let kinds = Kinds::builtin().with::<Check>()?;
+//! let check = kinds.get("check").unwrap();
+//! assert_eq!((check.schema)()["required"][0], "test");
+//! assert_eq!((check.item_flow)(&value!({})), ItemFlow::Routed);
+//! # Ok::<(), flowgraph::node::DuplicateKind>(())
+//! ```
+//!
+//! A kind does no I/O and reads no clock, since a resumed run computes its steps again. To reach
+//! the world it returns [`Step::Act`], and is given the replies in [`Kind::resume`].
 
-#[allow(missing_docs)]
 mod action;
-#[allow(missing_docs)]
+mod facts;
 mod kind;
-#[allow(missing_docs)]
 mod registry;
-#[allow(missing_docs)]
 mod work;
 
+// A kind, and what it states about itself.
+pub use facts::{ItemFlow, Need, ResultSource, Role};
+pub use kind::{BODY, DONE, Declared, Kind, MAIN, Ports};
+pub use registry::{DuplicateKind, KindInfo, Kinds};
+
+// What it does in a run.
 pub use action::{Action, Call, CallKind, Ending, Question, Reply, Step};
 pub(crate) use action::{only, present};
-pub use kind::{BODY, DONE, Declared, Kind, MAIN, Need, Ports};
-pub use registry::KindInfo;
 pub use work::{Contracts, KnownTool, Shapes, Work};
 
-pub use crate::binding::*;
-pub use crate::config::*;
-pub use crate::digest::hex;
-pub use crate::expr::*;
-pub use crate::graph::fields::*;
-pub use crate::kinds::*;
-pub use crate::profile::ProfileFields;
+// Its config.
+#[doc(inline)]
+pub use crate::config::config;
+pub use crate::config::{Count, Fault, Field, Map, Path, Positive, Problem, Reader, Segment};
+#[doc(hidden)]
+pub use crate::config::{key_of, prose};
+
+// The bindings in a config, and the jq programs in those.
+pub use crate::binding::{Binding, Bound, Evaluator, Expect, Expected, Prose, Url};
+pub use crate::binding::{Expression, Form, Part, Piece, Syntax, split, syntax_errors};
+pub use crate::expr::{Functions, Library, Miss, Name, Program, Reference, Scope};
+pub use crate::expr::{SyntaxError, SyntaxFault};
+
+// What is known of items before a run.
 pub use crate::schema::{admits_null, resolve};
-pub use crate::shape::*;
+pub use crate::shape::{Record, Rest, Shape};
+
+// The fields of a flow beside the configs of its nodes.
+pub use crate::graph::fields::{Backoff, Execution, NodeFields, OnError, Rate, Retry, RetryErrors};
+pub use crate::graph::fields::{BudgetFields, EdgeFields, GraphFields, Input, Settings};
+pub use crate::graph::fields::{Id, PortName, is_id, port_name};
+pub use crate::profile::ProfileFields;
+
+// The built-in kinds whose configs are read outside them, and what a run holds for an agent.
+pub use crate::kinds::{ASK_USER, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
+pub use crate::kinds::{Agent, Loop, Transform, Trigger};
+pub use crate::kinds::{
+    Approval, CallTool, Condition, Filter, ForEach, OutputParser, Switch, Wait,
+};
+
+// Texts.
+pub use crate::digest::hex;
 pub use crate::time::parse_duration;
-pub use crate::wording::*;
-pub use serde_json::json;
+pub use crate::wording::{is_clear_typo, listing, nearest, plain_name, with_article};

@@ -1,3 +1,5 @@
+//! What a kind is given: its items in a run, and their shapes before one.
+
 use crate::binding::Binding;
 use crate::capability::ToolContract;
 use crate::shape::Shape;
@@ -7,7 +9,9 @@ use std::collections::BTreeMap;
 /// A tool that a flow uses, with its input schema compiled.
 #[derive(Clone, Debug)]
 pub struct KnownTool {
+    /// What the host says of it.
     pub contract: ToolContract,
+    /// The schema of its arguments, if it has a valid one.
     pub input: Option<Schema>,
 }
 
@@ -25,6 +29,7 @@ pub type Contracts = BTreeMap<Text, KnownTool>;
 pub trait Work {
     /// How many items the unit has.
     fn count(&self) -> usize;
+    /// The item with this number.
     fn item(&self, index: usize) -> &Value;
     /// The item, moved out where nothing will need it again, so that it can be changed in place.
     fn take(&mut self, index: usize) -> Value;
@@ -36,8 +41,10 @@ pub trait Work {
     fn pass(&self) -> usize;
     /// The time.
     fn now(&self) -> Timestamp;
+    /// A tool that the flow uses, if the host has a contract for it.
     fn tool(&self, name: &str) -> Option<&KnownTool>;
 
+    /// Evaluates a binding for one item.
     fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure>;
     /// Says which keys were there, where `binding` gave null.
     fn explain_null(&self, index: usize, binding: &Binding) -> String;
@@ -55,6 +62,7 @@ pub trait Work {
     fn first_sight(&mut self, key: Value) -> bool;
     /// Answers the caller that waits for the run.
     fn respond(&mut self, response: Object);
+    /// What the run holds for an agent.
     fn team(&mut self) -> &mut dyn crate::kinds::Team;
 
     /// Passes one item on as it is.
@@ -122,11 +130,14 @@ impl dyn Work + '_ {
 pub trait Shapes {
     /// The input items: all, or with `Some(true)` those on the right and with `Some(false)` the others.
     fn side(&self, right: Option<bool>) -> Shape;
+    /// What a binding of the node gives.
     fn of(&self, binding: &Binding) -> Shape;
     /// What the node's tool or sub-flow gives.
     fn result(&self) -> Shape;
+    /// Whether the node is its flow's planner.
     fn is_planner(&self) -> bool;
 
+    /// All input items.
     fn input(&self) -> Shape {
         self.side(None)
     }

@@ -7,10 +7,13 @@ use crate::node::{Action, KnownTool, Question, Reply};
 use crate::{Failure, Schema, Value, object, value};
 use std::sync::LazyLock;
 
+/// The built-in tool with which an agent asks a person.
 pub const ASK_USER: &str = "ask_user";
 pub(super) const READ_ARTIFACT: &str = "read_artifact";
+/// The built-in tool with which a planner drafts its plan.
 pub const WRITE_PLAN: &str = "write_plan";
 pub(super) const EDIT_PLAN: &str = "edit_plan";
+/// The built-in tool with which a planner has its plan approved.
 pub const SEAL_PLAN: &str = "seal_plan";
 
 pub(super) const PLANNING: &str = "You are planning, and can change nothing but the plan. Write it \

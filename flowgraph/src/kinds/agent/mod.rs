@@ -16,7 +16,7 @@ pub use reading::page;
 
 use crate::binding::{Bound, Prose};
 use crate::config::{Count, Positive, Reader, config};
-use crate::node::{Declared, Kind, Reply, Shapes, Step, Work};
+use crate::node::{Declared, Kind, Reply, ResultSource, Role, Shapes, Step, Work};
 use crate::shape::{Rest, Shape};
 use crate::wording::listing;
 use crate::{Failure, Object, Schema, Text, Value};
@@ -99,6 +99,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Agent {
     const NAME: &'static str = "agent";
+    const ROLE: Role = Role::Agent;
     const EMITS: &'static str = "the value that fits `output_schema`, or else `{text}`";
     const EXAMPLE: &'static str = r#"{"prompt": "Is this name a person's? {{ item.name }}", "output_schema": {"type": "object", "required": ["person"], "properties": {"person": {"type": "boolean"}}}}"#;
 }
@@ -145,5 +146,9 @@ impl Kind for Agent {
             ("sha256", text()),
         ];
         Shape::object(packet, Rest::Closed)
+    }
+
+    fn result_source(&self) -> ResultSource<'_> {
+        self.output_schema.as_ref().map_or(ResultSource::FixedKeys, ResultSource::Schema)
     }
 }

@@ -11,28 +11,41 @@ use std::sync::Arc;
 
 const MAX_TURNS: usize = 10;
 
+/// The host's tools, by name.
 pub type Catalog = BTreeMap<Text, ToolContract>;
 
 /// An agent's config and profile as one, settled when the flow is checked.
 #[derive(Debug, Default)]
 pub struct Outfit {
+    /// The profile's standing instructions.
     pub persona: Option<Text>,
+    /// The model's name; the host's default if absent.
     pub model: Option<Text>,
+    /// The tools that it may call, those of its toolkits included.
     pub tools: Vec<Text>,
     /// Toolkits that gave no tool.
     pub unknown_toolkits: Vec<Text>,
     /// A profile that was not found.
     pub unknown_profile: Option<Text>,
+    /// The most model calls for one item.
     pub max_turns: usize,
+    /// The most tokens of one reply.
     pub max_tokens: Option<usize>,
+    /// The sampling temperature.
     pub temperature: Option<f64>,
+    /// The least strict approval mode of its calls.
     pub approval: Option<ApprovalMode>,
     /// Where the node asks for more than its profile gives. It gets no more.
     pub widenings: Vec<Widening>,
+    /// The id of the agent whose conversation it goes on with.
+    pub continue_from: Option<Text>,
+    /// Whether it saves a part of its answer as an artifact.
     pub hands_off: bool,
+    /// Whether it is its flow's planner.
     pub is_planner: bool,
 }
 
+/// One thing that a node asks for and its profile does not give.
 #[derive(Debug)]
 pub struct Widening {
     /// From the node's config.
@@ -43,6 +56,7 @@ pub struct Widening {
 
 /// What the run holds for an agent.
 pub trait Team {
+    /// The settings of the agent.
     fn outfit(&self) -> Arc<Outfit>;
     /// The flow's shared context.
     fn context(&self) -> Option<Text>;
@@ -52,6 +66,7 @@ pub trait Team {
     fn handoffs(&mut self) -> Vec<Value>;
     /// The conversation that the node goes on with; null if there is none.
     fn earlier(&mut self) -> Result<Value, Failure>;
+    /// Whether people have written to this unit.
     fn has_messages(&self) -> bool;
     /// Takes what people have written to this unit.
     fn take_messages(&mut self) -> Vec<Text>;
@@ -91,6 +106,7 @@ impl Outfit {
             max_turns: agent.max_turns.map_or(MAX_TURNS, |most| most.0),
             max_tokens: agent.max_tokens.map(|most| most.0),
             temperature: agent.temperature,
+            continue_from: agent.continue_from.clone(),
             hands_off: agent.handoff.is_some(),
             ..Self::default()
         };
@@ -146,6 +162,7 @@ impl Outfit {
         }
     }
 
+    /// What the agent needs from the host.
     pub fn needs(&self) -> Vec<Need> {
         let tools = self.tools.iter().filter(|name| **name != ASK_USER);
         let mut needs: Vec<_> =
