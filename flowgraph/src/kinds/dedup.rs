@@ -1,11 +1,10 @@
 use crate::binding::Binding;
-use crate::capability::Effect;
 use crate::config::{choice, config};
 use crate::node::{
-    Action, Call, CallKind, Declared, ItemFlow, Kind, MAIN, Need, Reply, ResultSource, Step, Work,
+    Action, Call, Declared, ItemFlow, Kind, MAIN, Need, Operation, Reply, ResultSource, Step, Work,
     only,
 };
-use crate::{Failure, Value, object};
+use crate::{Failure, Value};
 use std::collections::HashSet;
 
 config! {
@@ -50,10 +49,8 @@ impl Kind for Dedup {
             keyed.iter().try_for_each(|(index, _)| work.forward(MAIN, *index))?;
             return Ok(Step::Done);
         }
-        let keys: Value = keyed.iter().map(|(_, key)| key.canonical().to_string()).collect();
-        let request = object! {"op" => "claim", "keys" => keys};
-        let claim =
-            Call { idempotent: true, ..Call::new(CallKind::Memory, request, Effect::Write) };
+        let keys = keyed.iter().map(|(_, key)| key.canonical().to_string()).collect();
+        let claim = Call::from(Operation::Claim { keys });
         let state = keyed.iter().map(|(index, _)| *index).collect();
         Ok(Step::Act { actions: vec![Action::Call(claim)], state })
     }

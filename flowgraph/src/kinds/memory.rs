@@ -1,10 +1,9 @@
 use super::only_for;
 use crate::binding::{Binding, Bound, Prose};
-use crate::capability::Effect;
 use crate::config::{Problem, Reader, choice, config};
-use crate::node::{Call, CallKind, Declared, Kind, Need, Shapes, Step, Work, present};
+use crate::node::{Call, Declared, Kind, Need, Operation, Shapes, Step, Work};
 use crate::shape::{Rest, Shape};
-use crate::{Failure, Object, object};
+use crate::{Failure, Object, Text};
 
 config! {
     /// Reads and writes what the flow remembers between runs.
@@ -49,26 +48,30 @@ impl Declared for Remember {
         r#"{"op": "set", "key": "total:{{ item.name }}", "value": "=item.total"}"#;
 }
 
-impl Remember {
-    fn writes(&self) -> bool {
-        matches!(self.op, Op::Set | Op::Delete)
+/// `check` has made sure that each `op` has the fields that it reads.
+fn text_of(field: Option<&Bound<Prose>>, work: &mut dyn Work) -> Result<Text, Failure> {
+    match field {
+        Some(field) => Ok(field.get(work, 0)?.0),
+        None => Ok(Text::default()),
     }
 }
 
 impl Kind for Remember {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
-        let request = present(object! {
-            "op" => self.op.as_str(),
-            "key" => self.key.as_ref().map(|key| key.get(work, 0)).transpose()?,
-            "value" => self.value.as_ref().map(|value| work.eval(0, value)).transpose()?,
-            "query" => self.query.as_ref().map(|query| query.get(work, 0)).transpose()?,
-        });
-        let effect = if self.writes() { Effect::Write } else { Effect::Read };
-        Ok(Call { idempotent: true, ..Call::new(CallKind::Memory, request, effect) }.into())
+        let key = text_of(self.key.as_ref(), work)?;
+        let value = self.value.as_ref().map(|value| work.eval(0, value)).transpose()?;
+        let query = text_of(self.query.as_ref(), work)?;
+        let operation = match self.op {
+            Op::Get => Operation::MemoryGet { key },
+            Op::Set => Operation::MemorySet { key, value: value.into() },
+            Op::Delete => Operation::MemoryDelete { key },
+            Op::Search => Operation::MemorySearch { query },
+        };
+        Ok(Call::from(operation).into())
     }
 
     fn needs(&self) -> Vec<Need> {
-        vec![Need::Memory { writes: self.writes() }]
+        vec![Need::Memory { writes: matches!(self.op, Op::Set | Op::Delete) }]
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {

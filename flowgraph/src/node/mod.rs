@@ -51,8 +51,10 @@
 //! the world it returns [`Step::Act`], and is given the replies in [`Kind::resume`].
 
 mod action;
+mod call;
 mod facts;
 mod kind;
+mod operation;
 mod registry;
 mod work;
 
@@ -62,8 +64,10 @@ pub use kind::{BODY, DONE, Declared, Kind, MAIN, Ports};
 pub use registry::{DuplicateKind, KindInfo, Kinds};
 
 // What it does in a run.
-pub use action::{Action, Call, CallKind, Ending, Question, Reply, Step};
+pub use action::{Action, Ending, Question, Reply, Step};
 pub(crate) use action::{only, present};
+pub use call::{Call, CallKind};
+pub use operation::Operation;
 pub use work::{Contracts, KnownTool, Shapes, Work};
 
 // Its config.

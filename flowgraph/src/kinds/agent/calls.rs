@@ -137,7 +137,8 @@ impl Dialogue<'_> {
             done.push(entry);
         }
         let long = done.iter().filter(|entry| self.is_too_long(entry));
-        let puts: Vec<_> = long.map(|entry| put_call(&entry["text"], "text/plain")).collect();
+        let texts = long.filter_map(|entry| entry["text"].as_text());
+        let puts: Vec<_> = texts.map(|text| put_call(text, "text/plain")).collect();
         if puts.is_empty() {
             return self.take_spills(&done.into(), Vec::new());
         }

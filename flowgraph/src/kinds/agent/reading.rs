@@ -1,9 +1,8 @@
 //! Long texts, which a model reads in parts.
 
-use crate::capability::Effect;
-use crate::node::{Action, Call, CallKind};
+use crate::node::{Action, Call, Operation};
 use crate::wording::listing;
-use crate::{Failure, Object, Text, Value, object};
+use crate::{Failure, Object, Text, Value};
 
 /// A model copies this much of an id more reliably than all of it.
 const SHORT: usize = 12;
@@ -39,17 +38,16 @@ pub(super) fn find_artifact<'a>(
     })
 }
 
-/// Bytes are kept under their hash, so saving them changes nothing that anyone else sees.
-fn call(request: Object) -> Action {
-    Action::Call(Call { tolerant: true, ..Call::new(CallKind::Artifact, request, Effect::Read) })
+fn call(operation: Operation) -> Action {
+    Action::Call(Call { tolerant: true, ..operation.into() })
 }
 
 /// The reply is the reference, or null if the host keeps no artifacts.
-pub(super) fn put_call(text: impl Into<Value>, media_type: &str) -> Action {
-    call(object! {"op" => "put", "media_type" => media_type, "text" => text.into()})
+pub(super) fn put_call(text: impl Into<Text>, media_type: &str) -> Action {
+    call(Operation::ArtifactPut { media_type: media_type.into(), text: text.into() })
 }
 
 /// The reply is the [`page`].
 pub(super) fn read_call(id: &Text, offset: u64, length: usize) -> Action {
-    call(object! {"op" => "read", "id" => id, "offset" => offset, "length" => length})
+    call(Operation::ArtifactRead { id: id.clone(), offset, length })
 }

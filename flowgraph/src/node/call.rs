@@ -1,0 +1,101 @@
+//! One call of a capability.
+
+use super::{Operation, Reply};
+use crate::capability::Effect;
+use crate::config::choice;
+use crate::{Failure, Object, Text, Timestamp, Value};
+
+choice! {
+    /// The capability that a call goes to.
+    #[non_exhaustive]
+    pub enum CallKind {
+        /// A tool.
+        Tool = "tool",
+        /// HTTP.
+        Http = "http",
+        /// A model.
+        Model = "model",
+        /// Code.
+        Code = "code",
+        /// Memory, or a claim on dedup keys.
+        Memory = "memory",
+        /// The saving or reading of an agent's long text.
+        Artifact = "artifact",
+    }
+}
+
+/// One call of a capability.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// The capability.
+    pub kind: CallKind,
+    /// What the capability is given.
+    pub request: Object,
+    /// What the call can change.
+    pub effect: Effect,
+    /// Whether making it twice is the same as making it once.
+    pub idempotent: bool,
+    /// Whether the node deals with a failure itself. If not, a failure is the unit's.
+    pub tolerant: bool,
+    /// Stands for the request's `messages` in its hash.
+    pub digest: Option<Text>,
+}
+
+impl Call {
+    /// A call that is not idempotent, and whose failure is the unit's.
+    pub fn new(kind: CallKind, request: Object, effect: Effect) -> Self {
+        Self { kind, request, effect, idempotent: false, tolerant: false, digest: None }
+    }
+
+    /// What a call of memory or artifacts asks for. It is read from the request, which a reviewer
+    /// may have edited.
+    pub fn operation(&self) -> Option<Operation> {
+        Operation::read(self.kind, &self.request)
+    }
+
+    /// Whether it claims dedup keys.
+    pub fn is_claim(&self) -> bool {
+        matches!(self.operation(), Some(Operation::Claim { .. }))
+    }
+
+    /// Turns a result that reports a failure, such as HTTP 503, into that failure.
+    pub fn judge(&self, result: Value, now: Timestamp) -> Reply {
+        match self.kind {
+            CallKind::Http => crate::kinds::http_request::judge(result, now),
+            CallKind::Code => crate::kinds::code::judge(&self.request, result),
+            _ => Ok(result),
+        }
+    }
+
+    /// Whether the call may have been carried out, at least in part, although it failed like this.
+    pub fn may_have_taken_effect(&self, failure: &Failure) -> bool {
+        failure.is_doubtful()
+            || match self.kind {
+                CallKind::Http => crate::kinds::http_request::failed_midway(failure),
+                CallKind::Code => !failure.is_retryable(),
+                _ => failure.code() == "timeout",
+            }
+    }
+
+    /// Whether approval modes apply. A model only thinks; claims and artifacts are the engine's own.
+    pub fn is_gated(&self) -> bool {
+        !matches!(self.kind, CallKind::Model | CallKind::Artifact) && !self.is_claim()
+    }
+
+    /// Whether it can change something outside the engine.
+    pub fn is_write(&self) -> bool {
+        self.effect != Effect::Read && self.is_gated()
+    }
+
+    /// The request as a reviewer edited it, unless the edit changes more than the data it sends.
+    pub fn edited(&self, subject: &Value) -> Option<Object> {
+        let fixed = |request: &Object| {
+            let mut rest = request.clone();
+            rest.retain(|key, _| {
+                !matches!(&**key, "args" | "query" | "headers" | "body" | "value")
+            });
+            rest
+        };
+        subject.as_object().filter(|edit| fixed(edit) == fixed(&self.request)).cloned()
+    }
+}
