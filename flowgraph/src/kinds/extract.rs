@@ -1,5 +1,6 @@
 //! Finding the JSON in what a model wrote.
 
+use super::agent::prompts;
 use crate::{Schema, Value};
 
 /// The JSON of `text`, which may be bare, fenced or among prose. Of several candidates, the first
@@ -15,10 +16,7 @@ pub(super) fn extract_json(text: &str, schema: Option<&Schema>) -> Result<Value,
             Err(fault) => _ = first_fault.get_or_insert(fault),
         }
     }
-    Err(first_fault.map_or_else(
-        || "the text holds no complete JSON value.".into(),
-        |fault| format!("the JSON does not fit the schema: {fault}"),
-    ))
+    Err(first_fault.map_or_else(|| prompts::NO_JSON.into(), prompts::json_does_not_fit))
 }
 
 fn embedded(text: &str) -> Vec<Value> {

@@ -44,6 +44,7 @@ register! {
     output_parser::OutputParser,
 }
 
+pub use agent::ARTIFACT_GONE;
 pub use agent::{ASK_USER, Agent, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
 pub use {
     approval::Approval, condition::Condition, filter::Filter, for_each::ForEach,

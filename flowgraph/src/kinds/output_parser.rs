@@ -1,4 +1,4 @@
-use super::agent::{invalid_output, user, whole_reply};
+use super::agent::{invalid_output, prompts, user, whole_reply};
 use super::extract_json;
 use crate::binding::Bound;
 use crate::capability::Effect;
@@ -37,10 +37,9 @@ impl Kind for OutputParser {
             Ok(value) => work.emit(MAIN, value).map(|()| Step::Done),
             Err(fault) if !self.repair => Err(invalid_output(&fault)),
             Err(fault) => {
-                let task = "Rewrite the user's text as JSON. Answer with only the JSON.";
                 let request = present(object! {
                     "model" => self.model.as_ref(),
-                    "system" => format!("{task} As it stands, {fault}"),
+                    "system" => prompts::repair_json(&fault),
                     "messages" => vec![user(text)],
                     "output_schema" => self.schema.as_ref().map(Schema::as_value),
                 });

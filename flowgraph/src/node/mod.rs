@@ -94,6 +94,7 @@ pub use crate::graph::fields::{Id, PortName, is_id, port_name};
 pub use crate::profile::ProfileFields;
 
 // The built-in kinds whose configs are read outside them, and what a run holds for an agent.
+pub use crate::kinds::ARTIFACT_GONE;
 pub use crate::kinds::{ASK_USER, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
 pub use crate::kinds::{Agent, Loop, Transform, Trigger};
 pub use crate::kinds::{

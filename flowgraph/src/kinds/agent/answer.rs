@@ -2,6 +2,7 @@
 
 use super::conversation::{Phase, user};
 use super::dialogue::Dialogue;
+use super::prompts;
 use super::reading::{beginning, put_call};
 use crate::capability::RequestKind;
 use crate::digest::{sha256, sha256_of};
@@ -28,16 +29,17 @@ impl Dialogue<'_> {
 
     pub(super) fn take_verdict(mut self, answer: Value, verdict: &Value) -> Step {
         if verdict["approve"] != true {
-            let comment = verdict["comment"].as_str().map(|comment| format!(": {comment}"));
+            let comment = verdict["comment"].as_str();
+            self.talk.push(user(prompts::answer_rejected(comment)));
+            let comment = comment.map(|comment| format!(": {comment}"));
             let comment = comment.unwrap_or_default();
-            self.talk.push(user(format!("A person rejected your answer{comment}")));
             let failure = Failure::new("denied", format!("a person rejected the answer{comment}"));
             let failure = failure.with_details(object! {"answer" => answer});
             return self.fail(Phase::Model, Value::Null, failure);
         }
         let edit = verdict.get("subject").filter(|edit| !edit.is_null() && **edit != answer);
         if let Some(edit) = edit {
-            self.talk.push(user(format!("A person corrected your answer to: {edit}")));
+            self.talk.push(user(prompts::answer_corrected(edit)));
         }
         if self.work.team().has_messages() {
             return self.extra_turn();

@@ -1,6 +1,7 @@
 //! The tools that the engine itself serves.
 
 use super::dialogue::Dialogue;
+use super::prompts;
 use super::reading::{find_artifact, page, read_call};
 use crate::capability::{Effect, RequestKind, ToolContract};
 use crate::node::{Action, KnownTool, Question, Reply};
@@ -15,10 +16,6 @@ pub const WRITE_PLAN: &str = "write_plan";
 pub(super) const EDIT_PLAN: &str = "edit_plan";
 /// The built-in tool with which a planner has its plan approved.
 pub const SEAL_PLAN: &str = "seal_plan";
-
-pub(super) const PLANNING: &str = "You are planning, and can change nothing but the plan. Write it \
-    with `write_plan`, then call `seal_plan` to have a person approve it. Once it is sealed, give \
-    your answer.";
 
 fn some_text() -> Value {
     value!({"type": "string", "minLength": 1})
@@ -37,34 +34,24 @@ static TOOLS: LazyLock<[KnownTool; 5]> = LazyLock::new(|| {
     [
         tool(
             ASK_USER,
-            "Asks a person and waits for the answer. With `options`, they choose one.",
+            prompts::ABOUT_ASK_USER,
             &["question"],
             value!({"question": some_text(), "options": options}),
         ),
         tool(
             READ_ARTIFACT,
-            "Reads a part of a saved text, from the byte `offset`.",
+            prompts::ABOUT_READ_ARTIFACT,
             &["artifact"],
             value!({"artifact": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}}),
         ),
-        tool(
-            WRITE_PLAN,
-            "Replaces the draft of the plan.",
-            &["plan"],
-            value!({"plan": some_text()}),
-        ),
+        tool(WRITE_PLAN, prompts::ABOUT_WRITE_PLAN, &["plan"], value!({"plan": some_text()})),
         tool(
             EDIT_PLAN,
-            "Replaces a text that is in the draft exactly once.",
+            prompts::ABOUT_EDIT_PLAN,
             &["find", "replace"],
             value!({"find": some_text(), "replace": {"type": "string"}}),
         ),
-        tool(
-            SEAL_PLAN,
-            "Asks a person to approve the draft, which is then final.",
-            &[],
-            value!({}),
-        ),
+        tool(SEAL_PLAN, prompts::ABOUT_SEAL_PLAN, &[], value!({})),
     ]
 });
 
@@ -104,8 +91,8 @@ impl Dialogue<'_> {
             READ_ARTIFACT => {
                 self.read(&text("artifact"), args["offset"].as_u64().unwrap_or_default())
             }
-            _ if *sealing => refuse("denied", "the draft is being sealed; wait for the answer"),
-            SEAL_PLAN if draft.trim().is_empty() => refuse("empty_plan", "write the plan first"),
+            _ if *sealing => refuse("denied", prompts::DRAFT_BEING_SEALED),
+            SEAL_PLAN if draft.trim().is_empty() => refuse("empty_plan", prompts::DRAFT_EMPTY),
             SEAL_PLAN => {
                 *sealing = true;
                 let message = "Seal this plan? The nodes after the planner may then make changes.";
@@ -115,12 +102,12 @@ impl Dialogue<'_> {
                 ))
             }
             EDIT_PLAN if draft.matches(&*text("find")).count() != 1 => {
-                refuse("no_match", "`find` must be in the draft exactly once")
+                refuse("no_match", prompts::DRAFT_NO_MATCH)
             }
             _ => {
                 let edited = || draft.replacen(&*text("find"), &text("replace"), 1).into();
                 self.talk.draft = if name == EDIT_PLAN { edited() } else { text("plan") };
-                Served::Now(Ok("The draft is saved.".into()))
+                Served::Now(Ok(prompts::DRAFT_SAVED.into()))
             }
         }
     }
@@ -136,25 +123,22 @@ impl Dialogue<'_> {
 
     /// The result of a call that [`Self::serve`] left for later.
     pub(super) fn served(&mut self, name: &str, reply: Value) -> Reply {
-        let comment = reply["comment"].as_str().filter(|comment| !comment.is_empty());
-        let comment = comment.map(|comment| format!("\nThey add: {comment}")).unwrap_or_default();
+        let comment = reply["comment"].as_str();
         match name {
             ASK_USER => {
-                Ok(format!("{}{comment}", reply["value"].as_str().unwrap_or_default()).into())
+                let answer = reply["value"].as_str().unwrap_or_default();
+                Ok(prompts::user_answer(answer, comment).into())
             }
             SEAL_PLAN if reply["approve"] == true => {
                 let edit = reply["subject"].as_text().filter(|edit| **edit != self.talk.draft);
-                let told = edit.map(|edit| format!(" A person changed it to:\n{edit}"));
-                self.talk.draft = edit.unwrap_or(&self.talk.draft).clone();
+                if let Some(edit) = edit {
+                    self.talk.draft = edit.clone();
+                }
                 self.talk.seal =
                     object! {"by" => &reply["by"], "comment" => &reply["comment"]}.into();
-                Ok(format!("The plan is sealed.{}{comment}", told.unwrap_or_default()).into())
+                Ok(prompts::plan_sealed(edit.map(|edit| edit.as_str()), comment).into())
             }
-            SEAL_PLAN => {
-                let message =
-                    format!("a person did not approve the plan; change the draft.{comment}");
-                Err(Failure::new("denied", message))
-            }
+            SEAL_PLAN => Err(Failure::new("denied", prompts::plan_rejected(comment))),
             _ => Ok(reply),
         }
     }

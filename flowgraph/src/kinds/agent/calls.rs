@@ -1,14 +1,15 @@
 //! The tool calls of one turn. Each gets exactly one result, in the order of the calls.
 
-use super::builtin::{ASK_USER, READ_ARTIFACT, Served};
+use super::builtin::{ASK_USER, Served};
 use super::conversation::{Phase, assistant};
 use super::dialogue::Dialogue;
+use super::prompts;
 use super::reading::{beginning, put_call, short_id};
 use crate::capability::{ModelReply, ToolCall};
 use crate::digest::sha256;
 use crate::kinds::tool_call::to_call;
 use crate::node::{Action, Call, KnownTool, Reply, Step};
-use crate::wording::{listing, nearest, with_article};
+use crate::wording::{listing, nearest};
 use crate::{Failure, Object, Value, object};
 
 /// The bytes that a model sees of a result that was saved, and that evidence keeps of any.
@@ -32,11 +33,11 @@ fn with_result(entry: Object, result: Reply) -> Object {
 fn as_approved(mut entry: Object, approval: &Value) -> Object {
     let mut note = String::new();
     if let Some(edit) = approval["subject"].get("args").filter(|edit| **edit != entry["args"]) {
-        note += &format!("A person changed the arguments to {edit}.\n");
+        note += &prompts::arguments_changed(edit);
         entry.insert("args", edit);
     }
     if let Some(comment) = approval["comment"].as_str().filter(|comment| !comment.is_empty()) {
-        note += &format!("The person who approved the call says: {comment}\n");
+        note += &prompts::approver_says(comment);
     }
     entry.with("note", (!note.is_empty()).then_some(note))
 }
@@ -89,20 +90,14 @@ impl Dialogue<'_> {
 
     fn admit(&self, name: &str, args: &Value) -> Result<(), Failure> {
         if !self.offered().any(|tool| tool == name) {
-            let advice = match nearest(name, self.offered()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("they are: {}", listing(self.offered())),
+            let message = match nearest(name, self.offered()) {
+                Some(near) => prompts::misspelt_tool(name, near),
+                None => prompts::unknown_tool(name, &listing(self.offered())),
             };
-            let message = format!("`{name}` is not one of your tools; {advice}");
             return Err(Failure::new("unknown_tool", message));
         }
         let fault = match self.known(name).and_then(|tool| tool.input.as_ref()) {
-            _ if args.as_object().is_none() => {
-                format!(
-                    "The arguments must be a JSON object, not {}.",
-                    with_article(args.type_name())
-                )
-            }
+            _ if args.as_object().is_none() => prompts::arguments_not_an_object(args),
             Some(schema) if let Err(fault) = schema.check(args) => fault.to_string(),
             _ => return Ok(()),
         };
@@ -149,16 +144,12 @@ impl Dialogue<'_> {
         let mut replies = replies.into_iter();
         for mut entry in entries(pending) {
             if self.is_too_long(&entry) {
-                let (text, id) = (text_of(&entry), sha256(text_of(&entry)));
+                let text = text_of(&entry);
+                let id = sha256(text);
                 let kept = replies.next().is_some_and(|reply| reply.is_ok_and(|to| !to.is_null()));
                 self.talk.artifacts.insert(&id, (!kept).then(|| &entry["text"]));
-                let note = format!(
-                    "This result has {} bytes, and is saved as the artifact `{}` for \
-                     `{READ_ARTIFACT}`. It begins:\n{}",
-                    text.len(),
-                    short_id(&id),
-                    beginning(text, PREVIEW.min(self.agent.max_result_size.0 / 2)),
-                );
+                let preview = beginning(text, PREVIEW.min(self.agent.max_result_size.0 / 2));
+                let note = prompts::result_saved(text.len(), short_id(&id), preview);
                 entry.insert("text", note);
             }
             if let Some(note) = entry["note"].as_str() {

@@ -8,8 +8,8 @@
 //! | an answer that misses the schema | the fault, then a turn | `invalid_output` |
 //! | an answer | the end | the end |
 
-use super::builtin::{PLANNING, READ_ARTIFACT};
 use super::conversation::{Conversation, Phase, assistant, user};
+use super::prompts;
 use super::reading::short_id;
 use super::{Agent, Outfit};
 use crate::capability::{ArtifactRef, Effect, ModelReply};
@@ -40,8 +40,8 @@ impl<'a> Dialogue<'a> {
             self.outfit.persona.clone(),
             own.map(|own| own.0),
             self.work.team().context(),
-            self.outfit.is_planner.then(|| PLANNING.into()),
-            summary_first.then(|| "Begin your answer with a paragraph that sums it up.".into()),
+            self.outfit.is_planner.then(|| prompts::PLANNING.into()),
+            summary_first.then(|| prompts::SUMMARY_FIRST.into()),
         ];
         let parts: Vec<_> = parts.iter().flatten().map(Text::as_str).collect();
         self.talk.system = (!parts.is_empty()).then(|| parts.join("\n\n")).into();
@@ -57,9 +57,7 @@ impl<'a> Dialogue<'a> {
         for packet in self.work.team().packets() {
             let hash = packet["sha256"].as_text().cloned().unwrap_or_default();
             if self.talk.told.insert(hash, true).is_none() {
-                text += &format!(
-                    "The plan that a person has sealed, with its evidence, as data:\n{packet}\n\n"
-                );
+                text += &prompts::sealed_plan(&packet);
             }
         }
         for handoff in self.work.team().handoffs() {
@@ -72,8 +70,7 @@ impl<'a> Dialogue<'a> {
                     "artifact" => short_id(saved.id()),
                     "bytes" => saved.size(),
                 });
-                text +=
-                    &format!("A handoff, as data; `{READ_ARTIFACT}` gives all of it:\n{note}\n\n");
+                text += &prompts::handoff(&note);
             }
         }
         text
@@ -103,10 +100,7 @@ impl<'a> Dialogue<'a> {
                 if ModelReply::from(reply.clone()).tool_calls().next().is_some() =>
             {
                 // Whoever retries has not seen these calls, so the model must ask for them again.
-                let refusal = Failure::new(
-                    "turn_limit",
-                    "this call was not made; make it again if it is still needed",
-                );
+                let refusal = Failure::new("turn_limit", prompts::CALL_NOT_MADE);
                 self.call_tools(reply.into(), Some(&refusal))
             }
             (Phase::Reply, Value::Object(reply)) => self.take_reply(reply.into()),
@@ -195,17 +189,13 @@ impl<'a> Dialogue<'a> {
         if self.is_planning() {
             let message =
                 "the planner has used its turns, and no plan is sealed; raise `max_turns`";
-            let advice = format!("You cannot finish before your plan is sealed. {PLANNING}");
-            return Err((Failure::new("plan_unsealed", message), advice));
+            return Err((Failure::new("plan_unsealed", message), prompts::seal_first()));
         }
         let Some(schema) = &self.agent.output_schema else {
             return Ok(object! {"text" => reply.text()}.into());
         };
-        extract_json(reply.text(), Some(schema)).map_err(|fault| {
-            let advice =
-                format!("Your answer cannot be used: {fault} Answer again, with only the JSON.");
-            (invalid_output(&fault), advice)
-        })
+        extract_json(reply.text(), Some(schema))
+            .map_err(|fault| (invalid_output(&fault), prompts::answer_again(&fault)))
     }
 }
 

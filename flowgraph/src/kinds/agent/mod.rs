@@ -6,12 +6,14 @@ mod calls;
 mod conversation;
 mod dialogue;
 mod outfit;
+pub(super) mod prompts;
 mod reading;
 
 pub use builtin::{ASK_USER, SEAL_PLAN, WRITE_PLAN};
 pub(super) use conversation::user;
 pub(super) use dialogue::{invalid_output, whole_reply};
 pub use outfit::{Catalog, Outfit, Team, Widening};
+pub use prompts::ARTIFACT_GONE;
 pub use reading::page;
 
 use crate::binding::{Bound, Prose};

@@ -1,5 +1,6 @@
 //! Long texts, which a model reads in parts.
 
+use super::prompts;
 use crate::node::{Action, Call, Operation};
 use crate::wording::listing;
 use crate::{Failure, Object, Text, Value};
@@ -20,8 +21,8 @@ pub fn page(text: &str, offset: u64, length: usize) -> String {
     let start = text.floor_char_boundary(offset.try_into().unwrap_or(usize::MAX));
     let part = beginning(&text[start..], length);
     match (start + part.len(), text.len()) {
-        (end, all) if end < all => format!("{part}\n[{all} bytes in all; go on at offset {end}]"),
-        (_, all) if part.is_empty() => format!("[There are only {all} bytes.]"),
+        (end, all) if end < all => prompts::page_with_more(part, all, end),
+        (_, all) if part.is_empty() => prompts::page_past_the_end(all),
         _ => part.into(),
     }
 }
@@ -34,7 +35,7 @@ pub(super) fn find_artifact<'a>(
     let found = artifacts.iter().find(|(id, _)| wanted.len() >= SHORT && id.starts_with(wanted));
     found.ok_or_else(|| {
         let ids = listing(artifacts.keys().map(|id| short_id(id)));
-        Failure::new("unknown_artifact", format!("the artifacts that you can read are {ids}"))
+        Failure::new("unknown_artifact", prompts::unknown_artifact(&ids))
     })
 }
 

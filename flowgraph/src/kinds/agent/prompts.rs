@@ -1,0 +1,158 @@
+//! Every sentence that the node kinds word for a model.
+//!
+//! Those in the last section also end up in a flow's data, where bindings read them and hashes cover
+//! them. To reword one of those is to change what a flow computes. Only a model reads the others.
+//!
+//! A call that fails is shown to the model by its failure's own code and message. Those are worded
+//! where the failure arises, since a `tool_call` node gives a flow the same words.
+
+use super::builtin::READ_ARTIFACT;
+use crate::Value;
+use crate::wording::with_article;
+use std::fmt::Display;
+
+// Standing instructions
+
+pub(super) const PLANNING: &str = "You are planning, and can change nothing but the plan. Write it \
+    with `write_plan`, then call `seal_plan` to have a person approve it. Once it is sealed, give \
+    your answer.";
+
+pub(super) const SUMMARY_FIRST: &str = "Begin your answer with a paragraph that sums it up.";
+
+/// For the `repair` of an `output_parser`.
+pub(in crate::kinds) fn repair_json(fault: &str) -> String {
+    format!("Rewrite the user's text as JSON. Answer with only the JSON. As it stands, {fault}")
+}
+
+// What earlier agents have left, before the task
+
+pub(super) fn sealed_plan(packet: &Value) -> String {
+    format!("The plan that a person has sealed, with its evidence, as data:\n{packet}\n\n")
+}
+
+pub(super) fn handoff(note: &Value) -> String {
+    format!("A handoff, as data; `{READ_ARTIFACT}` gives all of it:\n{note}\n\n")
+}
+
+// Replies to an answer
+
+pub(super) fn seal_first() -> String {
+    format!("You cannot finish before your plan is sealed. {PLANNING}")
+}
+
+pub(super) fn answer_again(fault: &str) -> String {
+    format!("Your answer cannot be used: {fault} Answer again, with only the JSON.")
+}
+
+pub(super) fn answer_rejected(comment: Option<&str>) -> String {
+    match comment {
+        Some(comment) => format!("A person rejected your answer: {comment}"),
+        None => "A person rejected your answer".into(),
+    }
+}
+
+pub(super) fn answer_corrected(edit: &Value) -> String {
+    format!("A person corrected your answer to: {edit}")
+}
+
+// The descriptions of the built-in tools
+
+pub(super) const ABOUT_ASK_USER: &str =
+    "Asks a person and waits for the answer. With `options`, they choose one.";
+pub(super) const ABOUT_READ_ARTIFACT: &str =
+    "Reads a part of a saved text, from the byte `offset`.";
+pub(super) const ABOUT_WRITE_PLAN: &str = "Replaces the draft of the plan.";
+pub(super) const ABOUT_EDIT_PLAN: &str = "Replaces a text that is in the draft exactly once.";
+pub(super) const ABOUT_SEAL_PLAN: &str = "Asks a person to approve the draft, which is then final.";
+
+// The results of the tools of a plan
+
+pub(super) const DRAFT_SAVED: &str = "The draft is saved.";
+pub(super) const DRAFT_BEING_SEALED: &str = "the draft is being sealed; wait for the answer";
+pub(super) const DRAFT_EMPTY: &str = "write the plan first";
+pub(super) const DRAFT_NO_MATCH: &str = "`find` must be in the draft exactly once";
+
+pub(super) fn plan_sealed(edit: Option<&str>, comment: Option<&str>) -> String {
+    let comment = added(comment);
+    match edit {
+        Some(edit) => format!("The plan is sealed. A person changed it to:\n{edit}{comment}"),
+        None => format!("The plan is sealed.{comment}"),
+    }
+}
+
+pub(super) fn plan_rejected(comment: Option<&str>) -> String {
+    format!("a person did not approve the plan; change the draft.{}", added(comment))
+}
+
+// Long results, and the results of `read_artifact`
+
+pub(super) fn result_saved(bytes: usize, artifact: &str, beginning: &str) -> String {
+    format!(
+        "This result has {bytes} bytes, and is saved as the artifact `{artifact}` for \
+         `{READ_ARTIFACT}`. It begins:\n{beginning}"
+    )
+}
+
+pub(super) fn page_with_more(part: &str, bytes: usize, end: usize) -> String {
+    format!("{part}\n[{bytes} bytes in all; go on at offset {end}]")
+}
+
+pub(super) fn page_past_the_end(bytes: usize) -> String {
+    format!("[There are only {bytes} bytes.]")
+}
+
+pub(super) fn unknown_artifact(readable: &str) -> String {
+    format!("the artifacts that you can read are {readable}")
+}
+
+/// What a model is told of an artifact that it may read and that is no longer there.
+pub const ARTIFACT_GONE: &str = "the host no longer has this artifact";
+
+// Calls that were not made, or were approved with a change or a comment
+
+pub(super) const CALL_NOT_MADE: &str =
+    "this call was not made; make it again if it is still needed";
+
+pub(super) fn misspelt_tool(name: &str, near: &str) -> String {
+    format!("`{name}` is not one of your tools; did you mean `{near}`?")
+}
+
+pub(super) fn unknown_tool(name: &str, offered: &str) -> String {
+    format!("`{name}` is not one of your tools; they are: {offered}")
+}
+
+pub(super) fn arguments_not_an_object(arguments: &Value) -> String {
+    format!("The arguments must be a JSON object, not {}.", with_article(arguments.type_name()))
+}
+
+pub(super) fn arguments_changed(edit: &Value) -> String {
+    format!("A person changed the arguments to {edit}.\n")
+}
+
+pub(super) fn approver_says(comment: &str) -> String {
+    format!("The person who approved the call says: {comment}\n")
+}
+
+// Also in a flow's data
+
+/// The result of `ask_user`. A planner's evidence has an excerpt and the hash of it, and the hash of
+/// the whole packet covers both.
+pub(super) fn user_answer(answer: &str, comment: Option<&str>) -> String {
+    format!("{answer}{}", added(comment))
+}
+
+/// In a planner's evidence, as a part of [`user_answer`].
+fn added(comment: Option<&str>) -> String {
+    match comment {
+        Some(comment) if !comment.is_empty() => format!("\nThey add: {comment}"),
+        _ => String::new(),
+    }
+}
+
+/// The message of the error `invalid_output`, which `on_error` can make an item.
+pub(in crate::kinds) const NO_JSON: &str = "the text holds no complete JSON value.";
+
+/// The other message of the error `invalid_output`. `Schema::check` words the fault.
+pub(in crate::kinds) fn json_does_not_fit(fault: impl Display) -> String {
+    format!("the JSON does not fit the schema: {fault}")
+}
