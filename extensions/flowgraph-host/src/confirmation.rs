@@ -1,7 +1,7 @@
 //! Open requests: those of runs, and the confirmations that agents wait for.
 
-use crate::entries::{Kept, decode};
-use crate::order::{Action, Order};
+use crate::entries::{Versioned, decode};
+use crate::order::{Action, PendingRun};
 use crate::{Author, Flows, FlowsError, Launched, Source, StartOptions, names};
 use flowgraph::capability::{Answer, Request, RequestKind};
 use flowgraph::{Graph, Text, Value, value};
@@ -33,7 +33,7 @@ impl OpenRequest {
 #[derive(Serialize, Deserialize)]
 struct Confirmation {
     request: Request,
-    order: Order,
+    order: PendingRun,
     /// The agent that asks. The first release did not record it.
     #[serde(default)]
     by: Option<Text>,
@@ -73,7 +73,7 @@ impl Author {
         self.request(self.flows.order_fork(run, source).await?).await
     }
 
-    async fn request(&self, order: Order) -> Result<OpenRequest, FlowsError> {
+    async fn request(&self, order: PendingRun) -> Result<OpenRequest, FlowsError> {
         let (flows, key) = (&self.flows, key(&order.run));
         let (verb, subject) = flows.describe(&order).await?;
         if flows.store.entries(PREFIX, "", MOST_OPEN).await?.len() >= MOST_OPEN {
@@ -120,16 +120,16 @@ fn calls(graph: &Graph) -> Vec<String> {
 
 impl Flows {
     /// Fails now where the order could not be carried out, so that no one is asked in vain.
-    async fn describe(&self, order: &Order) -> Result<(&'static str, Value), FlowsError> {
-        let reach = |family: &crate::family::Family| -> Vec<_> {
-            [&family.graph].into_iter().chain(family.sub_flows.values()).flat_map(calls).collect()
+    async fn describe(&self, order: &PendingRun) -> Result<(&'static str, Value), FlowsError> {
+        let reach = |bundle: &crate::bundle::Bundle| -> Vec<_> {
+            [&bundle.graph].into_iter().chain(bundle.sub_flows.values()).flat_map(calls).collect()
         };
         Ok(match &order.action {
-            Action::Run { family, start } => {
+            Action::Run { bundle, start } => {
                 drop(self.prepare(order).await?);
                 let subject = value!({
                     "items": start.items, "inputs": start.inputs, "trigger": start.trigger,
-                    "calls": reach(family), "asks_before_writes": !family.waived,
+                    "calls": reach(bundle), "asks_before_writes": !bundle.waived,
                 });
                 ("run", subject)
             }
@@ -143,14 +143,14 @@ impl Flows {
                 });
                 ("resume a run of", subject)
             }
-            Action::Fork { of, onto, family } => {
-                let (reused, new): (Vec<_>, Vec<_>) = (self.fork(of, family).await?.preview())
+            Action::Fork { of, onto, bundle } => {
+                let (reused, new): (Vec<_>, Vec<_>) = (self.fork(of, bundle).await?.preview())
                     .into_iter()
                     .filter(|step| !matches!(step, Forecast::Undecided { .. }))
                     .partition(|step| matches!(step, Forecast::Reuse { .. }));
                 let subject = value!({
                     "run_id": of, "onto": if onto == "draft:" { "a graph that is not saved" } else { onto.as_str() }, "reused": reused.len(), "first": new,
-                    "calls": reach(family), "asks_before_writes": !family.waived,
+                    "calls": reach(bundle), "asks_before_writes": !bundle.waived,
                 });
                 ("fork a run of", subject)
             }
@@ -159,7 +159,7 @@ impl Flows {
 
     /// The requests that are open and unanswered, of one run or of all: confirmations first.
     pub async fn requests(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
-        let confirmations: Vec<Kept<Confirmation>> = match run {
+        let confirmations: Vec<Versioned<Confirmation>> = match run {
             Some(run) => Vec::from_iter(self.get(&key(run)).await?),
             None => self.all(PREFIX).await?,
         };

@@ -1,7 +1,7 @@
 //! A person's own deployment of a flow from a file.
 
+use crate::bundle::named_flows;
 use crate::entries::absent;
-use crate::family::named_flows;
 use crate::validation::error_keys;
 use crate::{FlowsError, Person, SaveOptions, names};
 use flowgraph::capability::{Connection, FlowResolver};
@@ -267,16 +267,16 @@ impl Person {
     /// Checks the flows as they will be, before any is saved. The last file is the flow itself.
     async fn check_deployable(&self, files: &[File]) -> Result<(), FlowsError> {
         let Some(root) = files.last() else { return Ok(()) };
-        let mut family = self.flows.family(Some(&root.id), root.next_graph()).await?;
+        let mut bundle = self.flows.bundle(Some(&root.id), root.next_graph()).await?;
         for file in files {
-            let named = self.flows.family(Some(&file.id), file.next_graph()).await?;
-            family.sub_flows.extend(named.sub_flows);
+            let named = self.flows.bundle(Some(&file.id), file.next_graph()).await?;
+            bundle.sub_flows.extend(named.sub_flows);
         }
         for file in files {
-            family.sub_flows.insert(file.id.to_string(), file.next_graph().clone());
+            bundle.sub_flows.insert(file.id.to_string(), file.next_graph().clone());
         }
 
-        let named = family.graph.triggers().filter_map(|it| it.connection().map(Connection::new));
+        let named = bundle.graph.triggers().filter_map(|it| it.connection().map(Connection::new));
         let lacking = named.filter(|it| !self.flows.secrets.contains_key(it.name()));
         let lacking: Vec<_> = lacking.map(|it| it.with_toolkit(WEBHOOK_TOOLKIT)).collect();
         if !lacking.is_empty() {
@@ -285,15 +285,15 @@ impl Person {
 
         if let Some(saved) = root.saved.as_ref().filter(|_| !root.needs_saving) {
             // The findings that it has already do not stop it, but a new sub-flow may add none.
-            let present = self.flows.family_of(saved).await?;
+            let present = self.flows.bundle_of(saved).await?;
             let before = error_keys(self.flows.check(&present, true).diagnostics());
-            let after = self.flows.check(&family, true);
+            let after = self.flows.check(&bundle, true);
             if !error_keys(after.diagnostics()).is_subset(&before) {
                 return Err(FlowsError::Faults(after.diagnostics().into()));
             }
-            family.known_errors = present.known_errors;
+            bundle.known_errors = present.known_errors;
         }
-        Ok(self.flows.engine.check_capabilities(&self.flows.compile(&family)?)?)
+        Ok(self.flows.engine.check_capabilities(&self.flows.compile(&bundle)?)?)
     }
 
     async fn save_file(
@@ -330,13 +330,13 @@ impl Person {
         flow: SavedFlow,
         files: &[File],
     ) -> Result<SavedFlow, FlowsError> {
-        let family = self.flows.family_of(&flow).await?;
+        let bundle = self.flows.bundle_of(&flow).await?;
         let is_from_file = |id: &Text| {
             let saved =
-                if *id == flow.id { Some(&flow.graph) } else { family.sub_flows.get(id.as_str()) };
+                if *id == flow.id { Some(&flow.graph) } else { bundle.sub_flows.get(id.as_str()) };
             files.iter().any(|file| file.id == *id && Some(&file.graph) == saved)
         };
-        if family.waived || !family.agent_saves.keys().all(is_from_file) {
+        if bundle.waived || !bundle.agent_saves.keys().all(is_from_file) {
             return Ok(flow);
         }
         self.set_require_approval(&flow.id, flow.version, false).await

@@ -116,7 +116,7 @@ impl Author {
             draft.name = names::name_of(options.name.as_ref(), &graph)?;
         }
         let diff = diff(&draft.graph, &graph);
-        let family = self.flows.family(draft.flow.as_deref(), &graph).await?;
+        let bundle = self.flows.bundle(draft.flow.as_deref(), &graph).await?;
         if !self.is_person {
             self.flows.mark_as_agents(&draft.id).await?;
         }
@@ -128,7 +128,7 @@ impl Author {
             draft.graph = graph;
             self.flows.drafts.create_draft(draft).await?
         };
-        Ok(Edited { draft, diff, undo, validation: self.flows.check(&family, true) })
+        Ok(Edited { draft, diff, undo, validation: self.flows.check(&bundle, true) })
     }
 
     async fn draft_of(&self, source: &Source, options: &EditOptions) -> Result<Draft, FlowsError> {

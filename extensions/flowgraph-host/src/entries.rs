@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 const FORMAT: u64 = 1;
 
 /// A record with the version that a write to it has to name.
-pub(crate) struct Kept<T> {
+pub(crate) struct Versioned<T> {
     pub(crate) version: u64,
     pub(crate) data: T,
 }
@@ -19,13 +19,13 @@ pub(crate) fn absent<T>(error: StoreError) -> Result<Option<T>, StoreError> {
     if matches!(error, StoreError::NotFound(_)) { Ok(None) } else { Err(error) }
 }
 
-pub(crate) fn decode<T: DeserializeOwned>(entry: &Entry) -> Result<Kept<T>, FlowsError> {
+pub(crate) fn decode<T: DeserializeOwned>(entry: &Entry) -> Result<Versioned<T>, FlowsError> {
     let what = format!("the entry `{}`", entry.key);
     if let Some(found) = entry.value["format"].as_u64().filter(|found| *found > FORMAT) {
         return Err(StoreError::newer_format(what, found, FORMAT).into());
     }
     match entry.value["data"].to_serde() {
-        Ok(data) => Ok(Kept { version: entry.version, data }),
+        Ok(data) => Ok(Versioned { version: entry.version, data }),
         Err(error) => Err(StoreError::damaged(what, error).into()),
     }
 }
@@ -34,14 +34,14 @@ impl Flows {
     pub(crate) async fn get<T: DeserializeOwned>(
         &self,
         key: &str,
-    ) -> Result<Option<Kept<T>>, FlowsError> {
+    ) -> Result<Option<Versioned<T>>, FlowsError> {
         self.store.entry(key).await?.as_ref().map(decode).transpose()
     }
 
     pub(crate) async fn all<T: DeserializeOwned>(
         &self,
         prefix: &str,
-    ) -> Result<Vec<Kept<T>>, FlowsError> {
+    ) -> Result<Vec<Versioned<T>>, FlowsError> {
         self.store.entries(prefix, "", usize::MAX).await?.iter().map(decode).collect()
     }
 

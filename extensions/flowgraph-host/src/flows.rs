@@ -1,8 +1,8 @@
 //! The service, and what anyone may read of it.
 
 use crate::author::AGENT_PREFIX;
-use crate::running::{Running, Spawner};
-use crate::triggers::Served;
+use crate::running::{InFlight, Spawner};
+use crate::triggers::TriggerCache;
 use crate::{Author, FlowsError, Person};
 use flowgraph::capability::Connection;
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
@@ -32,10 +32,10 @@ pub struct Flows {
     pub(crate) drafts: Arc<dyn DraftStore>,
     pub(crate) spawner: Option<Spawner>,
     pub(crate) metadata: Value,
-    pub(crate) running: Arc<Running>,
+    pub(crate) running: Arc<InFlight>,
     pub(crate) max_runs: usize,
     pub(crate) secrets: Arc<HashMap<Text, Text>>,
-    pub(crate) served: Arc<Served>,
+    pub(crate) served: Arc<TriggerCache>,
 }
 
 impl Flows {

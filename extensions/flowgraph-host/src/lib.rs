@@ -25,6 +25,7 @@
 
 mod author;
 mod belt;
+mod bundle;
 mod cancelling;
 mod catalog;
 mod confirmation;
@@ -33,7 +34,6 @@ mod deployment;
 mod drafts;
 mod entries;
 mod error;
-mod family;
 mod flows;
 mod import;
 mod live;

@@ -5,7 +5,7 @@
 //! announcements, and gives each such flow a new version, on which the agent's write fails.
 //! While a person accepts a draft, its sub-flows are held: they count as live already.
 
-use crate::family::named_flows;
+use crate::bundle::named_flows;
 use crate::{Flows, FlowsError, names};
 use flowgraph::{Text, Timestamp};
 use flowgraph_store::{FlowUpdate, SavedFlow, StoreError};

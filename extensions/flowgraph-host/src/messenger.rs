@@ -1,6 +1,6 @@
 //! Approvals as messages in a chat: each is posted once, and is updated when it is settled.
 
-use crate::entries::{Kept, absent};
+use crate::entries::{Versioned, absent};
 use crate::{Flows, FlowsError, OpenRequest, Person, names};
 use flowgraph::capability::{Answer, Request, RequestKind, async_trait};
 use flowgraph::{Failure, Text, Timestamp, Value, value};
@@ -86,7 +86,7 @@ impl Flows {
         let mut open = self.requests(None).await?;
         open.retain(|it| it.request.kind() == RequestKind::Approval);
         let open: Vec<_> = open.into_iter().map(|it| (records.remove(&id_of(&it)), it)).collect();
-        let is_due = |kept: &Kept<Record>| kept.data.not_before <= self.now();
+        let is_due = |kept: &Versioned<Record>| kept.data.not_before <= self.now();
         let pause = |delay: Option<Duration>| {
             futures_timer::Delay::new(delay.unwrap_or_default().min(RETRY))
         };
@@ -98,7 +98,7 @@ impl Flows {
                 let post =
                     Post { id: id_of(&open), run: open.run, request: open.request, at: self.now() };
                 let (message, in_doubt, not_before, closes, answer) = Default::default();
-                Kept {
+                Versioned {
                     version: 0,
                     data: Record { post, message, in_doubt, not_before, closes, answer },
                 }
@@ -114,9 +114,9 @@ impl Flows {
     async fn post(
         &self,
         messenger: &dyn Messenger,
-        kept: Kept<Record>,
+        kept: Versioned<Record>,
     ) -> Result<Option<Duration>, FlowsError> {
-        let Kept { version, data: mut record } = kept;
+        let Versioned { version, data: mut record } = kept;
         let (key, was_in_doubt) =
             (key(&record.post.id), std::mem::replace(&mut record.in_doubt, true));
         record.not_before = self.now().after(DOUBT);
@@ -161,9 +161,9 @@ impl Flows {
     async fn close(
         &self,
         messenger: &dyn Messenger,
-        kept: Kept<Record>,
+        kept: Versioned<Record>,
     ) -> Result<Option<Duration>, FlowsError> {
-        let (Kept { version, data: mut record }, now) = (kept, self.now());
+        let (Versioned { version, data: mut record }, now) = (kept, self.now());
         (record.closes, record.not_before) =
             (record.closes + 1, now.after(RETRY * record.closes.max(1)));
         let key = key(&record.post.id);
@@ -205,7 +205,7 @@ impl Person {
     ) -> Result<(), FlowsError> {
         let (flows, key, answer) = (&self.flows, key(id), answer.by(&self.name));
         let closed = || flowgraph_exec::AnswerError::NotOpen(id.into());
-        let Kept { version, data: mut record } =
+        let Versioned { version, data: mut record } =
             flows.get::<Record>(&key).await?.ok_or_else(closed)?;
         let open =
             flows.requests(Some(&record.post.run)).await?.into_iter().find(|it| id_of(it) == id);

@@ -1,6 +1,6 @@
 //! A run, a resume or a fork that is settled in full and has not begun.
 
-use crate::family::Family;
+use crate::bundle::Bundle;
 use crate::{Flows, FlowsError, Launched, Source, names};
 use flowgraph::{ApprovalMode, Object, Text, Value};
 use flowgraph_exec::{Fork, ResumeOptions, Run, RunOptions};
@@ -49,7 +49,7 @@ impl From<StartOptions> for RunOptions {
 
 /// It holds the graphs, so a later edit cannot change what a person confirms.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct PendingRun {
     pub(crate) run: Text,
     /// What the run is listed under, and whose memory it has.
     pub(crate) flow: Text,
@@ -60,9 +60,18 @@ pub(crate) struct Order {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
-    Run { family: Family, start: StartOptions },
+    Run {
+        #[serde(rename = "family")]
+        bundle: Bundle,
+        start: StartOptions,
+    },
     Resume,
-    Fork { of: Text, onto: Text, family: Family },
+    Fork {
+        of: Text,
+        onto: Text,
+        #[serde(rename = "family")]
+        bundle: Bundle,
+    },
 }
 
 impl Flows {
@@ -74,62 +83,66 @@ impl Flows {
         &self,
         source: &Source,
         start: StartOptions,
-    ) -> Result<Order, FlowsError> {
+    ) -> Result<PendingRun, FlowsError> {
         let flow = source.flow_id();
-        let family = self.load(source).await?;
-        self.check_errors(&family)?;
-        let action = Action::Run { family, start };
-        Ok(Order { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action })
+        let bundle = self.load(source).await?;
+        self.check_errors(&bundle)?;
+        let action = Action::Run { bundle, start };
+        Ok(PendingRun { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action })
     }
 
-    pub(crate) async fn order_resume(&self, run: &str) -> Result<Order, FlowsError> {
+    pub(crate) async fn order_resume(&self, run: &str) -> Result<PendingRun, FlowsError> {
         let summary = self.run_summary(run).await?;
         if summary.status.is_final() {
             let advice = "has ended for good, so it cannot go on; fork it, or start another";
             return Err(FlowsError::Invalid(format!("run `{run}` {advice}")));
         }
         let metadata = self.engine.metadata(run).await?;
-        Ok(Order { run: summary.id, flow: summary.flow, metadata, action: Action::Resume })
+        Ok(PendingRun { run: summary.id, flow: summary.flow, metadata, action: Action::Resume })
     }
 
-    pub(crate) async fn order_fork(&self, run: &str, source: &Source) -> Result<Order, FlowsError> {
-        let (old, mut family) = (self.run_summary(run).await?, self.load(source).await?);
-        self.check_errors(&family)?;
+    pub(crate) async fn order_fork(
+        &self,
+        run: &str,
+        source: &Source,
+    ) -> Result<PendingRun, FlowsError> {
+        let (old, mut bundle) = (self.run_summary(run).await?, self.load(source).await?);
+        self.check_errors(&bundle)?;
         // A waiver is for a flow's own runs, and not for the input and memory of another.
-        family.waived &= *source == Source::Flow(old.flow.clone());
+        bundle.waived &= *source == Source::Flow(old.flow.clone());
         let (action, metadata) =
-            (Action::Fork { of: old.id, onto: source.flow_id(), family }, self.metadata.clone());
-        Ok(Order { run: self.new_run_id(), flow: old.flow, metadata, action })
+            (Action::Fork { of: old.id, onto: source.flow_id(), bundle }, self.metadata.clone());
+        Ok(PendingRun { run: self.new_run_id(), flow: old.flow, metadata, action })
     }
 
     /// The run, which has done nothing yet.
-    pub(crate) async fn prepare(&self, order: &Order) -> Result<Run, FlowsError> {
+    pub(crate) async fn prepare(&self, order: &PendingRun) -> Result<Run, FlowsError> {
         Ok(match &order.action {
-            Action::Run { family, start } => {
+            Action::Run { bundle, start } => {
                 let options =
                     RunOptions::from(start.clone()).run_id(&order.run).flow_id(&order.flow);
-                let options = options.metadata(&order.metadata).approval_floor(floor(family));
-                self.engine.run(&self.compile_ordered(family)?, options)?
+                let options = options.metadata(&order.metadata).approval_floor(floor(bundle));
+                self.engine.run(&self.compile_ordered(bundle)?, options)?
             }
             Action::Resume => self.engine.resume(&order.run, ResumeOptions::new()).await?,
-            Action::Fork { of, family, .. } => {
-                let fork = self.fork(of, family).await?;
+            Action::Fork { of, bundle, .. } => {
+                let fork = self.fork(of, bundle).await?;
                 fork.run_id(&order.run).metadata(&order.metadata).start(ResumeOptions::new())
             }
         })
     }
 
-    pub(crate) async fn fork(&self, of: &str, family: &Family) -> Result<Fork, FlowsError> {
-        let fork = self.engine.fork(of, &self.compile_ordered(family)?).await?;
-        Ok(if family.waived { fork } else { fork.ask_before_writes() })
+    pub(crate) async fn fork(&self, of: &str, bundle: &Bundle) -> Result<Fork, FlowsError> {
+        let fork = self.engine.fork(of, &self.compile_ordered(bundle)?).await?;
+        Ok(if bundle.waived { fork } else { fork.ask_before_writes() })
     }
 
     /// The graph passed validation when the order was made, which may have been before an upgrade.
-    fn compile_ordered(&self, family: &Family) -> Result<flowgraph_exec::Flow, FlowsError> {
-        self.compile(&Family { known_errors: Some(Default::default()), ..family.clone() })
+    fn compile_ordered(&self, bundle: &Bundle) -> Result<flowgraph_exec::Flow, FlowsError> {
+        self.compile(&Bundle { known_errors: Some(Default::default()), ..bundle.clone() })
     }
 
-    pub(crate) async fn carry_out(&self, order: Order) -> Result<Launched, FlowsError> {
+    pub(crate) async fn carry_out(&self, order: PendingRun) -> Result<Launched, FlowsError> {
         let (_slot, mut run) = (self.slot()?, self.prepare(&order).await?);
         run.stored().await?;
         Ok(self.launch(run))
@@ -137,6 +150,6 @@ impl Flows {
 }
 
 /// The floor costs a flow that only reads nothing, so it does not depend on any analysis.
-pub(crate) fn floor(family: &Family) -> ApprovalMode {
-    if family.waived { ApprovalMode::Auto } else { ApprovalMode::Ask }
+pub(crate) fn floor(bundle: &Bundle) -> ApprovalMode {
+    if bundle.waived { ApprovalMode::Auto } else { ApprovalMode::Ask }
 }

@@ -1,7 +1,7 @@
 //! What only people do.
 
-use crate::family::named_flows;
-use crate::policy::Standing;
+use crate::bundle::named_flows;
+use crate::policy::FlowMetadata;
 use crate::validation::error_keys;
 use crate::{Author, FlowsError, Launched, SaveOptions, Saved, Source, StartOptions};
 use flowgraph::capability::Answer;
@@ -26,7 +26,8 @@ impl Person {
     /// Lets the flow's triggers start runs.
     pub async fn enable(&self, id: &str, expected: u64) -> Result<SavedFlow, FlowsError> {
         let (flow, mut update) = (self.at_version(id, expected).await?, FlowUpdate::default());
-        let armed = Standing { armed: Some(self.flows.now()), ..Standing::to_change(&flow)? };
+        let armed =
+            FlowMetadata { armed: Some(self.flows.now()), ..FlowMetadata::to_change(&flow)? };
         update.metadata = (!flow.enabled).then(|| armed.to_value());
         let flow = self.set(id, expected, update.with_enabled(true)).await?;
         self.flows.stop_agents_saves(&self.name).await?;
@@ -48,11 +49,13 @@ impl Person {
         required: bool,
     ) -> Result<SavedFlow, FlowsError> {
         let flow = self.at_version(id, expected).await?;
-        let saves = self.flows.family_of(&flow).await?.agent_saves;
-        let standing =
-            Standing { waiver: (!required).then_some(saves), ..Standing::to_change(&flow)? };
+        let saves = self.flows.bundle_of(&flow).await?.agent_saves;
+        let metadata = FlowMetadata {
+            waiver: (!required).then_some(saves),
+            ..FlowMetadata::to_change(&flow)?
+        };
         let update = FlowUpdate::default().with_require_approval(required);
-        self.set(id, expected, update.with_metadata(standing.to_value())).await
+        self.set(id, expected, update.with_metadata(metadata.to_value())).await
     }
 
     async fn set(
@@ -81,7 +84,7 @@ impl Person {
             return Err(FlowsError::NotFound(what));
         };
         let name = options.name.clone().unwrap_or_else(|| old.name.clone());
-        let present = self.flows.family_of(&self.at_version(id, expected).await?).await?;
+        let present = self.flows.bundle_of(&self.at_version(id, expected).await?).await?;
         let mut options = options.name(name);
         options.tolerated = error_keys(&self.flows.new_errors(&present));
         self.update(id, expected, old.graph.clone(), options).await

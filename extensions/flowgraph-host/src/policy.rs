@@ -17,7 +17,7 @@ pub(crate) type AgentSaves = BTreeMap<Text, Text>;
 
 /// A flow's metadata.
 #[derive(Default, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct FlowMetadata {
     /// A mark that is new with each save by an agent.
     pub(crate) agent_save: Option<Text>,
     pub(crate) waiver: Option<AgentSaves>,
@@ -28,7 +28,7 @@ pub(crate) struct Standing {
     pub(crate) known_errors: BTreeSet<String>,
 }
 
-impl Standing {
+impl FlowMetadata {
     /// `None` for a flow that this service has not saved.
     pub(crate) fn read(flow: &SavedFlow) -> Option<Self> {
         if flow.metadata["format"].as_u64() != Some(FORMAT) {
@@ -97,7 +97,7 @@ impl Flows {
     /// `require_approval` since it or one of its sub-flows last got an agent's work that no person
     /// had reviewed.
     pub async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
-        let family = self.family_of(&self.flow(id).await?).await?;
-        Ok(!family.waived && self.check(&family, false).has_side_effects())
+        let bundle = self.bundle_of(&self.flow(id).await?).await?;
+        Ok(!bundle.waived && self.check(&bundle, false).has_side_effects())
     }
 }

@@ -1,9 +1,9 @@
 //! From a draft to a saved flow.
 
+use crate::bundle::named_flows;
 use crate::drafts::RACES;
-use crate::family::named_flows;
 use crate::review::{Merged, Reviewed};
-use crate::saving::Work;
+use crate::saving::Authorship;
 use crate::{Author, FlowsError, SaveOptions, Saved};
 use flowgraph_store::{Draft, SavedFlow, StoreError};
 
@@ -75,8 +75,8 @@ impl Author {
         options: PromoteOptions,
     ) -> Result<Saved, FlowsError> {
         let work = match self.reviewed(draft, None, &options).await? {
-            Reviewed::Yes(sub_flows) => Work::Persons(sub_flows),
-            Reviewed::OnlyVersion | Reviewed::No => Work::Agents,
+            Reviewed::Yes(sub_flows) => Authorship::Persons(sub_flows),
+            Reviewed::OnlyVersion | Reviewed::No => Authorship::Agents,
         };
         let name = options.save.name.clone().unwrap_or_else(|| draft.name.clone());
         self.create_as(work, draft.graph.clone(), options.save.name(name)).await
@@ -135,11 +135,11 @@ impl Author {
         options: &PromoteOptions,
     ) -> Result<Saved, FlowsError> {
         let work = match self.reviewed(draft, Some((&flow, &merged)), options).await? {
-            Reviewed::Yes(sub_flows) => Work::Persons(sub_flows),
+            Reviewed::Yes(sub_flows) => Authorship::Persons(sub_flows),
             Reviewed::OnlyVersion if self.flows.is_live(&flow.id).await? => {
-                Work::Persons(Default::default())
+                Authorship::Persons(Default::default())
             }
-            Reviewed::OnlyVersion | Reviewed::No => Work::Agents,
+            Reviewed::OnlyVersion | Reviewed::No => Authorship::Agents,
         };
         let Merged { name, graph, .. } = merged;
         let save = options.save.clone().name(options.save.name.clone().unwrap_or(name));

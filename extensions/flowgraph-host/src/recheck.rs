@@ -1,9 +1,9 @@
 //! Errors that a saved flow has got since it was saved: from a new rule, or from a change of the
 //! host's tools or of a sub-flow. They block its next save, and never its runs.
 
-use crate::family::Family;
+use crate::bundle::Bundle;
 use crate::live::reached_from;
-use crate::policy::Standing;
+use crate::policy::FlowMetadata;
 use crate::validation::key_of;
 use crate::{Flows, FlowsError};
 use flowgraph::messages::listing;
@@ -38,7 +38,7 @@ impl Flows {
     pub async fn recheck(&self) -> Result<Vec<NewFindings>, FlowsError> {
         let mut found = Vec::new();
         for flow in self.flows().await? {
-            let diagnostics = self.new_errors(&self.family_of(&flow).await?);
+            let diagnostics = self.new_errors(&self.bundle_of(&flow).await?);
             if !diagnostics.is_empty() {
                 found.push(NewFindings { flow: flow.id, enabled: flow.enabled, diagnostics });
             }
@@ -46,9 +46,9 @@ impl Flows {
         Ok(found)
     }
 
-    pub(crate) fn new_errors(&self, family: &Family) -> Vec<Diagnostic> {
-        let known = family.known_errors.clone().unwrap_or_default();
-        let mut found = self.check(family, true).diagnostics().to_vec();
+    pub(crate) fn new_errors(&self, bundle: &Bundle) -> Vec<Diagnostic> {
+        let known = bundle.known_errors.clone().unwrap_or_default();
+        let mut found = self.check(bundle, true).diagnostics().to_vec();
         found.retain(|finding| finding.is_error() && !known.contains(&key_of(finding)));
         found
     }
@@ -78,12 +78,13 @@ impl Flows {
         sub_flow: &SavedFlow,
         saved_next: &BTreeMap<Text, Graph>,
     ) -> Result<(), FlowsError> {
-        if self.check(&self.family_of(sub_flow).await?, true).makes_calls() {
+        if self.check(&self.bundle_of(sub_flow).await?, true).makes_calls() {
             return Ok(());
         }
         let all = self.flows().await?;
         // A flow that an agent has saved, and no person has enabled, must not hold a person up.
-        let is_in_use = |flow: &SavedFlow| flow.enabled || Standing::of(flow).agent_save.is_none();
+        let is_in_use =
+            |flow: &SavedFlow| flow.enabled || FlowMetadata::of(flow).agent_save.is_none();
         let open: Vec<_> = all
             .iter()
             .filter(|flow| flow.id != sub_flow.id && is_in_use(flow))

@@ -1,7 +1,7 @@
 //! What a person sees of a draft, and whether that is what they then accept.
 
+use crate::bundle::Bundle;
 use crate::entries::absent;
-use crate::family::Family;
 use crate::policy::AgentSaves;
 use crate::{Author, Flows, FlowsError, Person, PromoteOptions, Validation, names};
 use flowgraph::{Array, Graph, Text, object, value};
@@ -99,16 +99,16 @@ impl Flows {
             Some(merged) => (merged.graph, merged.conflicts),
             None => (draft.graph.clone(), Vec::new()),
         };
-        let family = self.family(draft.flow.as_deref(), &graph).await?;
-        let brought = self.brought_in(&family, flow.as_ref()).await?;
+        let bundle = self.bundle(draft.flow.as_deref(), &graph).await?;
+        let brought = self.brought_in(&bundle, flow.as_ref()).await?;
         let shown = |id: &Text| {
-            let graph = family.sub_flows.get(id.as_str())?;
+            let graph = bundle.sub_flows.get(id.as_str())?;
             Some(SubFlowReview { flow: id.clone(), diff: diff(&nothing(), graph) })
         };
         let review = DraftReview {
             diff: diff(&flow.as_ref().map_or_else(nothing, |flow| flow.graph.clone()), &graph),
             sub_flows: brought.keys().filter_map(shown).collect(),
-            validation: self.check(&family, true),
+            validation: self.check(&bundle, true),
             draft,
             flow,
             conflicts,
@@ -130,15 +130,15 @@ impl Flows {
         Ok(Some(Merged { name, conflicts: merged.conflicts().into(), graph: merged.into_graph() }))
     }
 
-    /// The agents' saves among the sub-flows of `family` that the flow does not run yet.
+    /// The agents' saves among the sub-flows of `bundle` that the flow does not run yet.
     async fn brought_in(
         &self,
-        family: &Family,
+        bundle: &Bundle,
         flow: Option<&SavedFlow>,
     ) -> Result<AgentSaves, FlowsError> {
-        let mut brought = family.agent_saves.clone();
+        let mut brought = bundle.agent_saves.clone();
         if let Some(flow) = flow.filter(|_| !brought.is_empty()) {
-            let present = self.family_of(flow).await?.sub_flows;
+            let present = self.bundle_of(flow).await?.sub_flows;
             brought.retain(|id, _| !present.contains_key(id.as_str()));
         }
         Ok(brought)
@@ -188,8 +188,8 @@ impl Author {
             return Ok(Reviewed::No);
         }
         let graph = target.map_or(&draft.graph, |(_, merged)| &merged.graph);
-        let family = flows.family(draft.flow.as_deref(), graph).await?;
-        let brought = flows.brought_in(&family, target.map(|(flow, _)| flow)).await?;
+        let bundle = flows.bundle(draft.flow.as_deref(), graph).await?;
+        let brought = flows.brought_in(&bundle, target.map(|(flow, _)| flow)).await?;
         let is_own = !flows.has_agents_edits(&draft.id).await?;
         if is_own && brought.is_empty() {
             return Ok(Reviewed::Yes(brought));

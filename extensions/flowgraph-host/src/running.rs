@@ -49,11 +49,11 @@ impl std::fmt::Debug for Launched {
 }
 
 #[derive(Default)]
-pub(crate) struct Running(Mutex<Table>);
+pub(crate) struct InFlight(Mutex<Table>);
 
 #[derive(Default)]
 struct Table {
-    runs: HashMap<Text, Live>,
+    runs: HashMap<Text, DrivenRun>,
     launches: u64,
     suspended: bool,
     /// Runs that have been admitted and are not launched yet.
@@ -72,30 +72,30 @@ pub struct Activity {
 }
 
 /// A place among the runs in flight.
-pub(crate) struct Slot(Arc<Running>);
+pub(crate) struct Reservation(Arc<InFlight>);
 
-impl Drop for Slot {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.0.lock().starting -= 1;
     }
 }
 
 #[derive(Clone)]
-struct Live {
+struct DrivenRun {
     launch: u64,
     handle: RunHandle,
     left: Shared<oneshot::Receiver<()>>,
 }
 
 /// Lists a run for as long as it is driven.
-struct Seat {
-    running: Arc<Running>,
+struct Registration {
+    running: Arc<InFlight>,
     run: Text,
     launch: u64,
     _leaving: oneshot::Sender<()>,
 }
 
-impl Drop for Seat {
+impl Drop for Registration {
     fn drop(&mut self) {
         let runs = &mut self.running.lock().runs;
         // The run may have been launched again since it gave its lease up.
@@ -105,21 +105,21 @@ impl Drop for Seat {
     }
 }
 
-impl Running {
+impl InFlight {
     /// A panic elsewhere cannot leave the table half changed.
     fn lock(&self) -> MutexGuard<'_, Table> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn seat(self: &Arc<Self>, handle: RunHandle) -> Seat {
+    fn register(self: &Arc<Self>, handle: RunHandle) -> Registration {
         let (mut table, (leaving, left)) = (self.lock(), oneshot::channel());
         if table.suspended {
             handle.suspend();
         }
         table.launches += 1;
         let (run, launch) = (Text::from(handle.run_id()), table.launches);
-        table.runs.insert(run.clone(), Live { launch, handle, left: left.shared() });
-        Seat { running: self.clone(), run, launch, _leaving: leaving }
+        table.runs.insert(run.clone(), DrivenRun { launch, handle, left: left.shared() });
+        Registration { running: self.clone(), run, launch, _leaving: leaving }
     }
 
     /// Tells whether the run is driven here, and then gives it a moment to end.
@@ -150,7 +150,7 @@ impl Flows {
         self.running.lock().suspended
     }
 
-    pub(crate) fn slot(&self) -> Result<Slot, FlowsError> {
+    pub(crate) fn slot(&self) -> Result<Reservation, FlowsError> {
         let mut table = self.running.lock();
         if table.runs.len() + table.starting >= self.max_runs {
             return Err(FlowsError::Busy(format!(
@@ -159,17 +159,22 @@ impl Flows {
             )));
         }
         table.starting += 1;
-        Ok(Slot(self.running.clone()))
+        Ok(Reservation(self.running.clone()))
     }
 
     pub(crate) fn launch(&self, run: Run) -> Launched {
         let handle = run.handle();
-        let seat = self.running.seat(run.handle());
+        let registration = self.running.register(run.handle());
         let flow = run.flow_id();
         let driven = run.inspect(move |outcome| {
             log_failure(outcome, &flow);
-            *seat.running.lock().activity.outcomes.entry(outcome.status().as_str()).or_default() +=
-                1;
+            *registration
+                .running
+                .lock()
+                .activity
+                .outcomes
+                .entry(outcome.status().as_str())
+                .or_default() += 1;
         });
         let Some(spawn) = &self.spawner else {
             return Launched { handle, outcome: driven.map(Ok).boxed() };

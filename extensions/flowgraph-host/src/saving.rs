@@ -1,6 +1,6 @@
 //! Saving flows, as people and agents both may.
 
-use crate::policy::{AgentSaves, Standing, changes_triggers};
+use crate::policy::{AgentSaves, FlowMetadata, changes_triggers};
 use crate::validation::error_keys;
 use crate::{Author, FlowsError, Validation, names};
 use flowgraph::{Graph, Text};
@@ -56,7 +56,7 @@ pub struct Saved {
 }
 
 /// Who answers for the graph that is saved.
-pub(crate) enum Work {
+pub(crate) enum Authorship {
     /// A person has written or reviewed it, and with it these sub-flows that agents have saved.
     Persons(AgentSaves),
     /// An agent has written it, and no person has reviewed it.
@@ -72,12 +72,12 @@ pub(crate) struct NextVersion {
     known_errors: BTreeSet<String>,
 }
 
-impl Work {
-    fn record_in(self, standing: &mut Standing) {
+impl Authorship {
+    fn record_in(self, metadata: &mut FlowMetadata) {
         match self {
-            Self::Agents => standing.agent_save = Some(names::random(12).into()),
+            Self::Agents => metadata.agent_save = Some(names::random(12).into()),
             Self::Persons(reviewed) => {
-                if let Some(waiver) = &mut standing.waiver {
+                if let Some(waiver) = &mut metadata.waiver {
                     waiver.extend(reviewed);
                 }
             }
@@ -119,13 +119,13 @@ impl Author {
         }
     }
 
-    fn own_work(&self) -> Work {
-        if self.is_person { Work::Persons(AgentSaves::new()) } else { Work::Agents }
+    fn own_work(&self) -> Authorship {
+        if self.is_person { Authorship::Persons(AgentSaves::new()) } else { Authorship::Agents }
     }
 
     pub(crate) async fn create_as(
         &self,
-        work: Work,
+        work: Authorship,
         graph: Graph,
         options: SaveOptions,
     ) -> Result<Saved, FlowsError> {
@@ -137,11 +137,11 @@ impl Author {
             return Err(FlowsError::NeedsPerson(format!("save a flow as `{id}`, which is live")));
         }
         let known_errors = error_keys(validation.diagnostics());
-        let mut standing = Standing { known_errors, ..Standing::default() };
-        work.record_in(&mut standing);
+        let mut metadata = FlowMetadata { known_errors, ..FlowMetadata::default() };
+        work.record_in(&mut metadata);
         let mut flow = SavedFlow::new(id, name, graph);
         flow.require_approval = validation.has_side_effects();
-        flow.metadata = standing.to_value();
+        flow.metadata = metadata.to_value();
         let flow = self.flows.store.create_flow(flow, &self.name).await?;
         Ok(Saved { flow, validation, proposal: None })
     }
@@ -165,24 +165,24 @@ impl Author {
     pub(crate) async fn store_version(
         &self,
         next: &NextVersion,
-        work: Work,
+        work: Authorship,
     ) -> Result<Option<SavedFlow>, FlowsError> {
         let NextVersion { old, graph, validation, .. } = next;
-        let is_agents = matches!(work, Work::Agents);
-        let mut standing = Standing::to_change(old)?;
+        let is_agents = matches!(work, Authorship::Agents);
+        let mut metadata = FlowMetadata::to_change(old)?;
         let mut update = FlowUpdate::default().with_graph(graph.clone());
         update.name = next.name.clone();
-        if self.is_person && validation.has_side_effects() && standing.waiver.is_none() {
+        if self.is_person && validation.has_side_effects() && metadata.waiver.is_none() {
             update.require_approval = Some(true);
         }
         if changes_triggers(&old.graph, graph) {
-            standing.armed = Some(self.flows.now());
+            metadata.armed = Some(self.flows.now());
         }
         if *graph != old.graph {
-            work.record_in(&mut standing);
+            work.record_in(&mut metadata);
         }
-        standing.known_errors = next.known_errors.clone();
-        let update = update.with_metadata(standing.to_value());
+        metadata.known_errors = next.known_errors.clone();
+        let update = update.with_metadata(metadata.to_value());
 
         let write = async {
             if !self.is_person {
@@ -205,8 +205,8 @@ impl Author {
         options: &SaveOptions,
     ) -> Result<Validation, FlowsError> {
         self.check_size(graph)?;
-        let family = self.flows.family(Some(id), graph).await?;
-        let validation = self.flows.check(&family, !(self.is_person && options.lenient));
+        let bundle = self.flows.bundle(Some(id), graph).await?;
+        let validation = self.flows.check(&bundle, !(self.is_person && options.lenient));
         if error_keys(validation.diagnostics()).is_subset(&options.tolerated) {
             return Ok(validation);
         }

@@ -1,4 +1,4 @@
-use crate::family::Family;
+use crate::bundle::Bundle;
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Text};
 
@@ -28,14 +28,14 @@ impl Source {
 
 impl Flows {
     /// The graph with the sub-flows that it has now.
-    pub(crate) async fn load(&self, source: &Source) -> Result<Family, FlowsError> {
+    pub(crate) async fn load(&self, source: &Source) -> Result<Bundle, FlowsError> {
         match source {
-            Source::Flow(id) => self.family_of(&self.flow(id).await?).await,
+            Source::Flow(id) => self.bundle_of(&self.flow(id).await?).await,
             Source::Draft(id) => {
                 let draft = self.draft(id).await?;
-                self.family(draft.flow.as_deref(), &draft.graph).await
+                self.bundle(draft.flow.as_deref(), &draft.graph).await
             }
-            Source::Graph(graph) => self.family(None, graph).await,
+            Source::Graph(graph) => self.bundle(None, graph).await,
         }
     }
 }

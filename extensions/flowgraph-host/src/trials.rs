@@ -1,6 +1,6 @@
 //! Trying a flow with no side effect.
 
-use crate::family::Family;
+use crate::bundle::Bundle;
 use crate::{Author, Flows, FlowsError, Source, StartOptions};
 use flowgraph::{Text, Value};
 use flowgraph_exec::mock::DryRun;
@@ -38,9 +38,9 @@ impl Flows {
         source: &Source,
         start: StartOptions,
     ) -> Result<DryRun, FlowsError> {
-        let family = self.load(source).await?;
-        self.check_errors(&family)?;
-        let (engine, flow) = for_trial(&self.engine, &family)?;
+        let bundle = self.load(source).await?;
+        self.check_errors(&bundle)?;
+        let (engine, flow) = for_trial(&self.engine, &bundle)?;
         Ok(apart(move || engine.dry_run(&flow, start.into())).await??)
     }
 
@@ -58,11 +58,11 @@ impl Flows {
         &self,
         engine: &Engine,
         source: &Source,
-        family: &Family,
+        bundle: &Bundle,
         start: StartOptions,
     ) -> Result<Outcome, FlowsError> {
-        self.check_connections(&self.check_errors(family)?)?;
-        let (engine, flow) = for_trial(engine, family)?;
+        self.check_connections(&self.check_errors(bundle)?)?;
+        let (engine, flow) = for_trial(engine, bundle)?;
         let run = engine.test_run(&flow, RunOptions::from(start).flow_id(source.flow_id()))?;
         match select(run, futures_timer::Delay::new(TEST_TIME)).await {
             Either::Left((outcome, _)) => Ok(outcome),
@@ -74,13 +74,13 @@ impl Flows {
     }
 
     /// Whether people have written or reviewed all of it, or have put it to use as it is.
-    async fn is_accepted(&self, source: &Source, family: &Family) -> Result<bool, FlowsError> {
+    async fn is_accepted(&self, source: &Source, bundle: &Bundle) -> Result<bool, FlowsError> {
         let Source::Flow(id) = source else { return Ok(false) };
-        if family.agent_saves.is_empty() || family.waived {
+        if bundle.agent_saves.is_empty() || bundle.waived {
             return Ok(true);
         }
-        // It may have been changed and then made live since `family` was read.
-        Ok(self.is_live(id).await? && self.load(source).await? == *family)
+        // It may have been changed and then made live since `bundle` was read.
+        Ok(self.is_live(id).await? && self.load(source).await? == *bundle)
     }
 }
 
@@ -96,26 +96,26 @@ impl Author {
         start: StartOptions,
     ) -> Result<Outcome, FlowsError> {
         let flows = &self.flows;
-        let family = flows.load(source).await?;
+        let bundle = flows.load(source).await?;
         let engine = flows.engine.clone();
         let engine = if self.is_person {
             engine
-        } else if !flows.is_accepted(source, &family).await? {
+        } else if !flows.is_accepted(source, &bundle).await? {
             engine.with_named_hosts_only(&[])
         } else if start.items.is_some() || !start.inputs.is_empty() {
-            let requests = family.nodes_of_kind("http_request");
+            let requests = bundle.nodes_of_kind("http_request");
             engine.with_named_hosts_only(&Vec::from_iter(requests.filter_map(written_origin)))
         } else {
             engine
         };
-        flows.test_run_on(&engine, source, &family, start).await
+        flows.test_run_on(&engine, source, &bundle, start).await
     }
 }
 
-fn for_trial(engine: &Engine, family: &Family) -> Result<(Engine, Flow), FlowsError> {
+fn for_trial(engine: &Engine, bundle: &Bundle) -> Result<(Engine, Flow), FlowsError> {
     let limits = engine.validator().limits().clone();
     let items = limits.run_items().min(ITEMS);
-    let engine = family.engine(engine).with_limits(limits.with_run_items(items));
-    let flow = engine.compile_saved(&family.graph)?;
+    let engine = bundle.engine(engine).with_limits(limits.with_run_items(items));
+    let flow = engine.compile_saved(&bundle.graph)?;
     Ok((engine, flow))
 }

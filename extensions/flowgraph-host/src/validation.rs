@@ -1,6 +1,6 @@
 //! The validation that every save passes, and what of it blocks a run.
 
-use crate::family::Family;
+use crate::bundle::Bundle;
 use crate::{Flows, FlowsError, SaveOptions, Source};
 use flowgraph::{Diagnostic, Object, Value, value};
 use flowgraph_validate::RequiredConnection;
@@ -81,10 +81,10 @@ impl Flows {
         Ok(self.check(&self.load(source).await?, !options.lenient))
     }
 
-    pub(crate) fn check(&self, family: &Family, strict: bool) -> Validation {
-        let validator = family.engine(&self.engine).validator();
-        let report = validator.validate(&family.graph);
-        let sound = || !validator.without_catalog().validate(&family.graph).has_errors();
+    pub(crate) fn check(&self, bundle: &Bundle, strict: bool) -> Validation {
+        let validator = bundle.engine(&self.engine).validator();
+        let report = validator.validate(&bundle.graph);
+        let sound = || !validator.without_catalog().validate(&bundle.graph).has_errors();
         Validation {
             valid: !report.has_errors() || !strict && sound(),
             diagnostics: report.diagnostics().into(),
@@ -95,16 +95,16 @@ impl Flows {
     }
 
     /// Compiles a graph that is to run for real, and so needs its connections.
-    pub(crate) fn compile(&self, family: &Family) -> Result<flowgraph_exec::Flow, FlowsError> {
-        self.check_connections(&self.check_errors(family)?)?;
-        Ok(family.engine(&self.engine).compile_saved(&family.graph)?)
+    pub(crate) fn compile(&self, bundle: &Bundle) -> Result<flowgraph_exec::Flow, FlowsError> {
+        self.check_connections(&self.check_errors(bundle)?)?;
+        Ok(bundle.engine(&self.engine).compile_saved(&bundle.graph)?)
     }
 
     /// Refuses a graph whose errors block its runs. For a saved flow those are the ones that it was
     /// saved with, so that a new rule or a changed tool never stops what is in use.
-    pub(crate) fn check_errors(&self, family: &Family) -> Result<Validation, FlowsError> {
-        let validation = self.check(family, true);
-        let Some(known) = &family.known_errors else { return validation.passed() };
+    pub(crate) fn check_errors(&self, bundle: &Bundle) -> Result<Validation, FlowsError> {
+        let validation = self.check(bundle, true);
+        let Some(known) = &bundle.known_errors else { return validation.passed() };
         if error_keys(&validation.diagnostics).is_disjoint(known) {
             Ok(validation)
         } else {

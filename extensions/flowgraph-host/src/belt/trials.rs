@@ -95,7 +95,7 @@ impl Tool for GetToolOutputSample {
             .with_config("args", "=item");
         let node = node.with_config("connection", self.connection).with_field("timeout", "30s");
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(node).build();
-        let flow = call.flows.compile(&call.flows.family(None, &graph).await?)?;
+        let flow = call.flows.compile(&call.flows.bundle(None, &graph).await?)?;
         let options = RunOptions::new().input(args).approval_floor(ApprovalMode::ReadOnly);
         let outcome = call.flows.engine.clone().detached().run(&flow, options)?.await;
         match outcome.error() {

@@ -4,7 +4,7 @@
 //! up for, and two processes agree.
 
 use super::start::Start;
-use crate::entries::{Kept, decode};
+use crate::entries::{Versioned, decode};
 use crate::{Flows, FlowsError, Person, names};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Text, Timestamp, Value, value};
@@ -113,7 +113,7 @@ impl Flows {
     /// Starts the flows of a stored event, unless that has been done.
     async fn start_flows(&self, key: &str) -> Result<Emitted, FlowsError> {
         let mut emitted = Emitted::default();
-        let Some(Kept { version, data: mut event }) = self.get::<Event>(key).await? else {
+        let Some(Versioned { version, data: mut event }) = self.get::<Event>(key).await? else {
             return Ok(emitted);
         };
         if !event.is_new {
@@ -125,7 +125,7 @@ impl Flows {
                     (&enabled.flow, Some(value!([event.id, event.at])), event.payload.clone());
                 let start = Start {
                     flow,
-                    family: None,
+                    bundle: None,
                     trigger: trigger.id(),
                     cause,
                     item,
@@ -188,7 +188,7 @@ impl Flows {
         for wait in waits.iter().filter(|_| !events.is_empty()) {
             starts.insert(wait.run.clone(), self.run_summary(&wait.run).await?.started);
         }
-        for Kept { version, data: mut event } in events {
+        for Versioned { version, data: mut event } in events {
             let known = event.takers.len();
             let taken: HashSet<_> = event.takers.iter().cloned().collect();
             let nodes: HashSet<_> =

@@ -28,13 +28,13 @@ const BATCH: usize = 64;
 
 /// What a process remembers to save work. Nothing in it is needed to be right.
 #[derive(Default)]
-pub(crate) struct Served {
+pub(crate) struct TriggerCache {
     compiled: Mutex<HashMap<Text, start::Compiled>>,
     /// The enabled flows, as of a cursor of the change feed.
     enabled: Mutex<(u64, Option<Arc<[Enabled]>>)>,
     /// By run, when it failed to go on.
     stuck: Mutex<HashMap<Text, Instant>>,
-    schedules: Mutex<HashMap<(Text, Text), schedules::Seen>>,
+    schedules: Mutex<HashMap<(Text, Text), schedules::ScheduleState>>,
     swept: Mutex<Timestamp>,
 }
 

@@ -3,7 +3,7 @@
 use super::REST;
 use super::start::Start;
 use crate::entries::absent;
-use crate::policy::Standing;
+use crate::policy::FlowMetadata;
 use crate::{Flows, FlowsError};
 use flowgraph::trigger::{Missed, On, Overlap, Trigger};
 use flowgraph::{Text, Timestamp, Value, value};
@@ -27,7 +27,7 @@ struct Cursor {
 
 /// What this process knows of a schedule.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct ScheduleState {
     time: Timestamp,
     failed: Option<Instant>,
 }
@@ -39,7 +39,7 @@ impl Flows {
             for trigger in enabled.triggers.iter().filter(|it| it.on() == On::Schedule) {
                 let flow = &enabled.flow;
                 let seen = all.entry((flow.id.clone(), trigger.id().into())).or_default();
-                let armed = Standing::of(flow).armed.unwrap_or(flow.updated);
+                let armed = FlowMetadata::of(flow).armed.unwrap_or(flow.updated);
                 let rests = seen.failed.is_some_and(|at| at.elapsed() < REST);
                 if rests || trigger.times(seen.time.max(armed), self.now(), 1).is_empty() {
                     continue;
@@ -104,7 +104,7 @@ impl Flows {
                     (value!({"scheduled_at": time.to_string()}), Some(value!(time)));
                 let start = Start {
                     flow,
-                    family: None,
+                    bundle: None,
                     trigger: trigger.id(),
                     cause,
                     item,

@@ -3,7 +3,7 @@
 //! A run's id is a digest of its cause, and a store takes an id only once. So nothing else has to
 //! be written, and no crash can fall between two writes.
 
-use crate::family::Family;
+use crate::bundle::Bundle;
 use crate::order::floor;
 use crate::{Flows, FlowsError, Launched, names};
 use flowgraph::{Text, Value, value};
@@ -17,7 +17,7 @@ const FRESH: Duration = Duration::from_secs(10);
 const PATIENCE: (u32, Duration) = (500, Duration::from_millis(10));
 
 pub(super) struct Compiled {
-    family: Family,
+    bundle: Bundle,
     flow: flowgraph_exec::Flow,
     at: Instant,
 }
@@ -25,7 +25,7 @@ pub(super) struct Compiled {
 pub(super) struct Start<'a> {
     pub(super) flow: &'a SavedFlow,
     /// The flow with its sub-flows, if they have been read already.
-    pub(super) family: Option<Family>,
+    pub(super) bundle: Option<Bundle>,
     pub(super) trigger: &'a str,
     /// What tells this start from the trigger's others. With none, it is always new.
     pub(super) cause: Option<Value>,
@@ -53,15 +53,15 @@ impl Flows {
                 return Ok(Started { run: id, new: None });
             }
             let slot = self.slot()?;
-            let family = match start.family.take() {
-                Some(family) => family,
-                None => self.family_of(flow).await?,
+            let bundle = match start.bundle.take() {
+                Some(bundle) => bundle,
+                None => self.bundle_of(flow).await?,
             };
             let options = RunOptions::new().run_id(&id).flow_id(&flow.id).trigger(trigger);
             let options =
                 options.input(&start.item).request(&start.request).metadata(&self.metadata);
-            let options = options.approval_floor(floor(&family));
-            let mut run = self.engine.run(&self.compiled(&flow.id, family).await?, options)?;
+            let options = options.approval_floor(floor(&bundle));
+            let mut run = self.engine.run(&self.compiled(&flow.id, bundle).await?, options)?;
             match run.stored().await {
                 Err(StoreError::Leased | StoreError::Sequence(_)) => drop((slot, run)),
                 Err(error) => return Err(error.into()),
@@ -78,16 +78,16 @@ impl Flows {
     async fn compiled(
         &self,
         id: &Text,
-        family: Family,
+        bundle: Bundle,
     ) -> Result<flowgraph_exec::Flow, FlowsError> {
         let mut all = self.served.compiled.lock().await;
-        if let Some(known) = all.get(id).filter(|it| it.at.elapsed() < FRESH && it.family == family)
+        if let Some(known) = all.get(id).filter(|it| it.at.elapsed() < FRESH && it.bundle == bundle)
         {
             return Ok(known.flow.clone());
         }
-        let flow = self.compile(&family)?;
+        let flow = self.compile(&bundle)?;
         all.retain(|_, known| known.at.elapsed() < FRESH);
-        all.insert(id.clone(), Compiled { family, flow: flow.clone(), at: Instant::now() });
+        all.insert(id.clone(), Compiled { bundle, flow: flow.clone(), at: Instant::now() });
         Ok(flow)
     }
 }

@@ -63,11 +63,11 @@ impl Flows {
             }
         }
         let cause = self.key(&trigger, delivery, &item, &whole)?;
-        let family = self.family_of(&flow).await.map_err(|error| unavailable(&flow.id, error))?;
-        let watch = family.nodes_of_kind("respond").next().is_some();
-        let family = Some(family);
+        let bundle = self.bundle_of(&flow).await.map_err(|error| unavailable(&flow.id, error))?;
+        let watch = bundle.nodes_of_kind("respond").next().is_some();
+        let bundle = Some(bundle);
         let start =
-            Start { flow: &flow, family, trigger: trigger.id(), cause, item, request, watch };
+            Start { flow: &flow, bundle, trigger: trigger.id(), cause, item, request, watch };
         let Started { run, new } = self.start_once(start).await.map_err(|error| match error {
             FlowsError::Busy(_) => error,
             FlowsError::Start(StartError::InvalidInput(_)) if error.code() != "missing_input" => {

@@ -1,6 +1,6 @@
 //! A graph with the saved flows that it runs.
 
-use crate::policy::{AgentSaves, Standing};
+use crate::policy::{AgentSaves, FlowMetadata};
 use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Text, Value};
 use flowgraph_exec::Engine;
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// It is read once, so that what is checked, shown to a person and run is the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Family {
+pub(crate) struct Bundle {
     pub(crate) graph: Graph,
     pub(crate) sub_flows: BTreeMap<String, Graph>,
     pub(crate) agent_saves: AgentSaves,
@@ -21,7 +21,7 @@ pub(crate) struct Family {
     pub(crate) known_errors: Option<BTreeSet<String>>,
 }
 
-impl Family {
+impl Bundle {
     pub(crate) fn engine(&self, engine: &Engine) -> Engine {
         engine.clone().with_resolver(HashMap::from_iter(self.sub_flows.clone()))
     }
@@ -57,12 +57,12 @@ pub(crate) fn named_flows(graph: &Graph) -> Vec<Text> {
 
 impl Flows {
     /// Where a sub-flow names `own`, it gets `graph` and not what is saved under that id.
-    pub(crate) async fn family(
+    pub(crate) async fn bundle(
         &self,
         own: Option<&str>,
         graph: &Graph,
-    ) -> Result<Family, FlowsError> {
-        let mut family = Family {
+    ) -> Result<Bundle, FlowsError> {
+        let mut bundle = Bundle {
             graph: graph.clone(),
             sub_flows: BTreeMap::new(),
             agent_saves: AgentSaves::new(),
@@ -74,34 +74,36 @@ impl Flows {
             if !seen.insert(id.clone()) {
                 continue;
             } else if own == Some(&id) {
-                family.sub_flows.insert(id.to_string(), graph.clone());
+                bundle.sub_flows.insert(id.to_string(), graph.clone());
                 continue;
             }
             match self.store.flow(&id).await {
                 Ok(flow) => {
                     wanted.extend(named_flows(&flow.graph));
-                    family.note(&flow);
-                    family.sub_flows.insert(id.to_string(), flow.graph);
+                    bundle.note(&flow);
+                    bundle.sub_flows.insert(id.to_string(), flow.graph);
                 }
                 // The validator reports it.
                 Err(StoreError::NotFound(_)) => {}
                 Err(error) => return Err(error.into()),
             }
         }
-        Ok(family)
+        Ok(bundle)
     }
 
-    pub(crate) async fn family_of(&self, flow: &SavedFlow) -> Result<Family, FlowsError> {
-        let mut family = self.family(Some(&flow.id), &flow.graph).await?;
-        family.note(flow);
-        family.waived = !flow.require_approval && Standing::of(flow).covers(&family.agent_saves);
-        family.known_errors = Standing::read(flow).map(|standing| standing.known_errors);
-        Ok(family)
+    pub(crate) async fn bundle_of(&self, flow: &SavedFlow) -> Result<Bundle, FlowsError> {
+        let mut bundle = self.bundle(Some(&flow.id), &flow.graph).await?;
+        bundle.note(flow);
+        bundle.waived =
+            !flow.require_approval && FlowMetadata::of(flow).covers(&bundle.agent_saves);
+        bundle.known_errors = FlowMetadata::read(flow).map(|metadata| metadata.known_errors);
+        Ok(bundle)
     }
 }
 
-impl Family {
+impl Bundle {
     fn note(&mut self, flow: &SavedFlow) {
-        self.agent_saves.extend(Standing::of(flow).agent_save.map(|mark| (flow.id.clone(), mark)));
+        self.agent_saves
+            .extend(FlowMetadata::of(flow).agent_save.map(|mark| (flow.id.clone(), mark)));
     }
 }
