@@ -23,35 +23,63 @@
 //! # }).unwrap();
 //! ```
 
+#[path = "flows/editor.rs"]
 mod author;
 mod belt;
+#[path = "flows/bundle.rs"]
 mod bundle;
+#[path = "runs/cancelling.rs"]
 mod cancelling;
+#[path = "flows/catalog.rs"]
 mod catalog;
+#[path = "runs/confirmation.rs"]
 mod confirmation;
+#[path = "flows/conversation.rs"]
 mod conversation;
+#[path = "deployment/deploy.rs"]
 mod deployment;
+#[path = "flows/editing.rs"]
 mod drafts;
+#[path = "base/entries.rs"]
 mod entries;
+#[path = "base/error.rs"]
 mod error;
+#[path = "flows/library.rs"]
 mod flows;
+#[path = "flows/import.rs"]
 mod import;
+#[path = "flows/live.rs"]
 mod live;
+#[path = "runs/messenger.rs"]
 mod messenger;
+#[path = "base/names.rs"]
 mod names;
+#[path = "runs/pending.rs"]
 mod order;
+#[path = "flows/managing.rs"]
 mod person;
+#[path = "flows/metadata.rs"]
 mod policy;
+#[path = "flows/promotion.rs"]
 mod promotion;
+#[path = "flows/proposals.rs"]
 mod proposals;
+#[path = "flows/recheck.rs"]
 mod recheck;
+#[path = "flows/review.rs"]
 mod review;
+#[path = "flows/revisions.rs"]
 mod revisions;
+#[path = "runs/in_flight.rs"]
 mod running;
+#[path = "flows/saving.rs"]
 mod saving;
+#[path = "flows/source.rs"]
 mod source;
+#[path = "runs/trials.rs"]
 mod trials;
 mod triggers;
+#[path = "flows/validation.rs"]
 mod validation;
 
 pub use author::Author;
