@@ -11,7 +11,7 @@ pub(crate) const REVISIONS: usize = 20;
 /// Where flows are kept. Each method is atomic, and a write is durable when it returns.
 ///
 /// A write names its `actor`, and the version that it `expected` the flow to have. If the flow has
-/// another, the write fails with [`StoreError::FlowConflict`].
+/// another, the write fails with [`StoreError::FlowConflict`]. [`Save`] works out what to write.
 #[async_trait::async_trait]
 pub trait FlowStore: Send + Sync {
     /// Adds a flow, and sets its times and version. That is 1, unless a deleted flow had the id:
@@ -88,22 +88,21 @@ pub struct SavedFlow {
 impl SavedFlow {
     /// A flow that is not saved yet, is disabled and requires no approval.
     pub fn new(id: impl Into<Text>, name: impl Into<Text>, graph: Graph) -> Self {
-        let (id, name, never) = (id.into(), name.into(), Timestamp::default());
-        let (enabled, require_approval) = (false, false);
         Self {
-            id,
-            name,
+            id: id.into(),
+            name: name.into(),
             graph,
             version: 0,
-            enabled,
-            require_approval,
+            enabled: false,
+            require_approval: false,
             metadata: Value::Null,
-            created: never,
-            updated: never,
+            created: Timestamp::default(),
+            updated: Timestamp::default(),
         }
     }
 
-    pub(crate) fn at_version(self, expected: u64) -> Result<Self, StoreError> {
+    /// The flow, if it has the `expected` version, and else [`StoreError::FlowConflict`].
+    pub fn at_version(self, expected: u64) -> Result<Self, StoreError> {
         if self.version == expected { Ok(self) } else { Err(StoreError::FlowConflict(self.into())) }
     }
 }
@@ -218,8 +217,9 @@ pub struct Change {
 }
 
 impl Change {
-    /// A change that has no cursor yet.
-    pub(crate) fn of(flow: &SavedFlow, kind: ChangeKind, actor: &str, at: Timestamp) -> Self {
+    /// A change that has no cursor yet. A [`Save`] brings its own, so a back end makes only that of
+    /// a deletion.
+    pub fn of(flow: &SavedFlow, kind: ChangeKind, actor: &str, at: Timestamp) -> Self {
         Self {
             cursor: 0,
             flow: flow.id.clone(),
@@ -231,16 +231,25 @@ impl Change {
     }
 }
 
-/// All that a back end has to write for one new version.
-pub(crate) struct Save {
-    pub(crate) flow: SavedFlow,
-    pub(crate) revision: Option<Revision>,
-    pub(crate) changes: Vec<Change>,
+/// All that a [`FlowStore`] has to write for one new version of a flow, in one transaction.
+///
+/// It has the rules of versions, times, revisions and changes, and refuses values that nest too
+/// deep to be read back.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Save {
+    /// The flow, to keep under its id and to return.
+    pub flow: SavedFlow,
+    /// Its newest revision, if this version makes one. The oldest may then be dropped.
+    pub revision: Option<Revision>,
+    /// What to append to the feed, in this order. The back end gives each its cursor.
+    pub changes: Vec<Change>,
 }
 
 impl Save {
-    /// `last` is the last version that the id has had, or 0.
-    pub(crate) fn create(flow: SavedFlow, last: u64, actor: &str) -> Result<Self, StoreError> {
+    /// For [`FlowStore::create_flow`], once the id is known to be free. `last` is the last version
+    /// that a deleted flow with the id had, or 0.
+    pub fn create(flow: SavedFlow, last: u64, actor: &str) -> Result<Self, StoreError> {
         check_graph(&flow.graph)?;
         check_depth(&flow.metadata)?;
         let now = Timestamp::now();
@@ -250,13 +259,15 @@ impl Save {
         Ok(Self { revision: Some(Revision::new(&flow, actor)), changes, flow })
     }
 
-    pub(crate) fn update(
-        old: SavedFlow,
-        update: FlowUpdate,
-        actor: &str,
-    ) -> Result<Self, StoreError> {
-        update.graph.iter().try_for_each(check_graph)?;
-        update.metadata.iter().try_for_each(check_depth)?;
+    /// For [`FlowStore::update_flow`]. `old` is the stored flow, which has passed
+    /// [`SavedFlow::at_version`].
+    pub fn update(old: SavedFlow, update: FlowUpdate, actor: &str) -> Result<Self, StoreError> {
+        if let Some(graph) = &update.graph {
+            check_graph(graph)?;
+        }
+        if let Some(metadata) = &update.metadata {
+            check_depth(metadata)?;
+        }
         let revises = update.name.is_some() || update.graph.is_some();
         let switched = update.enabled.filter(|enabled| *enabled != old.enabled);
         let updates = revises || update.require_approval.is_some() || switched.is_none();
@@ -270,9 +281,16 @@ impl Save {
             updated: Timestamp::now().max(old.updated),
             ..old
         };
-        let switch = switched.map(|on| if on { ChangeKind::Enabled } else { ChangeKind::Disabled });
-        let kinds = updates.then_some(ChangeKind::Updated).into_iter().chain(switch);
-        let changes = kinds.map(|kind| Change::of(&flow, kind, actor, flow.updated)).collect();
+        let change = |kind| Change::of(&flow, kind, actor, flow.updated);
+        let mut changes = Vec::new();
+        if updates {
+            changes.push(change(ChangeKind::Updated));
+        }
+        match switched {
+            Some(true) => changes.push(change(ChangeKind::Enabled)),
+            Some(false) => changes.push(change(ChangeKind::Disabled)),
+            None => {}
+        }
         Ok(Self { revision: revises.then(|| Revision::new(&flow, actor)), changes, flow })
     }
 }

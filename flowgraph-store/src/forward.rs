@@ -10,6 +10,8 @@ macro_rules! forward {
     ($([$($header:tt)+] $trait:ident, $error:ty, |$own:ident| $inner:expr, {
         $($method:ident($($name:ident: [$($type:tt)+]),*) -> $result:ty;)*
     })*) => {$(
+        // A method with a default has to be forwarded too.
+        #[deny(clippy::missing_trait_methods)]
         #[async_trait::async_trait]
         $($header)+ {$(
             async fn $method(&self, $($name: $($type)+),*) -> Result<$result, $error> {
@@ -24,7 +26,9 @@ pub(crate) use forward;
 
 macro_rules! stores {
     ($($trait:ident $methods:tt)*) => {$(
-        forward! { [impl<T: $trait + ?Sized> $trait for Arc<T>] $trait, StoreError, |it| &**it, $methods }
+        forward! {
+            [impl<T: $trait + ?Sized> $trait for Arc<T>] $trait, StoreError, |it| &**it, $methods
+        }
         #[cfg(any(feature = "postgres", feature = "sqlite"))]
         forward! { [impl $trait for Database] $trait, StoreError, |it| &*it.0, $methods }
     )*};

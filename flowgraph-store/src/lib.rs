@@ -10,7 +10,7 @@
 //!
 //! All work under any async executor. For a back end of your own, implement [`RunStore`],
 //! [`FlowStore`], [`DraftStore`] or [`EntryStore`] and check it with the module `conformance`
-//! (feature `conformance`).
+//! (feature `conformance`). [`Save`] has the rules of a flow's versions.
 //!
 //! ```
 //! use flowgraph_store::{SavedFlow, FlowStore, FlowUpdate, MemoryStore, StoreError};
@@ -66,7 +66,7 @@ pub use draft::{Draft, DraftList, DraftStore, DraftUpdate, Origin};
 pub use entry::{Entry, EntryStore};
 pub use error::StoreError;
 pub use file_drafts::FileDrafts;
-pub use flow::{Change, ChangeKind, FlowStore, FlowUpdate, Revision, SavedFlow};
+pub use flow::{Change, ChangeKind, FlowStore, FlowUpdate, Revision, Save, SavedFlow};
 pub use memory::MemoryStore;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub use options::OpenOptions;

@@ -92,12 +92,10 @@ impl Lease {
         &self.token
     }
 
-    /// 128 bits as hex, keyed by the system's randomness.
+    /// 122 random bits, as 32 hexadecimal digits.
     #[cfg(any(feature = "postgres", feature = "sqlite"))]
     pub(crate) fn new_token() -> String {
-        use std::hash::{BuildHasher, RandomState};
-        let half = || RandomState::new().hash_one((std::process::id(), Timestamp::now()));
-        format!("{:016x}{:016x}", half(), half())
+        uuid::Uuid::new_v4().simple().to_string()
     }
 
     /// Drops a lease that has been freed already.
@@ -109,7 +107,9 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.on_drop.take().into_iter().for_each(|free| free());
+        if let Some(free) = self.on_drop.take() {
+            free();
+        }
     }
 }
 

@@ -5,7 +5,6 @@ use super::db::{Db, failed, key};
 use super::server::Server;
 use super::{PATIENCE, PostgresStore, Shared};
 use crate::{Lease, StoreError};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use tokio_postgres::Client;
@@ -23,7 +22,9 @@ pub(super) struct Holder {
 
 impl Holder {
     pub(super) fn new(server: Server) -> Self {
-        let number = RandomState::new().hash_one(Lease::new_token()).cast_signed();
+        // The few fixed bits of a UUID lie at other places in its two halves.
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        let number = (high ^ low).cast_signed();
         Self { number, server, session: Default::default(), dropped: Default::default() }
     }
 
