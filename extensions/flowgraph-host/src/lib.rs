@@ -23,83 +23,38 @@
 //! # }).unwrap();
 //! ```
 
-#[path = "flows/editor.rs"]
-mod author;
-mod belt;
-#[path = "flows/bundle.rs"]
-mod bundle;
-#[path = "runs/cancelling.rs"]
-mod cancelling;
-#[path = "flows/catalog.rs"]
-mod catalog;
-#[path = "runs/confirmation.rs"]
-mod confirmation;
-#[path = "flows/conversation.rs"]
-mod conversation;
-#[path = "deployment/deploy.rs"]
-mod deployment;
-#[path = "flows/editing.rs"]
-mod drafts;
-#[path = "base/entries.rs"]
-mod entries;
-#[path = "base/error.rs"]
-mod error;
-#[path = "flows/library.rs"]
-mod flows;
-#[path = "flows/import.rs"]
-mod import;
-#[path = "flows/live.rs"]
-mod live;
-#[path = "runs/messenger.rs"]
-mod messenger;
-#[path = "base/names.rs"]
-mod names;
-#[path = "runs/pending.rs"]
-mod order;
-#[path = "flows/managing.rs"]
-mod person;
-#[path = "flows/metadata.rs"]
-mod policy;
-#[path = "flows/promotion.rs"]
-mod promotion;
-#[path = "flows/proposals.rs"]
-mod proposals;
-#[path = "flows/recheck.rs"]
-mod recheck;
-#[path = "flows/review.rs"]
-mod review;
-#[path = "flows/revisions.rs"]
-mod revisions;
-#[path = "runs/in_flight.rs"]
-mod running;
-#[path = "flows/saving.rs"]
-mod saving;
-#[path = "flows/source.rs"]
-mod source;
-#[path = "runs/trials.rs"]
-mod trials;
-mod triggers;
-#[path = "flows/validation.rs"]
-mod validation;
+// The layers, lowest first. Each imports only those before it.
 
-pub use author::Author;
-pub use belt::{Belt, BeltTool, BuildOptions, Built, Level};
-pub use catalog::CatalogHit;
-pub use confirmation::OpenRequest;
-pub use conversation::{Conversation, ConversationKind};
+// Errors, names, who acts, and the service's own records in the store.
+mod base;
+
+// Saved flows and drafts: `Library` reads and checks them, and `Editor` changes them.
+mod flows;
+
+// Starting, confirming, driving and cancelling runs: `Runner`, which holds a `Library`.
+mod runs;
+
+// Webhooks, schedules, events and timers: `Dispatcher`, which holds a `Runner`.
+mod triggers;
+
+// Saving and enabling flows from files: `Deployer`.
+mod deployment;
+
+// `Flows`, `Author` and `Person`, whose methods hand over to the layers before.
+mod service;
+
+pub mod requests;
+
+// The service as tools for an agent.
+mod belt;
+
+pub use base::{FlowsError, Level, Store};
+pub use belt::{Belt, BeltTool, BuildOptions, Built};
 pub use deployment::DeployOptions;
-pub use drafts::{EditOptions, Edited};
-pub use error::FlowsError;
-pub use flows::{Flows, Store};
-pub use messenger::{Messenger, Post};
-pub use order::StartOptions;
-pub use person::Person;
-pub use promotion::PromoteOptions;
-pub use proposals::Proposal;
-pub use recheck::NewFindings;
-pub use review::{DraftReview, SubFlowReview};
-pub use running::{Activity, Launched};
-pub use saving::{SaveOptions, Saved};
-pub use source::Source;
+pub use flows::{
+    CatalogHit, Conversation, ConversationKind, DraftReview, EditOptions, Edited, NewFindings,
+    PromoteOptions, Proposal, SaveOptions, Saved, Source, SubFlowReview, Validation,
+};
+pub use runs::{Activity, Launched, Messenger, OpenRequest, Post, StartOptions};
+pub use service::{Author, Flows, Person};
 pub use triggers::{Delivered, Delivery, Emitted, EventOptions};
-pub use validation::Validation;

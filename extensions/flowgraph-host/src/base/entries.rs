@@ -1,10 +1,11 @@
 //! The service's own records, as entries of the store: `{format, data}`.
 
-use crate::{Flows, FlowsError};
+use super::error::FlowsError;
 use flowgraph::value;
-use flowgraph_store::{Entry, StoreError};
+use flowgraph_store::{Entry, EntryStore, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::sync::Arc;
 
 const FORMAT: u64 = 1;
 
@@ -12,11 +13,6 @@ const FORMAT: u64 = 1;
 pub(crate) struct Versioned<T> {
     pub(crate) version: u64,
     pub(crate) data: T,
-}
-
-/// For a read of what need not exist.
-pub(crate) fn absent<T>(error: StoreError) -> Result<Option<T>, StoreError> {
-    if matches!(error, StoreError::NotFound(_)) { Ok(None) } else { Err(error) }
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(entry: &Entry) -> Result<Versioned<T>, FlowsError> {
@@ -30,7 +26,24 @@ pub(crate) fn decode<T: DeserializeOwned>(entry: &Entry) -> Result<Versioned<T>,
     }
 }
 
-impl Flows {
+#[derive(Clone)]
+pub(crate) struct Entries {
+    store: Arc<dyn EntryStore>,
+}
+
+impl Entries {
+    pub(crate) fn new(store: Arc<dyn EntryStore>) -> Self {
+        Self { store }
+    }
+
+    /// A missing entry has the version 0.
+    pub(crate) async fn get_or_default<T: DeserializeOwned + Default>(
+        &self,
+        key: &str,
+    ) -> Result<Versioned<T>, FlowsError> {
+        Ok(self.get(key).await?.unwrap_or_else(|| Versioned { version: 0, data: T::default() }))
+    }
+
     pub(crate) async fn get<T: DeserializeOwned>(
         &self,
         key: &str,

@@ -1,5 +1,5 @@
-use crate::Level;
-use crate::validation::findings;
+use super::findings::findings;
+use super::level::Level;
 use flowgraph::capability::Connection;
 use flowgraph::messages::listing;
 use flowgraph::{Diagnostic, Failure, Object, ParameterError, Text, Value, value};
@@ -35,8 +35,8 @@ pub enum FlowsError {
          review it, and then accept it"
     )]
     NotReviewed(Text),
-    /// The run with this id failed, or was cancelled, before it answered its caller. Only the log and the run's history
-    /// say why, since the caller is a stranger.
+    /// The run with this id failed, or was cancelled, before it answered its caller. Only the log
+    /// and the run's history say why, since the caller is a stranger.
     #[error("the flow failed before it answered; its operator finds the reason in the log")]
     RunFailed(Text),
     /// The graph has errors, which are among these findings.
@@ -47,7 +47,8 @@ pub enum FlowsError {
     Ops(#[from] OpError),
     /// A draft does not merge with its flow, which has moved on.
     #[error(
-        "flow `{}` has moved on to version {}, and the draft does not merge with it; make the edit again on that version",
+        "flow `{}` has moved on to version {}, and the draft does not merge with it; \
+         make the edit again on that version",
         .flow.id, .flow.version
     )]
     #[non_exhaustive]
@@ -95,11 +96,15 @@ pub enum FlowsError {
     Store(StoreError),
 }
 
+/// The first few errors, and how many more there are.
 fn errors(all: &[Diagnostic]) -> String {
-    let mut errors = all.iter().filter(|finding| finding.is_error()).map(Diagnostic::to_string);
-    let shown: Vec<_> = errors.by_ref().take(3).collect();
-    let more = Some(errors.count()).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    shown.into_iter().chain(more).collect::<Vec<_>>().join(". ")
+    let mut errors = all.iter().filter(|finding| finding.is_error());
+    let mut shown: Vec<_> = errors.by_ref().take(3).map(Diagnostic::to_string).collect();
+    let more = errors.count();
+    if more > 0 {
+        shown.push(format!("{more} more"));
+    }
+    shown.join(". ")
 }
 
 impl FlowsError {
@@ -202,6 +207,19 @@ impl From<StoredRunError> for FlowsError {
             StoredRunError::Store(error) => error.into(),
             StoredRunError::Start(error) => error.into(),
             other => Self::Run(other),
+        }
+    }
+}
+
+impl std::str::FromStr for Level {
+    type Err = FlowsError;
+
+    fn from_str(word: &str) -> Result<Self, FlowsError> {
+        match word {
+            "read" => Ok(Self::Read),
+            "write" => Ok(Self::Write),
+            "execute" => Ok(Self::Execute),
+            _ => Err(FlowsError::Invalid("the levels are read, write and execute".into())),
         }
     }
 }

@@ -1,18 +1,20 @@
 //! Ids, and the names that people read.
 
-use crate::FlowsError;
+use super::error::FlowsError;
 use flowgraph::{Graph, Text, Value};
 use sha2::{Digest, Sha256};
-use std::hash::{BuildHasher, RandomState};
+use uuid::Uuid;
 
 const LONGEST_ID: usize = 100;
 const LONGEST_NAME: usize = 200;
 
-/// Letters and digits from the standard library's random hash keys. They are no secret.
+/// Random letters and digits, of five bits each.
 pub(crate) fn random(length: usize) -> String {
     const SIGNS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    let keys = RandomState::new();
-    (0..length).map(|at| char::from(SIGNS[(keys.hash_one(at) % 32) as usize])).collect()
+    // In the second half of a random UUID, only the two highest bits of one byte are fixed.
+    let halves = std::iter::repeat_with(|| Uuid::new_v4().as_u64_pair().1);
+    let bytes = halves.flat_map(u64::to_be_bytes).take(length);
+    bytes.map(|byte| char::from(SIGNS[usize::from(byte % 32)])).collect()
 }
 
 /// 128 bits of the SHA-256 of a value, which is the same in every process and release.
@@ -53,6 +55,9 @@ pub(crate) fn check_name(name: &Text) -> Result<Text, FlowsError> {
 
 /// The name that was given, or else the graph's own.
 pub(crate) fn name_of(given: Option<&Text>, graph: &Graph) -> Result<Text, FlowsError> {
-    let own = || graph.name().and_then(|name| check_name(&name.into()).ok());
-    given.map_or_else(|| Ok(own().unwrap_or_else(|| "Untitled".into())), check_name)
+    if let Some(given) = given {
+        return check_name(given);
+    }
+    let own = graph.name().and_then(|name| check_name(&name.into()).ok());
+    Ok(own.unwrap_or_else(|| "Untitled".into()))
 }

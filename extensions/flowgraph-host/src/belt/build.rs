@@ -1,7 +1,8 @@
 //! A model at work with the belt.
 
 use super::{Belt, BeltTool};
-use crate::{Conversation, ConversationKind, FlowsError, Level, names};
+use crate::base::names;
+use crate::{Conversation, ConversationKind, FlowsError, Level};
 use flowgraph::{Graph, Node, Text, Value, object};
 use flowgraph_exec::mock::Mocks;
 use flowgraph_exec::{Engine, RunOptions, Spending};
@@ -64,12 +65,13 @@ impl Belt {
         request: &str,
         options: BuildOptions,
     ) -> Result<Built, FlowsError> {
-        let (flows, mut task) = (&self.agent.flows, format!("{TASK}\n"));
+        let flows = &self.agent.flows;
+        let mut task = format!("{TASK}\n");
         if request.trim().is_empty() {
             return Err(FlowsError::Invalid("the request is empty; say what to build".into()));
         }
         let kind =
-            options.flow.as_ref().map_or(ConversationKind::Build, |_| ConversationKind::Edit);
+            if options.flow.is_some() { ConversationKind::Edit } else { ConversationKind::Build };
         let new = || Conversation::new(format!("build-{}", names::random(12)), kind);
         let mut conversation = self.conversation.clone().unwrap_or_else(new);
         conversation.title.get_or_insert_with(|| super::clip::text(request, 200).into());
@@ -88,9 +90,11 @@ impl Belt {
             .with_field("retry", object! {"attempts" => 3});
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(builder).build();
         let item = object! {"system" => belt.instructions() + "\n" + &task, "request" => request};
-        let real =
-            |mocks: &Mocks| belt.tools().map(BeltTool::name).fold(mocks.clone(), Mocks::real_tool);
-        let engine = engine.mocks().map(real).into_iter().fold(engine.clone(), Engine::with_mocks);
+        let mut engine = engine.clone();
+        if let Some(mocks) = engine.mocks().cloned() {
+            engine =
+                engine.with_mocks(belt.tools().map(BeltTool::name).fold(mocks, Mocks::real_tool));
+        }
         let engine = engine.detached().with_tools(belt);
         let outcome = engine.run(&engine.compile(&graph)?, RunOptions::new().input(item))?.await;
         let draft = flows.conversation(&id).await?.and_then(|mut done| done.drafts.pop());

@@ -1,9 +1,9 @@
 //! What a flow can be made of.
 
+use super::clip;
 use super::parameters::lean;
-use super::tool::{Reach, Tool};
-use super::{Call, Reply, clip};
-use crate::{CatalogHit, FlowsError};
+use super::tool::{Call, Reach, Reply, Tool};
+use crate::{CatalogHit, FlowsError, requests};
 use flowgraph::contract::NodeKind;
 use flowgraph::messages::listing;
 use flowgraph::{Object, value};
@@ -46,11 +46,8 @@ impl Tool for GetNodeKindContract {
 parameters! {
     /// Finds tools for `tool_call` and `agent` nodes. Those of connected toolkits come first.
     struct SearchToolCatalog [] {
-        /// A few words, such as `send mail`. With none, all tools are listed.
-        query: Option<String>,
-        /// At most so many; 10 by default.
-        #[schemars(range(min = 1, max = 100))]
-        limit: Option<usize>,
+        #[serde(flatten)]
+        request: requests::SearchCatalog,
     }
 }
 
@@ -59,8 +56,7 @@ impl Tool for SearchToolCatalog {
     const REACH: Reach = Reach::Looks;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let mut hits = call.flows.search_catalog(&self.query.unwrap_or_default(), usize::MAX);
-        let more = hits.split_off(hits.len().min(self.limit.unwrap_or(10))).len();
+        let (hits, more) = self.request.search(call.flows, 10);
         let row = |CatalogHit { contract, connected }: &CatalogHit| {
             lean(&value!({
                 "tool": contract.name(), "toolkit": contract.toolkit(), "effect": contract.effect(),

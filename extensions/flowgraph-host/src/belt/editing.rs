@@ -1,12 +1,12 @@
 //! Drafts, and what is wrong with them.
 
-use super::parameters::{AnyObject, lean};
-use super::tool::{Reach, Tool};
-use super::{Call, Reply};
-use crate::validation::findings;
+use super::parameters::lean;
+use super::tool::{Call, Reach, Reply, Tool};
+use crate::base::findings;
+use crate::requests::{self, AnyObject};
 use crate::{EditOptions, Edited, Source, Validation};
 use flowgraph::{Object, Value, value};
-use flowgraph_import::ImportOptions;
+
 use flowgraph_ops::{ops_schema, parse_ops};
 
 /// The most lines of an edit's diff.
@@ -15,9 +15,13 @@ const CHANGES: usize = 50;
 const LINE: usize = 300;
 
 pub(super) fn lines<'a>(mut all: impl Iterator<Item = &'a str>, most: usize) -> Value {
-    let shown: Vec<_> = all.by_ref().take(most).map(|line| super::clip::text(line, LINE)).collect();
-    let more = Some(all.count()).filter(|more| *more > 0).map(|more| format!("… {more} more"));
-    shown.into_iter().chain(more).collect()
+    let mut shown: Vec<_> =
+        all.by_ref().take(most).map(|line| super::clip::text(line, LINE)).collect();
+    let more = all.count();
+    if more > 0 {
+        shown.push(format!("… {more} more"));
+    }
+    shown.into_iter().collect()
 }
 
 /// Adds the findings, and the required connections if there are any.
@@ -30,9 +34,11 @@ pub(super) fn with_findings(reply: Object, validation: &Validation) -> Object {
 pub(super) fn edit_reply(Edited { draft, diff, validation, .. }: &Edited) -> Value {
     // The agent has just sent the new values.
     let diff = lines(diff.outline().iter().map(String::as_str), CHANGES);
-    let base = (draft.version == 1).then_some((&draft.flow, draft.base_version)).unzip();
+    let is_new = draft.version == 1;
+    let flow = draft.flow.as_ref().filter(|_| is_new);
+    let base_version = draft.base_version.filter(|_| is_new);
     let reply = lean(&value!({
-        "draft_id": draft.id, "flow_id": base.0, "base_version": base.1, "diff": diff,
+        "draft_id": draft.id, "flow_id": flow, "base_version": base_version, "diff": diff,
     }));
     with_findings(reply, validation).with("note", "Not saved yet.").into()
 }
@@ -71,7 +77,10 @@ impl Tool for ProposeFlow {
     const REACH: Reach = Reach::Drafts;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let options = self.name.into_iter().fold(EditOptions::new(), EditOptions::name);
+        let mut options = EditOptions::new();
+        if let Some(name) = self.name {
+            options = options.name(name);
+        }
         Ok(edit_reply(&call.agent.edit(&Source::Graph(self.graph.into()), &[], options).await?))
     }
 }
@@ -80,12 +89,8 @@ parameters! {
     /// Makes a draft of a file from n8n, tinyflows or AgentSpec, and says what was not
     /// translated, and whether it is `runnable` with only connections and a model. No flow is saved.
     struct ImportFlow [] {
-        /// The flow's name.
-        name: Option<String>,
-        /// The exported file, as JSON or YAML.
-        text: String,
-        /// Which flow of a file that has several, from 0.
-        index: Option<usize>,
+        #[serde(flatten)]
+        request: requests::Import,
     }
 }
 
@@ -94,9 +99,7 @@ impl Tool for ImportFlow {
     const REACH: Reach = Reach::Drafts;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let options = self.name.into_iter().fold(EditOptions::new(), EditOptions::name);
-        let from = self.index.into_iter().fold(ImportOptions::new(), ImportOptions::index);
-        let (edited, imported) = call.agent.import(self.text.as_bytes(), &from, options).await?;
+        let (edited, imported) = self.request.import(call.agent).await?;
         let reply: Object =
             edit_reply(&edited).members().filter(|(key, _)| **key != "diff").collect();
         Ok(reply
@@ -129,8 +132,8 @@ impl Tool for EditFlow {
                 format!("{key}{}", if required { "" } else { "?" })
             });
             let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            let (name, summary) =
-                (text(&op["properties"]["op"]["const"]), text(&op["description"]));
+            let name = text(&op["properties"]["op"]["const"]);
+            let summary = text(&op["description"]);
             format!("\n- {name} {{{}}}: {summary}", keys.collect::<Vec<_>>().join(", "))
         };
         let all: String = ops_schema()["anyOf"].elements().iter().map(line).collect();
@@ -138,7 +141,8 @@ impl Tool for EditFlow {
     }
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let (source, ops) = (self.source()?, parse_ops(&self.ops)?);
+        let source = self.source()?;
+        let ops = parse_ops(&self.ops)?;
         Ok(edit_reply(&call.agent.edit(&source, &ops, EditOptions::new()).await?))
     }
 }

@@ -1,8 +1,7 @@
 //! Real runs. The agent asks, and only a person's answer starts one.
 
 use super::runs::status;
-use super::tool::{Reach, Tool};
-use super::{Call, Reply};
+use super::tool::{Call, Reach, Reply, Tool};
 use crate::{FlowsError, Launched, OpenRequest};
 use flowgraph::capability::{CallContext, RequestKind};
 use flowgraph::value;
@@ -15,13 +14,14 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Puts the confirmation to the person, and then the run's requests for as long as they answer.
 async fn follow(call: &Call<'_>, confirmation: OpenRequest) -> Reply {
-    let (run, mut next) = (confirmation.run, Some(confirmation.request));
+    let run = confirmation.run;
+    let mut next = Some(confirmation.request);
     while let Some((person, request)) = call.person.zip(next.take()) {
         let context = CallContext::new(format!("{run}:{}", request.id()));
         let context = context.with_origin(&run, "", request.node());
         let Some(answer) = person.ask(request.clone(), &context).await else { break };
         let said = answer.as_object().clone();
-        match call.flows.answer(&run, request.id(), answer).await {
+        match call.flows.runner().answer(&run, request.id(), answer).await {
             Ok(None) if request.node().is_empty() => {
                 let comment = said["comment"].as_str().map(|comment| format!(": {comment}"));
                 let note =
@@ -46,7 +46,7 @@ async fn follow(call: &Call<'_>, confirmation: OpenRequest) -> Reply {
 
 impl Call<'_> {
     async fn comes_to_rest(&self, run: Launched) -> bool {
-        if self.flows.spawner.is_none() {
+        if self.flows.runner().spawner.is_none() {
             return run.await.is_ok();
         }
         matches!(select(run, futures_timer::Delay::new(PATIENCE)).await, Either::Left((Ok(_), _)))
@@ -64,7 +64,7 @@ impl Tool for RunFlow {
     const REACH: Reach = Reach::Executes;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        follow(call, call.agent.request_run(&self.source()?, self.start()).await?).await
+        follow(call, call.agent.request_run(&self.source()?, self.start.into()).await?).await
     }
 }
 

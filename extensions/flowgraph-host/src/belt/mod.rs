@@ -15,15 +15,16 @@ mod tool;
 mod trials;
 
 pub use build::{BuildOptions, Built};
-pub use tool::{BeltTool, Level};
+pub use tool::BeltTool;
 
-use crate::{Author, Conversation, Flows, FlowsError};
+use crate::{Author, Conversation, Flows, FlowsError, Level};
 use flowgraph::capability::{
     Approver, CallContext, Effect, ToolCall, ToolContract, Tools, async_trait,
 };
 use flowgraph::messages::{listing, nearest};
 use flowgraph::{Failure, Value};
 use std::sync::LazyLock;
+use tool::Call;
 
 static TOOLS: LazyLock<Vec<BeltTool>> = LazyLock::new(|| {
     vec![
@@ -64,15 +65,6 @@ pub struct Belt {
     level: Level,
     conversation: Option<Conversation>,
 }
-
-/// What one call of a tool works with.
-struct Call<'a> {
-    agent: &'a Author,
-    flows: &'a Flows,
-    person: Option<&'a dyn Approver>,
-}
-
-type Reply = Result<Value, FlowsError>;
 
 impl Belt {
     /// The tools up to `level`, for the agent with this name.

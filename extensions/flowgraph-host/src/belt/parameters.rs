@@ -4,9 +4,6 @@ use crate::{FlowsError, Source};
 use flowgraph::messages::listing;
 use flowgraph::{Object, Value};
 
-/// A JSON object, for schemas.
-pub(super) type AnyObject = std::collections::BTreeMap<String, Value>;
-
 /// Declares a tool's parameters. Its doc comment is the tool's description. The words in brackets
 /// add shared parameters, and `source()` gives the one of `draft_id`, `flow_id` and `graph`.
 macro_rules! parameters {
@@ -28,27 +25,15 @@ macro_rules! parameters {
     (@ $doc:tt $name:ident [graph $($rest:ident)*] [$($all:tt)*] [$($of:ident)*] $own:tt) => {
         parameters!(@ $doc $name [$($rest)*] [$($all)*
             /// A whole graph: {name, inputs, nodes, edges}.
-            #[schemars(with = "Option<super::parameters::AnyObject>")]
+            #[schemars(with = "Option<crate::requests::AnyObject>")]
             graph: Option<flowgraph::Object>,
         ] [$($of)* graph] $own);
     };
     (@ $doc:tt $name:ident [start $($rest:ident)*] [$($all:tt)*] $of:tt $own:tt) => {
         parameters!(@ $doc $name [$($rest)*] [$($all)*
-            /// The starting items.
-            items: Option<Vec<flowgraph::Value>>,
-            /// Values for the flow's declared inputs.
-            #[schemars(with = "Option<super::parameters::AnyObject>")]
-            inputs: Option<flowgraph::Object>,
-            /// The id of the trigger to start at.
-            trigger: Option<String>,
+            #[serde(flatten)]
+            start: crate::requests::Start,
         ] $of $own);
-
-        impl $name {
-            fn start(&self) -> crate::StartOptions {
-                let (items, inputs) = (self.items.clone(), self.inputs.clone().unwrap_or_default());
-                crate::StartOptions { items, inputs, trigger: self.trigger.as_ref().map(Into::into) }
-            }
-        }
     };
     (@ [$($doc:tt)*] $name:ident [] [$($all:tt)*] [$($of:ident)*] { $($own:tt)* }) => {
         $($doc)*
@@ -75,8 +60,8 @@ pub(super) fn source(offered: &[(&str, Value)]) -> Result<Source, FlowsError> {
         [("flow_id", Value::String(id))] => Ok(Source::Flow(id.clone())),
         [(_, Value::Object(graph))] => Ok(Source::Graph(graph.clone().into())),
         _ => {
-            let (all, sent) = (offered.iter().map(|it| it.0), given.iter().map(|it| it.0));
-            let (all, sent) = (listing(all), listing(sent));
+            let all = listing(offered.iter().map(|(name, _)| name));
+            let sent = listing(given.iter().map(|(name, _)| name));
             Err(FlowsError::Invalid(format!("Exactly one of {all} is required. You sent: {sent}.")))
         }
     }

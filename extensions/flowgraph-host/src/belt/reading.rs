@@ -1,8 +1,7 @@
 //! Looking at flows and drafts.
 
 use super::parameters::lean;
-use super::tool::{Reach, Tool};
-use super::{Call, Reply};
+use super::tool::{Call, Reach, Reply, Tool};
 use crate::{FlowsError, Source};
 use flowgraph::messages::listing;
 use flowgraph::{Edge, Graph, Node, Object, Text, Value, value};
@@ -96,8 +95,8 @@ fn edge_line(edge: Edge) -> String {
     let end = |node: &str, port: &str| {
         if port == "main" { node.to_string() } else { format!("{node}.{port}") }
     };
-    let (from, to) =
-        (end(edge.source(), edge.source_port()), end(edge.target(), edge.target_port()));
+    let from = end(edge.source(), edge.source_port());
+    let to = end(edge.target(), edge.target_port());
     format!("{from} -> {to}")
 }
 
@@ -108,12 +107,13 @@ impl Tool for GetFlow {
     async fn call(self, call: &Call<'_>) -> Reply {
         let (mut reply, graph) = match self.source()? {
             Source::Draft(id) => {
-                call.flows.draft(&id).await.map(|it| (draft_row(&it), it.graph))?
+                let draft = call.flows.draft(&id).await?;
+                (draft_row(&draft), draft.graph)
             }
             Source::Flow(id) => {
-                let (flow, floor) =
-                    (call.flows.flow(&id).await?, call.flows.has_approval_floor(&id));
-                (flow_row(&flow).with("approval_floor", floor.await?), flow.graph)
+                let flow = call.flows.flow(&id).await?;
+                let has_floor = call.flows.has_approval_floor(&id).await?;
+                (flow_row(&flow).with("approval_floor", has_floor), flow.graph)
             }
             Source::Graph(graph) => (Object::new(), graph),
         };

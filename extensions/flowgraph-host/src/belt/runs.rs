@@ -3,14 +3,13 @@
 use super::clip::{self, clip};
 use super::parameters::lean;
 use super::reading::no_node;
-use super::tool::{Reach, Tool};
-use super::{Call, Reply};
-use crate::cancelling::Cancelled;
-use crate::{Flows, FlowsError};
+use super::tool::{Call, Reach, Reply, Tool};
+use crate::runs::Cancelled;
+use crate::{Flows, FlowsError, requests};
 use flowgraph::capability::Request;
 use flowgraph::{Failure, Object, Text, Value, value};
 use flowgraph_exec::{CallRecord, NodeTrace, Outcome, RequestRecord, ResolvedBinding, Step};
-use flowgraph_store::{RunFilter, RunStatus, RunSummary};
+use flowgraph_store::RunSummary;
 
 /// The most passes of a node, attempts of a pass and requests of a run in one reply.
 const SHOWN: usize = 3;
@@ -20,7 +19,8 @@ fn last<T>(all: &[T]) -> &[T] {
 }
 
 fn failure(failure: &Failure) -> Object {
-    let (message, details) = (clip::text(failure.message(), 1000), clip(failure.details()));
+    let message = clip::text(failure.message(), 1000);
+    let details = clip(failure.details());
     lean(&value!({"code": failure.code(), "message": message, "details": details}))
 }
 
@@ -103,16 +103,8 @@ pub(super) async fn status(flows: &Flows, run: &str) -> Reply {
 parameters! {
     /// Lists runs, newest first.
     struct ListRuns [] {
-        /// Only those of this saved flow.
-        flow_id: Option<String>,
-        /// Only those with this status.
-        #[schemars(with = "Option<String>", extend("enum" = ["running", "waiting", "completed", "failed", "rejected", "cancelled", null]))]
-        status: Option<RunStatus>,
-        /// At most so many; 20 by default.
-        #[schemars(range(min = 1, max = 100))]
-        limit: Option<usize>,
-        /// For the next page: the last id of this one.
-        after: Option<String>,
+        #[serde(flatten)]
+        request: requests::ListRuns,
     }
 }
 
@@ -121,13 +113,8 @@ impl Tool for ListRuns {
     const REACH: Reach = Reach::Looks;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let mut filter = RunFilter::default();
-        (filter.flow, filter.status) = (self.flow_id.map(Text::from), self.status);
-        filter.limit = self.limit.or(Some(20));
-        if let Some(run) = self.after {
-            filter.after = Some((call.flows.run_summary(&run).await?.started, run.into()));
-        }
-        Ok(value!({"runs": call.flows.runs(&filter).await?.iter().map(run_row).collect::<Value>()}))
+        let runs = self.request.list(call.flows, 20).await?;
+        Ok(value!({"runs": runs.iter().map(run_row).collect::<Value>()}))
     }
 }
 
@@ -153,7 +140,8 @@ fn pass(step: &&Step) -> Object {
     let config: Object = config.map(|binding| (binding.field(), binding.value())).collect();
     lean(&value!({
         "address": step.place().address(), "status": step.status(),
-        "input": clip(step.input().to_vec()), "item": item.filter(|at| *at > 0), "config": clip(config),
+        "input": clip(step.input().to_vec()), "item": item.filter(|at| *at > 0),
+        "config": clip(config),
         "calls": last(step.attempts()).iter().map(attempt).collect::<Value>(),
         "ports": clip(step.ports().clone()), "error": step.error().map(failure),
     }))
@@ -188,7 +176,7 @@ impl Tool for CancelRun {
     const REACH: Reach = Reach::Writes;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let status = match call.agent.try_cancel(&self.run_id).await? {
+        let status = match call.flows.runner().cancel(&call.agent.actor, &self.run_id).await? {
             Cancelled::Run(status) if !status.has_ended() => "cancelling".into(),
             Cancelled::Run(status) | Cancelled::RequestOnly(status) => value!(status),
         };

@@ -2,8 +2,7 @@
 
 use super::editing::with_findings;
 use super::reading::flow_row;
-use super::tool::{Reach, Tool};
-use super::{Call, Reply};
+use super::tool::{Call, Reach, Reply, Tool};
 use crate::{FlowsError, PromoteOptions, SaveOptions, Saved, Source};
 
 fn reply(Saved { flow, validation, proposal }: Saved) -> Reply {
@@ -58,7 +57,10 @@ impl Tool for DuplicateFlow {
     const REACH: Reach = Reach::Writes;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let options = self.name.into_iter().fold(SaveOptions::new(), SaveOptions::name);
+        let mut options = SaveOptions::new();
+        if let Some(name) = self.name {
+            options = options.name(name);
+        }
         reply(call.agent.duplicate(&self.flow_id, options).await?)
     }
 }

@@ -1,45 +1,21 @@
 //! One tool: what a model is told of it, and the check of what it sends.
 
-use super::{Call, Reply};
-use crate::FlowsError;
+use crate::{Author, Flows, FlowsError, Level};
+use flowgraph::capability::Approver;
 use flowgraph::{Limits, Object, Schema, Value};
 use futures::future::BoxFuture;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 
-/// How much an agent may do. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Level {
-    /// Look, make drafts, and try them with real reads.
-    Read,
-    /// Save flows that are not live, propose changes of those that are, and cancel its own runs.
-    Write,
-    /// Start, resume and fork runs, each when a person has confirmed it.
-    Execute,
+/// What one call of a tool works with.
+pub(super) struct Call<'a> {
+    pub(super) agent: &'a Author,
+    pub(super) flows: &'a Flows,
+    pub(super) person: Option<&'a dyn Approver>,
 }
 
-impl std::fmt::Display for Level {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            Self::Read => "read",
-            Self::Write => "write",
-            Self::Execute => "execute",
-        })
-    }
-}
-
-impl std::str::FromStr for Level {
-    type Err = FlowsError;
-
-    fn from_str(word: &str) -> Result<Self, FlowsError> {
-        let mut all = [Self::Read, Self::Write, Self::Execute].into_iter();
-        let unknown = || FlowsError::Invalid("the levels are read, write and execute".into());
-        all.find(|level| level.to_string() == word).ok_or_else(unknown)
-    }
-}
+pub(super) type Reply = Result<Value, FlowsError>;
 
 /// What a tool touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,14 +54,15 @@ pub struct BeltTool {
 impl BeltTool {
     pub(super) fn of<T: Tool>() -> Self {
         let settings = SchemaSettings::default().with(|settings| {
-            (settings.inline_subschemas, settings.meta_schema) = (true, None);
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
         });
         let whole = Value::from(settings.into_generator().into_root_schema_for::<T>().to_value());
         let description = whole["description"].as_str().unwrap_or_default().replace('\n', " ");
         // Some providers refuse a tool whose schema has no `properties`.
         let mut input = Object::new().with("type", "object").with("properties", Object::new());
-        input
-            .extend(whole.members().filter(|(key, _)| !matches!(&***key, "title" | "description")));
+        let is_wording = |key: &str| matches!(key, "title" | "description");
+        input.extend(whole.members().filter(|(key, _)| !is_wording(key)));
         Self {
             name: T::NAME,
             reach: T::REACH,
@@ -105,13 +82,16 @@ impl BeltTool {
     pub(super) async fn call(&self, call: &Call<'_>, arguments: Value) -> Reply {
         let arguments = if arguments.is_null() { Object::new().into() } else { arguments };
         let limits = Limits::default();
-        let (size, depth) = (limits.document_size(), limits.document_depth());
+        let size = limits.document_size();
+        let depth = limits.document_depth();
         if arguments.size() > size || arguments.depth() > depth {
             let bound =
                 format!("The parameters must be within the size {size} and {depth} levels.");
             return Err(FlowsError::Invalid(bound));
         }
-        self.schema.iter().try_for_each(|schema| schema.check(&arguments))?;
+        if let Some(schema) = &self.schema {
+            schema.check(&arguments)?;
+        }
         (self.run)(call, arguments).await
     }
 

@@ -1,10 +1,10 @@
 //! Trying flows and tools with no side effect.
 
 use super::clip::clip;
-use super::parameters::{AnyObject, lean};
-use super::tool::{Reach, Tool};
-use super::{Call, Reply};
+use super::parameters::lean;
+use super::tool::{Call, Reach, Reply, Tool};
 use crate::FlowsError;
+use crate::requests::AnyObject;
 use flowgraph::capability::Effect;
 use flowgraph::{ApprovalMode, Graph, Node, Object, Value, value};
 use flowgraph_exec::RunOptions;
@@ -32,7 +32,7 @@ impl Tool for DryRunFlow {
     const REACH: Reach = Reach::Looks;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let report = call.flows.dry_run(&self.source()?, self.start()).await?;
+        let report = call.flows.dry_run(&self.source()?, self.start.into()).await?;
         let remarks = |all: &[_]| list(all, |remark| clip(value!(remark)));
         let missed = list(&report.coverage.missed, |name| name.as_str().into());
         Ok(value!({
@@ -56,7 +56,7 @@ impl Tool for TestRunFlow {
     const REACH: Reach = Reach::RealReads;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let outcome = call.agent.test_run(&self.source()?, self.start()).await?;
+        let outcome = call.agent.test_run(&self.source()?, self.start.into()).await?;
         let writes: Vec<_> = outcome.trace().calls().iter().filter(|it| it.is_write()).collect();
         let mut reply = Object::new().with("status", outcome.status().as_str());
         reply.extend(super::runs::outline(&outcome).iter());
@@ -82,22 +82,25 @@ impl Tool for GetToolOutputSample {
     const REACH: Reach = Reach::RealReads;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        let (contract, args) =
-            (call.flows.tool_contract(&self.tool)?, self.args.unwrap_or_default());
+        let contract = call.flows.tool_contract(&self.tool)?;
+        let args = self.args.unwrap_or_default();
         if contract.effect() != Effect::Read {
             let advice = "is not a read, so it was not called; `get_tool_contract` has its schemas";
             return Err(FlowsError::Invalid(format!("`{}` {advice}", self.tool)));
         }
         let schema = contract.input_schema().and_then(|it| flowgraph::Schema::new(it).ok());
-        schema.iter().try_for_each(|schema| schema.check(&args.clone().into()))?;
+        if let Some(schema) = schema {
+            schema.check(&args.clone().into())?;
+        }
         let node = Node::new("sample", "tool_call")
             .with_config("tool", self.tool)
             .with_config("args", "=item");
         let node = node.with_config("connection", self.connection).with_field("timeout", "30s");
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(node).build();
-        let flow = call.flows.compile(&call.flows.bundle(None, &graph).await?)?;
+        let library = call.flows.library();
+        let flow = library.compile(&library.bundle(None, &graph).await?)?;
         let options = RunOptions::new().input(args).approval_floor(ApprovalMode::ReadOnly);
-        let outcome = call.flows.engine.clone().detached().run(&flow, options)?.await;
+        let outcome = library.engine.clone().detached().run(&flow, options)?.await;
         match outcome.error() {
             Some(error) => Err(FlowsError::Call(error.failure().clone())),
             None => Ok(value!({"sample": clip(outcome.output().first())})),

@@ -1,14 +1,16 @@
 //! A graph with the saved flows that it runs.
 
-use crate::policy::{AgentSaves, FlowMetadata};
-use crate::{Flows, FlowsError};
-use flowgraph::{Graph, Text, Value};
+use super::library::Library;
+use super::metadata::{AgentSaves, FlowMetadata};
+use crate::base::FlowsError;
+use flowgraph::{ApprovalMode, Graph, Text, Value};
 use flowgraph_exec::Engine;
 use flowgraph_store::{SavedFlow, StoreError};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// It is read once, so that what is checked, shown to a person and run is the same.
+/// A graph with its sub-flows. It is read once, so that what is checked, shown to a person and run
+/// is the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Bundle {
     pub(crate) graph: Graph,
@@ -26,16 +28,31 @@ impl Bundle {
         engine.clone().with_resolver(HashMap::from_iter(self.sub_flows.clone()))
     }
 
+    /// The floor costs a flow that only reads nothing, so it does not depend on any analysis.
+    pub(crate) fn approval_floor(&self) -> ApprovalMode {
+        if self.waived { ApprovalMode::Auto } else { ApprovalMode::Ask }
+    }
+
+    /// The graph, and then its sub-flows.
+    pub(crate) fn graphs(&self) -> impl Iterator<Item = &Graph> {
+        [&self.graph].into_iter().chain(self.sub_flows.values())
+    }
+
+    fn note_agent_save(&mut self, flow: &SavedFlow) {
+        if let Some(mark) = FlowMetadata::of(flow).agent_save {
+            self.agent_saves.insert(flow.id.clone(), mark);
+        }
+    }
+
     /// The nodes of this kind that are not disabled, in the graph and in all its sub-flows.
     pub(crate) fn nodes_of_kind(&self, kind: &str) -> impl Iterator<Item = Value> {
-        let graphs = [&self.graph].into_iter().chain(self.sub_flows.values());
-        let nodes = graphs.flat_map(nodes_within);
+        let nodes = self.graphs().flat_map(nodes_within);
         nodes.filter(move |node| node["kind"] == kind && node["disabled"] != true)
     }
 }
 
 /// The nodes of a graph and of its inline sub-flows.
-pub(crate) fn nodes_within(graph: &Graph) -> Vec<Value> {
+fn nodes_within(graph: &Graph) -> Vec<Value> {
     let mut nodes = Vec::new();
     let mut graphs = vec![Value::from(graph.clone())];
     while let Some(graph) = graphs.pop() {
@@ -55,7 +72,7 @@ pub(crate) fn named_flows(graph: &Graph) -> Vec<Text> {
     runners.filter_map(|node| node["config"]["flow"].as_text().cloned()).collect()
 }
 
-impl Flows {
+impl Library {
     /// Where a sub-flow names `own`, it gets `graph` and not what is saved under that id.
     pub(crate) async fn bundle(
         &self,
@@ -69,18 +86,20 @@ impl Flows {
             waived: false,
             known_errors: None,
         };
-        let (mut wanted, mut seen) = (named_flows(graph), HashSet::new());
+        let mut wanted = named_flows(graph);
+        let mut seen = HashSet::new();
         while let Some(id) = wanted.pop() {
             if !seen.insert(id.clone()) {
                 continue;
-            } else if own == Some(&id) {
+            }
+            if own == Some(&id) {
                 bundle.sub_flows.insert(id.to_string(), graph.clone());
                 continue;
             }
             match self.store.flow(&id).await {
                 Ok(flow) => {
                     wanted.extend(named_flows(&flow.graph));
-                    bundle.note(&flow);
+                    bundle.note_agent_save(&flow);
                     bundle.sub_flows.insert(id.to_string(), flow.graph);
                 }
                 // The validator reports it.
@@ -93,17 +112,10 @@ impl Flows {
 
     pub(crate) async fn bundle_of(&self, flow: &SavedFlow) -> Result<Bundle, FlowsError> {
         let mut bundle = self.bundle(Some(&flow.id), &flow.graph).await?;
-        bundle.note(flow);
+        bundle.note_agent_save(flow);
         bundle.waived =
             !flow.require_approval && FlowMetadata::of(flow).covers(&bundle.agent_saves);
         bundle.known_errors = FlowMetadata::read(flow).map(|metadata| metadata.known_errors);
         Ok(bundle)
-    }
-}
-
-impl Bundle {
-    fn note(&mut self, flow: &SavedFlow) {
-        self.agent_saves
-            .extend(FlowMetadata::of(flow).agent_save.map(|mark| (flow.id.clone(), mark)));
     }
 }

@@ -1,6 +1,7 @@
 //! What the host has for flows to use.
 
-use crate::{Flows, FlowsError};
+use super::library::Library;
+use crate::base::FlowsError;
 use flowgraph::capability::{Connection, ToolContract};
 use flowgraph::messages::nearest;
 use flowgraph::{Profile, Text};
@@ -25,9 +26,12 @@ pub struct CatalogHit {
 
 /// `slack.postMessage` and `slack_post_message` have the same.
 fn words(text: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut after_lower = false;
     for c in text.chars() {
-        spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
+        if after_lower && c.is_uppercase() {
+            spaced.push(' ');
+        }
         spaced.extend(c.to_lowercase());
         after_lower = c.is_lowercase();
     }
@@ -44,31 +48,30 @@ fn score(query: &[String], tool: &ToolContract) -> (usize, usize) {
         let found = fields.iter().find(|(_, words)| words.iter().any(|it| it.starts_with(stem)));
         found.map(|(weight, _)| *weight)
     };
-    query.iter().filter_map(weight).fold((0, 0), |(count, sum), weight| (count + 1, sum + weight))
+    let weights: Vec<usize> = query.iter().filter_map(weight).collect();
+    (weights.len(), weights.iter().sum())
 }
 
-impl Flows {
-    /// The tools whose name, toolkit or description has a word of the query, or with no words all:
-    /// those of connected toolkits first, and then the best matches.
-    pub fn search_catalog(&self, query: &str, limit: usize) -> Vec<CatalogHit> {
-        let (validator, mut query) = (self.engine.validator(), words(query));
+impl Library {
+    pub(crate) fn search_catalog(&self, query: &str, limit: usize) -> Vec<CatalogHit> {
+        let validator = self.engine.validator();
+        let mut query = words(query);
         query.truncate(WORDS);
         let toolkits: HashSet<_> = validator.connections().iter().map(|it| it.toolkit()).collect();
-        let rank = |tool: &ToolContract| {
-            (tool.toolkit().is_none() || toolkits.contains(&tool.toolkit()), score(&query, tool))
-        };
-        let mut found: Vec<_> = validator.contracts().map(|tool| (rank(tool), tool)).collect();
-        found.retain(|((_, (matches, _)), _)| query.is_empty() || *matches > 0);
-        found.sort_by_key(|(rank, _)| Reverse(*rank));
-        let hit = |((connected, _), tool): (_, &ToolContract)| CatalogHit {
-            contract: tool.clone(),
-            connected,
-        };
-        found.into_iter().take(limit).map(hit).collect()
+        let mut found = Vec::new();
+        for tool in validator.contracts() {
+            let connected = tool.toolkit().is_none() || toolkits.contains(&tool.toolkit());
+            let (matches, weight) = score(&query, tool);
+            if query.is_empty() || matches > 0 {
+                found.push((connected, (matches, weight), tool));
+            }
+        }
+        found.sort_by_key(|(connected, score, _)| Reverse((*connected, *score)));
+        let best = found.into_iter().take(limit);
+        best.map(|(connected, _, tool)| CatalogHit { contract: tool.clone(), connected }).collect()
     }
 
-    /// The contract of one tool.
-    pub fn tool_contract(&self, name: &str) -> Result<ToolContract, FlowsError> {
+    pub(crate) fn tool_contract(&self, name: &str) -> Result<ToolContract, FlowsError> {
         let validator = self.engine.validator();
         validator.contracts().find(|tool| tool.name() == name).cloned().ok_or_else(|| {
             let near = nearest(name, validator.contracts().map(ToolContract::name));
@@ -77,13 +80,11 @@ impl Flows {
         })
     }
 
-    /// The connections that the host has.
-    pub fn connections(&self) -> Vec<Connection> {
+    pub(crate) fn connections(&self) -> Vec<Connection> {
         self.engine.validator().connections().into()
     }
 
-    /// The profiles that agents can name.
-    pub fn profiles(&self) -> Vec<(Text, Profile)> {
+    pub(crate) fn profiles(&self) -> Vec<(Text, Profile)> {
         self.engine.validator().profiles().map(|(name, it)| (name.into(), it)).collect()
     }
 }

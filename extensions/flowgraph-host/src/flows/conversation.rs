@@ -1,6 +1,7 @@
 //! Which conversations are about which flows.
 
-use crate::{Flows, FlowsError};
+use super::library::Library;
+use crate::base::{FlowsError, Versioned};
 use flowgraph::{Text, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -40,8 +41,14 @@ pub struct Conversation {
 impl Conversation {
     /// A conversation that is not recorded yet.
     pub fn new(id: impl Into<Text>, kind: ConversationKind) -> Self {
-        let (title, flows, drafts, updated) = Default::default();
-        Self { id: id.into(), kind, title, flows, drafts, updated }
+        Self {
+            id: id.into(),
+            kind,
+            title: None,
+            flows: Vec::new(),
+            drafts: Vec::new(),
+            updated: Timestamp::default(),
+        }
     }
 
     /// Sets [`Self::title`].
@@ -79,10 +86,11 @@ fn index(what: &str, id: &str) -> String {
     format!("conversation-of-{what}/{}/{id}/", id.len())
 }
 
-impl Flows {
-    /// Records a conversation, or adds its flows, drafts and title to what is recorded of it. The
-    /// first kind stands.
-    pub async fn record_conversation(&self, new: Conversation) -> Result<Conversation, FlowsError> {
+impl Library {
+    pub(crate) async fn record_conversation(
+        &self,
+        new: Conversation,
+    ) -> Result<Conversation, FlowsError> {
         if !(1..=LONGEST_ID).contains(&new.id.len()) {
             let rule = format!("a conversation's id must have 1 to {LONGEST_ID} bytes");
             return Err(FlowsError::Invalid(rule));
@@ -90,38 +98,47 @@ impl Flows {
         let flows = new.flows.iter().map(|id| index("flow", id));
         let indexes: Vec<_> = flows.chain(new.drafts.iter().map(|id| index("draft", id))).collect();
         for index in indexes {
-            self.put(&(index + &new.id), 0, &new.id).await?;
+            self.entries.put(&(index + &new.id), 0, &new.id).await?;
         }
         loop {
-            let kept = self.get::<Conversation>(&key(&new.id)).await?;
-            let (version, mut all) = kept.map_or((0, new.clone()), |it| (it.version, it.data));
-            all = new.flows.iter().fold(all, Conversation::with_flow);
-            all = new.drafts.iter().fold(all, Conversation::with_draft);
-            (all.title, all.updated) = (new.title.clone().or(all.title), self.engine.now());
-            if self.put(&key(&new.id), version, &all).await? {
+            let recorded = self.entries.get::<Conversation>(&key(&new.id)).await?;
+            let Versioned { version, data: mut all } =
+                recorded.unwrap_or_else(|| Versioned { version: 0, data: new.clone() });
+            for flow in &new.flows {
+                add(&mut all.flows, flow.clone());
+            }
+            for draft in &new.drafts {
+                add(&mut all.drafts, draft.clone());
+            }
+            all.title = new.title.clone().or(all.title);
+            all.updated = self.now();
+            if self.entries.put(&key(&new.id), version, &all).await? {
                 return Ok(all);
             }
         }
     }
 
-    /// The conversation with this id, if it is a builder's and so no part of general chat.
-    pub async fn conversation(&self, id: &str) -> Result<Option<Conversation>, FlowsError> {
-        Ok(self.get(&key(id)).await?.map(|kept| kept.data))
+    pub(crate) async fn conversation(&self, id: &str) -> Result<Option<Conversation>, FlowsError> {
+        Ok(self.entries.get(&key(id)).await?.map(|entry| entry.data))
     }
 
-    /// The conversations about a flow, or about a draft that became it, newest first.
-    pub async fn flow_conversations(&self, id: &str) -> Result<Vec<Conversation>, FlowsError> {
+    pub(crate) async fn flow_conversations(
+        &self,
+        id: &str,
+    ) -> Result<Vec<Conversation>, FlowsError> {
         self.conversations_under(&index("flow", id)).await
     }
 
-    /// The conversations about a draft, newest first.
-    pub async fn draft_conversations(&self, id: &str) -> Result<Vec<Conversation>, FlowsError> {
+    pub(crate) async fn draft_conversations(
+        &self,
+        id: &str,
+    ) -> Result<Vec<Conversation>, FlowsError> {
         self.conversations_under(&index("draft", id)).await
     }
 
     async fn conversations_under(&self, index: &str) -> Result<Vec<Conversation>, FlowsError> {
         let mut found = Vec::new();
-        for id in self.all::<Text>(index).await? {
+        for id in self.entries.all::<Text>(index).await? {
             found.extend(self.conversation(&id.data).await?);
         }
         found.sort_by_key(|conversation| std::cmp::Reverse(conversation.updated));

@@ -1,9 +1,11 @@
-use crate::{Author, EditOptions, Edited, FlowsError, Source};
+use super::editing::{EditOptions, Edited};
+use super::editor::Editor;
+use super::source::Source;
+use crate::base::FlowsError;
 use flowgraph_import::{ImportOptions, Imported};
 
-impl Author {
-    /// Makes a draft of an n8n workflow, a tinyflows graph or an AgentSpec.
-    pub async fn import(
+impl Editor<'_> {
+    pub(crate) async fn import(
         &self,
         file: &[u8],
         from: &ImportOptions,
@@ -11,6 +13,7 @@ impl Author {
     ) -> Result<(Edited, Imported), FlowsError> {
         let refused = |error| FlowsError::Invalid(format!("The file cannot be imported: {error}."));
         let imported = flowgraph_import::import(file, from).map_err(refused)?;
-        Ok((self.edit(&Source::Graph(imported.graph().clone()), &[], options).await?, imported))
+        let edited = self.edit(&Source::Graph(imported.graph().clone()), &[], options).await?;
+        Ok((edited, imported))
     }
 }

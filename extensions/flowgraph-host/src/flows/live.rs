@@ -5,8 +5,9 @@
 //! announcements, and gives each such flow a new version, on which the agent's write fails.
 //! While a person accepts a draft, its sub-flows are held: they count as live already.
 
-use crate::bundle::named_flows;
-use crate::{Flows, FlowsError, names};
+use super::bundle::named_flows;
+use super::library::Library;
+use crate::base::{FlowsError, names};
 use flowgraph::{Text, Timestamp};
 use flowgraph_store::{FlowUpdate, SavedFlow, StoreError};
 use serde::{Deserialize, Serialize};
@@ -46,10 +47,8 @@ pub(crate) fn reached_from(roots: Vec<Text>, all: &[SavedFlow]) -> HashSet<Text>
     reached
 }
 
-impl Flows {
-    /// Whether the flow is enabled, or an enabled flow runs it as a sub-flow, at any depth. Only a
-    /// person changes such a flow.
-    pub async fn is_live(&self, id: &str) -> Result<bool, FlowsError> {
+impl Library {
+    pub(crate) async fn is_live(&self, id: &str) -> Result<bool, FlowsError> {
         Ok(self.live_flows(Vec::new()).await?.contains(id))
     }
 
@@ -61,7 +60,7 @@ impl Flows {
 
     async fn live_or_held(&self) -> Result<HashSet<Text>, FlowsError> {
         // In this order, a flow whose hold has just ended is seen to be live.
-        let holds = self.all::<Hold>(HELD).await?.into_iter().map(|kept| kept.data);
+        let holds = self.entries.all::<Hold>(HELD).await?.into_iter().map(|entry| entry.data);
         let held = holds.filter(|hold| hold.until > self.now()).flat_map(|hold| hold.flows);
         self.live_flows(held.collect()).await
     }
@@ -77,7 +76,7 @@ impl Flows {
             return work.await;
         }
         let key = format!("{HELD}{}", names::random(16));
-        self.put(&key, 0, &Hold { flows, until: self.now().after(LONGEST_HOLD) }).await?;
+        self.entries.put(&key, 0, &Hold { flows, until: self.now().after(LONGEST_HOLD) }).await?;
         let done = match self.stop_agents_saves(person).await {
             Ok(()) => work.await,
             Err(error) => Err(error),
@@ -94,7 +93,7 @@ impl Flows {
         write: impl Future<Output = Result<T, FlowsError>>,
     ) -> Result<Option<T>, FlowsError> {
         let key = format!("{ANNOUNCED}{}", names::random(16));
-        self.put(&key, 0, &Announcement { key: key.clone(), flow: id.clone() }).await?;
+        self.entries.put(&key, 0, &Announcement { key: key.clone(), flow: id.clone() }).await?;
         let written = match self.live_or_held().await {
             Ok(live) if live.contains(id) => Ok(None),
             Ok(_) => write.await.map(Some),
@@ -108,18 +107,18 @@ impl Flows {
     /// Follows each change by which a flow may have gone live.
     pub(crate) async fn stop_agents_saves(&self, person: &str) -> Result<(), FlowsError> {
         loop {
-            let mut announced = self.all::<Announcement>(ANNOUNCED).await?;
+            let mut announced = self.entries.all::<Announcement>(ANNOUNCED).await?;
             if !announced.is_empty() {
                 let live = self.live_or_held().await?;
-                announced.retain(|kept| live.contains(&kept.data.flow));
+                announced.retain(|entry| live.contains(&entry.data.flow));
             }
             if announced.is_empty() {
                 return Ok(());
             }
             // A save that got through first may name further sub-flows, so this looks again.
-            for kept in announced {
-                self.renumber(&kept.data.flow, person).await?;
-                self.store.delete_entry(&kept.data.key, kept.version).await?;
+            for entry in announced {
+                self.renumber(&entry.data.flow, person).await?;
+                self.store.delete_entry(&entry.data.key, entry.version).await?;
             }
         }
     }
@@ -139,14 +138,15 @@ impl Flows {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Flows, SaveOptions};
+    use crate::base::Actor;
+    use crate::flows::{Editor, Library, SaveOptions};
     use flowgraph::Graph;
     use flowgraph_store::{FlowUpdate, MemoryStore};
 
     #[test]
     fn a_save_that_has_passed_its_check_fails_once_the_flow_has_gone_live() {
-        let flows = Flows::new(Default::default(), MemoryStore::new());
-        let ada = flows.person("ada");
+        let library = Library::new(Default::default(), MemoryStore::new());
+        let ada = Editor { library: &library, actor: &Actor::person("ada".into()) };
         let child: Graph = "nodes: [{id: a, kind: trigger}]".parse().unwrap();
         let parent =
             "{nodes: [{id: a, kind: trigger}, {id: b, kind: sub_workflow, config: {flow: child}}],
@@ -157,22 +157,22 @@ mod tests {
             let write = async {
                 ada.enable("parent", 1).await?;
                 let update = FlowUpdate::default().with_name("Changed");
-                Ok(flows.store.update_flow("child", child.version, update, "agent:bot").await?)
+                Ok(library.store.update_flow("child", child.version, update, "agent:bot").await?)
             };
-            let error = flows.unless_live(&child.id, write).await.unwrap_err();
+            let error = library.unless_live(&child.id, write).await.unwrap_err();
             assert_eq!(error.code(), "version_conflict");
         });
     }
 
     #[test]
     fn no_agent_saves_a_flow_while_it_is_held() {
-        let flows = Flows::new(Default::default(), MemoryStore::new());
+        let library = Library::new(Default::default(), MemoryStore::new());
         let graph: Graph = "nodes: [{id: a, kind: trigger}]".parse().unwrap();
-        let agent = flows.agent("bot");
+        let agent = Editor { library: &library, actor: &Actor::agent("bot") };
         futures::executor::block_on(async {
             agent.create(graph.clone(), SaveOptions::new().id("child")).await.unwrap();
             let save = || agent.update("child", 1, graph.clone(), SaveOptions::new());
-            let during = flows.holding(vec!["child".into()], "ada", save()).await.unwrap();
+            let during = library.holding(vec!["child".into()], "ada", save()).await.unwrap();
             assert!(during.proposal.is_some());
             assert!(save().await.unwrap().proposal.is_none());
         });

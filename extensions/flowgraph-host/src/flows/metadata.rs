@@ -1,10 +1,9 @@
-//! When a flow may write unasked.
+//! What the service records with a saved flow, which says when it may write unasked.
 //!
 //! The approval floor holds unless a person has waived it. An agent can save a flow that is not
 //! live, so the waiver names the agents' saves that the person has seen, in the flow and its
 //! sub-flows, and does not cover a later one.
 
-use crate::{Flows, FlowsError};
 use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
 use flowgraph_store::{SavedFlow, StoreError};
 use serde::Deserialize;
@@ -84,20 +83,11 @@ fn automatic_triggers(graph: &Graph) -> Vec<Object> {
 
 /// Whether `new` starts by itself in a way that `old` does not: by another kind of trigger, one
 /// more of them, or one with other times or callers.
-pub(crate) fn changes_triggers(old: &Graph, new: &Graph) -> bool {
+pub(super) fn changes_triggers(old: &Graph, new: &Graph) -> bool {
     let mut known = automatic_triggers(old);
-    automatic_triggers(new).iter().any(|trigger| {
-        known.iter().position(|own| own == trigger).map(|at| known.swap_remove(at)).is_none()
-    })
-}
-
-impl Flows {
-    /// Whether a run of this flow asks a person before each call that is not a read. It does if the
-    /// flow can have side effects, unless a person has [lowered](crate::Person::set_require_approval)
-    /// `require_approval` since it or one of its sub-flows last got an agent's work that no person
-    /// had reviewed.
-    pub async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
-        let bundle = self.bundle_of(&self.flow(id).await?).await?;
-        Ok(!bundle.waived && self.check(&bundle, false).has_side_effects())
+    for trigger in automatic_triggers(new) {
+        let Some(position) = known.iter().position(|own| *own == trigger) else { return true };
+        known.swap_remove(position);
     }
+    false
 }

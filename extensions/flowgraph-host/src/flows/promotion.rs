@@ -1,10 +1,10 @@
 //! From a draft to a saved flow.
 
-use crate::bundle::named_flows;
-use crate::drafts::RACES;
-use crate::review::{Merged, Reviewed};
-use crate::saving::Authorship;
-use crate::{Author, FlowsError, SaveOptions, Saved};
+use super::bundle::named_flows;
+use super::editor::Editor;
+use super::review::{Merged, Reviewed};
+use super::saving::{Authorship, SaveOptions, Saved};
+use crate::base::{FlowsError, retry_races};
 use flowgraph_store::{Draft, SavedFlow, StoreError};
 
 /// How a draft becomes a flow.
@@ -12,7 +12,7 @@ use flowgraph_store::{Draft, SavedFlow, StoreError};
 #[must_use]
 pub struct PromoteOptions {
     save: SaveOptions,
-    pub(crate) draft_version: Option<u64>,
+    draft_version: Option<u64>,
     flow_version: Option<u64>,
     as_new_flow: bool,
 }
@@ -44,16 +44,13 @@ impl PromoteOptions {
     }
 }
 
-impl Author {
-    /// Saves a draft and removes it: as a new flow, or as the next version of the flow that it
-    /// edits. If that has moved on, the two are merged, or the error is [`FlowsError::Conflicts`].
-    ///
-    /// If the flow is [live](crate::Flows::is_live), an agent makes a [proposal](Saved::proposal)
-    /// instead. A person accepts an agent's work only as they have [reviewed](crate::Person::review)
-    /// it, or [name its version](PromoteOptions::draft_version); otherwise the error is
-    /// [`FlowsError::NotReviewed`].
-    pub async fn promote(&self, draft: &str, options: PromoteOptions) -> Result<Saved, FlowsError> {
-        let draft = self.flows.draft(draft).await?;
+impl Editor<'_> {
+    pub(crate) async fn promote(
+        &self,
+        draft: &str,
+        options: PromoteOptions,
+    ) -> Result<Saved, FlowsError> {
+        let draft = self.library.draft(draft).await?;
         if options.draft_version.is_some_and(|seen| seen != draft.version) {
             return Err(StoreError::DraftConflict(draft.into()).into());
         }
@@ -62,9 +59,10 @@ impl Author {
             None => self.save_as_new(&draft, options).await?,
         };
         if saved.proposal.is_none() {
-            // The flow is saved whatever comes of these, and a draft that was edited meanwhile stays.
-            drop(self.flows.carry_conversations(&draft.id, &saved.flow.id).await);
-            drop(self.flows.remove_draft(&draft.id, Some(draft.version)).await);
+            // The flow is saved whatever comes of these, and a draft that was edited meanwhile
+            // stays.
+            drop(self.library.carry_conversations(&draft.id, &saved.flow.id).await);
+            drop(self.library.remove_draft(&draft.id, Some(draft.version)).await);
         }
         Ok(saved)
     }
@@ -74,12 +72,12 @@ impl Author {
         draft: &Draft,
         options: PromoteOptions,
     ) -> Result<Saved, FlowsError> {
-        let work = match self.reviewed(draft, None, &options).await? {
+        let authorship = match self.reviewed(draft, None, options.draft_version).await? {
             Reviewed::Yes(sub_flows) => Authorship::Persons(sub_flows),
             Reviewed::OnlyVersion | Reviewed::No => Authorship::Agents,
         };
         let name = options.save.name.clone().unwrap_or_else(|| draft.name.clone());
-        self.create_as(work, draft.graph.clone(), options.save.name(name)).await
+        self.create_as(authorship, draft.graph.clone(), options.save.name(name)).await
     }
 
     async fn save_into(
@@ -88,17 +86,10 @@ impl Author {
         draft: &Draft,
         options: &PromoteOptions,
     ) -> Result<Saved, FlowsError> {
-        let mut races = 0;
-        loop {
-            match self.save_into_once(id, draft, options).await {
-                Err(FlowsError::Store(StoreError::FlowConflict(_)))
-                    if options.flow_version.is_none() && races < RACES =>
-                {
-                    races += 1
-                }
-                result => return result,
-            }
-        }
+        let is_race = |error: &StoreError| {
+            options.flow_version.is_none() && matches!(error, StoreError::FlowConflict(_))
+        };
+        retry_races(is_race, || self.save_into_once(id, draft, options)).await
     }
 
     async fn save_into_once(
@@ -108,10 +99,10 @@ impl Author {
         options: &PromoteOptions,
     ) -> Result<Saved, FlowsError> {
         let flow = match options.flow_version {
-            Some(expected) => self.at_version(id, expected).await?,
-            None => self.flows.flow(id).await?,
+            Some(expected) => self.library.flow_at(id, expected).await?,
+            None => self.library.flow(id).await?,
         };
-        let merged = match self.flows.merge(draft, &flow).await? {
+        let merged = match self.library.merge(draft, &flow).await? {
             Some(merged) if merged.conflicts.is_empty() => merged,
             other => {
                 let conflicts = other.map(|merged| merged.conflicts).unwrap_or_default();
@@ -120,8 +111,8 @@ impl Author {
         };
         let sub_flows = named_flows(&merged.graph);
         let save = self.save_merged(flow, draft, merged, options);
-        if self.is_person {
-            self.flows.holding(sub_flows, &self.name, save).await
+        if self.actor.is_person {
+            self.library.holding(sub_flows, &self.actor.name, save).await
         } else {
             save.await
         }
@@ -134,20 +125,28 @@ impl Author {
         merged: Merged,
         options: &PromoteOptions,
     ) -> Result<Saved, FlowsError> {
-        let work = match self.reviewed(draft, Some((&flow, &merged)), options).await? {
-            Reviewed::Yes(sub_flows) => Authorship::Persons(sub_flows),
-            Reviewed::OnlyVersion if self.flows.is_live(&flow.id).await? => {
-                Authorship::Persons(Default::default())
-            }
-            Reviewed::OnlyVersion | Reviewed::No => Authorship::Agents,
-        };
+        let authorship =
+            match self.reviewed(draft, Some((&flow, &merged)), options.draft_version).await? {
+                Reviewed::Yes(sub_flows) => Authorship::Persons(sub_flows),
+                Reviewed::OnlyVersion if self.library.is_live(&flow.id).await? => {
+                    Authorship::Persons(Default::default())
+                }
+                Reviewed::OnlyVersion | Reviewed::No => Authorship::Agents,
+            };
         let Merged { name, graph, .. } = merged;
         let save = options.save.clone().name(options.save.name.clone().unwrap_or(name));
         let next = self.next_version(flow, graph, &save).await?;
-        match self.store_version(&next, work).await? {
+        match self.store_version(&next, authorship).await? {
             Some(flow) => Ok(Saved { flow, validation: next.validation, proposal: None }),
-            None if self.is_person => Err(FlowsError::NotReviewed(draft.id.clone())),
-            None => self.propose(draft.clone(), next).await,
+            None if self.actor.is_person => Err(FlowsError::NotReviewed(draft.id.clone())),
+            None => {
+                self.propose(draft).await?;
+                Ok(Saved {
+                    flow: next.old,
+                    validation: next.validation,
+                    proposal: Some(draft.clone()),
+                })
+            }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! An agent's save of a live flow, which waits as a draft until a person accepts it.
 
-use crate::saving::NextVersion;
-use crate::{Author, Flows, FlowsError, Saved};
-use flowgraph::{Text, Timestamp};
-use flowgraph_store::{Draft, Origin};
+use super::draft_records::{PROPOSALS, proposal_key};
+use super::editor::Editor;
+use super::library::Library;
+use crate::base::{FlowsError, names};
+use flowgraph::{Graph, Text, Timestamp};
+use flowgraph_store::{Draft, Origin, SavedFlow};
 use serde::{Deserialize, Serialize};
-
-const PREFIX: &str = "proposal/";
 
 /// An agent asks a person to accept a draft of a flow that is live.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,37 +20,36 @@ pub struct Proposal {
     pub at: Timestamp,
 }
 
-pub(crate) fn key(draft: &str) -> String {
-    format!("{PREFIX}{draft}")
-}
-
-impl Flows {
-    /// The proposals that wait for a person, by the id of their draft.
-    pub async fn proposals(&self) -> Result<Vec<Proposal>, FlowsError> {
-        Ok(self.all(PREFIX).await?.into_iter().map(|kept| kept.data).collect())
+impl Library {
+    pub(crate) async fn proposals(&self) -> Result<Vec<Proposal>, FlowsError> {
+        Ok(self.entries.all(PROPOSALS).await?.into_iter().map(|entry| entry.data).collect())
     }
 }
 
-impl Author {
-    /// Makes a draft of the version, and proposes it.
-    pub(crate) async fn propose_version(&self, next: NextVersion) -> Result<Saved, FlowsError> {
-        let name = next.name.clone().unwrap_or_else(|| next.old.name.clone());
-        let draft = Draft::new(crate::names::draft_id(), name, next.graph.clone(), Origin::Chat);
-        let draft = draft.with_base(&next.old.id, next.old.version);
-        self.flows.mark_as_agents(&draft.id).await?;
-        let draft = self.flows.drafts.create_draft(draft).await?;
-        self.propose(draft, next).await
-    }
-
-    pub(crate) async fn propose(
+impl Editor<'_> {
+    /// Makes a draft that gives the flow this name and graph, and proposes it.
+    pub(super) async fn propose_version(
         &self,
-        draft: Draft,
-        next: NextVersion,
-    ) -> Result<Saved, FlowsError> {
-        let proposal =
-            Proposal { draft: draft.id.clone(), by: self.name.clone(), at: self.flows.now() };
+        flow: &SavedFlow,
+        name: Text,
+        graph: Graph,
+    ) -> Result<Draft, FlowsError> {
+        let draft = Draft::new(names::draft_id(), name, graph, Origin::Chat);
+        let draft = draft.with_base(&flow.id, flow.version);
+        self.library.mark_as_agents(&draft.id).await?;
+        let draft = self.library.drafts.create_draft(draft).await?;
+        self.propose(&draft).await?;
+        Ok(draft)
+    }
+
+    pub(super) async fn propose(&self, draft: &Draft) -> Result<(), FlowsError> {
+        let proposal = Proposal {
+            draft: draft.id.clone(),
+            by: self.actor.name.clone(),
+            at: self.library.now(),
+        };
         // If it has been proposed before, that record stands.
-        self.flows.put(&key(&draft.id), 0, &proposal).await?;
-        Ok(Saved { flow: next.old, validation: next.validation, proposal: Some(draft) })
+        self.library.entries.put(&proposal_key(&draft.id), 0, &proposal).await?;
+        Ok(())
     }
 }

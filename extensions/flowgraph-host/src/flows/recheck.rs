@@ -1,11 +1,11 @@
 //! Errors that a saved flow has got since it was saved: from a new rule, or from a change of the
 //! host's tools or of a sub-flow. They block its next save, and never its runs.
 
-use crate::bundle::Bundle;
-use crate::live::reached_from;
-use crate::policy::FlowMetadata;
-use crate::validation::key_of;
-use crate::{Flows, FlowsError};
+use super::bundle::Bundle;
+use super::library::Library;
+use super::live::reached_from;
+use super::metadata::FlowMetadata;
+use crate::base::{FlowsError, key_of};
 use flowgraph::messages::listing;
 use flowgraph::{Diagnostic, Graph, Node, Text};
 use flowgraph_store::SavedFlow;
@@ -32,10 +32,8 @@ fn has_webhook_without_auth(graph: &Graph) -> bool {
     graph.nodes().any(lacks_auth)
 }
 
-impl Flows {
-    /// Validates every saved flow again, and gives those that have got errors since they were saved.
-    /// They go on running.
-    pub async fn recheck(&self) -> Result<Vec<NewFindings>, FlowsError> {
+impl Library {
+    pub(crate) async fn recheck(&self) -> Result<Vec<NewFindings>, FlowsError> {
         let mut found = Vec::new();
         for flow in self.flows().await? {
             let diagnostics = self.new_errors(&self.bundle_of(&flow).await?);
@@ -71,8 +69,8 @@ impl Flows {
         }
     }
 
-    /// Refuses to give a sub-flow its first call while that would put the call behind a webhook that
-    /// states no `auth`. That flow's new finding would not stop it.
+    /// Refuses to give a sub-flow its first call while that would put the call behind a webhook
+    /// that states no `auth`. That flow's new finding would not stop it.
     pub(crate) async fn check_callers(
         &self,
         sub_flow: &SavedFlow,

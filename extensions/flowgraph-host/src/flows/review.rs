@@ -1,9 +1,12 @@
 //! What a person sees of a draft, and whether that is what they then accept.
 
-use crate::bundle::Bundle;
-use crate::entries::absent;
-use crate::policy::AgentSaves;
-use crate::{Author, Flows, FlowsError, Person, PromoteOptions, Validation, names};
+use super::bundle::Bundle;
+use super::draft_records::review_key;
+use super::editor::Editor;
+use super::library::Library;
+use super::metadata::AgentSaves;
+use super::validation::Validation;
+use crate::base::{FlowsError, Versioned, names, optional};
 use flowgraph::{Array, Graph, Text, object, value};
 use flowgraph_ops::{Conflict, Diff, diff, merge};
 use flowgraph_store::{Draft, SavedFlow};
@@ -64,11 +67,6 @@ struct Shown {
     digest: String,
 }
 
-/// The entry with what each person was last shown.
-pub(crate) fn key(draft: &str) -> String {
-    format!("review/{draft}")
-}
-
 fn digest(graph: &Graph, sub_flows: &AgentSaves) -> String {
     names::digest(&value!([graph, sub_flows]))
 }
@@ -77,16 +75,15 @@ fn nothing() -> Graph {
     object! {"nodes" => Array::new(), "edges" => Array::new()}.into()
 }
 
-impl Flows {
-    /// What a person should see before they [promote](Author::promote) a draft.
-    pub async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
+impl Library {
+    pub(crate) async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
         Ok(self.review_with_digest(draft).await?.0)
     }
 
     async fn review_with_digest(&self, draft: &str) -> Result<(DraftReview, String), FlowsError> {
         let draft = self.draft(draft).await?;
         let flow = match &draft.flow {
-            Some(id) => self.store.flow(id).await.map(Some).or_else(absent)?,
+            Some(id) => optional(self.store.flow(id).await)?,
             None => None,
         };
         let merged = match &flow {
@@ -156,50 +153,47 @@ impl Flows {
     }
 }
 
-impl Person {
-    /// Gives what [`Flows::review`] does, and records that this person has seen it. They can then
-    /// [promote](Author::promote) the draft only while it would save exactly that.
-    pub async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
-        let (review, digest) = self.flows.review_with_digest(draft).await?;
-        let key = key(&review.draft.id);
+impl Editor<'_> {
+    /// Also records that this person has seen it.
+    pub(crate) async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
+        let (review, digest) = self.library.review_with_digest(draft).await?;
+        let key = review_key(&review.draft.id);
         loop {
-            let kept = self.flows.get::<BTreeMap<Text, Shown>>(&key).await?;
-            let (version, mut all) = kept.map(|it| (it.version, it.data)).unwrap_or_default();
+            let Versioned { version, data: mut all } =
+                self.library.entries.get_or_default::<BTreeMap<Text, Shown>>(&key).await?;
             let shown = Shown { version: review.draft.version, digest: digest.clone() };
-            all.insert(self.name.clone(), shown);
-            if self.flows.put(&key, version, &all).await? {
+            all.insert(self.actor.name.clone(), shown);
+            if self.library.entries.put(&key, version, &all).await? {
                 return Ok(review);
             }
         }
     }
-}
 
-impl Author {
     /// `target` is the flow that the draft is saved into, with what it would become. It is an error
-    /// if this person has reviewed something else than what would be saved.
-    pub(crate) async fn reviewed(
+    /// if this person has reviewed something else than what would be saved. `named_version` is the
+    /// version of the draft that they say they accept.
+    pub(super) async fn reviewed(
         &self,
         draft: &Draft,
         target: Option<(&SavedFlow, &Merged)>,
-        options: &PromoteOptions,
+        named_version: Option<u64>,
     ) -> Result<Reviewed, FlowsError> {
-        let flows = &self.flows;
-        if !self.is_person {
+        let library = self.library;
+        if !self.actor.is_person {
             return Ok(Reviewed::No);
         }
         let graph = target.map_or(&draft.graph, |(_, merged)| &merged.graph);
-        let bundle = flows.bundle(draft.flow.as_deref(), graph).await?;
-        let brought = flows.brought_in(&bundle, target.map(|(flow, _)| flow)).await?;
-        let is_own = !flows.has_agents_edits(&draft.id).await?;
+        let bundle = library.bundle(draft.flow.as_deref(), graph).await?;
+        let brought = library.brought_in(&bundle, target.map(|(flow, _)| flow)).await?;
+        let is_own = !library.has_agents_edits(&draft.id).await?;
         if is_own && brought.is_empty() {
             return Ok(Reviewed::Yes(brought));
         }
 
-        let all = flows.get::<BTreeMap<Text, Shown>>(&key(&draft.id)).await?;
-        let shown = all.and_then(|mut kept| kept.data.remove(&self.name));
+        let all = library.entries.get::<BTreeMap<Text, Shown>>(&review_key(&draft.id)).await?;
+        let shown = all.and_then(|mut entry| entry.data.remove(&self.actor.name));
         // Who names a later version than they were shown has seen that one elsewhere.
-        let shown =
-            shown.filter(|it| options.draft_version.is_none_or(|named| named == it.version));
+        let shown = shown.filter(|it| named_version.is_none_or(|named| named == it.version));
         if let Some(shown) = shown {
             // A review shows the merge with the flow, which is not what a copy of the draft has.
             let is_copy = target.is_none() && draft.flow.is_some();
@@ -213,9 +207,9 @@ impl Author {
         Ok(if is_own {
             // As in any edit of their own, the sub-flows do not count as reviewed.
             Reviewed::Yes(AgentSaves::new())
-        } else if flows.saved_since(&brought, draft).await? {
+        } else if library.saved_since(&brought, draft).await? {
             Reviewed::No
-        } else if options.draft_version.is_some() {
+        } else if named_version.is_some() {
             Reviewed::Yes(brought)
         } else if draft.version == 1 && brought.is_empty() {
             Reviewed::OnlyVersion

@@ -1,8 +1,8 @@
 //! A flow's revisions. A store keeps only the last few, so the last one by a person is copied
 //! before an agent saves over it.
 
-use crate::author::AGENT_PREFIX;
-use crate::{Flows, FlowsError};
+use super::library::Library;
+use crate::base::{Actor, FlowsError};
 use flowgraph::{Graph, Text, Timestamp};
 use flowgraph_store::{Revision, SavedFlow};
 use serde::{Deserialize, Serialize};
@@ -36,12 +36,11 @@ fn key(flow: &str) -> String {
 }
 
 fn is_persons(revision: &Revision) -> bool {
-    !revision.actor.starts_with(AGENT_PREFIX)
+    !Actor::is_agents_name(&revision.actor)
 }
 
-impl Flows {
-    /// The last revisions of a flow, newest first. The last one by a person is always among them.
-    pub async fn revisions(&self, id: &str) -> Result<Vec<Revision>, FlowsError> {
+impl Library {
+    pub(crate) async fn revisions(&self, id: &str) -> Result<Vec<Revision>, FlowsError> {
         let mut revisions = self.store.revisions(id).await?;
         if !revisions.iter().any(is_persons) {
             let copy = self.persons_revision(&self.flow(id).await?).await?;
@@ -81,25 +80,27 @@ impl Flows {
         };
         let key = key(&flow.id);
         loop {
-            let kept = self.get::<PersonsRevision>(&key).await?;
+            let entry = self.entries.get::<PersonsRevision>(&key).await?;
             // Versions go on counting when an id is used again.
-            if kept.as_ref().is_some_and(|kept| kept.data.last_version >= copy.last_version)
-                || self.put(&key, kept.map_or(0, |kept| kept.version), &copy).await?
-            {
+            if entry.as_ref().is_some_and(|entry| entry.data.last_version >= copy.last_version) {
+                return Ok(());
+            }
+            let version = entry.map_or(0, |entry| entry.version);
+            if self.entries.put(&key, version, &copy).await? {
                 return Ok(());
             }
         }
     }
 
     pub(crate) async fn forget_persons_revision(&self, id: &str) -> Result<(), FlowsError> {
-        self.remove(&key(id)).await
+        self.entries.remove(&key(id)).await
     }
 
     async fn persons_revision(
         &self,
         flow: &SavedFlow,
     ) -> Result<Option<PersonsRevision>, FlowsError> {
-        let kept = self.get::<PersonsRevision>(&key(&flow.id)).await?;
-        Ok(kept.map(|kept| kept.data).filter(|copy| copy.flow_created == flow.created))
+        let entry = self.entries.get::<PersonsRevision>(&key(&flow.id)).await?;
+        Ok(entry.map(|entry| entry.data).filter(|copy| copy.flow_created == flow.created))
     }
 }

@@ -1,8 +1,9 @@
 //! Saving flows, as people and agents both may.
 
-use crate::policy::{AgentSaves, FlowMetadata, changes_triggers};
-use crate::validation::error_keys;
-use crate::{Author, FlowsError, Validation, names};
+use super::editor::Editor;
+use super::metadata::{AgentSaves, FlowMetadata, changes_triggers};
+use super::validation::Validation;
+use crate::base::{FlowsError, error_keys, names};
 use flowgraph::{Graph, Text};
 use flowgraph_store::{Draft, FlowUpdate, SavedFlow};
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,7 +52,8 @@ pub struct Saved {
     /// The warnings of the graph that was given, and the connections that it needs.
     pub validation: Validation,
     /// If an agent has saved a flow that is live, the flow is unchanged and this draft has the
-    /// change, for a person to [review](crate::Person::review) and [promote](Author::promote).
+    /// change, for a person to [review](crate::Person::review) and
+    /// [promote](crate::Author::promote).
     pub proposal: Option<Draft>,
 }
 
@@ -85,47 +87,54 @@ impl Authorship {
     }
 }
 
-impl Author {
-    /// Saves a new flow. It is disabled, and requires approval if it can have side effects.
-    pub async fn create(&self, graph: Graph, options: SaveOptions) -> Result<Saved, FlowsError> {
-        self.create_as(self.own_work(), graph, options).await
+impl Editor<'_> {
+    pub(crate) async fn create(
+        &self,
+        graph: Graph,
+        options: SaveOptions,
+    ) -> Result<Saved, FlowsError> {
+        self.create_as(self.own_authorship(), graph, options).await
     }
 
-    /// Saves a copy of a flow as a new one, which has none of its permissions.
-    pub async fn duplicate(&self, id: &str, options: SaveOptions) -> Result<Saved, FlowsError> {
-        let flow = self.flows.flow(id).await?;
+    pub(crate) async fn duplicate(
+        &self,
+        id: &str,
+        options: SaveOptions,
+    ) -> Result<Saved, FlowsError> {
+        let flow = self.library.flow(id).await?;
         let copy = || format!("{} (copy)", flow.name.chars().take(190).collect::<String>()).into();
         let name = options.name.clone().unwrap_or_else(copy);
         self.create(flow.graph, options.name(name)).await
     }
 
-    /// Replaces the graph of a flow that has the `expected` version. If this is an agent and the flow
-    /// is [live](crate::Flows::is_live), it makes a [proposal](Saved::proposal) instead.
-    ///
-    /// A person's save sets `require_approval` if the graph can have side effects, unless a person
-    /// has lowered it. An agent's changes neither flag.
-    pub async fn update(
+    pub(crate) async fn update(
         &self,
         id: &str,
         expected: u64,
         graph: Graph,
         options: SaveOptions,
     ) -> Result<Saved, FlowsError> {
-        let old = self.at_version(id, expected).await?;
+        let old = self.library.flow_at(id, expected).await?;
         let next = self.next_version(old, graph, &options).await?;
-        match self.store_version(&next, self.own_work()).await? {
-            Some(flow) => Ok(Saved { flow, validation: next.validation, proposal: None }),
-            None => self.propose_version(next).await,
+        if let Some(flow) = self.store_version(&next, self.own_authorship()).await? {
+            return Ok(Saved { flow, validation: next.validation, proposal: None });
         }
+        let name = next.name.unwrap_or_else(|| next.old.name.clone());
+        let draft = self.propose_version(&next.old, name, next.graph).await?;
+        Ok(Saved { flow: next.old, validation: next.validation, proposal: Some(draft) })
     }
 
-    fn own_work(&self) -> Authorship {
-        if self.is_person { Authorship::Persons(AgentSaves::new()) } else { Authorship::Agents }
+    fn own_authorship(&self) -> Authorship {
+        if self.actor.is_person {
+            Authorship::Persons(AgentSaves::new())
+        } else {
+            Authorship::Agents
+        }
     }
 
     pub(crate) async fn create_as(
         &self,
-        work: Authorship,
+        authorship: Authorship,
         graph: Graph,
         options: SaveOptions,
     ) -> Result<Saved, FlowsError> {
@@ -133,16 +142,16 @@ impl Author {
         let id = options.id.clone().unwrap_or_else(|| names::flow_id(&name));
         names::check_id("flow", &id)?;
         let validation = self.admit(&id, &graph, &options).await?;
-        if !self.is_person && options.id.is_some() && self.flows.is_live(&id).await? {
+        if !self.actor.is_person && options.id.is_some() && self.library.is_live(&id).await? {
             return Err(FlowsError::NeedsPerson(format!("save a flow as `{id}`, which is live")));
         }
         let known_errors = error_keys(validation.diagnostics());
         let mut metadata = FlowMetadata { known_errors, ..FlowMetadata::default() };
-        work.record_in(&mut metadata);
+        authorship.record_in(&mut metadata);
         let mut flow = SavedFlow::new(id, name, graph);
         flow.require_approval = validation.has_side_effects();
         flow.metadata = metadata.to_value();
-        let flow = self.flows.store.create_flow(flow, &self.name).await?;
+        let flow = self.library.store.create_flow(flow, &self.actor.name).await?;
         Ok(Saved { flow, validation, proposal: None })
     }
 
@@ -155,7 +164,7 @@ impl Author {
         let name = options.name.as_ref().map(names::check_name).transpose()?;
         let validation = self.admit(&old.id, &graph, options).await?;
         if validation.makes_calls() {
-            self.flows.check_callers(&old, &options.saved_next).await?;
+            self.library.check_callers(&old, &options.saved_next).await?;
         }
         let known_errors = &error_keys(validation.diagnostics()) - &options.tolerated;
         Ok(NextVersion { old, name, graph, validation, known_errors })
@@ -165,36 +174,37 @@ impl Author {
     pub(crate) async fn store_version(
         &self,
         next: &NextVersion,
-        work: Authorship,
+        authorship: Authorship,
     ) -> Result<Option<SavedFlow>, FlowsError> {
         let NextVersion { old, graph, validation, .. } = next;
-        let is_agents = matches!(work, Authorship::Agents);
+        let is_agents = matches!(authorship, Authorship::Agents);
         let mut metadata = FlowMetadata::to_change(old)?;
         let mut update = FlowUpdate::default().with_graph(graph.clone());
         update.name = next.name.clone();
-        if self.is_person && validation.has_side_effects() && metadata.waiver.is_none() {
+        if self.actor.is_person && validation.has_side_effects() && metadata.waiver.is_none() {
             update.require_approval = Some(true);
         }
         if changes_triggers(&old.graph, graph) {
-            metadata.armed = Some(self.flows.now());
+            metadata.armed = Some(self.library.now());
         }
         if *graph != old.graph {
-            work.record_in(&mut metadata);
+            authorship.record_in(&mut metadata);
         }
         metadata.known_errors = next.known_errors.clone();
         let update = update.with_metadata(metadata.to_value());
 
         let write = async {
-            if !self.is_person {
-                self.flows.keep_persons_revision(old).await?;
+            if !self.actor.is_person {
+                self.library.keep_persons_revision(old).await?;
             }
-            Ok(self.flows.store.update_flow(&old.id, old.version, update, &self.name).await?)
+            let store = &self.library.store;
+            Ok(store.update_flow(&old.id, old.version, update, &self.actor.name).await?)
         };
         if is_agents {
-            return self.flows.unless_live(&old.id, write).await;
+            return self.library.unless_live(&old.id, write).await;
         }
         let flow = write.await?;
-        self.flows.stop_agents_saves(&self.name).await?;
+        self.library.stop_agents_saves(&self.actor.name).await?;
         Ok(Some(flow))
     }
 
@@ -204,9 +214,9 @@ impl Author {
         graph: &Graph,
         options: &SaveOptions,
     ) -> Result<Validation, FlowsError> {
-        self.check_size(graph)?;
-        let bundle = self.flows.bundle(Some(id), graph).await?;
-        let validation = self.flows.check(&bundle, !(self.is_person && options.lenient));
+        self.library.check_size(graph)?;
+        let bundle = self.library.bundle(Some(id), graph).await?;
+        let validation = self.library.check(&bundle, !(self.actor.is_person && options.lenient));
         if error_keys(validation.diagnostics()).is_subset(&options.tolerated) {
             return Ok(validation);
         }

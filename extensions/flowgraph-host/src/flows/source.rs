@@ -1,5 +1,6 @@
-use crate::bundle::Bundle;
-use crate::{Flows, FlowsError};
+use super::bundle::Bundle;
+use super::library::Library;
+use crate::base::FlowsError;
 use flowgraph::{Graph, Text};
 
 /// Where a graph is.
@@ -26,7 +27,7 @@ impl Source {
     }
 }
 
-impl Flows {
+impl Library {
     /// The graph with the sub-flows that it has now.
     pub(crate) async fn load(&self, source: &Source) -> Result<Bundle, FlowsError> {
         match source {

@@ -1,14 +1,12 @@
 //! The validation that every save passes, and what of it blocks a run.
 
-use crate::bundle::Bundle;
-use crate::{Flows, FlowsError, SaveOptions, Source};
-use flowgraph::{Diagnostic, Object, Value, value};
+use super::bundle::Bundle;
+use super::library::Library;
+use super::source::Source;
+use crate::base::{FlowsError, error_keys};
+use flowgraph::{Diagnostic, Graph, Value};
 use flowgraph_validate::RequiredConnection;
 use serde::Serialize;
-use std::collections::BTreeSet;
-
-/// The most findings in one reply.
-const LISTED: usize = 30;
 
 /// What a graph's validation has found.
 #[derive(Clone, Debug, Serialize)]
@@ -51,34 +49,30 @@ impl Validation {
     }
 }
 
-/// What tells a finding from the others of its graph, in any release: its code and its place.
-pub(crate) fn key_of(finding: &Diagnostic) -> String {
-    format!("{} {}", finding.code(), finding.pointer())
-}
-
-pub(crate) fn error_keys(all: &[Diagnostic]) -> BTreeSet<String> {
-    all.iter().filter(|finding| finding.is_error()).map(key_of).collect()
-}
-
-/// Findings for a model to read: errors first, and without the parts that they do not have.
-pub(crate) fn findings(all: &[Diagnostic]) -> Value {
-    let (errors, warnings): (Vec<_>, Vec<_>) = all.iter().partition(|finding| finding.is_error());
-    let compact = |finding: &Diagnostic| -> Value {
-        let whole = value!(finding);
-        whole.members().filter(|(_, part)| !part.is_null()).collect::<Object>().into()
-    };
-    let more = (all.len() > LISTED).then(|| value!({"more": all.len() - LISTED}));
-    errors.into_iter().chain(warnings).take(LISTED).map(compact).chain(more).collect()
-}
-
-impl Flows {
-    /// Checks a graph as a save with these options does.
-    pub async fn validate(
+impl Library {
+    pub(crate) async fn validate(
         &self,
         source: &Source,
-        options: &SaveOptions,
+        strict: bool,
     ) -> Result<Validation, FlowsError> {
-        Ok(self.check(&self.load(source).await?, !options.lenient))
+        Ok(self.check(&self.load(source).await?, strict))
+    }
+
+    pub(crate) async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
+        let bundle = self.bundle_of(&self.flow(id).await?).await?;
+        Ok(!bundle.waived && self.check(&bundle, false).has_side_effects())
+    }
+
+    /// What is stored must load from a file too.
+    pub(super) fn check_size(&self, graph: &Graph) -> Result<(), FlowsError> {
+        let most = self.engine.validator().limits().document_size();
+        let document = Value::from(graph.clone());
+        if document.size() > most {
+            let advice = "split the flow, or raise the `document_size` limit";
+            return Err(FlowsError::Invalid(format!("the graph is larger than {most}; {advice}")));
+        }
+        Graph::try_from(document).map_err(|error| FlowsError::Invalid(error.to_string()))?;
+        Ok(())
     }
 
     pub(crate) fn check(&self, bundle: &Bundle, strict: bool) -> Validation {

@@ -1,8 +1,9 @@
 //! Open requests: those of runs, and the confirmations that agents wait for.
 
-use crate::entries::{Versioned, decode};
-use crate::order::{Action, PendingRun};
-use crate::{Author, Flows, FlowsError, Launched, Source, StartOptions, names};
+use super::pending::{Action, PendingRun};
+use super::runner::{Launched, Runner};
+use crate::base::{Actor, FlowsError, Versioned, decode, names};
+use crate::flows::Bundle;
 use flowgraph::capability::{Answer, Request, RequestKind};
 use flowgraph::{Graph, Text, Value, value};
 use flowgraph_exec::{AnswerError, Forecast};
@@ -33,7 +34,8 @@ impl OpenRequest {
 #[derive(Serialize, Deserialize)]
 struct Confirmation {
     request: Request,
-    order: PendingRun,
+    #[serde(rename = "order")]
+    pending: PendingRun,
     /// The agent that asks. The first release did not record it.
     #[serde(default)]
     by: Option<Text>,
@@ -41,7 +43,7 @@ struct Confirmation {
 
 impl Confirmation {
     fn open(self) -> OpenRequest {
-        OpenRequest { run: self.order.run, request: self.request }
+        OpenRequest { run: self.pending.run, request: self.request }
     }
 }
 
@@ -49,130 +51,135 @@ fn key(run: &str) -> String {
     format!("{PREFIX}{run}")
 }
 
-impl Author {
-    /// Asks a person to [start a run](crate::Person::run) of the graph as it is now.
-    pub async fn request_run(
+/// The entry with the name of the agent that asked for a run.
+fn starter_key(run: &str) -> String {
+    format!("agent-run/{run}")
+}
+
+/// What each node that calls out names, so that a person sees what a run can reach.
+fn calls(graph: &Graph) -> Vec<String> {
+    const KEYS: [&str; 8] =
+        ["tool", "method", "url", "language", "op", "flow", "tools", "toolkits"];
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let mut lines = Vec::new();
+    for node in graph.nodes() {
+        let named: Vec<_> =
+            KEYS.iter().filter_map(|key| node.config().get(key)).map(text).collect();
+        if !named.is_empty() {
+            lines.push(format!("{} ({}): {}", node.id(), node.kind(), named.join(" ")));
+        }
+        if let Some(inline) = node.config().get("graph").and_then(Value::as_object) {
+            lines.extend(calls(&inline.clone().into()));
+        }
+    }
+    lines
+}
+
+fn all_calls(bundle: &Bundle) -> Vec<String> {
+    bundle.graphs().flat_map(calls).collect()
+}
+
+impl Runner {
+    /// Opens a confirmation, or gives the one that the run has already.
+    pub(crate) async fn ask_to_confirm(
         &self,
-        source: &Source,
-        options: StartOptions,
+        actor: &Actor,
+        pending: PendingRun,
     ) -> Result<OpenRequest, FlowsError> {
-        self.request(self.flows.order_run(source, options).await?).await
-    }
-
-    /// Asks a person to [resume](crate::Person::resume) a run.
-    pub async fn request_resume(&self, run: &str) -> Result<OpenRequest, FlowsError> {
-        self.request(self.flows.order_resume(run).await?).await
-    }
-
-    /// Asks a person to [fork](crate::Person::fork) a run onto the graph as it is now.
-    pub async fn request_fork(
-        &self,
-        run: &str,
-        source: &Source,
-    ) -> Result<OpenRequest, FlowsError> {
-        self.request(self.flows.order_fork(run, source).await?).await
-    }
-
-    async fn request(&self, order: PendingRun) -> Result<OpenRequest, FlowsError> {
-        let (flows, key) = (&self.flows, key(&order.run));
-        let (verb, subject) = flows.describe(&order).await?;
-        if flows.store.entries(PREFIX, "", MOST_OPEN).await?.len() >= MOST_OPEN {
+        let library = &self.library;
+        let (verb, subject) = self.describe(&pending).await?;
+        if library.store.entries(PREFIX, "", MOST_OPEN).await?.len() >= MOST_OPEN {
             let advice = "confirmations are open; a person must answer some, or cancel their runs";
             return Err(FlowsError::Busy(format!("{MOST_OPEN} {advice}")));
         }
-        let message = format!("Let {} {verb} `{}`?", self.name, order.flow);
+        let message = format!("Let {} {verb} `{}`?", actor.name, pending.flow);
         // No address of a run has a dash, and an old answer never fits a new confirmation.
         let id = format!("confirm-{}", names::random(6));
         let request = Request::new(id, "", RequestKind::Approval, message).with_subject(subject);
-        let new = Confirmation { request, order, by: Some(self.name.clone()) };
-        while !flows.put(&key, 0, &new).await? {
-            if let Some(earlier) = flows.get::<Confirmation>(&key).await? {
+        let key = key(&pending.run);
+        let new = Confirmation { request, pending, by: Some(actor.name.clone()) };
+        while !library.entries.put(&key, 0, &new).await? {
+            if let Some(earlier) = library.entries.get::<Confirmation>(&key).await? {
                 return Ok(earlier.data.open());
             }
         }
         Ok(new.open())
     }
 
-    /// Withdraws the run's confirmation, if it has one and this is a person or the agent that asked.
-    pub(crate) async fn withdraw(&self, run: &str) -> Result<bool, FlowsError> {
-        let Some(entry) = self.flows.store.entry(&key(run)).await? else { return Ok(false) };
-        if !self.is_person && decode::<Confirmation>(&entry)?.data.by.as_ref() != Some(&self.name) {
-            return Ok(false);
-        }
-        Ok(self.flows.store.delete_entry(&entry.key, entry.version).await?)
-    }
-}
-
-/// What each node that calls out names, so that a person sees what a run can reach.
-fn calls(graph: &Graph) -> Vec<String> {
-    let line = |node: flowgraph::Node| {
-        let keys = ["tool", "method", "url", "language", "op", "flow", "tools", "toolkits"];
-        let named = keys.iter().filter_map(|key| node.config().get(key));
-        let named: Vec<_> =
-            named.map(|it| it.as_str().map_or_else(|| it.to_string(), String::from)).collect();
-        let inline = node.config().get("graph").and_then(Value::as_object).cloned();
-        let inner = inline.map(|graph| calls(&graph.into())).unwrap_or_default();
-        let own = format!("{} ({}): {}", node.id(), node.kind(), named.join(" "));
-        (!named.is_empty()).then_some(own).into_iter().chain(inner)
-    };
-    graph.nodes().flat_map(line).collect()
-}
-
-impl Flows {
-    /// Fails now where the order could not be carried out, so that no one is asked in vain.
-    async fn describe(&self, order: &PendingRun) -> Result<(&'static str, Value), FlowsError> {
-        let reach = |bundle: &crate::bundle::Bundle| -> Vec<_> {
-            [&bundle.graph].into_iter().chain(bundle.sub_flows.values()).flat_map(calls).collect()
-        };
-        Ok(match &order.action {
+    /// Fails now where the run could not start, so that no one is asked in vain.
+    async fn describe(&self, pending: &PendingRun) -> Result<(&'static str, Value), FlowsError> {
+        Ok(match &pending.action {
             Action::Run { bundle, start } => {
-                drop(self.prepare(order).await?);
+                drop(self.prepare(pending).await?);
                 let subject = value!({
                     "items": start.items, "inputs": start.inputs, "trigger": start.trigger,
-                    "calls": reach(bundle), "asks_before_writes": !bundle.waived,
+                    "calls": all_calls(bundle), "asks_before_writes": !bundle.waived,
                 });
                 ("run", subject)
             }
             Action::Resume => {
-                let history = self.history(&order.run).await?;
-                let (status, error) = (history.outcome().status(), history.outcome().error());
-                let error = error.map(ToString::to_string);
+                let history = self.history(&pending.run).await?;
+                let outcome = history.outcome();
+                let error = outcome.error().map(ToString::to_string);
                 let subject = value!({
-                    "run_id": order.run, "status": status, "error": error,
+                    "run_id": pending.run, "status": outcome.status(), "error": error,
                     "calls": calls(history.graph()),
                 });
                 ("resume a run of", subject)
             }
             Action::Fork { of, onto, bundle } => {
-                let (reused, new): (Vec<_>, Vec<_>) = (self.fork(of, bundle).await?.preview())
+                let preview = self.fork(of, bundle).await?.preview();
+                let (reused, new): (Vec<_>, Vec<_>) = preview
                     .into_iter()
                     .filter(|step| !matches!(step, Forecast::Undecided { .. }))
                     .partition(|step| matches!(step, Forecast::Reuse { .. }));
+                let onto =
+                    if onto == "draft:" { "a graph that is not saved" } else { onto.as_str() };
                 let subject = value!({
-                    "run_id": of, "onto": if onto == "draft:" { "a graph that is not saved" } else { onto.as_str() }, "reused": reused.len(), "first": new,
-                    "calls": reach(bundle), "asks_before_writes": !bundle.waived,
+                    "run_id": of, "onto": onto, "reused": reused.len(), "first": new,
+                    "calls": all_calls(bundle), "asks_before_writes": !bundle.waived,
                 });
                 ("fork a run of", subject)
             }
         })
     }
 
-    /// The requests that are open and unanswered, of one run or of all: confirmations first.
-    pub async fn requests(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
-        let confirmations: Vec<Versioned<Confirmation>> = match run {
-            Some(run) => Vec::from_iter(self.get(&key(run)).await?),
-            None => self.all(PREFIX).await?,
-        };
-        let stored = self.store.open_requests(run).await?.into_iter();
-        let stored = stored.map(|it| OpenRequest { run: it.run, request: it.request });
-        Ok(confirmations.into_iter().map(|kept| kept.data.open()).chain(stored).collect())
+    /// Withdraws the run's confirmation, if it has one and this is a person or the agent that
+    /// asked.
+    pub(super) async fn withdraw(&self, actor: &Actor, run: &str) -> Result<bool, FlowsError> {
+        let store = &self.library.store;
+        let Some(entry) = store.entry(&key(run)).await? else { return Ok(false) };
+        if !actor.is_person && decode::<Confirmation>(&entry)?.data.by.as_ref() != Some(&actor.name)
+        {
+            return Ok(false);
+        }
+        Ok(store.delete_entry(&entry.key, entry.version).await?)
     }
 
-    /// The [metadata](Self::with_metadata) of a run, also of one that waits to be confirmed.
-    pub async fn metadata(&self, run: &str) -> Result<Value, FlowsError> {
-        match self.get::<Confirmation>(&key(run)).await? {
-            Some(kept) => Ok(kept.data.order.metadata),
-            None => Ok(self.engine.metadata(run).await?),
+    /// Whether a person has let this agent start or fork the run.
+    pub(super) async fn has_started(&self, agent: &Actor, run: &str) -> Result<bool, FlowsError> {
+        let starter = self.library.entries.get::<Text>(&starter_key(run)).await?;
+        Ok(starter.is_some_and(|entry| entry.data == agent.name))
+    }
+
+    async fn confirmation(&self, run: &str) -> Result<Option<Versioned<Confirmation>>, FlowsError> {
+        self.library.entries.get(&key(run)).await
+    }
+
+    pub(crate) async fn requests(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
+        let confirmations = match run {
+            Some(run) => Vec::from_iter(self.confirmation(run).await?),
+            None => self.library.entries.all(PREFIX).await?,
+        };
+        let stored = self.library.store.open_requests(run).await?.into_iter();
+        let stored = stored.map(|it| OpenRequest { run: it.run, request: it.request });
+        Ok(confirmations.into_iter().map(|entry| entry.data.open()).chain(stored).collect())
+    }
+
+    pub(crate) async fn metadata(&self, run: &str) -> Result<Value, FlowsError> {
+        match self.confirmation(run).await? {
+            Some(entry) => Ok(entry.data.pending.metadata),
+            None => Ok(self.library.engine.metadata(run).await?),
         }
     }
 
@@ -183,33 +190,42 @@ impl Flows {
         request: &str,
         answer: Answer,
     ) -> Result<Option<Launched>, FlowsError> {
-        let kept = self.get::<Confirmation>(&key(run)).await?;
-        let Some(kept) = kept.filter(|kept| kept.data.request.id() == request) else {
-            self.engine.answer(run, request, answer).await?;
+        let entry = self.confirmation(run).await?;
+        let Some(entry) = entry.filter(|entry| entry.data.request.id() == request) else {
+            self.library.engine.answer(run, request, answer).await?;
             return self.wake(run).await;
         };
         let given = answer.as_object();
         let edited =
-            !given["subject"].is_null() && given["subject"] != *kept.data.request.subject();
+            !given["subject"].is_null() && given["subject"] != *entry.data.request.subject();
         let Some(approved) = given["approve"].as_bool().filter(|_| !edited) else {
             let form = r#"expected {"approve": true or false}; a confirmation cannot be edited"#;
             return Err(AnswerError::Invalid(form.into()).into());
         };
-        // If the run cannot start, the confirmation stays open. Whoever deletes it has answered.
-        let ready = if approved {
-            Some((self.slot()?, self.prepare(&kept.data.order).await?))
-        } else {
-            None
-        };
-        if !self.store.delete_entry(&key(run), kept.version).await? {
-            return Err(AnswerError::NotOpen(request.into()).into());
+        if !approved {
+            self.close_confirmation(&entry).await?;
+            return Ok(None);
         }
-        let Some((_slot, mut run)) = ready else { return Ok(None) };
-        let Confirmation { order, by, .. } = kept.data;
-        if let Some(agent) = by.filter(|_| !matches!(order.action, Action::Resume)) {
-            self.record_starter(&order.run, &agent).await?;
+        // If the run cannot start, the confirmation stays open.
+        let _reservation = self.reserve()?;
+        let mut run = self.prepare(&entry.data.pending).await?;
+        self.close_confirmation(&entry).await?;
+        let Confirmation { pending, by, .. } = entry.data;
+        if let Some(agent) = by
+            && !matches!(pending.action, Action::Resume)
+        {
+            self.library.entries.put(&starter_key(&pending.run), 0, &agent).await?;
         }
         run.stored().await?;
         Ok(Some(self.launch(run)))
+    }
+
+    /// Whoever deletes a confirmation has answered it.
+    async fn close_confirmation(&self, entry: &Versioned<Confirmation>) -> Result<(), FlowsError> {
+        let Confirmation { request, pending, .. } = &entry.data;
+        if !self.library.store.delete_entry(&key(&pending.run), entry.version).await? {
+            return Err(AnswerError::NotOpen(request.id().into()).into());
+        }
+        Ok(())
     }
 }

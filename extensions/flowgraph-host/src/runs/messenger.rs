@@ -1,9 +1,11 @@
 //! Approvals as messages in a chat: each is posted once, and is updated when it is settled.
 
-use crate::entries::{Versioned, absent};
-use crate::{Flows, FlowsError, OpenRequest, Person, names};
+use super::confirmation::OpenRequest;
+use super::runner::Runner;
+use crate::base::{FlowsError, Versioned, names, optional};
 use flowgraph::capability::{Answer, Request, RequestKind, async_trait};
 use flowgraph::{Failure, Text, Timestamp, Value, value};
+use flowgraph_exec::AnswerError;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::time::Duration;
@@ -13,9 +15,12 @@ const PAUSE: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(10);
 /// By then a post that was under way has arrived, or never will.
 const DOUBT: Duration = Duration::from_secs(90);
+/// How long the message of a confirmation is left open while its answer is being recorded.
+const ANSWER_TIME: Duration = Duration::from_secs(1);
 const MOST_CLOSES: u32 = 10;
 
-/// Shows approvals to people, such as in a chat. Their answers go to [`Person::answer_post`].
+/// Shows approvals to people, such as in a chat. Their answers go to
+/// [`Person::answer_post`](crate::Person::answer_post).
 #[async_trait]
 pub trait Messenger: Send + Sync {
     /// Posts a request within a minute, and gives what names the message. A failure after which
@@ -71,65 +76,75 @@ fn key(id: &str) -> String {
     format!("{PREFIX}{id}")
 }
 
-impl Flows {
-    /// Keeps a messenger's messages in step with the open approvals, until the service is
-    /// [suspended](Self::suspend). A store has one messenger, in any number of processes.
-    pub async fn serve_messenger(&self, messenger: &dyn Messenger) {
-        self.repeat(PAUSE, || self.tick_messenger(messenger)).await;
+/// Waits as long as the messenger has asked for, within a bound.
+async fn pause(delay: Option<Duration>) {
+    futures_timer::Delay::new(delay.unwrap_or_default().min(RETRY)).await;
+}
+
+impl Runner {
+    pub(crate) async fn serve_messenger(&self, messenger: &dyn Messenger) {
+        self.repeat_until_suspended(PAUSE, || self.tick_messenger(messenger)).await;
     }
 
-    /// One pass of [`Self::serve_messenger`].
-    pub async fn tick_messenger(&self, messenger: &dyn Messenger) -> Result<(), FlowsError> {
+    pub(crate) async fn tick_messenger(&self, messenger: &dyn Messenger) -> Result<(), FlowsError> {
         // In this order, a record whose request is not listed is of one that has been settled.
-        let records = self.all::<Record>(PREFIX).await?.into_iter();
-        let mut records: HashMap<_, _> = records.map(|it| (it.data.post.id.clone(), it)).collect();
-        let mut open = self.requests(None).await?;
-        open.retain(|it| it.request.kind() == RequestKind::Approval);
-        let open: Vec<_> = open.into_iter().map(|it| (records.remove(&id_of(&it)), it)).collect();
-        let is_due = |kept: &Versioned<Record>| kept.data.not_before <= self.now();
-        let pause = |delay: Option<Duration>| {
-            futures_timer::Delay::new(delay.unwrap_or_default().min(RETRY))
-        };
-        for kept in records.into_values().filter(is_due).take_while(|_| !self.is_suspended()) {
-            pause(self.close(messenger, kept).await?).await;
+        let records = self.library.entries.all::<Record>(PREFIX).await?.into_iter();
+        let mut settled: HashMap<_, _> = records.map(|it| (it.data.post.id.clone(), it)).collect();
+        let mut approvals = Vec::new();
+        for open in self.requests(None).await? {
+            if open.request.kind() == RequestKind::Approval {
+                approvals.push((settled.remove(&id_of(&open)), open));
+            }
         }
-        for (kept, open) in open.into_iter().take_while(|_| !self.is_suspended()) {
-            let kept = kept.unwrap_or_else(|| {
-                let post =
-                    Post { id: id_of(&open), run: open.run, request: open.request, at: self.now() };
-                let (message, in_doubt, not_before, closes, answer) = Default::default();
-                Versioned {
-                    version: 0,
-                    data: Record { post, message, in_doubt, not_before, closes, answer },
-                }
-            });
-            if kept.data.message.is_none() && is_due(&kept) {
-                pause(self.post(messenger, kept).await?).await;
+        let is_due = |entry: &Versioned<Record>| entry.data.not_before <= self.library.now();
+        for entry in settled.into_values().filter(is_due).take_while(|_| !self.is_suspended()) {
+            pause(self.close_post(messenger, entry).await?).await;
+        }
+        for (entry, open) in approvals.into_iter().take_while(|_| !self.is_suspended()) {
+            let entry =
+                entry.unwrap_or_else(|| Versioned { version: 0, data: self.new_record(open) });
+            if entry.data.message.is_none() && is_due(&entry) {
+                pause(self.post(messenger, entry).await?).await;
             }
         }
         Ok(())
+    }
+
+    fn new_record(&self, open: OpenRequest) -> Record {
+        let id = id_of(&open);
+        Record {
+            post: Post { id, run: open.run, request: open.request, at: self.library.now() },
+            message: None,
+            in_doubt: false,
+            not_before: Timestamp::default(),
+            closes: 0,
+            answer: None,
+        }
+    }
+
+    /// The request that a post shows, while it is open.
+    async fn request_of(&self, post: &Post) -> Result<Option<OpenRequest>, FlowsError> {
+        Ok(self.requests(Some(&post.run)).await?.into_iter().find(|open| id_of(open) == post.id))
     }
 
     /// Gives the pause that the messenger asks for.
     async fn post(
         &self,
         messenger: &dyn Messenger,
-        kept: Versioned<Record>,
+        entry: Versioned<Record>,
     ) -> Result<Option<Duration>, FlowsError> {
-        let Versioned { version, data: mut record } = kept;
-        let (key, was_in_doubt) =
-            (key(&record.post.id), std::mem::replace(&mut record.in_doubt, true));
-        record.not_before = self.now().after(DOUBT);
-        if !self.put(&key, version, &record).await? {
+        let library = &self.library;
+        let Versioned { version, data: mut record } = entry;
+        let key = key(&record.post.id);
+        let was_in_doubt = record.in_doubt;
+        record.in_doubt = true;
+        record.not_before = library.now().after(DOUBT);
+        if !library.entries.put(&key, version, &record).await? {
             return Ok(None);
-        } else if !was_in_doubt
-            && !self
-                .requests(Some(&record.post.run))
-                .await?
-                .iter()
-                .any(|it| id_of(it) == record.post.id)
-        {
-            return Ok(self.store.delete_entry(&key, version + 1).await.map(|_| None)?);
+        }
+        if !was_in_doubt && self.request_of(&record.post).await?.is_none() {
+            library.store.delete_entry(&key, version + 1).await?;
+            return Ok(None);
         }
         let found = if was_in_doubt { messenger.find(&record.post).await } else { Ok(None) };
         let result = match found {
@@ -137,92 +152,86 @@ impl Flows {
             Ok(None) => messenger.post(&record.post).await,
             Err(failure) => Err(failure.doubtful(true)),
         };
-        let pause = result.as_ref().err().and_then(Failure::retry_delay);
+        let delay = result.as_ref().err().and_then(Failure::retry_delay);
         match result {
             Ok(message) => {
-                (record.message, record.in_doubt, record.not_before) =
-                    (Some(message), false, self.now())
+                record.message = Some(message);
+                record.in_doubt = false;
+                record.not_before = library.now();
             }
             Err(failure) => {
-                tracing::warn!(
-                    run = record.post.run.as_str(),
-                    "an approval may not have been posted: {failure}"
-                );
+                let run = record.post.run.as_str();
+                tracing::warn!(run, "an approval may not have been posted: {failure}");
                 if !failure.is_doubtful() {
-                    (record.in_doubt, record.not_before) =
-                        (false, self.now().after(pause.unwrap_or(RETRY)));
+                    record.in_doubt = false;
+                    record.not_before = library.now().after(delay.unwrap_or(RETRY));
                 }
             }
         }
         // If this loses, an answer has come and has brought the message along.
-        self.put(&key, version + 1, &record).await.map(|_| pause)
+        library.entries.put(&key, version + 1, &record).await?;
+        Ok(delay)
     }
 
-    async fn close(
+    /// Gives the pause that the messenger asks for.
+    async fn close_post(
         &self,
         messenger: &dyn Messenger,
-        kept: Versioned<Record>,
+        entry: Versioned<Record>,
     ) -> Result<Option<Duration>, FlowsError> {
-        let (Versioned { version, data: mut record }, now) = (kept, self.now());
-        (record.closes, record.not_before) =
-            (record.closes + 1, now.after(RETRY * record.closes.max(1)));
+        let library = &self.library;
+        let Versioned { version, data: mut record } = entry;
+        record.not_before = library.now().after(RETRY * record.closes.max(1));
+        record.closes += 1;
         let key = key(&record.post.id);
-        if !self.put(&key, version, &record).await? {
+        if !library.entries.put(&key, version, &record).await? {
             return Ok(None);
         }
+        let post = &record.post;
         let message = match record.message {
-            None if record.in_doubt => messenger.find(&record.post).await.ok().flatten(),
+            None if record.in_doubt => messenger.find(post).await.ok().flatten(),
             known => known,
         };
-        let stored = self.store.request(&record.post.run, record.post.request.id()).await;
-        let stored =
-            stored.map(|it| it.answer).or_else(absent)?.and_then(|it| it.as_object().cloned());
+        let request = optional(library.store.request(&post.run, post.request.id()).await)?;
+        let stored = request.and_then(|request| request.answer?.as_object().cloned());
+        let answer = stored.map(Answer::from).or(record.answer);
         if let Some(message) = message
-            && let Err(failure) = messenger
-                .close(&record.post, &message, stored.map(Answer::from).or(record.answer).as_ref())
-                .await
+            && let Err(failure) = messenger.close(post, &message, answer.as_ref()).await
         {
-            tracing::warn!(
-                run = record.post.run.as_str(),
-                "the message of an approval was not updated: {failure}"
-            );
+            let run = post.run.as_str();
+            tracing::warn!(run, "the message of an approval was not updated: {failure}");
             if record.closes < MOST_CLOSES {
                 return Ok(failure.retry_delay());
             }
         }
-        Ok(self.store.delete_entry(&key, version + 1).await.map(|_| None)?)
+        library.store.delete_entry(&key, version + 1).await?;
+        Ok(None)
     }
-}
 
-impl Person {
-    /// Answers the request of a [post](Post::id), and goes on with its run. `message` names the
-    /// message that was answered, as [`Messenger::post`] does. The first answer stands.
-    pub async fn answer_post(
+    /// Only for the answer of a person.
+    pub(crate) async fn answer_post(
         &self,
         id: &str,
         message: Value,
         answer: Answer,
     ) -> Result<(), FlowsError> {
-        let (flows, key, answer) = (&self.flows, key(id), answer.by(&self.name));
-        let closed = || flowgraph_exec::AnswerError::NotOpen(id.into());
+        let library = &self.library;
+        let key = key(id);
+        let closed = || AnswerError::NotOpen(id.into());
         let Versioned { version, data: mut record } =
-            flows.get::<Record>(&key).await?.ok_or_else(closed)?;
-        let open =
-            flows.requests(Some(&record.post.run)).await?.into_iter().find(|it| id_of(it) == id);
-        let open = open.ok_or_else(closed)?;
+            library.entries.get::<Record>(&key).await?.ok_or_else(closed)?;
+        let open = self.request_of(&record.post).await?.ok_or_else(closed)?;
         // The message is known from here on, also if a crash has lost what posting it gave.
-        (record.message, record.in_doubt) = (record.message.or(Some(message)), false);
-        record.not_before = flows.now().after(PAUSE * u32::from(open.is_confirmation()) * 4);
-        let noted = flows.put(&key, version, &record).await?;
-        flows.answer(&open.run, open.request.id(), answer.clone()).await?;
+        record.message.get_or_insert(message);
+        record.in_doubt = false;
+        let delay = if open.is_confirmation() { ANSWER_TIME } else { Duration::ZERO };
+        record.not_before = library.now().after(delay);
+        let noted = library.entries.put(&key, version, &record).await?;
+        self.answer(&open.run, open.request.id(), answer.clone()).await?;
         if noted && open.is_confirmation() {
-            flows
-                .put(
-                    &key,
-                    version + 1,
-                    &Record { answer: Some(answer), not_before: flows.now(), ..record },
-                )
-                .await?;
+            record.answer = Some(answer);
+            record.not_before = library.now();
+            library.entries.put(&key, version + 1, &record).await?;
         }
         Ok(())
     }

@@ -1,65 +1,27 @@
 //! A run, a resume or a fork that is settled in full and has not begun.
 
-use crate::bundle::Bundle;
-use crate::{Flows, FlowsError, Launched, Source, names};
-use flowgraph::{ApprovalMode, Object, Text, Value};
-use flowgraph_exec::{Fork, ResumeOptions, Run, RunOptions};
+use super::options::StartOptions;
+use super::runner::{Launched, Runner};
+use crate::base::FlowsError;
+use crate::flows::{Bundle, Source};
+use flowgraph::{Text, Value};
+use flowgraph_exec::{Flow, Fork, ResumeOptions, Run, RunOptions};
 use serde::{Deserialize, Serialize};
-
-/// What a run starts with.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-#[must_use]
-pub struct StartOptions {
-    pub(crate) items: Option<Vec<Value>>,
-    pub(crate) inputs: Object,
-    pub(crate) trigger: Option<Text>,
-}
-
-impl StartOptions {
-    /// A run on the one item `{}`.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Starts with these items.
-    pub fn items(self, items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
-        Self { items: Some(items.into_iter().map(Into::into).collect()), ..self }
-    }
-
-    /// Gives one of the flow's declared inputs.
-    pub fn set_input(self, name: impl Into<Text>, value: impl Into<Value>) -> Self {
-        Self { inputs: self.inputs.with(name, value), ..self }
-    }
-
-    /// Starts at this trigger. The default is the first manual one, or else the first.
-    pub fn trigger(self, node: impl Into<Text>) -> Self {
-        Self { trigger: Some(node.into()), ..self }
-    }
-}
-
-impl From<StartOptions> for RunOptions {
-    fn from(start: StartOptions) -> Self {
-        let set = |options: Self, (name, value)| options.set_input(name, value);
-        let options = start.inputs.iter().fold(Self::new(), set);
-        let options = start.items.into_iter().fold(options, Self::items);
-        start.trigger.into_iter().fold(options, Self::trigger)
-    }
-}
+use std::collections::BTreeSet;
 
 /// It holds the graphs, so a later edit cannot change what a person confirms.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct PendingRun {
-    pub(crate) run: Text,
+    pub(super) run: Text,
     /// What the run is listed under, and whose memory it has.
-    pub(crate) flow: Text,
-    pub(crate) metadata: Value,
-    pub(crate) action: Action,
+    pub(super) flow: Text,
+    pub(super) metadata: Value,
+    pub(super) action: Action,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Action {
+pub(super) enum Action {
     Run {
         #[serde(rename = "family")]
         bundle: Bundle,
@@ -74,82 +36,81 @@ pub(crate) enum Action {
     },
 }
 
-impl Flows {
-    pub(crate) fn new_run_id(&self) -> Text {
-        format!("{:011x}{}", self.engine.now().as_micros() / 1000, names::random(13)).into()
-    }
-
-    pub(crate) async fn order_run(
+impl Runner {
+    pub(crate) async fn pending_start(
         &self,
         source: &Source,
         start: StartOptions,
     ) -> Result<PendingRun, FlowsError> {
-        let flow = source.flow_id();
-        let bundle = self.load(source).await?;
-        self.check_errors(&bundle)?;
-        let action = Action::Run { bundle, start };
-        Ok(PendingRun { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action })
+        let bundle = self.library.load(source).await?;
+        self.library.check_errors(&bundle)?;
+        Ok(self.new_pending(source.flow_id(), Action::Run { bundle, start }))
     }
 
-    pub(crate) async fn order_resume(&self, run: &str) -> Result<PendingRun, FlowsError> {
+    pub(crate) async fn pending_resume(&self, run: &str) -> Result<PendingRun, FlowsError> {
         let summary = self.run_summary(run).await?;
         if summary.status.is_final() {
             let advice = "has ended for good, so it cannot go on; fork it, or start another";
             return Err(FlowsError::Invalid(format!("run `{run}` {advice}")));
         }
-        let metadata = self.engine.metadata(run).await?;
+        let metadata = self.library.engine.metadata(run).await?;
         Ok(PendingRun { run: summary.id, flow: summary.flow, metadata, action: Action::Resume })
     }
 
-    pub(crate) async fn order_fork(
+    pub(crate) async fn pending_fork(
         &self,
         run: &str,
         source: &Source,
     ) -> Result<PendingRun, FlowsError> {
-        let (old, mut bundle) = (self.run_summary(run).await?, self.load(source).await?);
-        self.check_errors(&bundle)?;
+        let old = self.run_summary(run).await?;
+        let mut bundle = self.library.load(source).await?;
+        self.library.check_errors(&bundle)?;
         // A waiver is for a flow's own runs, and not for the input and memory of another.
         bundle.waived &= *source == Source::Flow(old.flow.clone());
-        let (action, metadata) =
-            (Action::Fork { of: old.id, onto: source.flow_id(), bundle }, self.metadata.clone());
-        Ok(PendingRun { run: self.new_run_id(), flow: old.flow, metadata, action })
+        let action = Action::Fork { of: old.id, onto: source.flow_id(), bundle };
+        Ok(self.new_pending(old.flow, action))
+    }
+
+    fn new_pending(&self, flow: Text, action: Action) -> PendingRun {
+        PendingRun { run: self.new_run_id(), flow, metadata: self.metadata.clone(), action }
     }
 
     /// The run, which has done nothing yet.
-    pub(crate) async fn prepare(&self, order: &PendingRun) -> Result<Run, FlowsError> {
-        Ok(match &order.action {
+    pub(super) async fn prepare(&self, pending: &PendingRun) -> Result<Run, FlowsError> {
+        let PendingRun { run, flow, metadata, action } = pending;
+        let engine = &self.library.engine;
+        Ok(match action {
             Action::Run { bundle, start } => {
-                let options =
-                    RunOptions::from(start.clone()).run_id(&order.run).flow_id(&order.flow);
-                let options = options.metadata(&order.metadata).approval_floor(floor(bundle));
-                self.engine.run(&self.compile_ordered(bundle)?, options)?
+                let options = RunOptions::from(start.clone())
+                    .run_id(run)
+                    .flow_id(flow)
+                    .metadata(metadata)
+                    .approval_floor(bundle.approval_floor());
+                engine.run(&self.compile_pending(bundle)?, options)?
             }
-            Action::Resume => self.engine.resume(&order.run, ResumeOptions::new()).await?,
+            Action::Resume => engine.resume(run, ResumeOptions::new()).await?,
             Action::Fork { of, bundle, .. } => {
                 let fork = self.fork(of, bundle).await?;
-                fork.run_id(&order.run).metadata(&order.metadata).start(ResumeOptions::new())
+                fork.run_id(run).metadata(metadata).start(ResumeOptions::new())
             }
         })
     }
 
-    pub(crate) async fn fork(&self, of: &str, bundle: &Bundle) -> Result<Fork, FlowsError> {
-        let fork = self.engine.fork(of, &self.compile_ordered(bundle)?).await?;
+    pub(super) async fn fork(&self, of: &str, bundle: &Bundle) -> Result<Fork, FlowsError> {
+        let fork = self.library.engine.fork(of, &self.compile_pending(bundle)?).await?;
         Ok(if bundle.waived { fork } else { fork.ask_before_writes() })
     }
 
-    /// The graph passed validation when the order was made, which may have been before an upgrade.
-    fn compile_ordered(&self, bundle: &Bundle) -> Result<flowgraph_exec::Flow, FlowsError> {
-        self.compile(&Bundle { known_errors: Some(Default::default()), ..bundle.clone() })
+    /// The graph passed validation when the run was asked for, which may have been before an
+    /// upgrade. So no finding blocks it now.
+    fn compile_pending(&self, bundle: &Bundle) -> Result<Flow, FlowsError> {
+        self.library.compile(&Bundle { known_errors: Some(BTreeSet::new()), ..bundle.clone() })
     }
 
-    pub(crate) async fn carry_out(&self, order: PendingRun) -> Result<Launched, FlowsError> {
-        let (_slot, mut run) = (self.slot()?, self.prepare(&order).await?);
+    pub(crate) async fn start(&self, pending: PendingRun) -> Result<Launched, FlowsError> {
+        let _reservation = self.reserve()?;
+        let mut run = self.prepare(&pending).await?;
         run.stored().await?;
         Ok(self.launch(run))
     }
-}
-
-/// The floor costs a flow that only reads nothing, so it does not depend on any analysis.
-pub(crate) fn floor(bundle: &Bundle) -> ApprovalMode {
-    if bundle.waived { ApprovalMode::Auto } else { ApprovalMode::Ask }
 }

@@ -1,7 +1,9 @@
 //! Trying a flow with no side effect.
 
-use crate::bundle::Bundle;
-use crate::{Author, Flows, FlowsError, Source, StartOptions};
+use super::options::StartOptions;
+use super::runner::Runner;
+use crate::base::{Actor, FlowsError};
+use crate::flows::{Bundle, Source};
 use flowgraph::{Text, Value};
 use flowgraph_exec::mock::DryRun;
 use flowgraph_exec::{Engine, Flow, Outcome, RunOptions};
@@ -12,8 +14,8 @@ use std::time::Duration;
 const ITEMS: u64 = 100_000;
 const TEST_TIME: Duration = Duration::from_secs(45);
 
-/// Works on a thread of its own, so that the host's executor stays free.
-async fn apart<T: Send + 'static>(
+/// So that the host's executor stays free.
+async fn on_own_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, FlowsError> {
     let (sender, receiver) = futures::channel::oneshot::channel();
@@ -31,27 +33,25 @@ fn written_origin(node: Value) -> Option<Text> {
     (!scheme.contains("{{") && !host.contains("{{")).then(|| format!("{scheme}://{host}").into())
 }
 
-impl Flows {
-    /// A [dry run](Engine::dry_run). It calls nothing, so it needs no connection.
-    pub async fn dry_run(
+impl Runner {
+    pub(crate) async fn dry_run(
         &self,
         source: &Source,
         start: StartOptions,
     ) -> Result<DryRun, FlowsError> {
-        let bundle = self.load(source).await?;
-        self.check_errors(&bundle)?;
-        let (engine, flow) = for_trial(&self.engine, &bundle)?;
-        Ok(apart(move || engine.dry_run(&flow, start.into())).await??)
+        let bundle = self.library.load(source).await?;
+        self.library.check_errors(&bundle)?;
+        let (engine, flow) = for_trial(&self.library.engine, &bundle)?;
+        Ok(on_own_thread(move || engine.dry_run(&flow, start.into())).await??)
     }
 
-    /// A [test run](Engine::test_run): real reads, and no write. It is cancelled after 45 seconds.
-    /// For an agent, use [`Author::test_run`].
-    pub async fn test_run(
+    pub(crate) async fn test_run(
         &self,
         source: &Source,
         start: StartOptions,
     ) -> Result<Outcome, FlowsError> {
-        self.test_run_on(&self.engine, source, &self.load(source).await?, start).await
+        let bundle = self.library.load(source).await?;
+        self.test_run_on(&self.library.engine, source, &bundle, start).await
     }
 
     async fn test_run_on(
@@ -61,7 +61,7 @@ impl Flows {
         bundle: &Bundle,
         start: StartOptions,
     ) -> Result<Outcome, FlowsError> {
-        self.check_connections(&self.check_errors(bundle)?)?;
+        self.library.check_connections(&self.library.check_errors(bundle)?)?;
         let (engine, flow) = for_trial(engine, bundle)?;
         let run = engine.test_run(&flow, RunOptions::from(start).flow_id(source.flow_id()))?;
         match select(run, futures_timer::Delay::new(TEST_TIME)).await {
@@ -80,27 +80,21 @@ impl Flows {
             return Ok(true);
         }
         // It may have been changed and then made live since `bundle` was read.
-        Ok(self.is_live(id).await? && self.load(source).await? == *bundle)
+        Ok(self.library.is_live(id).await? && self.library.load(source).await? == *bundle)
     }
-}
 
-impl Author {
-    /// A [test run](Flows::test_run). The URL of a GET can carry data out, so in an agent's, HTTP
-    /// reaches only the hosts that a connection or the host names.
-    ///
-    /// A saved flow that people have accepted also reaches the hosts that it spells out, and any
-    /// host if the agent gives it neither items nor inputs.
-    pub async fn test_run(
+    /// Limits the hosts that an agent's run can reach.
+    pub(crate) async fn test_run_as(
         &self,
+        actor: &Actor,
         source: &Source,
         start: StartOptions,
     ) -> Result<Outcome, FlowsError> {
-        let flows = &self.flows;
-        let bundle = flows.load(source).await?;
-        let engine = flows.engine.clone();
-        let engine = if self.is_person {
+        let bundle = self.library.load(source).await?;
+        let engine = self.library.engine.clone();
+        let engine = if actor.is_person {
             engine
-        } else if !flows.is_accepted(source, &bundle).await? {
+        } else if !self.is_accepted(source, &bundle).await? {
             engine.with_named_hosts_only(&[])
         } else if start.items.is_some() || !start.inputs.is_empty() {
             let requests = bundle.nodes_of_kind("http_request");
@@ -108,7 +102,7 @@ impl Author {
         } else {
             engine
         };
-        flows.test_run_on(&engine, source, &bundle, start).await
+        self.test_run_on(&engine, source, &bundle, start).await
     }
 }
 

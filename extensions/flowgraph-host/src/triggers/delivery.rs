@@ -1,8 +1,10 @@
 //! An HTTP request to a webhook: who sent it, and what it holds.
 
-use crate::FlowsError;
+use super::body;
+use crate::base::FlowsError;
+use encoding_rs::UTF_8;
 use flowgraph::trigger::{Auth, is_credential_name};
-use flowgraph::{Object, Text, Timestamp, Value, decode_text, value};
+use flowgraph::{Object, Text, Timestamp, Value, value};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -82,53 +84,31 @@ impl Delivery {
         }
     }
 
-    /// The body: JSON, a form as an object, or `{}` if it is empty.
+    /// The body: JSON, a form as an object, or `{}` if it is empty. It is decoded by its byte order
+    /// mark, else by the `charset` of its `Content-Type`, else as UTF-8.
     pub fn item(&self) -> Result<Value, FlowsError> {
-        let media = self.get("content-type").unwrap_or_default().to_ascii_lowercase();
-        let media = media.split(';').next().unwrap_or_default().trim();
-        let (is_json, is_form) =
-            (media.ends_with("json"), media == "application/x-www-form-urlencoded");
-        let Ok(text) = decode_text(&self.body) else {
-            let fault = || FlowsError::Invalid("The body is not UTF-8.".into());
-            return Err(if is_json || is_form { fault() } else { FlowsError::UnsupportedBody });
-        };
-        // curl calls any body a form unless it is told otherwise.
-        let looks_like_json = text.trim_start().starts_with(['{', '[']);
-        match text.parse::<Value>() {
-            _ if text.trim().is_empty() => Ok(Object::new().into()),
-            _ if is_form && !looks_like_json => Ok(form(&text).into()),
-            Ok(item) => Ok(item),
-            Err(error) if is_json || looks_like_json => {
-                Err(FlowsError::Invalid(format!("The body is not JSON: {error}.")))
-            }
-            Err(_) => Err(FlowsError::UnsupportedBody),
-        }
+        body::item(&self.body, self.get("content-type").unwrap_or_default())
     }
 
-    /// `run.request` as a trigger's `key` reads it, and as a flow does: without credentials. Only a
-    /// digest of the key is kept.
-    pub(super) fn requests(&self, secret: Option<&str>) -> [Value; 2] {
-        let harmless = |(name, value): &(&Text, &Value)| {
+    /// `run.request` as a trigger's `key` reads it. Only a digest of the key is kept.
+    pub(super) fn whole_request(&self) -> Value {
+        value!({"headers": self.headers, "query": self.query_fields()})
+    }
+
+    /// `run.request` as a flow reads it: without credentials.
+    pub(super) fn public_request(&self, secret: Option<&str>) -> Value {
+        let is_harmless = |(name, value): &(&Text, &Value)| {
             let holds_secret = secret.is_some_and(|secret| value.to_string().contains(secret));
             !is_credential_name(name) && !holds_secret
         };
-        let whole = [self.headers.clone(), form(&self.query)];
-        let kept = whole.each_ref().map(|all| all.iter().filter(harmless).collect::<Object>());
-        [whole, kept].map(|[headers, query]| value!({"headers": headers, "query": query}))
+        let headers: Object = self.headers.iter().filter(is_harmless).collect();
+        let query: Object = self.query_fields().iter().filter(is_harmless).collect();
+        value!({"headers": headers, "query": query})
     }
-}
 
-/// A name that comes several times has an array.
-fn form(text: &str) -> Object {
-    let (mut places, mut all) = (std::collections::HashMap::new(), Vec::new());
-    for (name, value) in form_urlencoded::parse(text.as_bytes()) {
-        let at = *places.entry(name.clone()).or_insert(all.len());
-        all.extend((at == all.len()).then(|| (Text::from(&*name), Vec::new())));
-        all[at].1.push(Value::from(&*value));
+    fn query_fields(&self) -> Object {
+        body::form(self.query.as_bytes(), UTF_8)
     }
-    let one_or_all =
-        |values: Vec<Value>| if let [one] = &values[..] { one.clone() } else { values.into() };
-    all.into_iter().map(|(name, values)| (name, one_or_all(values))).collect()
 }
 
 impl std::fmt::Debug for Delivery {

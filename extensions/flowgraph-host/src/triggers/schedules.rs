@@ -1,12 +1,11 @@
 //! Firing schedules. The run is stored first and the cursor after it, so a time fires exactly once.
 
-use super::REST;
+use super::dispatcher::{Dispatcher, RETRY_AFTER};
 use super::start::Start;
-use crate::entries::absent;
-use crate::policy::FlowMetadata;
-use crate::{Flows, FlowsError};
+use crate::base::{FlowsError, Versioned, optional};
+use crate::flows::FlowMetadata;
 use flowgraph::trigger::{Missed, On, Overlap, Trigger};
-use flowgraph::{Text, Timestamp, Value, value};
+use flowgraph::{Text, Timestamp, value};
 use flowgraph_store::SavedFlow;
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
@@ -25,34 +24,29 @@ struct Cursor {
     held: bool,
 }
 
-/// What this process knows of a schedule.
-#[derive(Default)]
-pub(super) struct ScheduleState {
-    time: Timestamp,
-    failed: Option<Instant>,
-}
-
-impl Flows {
+impl Dispatcher {
     pub(super) async fn fire_schedules(&self) -> Result<(), FlowsError> {
-        let mut all = self.served.schedules.lock().await;
+        let mut all = self.cache.schedules.lock().await;
         for enabled in self.enabled().await?.iter() {
             for trigger in enabled.triggers.iter().filter(|it| it.on() == On::Schedule) {
                 let flow = &enabled.flow;
-                let seen = all.entry((flow.id.clone(), trigger.id().into())).or_default();
+                let state = all.entry((flow.id.clone(), trigger.id().into())).or_default();
                 let armed = FlowMetadata::of(flow).armed.unwrap_or(flow.updated);
-                let rests = seen.failed.is_some_and(|at| at.elapsed() < REST);
-                if rests || trigger.times(seen.time.max(armed), self.now(), 1).is_empty() {
+                let has_just_failed = state.failed.is_some_and(|at| at.elapsed() < RETRY_AFTER);
+                if has_just_failed
+                    || trigger.times(state.settled.max(armed), self.library().now(), 1).is_empty()
+                {
                     continue;
                 }
                 match self.fire(flow, trigger, armed).await {
-                    Ok(time) => seen.time = time,
+                    Ok(time) => state.settled = time,
                     Err(FlowsError::Busy(_)) => {}
                     Err(error) => {
                         tracing::warn!(
                             flow = flow.id.as_str(),
                             "its schedule cannot start a run: {error}"
                         );
-                        seen.failed = Some(Instant::now());
+                        state.failed = Some(Instant::now());
                     }
                 }
             }
@@ -67,58 +61,49 @@ impl Flows {
         trigger: &Trigger,
         armed: Timestamp,
     ) -> Result<Timestamp, FlowsError> {
-        let (key, now) = (format!("schedule/{}/{}", flow.id, trigger.id()), self.now());
-        let kept = self.get::<Cursor>(&key).await?;
-        let (mut version, mut cursor) = kept.map(|it| (it.version, it.data)).unwrap_or_default();
-        let most = if trigger.missed() == Missed::All { MOST } else { 1 };
-        let times = trigger.times(cursor.time.max(armed), now, most);
+        let entries = &self.library().entries;
+        let key = format!("schedule/{}/{}", flow.id, trigger.id());
+        let now = self.library().now();
+        let Versioned { mut version, data: mut cursor } =
+            entries.get_or_default::<Cursor>(&key).await?;
+        let makes_up_all = trigger.missed() == Missed::All;
+        let times = trigger.times(cursor.time.max(armed), now, if makes_up_all { MOST } else { 1 });
         for &time in &times {
-            let more = times.last() != Some(&time);
+            let has_more = times.last() != Some(&time);
             let is_late = now.since(time) > GRACE;
-            let overlaps = match cursor.run.as_ref().filter(|_| trigger.overlap() != Overlap::Allow)
-            {
-                Some(run) => self
-                    .store
-                    .run(run)
-                    .await
-                    .map(Some)
-                    .or_else(absent)?
-                    .is_some_and(|it| !it.status.has_ended()),
-                None => false,
-            };
-            if overlaps
-                && (trigger.overlap() == Overlap::Queue
-                    || most > 1 && (is_late || more || cursor.held))
-            {
-                if !std::mem::replace(&mut cursor.held, true) {
-                    self.put(&key, version, &cursor).await?;
+            if self.would_overlap(trigger, &cursor).await? {
+                let is_catching_up = makes_up_all && (is_late || has_more || cursor.held);
+                if trigger.overlap() == Overlap::Queue || is_catching_up {
+                    if !cursor.held {
+                        cursor.held = true;
+                        entries.put(&key, version, &cursor).await?;
+                    }
+                    break;
                 }
-                break;
-            } else if overlaps {
-                tracing::warn!(
-                    flow = flow.id.as_str(),
-                    "{time} is skipped, since the last run has not ended"
-                );
+                let flow = flow.id.as_str();
+                tracing::warn!(flow, "{time} is skipped, since the last run has not ended");
             } else if !is_late || cursor.held || trigger.missed() != Missed::Skip {
-                let (item, cause) =
-                    (value!({"scheduled_at": time.to_string()}), Some(value!(time)));
-                let start = Start {
-                    flow,
-                    bundle: None,
-                    trigger: trigger.id(),
-                    cause,
-                    item,
-                    request: Value::Null,
-                    watch: false,
-                };
+                let item = value!({"scheduled_at": time.to_string()});
+                let start = Start::unattended(flow, trigger.id(), value!(time), item);
                 cursor.run = Some(self.start_once(start).await?.run);
             }
-            (cursor.time, cursor.held) = (time, more);
-            if !self.put(&key, version, &cursor).await? {
+            cursor.time = time;
+            cursor.held = has_more;
+            if !entries.put(&key, version, &cursor).await? {
                 break;
             }
             version += 1;
         }
         Ok(cursor.time)
+    }
+
+    /// Whether the schedule's last run has not ended, and it allows only one at a time.
+    async fn would_overlap(&self, trigger: &Trigger, cursor: &Cursor) -> Result<bool, FlowsError> {
+        let Some(run) = &cursor.run else { return Ok(false) };
+        if trigger.overlap() == Overlap::Allow {
+            return Ok(false);
+        }
+        let summary = optional(self.library().store.run(run).await)?;
+        Ok(summary.is_some_and(|summary| !summary.status.has_ended()))
     }
 }

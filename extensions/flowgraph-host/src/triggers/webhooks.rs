@@ -1,8 +1,9 @@
 //! From a delivery to a run, and to the answer for its sender.
 
-use super::Delivery;
+use super::delivery::Delivery;
+use super::dispatcher::Dispatcher;
 use super::start::{Start, Started};
-use crate::{Flows, FlowsError};
+use crate::base::{FlowsError, optional};
 use flowgraph::trigger::{Auth, On, Trigger};
 use flowgraph::{Text, Value, value};
 use flowgraph_exec::{Event, Events, StartError};
@@ -30,81 +31,95 @@ fn unavailable(flow: &str, reason: impl std::fmt::Display) -> FlowsError {
     FlowsError::Unavailable
 }
 
-impl Flows {
-    /// Starts a run of an enabled flow from its webhook, unless a delivery with the same key has.
-    /// If the flow has a `respond` node and the run fails first, the error is [`FlowsError::RunFailed`].
-    pub async fn deliver(&self, flow: &str, delivery: &Delivery) -> Result<Delivered, FlowsError> {
-        let patience = delivery.respond_within;
+/// What a repeat of this delivery has too: the trigger's `key`, or else one that the sender gives.
+fn delivery_key(
+    trigger: &Trigger,
+    delivery: &Delivery,
+    item: &Value,
+) -> Result<Option<Value>, FlowsError> {
+    let own = trigger.key(item, &delivery.whole_request(), &flowgraph::Limits::default());
+    let own = own.map_err(|failure| FlowsError::Start(StartError::InvalidInput(failure)))?;
+    let senders = match trigger.auth() {
+        Auth::Github => delivery.get("x-github-delivery"),
+        Auth::Slack => item["event_id"].as_str(),
+        _ => None,
+    };
+    let is_given = |key: &Value| !key.is_null() && *key != "";
+    Ok([own, delivery.get("idempotency-key").into(), senders.into()].into_iter().find(is_given))
+}
+
+impl Dispatcher {
+    pub(crate) async fn deliver(
+        &self,
+        flow: &str,
+        delivery: &Delivery,
+    ) -> Result<Delivered, FlowsError> {
         let missing =
             || FlowsError::NotFound("enabled flow with this id and a trigger `on: webhook`".into());
-        let flow = self.store.flow(flow).await.map(Some).or_else(crate::entries::absent)?;
+        let flow = optional(self.library().store.flow(flow).await)?;
         let flow = flow.filter(|flow| flow.enabled).ok_or_else(missing)?;
         let is_meant = |it: &Trigger| {
             it.on() == On::Webhook && delivery.trigger.as_ref().is_none_or(|id| id == it.id())
         };
         let trigger = flow.graph.triggers().find(is_meant).ok_or_else(missing)?;
-        let secret = trigger.connection().map(|name| {
-            let lacking = || {
-                unavailable(&flow.id, format_args!("the webhook connection `{name}` is not set up"))
-            };
-            self.secrets.get(name).map(Text::as_str).ok_or_else(lacking)
-        });
-        let secret = secret.transpose()?;
-        if !delivery.is_authentic(trigger.auth(), secret.unwrap_or_default(), self.now()) {
+        let secret = self.secret_of(&flow.id, &trigger)?;
+        if !delivery.is_authentic(trigger.auth(), secret.unwrap_or_default(), self.library().now())
+        {
             return Err(FlowsError::Unauthorized);
         }
-        let (mut item, [whole, request]) = (delivery.item()?, delivery.requests(secret));
+        let mut item = delivery.item()?;
         if let (Auth::Slack, Value::Object(members)) = (trigger.auth(), &mut item) {
             // Slack's old verification token.
             members.remove("token");
             if members["type"] == "url_verification" {
-                let response = value!({"status": 200, "headers": {}, "body": {"challenge": members["challenge"]}});
+                let body = value!({"challenge": members["challenge"]});
+                let response = value!({"status": 200, "headers": {}, "body": body});
                 return Ok(Delivered { run: None, is_duplicate: false, response: Some(response) });
             }
         }
-        let cause = self.key(&trigger, delivery, &item, &whole)?;
-        let bundle = self.bundle_of(&flow).await.map_err(|error| unavailable(&flow.id, error))?;
+        let cause = delivery_key(&trigger, delivery, &item)?;
+        let bundle =
+            self.library().bundle_of(&flow).await.map_err(|error| unavailable(&flow.id, error))?;
         let watch = bundle.nodes_of_kind("respond").next().is_some();
         let bundle = Some(bundle);
+        let request = delivery.public_request(secret);
         let start =
             Start { flow: &flow, bundle, trigger: trigger.id(), cause, item, request, watch };
-        let Started { run, new } = self.start_once(start).await.map_err(|error| match error {
-            FlowsError::Busy(_) => error,
-            FlowsError::Start(StartError::InvalidInput(_)) if error.code() != "missing_input" => {
-                error
+        let Started { run, is_duplicate, events } =
+            self.start_once(start).await.map_err(|error| match error {
+                FlowsError::Busy(_) => error,
+                FlowsError::Start(StartError::InvalidInput(_))
+                    if error.code() != "missing_input" =>
+                {
+                    error
+                }
+                other => unavailable(&flow.id, other),
+            })?;
+        let mut response = None;
+        if watch {
+            let awaited = pin!(self.response(&run, events));
+            if let Either::Left((given, _)) =
+                select(awaited, Delay::new(delivery.respond_within)).await
+            {
+                response = given?;
             }
-            other => unavailable(&flow.id, other),
-        })?;
-        let (is_duplicate, events) = (new.is_none(), new.and_then(|(_, events)| events));
-        let response = match watch {
-            true => match select(pin!(self.response(&run, events)), Delay::new(patience)).await {
-                Either::Left((response, _)) => response?,
-                Either::Right(_) => None,
-            },
-            false => None,
-        };
+        }
         Ok(Delivered { run: Some(run), is_duplicate, response })
     }
 
-    fn key(
-        &self,
-        trigger: &Trigger,
-        delivery: &Delivery,
-        item: &Value,
-        request: &Value,
-    ) -> Result<Option<Value>, FlowsError> {
-        let own = trigger.key(item, request, &flowgraph::Limits::default());
-        let own = own.map_err(|failure| FlowsError::Start(StartError::InvalidInput(failure)))?;
-        let senders = match trigger.auth() {
-            Auth::Github => delivery.get("x-github-delivery"),
-            Auth::Slack => item["event_id"].as_str(),
-            _ => None,
-        };
-        let given = |key: &Value| !key.is_null() && *key != "";
-        Ok([own, delivery.get("idempotency-key").into(), senders.into()].into_iter().find(given))
+    fn secret_of(&self, flow: &str, trigger: &Trigger) -> Result<Option<&str>, FlowsError> {
+        let Some(name) = trigger.connection() else { return Ok(None) };
+        match self.webhook_secret(name) {
+            Some(secret) => Ok(Some(secret)),
+            None => Err(unavailable(
+                flow,
+                format_args!("the webhook connection `{name}` is not set up"),
+            )),
+        }
     }
 
-    /// The run may be another delivery's, or go on elsewhere after a wait, so the store has the last word.
+    /// The run may be another delivery's, or go on elsewhere after a wait, so the store has the
+    /// last word.
     async fn response(
         &self,
         run: &Text,
@@ -120,9 +135,9 @@ impl Flows {
         let mut records_read = 0;
         loop {
             // The run is stored, so a store that fails now is no reason to send it again.
-            let Ok(summary) = self.run_summary(run).await else { return Ok(None) };
+            let Ok(summary) = self.runner.run_summary(run).await else { return Ok(None) };
             if summary.records != records_read
-                && let Ok(history) = self.history(run).await
+                && let Ok(history) = self.runner.history(run).await
                 && let Some(response) = history.outcome().response()
             {
                 return Ok(Some(response.clone()));
@@ -130,7 +145,7 @@ impl Flows {
             records_read = summary.records;
             if matches!(summary.status, RunStatus::Failed | RunStatus::Cancelled) {
                 return Err(FlowsError::RunFailed(run.clone()));
-            } else if summary.status.has_ended() || self.is_suspended() {
+            } else if summary.status.has_ended() || self.runner.is_suspended() {
                 return Ok(None);
             }
             let pause = if summary.status == RunStatus::Running { 50 } else { 250 };

@@ -76,6 +76,44 @@ fn the_body_is_the_item_and_the_request_has_no_credentials() {
 }
 
 #[test]
+fn a_body_becomes_text_by_its_charset() {
+    let item = |body: &[u8], media: &str| {
+        let delivery = Delivery::new(body).header("content-type", media);
+        delivery.item().map_err(|error| error.code().to_owned())
+    };
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let json = r#"{"name": "René"}"#;
+    let latin = b"{\"name\": \"Ren\xe9\"}";
+    let form = "application/x-www-form-urlencoded";
+    let readable: [(&[u8], &str); 9] = [
+        (json.as_bytes(), "application/json"),
+        (json.as_bytes(), "application/json; charset=binary"),
+        (json.as_bytes(), "application/json ; no parameter"),
+        (latin, "application/json; charset=iso-8859-1"),
+        (latin, r#"Application/Problem+JSON; v=1; Charset="ISO-8859-1""#),
+        (&utf16(json), "application/json; charset=utf-16le"),
+        (&utf16(&format!("\u{feff}{json}")), "application/json; charset=utf-8"),
+        (b"name=Ren%E9", &format!("{form}; charset=iso-8859-1")),
+        (b"name=Ren\xe9", &format!("{form}; charset=iso-8859-1")),
+    ];
+    for (body, media) in readable {
+        assert_eq!(item(body, media), Ok(value!({"name": "René"})), "{media}");
+    }
+    let japanese = item(b"a=%93%FA%96%7B", &format!("{form};charset=Shift_JIS"));
+    assert_eq!(japanese, Ok(value!({"a": "日本"})));
+    assert_eq!(
+        item(b"a=1&&b&c=x=%2B&a=%", form),
+        Ok(value!({"a": ["1", "%"], "b": "", "c": "x=+"}))
+    );
+
+    // Nothing is guessed.
+    assert_eq!(item(b"a\0=1", form), Ok(value!({"a\0": "1"})));
+    assert_eq!(item(latin, "application/json"), Err("invalid_parameters".into()));
+    assert_eq!(item(&utf16("{}"), "application/json"), Err("invalid_parameters".into()));
+    assert_eq!(item(b"\xff\xd8\xff", "image/jpeg"), Err("unsupported_body".into()));
+}
+
+#[test]
 fn one_key_starts_one_run_also_after_a_crash() {
     at_site(async |site| {
         site.deploy("f", "on: webhook, key: =item.id", &[]).await;

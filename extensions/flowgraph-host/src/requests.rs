@@ -1,0 +1,119 @@
+//! The parameters that the [belt](crate::Belt) and an HTTP API both take, with what they mean.
+//! Each type is read with serde, and its JSON Schema is the one that a model is shown.
+
+use crate::base::FlowsError;
+use crate::flows::CatalogHit;
+use crate::flows::{EditOptions, Edited};
+use crate::runs::StartOptions;
+use crate::service::{Author, Flows};
+use flowgraph::{Object, Text, Value};
+use flowgraph_import::{ImportOptions, Imported};
+use flowgraph_store::{RunFilter, RunStatus, RunSummary};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A JSON object, for schemas.
+pub type AnyObject = std::collections::BTreeMap<String, Value>;
+
+/// Which runs to list.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct ListRuns {
+    /// Only those of this saved flow.
+    flow_id: Option<String>,
+    /// Only those with this status.
+    #[schemars(with = "Option<String>", extend("enum" = [
+        "running", "waiting", "completed", "failed", "rejected", "cancelled", null
+    ]))]
+    status: Option<RunStatus>,
+    /// At most so many; 20 by default.
+    #[schemars(range(min = 1, max = 100))]
+    limit: Option<usize>,
+    /// For the next page: the last id of this one.
+    after: Option<String>,
+}
+
+impl ListRuns {
+    /// One page of runs, newest first.
+    pub async fn list(
+        self,
+        flows: &Flows,
+        default_limit: usize,
+    ) -> Result<Vec<RunSummary>, FlowsError> {
+        let mut filter = RunFilter::new().with_limit(self.limit.unwrap_or(default_limit));
+        filter.flow = self.flow_id.map(Text::from);
+        filter.status = self.status;
+        if let Some(run) = self.after {
+            filter = filter.with_after(&flows.run_summary(&run).await?);
+        }
+        flows.runs(&filter).await
+    }
+}
+
+/// Which tools to find.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct SearchCatalog {
+    /// A few words, such as `send mail`. With none, all tools are listed.
+    query: Option<String>,
+    /// At most so many; 10 by default.
+    #[schemars(range(min = 1, max = 100))]
+    limit: Option<usize>,
+}
+
+impl SearchCatalog {
+    /// The best matches, and how many more there are.
+    pub fn search(self, flows: &Flows, default_limit: usize) -> (Vec<CatalogHit>, usize) {
+        let mut hits = flows.search_catalog(&self.query.unwrap_or_default(), usize::MAX);
+        let limit = self.limit.unwrap_or(default_limit);
+        let more = hits.len().saturating_sub(limit);
+        hits.truncate(limit);
+        (hits, more)
+    }
+}
+
+/// A file to make a draft of.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Import {
+    /// The flow's name.
+    name: Option<String>,
+    /// The exported file, as JSON or YAML.
+    text: String,
+    /// Which flow of a file that has several, from 0.
+    index: Option<usize>,
+}
+
+impl Import {
+    /// Makes the draft, as [`Author::import`] does.
+    pub async fn import(self, author: &Author) -> Result<(Edited, Imported), FlowsError> {
+        let mut options = EditOptions::new();
+        if let Some(name) = self.name {
+            options = options.name(name);
+        }
+        let mut from = ImportOptions::new();
+        if let Some(index) = self.index {
+            from = from.index(index);
+        }
+        author.import(self.text.as_bytes(), &from, options).await
+    }
+}
+
+/// What a run starts with.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Start {
+    /// The starting items.
+    items: Option<Vec<Value>>,
+    /// Values for the flow's declared inputs.
+    #[schemars(with = "Option<AnyObject>")]
+    inputs: Option<Object>,
+    /// The id of the trigger to start at.
+    trigger: Option<String>,
+}
+
+impl From<Start> for StartOptions {
+    fn from(start: Start) -> Self {
+        Self {
+            items: start.items,
+            inputs: start.inputs.unwrap_or_default(),
+            trigger: start.trigger.map(Text::from),
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Runs of the flows of a library, which a [`Runner`] starts, drives and cancels.
+
+// Each module uses only those of the groups before its own.
+mod in_flight;
+mod options;
+
+mod runner;
+
+mod pending;
+mod trials;
+
+mod confirmation;
+
+mod cancelling;
+mod messenger;
+
+pub(crate) use cancelling::Cancelled;
+pub use confirmation::OpenRequest;
+pub use in_flight::Activity;
+pub use messenger::{Messenger, Post};
+pub use options::StartOptions;
+pub use runner::Launched;
+pub(crate) use runner::Runner;

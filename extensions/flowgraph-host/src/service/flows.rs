@@ -1,0 +1,300 @@
+//! The service, and what anyone may read of it.
+
+use crate::base::{FlowsError, Store};
+use crate::flows::{
+    CatalogHit, Conversation, DraftReview, Library, NewFindings, Proposal, SaveOptions, Source,
+    Validation,
+};
+use crate::runs::{Activity, Messenger, OpenRequest, Runner, StartOptions};
+use crate::triggers::{Delivered, Delivery, Dispatcher};
+use flowgraph::capability::{Connection, ToolContract};
+use flowgraph::{Profile, Text, Value};
+use flowgraph_exec::mock::DryRun;
+use flowgraph_exec::{Engine, History, Outcome};
+use flowgraph_store::{
+    Change, Draft, DraftList, DraftStore, Revision, RunFilter, RunSummary, SavedFlow,
+};
+use futures::future::BoxFuture;
+use std::sync::Arc;
+
+/// The one write path to flows, drafts and runs. Clones are cheap, and processes can share a store.
+///
+/// It reads by itself. To change something, act as an [agent](Self::agent) or a
+/// [person](Self::person).
+#[derive(Clone)]
+pub struct Flows {
+    pub(super) dispatcher: Dispatcher,
+}
+
+impl Flows {
+    /// A service that runs flows on `engine`. The engine's runs and sub-flows are those of `store`.
+    pub fn new(engine: Engine, store: impl Store + Clone + 'static) -> Self {
+        let library = Library::new(engine, store);
+        Self { dispatcher: Dispatcher::new(Runner::new(library)) }
+    }
+
+    /// Keeps the drafts elsewhere, such as in files.
+    #[must_use]
+    pub fn with_drafts(mut self, drafts: impl DraftStore + 'static) -> Self {
+        self.dispatcher.runner.library.drafts = Arc::new(drafts);
+        self
+    }
+
+    /// Drives each run in a task of the host's executor. Without this, a run makes progress only
+    /// while its [`Launched`](crate::Launched) is awaited.
+    #[must_use]
+    pub fn with_spawner(
+        mut self,
+        spawn: impl Fn(BoxFuture<'static, ()>) + Send + Sync + 'static,
+    ) -> Self {
+        self.dispatcher.runner.spawner = Some(Arc::new(spawn));
+        self
+    }
+
+    /// Stores something of the host's own with each run.
+    #[must_use]
+    pub fn with_metadata(mut self, metadata: impl Into<Value>) -> Self {
+        self.dispatcher.runner.metadata = metadata.into();
+        self
+    }
+
+    /// Refuses to start a run while this process drives so many. The default is 1,000.
+    #[must_use]
+    pub fn with_max_runs(mut self, runs: usize) -> Self {
+        self.dispatcher.runner.max_runs = runs.max(1);
+        self
+    }
+
+    /// Sets up the connection that a webhook trigger with `auth` names.
+    #[must_use]
+    pub fn with_webhook_secret(mut self, connection: &str, secret: &str) -> Self {
+        self.dispatcher = self.dispatcher.with_webhook_secret(connection, secret);
+        self
+    }
+
+    pub(crate) fn library(&self) -> &Library {
+        self.dispatcher.library()
+    }
+
+    pub(crate) fn runner(&self) -> &Runner {
+        &self.dispatcher.runner
+    }
+}
+
+/// Flows and drafts.
+impl Flows {
+    /// The time on the engine's clock.
+    pub fn now(&self) -> flowgraph::Timestamp {
+        self.library().now()
+    }
+
+    /// All flows, by id.
+    pub async fn flows(&self) -> Result<Vec<SavedFlow>, FlowsError> {
+        self.library().flows().await
+    }
+
+    /// One flow.
+    pub async fn flow(&self, id: &str) -> Result<SavedFlow, FlowsError> {
+        self.library().flow(id).await
+    }
+
+    /// The changes of all flows after a [cursor](Change::cursor), oldest first.
+    pub async fn changes(&self, after: u64, limit: usize) -> Result<Vec<Change>, FlowsError> {
+        self.library().changes(after, limit).await
+    }
+
+    /// All drafts, by id.
+    pub async fn drafts(&self) -> Result<DraftList, FlowsError> {
+        self.library().drafts().await
+    }
+
+    /// One draft.
+    pub async fn draft(&self, id: &str) -> Result<Draft, FlowsError> {
+        self.library().draft(id).await
+    }
+
+    /// The last revisions of a flow, newest first. The last one by a person is always among them.
+    pub async fn revisions(&self, id: &str) -> Result<Vec<Revision>, FlowsError> {
+        self.library().revisions(id).await
+    }
+
+    /// Whether the flow is enabled, or an enabled flow runs it as a sub-flow, at any depth. Only a
+    /// person changes such a flow.
+    pub async fn is_live(&self, id: &str) -> Result<bool, FlowsError> {
+        self.library().is_live(id).await
+    }
+
+    /// Whether a run of this flow asks a person before each call that is not a read. It does if the
+    /// flow can have side effects, unless a person has
+    /// [lowered](crate::Person::set_require_approval) `require_approval` since it or one of its
+    /// sub-flows last got an agent's work that no person had reviewed.
+    pub async fn has_approval_floor(&self, id: &str) -> Result<bool, FlowsError> {
+        self.library().has_approval_floor(id).await
+    }
+
+    /// Checks a graph as a save with these options does.
+    pub async fn validate(
+        &self,
+        source: &Source,
+        options: &SaveOptions,
+    ) -> Result<Validation, FlowsError> {
+        self.library().validate(source, !options.lenient).await
+    }
+
+    /// Validates every saved flow again, and gives those that have got errors since they were
+    /// saved. They go on running.
+    pub async fn recheck(&self) -> Result<Vec<NewFindings>, FlowsError> {
+        self.library().recheck().await
+    }
+
+    /// What a person should see before they [promote](crate::Author::promote) a draft.
+    pub async fn review(&self, draft: &str) -> Result<DraftReview, FlowsError> {
+        self.library().review(draft).await
+    }
+
+    /// The proposals that wait for a person, by the id of their draft.
+    pub async fn proposals(&self) -> Result<Vec<Proposal>, FlowsError> {
+        self.library().proposals().await
+    }
+
+    /// The tools whose name, toolkit or description has a word of the query, or with no words all:
+    /// those of connected toolkits first, and then the best matches.
+    pub fn search_catalog(&self, query: &str, limit: usize) -> Vec<CatalogHit> {
+        self.library().search_catalog(query, limit)
+    }
+
+    /// The contract of one tool.
+    pub fn tool_contract(&self, name: &str) -> Result<ToolContract, FlowsError> {
+        self.library().tool_contract(name)
+    }
+
+    /// The connections that the host has.
+    pub fn connections(&self) -> Vec<Connection> {
+        self.library().connections()
+    }
+
+    /// The profiles that agents can name.
+    pub fn profiles(&self) -> Vec<(Text, Profile)> {
+        self.library().profiles()
+    }
+
+    /// Records a conversation, or adds its flows, drafts and title to what is recorded of it. The
+    /// first kind stands.
+    pub async fn record_conversation(&self, new: Conversation) -> Result<Conversation, FlowsError> {
+        self.library().record_conversation(new).await
+    }
+
+    /// The conversation with this id, if it is a builder's and so no part of general chat.
+    pub async fn conversation(&self, id: &str) -> Result<Option<Conversation>, FlowsError> {
+        self.library().conversation(id).await
+    }
+
+    /// The conversations about a flow, or about a draft that became it, newest first.
+    pub async fn flow_conversations(&self, id: &str) -> Result<Vec<Conversation>, FlowsError> {
+        self.library().flow_conversations(id).await
+    }
+
+    /// The conversations about a draft, newest first.
+    pub async fn draft_conversations(&self, id: &str) -> Result<Vec<Conversation>, FlowsError> {
+        self.library().draft_conversations(id).await
+    }
+}
+
+/// Runs.
+impl Flows {
+    /// The runs that pass the filter, newest first.
+    pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<RunSummary>, FlowsError> {
+        self.runner().runs(filter).await
+    }
+
+    /// How one run stands.
+    pub async fn run_summary(&self, id: &str) -> Result<RunSummary, FlowsError> {
+        self.runner().run_summary(id).await
+    }
+
+    /// All that a run has done.
+    pub async fn history(&self, run: &str) -> Result<History, FlowsError> {
+        self.runner().history(run).await
+    }
+
+    /// The requests that are open and unanswered, of one run or of all: confirmations first.
+    pub async fn requests(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
+        self.runner().requests(run).await
+    }
+
+    /// The [metadata](Self::with_metadata) of a run, also of one that waits to be confirmed.
+    pub async fn metadata(&self, run: &str) -> Result<Value, FlowsError> {
+        self.runner().metadata(run).await
+    }
+
+    /// What this process drives and has driven.
+    pub fn activity(&self) -> Activity {
+        self.runner().activity()
+    }
+
+    /// Starts no more calls in any run of this service, and waits for those in flight. The runs can
+    /// then be resumed, by another process, with no call in doubt.
+    pub async fn suspend(&self) {
+        self.runner().suspend().await
+    }
+
+    /// A [dry run](Engine::dry_run). It calls nothing, so it needs no connection.
+    pub async fn dry_run(
+        &self,
+        source: &Source,
+        start: StartOptions,
+    ) -> Result<DryRun, FlowsError> {
+        self.runner().dry_run(source, start).await
+    }
+
+    /// A [test run](Engine::test_run): real reads, and no write. It is cancelled after 45 seconds.
+    /// For an agent, use [`Author::test_run`](crate::Author::test_run).
+    pub async fn test_run(
+        &self,
+        source: &Source,
+        start: StartOptions,
+    ) -> Result<Outcome, FlowsError> {
+        self.runner().test_run(source, start).await
+    }
+
+    /// Keeps a messenger's messages in step with the open approvals, until the service is
+    /// [suspended](Self::suspend). A store has one messenger, in any number of processes.
+    pub async fn serve_messenger(&self, messenger: &dyn Messenger) {
+        self.runner().serve_messenger(messenger).await
+    }
+
+    /// One pass of [`Self::serve_messenger`].
+    pub async fn tick_messenger(&self, messenger: &dyn Messenger) -> Result<(), FlowsError> {
+        self.runner().tick_messenger(messenger).await
+    }
+}
+
+/// Triggers.
+impl Flows {
+    /// Fires schedules, resumes runs that were interrupted or whose timers are due, and hands kept
+    /// events to the runs that wait for them, until the service is [suspended](Self::suspend). It
+    /// needs a [spawner](Self::with_spawner). Any number of processes can serve one store.
+    ///
+    /// At its start it logs the flows that have [new findings](Self::recheck).
+    pub async fn serve(&self) {
+        self.dispatcher.serve().await
+    }
+
+    /// One pass of [`Self::serve`], for a host that has its own timer.
+    pub async fn tick(&self) -> Result<(), FlowsError> {
+        self.dispatcher.tick().await
+    }
+
+    /// Starts a run of an enabled flow from its webhook, unless a delivery with the same key has.
+    /// If the flow has a `respond` node and the run fails first, the error is
+    /// [`FlowsError::RunFailed`].
+    pub async fn deliver(&self, flow: &str, delivery: &Delivery) -> Result<Delivered, FlowsError> {
+        self.dispatcher.deliver(flow, delivery).await
+    }
+}
+
+impl std::fmt::Debug for Flows {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Flows").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! The public types. Which of them has a method says who may call it; the layers do the work.
+
+mod author;
+mod flows;
+mod person;
+
+pub use author::Author;
+pub use flows::Flows;
+pub use person::Person;

@@ -1,0 +1,116 @@
+//! What all kinds of trigger work with.
+
+use crate::base::FlowsError;
+use crate::flows::{Bundle, Library};
+use crate::runs::Runner;
+use flowgraph::capability::Connection;
+use flowgraph::trigger::{Trigger, WEBHOOK_TOOLKIT};
+use flowgraph::{Text, Timestamp};
+use flowgraph_exec::Flow;
+use flowgraph_store::SavedFlow;
+use futures::lock::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// How long what could not start or go on is left alone.
+pub(super) const RETRY_AFTER: Duration = Duration::from_secs(30);
+/// After this a flow is compiled again, since the host's tools may have changed.
+const FRESH: Duration = Duration::from_secs(10);
+
+/// Starts and wakes the runs of enabled flows, when their triggers fire.
+#[derive(Clone)]
+pub(crate) struct Dispatcher {
+    pub(crate) runner: Runner,
+    /// Those of webhooks, by connection.
+    secrets: Arc<HashMap<Text, Text>>,
+    pub(super) cache: Arc<Cache>,
+}
+
+/// What a process remembers to save work. Nothing in it is needed to be right.
+#[derive(Default)]
+pub(super) struct Cache {
+    compiled: Mutex<HashMap<Text, CompiledFlow>>,
+    enabled: Mutex<EnabledFlows>,
+    /// By run, when it failed to go on.
+    pub(super) stuck: Mutex<HashMap<Text, Instant>>,
+    /// By flow and trigger.
+    pub(super) schedules: Mutex<HashMap<(Text, Text), ScheduleState>>,
+    /// When old events were last deleted.
+    pub(super) swept: Mutex<Timestamp>,
+}
+
+struct CompiledFlow {
+    bundle: Bundle,
+    flow: Flow,
+    at: Instant,
+}
+
+#[derive(Default)]
+struct EnabledFlows {
+    /// The last change of a flow that has been read.
+    cursor: u64,
+    /// `None` if they have not been read since that change.
+    flows: Option<Arc<[EnabledFlow]>>,
+}
+
+pub(super) struct EnabledFlow {
+    pub(super) flow: SavedFlow,
+    pub(super) triggers: Vec<Trigger>,
+}
+
+/// What this process knows of a schedule.
+#[derive(Default)]
+pub(super) struct ScheduleState {
+    /// The last time that has fired or was skipped.
+    pub(super) settled: Timestamp,
+    pub(super) failed: Option<Instant>,
+}
+
+impl Dispatcher {
+    pub(crate) fn new(runner: Runner) -> Self {
+        Self { runner, secrets: Arc::default(), cache: Arc::default() }
+    }
+
+    pub(crate) fn with_webhook_secret(mut self, connection: &str, secret: &str) -> Self {
+        Arc::make_mut(&mut self.secrets).insert(connection.into(), secret.into());
+        let connection = Connection::new(connection).with_toolkit(WEBHOOK_TOOLKIT);
+        self.runner.library.engine = self.runner.library.engine.with_connection(connection);
+        self
+    }
+
+    pub(crate) fn webhook_secret(&self, connection: &str) -> Option<&str> {
+        self.secrets.get(connection).map(Text::as_str)
+    }
+
+    pub(crate) fn library(&self) -> &Library {
+        &self.runner.library
+    }
+
+    pub(super) async fn enabled(&self) -> Result<Arc<[EnabledFlow]>, FlowsError> {
+        let mut known = self.cache.enabled.lock().await;
+        while let Some(change) = self.library().changes(known.cursor, 1000).await?.pop() {
+            *known = EnabledFlows { cursor: change.cursor, flows: None };
+        }
+        if let Some(all) = &known.flows {
+            return Ok(all.clone());
+        }
+        let all = self.library().flows().await?.into_iter().filter(|flow| flow.enabled);
+        let all = all.map(|flow| EnabledFlow { triggers: flow.graph.triggers().collect(), flow });
+        Ok(known.flows.insert(all.collect()).clone())
+    }
+
+    pub(super) async fn compiled(&self, id: &Text, bundle: Bundle) -> Result<Flow, FlowsError> {
+        let mut all = self.cache.compiled.lock().await;
+        if let Some(known) = all.get(id)
+            && known.at.elapsed() < FRESH
+            && known.bundle == bundle
+        {
+            return Ok(known.flow.clone());
+        }
+        let flow = self.library().compile(&bundle)?;
+        all.retain(|_, known| known.at.elapsed() < FRESH);
+        all.insert(id.clone(), CompiledFlow { bundle, flow: flow.clone(), at: Instant::now() });
+        Ok(flow)
+    }
+}
