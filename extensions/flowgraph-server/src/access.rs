@@ -1,14 +1,15 @@
 //! Who the bearer of a token is.
 
-use crate::Server;
 use crate::reply::Refusal;
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use flowgraph::capability::Answer;
-use flowgraph::trigger::Auth;
-use flowgraph_host::{Author, Belt, Delivery, Flows, FlowsError, Level, Person};
+use flowgraph_host::{Author, Belt, Flows, FlowsError, Level, Person};
+use sha2::{Digest, Sha256};
+use std::sync::Arc;
+use subtle::ConstantTimeEq;
 
 /// What the bearer of a token may do.
 #[derive(Clone, Debug)]
@@ -55,6 +56,46 @@ pub fn random_token() -> String {
     [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string()).concat()
 }
 
+/// The tokens of a server, each with what its bearer may do.
+#[derive(Clone, Default)]
+pub(crate) struct Tokens(Arc<Vec<([u8; 32], Access)>>);
+
+/// Digests all have one length, so comparing them does not give a token's length away.
+fn digest(token: &str) -> [u8; 32] {
+    Sha256::digest(token.trim()).into()
+}
+
+impl Tokens {
+    /// An empty token is left out.
+    pub(crate) fn add(&mut self, token: &str, access: Access) {
+        if !token.trim().is_empty() {
+            Arc::make_mut(&mut self.0).push((digest(token), access));
+        }
+    }
+
+    pub(crate) fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.0.iter().map(|(_, access)| access)
+    }
+
+    /// The token's first place in the list, with its access. It is compared with every token, in
+    /// constant time.
+    fn find(&self, token: &str) -> Option<(usize, &Access)> {
+        let given = digest(token);
+        let mut found = None;
+        for (place, (known, access)) in self.0.iter().enumerate() {
+            if bool::from(known.ct_eq(&given)) && found.is_none() {
+                found = Some((place, access));
+            }
+        }
+        found
+    }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token)
+}
+
 /// The sender of a request to the API.
 #[derive(Clone)]
 pub(crate) struct Caller {
@@ -90,36 +131,53 @@ impl Caller {
     }
 
     pub(crate) fn author(&self) -> Author {
-        self.person()
-            .map_or_else(|_| self.flows.agent(&self.access.name), |person| Author::clone(&person))
+        match self.person() {
+            Ok(person) => Author::clone(&person),
+            Err(_) => self.flows.agent(&self.access.name),
+        }
     }
 }
 
+/// What [`authenticate`] needs to make a [`Caller`].
+#[derive(Clone)]
+pub(crate) struct Gate {
+    pub(crate) flows: Flows,
+    pub(crate) tokens: Tokens,
+}
+
 pub(crate) async fn authenticate(
-    State(server): State<Server>,
+    State(gate): State<Gate>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
-    let (sent, now) =
-        (Delivery::new([]).header("authorization", given.unwrap_or_default()), server.flows.now());
-    let found = server
-        .tokens
-        .iter()
-        .enumerate()
-        .find(|(_, (token, _))| sent.is_authentic(Auth::Bearer, token.expose(), now));
-    let Some((token, (_, access))) = found else {
-        let refusal = Refusal::new(
-            StatusCode::UNAUTHORIZED,
-            "unauthorized",
-            "send the header `Authorization: Bearer TOKEN`",
-        );
+    let found = bearer_token(request.headers()).and_then(|token| gate.tokens.find(token));
+    let Some((token, access)) = found else {
+        let message = "send the header `Authorization: Bearer TOKEN`";
+        let refusal = Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
         return ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
     };
-    request.extensions_mut().insert(Caller {
-        flows: server.flows.clone(),
-        token,
-        access: access.clone(),
-    });
+    request.extensions_mut().insert(Caller { flows: gate.flows, token, access: access.clone() });
     next.run(request).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_bearer_token_is_found() {
+        let mut tokens = Tokens::default();
+        for (token, name) in [(" ", "no one"), ("one\n", "ada"), ("two", "bob"), ("two", "later")] {
+            tokens.add(token, Access::person(name));
+        }
+        let owner = |value: &str| {
+            let headers = HeaderMap::from_iter([(header::AUTHORIZATION, value.parse().unwrap())]);
+            tokens.find(bearer_token(&headers)?)?.1.owner()
+        };
+        assert_eq!(owner("Bearer one"), Some("ada"));
+        assert_eq!(owner("bearer  two"), Some("bob"));
+        for refused in ["", "Bearer", "Bearer ", "Bearer on", "Bearer ones", "Basic one", "one"] {
+            assert_eq!(owner(refused), None, "{refused}");
+        }
+    }
 }

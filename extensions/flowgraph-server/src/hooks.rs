@@ -1,11 +1,13 @@
 //! `POST /hooks/{flow}`.
 
-use crate::Server;
 use crate::reply::Refusal;
+use crate::state::Shared;
+use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{RawPathParams, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header, request::Parts};
 use axum::response::{IntoResponse, Response};
+use axum::routing::post;
 use flowgraph::{Value, value};
 use flowgraph_host::{Delivery, FlowsError};
 
@@ -13,24 +15,37 @@ use flowgraph_host::{Delivery, FlowsError};
 const FRAMING: [&str; 6] =
     ["connection", "content-length", "keep-alive", "trailer", "transfer-encoding", "upgrade"];
 
-pub(crate) fn delivery(parts: &Parts, body: Bytes) -> Delivery {
-    let add = |all: Delivery, (name, value): (&HeaderName, &HeaderValue)| {
-        all.header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))
-    };
-    parts.headers.iter().fold(Delivery::new(body), add).query(parts.uri.query().unwrap_or_default())
+/// The most headers of a `respond` node that are sent.
+const MOST_HEADERS: usize = 100;
+
+pub(crate) fn router(shared: &Shared) -> Router {
+    Router::new()
+        .route("/hooks/{flow}", post(receive))
+        .route("/hooks/{flow}/{trigger}", post(receive))
+        .with_state(shared.clone())
 }
 
-pub(crate) async fn receive(
-    State(server): State<Server>,
+pub(crate) fn delivery(parts: &Parts, body: Bytes) -> Delivery {
+    let mut delivery = Delivery::new(body).query(parts.uri.query().unwrap_or_default());
+    for (name, value) in &parts.headers {
+        delivery = delivery.header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+    }
+    delivery
+}
+
+async fn receive(
+    State(shared): State<Shared>,
     path: RawPathParams,
     request: Request,
 ) -> Result<Response, Refusal> {
     let part =
         |name: &str| path.iter().filter(|(key, _)| *key == name).map(|(_, value)| value).last();
-    let (parts, body) = server.read(request).await?;
-    let delivery = part("trigger").into_iter().fold(delivery(&parts, body), Delivery::trigger);
-    let delivery = delivery.respond_within(server.respond_within);
-    let done = match server.flows.deliver(part("flow").unwrap_or_default(), &delivery).await {
+    let (parts, body) = shared.read(request).await?;
+    let mut delivery = delivery(&parts, body).respond_within(shared.respond_within);
+    if let Some(trigger) = part("trigger") {
+        delivery = delivery.trigger(trigger);
+    }
+    let done = match shared.flows.deliver(part("flow").unwrap_or_default(), &delivery).await {
         Ok(done) => done,
         Err(FlowsError::RunFailed(run)) => {
             let refusal = Refusal::from(FlowsError::RunFailed(run.clone()));
@@ -69,8 +84,8 @@ fn respond(answer: &Value) -> Response {
     headers
         .insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("sandbox allow-forms"));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    for (name, value) in answer["headers"].members().filter(|(_, value)| !value.is_null()).take(100)
-    {
+    let given = answer["headers"].members().filter(|(_, value)| !value.is_null());
+    for (name, value) in given.take(MOST_HEADERS) {
         let value = value.as_str().map_or_else(|| value.to_string(), String::from);
         match (HeaderName::try_from(name.as_str()), HeaderValue::try_from(value)) {
             (Ok(name), Ok(value)) if !FRAMING.contains(&name.as_str()) => {

@@ -21,14 +21,22 @@
 //! # }
 //! ```
 
+// Each module imports only those of the groups before its own.
+mod views;
+
+mod reply;
+
 mod access;
-mod api;
+mod state;
+
 mod hooks;
 mod mcp;
 mod metrics;
-mod reply;
-mod server;
+
+mod api;
 mod slack;
+
+mod server;
 
 pub use access::{Access, random_token};
 pub use mcp::{McpError, McpServer};

@@ -1,10 +1,12 @@
 //! `GET /metrics`. No label names a flow, so it needs no token.
 
-use crate::Server;
+use axum::Router;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
-use axum::middleware::Next;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use flowgraph_host::Flows;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -13,6 +15,8 @@ use prometheus_client::registry::{Registry, Unit};
 
 type Labels = Vec<(&'static str, String)>;
 
+/// Its clones count together.
+#[derive(Clone)]
 pub(crate) struct Metrics {
     requests: Family<Labels, Counter>,
     durations: Family<Labels, Histogram, fn() -> Histogram>,
@@ -25,28 +29,39 @@ impl Default for Metrics {
     }
 }
 
-pub(crate) async fn count(State(server): State<Server>, request: Request, next: Next) -> Response {
+impl Metrics {
+    /// Adds `/metrics` to the routes, and counts the requests to all of them.
+    pub(crate) fn measure(&self, routes: Router, flows: &Flows) -> Router {
+        routes
+            .route("/metrics", get(print).with_state((self.clone(), flows.clone())))
+            .layer(from_fn_with_state(self.clone(), count))
+    }
+}
+
+async fn count(State(metrics): State<Metrics>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str);
-    let (mut labels, began) = (vec![("route", route.to_owned())], std::time::Instant::now());
+    let mut labels = vec![("route", route.to_owned())];
+    let began = std::time::Instant::now();
     let response = next.run(request).await;
-    server.metrics.durations.get_or_create(&labels).observe(began.elapsed().as_secs_f64());
+    metrics.durations.get_or_create(&labels).observe(began.elapsed().as_secs_f64());
     labels.push(("status", response.status().as_str().into()));
-    server.metrics.requests.get_or_create(&labels).inc();
+    metrics.requests.get_or_create(&labels).inc();
     response
 }
 
-pub(crate) async fn print(State(server): State<Server>) -> Response {
-    let (activity, outcomes) = (server.flows.activity(), Family::<Labels, Counter>::default());
+async fn print(State((metrics, flows)): State<(Metrics, Flows)>) -> Response {
+    let activity = flows.activity();
+    let outcomes = Family::<Labels, Counter>::default();
     for (status, count) in activity.outcomes {
         outcomes.get_or_create(&vec![("status", status.into())]).inc_by(count);
     }
-    let (mut all, mut text) = (Registry::with_prefix("flowgraph"), String::new());
-    all.register("http_requests", "Requests by route and status", server.metrics.requests.clone());
+    let mut all = Registry::with_prefix("flowgraph");
+    all.register("http_requests", "Requests by route and status", metrics.requests.clone());
     all.register_with_unit(
         "http_request_duration",
         "Time until the reply begins",
         Unit::Seconds,
-        server.metrics.durations.clone(),
+        metrics.durations.clone(),
     );
     all.register(
         "runs_in_flight",
@@ -54,6 +69,7 @@ pub(crate) async fn print(State(server): State<Server>) -> Response {
         ConstGauge::new(activity.in_flight as i64),
     );
     all.register("run_outcomes", "Runs that have ended or come to wait", outcomes);
+    let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &all).unwrap_or_default();
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
         .into_response()

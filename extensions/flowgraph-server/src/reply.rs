@@ -1,6 +1,6 @@
 //! Errors as responses.
 
-use crate::api::{DraftView, FlowView};
+use crate::views::{DraftView, FlowView};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use flowgraph::{Value, value};

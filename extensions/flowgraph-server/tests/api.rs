@@ -298,3 +298,13 @@ edges: [{from: start, to: count}]";
     let events = api.events(&path, "0", r#"{"status":"completed"}"#).await;
     assert!(events.contains(r#""status":"failed","failed":{"count":1"#), "{events}");
 }
+
+#[tokio::test]
+async fn a_page_may_be_longer_than_the_belts() {
+    let api = start(&[]).await;
+    for path in ["/api/runs", "/api/catalog"] {
+        api.get(&format!("{path}?limit=1000")).await;
+        let refused = api.send(&format!("GET {path}?limit=1001"), Value::Null, 400).await;
+        assert!(refused["error"]["message"].as_str().unwrap().contains("1000"), "{refused}");
+    }
+}

@@ -1,11 +1,13 @@
 //! What a flow can be made of.
 
-use super::AnyObject;
-use super::operation::Api;
+use super::parameters::reword;
+use super::routes::Api;
 use super::trials::Report;
 use flowgraph::contract::NodeKind;
 use flowgraph::{Value, value};
 use flowgraph_host::FlowsError;
+use flowgraph_host::requests::{self, AnyObject};
+use serde_json::json;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListNodeKinds>().add::<GetNodeKind>().add::<GetOpsSchema>();
@@ -18,7 +20,9 @@ operation! {
     /// Lists the contracts of all node kinds: each one's config schema, ports and example.
     GET "/api/kinds" for Read
     struct ListNodeKinds {}
-    OK NodeKinds = |_it, _| NodeKinds { kinds: NodeKind::all().map(|kind| value!(kind)).collect() }
+    OK NodeKinds = |_it, _| {
+        NodeKinds { kinds: NodeKind::all().map(|kind| value!(kind)).collect() }
+    }
 }
 
 operation! {
@@ -48,14 +52,16 @@ reply! {
 
 operation! {
     /// Finds tools. Those of connected toolkits come first.
+    #[schemars(transform = reword(json!({
+        "query": {"description": null},
+        "limit": {"description": "50 by default.", "maximum": 1000},
+    })))]
     GET "/api/catalog" for Read
-    struct SearchCatalog {
-        query: Option<String>,
-        /// 50 by default.
-        #[schemars(range(min = 1, max = 1000))]
-        limit: Option<usize>,
+    struct SearchCatalog { #[serde(flatten)] request: requests::SearchCatalog }
+    OK Tools = |it, call| {
+        let (hits, _more) = it.request.search(&call.flows, 50);
+        Tools { tools: value!(hits) }
     }
-    OK Tools = |it, call| Tools { tools: value!(call.flows.search_catalog(&it.query.unwrap_or_default(), it.limit.unwrap_or(50))) }
 }
 
 operation! {
@@ -74,7 +80,10 @@ operation! {
     struct ListConnections {}
     OK Connections = |_it, call| {
         let all = call.flows.connections().into_iter();
-        let all = all.map(|it| Connection { name: it.name().into(), toolkit: it.toolkit().map(Into::into) });
+        let all = all.map(|it| Connection {
+            name: it.name().into(),
+            toolkit: it.toolkit().map(Into::into),
+        });
         Connections { connections: all.collect() }
     }
 }

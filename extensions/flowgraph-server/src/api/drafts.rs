@@ -1,57 +1,22 @@
 //! Drafts and ops.
 
-use super::flows::{Deleted, SavedFlow, options};
-use super::operation::{Api, Call};
+use super::flows::{Deleted, SavedFlow};
+use super::operation::Call;
+use super::parameters::{SourceFields, reword, save_options};
+use super::routes::Api;
 use super::trials::Findings;
-use super::{AnyObject, source};
 use crate::reply::Refusal;
+use crate::views::{DraftRow, DraftView};
 use flowgraph::{Object, Value, value};
+use flowgraph_host::requests::{self, AnyObject};
 use flowgraph_host::{EditOptions, FlowsError, PromoteOptions, Source};
-use flowgraph_import::ImportOptions;
 use flowgraph_store::Draft;
+use serde_json::json;
 use std::collections::HashMap;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListDrafts>().add::<CreateDraft>().add::<GetDraft>().add::<DeleteDraft>();
     api.add::<ImportDraft>().add::<EditDraft>().add::<ReviewDraft>().add::<PromoteDraft>()
-}
-
-reply! {
-    struct DraftRow {
-        draft_id: String,
-        name: String,
-        version: u64,
-        /// The flow that it edits.
-        flow_id: Option<String>,
-        /// The version of that flow with which it began.
-        base_version: Option<u64>,
-        updated: String,
-    }
-}
-
-reply! {
-    #[schemars(rename = "Draft")]
-    pub(crate) struct DraftView {
-        #[serde(flatten)]
-        row: DraftRow,
-        #[schemars(with = "AnyObject")]
-        graph: Value,
-    }
-}
-
-impl From<Draft> for DraftView {
-    fn from(Draft { id, name, version, flow, base_version, updated, graph, .. }: Draft) -> Self {
-        let (draft_id, name, updated) = (id.to_string(), name.to_string(), updated.to_string());
-        let row = DraftRow {
-            draft_id,
-            name,
-            version,
-            flow_id: flow.map(|id| id.to_string()),
-            base_version,
-            updated,
-        };
-        Self { row, graph: graph.into() }
-    }
 }
 
 reply! {
@@ -74,7 +39,7 @@ operation! {
         let proposers: HashMap<_, _> = proposals.map(|it| (it.draft, it.by.to_string())).collect();
         let listed = |draft: Draft| {
             let proposed_by = proposers.get(&draft.id).cloned();
-            ListedDraft { row: DraftView::from(draft).row, proposed_by }
+            ListedDraft { row: DraftRow::from(&draft), proposed_by }
         };
         DraftList { drafts: call.flows.drafts().await?.drafts.into_iter().map(listed).collect() }
     }
@@ -101,8 +66,13 @@ async fn edit(
     expected: Option<u64>,
 ) -> Result<EditedDraft, Refusal> {
     let ops = ops.as_ref().map(flowgraph_ops::parse_ops).transpose().map_err(FlowsError::from)?;
-    let options = name.into_iter().fold(EditOptions::new(), EditOptions::name);
-    let options = expected.into_iter().fold(options, EditOptions::expected);
+    let mut options = EditOptions::new();
+    if let Some(name) = name {
+        options = options.name(name);
+    }
+    if let Some(version) = expected {
+        options = options.expected(version);
+    }
     let done = call.author().edit(&source, &ops.unwrap_or_default(), options).await?;
     Ok(EditedDraft {
         draft: done.draft.into(),
@@ -125,7 +95,8 @@ operation! {
     }
     CREATED EditedDraft = |it, call| {
         let one = |_| Refusal::invalid("Exactly one of `flow_id` and `graph` is required.");
-        edit(call, source(it.flow_id, None, it.graph).map_err(one)?, it.ops, it.name, None).await?
+        let fields = SourceFields { flow_id: it.flow_id, draft_id: None, graph: it.graph };
+        edit(call, fields.into_source().map_err(one)?, it.ops, it.name, None).await?
     }
 }
 
@@ -147,20 +118,18 @@ reply! {
 
 operation! {
     /// Makes a draft of an n8n workflow, a tinyflows graph or an AgentSpec.
+    #[schemars(transform = reword(json!({"text": {}, "name": {"description": null}, "index": {}})))]
     POST "/api/import" for Read
-    struct ImportDraft {
-        /// The exported file, as JSON or YAML.
-        text: String,
-        name: Option<String>,
-        /// Which flow of a file that has several, from 0.
-        index: Option<usize>,
-    }
+    struct ImportDraft { #[serde(flatten)] request: requests::Import }
     CREATED ImportedDraft = |it, call| {
-        let options = it.name.into_iter().fold(EditOptions::new(), EditOptions::name);
-        let from = it.index.into_iter().fold(ImportOptions::new(), ImportOptions::index);
-        let (done, imported) = call.author().import(it.text.as_bytes(), &from, options).await?;
-        let (ids, import_findings) = (imported.ids().clone(), value!(imported.diagnostics()));
-        ImportedDraft { draft: done.draft.into(), ids, runnable: imported.is_runnable(), import_findings, validation: done.validation.into() }
+        let (done, imported) = it.request.import(&call.author()).await?;
+        ImportedDraft {
+            draft: done.draft.into(),
+            ids: imported.ids().clone(),
+            runnable: imported.is_runnable(),
+            import_findings: value!(imported.diagnostics()),
+            validation: done.validation.into(),
+        }
     }
 }
 
@@ -192,7 +161,10 @@ operation! {
         expected_version: Option<u64>,
         name: Option<String>,
     }
-    OK EditedDraft = |it, call| edit(call, Source::Draft(it.draft_id.into()), Some(it.ops), it.name, it.expected_version).await?
+    OK EditedDraft = |it, call| {
+        let source = Source::Draft(it.draft_id.into());
+        edit(call, source, Some(it.ops), it.name, it.expected_version).await?
+    }
 }
 
 reply! {
@@ -225,7 +197,7 @@ operation! {
             Err(_) => call.flows.review(&it.draft_id).await?,
         };
         DraftReview {
-            draft: DraftView::from(found.draft).row,
+            draft: DraftRow::from(&found.draft),
             diff: found.diff.to_string(),
             ops: value!(found.diff.ops()),
             sub_flows: found.sub_flows.iter().map(|it| (&it.flow, it.diff.to_string())).collect(),
@@ -251,8 +223,12 @@ operation! {
         strict: Option<bool>,
     }
     OK SavedFlow = |it, call| {
-        let all = PromoteOptions::new().save(options(it.name, it.strict)).new_flow(it.new_flow == Some(true));
-        let all = it.expected_version.into_iter().fold(all, PromoteOptions::draft_version);
-        call.author().promote(&it.draft_id, all).await?.into()
+        let mut options = PromoteOptions::new()
+            .save(save_options(it.name, it.strict))
+            .new_flow(it.new_flow == Some(true));
+        if let Some(version) = it.expected_version {
+            options = options.draft_version(version);
+        }
+        call.author().promote(&it.draft_id, options).await?.into()
     }
 }

@@ -1,52 +1,18 @@
 //! Saved flows and their history.
 
-use super::AnyObject;
-use super::operation::Api;
+use super::parameters::save_options;
+use super::routes::Api;
 use super::trials::Findings;
+use crate::views::{FlowRow, FlowView};
 use flowgraph::{Object, Value};
+use flowgraph_host::requests::AnyObject;
 use flowgraph_host::{SaveOptions, Saved};
-use flowgraph_store::SavedFlow as Flow;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListFlows>().add::<CreateFlow>().add::<GetFlow>().add::<UpdateFlow>();
     let api =
         api.add::<DeleteFlow>().add::<DuplicateFlow>().add::<EnableFlow>().add::<DisableFlow>();
     api.add::<RequireApproval>().add::<GetFlowHistory>().add::<RollBackFlow>()
-}
-
-reply! {
-    struct FlowRow {
-        flow_id: String,
-        name: String,
-        /// A change must name it as `expected_version`.
-        version: u64,
-        /// Whether its triggers start runs.
-        enabled: bool,
-        require_approval: bool,
-        updated: String,
-    }
-}
-
-reply! {
-    #[schemars(rename = "Flow")]
-    pub(crate) struct FlowView {
-        #[serde(flatten)]
-        row: FlowRow,
-        #[schemars(with = "AnyObject")]
-        graph: Value,
-    }
-}
-
-impl From<Flow> for FlowView {
-    fn from(
-        Flow { id, name, version, enabled, require_approval, updated, graph, .. }: Flow,
-    ) -> Self {
-        let (flow_id, name, updated) = (id.to_string(), name.to_string(), updated.to_string());
-        Self {
-            row: FlowRow { flow_id, name, version, enabled, require_approval, updated },
-            graph: graph.into(),
-        }
-    }
 }
 
 reply! {
@@ -72,10 +38,6 @@ impl From<Saved> for SavedFlow {
     }
 }
 
-pub(super) fn options(name: Option<String>, strict: Option<bool>) -> SaveOptions {
-    name.into_iter().fold(SaveOptions::new().strict(strict.unwrap_or(true)), SaveOptions::name)
-}
-
 reply! { struct FlowList { flows: Vec<FlowRow> } }
 
 operation! {
@@ -83,7 +45,7 @@ operation! {
     GET "/api/flows" for Read
     struct ListFlows {}
     OK FlowList = |_it, call| {
-        FlowList { flows: call.flows.flows().await?.into_iter().map(|flow| FlowView::from(flow).row).collect() }
+        FlowList { flows: call.flows.flows().await?.iter().map(FlowRow::from).collect() }
     }
 }
 
@@ -100,8 +62,12 @@ operation! {
         strict: Option<bool>,
     }
     CREATED SavedFlow = |it, call| {
-        it.flow_id.iter().try_for_each(|_| call.person().map(drop))?;
-        let options = it.flow_id.into_iter().fold(options(it.name, it.strict), SaveOptions::id);
+        let mut options = save_options(it.name, it.strict);
+        if let Some(id) = it.flow_id {
+            // This refuses an agent.
+            call.person()?;
+            options = options.id(id);
+        }
         call.author().create(it.graph.into(), options).await?.into()
     }
 }
@@ -138,8 +104,9 @@ operation! {
         strict: Option<bool>,
     }
     OK SavedFlow = |it, call| {
-        let options = options(it.name, it.strict);
-        call.author().update(&it.flow_id, it.expected_version, it.graph.into(), options).await?.into()
+        let options = save_options(it.name, it.strict);
+        let graph = it.graph.into();
+        call.author().update(&it.flow_id, it.expected_version, graph, options).await?.into()
     }
 }
 
@@ -159,7 +126,9 @@ operation! {
     /// Saves a disabled copy of a flow.
     POST "/api/flows/{flow_id}/duplicate" for Write
     struct DuplicateFlow { flow_id: String, name: Option<String> }
-    CREATED SavedFlow = |it, call| call.author().duplicate(&it.flow_id, options(it.name, None)).await?.into()
+    CREATED SavedFlow = |it, call| {
+        call.author().duplicate(&it.flow_id, save_options(it.name, None)).await?.into()
+    }
 }
 
 operation! {
@@ -181,7 +150,9 @@ operation! {
     POST "/api/flows/{flow_id}/require-approval" for Person
     struct RequireApproval { flow_id: String, expected_version: u64, require_approval: bool }
     OK FlowView = |it, call| {
-        call.person()?.set_require_approval(&it.flow_id, it.expected_version, it.require_approval).await?.into()
+        let Self { flow_id, expected_version, require_approval } = it;
+        let person = call.person()?;
+        person.set_require_approval(&flow_id, expected_version, require_approval).await?.into()
     }
 }
 
@@ -203,9 +174,12 @@ operation! {
     GET "/api/flows/{flow_id}/history" for Read
     struct GetFlowHistory { flow_id: String }
     OK Revisions = |it, call| {
-        let all = call.flows.revisions(&it.flow_id).await?.into_iter().map(|old| {
-            let (name, by, at) = (old.name.to_string(), old.actor.to_string(), old.at.to_string());
-            Revision { version: old.version, name, by, at, graph: old.graph.into() }
+        let all = call.flows.revisions(&it.flow_id).await?.into_iter().map(|old| Revision {
+            version: old.version,
+            name: old.name.to_string(),
+            by: old.actor.to_string(),
+            at: old.at.to_string(),
+            graph: old.graph.into(),
         });
         Revisions { revisions: all.collect() }
     }
@@ -221,6 +195,7 @@ operation! {
         version: u64,
     }
     OK SavedFlow = |it, call| {
-        call.person()?.rollback(&it.flow_id, it.expected_version, it.version, SaveOptions::new()).await?.into()
+        let options = SaveOptions::new();
+        call.person()?.rollback(&it.flow_id, it.expected_version, it.version, options).await?.into()
     }
 }

@@ -7,58 +7,43 @@ mod catalog;
 mod drafts;
 mod flows;
 mod openapi;
+mod parameters;
+mod routes;
 mod runs;
 mod streams;
 mod trials;
 
-pub(crate) use drafts::DraftView;
-pub(crate) use flows::FlowView;
-
-use crate::Server;
+use crate::access::{Gate, Tokens, authenticate};
 use crate::reply::Refusal;
+use crate::state::Shared;
 use axum::Router;
 use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
 use axum::routing::{any, get};
-use flowgraph::{Object, Value};
-use flowgraph_host::{FlowsError, Source};
-use operation::Api;
+use flowgraph_host::FlowsError;
+use routes::Api;
 
-/// A JSON object, for schemas.
-type AnyObject = std::collections::BTreeMap<String, Value>;
-
-pub(crate) fn router(server: &Server) -> Router<Server> {
-    let all = [flows::add, drafts::add, trials::add, catalog::add, runs::add, streams::add];
-    let Api { router, document } = all.into_iter().fold(Api::default(), |api, add| add(api));
-    let unknown =
-        async || Refusal::from(FlowsError::NotFound("such route; see /api/openapi.json".into()));
-    router
-        .route("/api/openapi.json", get(axum::Json(document.finish())))
-        .route("/api/mcp", crate::mcp::route(server))
-        .route("/api", any(unknown))
-        .route("/api/", any(unknown))
-        .route("/api/{*rest}", any(unknown))
-        .method_not_allowed_fallback(async || {
-            Refusal::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "wrong_method",
-                "This route takes another method.",
-            )
-        })
-        .route_layer(axum::middleware::from_fn_with_state(
-            server.clone(),
-            crate::access::authenticate,
-        ))
+pub(crate) fn router(shared: &Shared, tokens: &Tokens) -> Router {
+    let mut api = Api::default();
+    for add in [flows::add, drafts::add, trials::add, catalog::add, runs::add, streams::add] {
+        api = add(api);
+    }
+    let gate = Gate { flows: shared.flows.clone(), tokens: tokens.clone() };
+    api.router
+        .route("/api/openapi.json", get(axum::Json(api.document.finish())))
+        .route("/api/mcp", crate::mcp::route(shared, tokens))
+        .route("/api", any(unknown_route))
+        .route("/api/", any(unknown_route))
+        .route("/api/{*rest}", any(unknown_route))
+        .method_not_allowed_fallback(wrong_method)
+        .route_layer(from_fn_with_state(gate, authenticate))
+        .with_state(shared.clone())
 }
 
-fn source(
-    flow: Option<String>,
-    draft: Option<String>,
-    graph: Option<Object>,
-) -> Result<Source, Refusal> {
-    match (flow, draft, graph) {
-        (Some(id), None, None) => Ok(Source::Flow(id.into())),
-        (None, Some(id), None) => Ok(Source::Draft(id.into())),
-        (None, None, Some(graph)) => Ok(Source::Graph(graph.into())),
-        _ => Err(Refusal::invalid("Exactly one of `flow_id`, `draft_id` and `graph` is required.")),
-    }
+async fn unknown_route() -> Refusal {
+    FlowsError::NotFound("such route; see /api/openapi.json".into()).into()
+}
+
+async fn wrong_method() -> Refusal {
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", "This route takes another method.")
 }

@@ -1,7 +1,7 @@
 //! The OpenAPI document, from the operations' types.
 
-use super::operation::{Operation, Reply, has_body};
-use super::{DraftView, FlowView};
+use super::operation::{Operation, Reply, has_body, is_in_path};
+use crate::views::{DraftView, FlowView};
 use flowgraph::{Object, Value, object, value};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -43,46 +43,53 @@ impl Default for Document {
 impl Document {
     /// Gives the schema of all the operation's parameters.
     pub(super) fn add<O: Operation>(&mut self) -> Value {
-        let settings = SchemaSettings::default()
-            .with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
-        let all = Value::from(settings.into_generator().into_root_schema_for::<O>().to_value());
-        let in_path = |name: &str| O::PATH.contains(&format!("{{{name}}}"));
-        let (outside, inside): (Vec<_>, Vec<_>) = all["properties"]
-            .members()
-            .partition(|(name, _)| in_path(name) || !has_body(&O::METHOD));
-        let parameter = |(name, schema): (&flowgraph::Text, &Value)| {
-            let required = all["required"].elements().iter().any(|it| *it == name.as_str());
-            value!({"name": name, "in": if in_path(name) { "path" } else { "query" }, "required": required, "schema": without_null(schema)})
-        };
-        let needs = O::LEVEL.map_or("Only for a person.".into(), |level| {
-            format!("An agent needs the level `{level}`.")
+        let settings = SchemaSettings::default().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
         });
-        let (reply, refused) = (
-            self.replies.subschema_for::<<O::Reply as Reply>::Data>(),
-            self.replies.subschema_for::<Refused>(),
-        );
-        let content = |media: &str, schema: Value| object! {media => value!({"schema": schema})};
+        let all = Value::from(settings.into_generator().into_root_schema_for::<O>().to_value());
+        let required = all["required"].elements();
+        let mut parameters = Vec::new();
+        let mut in_body = Object::new();
+        for (name, schema) in all["properties"].members() {
+            if has_body(&O::METHOD) && !is_in_path::<O>(name) {
+                in_body.insert(name, schema);
+                continue;
+            }
+            parameters.push(object! {
+                "name" => name,
+                "in" => if is_in_path::<O>(name) { "path" } else { "query" },
+                "required" => required.iter().any(|it| *it == name.as_str()),
+                "schema" => without_null(schema),
+            });
+        }
+        let summary = all["description"].as_str().unwrap_or_default().replace('\n', " ");
+        let needs = match O::LEVEL {
+            Some(level) => format!("An agent needs the level `{level}`."),
+            None => "Only for a person.".into(),
+        };
         let mut operation = object! {
             "operationId" => &all["title"],
-            "description" => format!("{} {needs}", all["description"].as_str().unwrap_or_default().replace('\n', " ")),
-            "parameters" => outside.into_iter().map(parameter).collect::<Value>(),
-            "responses" => object! {
-                O::STATUS.as_str() => value!({"description": "Done.", "content": content(O::Reply::MEDIA, value!(reply))}),
-                "4XX" => value!({"description": "Refused.", "content": content("application/json", value!(refused))}),
-            },
+            "description" => format!("{summary} {needs}"),
+            "parameters" => parameters,
+            "responses" => self.responses::<O>(),
         };
-        if !inside.is_empty() {
-            let required: Vec<_> = all["required"]
-                .elements()
-                .iter()
-                .filter(|it| !it.as_str().is_some_and(in_path))
-                .collect();
-            let body = value!({"type": "object", "properties": Object::from_iter(inside), "required": required, "additionalProperties": false});
-            operation.insert("requestBody", value!({"required": !required.is_empty(), "content": content("application/json", body)}));
+        if !in_body.is_empty() {
+            operation.insert("requestBody", request_body(in_body, required));
         }
         let methods = self.paths[O::PATH].as_object().cloned().unwrap_or_default();
         self.paths.insert(O::PATH, methods.with(O::METHOD.as_str().to_lowercase(), operation));
         all
+    }
+
+    fn responses<O: Operation>(&mut self) -> Object {
+        let reply = self.replies.subschema_for::<<O::Reply as Reply>::Data>();
+        let done = content(O::Reply::MEDIA, value!(reply));
+        let refused = content("application/json", value!(self.replies.subschema_for::<Refused>()));
+        object! {
+            O::STATUS.as_str() => value!({"description": "Done.", "content": done}),
+            "4XX" => value!({"description": "Refused.", "content": refused}),
+        }
     }
 
     pub(super) fn finish(mut self) -> Value {
@@ -97,6 +104,22 @@ impl Document {
             },
         })
     }
+}
+
+fn content(media: &str, schema: Value) -> Object {
+    object! {media => value!({"schema": schema})}
+}
+
+/// `required` may also name parameters that are not in the body.
+fn request_body(properties: Object, required: &[Value]) -> Value {
+    let is_in_body =
+        |name: &&Value| name.as_str().is_some_and(|name| properties.contains_key(name));
+    let required: Vec<_> = required.iter().filter(is_in_body).collect();
+    let schema = value!({
+        "type": "object", "properties": properties, "required": required,
+        "additionalProperties": false,
+    });
+    value!({"required": !required.is_empty(), "content": content("application/json", schema)})
 }
 
 /// A query cannot say null.

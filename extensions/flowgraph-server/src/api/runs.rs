@@ -1,12 +1,14 @@
 //! Runs, their requests, and events.
 
-use super::operation::{Api, Call};
-use super::trials::Start;
-use super::{AnyObject, source};
+use super::operation::Call;
+use super::parameters::{SourceFields, reword, reword_start};
+use super::routes::Api;
 use crate::reply::Refusal;
 use flowgraph::{Object, Text, Value, value};
+use flowgraph_host::requests::{self, AnyObject};
 use flowgraph_host::{EventOptions, Launched, OpenRequest};
-use flowgraph_store::{RunFilter, RunStatus, RunSummary};
+use flowgraph_store::{RunStatus, RunSummary};
+use serde_json::json;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListRuns>().add::<StartRun>().add::<GetRun>().add::<CancelRun>();
@@ -29,16 +31,14 @@ reply! {
 }
 
 impl From<RunSummary> for RunRow {
-    fn from(RunSummary { id, flow, status, started, updated, wake_at, .. }: RunSummary) -> Self {
-        let (started, updated, wake_at) =
-            (started.to_string(), updated.to_string(), wake_at.map(|at| at.to_string()));
+    fn from(run: RunSummary) -> Self {
         Self {
-            run_id: id.to_string(),
-            flow_id: flow.to_string(),
-            status,
-            started,
-            updated,
-            wake_at,
+            run_id: run.id.to_string(),
+            flow_id: run.flow.to_string(),
+            status: run.status,
+            started: run.started.to_string(),
+            updated: run.updated.to_string(),
+            wake_at: run.wake_at.map(|at| at.to_string()),
         }
     }
 }
@@ -47,24 +47,20 @@ reply! { struct RunList { runs: Vec<RunRow> } }
 
 operation! {
     /// Lists runs, newest first.
+    #[schemars(transform = reword(json!({
+        "flow_id": {"description": null},
+        "status": {
+            "description": null,
+            "enum": ["running", "waiting", "completed", "failed", "rejected", "cancelled"],
+        },
+        "limit": {"description": "100 by default.", "maximum": 1000},
+        "after": {},
+    })))]
     GET "/api/runs" for Read
-    struct ListRuns {
-        flow_id: Option<String>,
-        #[schemars(with = "Option<String>", extend("enum" = ["running", "waiting", "completed", "failed", "rejected", "cancelled"]))]
-        status: Option<RunStatus>,
-        /// 100 by default.
-        #[schemars(range(min = 1, max = 1000))]
-        limit: Option<usize>,
-        /// For the next page: the last id of this one.
-        after: Option<String>,
-    }
+    struct ListRuns { #[serde(flatten)] request: requests::ListRuns }
     OK RunList = |it, call| {
-        let mut filter = RunFilter::default();
-        (filter.flow, filter.status, filter.limit) = (it.flow_id.map(Text::from), it.status, it.limit);
-        if let Some(run) = it.after {
-            filter.after = Some((call.flows.run_summary(&run).await?.started, run.into()));
-        }
-        RunList { runs: call.flows.runs(&filter).await?.into_iter().map(RunRow::from).collect() }
+        let runs = it.request.list(&call.flows, 100).await?;
+        RunList { runs: runs.into_iter().map(RunRow::from).collect() }
     }
 }
 
@@ -90,10 +86,17 @@ impl From<OpenRequest> for Accepted {
 
 operation! {
     /// Starts a run of one of a saved flow, a draft and a graph. It is stored before the reply.
+    #[schemars(transform = reword_start())]
     POST "/api/runs" for Execute
-    struct StartRun { #[serde(flatten)] start: Start }
+    struct StartRun {
+        #[serde(flatten)]
+        source: SourceFields,
+        #[serde(flatten)]
+        start: requests::Start,
+    }
     ACCEPTED Accepted = |it, call| {
-        let (source, options) = it.start.split()?;
+        let source = it.source.into_source()?;
+        let options = it.start.into();
         match call.person() {
             Ok(person) => person.run(&source, options).await?.into(),
             Err(_) => call.author().request_run(&source, options).await?.into(),
@@ -123,22 +126,27 @@ operation! {
     }
     OK RunDetails = |it, call| {
         // In this order, a run that is said to have ended has its output.
-        let (row, history) = (call.flows.run_summary(&it.run_id).await?.into(), call.flows.history(&it.run_id).await?);
-        let all = if it.trace == Some(true) { value!(history) } else { value!(history.outcome()) };
+        let row = call.flows.run_summary(&it.run_id).await?.into();
+        let history = call.flows.history(&it.run_id).await?;
+        let with_trace = it.trace == Some(true);
+        let all = if with_trace { value!(history) } else { value!(history.outcome()) };
         let is_wanted = |key: &str| match key {
             "run_id" | "status" | "started" => false,
-            "nodes" | "calls" => it.trace == Some(true),
+            "nodes" | "calls" => with_trace,
             _ => true,
         };
         let mut members: Object = all.members().filter(|(key, _)| is_wanted(key)).collect();
         members.insert("requests", value!(history.requests()));
-        members.extend(it.trace.filter(|it| *it).map(|_| ("graph", history.graph().clone())));
+        if with_trace {
+            members.insert("graph", history.graph().clone());
+        }
         RunDetails { row, history: members }
     }
 }
 
 reply! {
-    struct Standing {
+    #[schemars(rename = "Standing")]
+    struct RunState {
         run_id: String,
         /// How it stands just now.
         #[schemars(with = "String")]
@@ -150,7 +158,10 @@ operation! {
     /// Cancels a run, or withdraws the request to start it. An agent can cancel only its own.
     POST "/api/runs/{run_id}/cancel" for Write
     struct CancelRun { run_id: String }
-    OK Standing = |it, call| Standing { status: call.author().cancel(&it.run_id).await?, run_id: it.run_id }
+    OK RunState = |it, call| {
+        let status = call.author().cancel(&it.run_id).await?;
+        RunState { run_id: it.run_id, status }
+    }
 }
 
 operation! {
@@ -168,13 +179,11 @@ operation! {
     POST "/api/runs/{run_id}/fork" for Execute
     struct ForkRun {
         run_id: String,
-        flow_id: Option<String>,
-        draft_id: Option<String>,
-        #[schemars(with = "Option<AnyObject>")]
-        graph: Option<Object>,
+        #[serde(flatten)]
+        source: SourceFields,
     }
     ACCEPTED Accepted = |it, call| {
-        let source = source(it.flow_id, it.draft_id, it.graph)?;
+        let source = it.source.into_source()?;
         match call.person() {
             Ok(person) => person.fork(&it.run_id, &source).await?.into(),
             Err(_) => call.author().request_fork(&it.run_id, &source).await?.into(),
@@ -183,12 +192,12 @@ operation! {
 }
 
 /// A run that a person has declined to start is not stored.
-async fn standing(call: &Call, run_id: String) -> Result<Standing, Refusal> {
+async fn run_state(call: &Call, run_id: String) -> Result<RunState, Refusal> {
     match call.flows.run_summary(&run_id).await {
         Err(flowgraph_host::FlowsError::NotFound(_)) => {
-            Ok(Standing { run_id, status: RunStatus::Rejected })
+            Ok(RunState { run_id, status: RunStatus::Rejected })
         }
-        run => Ok(Standing { run_id, status: run?.status }),
+        run => Ok(RunState { run_id, status: run?.status }),
     }
 }
 
@@ -196,9 +205,9 @@ operation! {
     /// Writes to an agent of a run.
     POST "/api/runs/{run_id}/messages" for Person
     struct MessageAgent { run_id: String, agent: String, text: String }
-    OK Standing = |it, call| {
+    OK RunState = |it, call| {
         call.person()?.message(&it.run_id, &it.agent, &it.text).await?;
-        standing(call, it.run_id).await?
+        run_state(call, it.run_id).await?
     }
 }
 
@@ -214,7 +223,9 @@ operation! {
     /// Lists what waits for an answer: the runs to confirm, and then the requests of runs.
     GET "/api/requests" for Read
     struct ListRequests { run_id: Option<String> }
-    OK Requests = |it, call| Requests { requests: value!(call.flows.requests(it.run_id.as_deref()).await?) }
+    OK Requests = |it, call| {
+        Requests { requests: value!(call.flows.requests(it.run_id.as_deref()).await?) }
+    }
 }
 
 operation! {
@@ -227,9 +238,9 @@ operation! {
         #[schemars(with = "AnyObject")]
         answer: Object,
     }
-    OK Standing = |it, call| {
+    OK RunState = |it, call| {
         call.person()?.answer(&it.run_id, &it.request_id, call.signed(it.answer.into())).await?;
-        standing(call, it.run_id).await?
+        run_state(call, it.run_id).await?
     }
 }
 
@@ -258,9 +269,18 @@ operation! {
         key: Option<String>,
     }
     ACCEPTED Emitted = |it, call| {
-        let options = it.key.into_iter().fold(EventOptions::new(), EventOptions::key);
-        let done = call.person()?.emit(&it.name, it.payload.unwrap_or_else(|| value!({})), options).await?;
-        let [started, woken, deferred] = [&done.started, &done.woken, &done.deferred].map(|all| all.iter().map(Text::to_string).collect());
-        Emitted { started, woken, deferred, refused: done.refused.iter().map(|(flow, why)| (flow, why.to_value())).collect() }
+        let mut options = EventOptions::new();
+        if let Some(key) = it.key {
+            options = options.key(key);
+        }
+        let payload = it.payload.unwrap_or_else(|| value!({}));
+        let done = call.person()?.emit(&it.name, payload, options).await?;
+        let strings = |ids: &[Text]| ids.iter().map(Text::to_string).collect();
+        Emitted {
+            started: strings(&done.started),
+            woken: strings(&done.woken),
+            deferred: strings(&done.deferred),
+            refused: done.refused.iter().map(|(flow, why)| (flow, why.to_value())).collect(),
+        }
     }
 }

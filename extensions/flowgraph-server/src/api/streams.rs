@@ -1,7 +1,8 @@
 //! Server-sent events. Both streams are read from the store, so an id holds across restarts and
 //! processes.
 
-use super::operation::{Api, Call, Reply};
+use super::operation::{Call, Reply};
+use super::routes::Api;
 use crate::reply::Refusal;
 use axum::response::sse::{Event as Message, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -48,7 +49,7 @@ fn follow<F: Feed>(call: &Call, feed: F) -> Messages {
     };
     let all = stream::unfold((feed, call.flows.clone(), Duration::ZERO), next).flatten();
     let opened = stream::iter([Message::default().comment("open")]);
-    Messages(opened.chain(all).take_until(call.server.closing.clone().cancelled_owned()).boxed())
+    Messages(opened.chain(all).take_until(call.closing.clone().cancelled_owned()).boxed())
 }
 
 fn message(id: u64, name: &str, data: Value) -> Message {
@@ -69,7 +70,8 @@ impl Feed for Changes {
         let new = flows.changes(self.0, 1000).await?.into_iter().map(|change| {
             self.0 = change.cursor;
             let data = value!({
-                "flow_id": change.flow, "version": change.version, "kind": change.kind, "by": change.actor, "at": change.at.to_string(),
+                "flow_id": change.flow, "version": change.version, "kind": change.kind,
+                "by": change.actor, "at": change.at.to_string(),
             });
             message(change.cursor, "flow", data)
         });
@@ -125,8 +127,10 @@ impl Feed for Progress {
         if self.status.is_some_and(RunStatus::has_ended) {
             return Ok(None);
         }
-        let (summary, mut new) = (flows.run_summary(&self.run).await?, Vec::new());
-        if std::mem::replace(&mut self.records, summary.records) != summary.records {
+        let summary = flows.run_summary(&self.run).await?;
+        let mut new = Vec::new();
+        if self.records != summary.records {
+            self.records = summary.records;
             let history = flows.history(&self.run).await?;
             let unsent =
                 (1..).zip(history.events()).skip(self.sent.try_into().unwrap_or(usize::MAX));
@@ -153,6 +157,7 @@ operation! {
     }
     OK Messages = |it, call| {
         call.flows.run_summary(&it.run_id).await?;
-        follow(call, Progress { run: it.run_id, sent: last_id(call, it.after)?, records: 0, status: None })
+        let sent = last_id(call, it.after)?;
+        follow(call, Progress { run: it.run_id, sent, records: 0, status: None })
     }
 }

@@ -1,10 +1,10 @@
 //! Checking and trying a flow with no side effect.
 
-use super::operation::Api;
-use super::{AnyObject, source};
-use crate::reply::Refusal;
-use flowgraph::{Object, Value, value};
-use flowgraph_host::{SaveOptions, Source, StartOptions, Validation};
+use super::parameters::{SourceFields, reword_start, save_options};
+use super::routes::Api;
+use flowgraph::{Value, value};
+use flowgraph_host::requests::{self, AnyObject};
+use flowgraph_host::{SaveOptions, Source, Validation};
 
 pub(super) fn add(api: Api) -> Api {
     api.add::<Validate>().add::<GetRequiredConnections>().add::<DryRun>().add::<TestRun>()
@@ -33,12 +33,11 @@ impl From<Validation> for Findings {
             toolkit: it.connection().toolkit().map(Into::into),
             connected: it.is_connected(),
         });
-        let (valid, side_effects) = (found.is_valid(), found.has_side_effects());
         Self {
-            valid,
+            valid: found.is_valid(),
             diagnostics: value!(found.diagnostics()),
             connections: connections.collect(),
-            side_effects,
+            side_effects: found.has_side_effects(),
         }
     }
 }
@@ -47,15 +46,14 @@ operation! {
     /// Finds every fault of one of a saved flow, a draft and a graph.
     POST "/api/validate" for Read
     struct Validate {
-        flow_id: Option<String>,
-        draft_id: Option<String>,
-        #[schemars(with = "Option<AnyObject>")]
-        graph: Option<Object>,
+        #[serde(flatten)]
+        source: SourceFields,
         /// With false, what only this host's tools bring about leaves it valid.
         strict: Option<bool>,
     }
     OK Findings = |it, call| {
-        call.flows.validate(&source(it.flow_id, it.draft_id, it.graph)?, &SaveOptions::new().strict(it.strict != Some(false))).await?.into()
+        let source = it.source.into_source()?;
+        call.flows.validate(&source, &save_options(None, it.strict)).await?.into()
     }
 }
 
@@ -66,33 +64,9 @@ operation! {
     GET "/api/flows/{flow_id}/connections" for Read
     struct GetRequiredConnections { flow_id: String }
     OK RequiredConnections = |it, call| {
-        let found = Findings::from(call.flows.validate(&Source::Flow(it.flow_id.into()), &SaveOptions::new().strict(false)).await?);
-        RequiredConnections { connections: found.connections }
-    }
-}
-
-/// What to run, and on what.
-#[derive(serde::Deserialize, schemars::JsonSchema)]
-pub(super) struct Start {
-    flow_id: Option<String>,
-    draft_id: Option<String>,
-    #[schemars(with = "Option<AnyObject>")]
-    graph: Option<Object>,
-    /// The default is the one item `{}`.
-    items: Option<Vec<Value>>,
-    #[schemars(with = "Option<AnyObject>")]
-    inputs: Option<Object>,
-    /// The id of the trigger to start at.
-    trigger: Option<String>,
-}
-
-impl Start {
-    pub(super) fn split(self) -> Result<(Source, StartOptions), Refusal> {
-        let options = self.items.into_iter().fold(StartOptions::new(), StartOptions::items);
-        let options = self.trigger.into_iter().fold(options, StartOptions::trigger);
-        let inputs = self.inputs.unwrap_or_default();
-        let options = inputs.iter().fold(options, |all, (name, value)| all.set_input(name, value));
-        Ok((source(self.flow_id, self.draft_id, self.graph)?, options))
+        let source = Source::Flow(it.flow_id.into());
+        let found = call.flows.validate(&source, &SaveOptions::new().strict(false)).await?;
+        RequiredConnections { connections: Findings::from(found).connections }
     }
 }
 
@@ -105,10 +79,17 @@ reply! {
 operation! {
     /// Tries every branch on made-up values, and gives `coverage`, `faults`, `null_bindings`,
     /// `unverifiable` and `writes`.
+    #[schemars(transform = reword_start())]
     POST "/api/dry-run" for Read
-    struct DryRun { #[serde(flatten)] start: Start }
+    struct DryRun {
+        #[serde(flatten)]
+        source: SourceFields,
+        #[serde(flatten)]
+        start: requests::Start,
+    }
     OK Report = |it, call| {
-        let (source, options) = it.start.split()?;
+        let source = it.source.into_source()?;
+        let options = it.start.into();
         Report { all: value!(call.flows.dry_run(&source, options).await?) }
     }
 }
@@ -116,10 +97,17 @@ operation! {
 operation! {
     /// Runs a flow with real reads and mocked writes, and gives its outcome with a trace. For an
     /// agent, HTTP reaches only the hosts that a person has named.
+    #[schemars(transform = reword_start())]
     POST "/api/test-run" for Read
-    struct TestRun { #[serde(flatten)] start: Start }
+    struct TestRun {
+        #[serde(flatten)]
+        source: SourceFields,
+        #[serde(flatten)]
+        start: requests::Start,
+    }
     OK Report = |it, call| {
-        let (source, options) = it.start.split()?;
+        let source = it.source.into_source()?;
+        let options = it.start.into();
         Report { all: value!(call.author().test_run(&source, options).await?) }
     }
 }

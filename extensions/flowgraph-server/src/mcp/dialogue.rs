@@ -69,7 +69,8 @@ pub(super) struct Parked(Mutex<VecDeque<(String, Dialogue, Question)>>);
 
 impl Parked {
     pub(super) async fn put(&self, dialogue: Dialogue, question: Question) -> String {
-        let (handle, mut all) = (uuid::Uuid::new_v4().to_string(), self.0.lock().await);
+        let handle = uuid::Uuid::new_v4().to_string();
+        let mut all = self.0.lock().await;
         if all.len() >= MOST_PARKED {
             all.pop_front();
         }

@@ -37,6 +37,8 @@ pub(super) fn answer(request: &Request, result: ElicitResult) -> Option<Answer> 
         (RequestKind::Approval, ElicitationAction::Decline) => Answer::reject(),
         _ => return None,
     };
-    let comment = content["comment"].as_text().filter(|comment| !comment.is_empty());
-    Some(comment.into_iter().fold(answer, Answer::with_comment))
+    match content["comment"].as_text() {
+        Some(comment) if !comment.is_empty() => Some(answer.with_comment(comment)),
+        _ => Some(answer),
+    }
 }

@@ -1,9 +1,9 @@
 //! The protocol's side of the server.
 
-use super::dialogue::{Dialogue, Question, Turn};
-use super::{McpServer, form};
-use flowgraph::{Value, value};
-use flowgraph_host::{BeltTool, FlowsError, Level};
+use super::dialogue::{Dialogue, Parked, Question, Turn};
+use super::form;
+use flowgraph::{Text, Value, value};
+use flowgraph_host::{Belt, BeltTool, FlowsError, Level};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ElicitRequest, ElicitResult,
     Implementation, InputRequest, InputRequiredResult, ListToolsResult, PaginatedRequestParams,
@@ -11,11 +11,20 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use std::sync::Arc;
 
 /// The name of the one question of a round.
 const INPUT: &str = "person";
 
-pub(crate) struct Handler(pub(crate) McpServer);
+#[derive(Clone)]
+pub(super) struct Handler {
+    pub(super) belt: Belt,
+    /// Whether the client is trusted to ask a person.
+    pub(super) elicits: bool,
+    /// Who gives the answers that the client sends.
+    pub(super) person: Text,
+    pub(super) parked: Arc<Parked>,
+}
 
 fn describe(tool: &BeltTool) -> Tool {
     let destroys =
@@ -41,9 +50,13 @@ fn finish(reply: Result<Value, FlowsError>) -> Result<CallToolResponse, ErrorDat
 }
 
 impl Handler {
+    pub(super) fn new(belt: Belt) -> Self {
+        Self { belt, elicits: true, person: "mcp".into(), parked: Arc::default() }
+    }
+
     fn settle(&self, question: Question, result: Option<ElicitResult>) {
         if let Some(answer) = result.and_then(|result| form::answer(&question.request, result)) {
-            question.reply.send(answer.by(&self.0.person)).unwrap_or_default();
+            question.reply.send(answer.by(&self.person)).unwrap_or_default();
         }
     }
 
@@ -56,7 +69,7 @@ impl Handler {
         let Some(handle) = call.request_state else {
             let arguments = call.arguments.map(serde_json::Value::Object).unwrap_or_default();
             return Ok(Dialogue::start(
-                self.0.belt.clone(),
+                self.belt.clone(),
                 call.name.into(),
                 arguments.into(),
                 can_ask,
@@ -64,12 +77,8 @@ impl Handler {
         };
         let gone =
             "this question is no longer held; if its request is open, a person can answer it";
-        let (dialogue, question) = self
-            .0
-            .parked
-            .take(&handle)
-            .await
-            .ok_or_else(|| ErrorData::invalid_params(gone, None))?;
+        let (dialogue, question) =
+            self.parked.take(&handle).await.ok_or_else(|| ErrorData::invalid_params(gone, None))?;
         let result = call.input_responses.and_then(|mut all| all.remove(INPUT));
         self.settle(question, result.and_then(|result| serde_json::from_value(result).ok()));
         Ok(dialogue)
@@ -80,7 +89,7 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("flowgraph", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.0.belt.instructions())
+            .with_instructions(self.belt.instructions())
     }
 
     async fn list_tools(
@@ -88,7 +97,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.belt.tools().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.belt.tools().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -97,7 +106,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let forms = context.client_capabilities().and_then(|it| it.elicitation);
-        let can_ask = self.0.elicits && forms.is_some_and(|it| it.supports_form());
+        let can_ask = self.elicits && forms.is_some_and(|it| it.supports_form());
         let in_rounds = context.protocol_version() >= Some(ProtocolVersion::V_2026_07_28);
         let mut dialogue = self.dialogue(call, can_ask).await?;
         loop {
@@ -108,7 +117,7 @@ impl ServerHandler for Handler {
             let Some(form) = form::of(&question.request) else { continue };
             if in_rounds {
                 let input = (INPUT.into(), InputRequest::Elicitation(ElicitRequest::new(form)));
-                let handle = self.0.parked.put(dialogue, question).await;
+                let handle = self.parked.put(dialogue, question).await;
                 return Ok(InputRequiredResult::new(Some([input].into()), Some(handle)).into());
             }
             let result =

@@ -1,9 +1,8 @@
 //! The belt over streamable HTTP.
 
-use super::McpServer;
 use super::handler::Handler;
-use crate::access::Caller;
-use crate::{Access, Server};
+use crate::access::{Access, Caller, Tokens};
+use crate::state::Shared;
 use axum::Extension;
 use axum::extract::Request;
 use axum::response::IntoResponse;
@@ -13,25 +12,25 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use std::sync::Arc;
 
 /// Each token has its own sessions and its own belt.
-pub(crate) fn route(server: &Server) -> MethodRouter<Server> {
+pub(crate) fn route(shared: &Shared, tokens: &Tokens) -> MethodRouter<Shared> {
     let service = |access: &Access| {
-        let mut mcp =
-            McpServer::new(access.belt(&server.flows)).with_elicitation(access.is_person());
+        let mut handler = Handler::new(access.belt(&shared.flows));
+        handler.elicits = access.is_person();
         if let Some(name) = access.owner() {
-            mcp.person = name.into();
+            handler.person = name.into();
         }
         // The token keeps out a page that has rebound its name to this address.
         let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
         let config = config
-            .with_max_request_body_bytes(server.max_body)
-            .with_cancellation_token(server.closing.child_token());
+            .with_max_request_body_bytes(shared.max_body)
+            .with_cancellation_token(shared.closing.child_token());
         StreamableHttpService::new(
-            move || Ok(Handler(mcp.clone())),
+            move || Ok(handler.clone()),
             Arc::new(LocalSessionManager::default()),
             config,
         )
     };
-    let services: Arc<[_]> = server.tokens.iter().map(|(_, access)| service(access)).collect();
+    let services: Arc<[_]> = tokens.accesses().map(service).collect();
     any(async move |Extension(caller): Extension<Caller>, request: Request| {
         services[caller.token].handle(request).await.into_response()
     })

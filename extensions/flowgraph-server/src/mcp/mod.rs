@@ -7,23 +7,15 @@ mod http;
 
 pub(crate) use http::route;
 
-use dialogue::Parked;
-use flowgraph::Text;
 use flowgraph_host::Belt;
+use handler::Handler;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// Serves a [`Belt`] to an MCP client, with the authoring guide as its instructions.
 #[derive(Clone)]
-pub struct McpServer {
-    belt: Belt,
-    elicits: bool,
-    /// Who gives the answers that the client sends.
-    person: Text,
-    parked: Arc<Parked>,
-}
+pub struct McpServer(Handler);
 
 /// The client did not speak MCP, or the connection to it broke.
 #[derive(Debug, thiserror::Error)]
@@ -33,14 +25,14 @@ pub struct McpError(String);
 impl McpServer {
     /// A server that puts confirmations to the client's user, if the client can ask them.
     pub fn new(belt: Belt) -> Self {
-        Self { belt, elicits: true, person: "mcp".into(), parked: Arc::default() }
+        Self(Handler::new(belt))
     }
 
     /// Whether to trust the client to ask a person. If not, each confirmation waits for
     /// [`Person::answer`](flowgraph_host::Person::answer).
     #[must_use]
     pub fn with_elicitation(self, elicits: bool) -> Self {
-        Self { elicits, ..self }
+        Self(Handler { elicits, ..self.0 })
     }
 
     /// Serves one client on standard input and output, until it leaves.
@@ -54,7 +46,7 @@ impl McpServer {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), McpError> {
-        match handler::Handler(self).serve((input, output)).await {
+        match self.0.serve((input, output)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|it| McpError(it.to_string())),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(McpError(error.to_string())),
@@ -64,6 +56,6 @@ impl McpServer {
 
 impl std::fmt::Debug for McpServer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("McpServer").field("belt", &self.belt).finish_non_exhaustive()
+        f.debug_struct("McpServer").field("belt", &self.0.belt).finish_non_exhaustive()
     }
 }

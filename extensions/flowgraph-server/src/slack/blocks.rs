@@ -8,18 +8,23 @@ pub(super) const APPROVE: &str = "flowgraph_approve";
 pub(super) const REJECT: &str = "flowgraph_reject";
 /// Slack refuses messages that are not much longer, and no one should approve what is cut off.
 const LONGEST: usize = 10_000;
+const TOO_LONG: &str =
+    "An approval is too long to show here. Answer it through the API or `flowgraph answer`.\n";
 
 /// Spells out what would not show, or would reorder the text around it.
 fn visible(text: &str) -> String {
-    let hides = |c: char| {
-        c.is_control() && !matches!(c, '\n' | '\t')
-            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    let hides = |c: char| match c {
+        '\n' | '\t' => false,
+        '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' => true,
+        '\u{e0000}'..='\u{e007f}' => true,
+        _ => c.is_control(),
     };
     text.chars().map(|c| if hides(c) { c.escape_unicode().to_string() } else { c.into() }).collect()
 }
 
 fn literal(kind: &str, text: &str) -> Value {
-    value!({"type": kind, "elements": [{"type": "text", "text": if text.is_empty() { " " } else { text }}]})
+    let text = if text.is_empty() { " " } else { text };
+    value!({"type": kind, "elements": [{"type": "text", "text": text}]})
 }
 
 /// The request, and whether that is all of it.
@@ -28,26 +33,16 @@ fn request(post: &Post) -> (Value, bool) {
         Value::String(text) => visible(text),
         other => visible(&format!("{other:#}")),
     };
-    let (message, place) = (
-        visible(post.request.message()),
-        visible(&format!("Run {}, request {}", post.run, post.request.id())),
-    );
+    let message = visible(post.request.message());
+    let place = visible(&format!("Run {}, request {}", post.run, post.request.id()));
     let fits = message.len() + subject.len() + place.len() <= LONGEST;
-    let elements = match fits {
-        true => vec![
-            literal("rich_text_section", &message),
-            literal("rich_text_preformatted", &subject),
-        ],
-        false => vec![literal(
-            "rich_text_section",
-            "An approval is too long to show here. Answer it through the API or `flowgraph answer`.\n",
-        )],
+    let mut elements = if fits {
+        vec![literal("rich_text_section", &message), literal("rich_text_preformatted", &subject)]
+    } else {
+        vec![literal("rich_text_section", TOO_LONG)]
     };
-    let place = literal("rich_text_section", &place[..place.floor_char_boundary(1000)]);
-    (
-        value!({"type": "rich_text", "block_id": post.id, "elements": elements.into_iter().chain([place]).collect::<Value>()}),
-        fits,
-    )
+    elements.push(literal("rich_text_section", &place[..place.floor_char_boundary(1000)]));
+    (value!({"type": "rich_text", "block_id": post.id, "elements": elements}), fits)
 }
 
 pub(super) fn is_of(message: &Value, post: &Post) -> bool {
@@ -57,11 +52,24 @@ pub(super) fn is_of(message: &Value, post: &Post) -> bool {
 }
 
 pub(super) fn open(post: &Post) -> Object {
-    let button = |action: &str, label: &str, style: &str| value!({"type": "button", "action_id": action, "value": post.id, "style": style, "text": {"type": "plain_text", "text": label}});
-    let buttons = value!({"type": "actions", "elements": [button(APPROVE, "Approve", "primary"), button(REJECT, "Reject", "danger")]});
+    let button = |action: &str, label: &str, style: &str| {
+        value!({
+            "type": "button", "action_id": action, "value": post.id, "style": style,
+            "text": {"type": "plain_text", "text": label},
+        })
+    };
     let (request, fits) = request(post);
-    let blocks: Value = [request].into_iter().chain(fits.then_some(buttons)).collect();
-    object! {"text" => "A flow asks for approval", "blocks" => blocks, "unfurl_links" => false, "unfurl_media" => false}
+    let mut blocks = vec![request];
+    if fits {
+        let buttons = [button(APPROVE, "Approve", "primary"), button(REJECT, "Reject", "danger")];
+        blocks.push(value!({"type": "actions", "elements": buttons}));
+    }
+    object! {
+        "text" => "A flow asks for approval",
+        "blocks" => blocks,
+        "unfurl_links" => false,
+        "unfurl_media" => false,
+    }
 }
 
 pub(super) fn closed(post: &Post, answer: Option<&Answer>) -> Object {
