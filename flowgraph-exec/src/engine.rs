@@ -204,13 +204,13 @@ impl Engine {
             (None, None) => flow.clone(),
             _ => excerpt(flow, &items, &mut options)?,
         };
-        let manner = options.manner;
+        let drive = options.drive;
         let setup = Setup { inner_pins, ..setup(&flow, items, options, &Object::new())? };
         self.check_needs(&flow, &setup)?;
         Ok(Run::new(
             Start { flow, setup, at: self.capabilities.now(), memo: Value::Null },
             self,
-            manner,
+            drive,
         ))
     }
 
@@ -240,16 +240,16 @@ fn excerpt(flow: &Flow, items: &Array, options: &mut RunOptions) -> Result<Flow,
     let (compiled, range) =
         (&flow.0, Range { from: options.from.as_ref(), to: options.to.as_ref() });
     let checked = Validator::new().with_limits(compiled.limits.clone()).parse(flow.graph());
-    let Excerpt { graph, props } = cut(&checked.flows[0], &range, items, &mut options.pins)?;
+    let Excerpt { graph, stubs } = cut(&checked.flows[0], &range, items, &mut options.pins)?;
     let flows = compiled
         .plans
         .iter()
         .filter_map(|plan| Some((plan.id.as_ref()?.to_string(), plan.graph.clone())));
     let contracts = compiled.contracts.values().map(|tool| tool.contract.clone()).collect();
     // The stand-ins may take the excerpt past the limit that the graph itself has passed.
-    let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + props.len());
+    let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + stubs.len());
     let limits = limits.with_edges(usize::MAX).with_bindings_size(u64::MAX);
-    Flow::restore(&graph, flows.collect(), (contracts, &compiled.profiles), &limits, props)
+    Flow::restore(&graph, flows.collect(), (contracts, &compiled.profiles), &limits, stubs)
         .ok_or(StartError::EmptyRange)
 }
 

@@ -21,12 +21,12 @@ pub struct RunOptions {
     pub(crate) pins: Pins,
     pub(crate) from: Option<Text>,
     pub(crate) to: Option<Text>,
-    pub(crate) manner: Manner,
+    pub(crate) drive: DriveOptions,
 }
 
 /// How a run is driven, which may differ each time that it is.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Manner {
+pub(crate) struct DriveOptions {
     pub(crate) trace: bool,
     pub(crate) keep_waiting: bool,
 }
@@ -35,7 +35,7 @@ pub(crate) struct Manner {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ResumeOptions {
-    pub(crate) manner: Manner,
+    pub(crate) drive: DriveOptions,
     pub(crate) unattended: bool,
 }
 
@@ -47,12 +47,12 @@ impl ResumeOptions {
 
     /// As [`RunOptions::trace`]. The trace covers the whole run.
     pub fn trace(self, trace: bool) -> Self {
-        Self { manner: Manner { trace, ..self.manner }, ..self }
+        Self { drive: DriveOptions { trace, ..self.drive }, ..self }
     }
 
     /// As [`RunOptions::keep_waiting`].
     pub fn keep_waiting(self, keep_waiting: bool) -> Self {
-        Self { manner: Manner { keep_waiting, ..self.manner }, ..self }
+        Self { drive: DriveOptions { keep_waiting, ..self.drive }, ..self }
     }
 
     /// For a resume that no person has asked for. It refuses a run that has ended, so that no
@@ -158,12 +158,12 @@ impl RunOptions {
 
     /// Keeps what every node emitted and every call in [`Outcome::trace`](crate::Outcome::trace).
     pub fn trace(self, trace: bool) -> Self {
-        Self { manner: Manner { trace, ..self.manner }, ..self }
+        Self { drive: DriveOptions { trace, ..self.drive }, ..self }
     }
 
     /// Keeps the run going while it waits for answers from its [`RunHandle`](crate::RunHandle) or for
     /// deadlines, so that its outcome is never `waiting`.
     pub fn keep_waiting(self, keep_waiting: bool) -> Self {
-        Self { manner: Manner { keep_waiting, ..self.manner }, ..self }
+        Self { drive: DriveOptions { keep_waiting, ..self.drive }, ..self }
     }
 }

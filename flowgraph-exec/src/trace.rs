@@ -267,7 +267,7 @@ impl Recorder {
                 .nodes
                 .iter()
                 .enumerate()
-                .filter(|(_, node)| !plan.props.contains(&node.id))
+                .filter(|(_, node)| !plan.stubs.contains(&node.id))
                 .map(node_trace)
                 .collect(),
             calls: self.calls.clone(),

@@ -2,7 +2,7 @@
 
 use super::{Driver, Live, RunHandle};
 use crate::Event;
-use crate::machine::{Attempt, Command, Input, Open, Ticket};
+use crate::machine::{Attempt, Command, Input, OpenRequest, Ticket};
 use flowgraph::Text;
 use flowgraph::capability::{Approver, CallContext, Canceller, Request};
 use futures::FutureExt;
@@ -104,7 +104,7 @@ impl Driver {
         self.live.insert(ticket, Live { canceller: Some(canceller), ..Live::default() });
     }
 
-    fn ask(&mut self, ticket: Ticket, open: Open) {
+    fn ask(&mut self, ticket: Ticket, open: OpenRequest) {
         let request = open.request.clone();
         self.live.insert(ticket, Live { request: Some(request.id().into()), ..Live::default() });
         self.handle.0.open(ticket, open.clone());

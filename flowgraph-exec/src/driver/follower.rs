@@ -7,7 +7,7 @@ use super::restore::claim_again;
 use super::{Capabilities, RunHandle};
 use crate::journal::{Chain, JournalError, Replay, Seen, Start};
 use crate::machine::{Attempt, Command, End, Input, Machine};
-use crate::options::Manner;
+use crate::options::DriveOptions;
 use crate::remote::{Client, PAUSES, Progress, Submission, longer};
 use crate::{Engine, Event, Events, Outcome, RunError, Status, StoredRunError};
 use flowgraph::capability::Canceller;
@@ -45,11 +45,11 @@ pub(crate) struct Follower {
 }
 
 impl Follower {
-    pub(crate) fn new(engine: &Engine, client: Client, start: Start, manner: Manner) -> Self {
+    pub(crate) fn new(engine: &Engine, client: Client, start: Start, drive: DriveOptions) -> Self {
         let handle =
             RunHandle::remote(start.setup.run_id.clone(), start.flow.clone(), client.clone());
         let mut replay = Replay::new(start);
-        let observer = Observer::new(handle.run_id(), &replay.machine.flow_id(), manner);
+        let observer = Observer::new(handle.run_id(), &replay.machine.flow_id(), drive);
         if observer.is_curious() {
             replay.machine.watch();
         }
@@ -58,7 +58,7 @@ impl Follower {
             capabilities: engine.capabilities.clone(),
             handle,
             observer,
-            keep_waiting: manner.keep_waiting,
+            keep_waiting: drive.keep_waiting,
             asks: !engine.is_mocked(),
             replay,
             records: Vec::new(),

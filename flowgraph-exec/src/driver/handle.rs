@@ -1,6 +1,6 @@
 //! What other tasks and threads share with a run.
 
-use crate::machine::{Input, Message, Open, Ticket};
+use crate::machine::{Input, Message, OpenRequest, Ticket};
 use crate::remote::Client;
 use crate::{AnswerError, Event, Events, Flow, MessageError};
 use flowgraph::capability::{Answer, Request};
@@ -39,7 +39,7 @@ pub(super) struct Shared {
 /// Whoever takes a request from here settles it, so an answer and a deadline cannot both win.
 #[derive(Default)]
 struct Desk {
-    open: BTreeMap<Text, (u64, Ticket, Open)>,
+    open: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
     opened: u64,
     answers: VecDeque<Input>,
     /// The numbers of the letters that were taken from the store.
@@ -168,7 +168,7 @@ impl RunHandle {
 }
 
 impl Shared {
-    pub(super) fn open(&self, ticket: Ticket, open: Open) {
+    pub(super) fn open(&self, ticket: Ticket, open: OpenRequest) {
         let mut desk = lock(&self.desk);
         desk.opened += 1;
         let age = desk.opened;

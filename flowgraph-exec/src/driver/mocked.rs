@@ -1,7 +1,7 @@
 //! The driver under mocks: a scripted reply is an entry on the agenda, and time jumps to the next.
 
 use super::{Driver, Live};
-use crate::machine::{Input, Open, Ticket};
+use crate::machine::{Input, OpenRequest, Ticket};
 use flowgraph::Timestamp;
 use flowgraph::capability::CallContext;
 use flowgraph::node::Call;
@@ -27,7 +27,7 @@ impl Driver {
     }
 
     /// Tells whether the mocks took the request. Its deadline passes only if it is scripted.
-    pub(super) fn mock_ask(&mut self, ticket: Ticket, open: &Open) -> bool {
+    pub(super) fn mock_ask(&mut self, ticket: Ticket, open: &OpenRequest) -> bool {
         let Some(player) = &mut self.player else { return false };
         self.live[ticket].entries = player
             .settlements(ticket, open, self.machine.now())

@@ -25,7 +25,7 @@ pub use run::Run;
 
 use crate::journal::{Memo, Recalled};
 use crate::machine::{Attempt, Command, End, Input, Machine, Ticket};
-use crate::options::Manner;
+use crate::options::DriveOptions;
 use crate::{Event, Outcome, RunError, Status};
 use flowgraph::capability::{Canceller, Request};
 use flowgraph::{Failure, Text, Timestamp, Value};
@@ -89,11 +89,11 @@ impl Driver {
         mut machine: Machine,
         started: Timestamp,
         capabilities: Arc<Capabilities>,
-        manner: Manner,
+        drive: DriveOptions,
         durable: Option<Durable>,
     ) -> Self {
         let (setup, flow_id) = (machine.setup(), machine.flow_id());
-        let observer = observer::Observer::new(&setup.run_id, &flow_id, manner);
+        let observer = observer::Observer::new(&setup.run_id, &flow_id, drive);
         let store = durable.as_ref().map(|durable| durable.store.clone());
         let handle = RunHandle::new(setup.run_id.clone(), machine.flow().clone(), store);
         if observer.is_curious() {
@@ -110,7 +110,7 @@ impl Driver {
             live: SecondaryMap::with_capacity(1),
             watched: observer.is_curious(),
             observer,
-            keep_waiting: manner.keep_waiting,
+            keep_waiting: drive.keep_waiting,
             has_claims: false,
             closing: None,
             durable: durable.map(Box::new),

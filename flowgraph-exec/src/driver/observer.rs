@@ -2,7 +2,7 @@
 
 use super::handle::Shared;
 use crate::Event;
-use crate::options::Manner;
+use crate::options::DriveOptions;
 use crate::trace::Recorder;
 use flowgraph::Text;
 use tracing::Span;
@@ -14,13 +14,13 @@ pub(super) struct Observer {
 }
 
 impl Observer {
-    pub(super) fn new(run_id: &str, flow: &str, manner: Manner) -> Self {
+    pub(super) fn new(run_id: &str, flow: &str, drive: DriveOptions) -> Self {
         let span = tracing::info_span!("run", id = run_id, flow);
-        Self { span, nodes: Default::default(), recorder: Self::recorder(manner) }
+        Self { span, nodes: Default::default(), recorder: Self::recorder(drive) }
     }
 
-    pub(super) fn recorder(manner: Manner) -> Option<Box<Recorder>> {
-        manner.trace.then(Box::default)
+    pub(super) fn recorder(drive: DriveOptions) -> Option<Box<Recorder>> {
+        drive.trace.then(Box::default)
     }
 
     /// Whether anything but a subscriber wants the events of nodes.

@@ -4,7 +4,7 @@ use super::observer::Observer;
 use super::{Capabilities, Driver, Durable};
 use crate::journal::{JournalError, Replay, Seen};
 use crate::machine::{Attempt, Command, Input, Machine};
-use crate::options::Manner;
+use crate::options::DriveOptions;
 use crate::{Event, StoredRunError};
 use flowgraph::capability::CallContext;
 use flowgraph::{Timestamp, Value};
@@ -40,11 +40,11 @@ impl Driver {
     pub(crate) fn restore(
         records: &[Value],
         capabilities: Arc<Capabilities>,
-        manner: Manner,
+        drive: DriveOptions,
         (durable, mut inbox): (Durable, Inbox),
     ) -> Result<Self, JournalError> {
         let (mut recorder, trace, mut claims) =
-            (Observer::recorder(manner), tracer(records), Vec::new());
+            (Observer::recorder(drive), tracer(records), Vec::new());
         #[cfg(feature = "mock")]
         let mut player =
             capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(capabilities.now())));
@@ -66,7 +66,7 @@ impl Driver {
         let mut replay = Replay::run(
             records,
             |machine| {
-                if manner.trace {
+                if drive.trace {
                     machine.watch()
                 }
             },
@@ -75,7 +75,7 @@ impl Driver {
         let end = replay.end.take();
         let reopens = end.as_ref().is_some_and(|end| !end.status.is_final());
         let mut driver =
-            Driver::new(replay.machine, replay.started, capabilities, manner, Some(durable));
+            Driver::new(replay.machine, replay.started, capabilities, drive, Some(durable));
         (driver.observer.recorder, driver.memo, driver.has_claims) =
             (recorder, replay.memo, !claims.is_empty());
         #[cfg(feature = "mock")]

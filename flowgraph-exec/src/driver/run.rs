@@ -1,7 +1,7 @@
 use super::{Driver, Durable, Follower, RunHandle};
 use crate::journal::{Ledger, Memo, Start};
 use crate::machine::Machine;
-use crate::options::Manner;
+use crate::options::DriveOptions;
 use crate::{Engine, Events, Outcome};
 use flowgraph::Text;
 use std::pin::Pin;
@@ -34,14 +34,14 @@ impl From<Follower> for Run {
 }
 
 impl Run {
-    pub(crate) fn new(start: Start, engine: &Engine, manner: Manner) -> Self {
+    pub(crate) fn new(start: Start, engine: &Engine, drive: DriveOptions) -> Self {
         #[cfg(feature = "mock")]
         let player =
             engine.capabilities.mocks.as_ref().map(|mocks| Box::new(mocks.player(start.at)));
         #[cfg(feature = "mock")]
         let start = Start { at: player.as_ref().map_or(start.at, |player| player.now), ..start };
         if let Some(client) = engine.client() {
-            return engine.start_remote(client, start, manner);
+            return engine.start_remote(client, start, drive);
         }
         let durable = engine.store.clone().map(|store| {
             Durable::new(store, None, Ledger::new(&start, [("mocked", engine.is_mocked())]))
@@ -51,7 +51,7 @@ impl Run {
             memo: Memo::from_value(&start.memo),
             #[cfg(feature = "mock")]
             player,
-            ..Driver::new(machine, start.at, engine.capabilities.clone(), manner, durable)
+            ..Driver::new(machine, start.at, engine.capabilities.clone(), drive, durable)
         })
     }
 

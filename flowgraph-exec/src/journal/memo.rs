@@ -4,7 +4,7 @@ use super::frame::fingerprint;
 use super::ledger::hash_of;
 use super::replay::Issued;
 use super::start::time_of;
-use crate::machine::{Command, Input, Open, Ticket};
+use crate::machine::{Command, Input, OpenRequest, Ticket};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Object, Text, Timestamp, Value, object};
 use std::collections::BTreeSet;
@@ -35,8 +35,10 @@ impl Recalled {
 fn key_of(command: &Command) -> Option<Text> {
     Some(match command {
         Command::Call(_, attempt) => hash_of(&attempt.call),
-        Command::Ask(_, Open { call: Some(call), .. }) => format!("allow {}", hash_of(call)).into(),
-        Command::Ask(_, Open { request, .. })
+        Command::Ask(_, OpenRequest { call: Some(call), .. }) => {
+            format!("allow {}", hash_of(call)).into()
+        }
+        Command::Ask(_, OpenRequest { request, .. })
             if matches!(
                 request.kind(),
                 RequestKind::Approval | RequestKind::Event | RequestKind::Question

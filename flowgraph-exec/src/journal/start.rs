@@ -55,7 +55,7 @@ impl Start {
             "flow" => setup.flow_id.as_ref(),
             "graph" => graph_text(self.flow.graph()),
             "flows" => stored.collect::<Object>(),
-            "props" => self.flow.root().props.iter().collect::<Value>(),
+            "props" => self.flow.root().stubs.iter().collect::<Value>(),
             "contracts" => json(&compiled.contracts.values().map(|tool| &tool.contract).collect::<Vec<_>>()),
             "profiles" => compiled.profiles.clone(),
             "budget" => Value::from_serde(&setup.budget).ok(),
@@ -89,13 +89,13 @@ impl Start {
         let flows: HashMap<_, _> = flows.collect::<Option<_>>()?;
         let contracts: Vec<ToolContract> =
             serde_json::from_str(record["contracts"].as_str()?).ok()?;
-        let props = record["props"].elements().iter().filter_map(Value::as_text).cloned().collect();
+        let stubs = record["props"].elements().iter().filter_map(Value::as_text).cloned().collect();
         let flow = Flow::restore(
             &graph_of(&record["graph"])?,
             flows,
             (contracts, record["profiles"].as_object()?),
             &record["limits"].to_serde().ok()?,
-            props,
+            stubs,
         )?;
         let times = record["origin"]["times"]
             .members()

@@ -1,6 +1,6 @@
 //! What a graph is started with, and where.
 
-use super::unit::check_value;
+use super::node_context::check_value;
 use crate::plan::Plan;
 use flowgraph::node::{Trigger, listing};
 use flowgraph::trigger::On;
@@ -16,7 +16,7 @@ pub(crate) fn admit(
 ) -> Result<Object, Failure> {
     let invalid = |message: String| Failure::new("invalid_input", message);
     if items.len() > limits.items() {
-        return Err(super::unit::too_many_items(limits));
+        return Err(super::node_context::too_many_items(limits));
     }
     items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
     if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref())

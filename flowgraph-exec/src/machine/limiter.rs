@@ -1,7 +1,7 @@
 //! A node's `rate`, over all its passes and sub-flow runs: a sliding window of real start times.
 
 use super::protocol::Ticket;
-use super::{Awaited, OpId, Site, State, Task};
+use super::{ActionRunId, Awaited, NodeRef, Ready, State};
 use crate::plan::Compiled;
 use flowgraph::Timestamp;
 use std::collections::VecDeque;
@@ -11,18 +11,18 @@ pub(super) struct Limiter {
     starts: VecDeque<Timestamp>,
     /// Ops that were let through and have yet to start. Each holds a place in the window.
     admitted: usize,
-    waiting: VecDeque<OpId>,
+    waiting: VecDeque<ActionRunId>,
     timer: Option<Ticket>,
 }
 
 impl State {
-    pub(super) fn await_admission(&mut self, flow: &Compiled, id: OpId) {
-        let site = self.ops[id].site;
+    pub(super) fn await_admission(&mut self, flow: &Compiled, id: ActionRunId) {
+        let site = self.action_runs[id].site;
         self.limiters.entry(site).or_default().waiting.push_back(id);
         self.admit_waiting(flow, site);
     }
 
-    pub(super) fn admit_waiting(&mut self, flow: &Compiled, site: Site) {
+    pub(super) fn admit_waiting(&mut self, flow: &Compiled, site: NodeRef) {
         let (Some(rate), Some(limiter)) =
             (&flow.node(site).fields.rate, self.limiters.get_mut(&site))
         else {
@@ -34,10 +34,10 @@ impl State {
         while limiter.starts.len() + limiter.admitted < rate.calls.0
             && let Some(id) = limiter.waiting.pop_front()
         {
-            let Some(op) = self.ops.get_mut(id) else { continue };
-            op.admitted = true;
+            let Some(action_run) = self.action_runs.get_mut(id) else { continue };
+            action_run.admitted = true;
             limiter.admitted += 1;
-            self.tasks.push_back(Task::Send(id));
+            self.ready.push_back(Ready::Send(id));
         }
         let node = &flow.node(site).id;
         let timed = limiter.timer.is_some_and(|timer| self.tickets.contains_key(timer));
@@ -46,7 +46,7 @@ impl State {
         {
             let timer = self.set_timer(
                 oldest.after(rate.per),
-                format!("{}{node}~rate", flow.plans[site.0].scope),
+                format!("{}{node}~rate", flow.plans[site.plan].scope),
                 node,
                 Awaited::Rate(site),
             );
@@ -54,19 +54,19 @@ impl State {
         }
     }
 
-    /// The op starts now.
-    pub(super) fn use_admission(&mut self, flow: &Compiled, id: OpId) {
-        if self.ops[id].admitted {
-            self.limiters.entry(self.ops[id].site).or_default().starts.push_back(self.now);
+    /// The action starts now.
+    pub(super) fn use_admission(&mut self, flow: &Compiled, id: ActionRunId) {
+        if self.action_runs[id].admitted {
+            self.limiters.entry(self.action_runs[id].site).or_default().starts.push_back(self.now);
             self.return_admission(flow, id);
         }
     }
 
-    /// The op gives up its place, if it holds one.
-    pub(super) fn return_admission(&mut self, flow: &Compiled, id: OpId) {
-        let op = &mut self.ops[id];
-        if std::mem::take(&mut op.admitted) {
-            let site = op.site;
+    /// The action gives up its place, if it holds one.
+    pub(super) fn return_admission(&mut self, flow: &Compiled, id: ActionRunId) {
+        let action_run = &mut self.action_runs[id];
+        if std::mem::take(&mut action_run.admitted) {
+            let site = action_run.site;
             self.limiters.entry(site).or_default().admitted -= 1;
             self.admit_waiting(flow, site);
         }

@@ -12,18 +12,18 @@ const WIDTH: usize = 1 << BITS;
 const GATHERED: usize = 100;
 
 /// A pass of a loop, and the passes that it runs in.
-pub(crate) struct Pass {
-    pub(crate) outer: Option<Arc<Pass>>,
+pub(crate) struct PassPath {
+    pub(crate) outer: Option<Arc<PassPath>>,
     pub(crate) head: Text,
     pub(crate) number: usize,
     /// Whether a later pass supersedes this one, as in a `loop` and not in a `for_each`.
     pub(crate) superseded: bool,
 }
 
-pub(crate) type Passes = Option<Arc<Pass>>;
+pub(crate) type Passes = Option<Arc<PassPath>>;
 
 /// The passes from the outermost in.
-pub(crate) fn outside_in(passes: &Passes) -> Vec<&Arc<Pass>> {
+pub(crate) fn outside_in(passes: &Passes) -> Vec<&Arc<PassPath>> {
     let mut all: Vec<_> =
         std::iter::successors(passes.as_ref(), |pass| pass.outer.as_ref()).collect();
     all.reverse();

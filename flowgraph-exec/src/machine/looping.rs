@@ -1,11 +1,11 @@
 //! The passes of `loop` and `for_each`, and what they collect.
 
-use super::active::only;
-use super::frame::Frame;
-use super::lineage::Pass;
+use super::lineage::PassPath;
 use super::list::{Item, List};
-use super::unit::{items_too_large, too_many_items};
-use super::{ActiveId, FrameId, State};
+use super::node_context::{items_too_large, too_many_items};
+use super::node_run::only;
+use super::pass::Pass;
+use super::{NodeRunId, PassId, State};
 use crate::Event;
 use crate::plan::{Compiled, Plan, Region};
 use flowgraph::node::{BODY, DONE, Ending, ForEach};
@@ -20,7 +20,7 @@ pub(super) struct Looping {
     collected: usize,
     /// The items that no pass has had yet.
     waiting: VecDeque<Item>,
-    pub(super) open: BTreeMap<usize, FrameId>,
+    pub(super) open: BTreeMap<usize, PassId>,
     /// What ended passes left, until the passes before them have ended too.
     ended: BTreeMap<usize, Yield>,
     total: Yield,
@@ -36,17 +36,17 @@ struct Yield {
 }
 
 impl Yield {
-    fn of(mut frame: Frame, region: &Region) -> Self {
+    fn of(mut pass: Pass, region: &Region) -> Self {
         let (mut feedback, mut barred) = (List::default(), false);
         for (wire, input) in &region.feedback {
-            match (frame.wires[*wire].take(), input) {
+            match (pass.wires[*wire].take(), input) {
                 (list, Input::After) => barred |= list.is_none(),
                 (list, _) => feedback.append(list.unwrap_or_default()),
             }
         }
         Self {
-            wires: region.exports.iter().map(|(wire, _)| frame.wires[*wire].take()).collect(),
-            kept: region.kept_exports.iter().map(|(kept, _)| frame.kept[*kept].take()).collect(),
+            wires: region.exports.iter().map(|(wire, _)| pass.wires[*wire].take()).collect(),
+            kept: region.kept_exports.iter().map(|(kept, _)| pass.kept[*kept].take()).collect(),
             feedback: if barred { List::default() } else { feedback },
         }
     }
@@ -95,19 +95,13 @@ impl Looping {
         !self.open.is_empty() || !self.waiting.is_empty()
     }
 
-    /// Hands what the passes left to the frame that the loop is in.
-    pub(super) fn export(
-        self,
-        frame: &mut Frame,
-        plan: &Plan,
-        region: &Region,
-        schedule: Schedule,
-    ) {
+    /// Hands what the passes left to the pass that the loop is in.
+    pub(super) fn export(self, pass: &mut Pass, plan: &Plan, region: &Region, schedule: Schedule) {
         for ((_, kept), items) in region.kept_exports.iter().zip(self.total.kept) {
-            frame.kept[*kept] = items;
+            pass.kept[*kept] = items;
         }
         for ((_, wire), list) in region.exports.iter().zip(self.total.wires) {
-            frame.deliver(plan, schedule, *wire, list);
+            pass.deliver(plan, schedule, *wire, list);
         }
     }
 }
@@ -117,13 +111,13 @@ impl State {
     pub(super) fn open_passes(
         &mut self,
         flow: &Compiled,
-        id: ActiveId,
+        id: NodeRunId,
         body: Option<List>,
         batch: Option<usize>,
     ) {
-        let room = batch.map_or(1, |_| flow.node(self.actives[id].site).fields.concurrency.0);
+        let room = batch.map_or(1, |_| flow.node(self.node_runs[id].site).fields.concurrency.0);
         let mut arriving = body.into_iter().flat_map(|list| list.items);
-        while let Some(looping) = self.actives[id].looping.as_mut() {
+        while let Some(looping) = self.node_runs[id].looping.as_mut() {
             looping.waiting.extend(&mut arriving);
             if looping.waiting.is_empty() || looping.open.len() >= room {
                 return;
@@ -131,61 +125,62 @@ impl State {
             let size = batch.unwrap_or(usize::MAX).min(looping.waiting.len());
             let (items, number) = (looping.waiting.drain(..size).collect(), looping.started);
             looping.started += 1;
-            let frame = self.open_pass(flow, id, number, items, batch.is_none());
-            self.actives[id]
+            let pass = self.start_loop_pass(flow, id, number, items, batch.is_none());
+            self.node_runs[id]
                 .looping
                 .iter_mut()
-                .for_each(|looping| _ = looping.open.insert(number, frame));
+                .for_each(|looping| _ = looping.open.insert(number, pass));
         }
     }
 
-    fn open_pass(
+    fn start_loop_pass(
         &mut self,
         flow: &Compiled,
-        id: ActiveId,
+        id: NodeRunId,
         number: usize,
         items: List,
         superseded: bool,
-    ) -> FrameId {
-        let active = &mut self.actives[id];
-        let (outer, instance, plan) = (active.frame, active.instance, &flow.plans[active.site.0]);
-        let node = flow.node(active.site);
+    ) -> PassId {
+        let node_run = &mut self.node_runs[id];
+        let (outer, flow_run, plan) =
+            (node_run.pass, node_run.flow_run, &flow.plans[node_run.site.plan]);
+        let node = flow.node(node_run.site);
         if superseded {
-            active.input.items.clear();
+            node_run.input.items.clear();
         }
         self.notify(|state| Event::PassStarted {
             place: state.place(outer, node),
             pass: number,
             items: items.values().collect(),
         });
-        let pass = Pass {
-            outer: self.frames[outer].passes.clone(),
+        let path = PassPath {
+            outer: self.passes[outer].path.clone(),
             head: node.id.clone(),
             number,
             superseded,
         };
         let region = node.body.unwrap_or_default();
         let opened =
-            self.open_frame(flow, instance, region, Some((id, outer, Some(Arc::new(pass)))));
-        let frame = &mut self.frames[opened];
+            self.open_pass(flow, flow_run, region, Some((id, outer, Some(Arc::new(path)))));
+        let pass = &mut self.passes[opened];
         if let Some(kept) = plan.regions[region].entry {
-            frame.kept[kept] = Some(items.values().collect());
+            pass.kept[kept] = Some(items.values().collect());
         }
-        frame.send(plan, self.setup.schedule, &node.ports[BODY], Some(items));
+        pass.send(plan, self.setup.schedule, &node.ports[BODY], Some(items));
         opened
     }
 
-    pub(super) fn pass_ended(&mut self, flow: &Compiled, id: ActiveId, frame: FrameId) {
-        let active = &mut self.actives[id];
-        let (Some(frame), Some(looping)) = (self.frames.remove(frame), active.looping.as_mut())
+    pub(super) fn pass_ended(&mut self, flow: &Compiled, id: NodeRunId, pass: PassId) {
+        let node_run = &mut self.node_runs[id];
+        let (Some(pass), Some(looping)) = (self.passes.remove(pass), node_run.looping.as_mut())
         else {
             return;
         };
         let (node, number) =
-            (flow.node(active.site), frame.passes.as_ref().map_or(0, |pass| pass.number));
-        let region = &flow.plans[frame.plan].regions[frame.region];
+            (flow.node(node_run.site), pass.path.as_ref().map_or(0, |path| path.number));
+        let region = &flow.plans[pass.plan].regions[pass.region];
         looping.open.remove(&number);
-        let left = Yield::of(frame, region);
+        let left = Yield::of(pass, region);
         looping.size = looping.size.saturating_add(left.size(node.info.is::<ForEach>()));
         looping.ended.insert(number, left);
         while let Some(pass) = looping.ended.remove(&looping.collected) {
@@ -195,8 +190,8 @@ impl State {
         let too_many = looping.total.longest() > flow.limits.items();
         if too_many || looping.size > flow.limits.items_size() {
             let refuse = if too_many { too_many_items } else { items_too_large };
-            let (instance, failure) = (active.instance, refuse(&flow.limits));
-            return self.halt(instance, &node.id, Ending::Failed(failure, Value::Null), None);
+            let (flow_run, failure) = (node_run.flow_run, refuse(&flow.limits));
+            return self.halt(flow_run, &node.id, Ending::Failed(failure, Value::Null), None);
         }
         if looping.is_busy() {
             return self.advance(flow, id);
@@ -204,13 +199,13 @@ impl State {
         let mut feedback = std::mem::take(&mut looping.total.feedback);
         if node.info.is::<ForEach>() {
             if feedback.items.is_empty() {
-                feedback.append(List { origin: active.input.lineage(), ..List::default() });
+                feedback.append(List { origin: node_run.input.lineage(), ..List::default() });
             }
             self.conclude(flow, id, only(Some(DONE), feedback));
         } else if feedback.items.is_empty() {
             self.conclude(flow, id, Default::default());
         } else {
-            active.feed(node, feedback);
+            node_run.feed(node, feedback);
             self.advance(flow, id);
         }
     }

@@ -5,41 +5,42 @@
 //!
 //! | part | is | has |
 //! |---|---|---|
-//! | instance | the flow, or one run of a sub-flow | a root frame |
-//! | frame | one pass through a region | an active node for each that has started |
-//! | active | a node at work | jobs, or the frames of a loop's passes |
-//! | job | a unit of work that could not end at once | ops |
-//! | op | one action, through approval, rate limit and attempts | a ticket, or an instance |
+//! | flow run | the flow, or one run of a sub-flow | a root pass |
+//! | pass | one pass through a region | a node run for each node that has started |
+//! | node run | a node at work | jobs, or the passes of a loop |
+//! | job | a unit of work that could not end at once | action runs |
+//! | action run | one action, through approval, rate limit and attempts | a ticket, or a flow run |
 
-mod active;
+mod action_run;
 mod admission;
+mod agents;
+mod approval;
 mod arena;
 mod budget;
-mod doubt;
-mod frame;
-mod gate;
-mod instance;
+mod flow_run;
 mod job;
 mod limiter;
 mod lineage;
 mod list;
 mod looping;
-mod mail;
-mod op;
+mod messages;
+mod node_context;
+mod node_run;
+mod pass;
 mod protocol;
 #[cfg_attr(not(feature = "mock"), allow(dead_code))]
 pub(crate) mod steering;
-mod team;
-mod unit;
+mod unknown_outcome;
 
 pub(crate) use admission::admit;
+pub(crate) use agents::context_of;
 pub(crate) use lineage::Lineage;
-pub(crate) use mail::Message;
-pub(crate) use protocol::{Attempt, Command, End, Input, Open, Ticket, within};
-pub(crate) use team::context_of;
-pub(crate) use unit::check_value;
+pub(crate) use messages::Message;
+pub(crate) use node_context::check_value;
+pub(crate) use protocol::{Attempt, Command, End, Input, OpenRequest, Ticket, within};
 
 use crate::options::Pins;
+pub(crate) use crate::plan::NodeRef;
 use crate::plan::{Compiled, Flow};
 use crate::{Budget, Event, RunUsage, Spending, Status, Warning};
 use arena::Arena;
@@ -48,15 +49,12 @@ use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp,
 use std::collections::VecDeque;
 
 slotmap::new_key_type! {
-    struct InstanceId;
-    struct FrameId;
-    struct ActiveId;
+    struct FlowRunId;
+    struct PassId;
+    struct NodeRunId;
     struct JobId;
-    struct OpId;
+    struct ActionRunId;
 }
-
-/// A node of one of the run's graphs: the plan, and its place there.
-pub(crate) type Site = (usize, usize);
 
 /// All that a run starts from.
 #[derive(Clone)]
@@ -89,30 +87,30 @@ pub(crate) struct Origin {
 pub(crate) type Times = std::collections::BTreeMap<Text, Timestamp>;
 
 /// Work that is due. What it names may be gone by the time its turn comes.
-enum Task {
-    Schedule(FrameId),
-    Advance(ActiveId),
+enum Ready {
+    Schedule(PassId),
+    Advance(NodeRunId),
     Resume(JobId),
     Retry(JobId),
     /// Lets the failure of a parked job stand.
     GiveUp(JobId, Failure),
-    Gate(OpId),
-    Send(OpId),
-    Ended(InstanceId),
+    Approve(ActionRunId),
+    Send(ActionRunId),
+    Ended(FlowRunId),
 }
 
 /// What a ticket is for.
 #[derive(Clone, Copy)]
 enum Awaited {
-    Result(OpId),
-    Timeout(OpId),
-    Backoff(OpId),
+    Result(ActionRunId),
+    Timeout(ActionRunId),
+    Backoff(ActionRunId),
     /// The reply of a sleep or a question.
-    Reply(OpId),
-    Approval(OpId),
-    Outcome(OpId),
+    Reply(ActionRunId),
+    Approval(ActionRunId),
+    Outcome(ActionRunId),
     Parked(JobId),
-    Rate(Site),
+    Rate(NodeRef),
 }
 
 pub(crate) struct Machine {
@@ -124,17 +122,17 @@ pub(crate) struct Machine {
 #[derive(Default)]
 struct Notes {
     warnings: Vec<Warning>,
-    warned: foldhash::HashSet<(Site, flowgraph::node::Path)>,
+    warned: foldhash::HashSet<(NodeRef, flowgraph::node::Path)>,
     response: Option<Object>,
     times: Option<Times>,
     /// What bindings have given, while that is asked for.
     resolved: Option<Vec<crate::ResolvedBinding>>,
     /// What each `dedup` node has seen.
-    seen: foldhash::HashSet<(Site, Value)>,
-    spent: foldhash::HashMap<Site, Spending>,
+    seen: foldhash::HashSet<(NodeRef, Value)>,
+    spent: foldhash::HashMap<NodeRef, Spending>,
     /// How many items all nodes have emitted.
     emitted: u64,
-    mail: mail::Mail,
+    messages: messages::Messages,
     /// For the agent that is being resumed: by action, the answer that approved it.
     approvals: Vec<Value>,
     /// By the id of its artifact.
@@ -145,23 +143,23 @@ struct Notes {
 struct State {
     setup: Setup,
     now: Timestamp,
-    root: InstanceId,
-    instances: Arena<InstanceId, instance::Instance>,
-    frames: Arena<FrameId, frame::Frame>,
-    actives: Arena<ActiveId, active::Active>,
+    root: FlowRunId,
+    flow_runs: Arena<FlowRunId, flow_run::FlowRun>,
+    passes: Arena<PassId, pass::Pass>,
+    node_runs: Arena<NodeRunId, node_run::NodeRun>,
     jobs: Arena<JobId, job::Job>,
-    ops: Arena<OpId, op::Op>,
+    action_runs: Arena<ActionRunId, action_run::ActionRun>,
     tickets: Arena<Ticket, Awaited>,
-    tasks: VecDeque<Task>,
+    ready: VecDeque<Ready>,
     /// Calls that wait for room under the run's concurrency limit.
-    queued: VecDeque<OpId>,
-    limiters: foldhash::HashMap<Site, limiter::Limiter>,
-    consents: foldhash::HashMap<Site, gate::Consent>,
+    queued: VecDeque<ActionRunId>,
+    limiters: foldhash::HashMap<NodeRef, limiter::Limiter>,
+    consents: foldhash::HashMap<NodeRef, approval::Consent>,
     notes: Notes,
     commands: VecDeque<Command>,
     watched: bool,
     /// Units of work left before [`Machine::work`] returns.
-    budget: usize,
+    fuel: usize,
     end: Option<End>,
 }
 
@@ -170,21 +168,21 @@ impl Machine {
         let mut state = State {
             setup,
             now,
-            root: InstanceId::default(),
-            instances: Arena::default(),
-            frames: Arena::default(),
-            actives: Arena::default(),
+            root: FlowRunId::default(),
+            flow_runs: Arena::default(),
+            passes: Arena::default(),
+            node_runs: Arena::default(),
             jobs: Arena::default(),
-            ops: Arena::default(),
+            action_runs: Arena::default(),
             tickets: Arena::default(),
-            tasks: VecDeque::new(),
+            ready: VecDeque::new(),
             queued: VecDeque::new(),
             limiters: Default::default(),
             consents: Default::default(),
             notes: Notes::default(),
             commands: VecDeque::with_capacity(1),
             watched: false,
-            budget: 0,
+            fuel: 0,
             end: None,
         };
         state.start_root(&flow.0);
@@ -272,8 +270,8 @@ impl Machine {
             Input::Resumed => return state.reopen(),
             Input::Message(message) => return state.take_message(flow, message),
             Input::Interrupted(ticket, doubtful) => {
-                if let Some(Awaited::Result(op)) = state.tickets.remove(ticket) {
-                    state.interrupted(flow, op, doubtful);
+                if let Some(Awaited::Result(action_run)) = state.tickets.remove(ticket) {
+                    state.interrupted(flow, action_run, doubtful);
                 }
                 return;
             }
@@ -282,29 +280,33 @@ impl Machine {
             Input::Answered(ticket, answer) => (ticket, Ok(answer.into())),
         };
         match state.tickets.remove(ticket) {
-            Some(Awaited::Result(op)) => state.call_finished(flow, op, reply),
-            Some(Awaited::Timeout(op)) => state.timed_out(flow, op),
-            Some(Awaited::Backoff(op)) => state.tasks.push_back(Task::Send(op)),
-            Some(Awaited::Reply(op)) => state.settle(op, reply),
-            Some(Awaited::Approval(op)) => state.approval_given(op, &reply.unwrap_or_default()),
-            Some(Awaited::Outcome(op)) => state.outcome_given(op, &reply.unwrap_or_default()),
+            Some(Awaited::Result(action_run)) => state.call_finished(flow, action_run, reply),
+            Some(Awaited::Timeout(action_run)) => state.timed_out(flow, action_run),
+            Some(Awaited::Backoff(action_run)) => state.ready.push_back(Ready::Send(action_run)),
+            Some(Awaited::Reply(action_run)) => state.settle(action_run, reply),
+            Some(Awaited::Approval(action_run)) => {
+                state.approval_given(action_run, &reply.unwrap_or_default())
+            }
+            Some(Awaited::Outcome(action_run)) => {
+                state.outcome_given(action_run, &reply.unwrap_or_default())
+            }
             Some(Awaited::Parked(job)) => state.unpark(flow, job, &reply.unwrap_or_default()),
             Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),
             None => {}
         }
     }
 
-    /// Does about `budget` units of the work that is due, and tells whether there is more.
-    pub(crate) fn work(&mut self, budget: usize) -> bool {
+    /// Does about `fuel` units of the work that is due, and tells whether there is more.
+    pub(crate) fn work(&mut self, fuel: usize) -> bool {
         let (state, flow) = (&mut self.state, &*self.flow.0);
-        state.budget = budget;
+        state.fuel = fuel;
         while state.end.is_none() {
-            if state.budget == 0 {
+            if state.fuel == 0 {
                 return true;
             }
-            state.budget -= 1;
-            match state.tasks.pop_front() {
-                Some(task) => state.perform(flow, task),
+            state.fuel -= 1;
+            match state.ready.pop_front() {
+                Some(work) => state.perform(flow, work),
                 None if state.launch_queued(flow) => {}
                 None => break,
             }
@@ -327,7 +329,7 @@ impl Machine {
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let notes = &self.state.notes;
-        let unread = notes.mail.unread().filter(|_| self.end().is_some());
+        let unread = notes.messages.unread().filter(|_| self.end().is_some());
         notes.warnings.iter().cloned().chain(unread).collect()
     }
 
@@ -349,34 +351,38 @@ impl Machine {
 }
 
 impl State {
-    fn perform(&mut self, flow: &Compiled, task: Task) {
-        let instance = match &task {
-            Task::Schedule(frame) => self.frames.get(*frame).map(|frame| frame.instance),
-            Task::Advance(active) => self.actives.get(*active).map(|active| active.instance),
-            Task::Resume(job) | Task::Retry(job) | Task::GiveUp(job, _) => {
-                self.jobs.get(*job).map(|job| self.actives[job.active].instance)
+    fn perform(&mut self, flow: &Compiled, work: Ready) {
+        let flow_run = match &work {
+            Ready::Schedule(pass) => self.passes.get(*pass).map(|pass| pass.flow_run),
+            Ready::Advance(node_run) => {
+                self.node_runs.get(*node_run).map(|node_run| node_run.flow_run)
             }
-            Task::Gate(op) | Task::Send(op) => self.ops.get(*op).map(|op| op.instance),
-            Task::Ended(instance) => self.instances.contains_key(*instance).then_some(*instance),
+            Ready::Resume(job) | Ready::Retry(job) | Ready::GiveUp(job, _) => {
+                self.jobs.get(*job).map(|job| self.node_runs[job.node_run].flow_run)
+            }
+            Ready::Approve(action_run) | Ready::Send(action_run) => {
+                self.action_runs.get(*action_run).map(|action_run| action_run.flow_run)
+            }
+            Ready::Ended(flow_run) => self.flow_runs.contains_key(*flow_run).then_some(*flow_run),
         };
-        let Some(instance) = instance else { return };
-        // A halted instance still takes in the results of its calls, but starts nothing.
-        let starts = !matches!(task, Task::Resume(_) | Task::Ended(_));
-        if let Some(halted) = self.halted_by(instance).filter(|_| starts) {
-            if let Task::Send(op) = task {
-                self.return_admission(flow, op);
+        let Some(flow_run) = flow_run else { return };
+        // A halted flow run still takes in the results of its calls, but starts nothing.
+        let starts = !matches!(work, Ready::Resume(_) | Ready::Ended(_));
+        if let Some(halted) = self.halted_by(flow_run).filter(|_| starts) {
+            if let Ready::Send(action_run) = work {
+                self.return_admission(flow, action_run);
             }
-            return self.instances[halted].held.push(task);
+            return self.flow_runs[halted].held.push(work);
         }
-        match task {
-            Task::Schedule(frame) => self.schedule(flow, frame),
-            Task::Advance(active) => self.advance(flow, active),
-            Task::Resume(job) => self.resume_job(flow, job),
-            Task::Retry(job) => self.retry_job(flow, job),
-            Task::GiveUp(job, failure) => self.fail_instance(flow, job, failure),
-            Task::Gate(op) => self.gate(flow, op),
-            Task::Send(op) => self.send(flow, op),
-            Task::Ended(instance) => self.instance_ended(flow, instance),
+        match work {
+            Ready::Schedule(pass) => self.schedule(flow, pass),
+            Ready::Advance(node_run) => self.advance(flow, node_run),
+            Ready::Resume(job) => self.resume_job(flow, job),
+            Ready::Retry(job) => self.retry_job(flow, job),
+            Ready::GiveUp(job, failure) => self.fail_flow_run(flow, job, failure),
+            Ready::Approve(action_run) => self.check_approval(flow, action_run),
+            Ready::Send(action_run) => self.send(flow, action_run),
+            Ready::Ended(flow_run) => self.flow_run_ended(flow, flow_run),
         }
     }
 
@@ -396,7 +402,7 @@ impl State {
         ticket
     }
 
-    fn ask(&mut self, open: Open, awaited: Awaited) -> Ticket {
+    fn ask(&mut self, open: OpenRequest, awaited: Awaited) -> Ticket {
         let ticket = self.tickets.insert(awaited);
         self.commands.push_back(Command::Ask(ticket, open));
         ticket

@@ -15,7 +15,7 @@ pub(crate) enum Input {
     Finished(Ticket, Reply),
     /// A timer is due, or a request's deadline.
     Fired(Ticket),
-    /// An answer that [`Open::check`] has accepted.
+    /// An answer that [`OpenRequest::check`] has accepted.
     Answered(Ticket, Answer),
     /// The attempt's driver has ended. With `true`, it may have taken effect and is not safe to repeat.
     Interrupted(Ticket, bool),
@@ -28,7 +28,7 @@ pub(crate) enum Input {
 pub(crate) enum Command {
     Call(Ticket, Attempt),
     Timer(Ticket, Timer),
-    Ask(Ticket, Open),
+    Ask(Ticket, OpenRequest),
     Abort(Ticket),
     Notify(Event),
     /// What the bindings of the node at this address gave.
@@ -58,7 +58,7 @@ pub(crate) struct Timer {
 
 /// A request that is open.
 #[derive(Clone)]
-pub(crate) struct Open {
+pub(crate) struct OpenRequest {
     pub(crate) request: Request,
     /// The call that an approval is for.
     pub(crate) call: Option<Call>,
@@ -128,7 +128,7 @@ impl Attempt {
     }
 }
 
-impl Open {
+impl OpenRequest {
     /// Of [`Self::form`].
     pub(crate) const FORMAT: u64 = 1;
 
@@ -222,7 +222,7 @@ impl Input {
 }
 
 pub(crate) fn within(reply: Reply, limits: &Limits) -> Reply {
-    let fits = |value: &Value| super::unit::check_value(value, limits);
+    let fits = |value: &Value| super::node_context::check_value(value, limits);
     match reply {
         Ok(value) => fits(&value).map(|()| value).map_err(|failure| failure.doubtful(true)),
         Err(failure) if fits(failure.details()).is_err() => Err(failure.with_details(Value::Null)),

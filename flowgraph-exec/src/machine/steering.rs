@@ -1,8 +1,8 @@
 //! What a dry run does inside the machine: it forces choices, stands in for values that mocks cannot
 //! give, and notes what it sees. No other run has any of this.
 
-use super::active::Deliveries;
-use super::{Site, State};
+use super::node_run::Deliveries;
+use super::{NodeRef, State};
 use crate::plan::{Compiled, NodePlan};
 use flowgraph::node::{Binding, Evaluator, Expect, Expression, Loop, Name, Segment};
 use flowgraph::{Failure, Object, Text, Value, value};
@@ -44,7 +44,7 @@ pub(crate) struct Facts {
 }
 
 pub(crate) struct Sighting {
-    pub(crate) site: Site,
+    pub(crate) site: NodeRef,
     /// Empty for the failure of a node.
     pub(crate) field: String,
     pub(crate) grade: Grade,
@@ -58,16 +58,16 @@ type PlanFacts = (Vec<Facts>, HashMap<Text, usize>);
 #[derive(Default)]
 pub(crate) struct Steering {
     pub(crate) facts: Arc<Vec<PlanFacts>>,
-    pub(crate) choices: BTreeMap<Site, Choice>,
+    pub(crate) choices: BTreeMap<NodeRef, Choice>,
     /// By plan, the grades of its starting items and of its inputs.
     pub(crate) entries: HashMap<usize, (Grade, Grade)>,
-    pub(crate) reached: BTreeSet<Site>,
+    pub(crate) reached: BTreeSet<NodeRef>,
     /// By plan and node id, each port that has had an item.
     pub(crate) routes: BTreeSet<(usize, Text, usize)>,
     pub(crate) sightings: Vec<Sighting>,
     /// By node id, how its next request ends.
     pub(crate) verdicts: HashMap<Text, Choice>,
-    pub(crate) grades: HashMap<Site, Grade>,
+    pub(crate) grades: HashMap<NodeRef, Grade>,
     /// The choice of the unit that is starting.
     pub(crate) current: Option<Choice>,
     /// Whether a test has been forced against its data, which no real run would then have.
@@ -75,13 +75,13 @@ pub(crate) struct Steering {
     /// The words of those tests. One may be a key that such a test guards.
     pub(crate) guarded: BTreeSet<String>,
     /// By word, the first test that had it.
-    pub(crate) tested: HashMap<String, Site>,
+    pub(crate) tested: HashMap<String, NodeRef>,
     /// Whether two tests share a word, so that their outcomes may depend on each other.
     pub(crate) correlated: bool,
     /// Tells that the dry run has used up its time.
     pub(crate) is_overdue: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     /// The nodes of which a binding has given a certain null or failure.
-    pub(crate) doomed: BTreeSet<Site>,
+    pub(crate) doomed: BTreeSet<NodeRef>,
 }
 
 fn stand_in(expect: Option<&Expect>) -> Value {
@@ -101,25 +101,28 @@ fn words(expression: &Expression) -> impl Iterator<Item = &str> {
 }
 
 impl Steering {
-    fn grade(&self, site: Site) -> Grade {
+    fn grade(&self, site: NodeRef) -> Grade {
         self.grades.get(&site).copied().unwrap_or_default()
     }
 
-    fn lower(&mut self, site: Site, grade: Grade) {
+    fn lower(&mut self, site: NodeRef, grade: Grade) {
         self.grades.insert(site, self.grade(site).max(grade));
     }
 
-    fn input_grade(&self, (plan, node): Site) -> Grade {
+    fn input_grade(&self, NodeRef { plan, node }: NodeRef) -> Grade {
         let sources = self.facts[plan].0[node].sources.iter();
         let entry = || self.entries.get(&plan).map_or(Grade::Unknown, |entry| entry.0);
-        sources.map(|source| self.grade((plan, *source))).max().unwrap_or_else(entry)
+        sources
+            .map(|source| self.grade(NodeRef { plan, node: *source }))
+            .max()
+            .unwrap_or_else(entry)
     }
 
     /// A node has got items. Gives what it emits in place of running, if anything.
-    pub(super) fn enter(&mut self, site: Site, node: &NodePlan) -> Option<Value> {
+    pub(super) fn enter(&mut self, site: NodeRef, node: &NodePlan) -> Option<Value> {
         self.reached.insert(site);
         let (input, facts) = (self.input_grade(site), self.facts.clone());
-        let facts = &facts[site.0].0[site.1];
+        let facts = &facts[site.plan].0[site.node];
         let stands_in = self.choices.get(&site) == Some(&Choice::StandIn);
         let result = facts.result.filter(|_| !node.fields.disabled);
         let own = match self.choices.get(&site) {
@@ -133,7 +136,7 @@ impl Steering {
     }
 
     /// A unit starts. Gives the failure that it is to have, if any.
-    pub(super) fn begin(&mut self, site: Site, node: &NodePlan, pass: usize) -> Option<Failure> {
+    pub(super) fn begin(&mut self, site: NodeRef, node: &NodePlan, pass: usize) -> Option<Failure> {
         let overdue = node.info.is::<Loop>() && pass >= PASSES;
         if overdue && node.kind.get::<Loop>().is_some_and(|it| it.on_limit.as_str() == "fail") {
             let failure =
@@ -157,7 +160,7 @@ impl Steering {
 
     pub(super) fn eval(
         &mut self,
-        (site, node): (Site, &NodePlan),
+        (site, node): (NodeRef, &NodePlan),
         binding: &Binding,
         evaluator: &mut Evaluator<'_>,
     ) -> Result<Value, Failure> {
@@ -211,13 +214,13 @@ impl Steering {
     /// Lets a certain null or failure stand, and stands in for any other.
     fn judge(
         &mut self,
-        (site, node): (Site, &NodePlan),
+        (site, node): (NodeRef, &NodePlan),
         expression: &Expression,
         result: Result<Value, Failure>,
         evaluator: &Evaluator<'_>,
     ) -> Result<Value, Failure> {
         let (mut grade, mut reads_skipped) = (Grade::Given, false);
-        let (items, inputs) = self.entries.get(&site.0).copied().unwrap_or_default();
+        let (items, inputs) = self.entries.get(&site.plan).copied().unwrap_or_default();
         let reads = expression.references().map(|(_, reference)| &reference.name);
         let dot = expression
             .programs()
@@ -232,14 +235,14 @@ impl Steering {
                     reads_skipped = true;
                     Grade::Given
                 }
-                Name::NodeItem(id) | Name::NodeItems(id) => self.facts[site.0]
+                Name::NodeItem(id) | Name::NodeItems(id) => self.facts[site.plan]
                     .1
                     .get(id)
-                    .map_or(Grade::Unknown, |at| self.grade((site.0, *at))),
+                    .map_or(Grade::Unknown, |at| self.grade(NodeRef { node: *at, ..site })),
                 Name::Index | Name::Pass | Name::Now => Grade::Given,
             });
         }
-        if self.facts[site.0].0[site.1].result.is_none() {
+        if self.facts[site.plan].0[site.node].result.is_none() {
             self.lower(site, grade);
         }
         if let Some(entry) = node.child.and_then(|child| self.entries.get_mut(&child)) {
@@ -281,13 +284,13 @@ impl Steering {
             self.doomed.insert(site);
             return result;
         }
-        if self.facts[site.0].0[site.1].result.is_none() {
+        if self.facts[site.plan].0[site.node].result.is_none() {
             self.lower(site, Grade::Unknown);
         }
         Ok(stand_in(expression.expect))
     }
 
-    pub(super) fn failed(&mut self, site: Site, node: &NodePlan, failure: &Failure) {
+    pub(super) fn failed(&mut self, site: NodeRef, node: &NodePlan, failure: &Failure) {
         // The failure of a sub-flow has been noted where it began.
         let is_echo = node.child.is_some() && self.sightings.iter().any(|it| it.field.is_empty());
         let grade = match self.contradicted {
@@ -305,19 +308,19 @@ impl Steering {
         let filled = (0..ports.len())
             .filter(|at| ports[*at].as_ref().is_some_and(|it| !it.items.is_empty()));
         self.routes.extend(filled.map(|port| (plan, node.id.clone(), port)));
-        let within = self.grades.iter().filter(|((own, _), _)| Some(*own) == node.child);
+        let within = self.grades.iter().filter(|(own, _)| Some(own.plan) == node.child);
         let within = node.child.and_then(|_| within.map(|(_, grade)| *grade).max());
         if let Some((grade, at)) = within.zip(self.facts[plan].1.get(&node.id).copied()) {
-            self.lower((plan, at), grade);
+            self.lower(NodeRef { plan, node: at }, grade);
         }
     }
 }
 
 impl State {
     /// The failure that a dry run gives a unit that is about to start.
-    pub(super) fn steer(&mut self, flow: &Compiled, active: super::ActiveId) -> Option<Failure> {
-        let (steering, active) = (self.notes.steering.as_mut()?, &self.actives[active]);
-        let pass = active.looping.as_ref().map_or(0, |looping| looping.started);
-        steering.begin(active.site, flow.node(active.site), pass)
+    pub(super) fn steer(&mut self, flow: &Compiled, node_run: super::NodeRunId) -> Option<Failure> {
+        let (steering, node_run) = (self.notes.steering.as_mut()?, &self.node_runs[node_run]);
+        let pass = node_run.looping.as_ref().map_or(0, |looping| looping.started);
+        steering.begin(node_run.site, flow.node(node_run.site), pass)
     }
 }

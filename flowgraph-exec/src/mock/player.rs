@@ -4,7 +4,7 @@ use super::sample::sample;
 use super::{Mocks, Reply as Scripted};
 use crate::driver::Capabilities;
 use crate::journal::Seen;
-use crate::machine::{Command, Input, Machine, Open, Ticket};
+use crate::machine::{Command, Input, Machine, OpenRequest, Ticket};
 use flowgraph::capability::{
     Answer, CallContext, CallKind, Effect, ModelReply, Request, RequestKind, ToolCall, ToolContract,
 };
@@ -125,7 +125,7 @@ impl Player {
     pub(crate) fn settlements(
         &mut self,
         ticket: Ticket,
-        open: &Open,
+        open: &OpenRequest,
         now: Timestamp,
     ) -> [Option<(Timestamp, Input)>; 2] {
         let Some(scripted) = self.answer(open) else { return [None, None] };
@@ -149,7 +149,7 @@ impl Player {
     }
 
     /// The scripted answer to a request, if there is one: its delay and content, unless it hangs.
-    pub(crate) fn answer(&mut self, open: &Open) -> Option<Option<(Duration, Answer)>> {
+    pub(crate) fn answer(&mut self, open: &OpenRequest) -> Option<Option<(Duration, Answer)>> {
         let request = &open.request;
         let seen = object! {"message" => request.message(), "subject" => request.subject()}.into();
         let fits = |reply: &Scripted| {

@@ -2,7 +2,7 @@
 
 use super::reply::spelt;
 use crate::journal::{Issued, Replay, Seen};
-use crate::machine::{Attempt, Command, Input, Machine, Open};
+use crate::machine::{Attempt, Command, Input, Machine, OpenRequest};
 use crate::{Budget, Engine, Status, StoredRunError};
 use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::node::Reply;
@@ -60,7 +60,7 @@ impl Script {
         let (line, id) = match command {
             Command::Call(_, attempt) if attempt.call.kind == CallKind::Artifact => return,
             Command::Call(_, attempt) => (call_line(attempt), attempt.address.clone()),
-            Command::Ask(_, Open { request, .. })
+            Command::Ask(_, OpenRequest { request, .. })
                 if request.kind() != RequestKind::OutcomeUnknown =>
             {
                 let reply = object! {"when" => object! {"subject" => request.subject()}};

@@ -71,7 +71,7 @@ impl<'a> Builder<'a> {
             graph: model.graph.clone(),
             id: model.origin.as_ref().and_then(|origin| origin.id.clone()),
             scope,
-            props: Default::default(),
+            stubs: Default::default(),
             inputs: fields.inputs.0.clone(),
             settings: fields.settings.clone(),
             triggers: live().filter(|node| node.is::<Trigger>()).map(|node| node.index).collect(),

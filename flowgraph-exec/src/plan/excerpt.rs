@@ -18,7 +18,7 @@ pub(crate) struct Range<'a> {
 pub(crate) struct Excerpt {
     pub(crate) graph: Graph,
     /// The nodes that only stand in, and that a trace leaves out.
-    pub(crate) props: BTreeSet<Text>,
+    pub(crate) stubs: BTreeSet<Text>,
 }
 
 /// Adds to `pins` what the excerpt needs besides the host's.
@@ -41,7 +41,7 @@ pub(crate) fn cut(
         pins,
         nodes: Array::new(),
         edges: Array::new(),
-        props: BTreeSet::new(),
+        stubs: BTreeSet::new(),
     };
     cutter.check_reads()?;
     let (never, mut fed) = (cutter.prop("_never", "transform"), false);
@@ -51,11 +51,11 @@ pub(crate) fn cut(
     if let Some(head) = head {
         cutter.stand_in(head, (!fed).then_some(input));
     }
-    let Cutter { chosen, mut nodes, edges, props, .. } = cutter;
+    let Cutter { chosen, mut nodes, edges, stubs, .. } = cutter;
     nodes.extend(model.nodes.iter().filter(|node| chosen[node.index]).map(|node| &node.value));
     Ok(Excerpt {
         graph: model.graph.as_object().clone().with("nodes", nodes).with("edges", edges).into(),
-        props,
+        stubs,
     })
 }
 
@@ -65,7 +65,7 @@ struct Cutter<'a> {
     pins: &'a mut Pins,
     nodes: Array,
     edges: Array,
-    props: BTreeSet<Text>,
+    stubs: BTreeSet<Text>,
 }
 
 impl Cutter<'_> {
@@ -74,7 +74,7 @@ impl Cutter<'_> {
         let id = (0..).map(|n| format!("{stem}{n}")).find(|id| self.model.find(id).is_none());
         let id = Text::from(id.unwrap_or_default());
         self.nodes.push(Node::new(&id, kind));
-        self.props.insert(id.clone());
+        self.stubs.insert(id.clone());
         id
     }
 
@@ -147,7 +147,7 @@ impl Cutter<'_> {
             self.edges.extend(sources.iter().map(|source| Edge::new(&nodes[*source].id, &node.id)));
             self.edges.extend(sources.is_empty().then(|| Edge::new(&start, &node.id)));
             self.edges.push(Edge::new(&node.id, &ready));
-            self.props.extend((!pinned).then(|| node.id.clone()));
+            self.stubs.extend((!pinned).then(|| node.id.clone()));
             if !pinned && !node.is::<Trigger>() {
                 self.pins.insert(node.id.clone(), Array::new());
             }

@@ -36,6 +36,15 @@ pub(crate) struct Compiled {
     pub(crate) needs: Vec<(usize, Text, Need)>,
 }
 
+/// A node of one of a flow's graphs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeRef {
+    /// The graph's place among the [plans](Compiled::plans).
+    pub(crate) plan: usize,
+    /// The node's place in that graph.
+    pub(crate) node: usize,
+}
+
 pub(crate) struct Plan {
     pub(crate) graph: Graph,
     /// The id of a stored sub-flow.
@@ -56,7 +65,7 @@ pub(crate) struct Plan {
     /// The height of a lineage tree that has room for every slot.
     pub(crate) height: u32,
     /// In an excerpt, the nodes that only stand in.
-    pub(crate) props: BTreeSet<Text>,
+    pub(crate) stubs: BTreeSet<Text>,
 }
 
 #[derive(Default)]
@@ -194,7 +203,7 @@ impl Flow {
         flows: HashMap<String, Graph>,
         (contracts, profiles): (Vec<ToolContract>, &Object),
         limits: &Limits,
-        props: BTreeSet<Text>,
+        stubs: BTreeSet<Text>,
     ) -> Option<Self> {
         let validator = Validator::new()
             .with_catalog(contracts)
@@ -204,7 +213,7 @@ impl Flow {
             Some(validator.with_profile(name, Profile::try_from(profile).ok()?))
         })?;
         let mut compiled = Compiled::new(validator.parse(graph), limits)?;
-        compiled.plans.first_mut()?.props = props;
+        compiled.plans.first_mut()?.stubs = stubs;
         Some(Self(Arc::new(compiled)))
     }
 
@@ -272,6 +281,11 @@ impl std::fmt::Debug for Flow {
 }
 
 impl Compiled {
+    /// The node's compiled form.
+    pub(crate) fn node(&self, node: NodeRef) -> &NodePlan {
+        &self.plans[node.plan].nodes[node.node]
+    }
+
     fn new(Checked { flows, contracts, profiles }: Checked, limits: &Limits) -> Option<Self> {
         let plans =
             flows.iter().all(|model| model.topology.is_sound()).then(|| build::plans(&flows))??;

@@ -5,7 +5,7 @@ use super::mirror::{Mirror, lease};
 use super::{Client, Handover, Submission};
 use crate::driver::Follower;
 use crate::journal::{Ledger, Start, decode};
-use crate::options::Manner;
+use crate::options::DriveOptions;
 use crate::{Engine, Outcome, ResumeOptions, Run, Status, StoredRunError};
 use flowgraph::Value;
 use flowgraph_store::{Commit, RunStatus, StoreError};
@@ -33,7 +33,7 @@ impl Engine {
         Value::Null
     }
 
-    pub(crate) fn start_remote(&self, client: Client, start: Start, manner: Manner) -> Run {
+    pub(crate) fn start_remote(&self, client: Client, start: Start, drive: DriveOptions) -> Run {
         let marks = [("mocked", self.is_mocked()), ("stored", self.store.is_some())];
         let mut first = Ledger::new(&start, marks).commit;
         let mirror =
@@ -46,7 +46,7 @@ impl Engine {
             mocks: self.packed_mocks(),
             ..Handover::default()
         };
-        let mut follower = Follower::new(self, client, start, manner);
+        let mut follower = Follower::new(self, client, start, drive);
         (first.flow, first.at, first.remote) = (follower.machine().flow_id(), run.at, true);
         follower.submit(Submission { run, first: Some(first), lease: None });
         follower.into()
@@ -62,7 +62,7 @@ impl Engine {
     ) -> Result<Run, StoredRunError> {
         let follow = |records: &[Vec<u8>]| {
             let start = Start::first_of(&decode(records.get(..1).unwrap_or_default(), 1)?.0)?;
-            let mut follower = Follower::new(self, client.clone(), start, options.manner);
+            let mut follower = Follower::new(self, client.clone(), start, options.drive);
             follower.catch_up(records)?;
             Ok::<_, StoredRunError>(follower)
         };

@@ -3,7 +3,7 @@
 use super::StoredRunError;
 use crate::engine::{new_run_id, setup};
 use crate::journal::{Issued, Memo, Replay, Seen, Start};
-use crate::machine::{Command, Input, Machine, Open, Origin, Setup};
+use crate::machine::{Command, Input, Machine, OpenRequest, Origin, Setup};
 use crate::{Engine, Flow, ResumeOptions, Run, RunOptions, Status};
 use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value};
 use serde::Serialize;
@@ -119,7 +119,7 @@ impl Entries {
             self.all[*place] = entry.as_ref().map(|_| approval.clone());
         }
         let Some(entry) = entry else { return };
-        if let (Command::Ask(_, Open { call: Some(_), .. }), Some((address, _))) =
+        if let (Command::Ask(_, OpenRequest { call: Some(_), .. }), Some((address, _))) =
             (&issued.command, id.split_once('~'))
         {
             self.approvals.insert(address.into(), (self.all.len(), entry.clone()));
@@ -232,7 +232,7 @@ impl Fork {
 
     /// Starts the fork, as a stored run of its own.
     pub fn start(self, options: ResumeOptions) -> Run {
-        Run::new(self.start, &self.engine, options.manner)
+        Run::new(self.start, &self.engine, options.drive)
     }
 }
 

@@ -10,7 +10,7 @@ pub use requests::{RequestRecord, RequestStatus};
 
 use crate::driver::{Driver, Durable, LEASE};
 use crate::journal::{JournalError, Ledger, Start, decode};
-use crate::machine::{Message, Open};
+use crate::machine::{Message, OpenRequest};
 use crate::remote::Progress;
 use crate::{AnswerError, Engine, Flow, MessageError, Outcome, ResumeOptions, Run, StartError};
 use flowgraph::capability::Answer;
@@ -106,10 +106,11 @@ pub(crate) async fn settle(
     let stored = store.request(run, request).await.map_err(failed)?;
     // Past the deadline, an answer only finds out whether an earlier one stands.
     let late = stored.request.deadline().zip(now).is_some_and(|(deadline, now)| deadline < now);
-    if let Some(found) = stored.form["format"].as_u64().filter(|found| *found > Open::FORMAT) {
-        return Err(StoreError::newer_format("the request", found, Open::FORMAT).into());
+    if let Some(found) = stored.form["format"].as_u64().filter(|found| *found > OpenRequest::FORMAT)
+    {
+        return Err(StoreError::newer_format("the request", found, OpenRequest::FORMAT).into());
     }
-    Open::from_form(stored.request, &stored.form).check(answer)?;
+    OpenRequest::from_form(stored.request, &stored.form).check(answer)?;
     match store
         .settle(run, request, if late { Value::Null } else { answer.clone().into() })
         .await
@@ -203,7 +204,7 @@ impl Engine {
         }
         let durable = Durable::new(store.clone(), Some(lease), Ledger::reopen(chain, &records[0]));
         let mut run =
-            Driver::restore(&records, self.capabilities.clone(), options.manner, (durable, inbox))?;
+            Driver::restore(&records, self.capabilities.clone(), options.drive, (durable, inbox))?;
         if goes_on {
             self.check_needs(run.machine().flow(), run.machine().setup())?;
             run.claim_again().await?;

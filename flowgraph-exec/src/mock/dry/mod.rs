@@ -7,7 +7,7 @@ mod trial;
 pub use report::{Coverage, DryRun, Reach, Remark, Write};
 
 use super::Mocks;
-use crate::machine::Site;
+use crate::machine::NodeRef;
 use crate::machine::steering::{Choice, Grade, Steering};
 use crate::{Engine, Flow, RunOptions, StartError};
 use report::Findings;
@@ -61,14 +61,14 @@ impl Engine {
     }
 }
 
-fn next_choices<'a>(flow: &'a Flow, seen: &'a Steering) -> impl Iterator<Item = (Site, Choice)> {
+fn next_choices<'a>(flow: &'a Flow, seen: &'a Steering) -> impl Iterator<Item = (NodeRef, Choice)> {
     let failed = seen.sightings.iter().filter(|it| it.field.is_empty() && it.grade != Grade::Given);
     let failed: BTreeSet<_> = failed.map(|sighting| sighting.site).collect();
     seen.reached.iter().flat_map(move |&site| {
         let node = flow.0.node(site);
         let emptied = node.info.name == "merge"
             && seen.grades.get(&site).is_some_and(|grade| *grade != Grade::Given)
-            && !seen.routes.contains(&(site.0, node.id.clone(), 0));
+            && !seen.routes.contains(&(site.plan, node.id.clone(), 0));
         let stuck = (emptied || failed.contains(&site)) && node.steady.is_some();
         let all = facts::choices(node).into_iter().chain(stuck.then_some(Choice::StandIn));
         all.map(move |choice| (site, choice))

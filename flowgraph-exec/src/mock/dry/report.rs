@@ -1,7 +1,7 @@
 //! What the trials have found, each thing once.
 
 use crate::machine::steering::{Choice, Grade, Sighting, Steering};
-use crate::machine::{Attempt, Site};
+use crate::machine::{Attempt, NodeRef};
 use crate::plan::Compiled;
 use flowgraph::capability::Effect;
 use flowgraph::{Object, Text, Value, object};
@@ -88,18 +88,18 @@ pub struct Write {
 #[derive(Default)]
 pub(super) struct Findings {
     pub(super) trials: usize,
-    reached: BTreeSet<Site>,
+    reached: BTreeSet<NodeRef>,
     routes: BTreeSet<(usize, Text, usize)>,
     /// By node and field, the most certain that was seen.
-    remarks: BTreeMap<(Site, String), (Grade, Remark)>,
+    remarks: BTreeMap<(NodeRef, String), (Grade, Remark)>,
     writes: BTreeMap<String, Object>,
 }
 
-fn name(flow: &Compiled, site: Site) -> String {
-    format!("{}{}", flow.plans[site.0].scope, flow.node(site).id)
+fn name(flow: &Compiled, site: NodeRef) -> String {
+    format!("{}{}", flow.plans[site.plan].scope, flow.node(site).id)
 }
 
-fn forcing(flow: &Compiled, (site, choice): (&Site, &Choice)) -> String {
+fn forcing(flow: &Compiled, (site, choice): (&NodeRef, &Choice)) -> String {
     let (node, ports) = (name(flow, *site), &flow.node(*site).ports);
     let own = || ports.iter().filter(|port| port.name != "error");
     match choice {
@@ -119,7 +119,7 @@ impl Findings {
     pub(super) fn add(
         &mut self,
         flow: &Compiled,
-        choices: &BTreeMap<Site, Choice>,
+        choices: &BTreeMap<NodeRef, Choice>,
         seen: Steering,
         writes: Vec<Attempt>,
     ) {
@@ -158,7 +158,9 @@ impl Findings {
         };
         let mut writes = Vec::new();
         let plans = flow.plans.iter().enumerate();
-        for site in plans.flat_map(|(at, plan)| (0..plan.nodes.len()).map(move |node| (at, node))) {
+        for site in plans.flat_map(|(at, plan)| {
+            (0..plan.nodes.len()).map(move |node| NodeRef { plan: at, node })
+        }) {
             let (node, name, reached) =
                 (flow.node(site), name(flow, site), self.reached.contains(&site));
             let mut count = |tally: &mut Reach, hit: bool, name: String| {
@@ -169,7 +171,7 @@ impl Findings {
             // The nodes of a loop's body show whether that was entered.
             for (at, port) in node.ports.iter().enumerate().skip(usize::from(node.body.is_some())) {
                 if node.ports.len() > 1 && !port.wires.is_empty() {
-                    let hit = self.routes.contains(&(site.0, node.id.clone(), at));
+                    let hit = self.routes.contains(&(site.plan, node.id.clone(), at));
                     count(&mut coverage.routes, hit, format!("{name}.{}", port.name));
                 }
             }

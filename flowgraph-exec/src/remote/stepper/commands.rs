@@ -3,7 +3,7 @@
 use super::{Live, Stepper};
 use crate::Status;
 use crate::journal::Recalled;
-use crate::machine::{Command, End, Input, Open, Ticket};
+use crate::machine::{Command, End, Input, OpenRequest, Ticket};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::object;
 
@@ -31,7 +31,7 @@ impl Stepper {
         }
     }
 
-    fn ask(&mut self, ticket: Ticket, open: Open) {
+    fn ask(&mut self, ticket: Ticket, open: OpenRequest) {
         let request = open.request.clone();
         self.numbered += 1;
         self.requests.insert(request.id().into(), (self.numbered, ticket, open.clone()));

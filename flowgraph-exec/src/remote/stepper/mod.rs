@@ -10,7 +10,7 @@ use super::Task;
 use super::mirror::Mirror;
 use crate::driver::{Agenda, Entry, LINGER};
 use crate::journal::{Ledger, Memo, Recalled};
-use crate::machine::{End, Input, Machine, Open, Ticket};
+use crate::machine::{End, Input, Machine, OpenRequest, Ticket};
 use crate::{AnswerError, MessageError, Outcome, RunError, Status};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Failure, Text, Timestamp, Value};
@@ -39,7 +39,7 @@ pub struct Stepper {
     agenda: Agenda,
     live: SecondaryMap<Ticket, Live>,
     /// The open requests, each with its number in order of age.
-    requests: BTreeMap<Text, (u64, Ticket, Open)>,
+    requests: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
     answers: BTreeMap<Text, Answer>,
     events: VecDeque<(Text, Value)>,
     arrived: VecDeque<Input>,
@@ -193,7 +193,7 @@ impl Stepper {
         if let Some(stood) = self.answers.get(request) {
             return Err(AnswerError::Answered(stood.clone()));
         }
-        let late = |open: &Open| {
+        let late = |open: &OpenRequest| {
             self.mocks.is_null() && open.request.deadline().is_some_and(|at| at < now)
         };
         let open = self.requests.get(request).filter(|(.., open)| !self.cancelled && !late(open));
@@ -211,7 +211,7 @@ impl Stepper {
 
     /// Gives an event to each `wait` node that waits for its name, or else keeps it for the next.
     pub fn event(&mut self, now: Timestamp, name: &str, payload: Value) {
-        let waits = |open: &Open| {
+        let waits = |open: &OpenRequest| {
             open.request.kind() == RequestKind::Event && open.request.message() == name
         };
         let waiting = self.requests.iter().filter(|(_, (.., open))| waits(open));

@@ -1,30 +1,30 @@
 //! One run of a graph: its start, its halt and its end.
 //!
-//! A halted instance keeps its whole state and holds the tasks that come due, so a retry goes on
+//! A halted flow run keeps its whole state and holds the work that come due, so a retry goes on
 //! from where it stopped and sends nothing twice.
 
 use super::admission::admit;
-use super::gate::Policy;
+use super::agents::{Briefing, context_of};
+use super::approval::Policy;
 use super::lineage::Lineage;
 use super::list::{Item, List};
-use super::team::{Briefing, context_of};
-use super::{End, FrameId, InstanceId, JobId, OpId, State, Task};
+use super::{ActionRunId, End, FlowRunId, JobId, PassId, Ready, State};
 use crate::plan::{Compiled, NodePlan, Plan, ROOT};
 use crate::{Budget, RunError, Spending, Status};
 use flowgraph::node::Ending;
 use flowgraph::trigger::On;
 use flowgraph::{ApprovalMode, Array, Failure, Object, Text, Value, object};
 
-pub(super) struct Instance {
+pub(super) struct FlowRun {
     pub(super) plan: usize,
-    pub(super) parent: Option<(InstanceId, OpId)>,
+    pub(super) parent: Option<(FlowRunId, ActionRunId)>,
     depth: usize,
     /// The start of every address in it.
     pub(super) prefix: Text,
     /// The end of every request id in it. A sub-flow that starts over keeps its addresses, but its
     /// requests are new.
     suffix: Text,
-    pub(super) frame: FrameId,
+    pub(super) pass: PassId,
     pub(super) trigger: usize,
     pub(super) start: Option<List>,
     /// The starting item, if there is exactly one; it then needs no lineage.
@@ -38,7 +38,7 @@ pub(super) struct Instance {
     /// Calls in flight, those of its sub-flows too.
     pub(super) in_flight: usize,
     halt: Option<Halt>,
-    pub(super) held: Vec<Task>,
+    pub(super) held: Vec<Ready>,
 }
 
 struct Halt {
@@ -52,7 +52,7 @@ struct Halt {
     drained: bool,
 }
 
-impl Instance {
+impl FlowRun {
     /// What holds for the calls of one of its nodes.
     pub(super) fn policy(&self, plan: &Plan, node: &NodePlan) -> Policy {
         let profile = node.agent.as_ref().and_then(|agent| agent.outfit.approval);
@@ -82,7 +82,7 @@ impl Instance {
             depth: 0,
             prefix: Text::default(),
             suffix: Text::default(),
-            frame: FrameId::default(),
+            pass: PassId::default(),
             trigger,
             start: Some(items.iter().map(item).collect()),
             only_item: only_item.filter(|_| slot.is_some()),
@@ -103,37 +103,38 @@ impl State {
         let setup = &self.setup;
         let floor = Policy::from(setup.floor);
         let mut root =
-            Instance::new(flow, 0, setup.trigger, &setup.items, setup.inputs.clone(), floor);
+            FlowRun::new(flow, 0, setup.trigger, &setup.items, setup.inputs.clone(), floor);
         root.budget = setup.budget.within(flow.plans[0].budget());
         // A run whose context fails has not been started.
         root.briefing.context =
             context_of(&flow.plans[0], &setup.inputs, &flow.limits).ok().flatten();
-        self.root = self.open_instance(flow, root);
+        self.root = self.open_flow_run(flow, root);
     }
 
-    fn open_instance(&mut self, flow: &Compiled, instance: Instance) -> InstanceId {
-        let id = self.instances.insert(instance);
-        self.instances[id].frame = self.open_frame(flow, id, ROOT, None);
+    fn open_flow_run(&mut self, flow: &Compiled, flow_run: FlowRun) -> FlowRunId {
+        let id = self.flow_runs.insert(flow_run);
+        self.flow_runs[id].pass = self.open_pass(flow, id, ROOT, None);
         id
     }
 
     pub(super) fn start_child(
         &mut self,
         flow: &Compiled,
-        id: OpId,
+        id: ActionRunId,
         items: &Value,
         inputs: &Object,
-    ) -> Result<InstanceId, Failure> {
-        let handoffs = self.handoffs_of(flow, self.ops[id].job);
-        let (op, items) = (&self.ops[id], items.as_array().cloned().unwrap_or_default());
-        let (node, parent) = (flow.node(op.site), &self.instances[op.instance]);
+    ) -> Result<FlowRunId, Failure> {
+        let handoffs = self.handoffs_of(flow, self.action_runs[id].job);
+        let (action_run, items) =
+            (&self.action_runs[id], items.as_array().cloned().unwrap_or_default());
+        let (node, parent) = (flow.node(action_run.site), &self.flow_runs[action_run.flow_run]);
         let Some(plan) = node.child.filter(|_| parent.depth < flow.limits.flow_depth()) else {
             let most = flow.limits.flow_depth();
             let message =
                 format!("sub-flows nest more than {most} deep; raise the `flow_depth` limit");
             return Err(Failure::new("flow_depth_limit", message));
         };
-        if self.instances.len() > flow.limits.open_flows() {
+        if self.flow_runs.len() > flow.limits.open_flows() {
             let most = flow.limits.open_flows();
             let message = format!(
                 "more than {most} sub-flows are under way; lower `concurrency`, or raise the `open_flows` limit"
@@ -143,121 +144,121 @@ impl State {
         let trigger = flow.plans[plan].default_trigger(On::Flow);
         let inputs =
             admit(&flow.plans[plan], trigger, &items, (inputs, &Object::new()), &flow.limits)?;
-        let floor = parent.policy(&flow.plans[op.site.0], node);
-        let child = Instance {
+        let floor = parent.policy(&flow.plans[action_run.site.plan], node);
+        let child = FlowRun {
             briefing: parent.brief_child(
                 node,
                 handoffs,
                 context_of(&flow.plans[plan], &inputs, &flow.limits)?,
             ),
-            parent: Some((op.instance, id)),
+            parent: Some((action_run.flow_run, id)),
             depth: parent.depth + 1,
-            prefix: format!("{}:", op.address).into(),
-            suffix: if op.attempts > 1 {
-                format!("{}~{}", parent.suffix, op.attempts).into()
+            prefix: format!("{}:", action_run.address).into(),
+            suffix: if action_run.attempts > 1 {
+                format!("{}~{}", parent.suffix, action_run.attempts).into()
             } else {
                 parent.suffix.clone()
             },
-            ..Instance::new(flow, plan, trigger, &items, inputs, floor)
+            ..FlowRun::new(flow, plan, trigger, &items, inputs, floor)
         };
-        Ok(self.open_instance(flow, child))
+        Ok(self.open_flow_run(flow, child))
     }
 
-    pub(super) fn request_id(&self, instance: InstanceId, address: String) -> String {
-        address + &self.instances[instance].suffix
+    pub(super) fn request_id(&self, flow_run: FlowRunId, address: String) -> String {
+        address + &self.flow_runs[flow_run].suffix
     }
 
-    /// The instance and those around it, from the inside out.
-    pub(super) fn around(&self, instance: InstanceId) -> impl Iterator<Item = InstanceId> {
-        let outer = |id: &InstanceId| self.instances[*id].parent.map(|(parent, _)| parent);
-        std::iter::successors(Some(instance), outer)
+    /// The flow run and those around it, from the inside out.
+    pub(super) fn around(&self, flow_run: FlowRunId) -> impl Iterator<Item = FlowRunId> {
+        let outer = |id: &FlowRunId| self.flow_runs[*id].parent.map(|(parent, _)| parent);
+        std::iter::successors(Some(flow_run), outer)
     }
 
-    /// The instance or the one around it that is halted.
-    pub(super) fn halted_by(&self, instance: InstanceId) -> Option<InstanceId> {
-        self.around(instance).find(|id| self.instances[*id].halt.is_some())
+    /// The flow run or the one around it that is halted.
+    pub(super) fn halted_by(&self, flow_run: FlowRunId) -> Option<FlowRunId> {
+        self.around(flow_run).find(|id| self.flow_runs[*id].halt.is_some())
     }
 
-    pub(super) fn is_halted(&self, instance: InstanceId) -> bool {
-        self.halted_by(instance).is_some()
+    pub(super) fn is_halted(&self, flow_run: FlowRunId) -> bool {
+        self.halted_by(flow_run).is_some()
     }
 
-    /// Lets the instance end once its calls have. A retry goes on with `job`. The first halt stands.
-    pub(super) fn halt(&mut self, id: InstanceId, node: &Text, ending: Ending, job: Option<JobId>) {
-        let instance = &mut self.instances[id];
-        instance.held.extend(job.map(Task::Retry));
+    /// Lets the flow run end once its calls have. A retry goes on with `job`. The first halt stands.
+    pub(super) fn halt(&mut self, id: FlowRunId, node: &Text, ending: Ending, job: Option<JobId>) {
+        let flow_run = &mut self.flow_runs[id];
+        flow_run.held.extend(job.map(Ready::Retry));
         let lasting = !matches!(&ending, Ending::Failed(failure, _) if failure.is_retryable());
         let lasting = lasting.then(|| (node.clone(), ending.clone()));
         let new =
             Halt { ending, lasting: None, node: node.clone(), passable: true, drained: false };
-        instance.halt.get_or_insert(new).passable &= job.is_some();
+        flow_run.halt.get_or_insert(new).passable &= job.is_some();
         let mut next = Some(id);
-        while let Some(instance) = next.map(|id| &mut self.instances[id]) {
-            instance
+        while let Some(flow_run) = next.map(|id| &mut self.flow_runs[id]) {
+            flow_run
                 .halt
                 .iter_mut()
                 .filter(|halt| halt.lasting.is_none())
                 .for_each(|halt| halt.lasting.clone_from(&lasting));
-            next = instance.parent.map(|(parent, _)| parent);
+            next = flow_run.parent.map(|(parent, _)| parent);
         }
         self.end_if_drained(id);
     }
 
-    /// Lets a halted instance go on. A node's own `retry` may do so only if all that failed in it
-    /// is retryable; if not, the instance ends again with what is not.
-    pub(super) fn release(&mut self, id: InstanceId, by_person: bool) {
-        let instance = &mut self.instances[id];
-        if let Some(halt) = &mut instance.halt {
+    /// Lets a halted flow run go on. A node's own `retry` may do so only if all that failed in it
+    /// is retryable; if not, the flow run ends again with what is not.
+    pub(super) fn release(&mut self, id: FlowRunId, by_person: bool) {
+        let flow_run = &mut self.flow_runs[id];
+        if let Some(halt) = &mut flow_run.halt {
             let lasting = halt.lasting.clone().filter(|_| !by_person);
             if lasting.is_some() || !halt.passable {
                 lasting.into_iter().for_each(|lasting| (halt.node, halt.ending) = lasting);
-                return self.tasks.push_back(Task::Ended(id));
+                return self.ready.push_back(Ready::Ended(id));
             }
         }
-        instance.halt = None;
-        self.tasks.extend(instance.held.drain(..));
+        flow_run.halt = None;
+        self.ready.extend(flow_run.held.drain(..));
     }
 
-    fn end_if_drained(&mut self, id: InstanceId) {
-        let instance = &mut self.instances[id];
+    fn end_if_drained(&mut self, id: FlowRunId) {
+        let flow_run = &mut self.flow_runs[id];
         if let Some(halt) =
-            instance.halt.as_mut().filter(|halt| !halt.drained && instance.in_flight == 0)
+            flow_run.halt.as_mut().filter(|halt| !halt.drained && flow_run.in_flight == 0)
         {
             halt.drained = true;
-            self.tasks.push_back(Task::Ended(id));
+            self.ready.push_back(Ready::Ended(id));
         }
     }
 
-    /// Counts a call that starts or ends, in its instance and all around it.
-    pub(super) fn count_call(&mut self, instance: InstanceId, starts: bool) {
-        let mut next = Some(instance);
+    /// Counts a call that starts or ends, in its flow run and all around it.
+    pub(super) fn count_call(&mut self, flow_run: FlowRunId, starts: bool) {
+        let mut next = Some(flow_run);
         while let Some(id) = next {
-            let instance = &mut self.instances[id];
-            instance.in_flight =
-                if starts { instance.in_flight + 1 } else { instance.in_flight - 1 };
-            next = instance.parent.map(|(parent, _)| parent);
+            let flow_run = &mut self.flow_runs[id];
+            flow_run.in_flight =
+                if starts { flow_run.in_flight + 1 } else { flow_run.in_flight - 1 };
+            next = flow_run.parent.map(|(parent, _)| parent);
             self.end_if_drained(id);
         }
     }
 
-    pub(super) fn output(&self, flow: &Compiled, id: InstanceId) -> Array {
-        let instance = &self.instances[id];
+    pub(super) fn output(&self, flow: &Compiled, id: FlowRunId) -> Array {
+        let flow_run = &self.flow_runs[id];
         if let Some(Ending::Completed(items) | Ending::Failed(_, items)) =
-            instance.halt.as_ref().map(|h| &h.ending)
+            flow_run.halt.as_ref().map(|h| &h.ending)
             && let Some(items) = items.as_array()
         {
             return items.clone();
         }
-        let kept = &self.frames[instance.frame].kept;
-        flow.plans[instance.plan]
+        let kept = &self.passes[flow_run.pass].kept;
+        flow.plans[flow_run.plan]
             .output
             .iter()
             .flat_map(|list| kept[*list].iter().flatten())
             .collect()
     }
 
-    pub(super) fn verdict(&self, id: InstanceId) -> (Status, Option<RunError>) {
-        let Some(Halt { ending, node, .. }) = &self.instances[id].halt else {
+    pub(super) fn verdict(&self, id: FlowRunId) -> (Status, Option<RunError>) {
+        let Some(Halt { ending, node, .. }) = &self.flow_runs[id].halt else {
             return (Status::Completed, None);
         };
         match ending {
@@ -267,18 +268,20 @@ impl State {
         }
     }
 
-    pub(super) fn instance_ended(&mut self, flow: &Compiled, id: InstanceId) {
+    pub(super) fn flow_run_ended(&mut self, flow: &Compiled, id: FlowRunId) {
         // A halt may have been lifted since its end was queued.
-        let instance = &self.instances[id];
-        if instance
+        let flow_run = &self.flow_runs[id];
+        if flow_run
             .halt
             .as_ref()
-            .map_or(!self.frames[instance.frame].is_done(), |halt| !halt.drained)
+            .map_or(!self.passes[flow_run.pass].is_done(), |halt| !halt.drained)
         {
             return;
         }
         let (status, error) = self.verdict(id);
-        let Some((_, op)) = self.instances[id].parent else { return self.finish(flow, status) };
+        let Some((_, action_run)) = self.flow_runs[id].parent else {
+            return self.finish(flow, status);
+        };
         let reply = match error {
             None => Ok(self.output(flow, id).into()),
             Some(error) => {
@@ -287,10 +290,10 @@ impl State {
             }
         };
         if reply.is_ok() {
-            self.discard_child(flow, op);
+            self.discard_child(flow, action_run);
         }
-        self.ops[op].rejected = status == Status::Rejected;
-        self.attempt_ended(flow, op, reply);
+        self.action_runs[action_run].rejected = status == Status::Rejected;
+        self.attempt_ended(flow, action_run, reply);
     }
 
     /// Lets a run that has ended go on.
@@ -298,7 +301,7 @@ impl State {
         self.end = None;
         self.release(self.root, true);
         // It may have had nothing left to do when it was cancelled.
-        self.tasks.push_back(Task::Ended(self.root));
+        self.ready.push_back(Ready::Ended(self.root));
     }
 
     pub(super) fn finish(&mut self, flow: &Compiled, status: Status) {
@@ -306,32 +309,36 @@ impl State {
         self.end = Some(End { status, output: self.output(flow, self.root), error });
     }
 
-    /// Drops the sub-flow of an op with all that is in it, and aborts what that waits for.
-    pub(super) fn discard_child(&mut self, flow: &Compiled, op: OpId) {
-        let mut instances = Vec::from_iter(self.ops[op].child.take());
+    /// Drops the sub-flow of an action with all that is in it, and aborts what that waits for.
+    pub(super) fn discard_child(&mut self, flow: &Compiled, action_run: ActionRunId) {
+        let mut flow_runs = Vec::from_iter(self.action_runs[action_run].child.take());
         let mut next = 0;
-        while let Some(&instance) = instances.get(next) {
-            let mut frames = vec![self.instances[instance].frame];
-            while let Some(frame) = frames.pop().and_then(|frame| self.frames.remove(frame)) {
-                for active in
-                    frame.actives().filter_map(|id| self.actives.remove(id)).collect::<Vec<_>>()
+        while let Some(&flow_run) = flow_runs.get(next) {
+            let mut passes = vec![self.flow_runs[flow_run].pass];
+            while let Some(pass) = passes.pop().and_then(|pass| self.passes.remove(pass)) {
+                for node_run in
+                    pass.node_runs().filter_map(|id| self.node_runs.remove(id)).collect::<Vec<_>>()
                 {
-                    frames.extend(active.looping.iter().flat_map(|looping| looping.open.values()));
-                    for job in active
+                    passes
+                        .extend(node_run.looping.iter().flat_map(|looping| looping.open.values()));
+                    for job in node_run
                         .jobs
                         .values()
                         .filter_map(|id| self.jobs.remove(*id))
                         .collect::<Vec<_>>()
                     {
                         self.abort(job.parked.map(|(ticket, _)| ticket));
-                        instances
-                            .extend(job.ops.into_iter().filter_map(|op| self.drop_op(flow, op)));
+                        flow_runs.extend(
+                            job.action_runs
+                                .into_iter()
+                                .filter_map(|action_run| self.drop_action_run(flow, action_run)),
+                        );
                     }
                 }
             }
             next += 1;
         }
-        instances.into_iter().for_each(|instance| _ = self.instances.remove(instance));
+        flow_runs.into_iter().for_each(|flow_run| _ = self.flow_runs.remove(flow_run));
     }
 
     /// What `run` is in a binding.

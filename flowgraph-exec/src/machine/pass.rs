@@ -1,9 +1,9 @@
 //! One pass through a region: which edges have ended up how, and which node starts next.
 
-use super::active::Sides;
 use super::lineage::{Passes, outside_in};
 use super::list::List;
-use super::{ActiveId, FrameId, InstanceId, State, Task};
+use super::node_run::Sides;
+use super::{FlowRunId, NodeRunId, PassId, Ready, State};
 use crate::plan::{Compiled, Incoming, NodePlan, Plan, Port, ROOT};
 use crate::{Event, Place};
 use flowgraph::{Array, Schedule};
@@ -12,30 +12,30 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt::Write;
 
-pub(super) struct Frame {
-    pub(super) instance: InstanceId,
+pub(super) struct Pass {
+    pub(super) flow_run: FlowRunId,
     pub(super) plan: usize,
     pub(super) region: usize,
-    /// For a pass: its loop, and the frame that the loop is in.
-    pub(super) owner: Option<(ActiveId, FrameId)>,
-    pub(super) passes: Passes,
+    /// For a pass: its loop, and the pass that the loop is in.
+    pub(super) owner: Option<(NodeRunId, PassId)>,
+    pub(super) path: Passes,
     /// `None` until a wire delivers, if it is skipped, and once it has been taken.
     pub(super) wires: Vec<Option<List>>,
     pub(super) kept: Vec<Option<Array>>,
-    gates: Vec<Gate>,
+    joins: Vec<Join>,
     /// Nodes by rank, then file order. Rank 0 is for those that are skipped.
     ready: BinaryHeap<Reverse<(usize, usize)>>,
     running: usize,
     /// The rank of the nodes that run.
     rank: usize,
     unfinished: usize,
-    /// Whether a [`Task::Schedule`] for it is queued or at work.
+    /// Whether a [`Ready::Schedule`] for it is queued or at work.
     scheduled: bool,
 }
 
 /// The incoming edges of one node.
 #[derive(Clone, Default)]
-struct Gate {
+struct Join {
     pending: u32,
     pending_after: u32,
     /// Data edges that have delivered at least one item.
@@ -43,20 +43,20 @@ struct Gate {
     delivered: bool,
     barred: bool,
     queued: bool,
-    active: Option<ActiveId>,
+    node_run: Option<NodeRunId>,
 }
 
-impl Frame {
-    pub(super) fn actives(&self) -> impl Iterator<Item = ActiveId> {
-        self.gates.iter().filter_map(|gate| gate.active)
+impl Pass {
+    pub(super) fn node_runs(&self) -> impl Iterator<Item = NodeRunId> {
+        self.joins.iter().filter_map(|join| join.node_run)
     }
 
     pub(super) fn is_done(&self) -> bool {
         self.unfinished == 0
     }
 
-    pub(super) fn set_active(&mut self, node: &NodePlan, active: ActiveId) {
-        self.gates[node.local.unwrap_or_default()].active = Some(active);
+    pub(super) fn set_node_run(&mut self, node: &NodePlan, node_run: NodeRunId) {
+        self.joins[node.local.unwrap_or_default()].node_run = Some(node_run);
     }
 
     /// Ends up the wires of a port, and marks its items as having passed there.
@@ -70,7 +70,7 @@ impl Frame {
         let Some((last, others)) = port.wires.split_last() else { return };
         if let Some((slot, list)) = port.slot.zip(list.as_mut()) {
             for item in &mut list.items {
-                item.lineage = item.lineage.marked(slot, plan.height, &item.value, &self.passes);
+                item.lineage = item.lineage.marked(slot, plan.height, &item.value, &self.path);
             }
         }
         others.iter().for_each(|wire| self.deliver(plan, schedule, *wire, list.clone()));
@@ -90,29 +90,29 @@ impl Frame {
             return;
         };
         let node = &plan.nodes[index];
-        let gate = &mut self.gates[node.local.unwrap_or_default()];
+        let join = &mut self.joins[node.local.unwrap_or_default()];
         let quorum = node.quorum;
-        let met = |gate: &Gate| quorum.is_some_and(|quorum| gate.filled as usize >= quorum);
-        gate.pending -= 1;
+        let met = |join: &Join| quorum.is_some_and(|quorum| join.filled as usize >= quorum);
+        join.pending -= 1;
         if input == Input::After {
-            gate.pending_after -= 1;
-            gate.barred |= list.is_none();
-        } else if let Some(list) = list.filter(|_| !met(gate)) {
-            gate.delivered = true;
-            gate.filled += u32::from(!list.items.is_empty());
+            join.pending_after -= 1;
+            join.barred |= list.is_none();
+        } else if let Some(list) = list.filter(|_| !met(join)) {
+            join.delivered = true;
+            join.filled += u32::from(!list.items.is_empty());
             self.wires[wire] = Some(list);
         }
-        if gate.pending == 0 || gate.pending_after == 0 && met(gate) {
+        if join.pending == 0 || join.pending_after == 0 && met(join) {
             self.enqueue(node, index, schedule);
         }
     }
 
     fn enqueue(&mut self, node: &NodePlan, index: usize, schedule: Schedule) {
-        let gate = &mut self.gates[node.local.unwrap_or_default()];
-        if !std::mem::replace(&mut gate.queued, true) {
+        let join = &mut self.joins[node.local.unwrap_or_default()];
+        if !std::mem::replace(&mut join.queued, true) {
             let rank = if schedule == Schedule::Layered { node.layer + 1 } else { 1 };
             self.ready
-                .push(Reverse((if gate.delivered && !gate.barred { rank } else { 0 }, index)));
+                .push(Reverse((if join.delivered && !join.barred { rank } else { 0 }, index)));
         }
     }
 
@@ -155,32 +155,32 @@ impl Frame {
 }
 
 impl State {
-    pub(super) fn open_frame(
+    pub(super) fn open_pass(
         &mut self,
         flow: &Compiled,
-        id: InstanceId,
+        id: FlowRunId,
         region: usize,
-        pass: Option<(ActiveId, FrameId, Passes)>,
-    ) -> FrameId {
-        let instance = &self.instances[id];
+        within: Option<(NodeRunId, PassId, Passes)>,
+    ) -> PassId {
+        let flow_run = &self.flow_runs[id];
         let (plan, layout) =
-            (&flow.plans[instance.plan], &flow.plans[instance.plan].regions[region]);
-        let gate = |(index, edges): (&usize, &Incoming)| Gate {
+            (&flow.plans[flow_run.plan], &flow.plans[flow_run.plan].regions[region]);
+        let join = |(index, edges): (&usize, &Incoming)| Join {
             pending: edges.all,
             pending_after: edges.after,
-            delivered: *index == instance.trigger,
+            delivered: *index == flow_run.trigger,
             barred: edges.barred,
-            ..Gate::default()
+            ..Join::default()
         };
-        let mut frame = Frame {
-            instance: id,
-            plan: instance.plan,
+        let mut pass = Pass {
+            flow_run: id,
+            plan: flow_run.plan,
             region,
-            owner: pass.as_ref().map(|(active, frame, _)| (*active, *frame)),
-            passes: pass.and_then(|(.., passes)| passes),
+            owner: within.as_ref().map(|(node_run, pass, _)| (*node_run, *pass)),
+            path: within.and_then(|(.., path)| path),
             wires: layout.wires.iter().map(|_| None).collect(),
             kept: vec![None; layout.kept],
-            gates: layout.nodes.iter().zip(&layout.incoming).map(gate).collect(),
+            joins: layout.nodes.iter().zip(&layout.incoming).map(join).collect(),
             ready: BinaryHeap::new(),
             running: 0,
             rank: 0,
@@ -188,76 +188,76 @@ impl State {
             scheduled: true,
         };
         for trigger in plan.triggers.iter().filter(|_| region == ROOT) {
-            frame.enqueue(&plan.nodes[*trigger], *trigger, self.setup.schedule);
+            pass.enqueue(&plan.nodes[*trigger], *trigger, self.setup.schedule);
         }
-        let frame = self.frames.insert(frame);
-        self.tasks.push_back(Task::Schedule(frame));
-        frame
+        let pass = self.passes.insert(pass);
+        self.ready.push_back(Ready::Schedule(pass));
+        pass
     }
 
     /// Starts the nodes that may start. Those that wait for nothing end right here.
-    pub(super) fn schedule(&mut self, flow: &Compiled, id: FrameId) {
-        let (instance, plan) = (self.frames[id].instance, &flow.plans[self.frames[id].plan]);
+    pub(super) fn schedule(&mut self, flow: &Compiled, id: PassId) {
+        let (flow_run, plan) = (self.passes[id].flow_run, &flow.plans[self.passes[id].plan]);
         loop {
-            if self.is_halted(instance) {
-                return self.tasks.push_front(Task::Schedule(id));
+            if self.is_halted(flow_run) {
+                return self.ready.push_front(Ready::Schedule(id));
             }
-            let frame = &mut self.frames[id];
-            let Some((index, skipped)) = frame.next(self.setup.schedule) else { break };
-            let (node, (mut input, sides)) = (&plan.nodes[index], frame.gather(&plan.nodes[index]));
+            let pass = &mut self.passes[id];
+            let Some((index, skipped)) = pass.next(self.setup.schedule) else { break };
+            let (node, (mut input, sides)) = (&plan.nodes[index], pass.gather(&plan.nodes[index]));
             if skipped {
                 self.notify(|state| Event::NodeSkipped { place: state.place(id, node) });
                 self.end_node(flow, id, node, Default::default(), None);
             } else {
-                if index == self.instances[instance].trigger {
-                    input = self.instances[instance].start.take().unwrap_or_default();
+                if index == self.flow_runs[flow_run].trigger {
+                    input = self.flow_runs[flow_run].start.take().unwrap_or_default();
                 }
                 self.start_node(flow, id, index, input, sides);
             }
             // At the front, so that the order of work does not depend on the budget.
-            if self.budget == 0 {
-                return self.tasks.push_front(Task::Schedule(id));
+            if self.fuel == 0 {
+                return self.ready.push_front(Ready::Schedule(id));
             }
-            self.budget -= 1;
+            self.fuel -= 1;
         }
-        let frame = &mut self.frames[id];
-        frame.scheduled = false;
-        match frame.owner {
-            _ if frame.unfinished > 0 => {}
-            Some((active, _)) => self.pass_ended(flow, active, id),
-            None => self.tasks.push_back(Task::Ended(instance)),
+        let pass = &mut self.passes[id];
+        pass.scheduled = false;
+        match pass.owner {
+            _ if pass.unfinished > 0 => {}
+            Some((node_run, _)) => self.pass_ended(flow, node_run, id),
+            None => self.ready.push_back(Ready::Ended(flow_run)),
         }
     }
 
     /// Counts a node as ended, once its wires have been.
-    pub(super) fn node_ended(&mut self, id: FrameId, node: &NodePlan) {
-        let frame = &mut self.frames[id];
-        frame.gates[node.local.unwrap_or_default()].active = None;
-        frame.running -= 1;
-        frame.unfinished -= 1;
-        if !std::mem::replace(&mut frame.scheduled, true) {
-            self.tasks.push_back(Task::Schedule(id));
+    pub(super) fn node_ended(&mut self, id: PassId, node: &NodePlan) {
+        let pass = &mut self.passes[id];
+        pass.joins[node.local.unwrap_or_default()].node_run = None;
+        pass.running -= 1;
+        pass.unfinished -= 1;
+        if !std::mem::replace(&mut pass.scheduled, true) {
+            self.ready.push_back(Ready::Schedule(id));
         }
     }
 
-    /// The address of a node in a frame, such as `each.2:send`.
-    pub(super) fn address(&self, frame: FrameId, node: &NodePlan) -> String {
-        let frame = &self.frames[frame];
+    /// The address of a node in a pass, such as `each.2:send`.
+    pub(super) fn address(&self, pass: PassId, node: &NodePlan) -> String {
+        let pass = &self.passes[pass];
         let mut address =
-            String::with_capacity(node.id.len() + 32) + &self.instances[frame.instance].prefix;
-        for pass in outside_in(&frame.passes) {
-            write!(address, "{}.{}:", pass.head, pass.number).unwrap_or_default();
+            String::with_capacity(node.id.len() + 32) + &self.flow_runs[pass.flow_run].prefix;
+        for step in outside_in(&pass.path) {
+            write!(address, "{}.{}:", step.head, step.number).unwrap_or_default();
         }
         address + &node.id
     }
 
-    pub(super) fn place(&self, id: FrameId, node: &NodePlan) -> Place {
-        let frame = &self.frames[id];
+    pub(super) fn place(&self, id: PassId, node: &NodePlan) -> Place {
+        let pass = &self.passes[id];
         Place {
             node: node.id.clone(),
             address: self.address(id, node).into(),
-            passes: outside_in(&frame.passes).iter().map(|pass| pass.number).collect(),
-            in_sub_flow: frame.instance != self.root,
+            passes: outside_in(&pass.path).iter().map(|step| step.number).collect(),
+            in_sub_flow: pass.flow_run != self.root,
         }
     }
 }

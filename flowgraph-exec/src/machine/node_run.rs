@@ -2,7 +2,7 @@
 
 use super::list::{Item, List};
 use super::looping::Looping;
-use super::{ActiveId, FrameId, InstanceId, JobId, Site, State, Task};
+use super::{FlowRunId, JobId, NodeRef, NodeRunId, PassId, Ready, State};
 use crate::plan::{Compiled, NodePlan};
 use crate::{Event, FailedItems};
 use flowgraph::node::{BODY, Execution, ForEach, MAIN, Trigger};
@@ -23,10 +23,10 @@ pub(super) struct Emitted {
     pub(super) item: Item,
 }
 
-pub(super) struct Active {
-    pub(super) instance: InstanceId,
-    pub(super) frame: FrameId,
-    pub(super) site: Site,
+pub(super) struct NodeRun {
+    pub(super) flow_run: FlowRunId,
+    pub(super) pass: PassId,
+    pub(super) site: NodeRef,
     pub(super) input: List,
     pub(super) sides: Sides,
     /// `items`, if the node reads it.
@@ -49,7 +49,7 @@ pub(super) struct Active {
     pub(super) looping: Option<Box<Looping>>,
 }
 
-impl Active {
+impl NodeRun {
     pub(super) fn units(&self) -> usize {
         if self.whole { 1 } else { self.input.items.len() }
     }
@@ -87,12 +87,6 @@ impl Active {
     }
 }
 
-impl Compiled {
-    pub(crate) fn node(&self, (plan, node): Site) -> &NodePlan {
-        &self.plans[plan].nodes[node]
-    }
-}
-
 /// Only `port` delivers.
 pub(super) fn only(port: Option<usize>, list: List) -> Deliveries {
     port.map(|port| std::iter::repeat_n(None, port).chain([Some(list)]).collect())
@@ -103,19 +97,20 @@ impl State {
     pub(super) fn start_node(
         &mut self,
         flow: &Compiled,
-        frame: FrameId,
+        pass: PassId,
         index: usize,
         input: List,
         sides: Sides,
     ) {
-        let (instance, site) = (self.frames[frame].instance, (self.frames[frame].plan, index));
+        let flow_run = self.passes[pass].flow_run;
+        let site = NodeRef { plan: self.passes[pass].plan, node: index };
         let node = flow.node(site);
         self.notify(|state| Event::NodeStarted {
-            place: state.place(frame, node),
+            place: state.place(pass, node),
             input: input.values().collect(),
         });
         // A pinned trigger has its pin as its input already.
-        let pins = if instance == self.root { &self.setup.pins } else { &self.setup.inner_pins };
+        let pins = if flow_run == self.root { &self.setup.pins } else { &self.setup.inner_pins };
         let pin = pins.get(&node.id).filter(|_| !node.info.is::<Trigger>());
         let steering = self.notes.steering.as_mut().filter(|_| !input.items.is_empty());
         let stand_in = steering.and_then(|steering| steering.enter(site, node));
@@ -136,9 +131,9 @@ impl State {
         } else if node.fields.disabled || input.items.is_empty() && !node.kind.runs_on_empty() {
             only(node.steady, input)
         } else {
-            let mut active = Active {
-                instance,
-                frame,
+            let mut node_run = NodeRun {
+                flow_run,
+                pass,
                 site,
                 input: List::default(),
                 sides,
@@ -152,55 +147,55 @@ impl State {
                 size: 0,
                 diverted: 0,
                 failed: None,
-                looping: node.body.map(|body| Looping::new(&flow.plans[site.0].regions[body])),
+                looping: node.body.map(|body| Looping::new(&flow.plans[site.plan].regions[body])),
             };
-            active.feed(node, input);
-            active.emitted.reserve_exact(active.units());
-            let id = self.actives.insert(active);
-            self.frames[frame].set_active(node, id);
+            node_run.feed(node, input);
+            node_run.emitted.reserve_exact(node_run.units());
+            let id = self.node_runs.insert(node_run);
+            self.passes[pass].set_node_run(node, id);
             return self.advance(flow, id);
         };
-        self.complete(flow, frame, node, ports, None, None);
+        self.complete(flow, pass, node, ports, None, None);
     }
 
     /// Starts as many units as there is room for, and ends the node when all have ended.
-    pub(super) fn advance(&mut self, flow: &Compiled, id: ActiveId) {
-        let (instance, node) = (self.actives[id].instance, flow.node(self.actives[id].site));
+    pub(super) fn advance(&mut self, flow: &Compiled, id: NodeRunId) {
+        let (flow_run, node) = (self.node_runs[id].flow_run, flow.node(self.node_runs[id].site));
         let room = if node.kind.all_at_once() { usize::MAX } else { node.fields.concurrency.0 };
         loop {
-            let (halted, active) = (self.is_halted(instance), &mut self.actives[id]);
-            if active.busy >= room
-                || active.retries.is_empty() && active.next_unit == active.units()
+            let (halted, node_run) = (self.is_halted(flow_run), &mut self.node_runs[id]);
+            if node_run.busy >= room
+                || node_run.retries.is_empty() && node_run.next_unit == node_run.units()
             {
                 break;
             } else if halted {
-                return self.tasks.push_back(Task::Advance(id));
-            } else if let Some(job) = active.retries.pop_front() {
+                return self.ready.push_back(Ready::Advance(id));
+            } else if let Some(job) = node_run.retries.pop_front() {
                 self.restart_job(flow, job);
             } else {
-                active.next_unit += 1;
-                let unit = active.next_unit - 1;
+                node_run.next_unit += 1;
+                let unit = node_run.next_unit - 1;
                 self.start_unit(flow, id, unit, None);
             }
         }
-        let active = &mut self.actives[id];
-        if !active.jobs.is_empty() || active.next_unit < active.units() {
+        let node_run = &mut self.node_runs[id];
+        if !node_run.jobs.is_empty() || node_run.next_unit < node_run.units() {
             return;
         }
         // One item on the only port, with no one watching, needs nothing of what follows.
         if let ([port], [_], None, false) =
-            (&node.ports[..], &active.emitted[..], node.keep.or(node.output), self.watched)
+            (&node.ports[..], &node_run.emitted[..], node.keep.or(node.output), self.watched)
         {
-            let (frame, mut list) = (active.frame, List::default());
-            active.emitted.pop().into_iter().for_each(|emitted| list.items.push(emitted.item));
-            let plan = &flow.plans[active.site.0];
-            self.actives.discard(id);
-            self.frames[frame].send(plan, self.setup.schedule, port, Some(list));
-            return self.node_ended(frame, node);
+            let (pass, mut list) = (node_run.pass, List::default());
+            node_run.emitted.pop().into_iter().for_each(|emitted| list.items.push(emitted.item));
+            let plan = &flow.plans[node_run.site.plan];
+            self.node_runs.discard(id);
+            self.passes[pass].send(plan, self.setup.schedule, port, Some(list));
+            return self.node_ended(pass, node);
         }
-        let mut ports = active.deliveries(node);
+        let mut ports = node_run.deliveries(node);
         let body = node.body.and_then(|_| ports[BODY].take());
-        match (body, active.looping.as_ref().is_some_and(|looping| looping.is_busy())) {
+        match (body, node_run.looping.as_ref().is_some_and(|looping| looping.is_busy())) {
             (None, false) => self.conclude(flow, id, ports),
             (body, _) => {
                 let batch = node.kind.get::<ForEach>().map(|each| each.batch_size.0);
@@ -209,18 +204,19 @@ impl State {
         }
     }
 
-    pub(super) fn conclude(&mut self, flow: &Compiled, id: ActiveId, ports: Deliveries) {
-        let Some(active) = self.actives.get_mut(id) else { return };
-        let (frame, node, looping) = (active.frame, flow.node(active.site), active.looping.take());
-        let failed = active.failed.take();
-        self.actives.discard(id);
-        self.complete(flow, frame, node, ports, looping, failed);
+    pub(super) fn conclude(&mut self, flow: &Compiled, id: NodeRunId, ports: Deliveries) {
+        let Some(node_run) = self.node_runs.get_mut(id) else { return };
+        let (pass, node, looping) =
+            (node_run.pass, flow.node(node_run.site), node_run.looping.take());
+        let failed = node_run.failed.take();
+        self.node_runs.discard(id);
+        self.complete(flow, pass, node, ports, looping, failed);
     }
 
     fn complete(
         &mut self,
         flow: &Compiled,
-        frame: FrameId,
+        pass: PassId,
         node: &NodePlan,
         ports: Deliveries,
         looping: Option<Box<Looping>>,
@@ -230,41 +226,41 @@ impl State {
             let delivered = node.ports.iter().zip(&ports).filter_map(|(port, list)| {
                 Some((&port.name, list.as_ref()?.values().collect::<Value>()))
             });
-            Event::node_finished(state.place(frame, node), delivered.collect(), failed)
+            Event::node_finished(state.place(pass, node), delivered.collect(), failed)
         });
         if let Some(steering) = &mut self.notes.steering {
-            steering.leave(self.frames[frame].plan, node, &ports);
+            steering.leave(self.passes[pass].plan, node, &ports);
         }
-        self.end_node(flow, frame, node, ports, looping);
+        self.end_node(flow, pass, node, ports, looping);
     }
 
     /// Ends up every wire that leaves a node, or that leaves the region of a loop.
     pub(super) fn end_node(
         &mut self,
         flow: &Compiled,
-        id: FrameId,
+        id: PassId,
         node: &NodePlan,
         mut ports: Deliveries,
         looping: Option<Box<Looping>>,
     ) {
-        let (frame, schedule) = (&mut self.frames[id], self.setup.schedule);
-        let plan = &flow.plans[frame.plan];
+        let (pass, schedule) = (&mut self.passes[id], self.setup.schedule);
+        let plan = &flow.plans[pass.plan];
         let values = |skip: Option<usize>| -> Array {
             let lists = ports.iter().enumerate().filter(|(port, _)| Some(*port) != skip);
             lists.flat_map(|(_, list)| list).flat_map(List::values).collect()
         };
         for (kept, skip) in [(node.keep, None), (node.output, node.error)] {
             if let Some(kept) = kept {
-                frame.kept[kept] = Some(values(skip));
+                pass.kept[kept] = Some(values(skip));
             }
         }
         for index in usize::from(node.body.is_some())..node.ports.len() {
             let list = ports.get_mut(index).and_then(Option::take);
-            frame.send(plan, schedule, &node.ports[index], list);
+            pass.send(plan, schedule, &node.ports[index], list);
         }
         if let Some(body) = node.body {
             let region = &plan.regions[body];
-            looping.unwrap_or_else(|| Looping::new(region)).export(frame, plan, region, schedule);
+            looping.unwrap_or_else(|| Looping::new(region)).export(pass, plan, region, schedule);
         }
         self.node_ended(id, node);
     }

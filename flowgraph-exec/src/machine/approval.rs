@@ -1,7 +1,7 @@
 //! What happens to an action before it may be sent: approval modes and questions.
 
-use super::protocol::Open;
-use super::{Awaited, OpId, Site, State, Task};
+use super::protocol::OpenRequest;
+use super::{ActionRunId, Awaited, NodeRef, Ready, State};
 use crate::plan::Compiled;
 use flowgraph::capability::{Effect, Request, RequestKind};
 use flowgraph::node::{Action, Call};
@@ -51,8 +51,8 @@ impl Policy {
 
 /// The one question of a node under `ask_once`.
 pub(super) enum Consent {
-    /// The op that asks, and those that wait for its answer.
-    Open(OpId, Vec<OpId>),
+    /// The action that asks, and those that wait for its answer.
+    Open(ActionRunId, Vec<ActionRunId>),
     Given,
     Denied(Failure),
 }
@@ -63,19 +63,19 @@ fn denial(answer: &Value) -> Failure {
 }
 
 impl State {
-    pub(super) fn gate(&mut self, flow: &Compiled, id: OpId) {
+    pub(super) fn check_approval(&mut self, flow: &Compiled, id: ActionRunId) {
         if self.refuse_over_budget(flow, id) {
             return;
         }
-        let op = &self.ops[id];
-        let (plan, node) = (&flow.plans[op.site.0], flow.node(op.site));
-        let call = match &op.action {
-            Action::Call(call) if op.approval.is_none() => call,
+        let action_run = &self.action_runs[id];
+        let (plan, node) = (&flow.plans[action_run.site.plan], flow.node(action_run.site));
+        let call = match &action_run.action {
+            Action::Call(call) if action_run.approval.is_none() => call,
             Action::Call(_) | Action::Flow { .. } => return self.send(flow, id),
             Action::Sleep(until) => {
-                self.ops[id].ticket = Some(self.set_timer(
+                self.action_runs[id].ticket = Some(self.set_timer(
                     *until,
-                    format!("{}~sleep", op.address),
+                    format!("{}~sleep", action_run.address),
                     &node.id,
                     Awaited::Reply(id),
                 ));
@@ -83,26 +83,27 @@ impl State {
             }
             Action::Ask(question) => {
                 let request = Request::new(
-                    self.request_id(op.instance, op.address.to_string()),
+                    self.request_id(action_run.flow_run, action_run.address.to_string()),
                     &node.id,
                     question.kind,
                     &question.message,
                 )
                 .with_subject(&question.subject)
                 .with_deadline(question.deadline.map(|span| self.now.after(span)));
-                let open = Open { schema: question.schema.clone(), ..Open::new(request) };
-                self.ops[id].ticket = Some(self.ask(open, Awaited::Reply(id)));
+                let open =
+                    OpenRequest { schema: question.schema.clone(), ..OpenRequest::new(request) };
+                self.action_runs[id].ticket = Some(self.ask(open, Awaited::Reply(id)));
                 return;
             }
         };
-        let rule = self.instances[op.instance].policy(plan, node).rule(call);
+        let rule = self.flow_runs[action_run.flow_run].policy(plan, node).rule(call);
         // In a fork, the yes that stands for a reused call must not cover a changed one.
         let rule =
             if rule == Rule::AskOnce && self.setup.origin.is_some() { Rule::Ask } else { rule };
-        match (rule, self.consents.get_mut(&op.site)) {
+        match (rule, self.consents.get_mut(&action_run.site)) {
             (Rule::Allow, _) | (Rule::AskOnce, Some(Consent::Given)) => self.send(flow, id),
             (Rule::Refuse, _) => {
-                let message = match self.instances[op.instance].holds_back(plan, node) {
+                let message = match self.flow_runs[action_run.flow_run].holds_back(plan, node) {
                     true => {
                         "this call is not a read, and only nodes downstream of a sealed plan may make one"
                     }
@@ -121,36 +122,39 @@ impl State {
         }
     }
 
-    fn ask_approval(&mut self, flow: &Compiled, id: OpId, call: Call, once: bool) {
-        self.ops[id].times_asked += 1;
-        let op = &self.ops[id];
-        let node = &flow.node(op.site).id;
+    fn ask_approval(&mut self, flow: &Compiled, id: ActionRunId, call: Call, once: bool) {
+        self.action_runs[id].times_asked += 1;
+        let action_run = &self.action_runs[id];
+        let node = &flow.node(action_run.site).id;
         let calls = if once {
             format!("this and every later call of `{node}`")
         } else {
             format!("this call of `{node}`")
         };
-        let address = self.request_id(op.instance, format!("{}~ask{}", op.address, op.times_asked));
+        let address = self.request_id(
+            action_run.flow_run,
+            format!("{}~ask{}", action_run.address, action_run.times_asked),
+        );
         let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
         let request = request.with_subject(call.request.clone());
-        self.consents.extend(once.then(|| (op.site, Consent::Open(id, Vec::new()))));
+        self.consents.extend(once.then(|| (action_run.site, Consent::Open(id, Vec::new()))));
         let tool = call.request["tool"].as_str().and_then(|tool| flow.contracts.get(tool));
         let schema = tool.and_then(|tool| tool.input.clone());
-        let open = Open { call: Some(call), schema, ..Open::new(request) };
-        self.ops[id].ticket = Some(self.ask(open, Awaited::Approval(id)));
+        let open = OpenRequest { call: Some(call), schema, ..OpenRequest::new(request) };
+        self.action_runs[id].ticket = Some(self.ask(open, Awaited::Approval(id)));
     }
 
-    pub(super) fn approval_given(&mut self, id: OpId, answer: &Value) {
-        let op = &mut self.ops[id];
-        let (site, approved) = (op.site, answer["approve"] == true);
-        op.approval = answer.as_object().filter(|_| approved).cloned();
-        if let Action::Call(call) = &mut op.action
+    pub(super) fn approval_given(&mut self, id: ActionRunId, answer: &Value) {
+        let action_run = &mut self.action_runs[id];
+        let (site, approved) = (action_run.site, answer["approve"] == true);
+        action_run.approval = answer.as_object().filter(|_| approved).cloned();
+        if let Action::Call(call) = &mut action_run.action
             && let Some(edited) = call.edited(&answer["subject"]).filter(|_| approved)
         {
             call.request = edited;
         }
         if approved {
-            self.tasks.push_back(Task::Send(id));
+            self.ready.push_back(Ready::Send(id));
         } else {
             self.settle(id, Err(denial(answer)));
         }
@@ -162,19 +166,19 @@ impl State {
         }
     }
 
-    /// If `id` asked for its whole node, sends those that waited for it back to the gate.
-    pub(super) fn withdraw_question(&mut self, site: Site, id: OpId) -> bool {
+    /// If `id` asked for its whole node, sends those that waited for it back to be approved.
+    pub(super) fn withdraw_question(&mut self, site: NodeRef, id: ActionRunId) -> bool {
         let Some(Consent::Open(asker, waiting)) = self.consents.get(&site) else { return false };
         let asked = *asker == id;
         if asked {
-            self.tasks.extend(waiting.iter().copied().map(Task::Gate));
+            self.ready.extend(waiting.iter().copied().map(Ready::Approve));
             self.consents.remove(&site);
         }
         asked
     }
 
     /// A person who asks for a retry is asked for approval anew.
-    pub(super) fn forget_denial(&mut self, site: Site) {
+    pub(super) fn forget_denial(&mut self, site: NodeRef) {
         if matches!(self.consents.get(&site), Some(Consent::Denied(_))) {
             self.consents.remove(&site);
         }

@@ -1,12 +1,12 @@
 //! What a node kind sees of the run while it works on one unit.
 
-use super::active::{Active, Emitted};
 use super::arena::Arena;
-use super::frame::Frame;
-use super::instance::Instance;
+use super::flow_run::FlowRun;
 use super::lineage::{Ancestor, Lineage};
 use super::list::Item;
-use super::{ActiveId, FrameId, Notes, Setup, State};
+use super::node_run::{Emitted, NodeRun};
+use super::pass::Pass;
+use super::{NodeRunId, Notes, PassId, Setup, State};
 use crate::plan::{Compiled, NodePlan, Plan};
 use crate::{FailedItems, ResolvedBinding, Warning};
 use flowgraph::node::{
@@ -57,17 +57,17 @@ pub(super) struct Surroundings<'a> {
     pub(super) plan: &'a Plan,
     pub(super) node: &'a NodePlan,
     setup: &'a Setup,
-    pub(super) frames: &'a Arena<FrameId, Frame>,
+    pub(super) passes: &'a Arena<PassId, Pass>,
     /// What a binding reads as `now`.
     began: Timestamp,
     now: Timestamp,
 }
 
-pub(super) struct Unit<'a> {
+pub(super) struct NodeContext<'a> {
     pub(super) around: Surroundings<'a>,
-    pub(super) instance: &'a mut Instance,
-    pub(super) id: ActiveId,
-    pub(super) active: &'a mut Active,
+    pub(super) flow_run: &'a mut FlowRun,
+    pub(super) id: NodeRunId,
+    pub(super) node_run: &'a mut NodeRun,
     pub(super) notes: &'a mut Notes,
     pub(super) unit: usize,
     range: Range<usize>,
@@ -80,26 +80,26 @@ impl State {
     pub(super) fn unit<'a>(
         &'a mut self,
         flow: &'a Compiled,
-        id: ActiveId,
+        id: NodeRunId,
         unit: usize,
         began: Timestamp,
-    ) -> Unit<'a> {
-        let active = &mut self.actives[id];
-        let (plan, node) = (&flow.plans[active.site.0], flow.node(active.site));
-        Unit {
+    ) -> NodeContext<'a> {
+        let node_run = &mut self.node_runs[id];
+        let (plan, node) = (&flow.plans[node_run.site.plan], flow.node(node_run.site));
+        NodeContext {
             around: Surroundings {
                 flow,
                 plan,
                 node,
                 setup: &self.setup,
-                frames: &self.frames,
+                passes: &self.passes,
                 began,
                 now: self.now,
             },
-            instance: &mut self.instances[active.instance],
+            flow_run: &mut self.flow_runs[node_run.flow_run],
             id,
-            range: active.range(unit),
-            active,
+            range: node_run.range(unit),
+            node_run,
             notes: &mut self.notes,
             unit,
             joint: None,
@@ -107,20 +107,20 @@ impl State {
     }
 }
 
-impl Unit<'_> {
+impl NodeContext<'_> {
     /// Runs a step of the kind. If it fails, nothing of it is left.
     pub(super) fn attempt(
         &mut self,
         step: impl FnOnce(&mut Self) -> Result<Step, Failure>,
     ) -> Result<Step, Failure> {
-        let (emitted, diverted) = (self.active.emitted.len(), self.active.diverted);
-        let size = self.active.size;
-        let failed = self.active.failed.clone();
+        let (emitted, diverted) = (self.node_run.emitted.len(), self.node_run.diverted);
+        let size = self.node_run.size;
+        let failed = self.node_run.failed.clone();
         step(self).inspect_err(|_| {
-            self.active.size = size;
-            self.active.emitted.truncate(emitted);
-            self.active.diverted = diverted;
-            self.active.failed = failed;
+            self.node_run.size = size;
+            self.node_run.emitted.truncate(emitted);
+            self.node_run.diverted = diverted;
+            self.node_run.failed = failed;
         })
     }
 
@@ -146,29 +146,29 @@ impl Unit<'_> {
             (OnError::Continue, _) => MAIN,
             _ => return Err(failure),
         };
-        self.active.diverted += if node.error.is_some() { items } else { 0 };
-        FailedItems::add(&mut self.active.failed, items, &failure);
+        self.node_run.diverted += if node.error.is_some() { items } else { 0 };
+        FailedItems::add(&mut self.node_run.failed, items, &failure);
         let value = object! {"error" => failure.to_value(), "item" => self.item(index)}.into();
         self.push(port, Item { value, lineage })
     }
 
     #[cold]
     fn eval_steered(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
-        let (around, active, limits) = (&self.around, &*self.active, &self.around.flow.limits);
+        let (around, node_run, limits) = (&self.around, &*self.node_run, &self.around.flow.limits);
         let scope =
-            &Names { around, instance: self.instance, active, index: self.range.start + index };
+            &Names { around, flow_run: self.flow_run, node_run, index: self.range.start + index };
         let evaluator = &mut Evaluator { scope, limits, on_value: &mut |_, _| {} };
         let steering = self.notes.steering.get_or_insert_default();
-        let value = steering.eval((active.site, around.node), binding, evaluator)?;
+        let value = steering.eval((node_run.site, around.node), binding, evaluator)?;
         check_value(&value, limits).map(|()| value)
     }
 
     fn input(&self, index: usize) -> &Item {
-        &self.active.input.items[self.range.start + index]
+        &self.node_run.input.items[self.range.start + index]
     }
 
     pub(super) fn joint(&mut self) -> Lineage {
-        let (input, range) = (&self.active.input, self.range.clone());
+        let (input, range) = (&self.node_run.input, self.range.clone());
         match &input.items[range] {
             [only] => only.lineage.clone(),
             _ => self.joint.get_or_insert_with(|| input.lineage()).clone(),
@@ -180,19 +180,19 @@ impl Unit<'_> {
         self.admit(1)?;
         let limits = &self.around.flow.limits;
         check_value(&item.value, limits)?;
-        let size = self.active.size + item.value.size();
+        let size = self.node_run.size + item.value.size();
         if size > limits.items_size() {
             return Err(items_too_large(limits));
         } else if self.notes.emitted >= limits.run_items() {
             return Err(run_too_long(limits));
         }
-        (self.active.size, self.notes.emitted) = (size, self.notes.emitted + 1);
-        self.active.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
+        (self.node_run.size, self.notes.emitted) = (size, self.notes.emitted + 1);
+        self.node_run.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
         Ok(())
     }
 }
 
-impl Work for Unit<'_> {
+impl Work for NodeContext<'_> {
     fn count(&self) -> usize {
         self.range.len()
     }
@@ -202,7 +202,7 @@ impl Work for Unit<'_> {
     }
 
     fn take(&mut self, index: usize) -> Value {
-        let value = &mut self.active.input.items[self.range.start + index].value;
+        let value = &mut self.node_run.input.items[self.range.start + index].value;
         if self.around.node.fields.on_error == OnError::Fail {
             std::mem::take(value)
         } else {
@@ -211,7 +211,7 @@ impl Work for Unit<'_> {
     }
 
     fn is_right(&self, index: usize) -> bool {
-        self.active.sides.get(self.range.start + index).is_some_and(|(right, _)| *right)
+        self.node_run.sides.get(self.range.start + index).is_some_and(|(right, _)| *right)
     }
 
     fn once(&self) -> bool {
@@ -219,7 +219,7 @@ impl Work for Unit<'_> {
     }
 
     fn pass(&self) -> usize {
-        self.around.pass(self.active)
+        self.around.pass(self.node_run)
     }
 
     fn now(&self) -> Timestamp {
@@ -236,9 +236,9 @@ impl Work for Unit<'_> {
         } else if let Some(literal) = binding.as_literal() {
             return check_value(literal, &self.around.flow.limits).map(|()| literal.clone());
         }
-        let (around, active, notes) = (&self.around, &*self.active, &mut *self.notes);
+        let (around, node_run, notes) = (&self.around, &*self.node_run, &mut *self.notes);
         let scope =
-            &Names { around, instance: self.instance, active, index: self.range.start + index };
+            &Names { around, flow_run: self.flow_run, node_run, index: self.range.start + index };
         let item = scope.index;
         let on_value = &mut |expression: &Expression, value: &Value| {
             if let Some(resolved) = &mut notes.resolved {
@@ -248,7 +248,7 @@ impl Work for Unit<'_> {
                     value: value.clone(),
                 });
             }
-            if value.is_null() && notes.warned.insert((active.site, expression.path.clone())) {
+            if value.is_null() && notes.warned.insert((node_run.site, expression.path.clone())) {
                 notes.warnings.push(Warning::null_binding(&around.node.id, &expression.path));
             }
         };
@@ -259,7 +259,7 @@ impl Work for Unit<'_> {
 
     fn explain_null(&self, index: usize, binding: &Binding) -> String {
         let (around, index) = (&self.around, self.range.start + index);
-        let scope = &Names { around, instance: self.instance, active: self.active, index };
+        let scope = &Names { around, flow_run: self.flow_run, node_run: self.node_run, index };
         binding.explain_null(&Evaluator {
             scope,
             limits: &around.flow.limits,
@@ -275,13 +275,13 @@ impl Work for Unit<'_> {
     fn emit_from(&mut self, port: usize, value: Value, sources: &[usize]) -> Result<(), Failure> {
         let lineage = Lineage::joint(sources.iter().map(|index| &self.input(*index).lineage));
         // On a kind with `main`, the only other port that a kind itself emits on is `timeout`.
-        self.active.diverted += usize::from(port != MAIN);
+        self.node_run.diverted += usize::from(port != MAIN);
         self.push(port, Item { value, lineage })
     }
 
     fn admit(&self, items: usize) -> Result<(), Failure> {
         let limits = &self.around.flow.limits;
-        let fits = self.active.emitted.len().saturating_add(items) <= limits.items();
+        let fits = self.node_run.emitted.len().saturating_add(items) <= limits.items();
         if fits { Ok(()) } else { Err(too_many_items(limits)) }
     }
 
@@ -290,7 +290,7 @@ impl Work for Unit<'_> {
     }
 
     fn first_sight(&mut self, key: Value) -> bool {
-        self.notes.seen.insert((self.active.site, key))
+        self.notes.seen.insert((self.node_run.site, key))
     }
 
     fn respond(&mut self, response: Object) {
@@ -303,23 +303,23 @@ impl Work for Unit<'_> {
 }
 
 impl Surroundings<'_> {
-    fn pass(&self, active: &Active) -> usize {
-        let innermost = || self.frames[active.frame].passes.as_ref().map_or(0, |pass| pass.number);
-        active.looping.as_ref().map_or_else(innermost, |looping| looping.started)
+    fn pass(&self, node_run: &NodeRun) -> usize {
+        let innermost = || self.passes[node_run.pass].path.as_ref().map_or(0, |path| path.number);
+        node_run.looping.as_ref().map_or_else(innermost, |looping| looping.started)
     }
 }
 
 /// The names of a binding, for one item.
 struct Names<'a> {
     around: &'a Surroundings<'a>,
-    instance: &'a Instance,
-    active: &'a Active,
+    flow_run: &'a FlowRun,
+    node_run: &'a NodeRun,
     index: usize,
 }
 
 impl Names<'_> {
     fn ancestor(&self, slot: Option<u32>, node: &str) -> Result<Value, Failure> {
-        let lineage = &self.active.input.items[self.index].lineage;
+        let lineage = &self.node_run.input.items[self.index].lineage;
         match slot.map_or(Ancestor::None, |slot| lineage.get(slot, self.around.plan.height)) {
             Ancestor::None => Ok(Value::Null),
             Ancestor::One(value) => Ok(value.clone()),
@@ -333,16 +333,16 @@ impl Names<'_> {
     }
 
     fn kept(&self, (outwards, kept): (usize, usize)) -> Option<Array> {
-        let frames = self.around.frames;
-        let outer = |frame: &&Frame| frame.owner.map(|(_, outer)| &frames[outer]);
-        std::iter::successors(Some(&frames[self.active.frame]), outer).nth(outwards)?.kept[kept]
+        let passes = self.around.passes;
+        let outer = |pass: &&Pass| pass.owner.map(|(_, outer)| &passes[outer]);
+        std::iter::successors(Some(&passes[self.node_run.pass]), outer).nth(outwards)?.kept[kept]
             .clone()
     }
 }
 
 impl Scope for Names<'_> {
     fn item(&self) -> &Value {
-        &self.active.input.items[self.index].value
+        &self.node_run.input.items[self.index].value
     }
 
     fn lookup(&self, name: &Name) -> Result<Value, Failure> {
@@ -350,16 +350,16 @@ impl Scope for Names<'_> {
         let read = |id| node.reads.get::<str>(id).copied().unwrap_or_default();
         Ok(match name {
             Name::Item => self.item().clone(),
-            Name::Items => self.active.items.clone(),
+            Name::Items => self.node_run.items.clone(),
             Name::Index => {
-                self.active.sides.get(self.index).map_or(self.index, |(_, index)| *index).into()
+                self.node_run.sides.get(self.index).map_or(self.index, |(_, index)| *index).into()
             }
-            Name::Inputs => self.instance.inputs.clone().into(),
-            Name::Trigger => match &self.instance.only_item {
+            Name::Inputs => self.flow_run.inputs.clone().into(),
+            Name::Trigger => match &self.flow_run.only_item {
                 Some(item) => item.clone(),
-                None => self.ancestor(plan.trigger_slot, &plan.nodes[self.instance.trigger].id)?,
+                None => self.ancestor(plan.trigger_slot, &plan.nodes[self.flow_run.trigger].id)?,
             },
-            Name::Pass => self.around.pass(self.active).into(),
+            Name::Pass => self.around.pass(self.node_run).into(),
             Name::Run => State::run_value(setup, plan),
             Name::Now => (began.as_micros() as f64 / 1e6).into(),
             Name::NodeItem(id) => self.ancestor(read(id).slot, id)?,

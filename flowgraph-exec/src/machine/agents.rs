@@ -3,17 +3,17 @@
 //! An agent leaves its conversation and its handoff in lineage slots of its own, so each later item
 //! finds those that it descends from.
 
-use super::instance::Instance;
+use super::flow_run::FlowRun;
 use super::lineage::Ancestor;
 use super::list::Item;
-use super::unit::{Unit, check_value};
+use super::node_context::{NodeContext, check_value};
 use crate::plan::{NodePlan, Plan};
 use flowgraph::capability::ArtifactRef;
 use flowgraph::node::{Evaluator, Expected, MAIN, Name, Outfit, Prose, Scope, Team, Work};
 use flowgraph::{Failure, Limits, Object, Text, Value};
 use std::sync::Arc;
 
-/// What all agents of an instance are told.
+/// What all agents of a flow run are told.
 #[derive(Clone, Default)]
 pub(super) struct Briefing {
     pub(super) context: Option<Text>,
@@ -25,7 +25,7 @@ pub(super) struct Briefing {
     packet: Option<Value>,
 }
 
-impl Instance {
+impl FlowRun {
     /// Whether Plan then Execute lets the node only read.
     pub(super) fn holds_back(&self, plan: &Plan, node: &NodePlan) -> bool {
         plan.has_planner() && !(node.after_planner && self.briefing.packet.is_some())
@@ -87,17 +87,17 @@ fn artifacts_in(value: &Value, found: &mut Vec<ArtifactRef>) {
     inner.for_each(|inner| artifacts_in(inner, found));
 }
 
-impl Team for Unit<'_> {
+impl Team for NodeContext<'_> {
     fn outfit(&self) -> Arc<Outfit> {
         self.around.node.agent.as_ref().map(|agent| agent.outfit.clone()).unwrap_or_default()
     }
 
     fn context(&self) -> Option<Text> {
-        self.instance.briefing.context.clone()
+        self.flow_run.briefing.context.clone()
     }
 
     fn packets(&self) -> Vec<Value> {
-        self.instance.packets(self.around.node)
+        self.flow_run.packets(self.around.node)
     }
 
     /// An item counts only for handoffs that this run has made, so outside data cannot forge one.
@@ -109,7 +109,7 @@ impl Team for Unit<'_> {
         let inherited = plan.handoffs.iter().flat_map(|slot| lineage.gathered(*slot, plan.height));
         (0..self.count()).for_each(|index| artifacts_in(self.item(index), &mut held));
         let held = held.iter().filter_map(|artifact| self.notes.handoffs.get(artifact.id()));
-        self.instance.briefing.handoffs.iter().chain(inherited).chain(held).cloned().collect()
+        self.flow_run.briefing.handoffs.iter().chain(inherited).chain(held).cloned().collect()
     }
 
     fn earlier(&mut self) -> Result<Value, Failure> {
@@ -127,11 +127,11 @@ impl Team for Unit<'_> {
     }
 
     fn has_messages(&self) -> bool {
-        self.notes.mail.boxes.contains_key(&(self.id, self.unit))
+        self.notes.messages.unread.contains_key(&(self.id, self.unit))
     }
 
     fn take_messages(&mut self) -> Vec<Text> {
-        self.notes.mail.boxes.remove(&(self.id, self.unit)).unwrap_or_default().1
+        self.notes.messages.unread.remove(&(self.id, self.unit)).unwrap_or_default().1
     }
 
     fn take_approvals(&mut self) -> Vec<Value> {
@@ -152,7 +152,7 @@ impl Team for Unit<'_> {
             Value::from(handoff.as_object().map(|note| note.clone().with("node", &node.id)));
         self.notes.handoffs.extend(saved.map(|saved| (saved.id().into(), handoff.clone())));
         let (height, passes) =
-            (self.around.plan.height, &self.around.frames[self.active.frame].passes);
+            (self.around.plan.height, &self.around.passes[self.node_run.pass].path);
         if let Some(slot) = agent.conversation {
             lineage = lineage.marked(slot, height, &conversation, passes);
         }
@@ -161,7 +161,7 @@ impl Team for Unit<'_> {
         }
         self.push(MAIN, Item { value: item.clone(), lineage })?;
         if agent.outfit.is_planner {
-            self.instance.briefing.packet = Some(item);
+            self.flow_run.briefing.packet = Some(item);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@
 //! | in flight | an error or timeout that `retry` covers, with attempts left | backoff, then rate limit |
 
 use super::protocol::{Attempt, Command, Ticket};
-use super::{Awaited, InstanceId, JobId, OpId, Site, State, Task};
+use super::{ActionRunId, Awaited, FlowRunId, JobId, NodeRef, Ready, State};
 use crate::plan::Compiled;
 use crate::{Event, Spending};
 use flowgraph::capability::{CallKind, Effect, ModelReply};
@@ -18,10 +18,10 @@ use flowgraph::node::{Action, Backoff, Call, Reply, Retry, RetryErrors};
 use flowgraph::{Failure, Object, Text};
 use std::time::Duration;
 
-pub(super) struct Op {
+pub(super) struct ActionRun {
     pub(super) job: JobId,
-    pub(super) instance: InstanceId,
-    pub(super) site: Site,
+    pub(super) flow_run: FlowRunId,
+    pub(super) site: NodeRef,
     pub(super) address: Text,
     pub(super) action: Action,
     /// Attempts so far, and those since a person last asked for a retry.
@@ -39,13 +39,13 @@ pub(super) struct Op {
     pub(super) ticket: Option<Ticket>,
     pub(super) timeout: Option<Ticket>,
     /// A sub-flow that runs, or that has failed and can go on.
-    pub(super) child: Option<InstanceId>,
+    pub(super) child: Option<FlowRunId>,
     /// Whether the sub-flow ended as rejected.
     pub(super) rejected: bool,
     pub(super) reply: Option<Reply>,
 }
 
-impl Op {
+impl ActionRun {
     /// Its failure, if that is the job's too.
     pub(super) fn fatal(&self) -> Option<&Failure> {
         let tolerant = matches!(&self.action, Action::Call(call) if call.tolerant);
@@ -84,12 +84,17 @@ fn backoff(retry: &Retry, tries: usize, failure: &Failure) -> Duration {
 }
 
 impl State {
-    pub(super) fn open_op(&mut self, job: JobId, address: Text, action: Action) -> OpId {
-        let active = &self.actives[self.jobs[job].active];
-        self.ops.insert(Op {
+    pub(super) fn open_action_run(
+        &mut self,
+        job: JobId,
+        address: Text,
+        action: Action,
+    ) -> ActionRunId {
+        let node_run = &self.node_runs[self.jobs[job].node_run];
+        self.action_runs.insert(ActionRun {
             job,
-            instance: active.instance,
-            site: active.site,
+            flow_run: node_run.flow_run,
+            site: node_run.site,
             address,
             action,
             attempts: 0,
@@ -107,39 +112,43 @@ impl State {
         })
     }
 
-    pub(super) fn reopen_op(&mut self, flow: &Compiled, id: OpId) {
-        let op = &mut self.ops[id];
-        (op.reply, op.tries) = (None, 0);
-        if op.doubtful {
+    pub(super) fn reopen_action_run(&mut self, flow: &Compiled, id: ActionRunId) {
+        let action_run = &mut self.action_runs[id];
+        (action_run.reply, action_run.tries) = (None, 0);
+        if action_run.doubtful {
             return self.ask_outcome(flow, id);
         }
-        self.forget_denial(self.ops[id].site);
-        self.perform(flow, Task::Gate(id));
+        self.forget_denial(self.action_runs[id].site);
+        self.perform(flow, Ready::Approve(id));
     }
 
-    /// Removes an op and aborts what it waits for. Its sub-flow is the caller's to drop.
-    pub(super) fn drop_op(&mut self, flow: &Compiled, id: OpId) -> Option<InstanceId> {
+    /// Removes an action and aborts what it waits for. Its sub-flow is the caller's to drop.
+    pub(super) fn drop_action_run(
+        &mut self,
+        flow: &Compiled,
+        id: ActionRunId,
+    ) -> Option<FlowRunId> {
         self.return_admission(flow, id);
-        let op = self.ops.remove(id)?;
-        self.abort(op.timeout);
-        match self.abort(op.ticket) {
-            Some(Awaited::Result(_)) => self.count_call(op.instance, false),
-            Some(Awaited::Approval(_)) => _ = self.withdraw_question(op.site, id),
+        let action_run = self.action_runs.remove(id)?;
+        self.abort(action_run.timeout);
+        match self.abort(action_run.ticket) {
+            Some(Awaited::Result(_)) => self.count_call(action_run.flow_run, false),
+            Some(Awaited::Approval(_)) => _ = self.withdraw_question(action_run.site, id),
             _ => {}
         }
-        op.child
+        action_run.child
     }
 
-    /// Sends an approved op as soon as the limits allow.
-    pub(super) fn send(&mut self, flow: &Compiled, id: OpId) {
+    /// Sends an approved action as soon as the limits allow.
+    pub(super) fn send(&mut self, flow: &Compiled, id: ActionRunId) {
         if self.repeats_doubt(id) {
             return self.ask_outcome(flow, id);
         }
-        let op = &self.ops[id];
+        let action_run = &self.action_runs[id];
         let full = !self.queued.is_empty() || !self.has_room();
-        if flow.node(op.site).fields.rate.is_some() && !op.admitted {
+        if flow.node(action_run.site).fields.rate.is_some() && !action_run.admitted {
             self.await_admission(flow, id);
-        } else if full && matches!(op.action, Action::Call(_)) {
+        } else if full && matches!(action_run.action, Action::Call(_)) {
             self.queued.push_back(id);
         } else {
             self.launch(flow, id);
@@ -147,7 +156,7 @@ impl State {
     }
 
     fn has_room(&self) -> bool {
-        self.instances[self.root].in_flight < self.setup.concurrency
+        self.flow_runs[self.root].in_flight < self.setup.concurrency
     }
 
     /// Launches the next call that waits for room, and tells whether there was one to look at.
@@ -155,126 +164,132 @@ impl State {
         let Some(id) = self.has_room().then(|| self.queued.pop_front()).flatten() else {
             return false;
         };
-        match self.ops.get(id).map(|op| self.is_halted(op.instance)) {
-            Some(true) => self.tasks.push_back(Task::Send(id)),
+        match self.action_runs.get(id).map(|action_run| self.is_halted(action_run.flow_run)) {
+            Some(true) => self.ready.push_back(Ready::Send(id)),
             Some(false) => self.launch(flow, id),
             None => {}
         }
         true
     }
 
-    fn launch(&mut self, flow: &Compiled, id: OpId) {
+    fn launch(&mut self, flow: &Compiled, id: ActionRunId) {
         if self.refuse_over_budget(flow, id) {
             return;
         }
         self.use_admission(flow, id);
         if let (false, Action::Call(call)) =
-            (std::mem::take(&mut self.ops[id].paid), &self.ops[id].action)
+            (std::mem::take(&mut self.action_runs[id].paid), &self.action_runs[id].action)
         {
             self.spend(id, Spending::of_call(call.kind));
         }
-        let op = &mut self.ops[id];
-        (op.attempts, op.tries) = (op.attempts + 1, op.tries + 1);
-        let (node, instance) = (flow.node(op.site), op.instance);
-        match (op.action.clone(), op.child) {
+        let action_run = &mut self.action_runs[id];
+        (action_run.attempts, action_run.tries) = (action_run.attempts + 1, action_run.tries + 1);
+        let (node, flow_run) = (flow.node(action_run.site), action_run.flow_run);
+        match (action_run.action.clone(), action_run.child) {
             (Action::Call(call), _) => {
                 let ticket = self.tickets.insert(Awaited::Result(id));
                 let attempt = Attempt {
-                    address: op.address.clone(),
+                    address: action_run.address.clone(),
                     node: node.id.clone(),
-                    scope: flow.plans[op.site.0].scope.clone(),
-                    number: op.attempts,
+                    scope: flow.plans[action_run.site.plan].scope.clone(),
+                    number: action_run.attempts,
                     call,
-                    repeatable: op.is_repeatable(flow),
+                    repeatable: action_run.is_repeatable(flow),
                 };
-                op.ticket = Some(ticket);
+                action_run.ticket = Some(ticket);
                 self.commands.push_back(Command::Call(ticket, attempt));
-                self.count_call(instance, true);
+                self.count_call(flow_run, true);
             }
             (_, Some(child)) => {
-                let by_person = op.tries == 1;
+                let by_person = action_run.tries == 1;
                 self.release(child, by_person);
             }
             (Action::Flow { items, inputs }, None) => {
                 match self.start_child(flow, id, &items, &inputs) {
-                    Ok(child) => self.ops[id].child = Some(child),
+                    Ok(child) => self.action_runs[id].child = Some(child),
                     Err(failure) => return self.settle(id, Err(failure)),
                 }
             }
             _ => {}
         }
         if let Some(limit) = node.fields.timeout {
-            let name = format!("{}~timeout", self.ops[id].address);
-            self.ops[id].timeout =
+            let name = format!("{}~timeout", self.action_runs[id].address);
+            self.action_runs[id].timeout =
                 Some(self.set_timer(self.now.after(limit), name, &node.id, Awaited::Timeout(id)));
         }
     }
 
-    pub(super) fn call_finished(&mut self, flow: &Compiled, id: OpId, reply: Reply) {
-        let op = &self.ops[id];
-        let instance = op.instance;
+    pub(super) fn call_finished(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
+        let action_run = &self.action_runs[id];
+        let flow_run = action_run.flow_run;
         let reply = reply.and_then(|result| {
-            let Action::Call(call) = &op.action else { return Ok(result) };
+            let Action::Call(call) = &action_run.action else { return Ok(result) };
             call.judge(result, self.now)
         });
-        if matches!(op.action, Action::Call(Call { kind: CallKind::Model, .. })) {
+        if matches!(action_run.action, Action::Call(Call { kind: CallKind::Model, .. })) {
             let report = reply.as_ref().unwrap_or_else(Failure::details).as_object();
             let usage = report.map(|report| ModelReply::from(report.clone()).usage());
             self.spend(id, Spending::of_tokens(usage.unwrap_or_default()));
         }
-        // The job resumes before a halted instance counts as drained, so that its result is not lost.
+        // The job resumes before a halted flow run counts as drained, so that its result is not lost.
         self.attempt_ended(flow, id, reply);
-        self.count_call(instance, false);
+        self.count_call(flow_run, false);
     }
 
-    pub(super) fn timed_out(&mut self, flow: &Compiled, id: OpId) {
-        let op = &self.ops[id];
-        let (limit, repeatable) =
-            (flow.node(op.site).fields.timeout.unwrap_or_default(), op.is_repeatable(flow));
+    pub(super) fn timed_out(&mut self, flow: &Compiled, id: ActionRunId) {
+        let action_run = &self.action_runs[id];
+        let (limit, repeatable) = (
+            flow.node(action_run.site).fields.timeout.unwrap_or_default(),
+            action_run.is_repeatable(flow),
+        );
         let doubt =
             if repeatable { "" } else { "; it may have taken effect, so it is not sent again" };
         let failure =
             Failure::new("timeout", format!("there was no result within {limit:?}{doubt}"));
-        let (instance, was_call) = (op.instance, self.abort(op.ticket).is_some());
+        let (flow_run, was_call) = (action_run.flow_run, self.abort(action_run.ticket).is_some());
         self.discard_child(flow, id);
         self.attempt_ended(flow, id, Err(failure.retryable(repeatable).doubtful(true)));
         if was_call {
-            self.count_call(instance, false);
+            self.count_call(flow_run, false);
         }
     }
 
-    pub(super) fn attempt_ended(&mut self, flow: &Compiled, id: OpId, reply: Reply) {
-        self.abort(self.ops[id].timeout);
-        if matches!(self.ops[id].action, Action::Call(_)) {
+    pub(super) fn attempt_ended(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
+        self.abort(self.action_runs[id].timeout);
+        if matches!(self.action_runs[id].action, Action::Call(_)) {
             self.notify(|state| Event::CallFinished {
-                key: format!("{}:{}", state.setup.run_id, state.ops[id].address).into(),
+                key: format!("{}:{}", state.setup.run_id, state.action_runs[id].address).into(),
                 result: reply.clone(),
             });
         }
         // A sub-flow that has failed by itself goes on from there, and has its own doubts.
-        let own = matches!(self.ops[id].action, Action::Call(_)) || self.ops[id].child.is_none();
-        self.ops[id].doubtful = own
+        let own = matches!(self.action_runs[id].action, Action::Call(_))
+            || self.action_runs[id].child.is_none();
+        self.action_runs[id].doubtful = own
             && reply.as_ref().is_err_and(Failure::is_doubtful)
-            && !self.ops[id].is_repeatable(flow);
-        let op = &self.ops[id];
-        match (&reply, &flow.node(op.site).fields.retry) {
+            && !self.action_runs[id].is_repeatable(flow);
+        let action_run = &self.action_runs[id];
+        match (&reply, &flow.node(action_run.site).fields.retry) {
             (Err(failure), Some(retry))
-                if op.is_covered(flow, retry, failure) && op.tries < retry.attempts.0 =>
+                if action_run.is_covered(flow, retry, failure)
+                    && action_run.tries < retry.attempts.0 =>
             {
-                let at = self.now.after(backoff(retry, op.tries, failure));
-                let (name, node) = (format!("{}~backoff", op.address), &flow.node(op.site).id);
-                self.ops[id].ticket = Some(self.set_timer(at, name, node, Awaited::Backoff(id)));
+                let at = self.now.after(backoff(retry, action_run.tries, failure));
+                let (name, node) =
+                    (format!("{}~backoff", action_run.address), &flow.node(action_run.site).id);
+                self.action_runs[id].ticket =
+                    Some(self.set_timer(at, name, node, Awaited::Backoff(id)));
             }
             _ => self.settle(id, reply),
         }
     }
 
-    pub(super) fn settle(&mut self, id: OpId, reply: Reply) {
-        let op = &mut self.ops[id];
-        op.reply = Some(reply);
-        self.jobs[op.job].pending -= 1;
-        if self.jobs[op.job].pending == 0 {
-            self.tasks.push_back(Task::Resume(op.job));
+    pub(super) fn settle(&mut self, id: ActionRunId, reply: Reply) {
+        let action_run = &mut self.action_runs[id];
+        action_run.reply = Some(reply);
+        self.jobs[action_run.job].pending -= 1;
+        if self.jobs[action_run.job].pending == 0 {
+            self.ready.push_back(Ready::Resume(action_run.job));
         }
     }
 }
