@@ -1,56 +1,9 @@
-use crate::InvalidGraph;
-use flowgraph::Failure;
+//! What can go wrong with a run that has started.
 
-/// Why a run did not start. Nothing was called.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// Nodes need what the engine was not given. Each entry names a node and its need.
-    #[error("the host lacks what the flow needs: {}", .0.join("; "))]
-    MissingCapabilities(Vec<String>),
-    /// The starting items or the inputs do not fit what the flow declares.
-    #[error("{}", .0.message())]
-    InvalidInput(Failure),
-    /// An option names a node that the flow does not have.
-    #[error("the flow has no node `{0}`")]
-    UnknownNode(String),
-    /// The node to start at is not a trigger.
-    #[error("`{0}` is not a trigger; to start at it, make it the start of a partial run")]
-    NotATrigger(String),
-    /// No path leads from the start of a partial run to its end.
-    #[error(
-        "no path leads from the start of the range to its end, other than by a loop's feedback; choose others"
-    )]
-    EmptyRange,
-    /// A partial run reads a node outside it, or is gated by one, that has no pinned items.
-    #[error(
-        "`{reader}` depends on `{node}`, which is outside the range; pin the items of `{node}`"
-    )]
-    #[non_exhaustive]
-    MissingPin {
-        /// The node that needs a pin.
-        node: String,
-        /// The node that reads it.
-        reader: String,
-    },
-    /// The graph to run has errors.
-    #[error(transparent)]
-    InvalidGraph(#[from] InvalidGraph),
-}
-
-impl StartError {
-    /// A stable code, such as `missing_capability`.
-    pub fn code(&self) -> &str {
-        match self {
-            Self::MissingCapabilities(_) => "missing_capability",
-            Self::InvalidInput(failure) => failure.code(),
-            Self::UnknownNode(_) | Self::NotATrigger(_) => "unknown_node",
-            Self::EmptyRange => "empty_range",
-            Self::MissingPin { .. } => "missing_pin",
-            Self::InvalidGraph(_) => "invalid_graph",
-        }
-    }
-}
+use flowgraph_machine::journal::JournalError;
+use flowgraph_machine::machine::InvalidAnswer;
+use flowgraph_machine::plan::StartError;
+use flowgraph_store::StoreError;
 
 /// Why an answer was not taken.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,7 +19,7 @@ pub enum AnswerError {
     #[error("{message}")]
     #[non_exhaustive]
     Failed {
-        /// As [`StoredRunError::code`](crate::StoredRunError::code).
+        /// As [`StoredRunError::code`].
         code: String,
         /// What went wrong.
         message: String,
@@ -103,18 +56,24 @@ pub enum MessageError {
     Ended,
     /// The stored run could not be read or written.
     #[error(transparent)]
-    Stored(#[from] crate::StoredRunError),
+    Stored(#[from] StoredRunError),
 }
 
-impl From<crate::StoredRunError> for AnswerError {
-    fn from(error: crate::StoredRunError) -> Self {
+impl From<InvalidAnswer> for AnswerError {
+    fn from(InvalidAnswer(fault): InvalidAnswer) -> Self {
+        Self::Invalid(fault)
+    }
+}
+
+impl From<StoredRunError> for AnswerError {
+    fn from(error: StoredRunError) -> Self {
         Self::Failed { code: error.code().into(), message: error.to_string() }
     }
 }
 
-impl From<flowgraph_store::StoreError> for AnswerError {
-    fn from(error: flowgraph_store::StoreError) -> Self {
-        crate::StoredRunError::from(error).into()
+impl From<StoreError> for AnswerError {
+    fn from(error: StoreError) -> Self {
+        StoredRunError::from(error).into()
     }
 }
 
@@ -126,6 +85,79 @@ impl MessageError {
             Self::Empty => "empty_message",
             Self::Ended => "run_ended",
             Self::Stored(error) => error.code(),
+        }
+    }
+}
+
+/// Why a stored run could not be resumed, read or forked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoredRunError {
+    /// The engine has no store.
+    #[error("the run is kept in a store; give the engine that one, by `with_store` or `--db`")]
+    NoStore,
+    /// The run does not exist, another process drives it, or the store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Its journal cannot be read, or replays differently.
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    /// It gave back the keys of this `dedup` node when it ended, and another run has claimed one.
+    #[error(
+        "another run has since claimed an item that `{0}` let through; fork this run to go on without it"
+    )]
+    KeysTaken(String),
+    /// It cannot be a test case, because mocks would take it further than it got.
+    #[error(
+        "the run was cancelled, or waits for a call or a timer; take it to its end or to a request first"
+    )]
+    Unfinished,
+    /// It cannot be a test case, because mocks cannot write to an agent.
+    #[error("a person wrote to an agent of the run, which a test cannot do; record another run")]
+    Messaged,
+    /// It began with mocks and this engine has none, or the other way round.
+    #[error("a run cannot change between mocks and real calls; go on with it as it began")]
+    MocksDiffer,
+    /// It has ended, and the resume was [unattended](crate::ResumeOptions::unattended).
+    #[error("the run has ended; a person can resume it")]
+    Ended,
+    /// An [executor](crate::Engine::with_executor) drives it, and this engine has none.
+    #[error("another system, such as Temporal, drives the run; connect to that to go on with it")]
+    Remote,
+    /// Its executor was told to stop driving it, and it has not ended.
+    #[error("the run was stopped from outside before it ended; resume it, or cancel it")]
+    Terminated,
+    /// Its executor no longer has it, and the store's copy may lack its last calls.
+    #[error(
+        "the run's history is gone, and the store may lack its last calls; see to those, and cancel the run"
+    )]
+    Lost,
+    /// It needs what this engine does not have.
+    #[error(transparent)]
+    Start(#[from] StartError),
+}
+
+impl StoredRunError {
+    /// A stable code, such as `diverged`.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Store(StoreError::NotFound(_)) => "unknown_run",
+            Self::Store(StoreError::Leased) => "run_taken",
+            Self::Store(StoreError::Unavailable(_)) => "unavailable",
+            Self::Store(StoreError::NewerFormat { .. }) => "newer_format",
+            Self::NoStore | Self::Store(_) => "store_failed",
+            Self::Journal(JournalError::Diverged { .. }) => "diverged",
+            Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
+            Self::Journal(_) => "damaged_journal",
+            Self::KeysTaken(_) => "keys_taken",
+            Self::MocksDiffer => "mocks_differ",
+            Self::Terminated => "run_terminated",
+            Self::Lost => "run_lost",
+            Self::Remote => "remote_run",
+            Self::Ended => "run_ended",
+            Self::Unfinished => "unfinished",
+            Self::Messaged => "messaged",
+            Self::Start(error) => error.code(),
         }
     }
 }

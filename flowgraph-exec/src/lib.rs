@@ -35,34 +35,30 @@
 //! # }).unwrap();
 //! ```
 
-mod driver;
+// Each module imports only those before it here: error, options, calls, script, store, remote, run,
+// engine, mock, review.
+mod calls;
 mod engine;
 mod error;
-mod event;
-mod journal;
-mod machine;
 #[cfg(feature = "mock")]
 pub mod mock;
 mod options;
-mod outcome;
-mod plan;
 pub mod remote;
 mod review;
-mod spending;
-mod stored;
-mod trace;
+mod run;
+#[cfg(feature = "mock")]
+mod script;
+mod store;
 
-pub use driver::{Run, RunHandle};
-pub use engine::Engine;
-pub use error::{AnswerError, MessageError, StartError};
-pub use event::{Event, Events, FailedItems, Place};
-pub use journal::JournalError;
-pub use options::{ResumeOptions, RunOptions};
-pub use outcome::{Outcome, RunError, Status, Warning};
-pub use plan::{Flow, InvalidGraph};
-pub use review::{Review, ReviewArea, ReviewError, ReviewOptions, Suggestion};
-pub use spending::{Budget, RunUsage, Spending};
-pub use stored::{
-    Forecast, Fork, History, RequestRecord, RequestStatus, ResolvedBinding, Step, StoredRunError,
+pub use engine::{Engine, Forecast, Fork, History, RequestRecord, RequestStatus, Step};
+pub use error::{AnswerError, MessageError, StoredRunError};
+pub use flowgraph_machine::journal::JournalError;
+pub use flowgraph_machine::plan::{Flow, InvalidGraph, StartError};
+pub use flowgraph_machine::report::{
+    Budget, CallRecord, Event, FailedItems, NodeStatus, NodeTrace, Outcome, Place, ResolvedBinding,
+    RunError, RunUsage, Spending, Status, Trace, Warning,
 };
-pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};
+pub use options::{ResumeOptions, RunOptions};
+pub use review::{Review, ReviewArea, ReviewError, ReviewOptions, Suggestion};
+pub use run::{Events, Run, RunHandle};
+pub use store::run_status;

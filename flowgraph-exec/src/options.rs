@@ -1,7 +1,6 @@
 use flowgraph::{ApprovalMode, Array, Object, Schedule, Text, Value};
-use std::collections::BTreeMap;
-
-pub(crate) type Pins = BTreeMap<Text, Array>;
+use flowgraph_machine::plan::Pins;
+use flowgraph_machine::report::Budget;
 
 /// What one run starts with, and how it runs.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +16,7 @@ pub struct RunOptions {
     pub(crate) schedule: Option<Schedule>,
     pub(crate) concurrency: Option<usize>,
     pub(crate) floor: Option<ApprovalMode>,
-    pub(crate) budget: crate::Budget,
+    pub(crate) budget: Budget,
     pub(crate) pins: Pins,
     pub(crate) from: Option<Text>,
     pub(crate) to: Option<Text>,
@@ -125,7 +124,7 @@ impl RunOptions {
     }
 
     /// Bounds what the run may spend. A flow can only lower it.
-    pub fn budget(self, budget: crate::Budget) -> Self {
+    pub fn budget(self, budget: Budget) -> Self {
         Self { budget, ..self }
     }
 

@@ -1,6 +1,7 @@
-use super::script::check_form;
-use super::{Expect, Mismatch, Mocks, MocksError};
-use crate::{Engine, RunOptions};
+use super::expect::{Expect, Mismatch};
+use crate::engine::Engine;
+use crate::options::RunOptions;
+use crate::script::{Mocks, MocksError, check_form};
 use flowgraph::{ApprovalMode, Graph, Object, Profile, Schedule, Text, Value, value};
 use std::collections::HashMap;
 

@@ -1,7 +1,6 @@
-use crate::outcome::millis;
-use crate::{NodeStatus, Outcome, Status};
 use flowgraph::capability::{CallKind, RequestKind};
 use flowgraph::{Object, Text, Value, object};
+use flowgraph_machine::report::{NodeStatus, Outcome, Status, millis};
 use std::collections::HashSet;
 use std::time::Duration;
 

@@ -27,18 +27,13 @@
 //! ```
 
 mod case;
-mod dry;
+mod dry_run;
+mod engine;
 mod expect;
-mod player;
 mod record;
-mod reply;
-mod sample;
-mod script;
 mod test_run;
 
+pub use crate::script::{Mocks, MocksError, Reply};
 pub use case::Case;
-pub use dry::{Coverage, DryRun, Reach, Remark, Write};
+pub use dry_run::{Coverage, DryRun, Reach, Remark, Write};
 pub use expect::{Expect, Mismatch};
-pub(crate) use player::Player;
-pub use reply::Reply;
-pub use script::{Mocks, MocksError};

@@ -1,12 +1,14 @@
 //! A stored run as a test case.
 
-use super::reply::spelt;
-use crate::journal::{Issued, Replay, Seen};
-use crate::machine::{Attempt, Command, Input, Machine, OpenRequest};
-use crate::{Budget, Engine, Status, StoredRunError};
+use crate::engine::Engine;
+use crate::error::StoredRunError;
+use crate::script::spelt;
 use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::node::Reply;
 use flowgraph::{ApprovalMode, Object, Text, Value, object};
+use flowgraph_machine::journal::{Issued, Replay, Seen};
+use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest};
+use flowgraph_machine::report::{Budget, Status};
 use std::collections::{BTreeMap, HashMap};
 
 /// One reply of the script, with where it goes.
@@ -137,7 +139,7 @@ impl Engine {
     /// Turns a stored run into the document of a [`Case`](super::Case): its flow and input, its
     /// results and answers as mocks, and its outcome as what is expected.
     pub async fn record_case(&self, run: &str) -> Result<Value, StoredRunError> {
-        let (records, mut script) = (self.records(run).await?, Script::default());
+        let (journal, mut script) = (self.journal(run).await?, Script::default());
         let mut was_messaged = false;
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
             Seen::Command(command) => script.issue(command),
@@ -149,7 +151,7 @@ impl Engine {
             Seen::Message => was_messaged = true,
             Seen::Resumed => script.resumes += 1,
         };
-        let replay = Replay::run(&records, |_| {}, watcher)?.whole()?;
+        let replay = Replay::run(&journal, |_| {}, watcher)?.whole()?;
         if was_messaged {
             return Err(StoredRunError::Messaged);
         }
@@ -161,14 +163,11 @@ impl Engine {
             matches!(issued.command, Command::Call(..))
                 || issued.command.waiting().is_some_and(unscripted)
         };
-        if end.map_or_else(
-            || replay.open.values().any(under_way),
-            |end| end.status == Status::Cancelled,
-        ) {
+        if end.map_or_else(|| replay.open().any(under_way), |end| end.status == Status::Cancelled) {
             return Err(StoredRunError::Unfinished);
         }
         let mut expect = object! {"schedules" => vec![setup.schedule.as_str()], "status" => end.map_or("waiting", |end| end.status.as_str())};
-        let open = replay.open.values().filter_map(|issued| issued.command.waiting());
+        let open = replay.open().filter_map(|issued| issued.command.waiting());
         match end {
             Some(end) => _ = expect.insert("output", end.output.clone()),
             None => {
@@ -190,9 +189,9 @@ impl Engine {
             .flatten()
             .filter(|line| line.section != "answers")
             .for_each(|line| *calls.entry(&line.node).or_default() += 1);
-        let mut mocks = object! {"now" => replay.started.to_string()};
+        let mut mocks = object! {"now" => replay.machine.started().to_string()};
         let contracts: Vec<_> =
-            flow.0.contracts.values().map(|tool| tool.contract.clone()).collect();
+            flow.tables().contracts.values().map(|tool| tool.contract.clone()).collect();
         mocks.extend((!contracts.is_empty()).then_some(("contracts", contracts)));
         mocks.extend(
             (!setup.pins.is_empty())
@@ -200,7 +199,7 @@ impl Engine {
         );
         mocks.extend(script.sections());
         let stored: Object = flow
-            .0
+            .tables()
             .plans
             .iter()
             .filter_map(|plan| Some((plan.id.as_ref()?, plan.graph.clone())))
@@ -210,7 +209,7 @@ impl Engine {
             "flow_id" => setup.flow_id.as_ref(),
             "trigger" => &flow.root().nodes[setup.trigger].id,
             "request" => &setup.request,
-            "profiles" => Some(flow.0.profiles.clone()).filter(|all| !all.is_empty()),
+            "profiles" => Some(flow.tables().profiles.clone()).filter(|all| !all.is_empty()),
             "budget" => Value::from_serde(&setup.budget).ok().filter(|_| setup.budget != Budget::new()),
             "approval_floor" => (setup.floor != ApprovalMode::Auto && setup.origin.is_none()).then(|| setup.floor.as_str()),
         };

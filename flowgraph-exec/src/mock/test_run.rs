@@ -1,9 +1,12 @@
-use super::Mocks;
-use crate::{Engine, Flow, Run, RunOptions, StartError};
+use crate::engine::Engine;
+use crate::options::RunOptions;
+use crate::run::Run;
+use crate::script::Mocks;
 use flowgraph::capability::{
     CallContext, Connection, Http, HttpRequest, HttpResponse, async_trait,
 };
 use flowgraph::{Failure, Text};
+use flowgraph_machine::plan::{Flow, StartError};
 use std::sync::Arc;
 
 const REAL_READS: usize = 100;
@@ -14,7 +17,7 @@ impl Engine {
     /// a trace. If the engine has mocks, they stand in for the reads too.
     pub fn test_run(&self, flow: &Flow, options: RunOptions) -> Result<Run, StartError> {
         let real = || Mocks { real_reads: Some(REAL_READS), ..Mocks::new() };
-        let own = self.capabilities.mocks.clone().unwrap_or_else(real);
+        let own = self.mocks().cloned().unwrap_or_else(real);
         let mocks = Mocks { agreeable: true, real_tools: Default::default(), ..own };
         self.clone().detached().with_mocks(mocks).run(flow, options.trace(true))
     }

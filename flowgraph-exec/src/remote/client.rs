@@ -1,11 +1,12 @@
 //! The executor and the store's copy, kept in step from the client's side.
 
-use super::mirror::lease;
-use super::{Executor, Handover, Progress};
-use crate::machine::Message;
-use crate::{AnswerError, MessageError, StoredRunError};
+use super::executor::{Executor, Progress};
+use super::handover::Handover;
+use crate::error::{AnswerError, MessageError, StoredRunError};
+use crate::store::{LEASE, wait_for_lease};
 use flowgraph::Value;
 use flowgraph::capability::Answer;
+use flowgraph_machine::machine::Message;
 use flowgraph_store::{Commit, Lease, RunStatus, RunStore, StoreError};
 use futures::FutureExt;
 use futures::future::select;
@@ -14,30 +15,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// How long a run that has ended, or is cancelled, may take to leave the executor.
-pub(super) const CLOSING: Duration = Duration::from_secs(5);
+pub(crate) const CLOSING: Duration = Duration::from_secs(5);
 /// The time between two looks at a run grows from the first to the second.
-pub(crate) const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+pub(crate) const FIRST_PAUSE: Duration = Duration::from_millis(50);
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A look at the workers now and then tells when there are none.
 const LAZY_AT_MOST: Duration = Duration::from_secs(20);
 
 pub(crate) fn longer(pause: Duration) -> Duration {
-    (pause * 3 / 2).min(PAUSES.1)
+    (pause * 3 / 2).min(LONGEST_PAUSE)
 }
 
 #[derive(Clone)]
 pub(crate) struct Client {
     pub(crate) executor: Arc<dyn Executor>,
-    pub(super) store: Option<Arc<dyn RunStore>>,
+    pub(crate) store: Option<Arc<dyn RunStore>>,
 }
 
 /// A run that is yet to be given to the executor.
 pub(crate) struct Submission {
     pub(crate) run: Handover,
     /// For a new run.
-    pub(super) first: Option<Commit>,
+    pub(crate) first: Option<Commit>,
     /// For a resumed run. While it is held, no other resume can get as far as to end the run, so
     /// the journal that is submitted is the latest.
-    pub(super) lease: Option<Lease>,
+    pub(crate) lease: Option<Lease>,
 }
 
 impl Client {
@@ -49,7 +51,7 @@ impl Client {
         let Some(store) = &self.store else { return self.executor.submit(run).await };
         let lease = match lease {
             Some(lease) => lease,
-            None => store.acquire(&id, crate::driver::LEASE).await?,
+            None => store.acquire(&id, LEASE).await?,
         };
         match store.run(&id).await {
             Ok(taken) if first.is_some() => return Err(StoreError::Sequence(taken.records)),
@@ -168,7 +170,7 @@ impl Client {
         message: &Message,
     ) -> Result<Option<Option<u64>>, StoreError> {
         self.executor.wait_until_stopped(run, CLOSING).await?;
-        let _lease = lease(store, run).await?;
+        let _lease = wait_for_lease(store, run).await?;
         if !self.executor.wait_until_stopped(run, Duration::ZERO).await? {
             return Ok(None);
         }

@@ -1,8 +1,8 @@
 //! All that a stepper starts from.
 
-use crate::JournalError;
-use crate::machine::Message;
 use flowgraph::{Object, Text, Timestamp, Value, object};
+use flowgraph_machine::journal::JournalError;
+use flowgraph_machine::machine::Message;
 
 pub(super) const FORMAT: u64 = 1;
 
@@ -16,7 +16,7 @@ pub struct Handover {
     pub(crate) resumed: bool,
     pub(crate) cancel: bool,
     /// What the store has and lacks; null if there is no store.
-    pub(crate) mirror: Value,
+    pub(crate) store_copy: Value,
     pub(crate) letters: Vec<(u64, Value)>,
     /// Messages from before the run was submitted.
     pub(crate) early: Vec<Message>,
@@ -54,7 +54,7 @@ impl Handover {
 
     /// Whether the run is copied to a store, which its workers must then have.
     pub fn is_stored(&self) -> bool {
-        !self.mirror.is_null()
+        !self.store_copy.is_null()
     }
 
     /// As JSON. The journal comes first, so the handovers of one run start with the same bytes.
@@ -62,7 +62,7 @@ impl Handover {
         object! {
             "journal" => texts(&self.records), "format" => FORMAT, "run" => &self.run,
             "at" => self.at.as_micros(), "resumed" => self.resumed, "cancel" => self.cancel,
-            "mirror" => &self.mirror, "letters" => pairs(&self.letters),
+            "mirror" => &self.store_copy, "letters" => pairs(&self.letters),
             "messages" => self.early.iter().map(Message::to_object).collect::<Value>(),
             "events" => pairs(&self.events), "mocks" => &self.mocks,
         }
@@ -84,7 +84,7 @@ impl TryFrom<&Value> for Handover {
             at: Timestamp::from_micros(value["at"].as_i64().unwrap_or_default()),
             resumed: value["resumed"] == true,
             cancel: value["cancel"] == true,
-            mirror: value["mirror"].clone(),
+            store_copy: value["mirror"].clone(),
             letters: unpair(&value["letters"], Value::as_u64),
             early: value["messages"]
                 .elements()

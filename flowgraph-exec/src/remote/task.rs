@@ -1,13 +1,14 @@
 //! What a stepper gives its workers to do.
 
 use super::handover::FORMAT;
-use crate::Engine;
-use crate::journal::{failure_of, failure_value};
-use crate::machine::{Attempt, within};
+use super::store_copy;
+use crate::calls::Capabilities;
 use flowgraph::capability::{CallContext, CallKind, Effect};
 use flowgraph::node::{Call, Reply};
 use flowgraph::{Failure, Limits, Object, Text, Value, object};
-use flowgraph_store::StoreError;
+use flowgraph_machine::journal::{failure_of, failure_value};
+use flowgraph_machine::machine::{Attempt, within};
+use flowgraph_store::{RunStore, StoreError};
 
 /// A call of a run, or a chore: an update of the store, or the release of dedup keys.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl Task {
         &self.label
     }
 
-    /// What a worker [performs](Engine::perform).
+    /// What a worker [performs](crate::Engine::perform).
     pub fn data(&self) -> &Value {
         &self.data
     }
@@ -58,49 +59,43 @@ pub(super) fn reply_of(result: &Value) -> Reply {
     result.get("value").cloned().ok_or_else(unreadable)
 }
 
-impl Engine {
-    /// Does what the [data](Task::data) of a task asks for, on this engine's capabilities and store,
-    /// and gives the result for [`Stepper::finish`](super::Stepper::finish). A call that fails has a
-    /// result too. Dropping the future cancels the call.
-    pub async fn perform(&self, task: &Value) -> Result<Value, StoreError> {
-        let text = |key: &str| task[key].as_str().unwrap_or_default();
-        if let Some(found) = task["format"].as_u64().filter(|format| *format > FORMAT) {
-            return Err(StoreError::newer_format("the task", found, FORMAT));
-        }
-        match (text("type"), CallKind::parse(text("kind")), &self.store) {
-            ("call", Some(kind), _) => Ok(self.call(kind, task).await),
-            ("release", ..) => {
-                if let Some(claims) = &self.capabilities.claims {
-                    claims.release(text("run")).await.map_err(StoreError::backend)?;
-                }
-                Ok(Value::Null)
-            }
-            ("store", _, Some(store)) => {
-                super::mirror::apply(&**store, task).await.map(|()| Value::Null)
-            }
-            ("store", ..) => Err(StoreError::Invalid(
-                "the run is kept in a store and this worker has none; give it the same store"
-                    .into(),
-            )),
-            _ => Err(StoreError::Invalid("this is no task of a flow".into())),
-        }
+/// Does what the data of a task asks for.
+pub(crate) async fn perform(
+    task: &Value,
+    capabilities: &Capabilities,
+    store: Option<&dyn RunStore>,
+) -> Result<Value, StoreError> {
+    let text = |key: &str| task[key].as_str().unwrap_or_default();
+    if let Some(found) = task["format"].as_u64().filter(|format| *format > FORMAT) {
+        return Err(StoreError::newer_format("the task", found, FORMAT));
     }
+    match (text("type"), CallKind::parse(text("kind")), store) {
+        ("call", Some(kind), _) => Ok(make_call(kind, task, capabilities).await),
+        ("release", ..) => {
+            capabilities.release_claims(text("run")).await.map_err(StoreError::backend)?;
+            Ok(Value::Null)
+        }
+        ("store", _, Some(store)) => store_copy::apply(store, task).await.map(|()| Value::Null),
+        ("store", ..) => Err(StoreError::Invalid(
+            "the run is kept in a store and this worker has none; give it the same store".into(),
+        )),
+        _ => Err(StoreError::Invalid("this is no task of a flow".into())),
+    }
+}
 
-    async fn call(&self, kind: CallKind, task: &Value) -> Value {
-        if let Some(scripted) = task.get("scripted") {
-            return scripted.clone();
-        }
-        let text = |key: &str| task[key].as_str().unwrap_or_default();
-        let (context, canceller) = CallContext::new(text("key"))
-            .with_origin(text("run"), text("flow"), text("node"))
-            .with_attempt(task["attempt"].to_serde().unwrap_or(1))
-            .with_repeatable(task["repeatable"] == true)
-            .cancellable();
-        let request = task["request"].as_object().cloned().unwrap_or_default();
-        let reply =
-            self.capabilities.perform(Call::new(kind, request, Effect::Write), &context).await;
-        canceller.finish();
-        // What nests too deep would not survive the way back.
-        result_of(&within(reply, &Limits::default().with_value_size(u64::MAX)))
+async fn make_call(kind: CallKind, task: &Value, capabilities: &Capabilities) -> Value {
+    if let Some(scripted) = task.get("scripted") {
+        return scripted.clone();
     }
+    let text = |key: &str| task[key].as_str().unwrap_or_default();
+    let (context, canceller) = CallContext::new(text("key"))
+        .with_origin(text("run"), text("flow"), text("node"))
+        .with_attempt(task["attempt"].to_serde().unwrap_or(1))
+        .with_repeatable(task["repeatable"] == true)
+        .cancellable();
+    let request = task["request"].as_object().cloned().unwrap_or_default();
+    let reply = capabilities.perform(Call::new(kind, request, Effect::Write), &context).await;
+    canceller.finish();
+    // What nests too deep would not survive the way back.
+    result_of(&within(reply, &Limits::default().with_value_size(u64::MAX)))
 }

@@ -1,9 +1,9 @@
 //! What the reviewing model is told.
 
-use crate::{CallRecord, NodeTrace, Outcome};
 use flowgraph::capability::{CallKind, ToolContract};
 use flowgraph::contract::authoring_guide;
 use flowgraph::{Graph, Value, object};
+use flowgraph_machine::report::{CallRecord, NodeTrace, Outcome, millis};
 
 /// The most bytes of one value, and the most entries of one list.
 const EXCERPT: usize = 400;
@@ -60,7 +60,7 @@ pub(super) fn of(graph: &Graph, outcome: &Outcome, catalog: &[ToolContract]) -> 
         "output" => excerpt(outcome.output().iter().collect::<Value>()),
         "warnings" => Value::from_serde(&outcome.warnings()).ok(),
         "usage" => Value::from_serde(outcome.usage()).ok(),
-        "elapsed_ms" => crate::outcome::millis(outcome.elapsed()),
+        "elapsed_ms" => millis(outcome.elapsed()),
     })
     .to_string()
 }

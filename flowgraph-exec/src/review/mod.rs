@@ -2,8 +2,11 @@
 
 mod evidence;
 
-use crate::{Engine, Flow, Outcome, RunOptions, Spending, StartError, Status};
+use crate::engine::Engine;
+use crate::options::RunOptions;
 use flowgraph::{Failure, Graph, Node, Op, Text, Value, object, value};
+use flowgraph_machine::plan::{Flow, StartError};
+use flowgraph_machine::report::{Outcome, Spending, Status};
 use serde::{Deserialize, Serialize};
 
 /// How a run is reviewed.
@@ -165,7 +168,7 @@ impl Engine {
     fn try_ops(&self, graph: &Graph, ops: &Value) -> Result<Vec<Op>, Box<dyn std::error::Error>> {
         let ops = flowgraph_ops::parse_ops(ops)?;
         let lacks = |flow: &Flow| -> Vec<_> {
-            flow.0
+            flow.tables()
                 .needs
                 .iter()
                 .filter_map(|(_, node, need)| self.capabilities.lack(node, need))

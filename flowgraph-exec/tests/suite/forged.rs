@@ -25,7 +25,8 @@ fn engine_with(records: impl IntoIterator<Item = Value>) -> Engine {
 fn records_cannot_nest_each_other_without_end() {
     let metadata = |count: usize| {
         let wrapping = (0..count).map(|last| value!({"a": null, "same": [[["a"], last, []]]}));
-        block_on(engine_with([value!({"metadata": 1})].into_iter().chain(wrapping)).metadata("run"))
+        let start = value!({"type": "start", "at": 0, "metadata": 1});
+        block_on(engine_with([start].into_iter().chain(wrapping)).metadata("run"))
     };
     assert_eq!(metadata(100).unwrap(), 1);
     assert_eq!(metadata(100_000).unwrap_err().code(), "damaged_journal");

@@ -4,6 +4,7 @@ use crate::output::{Exit, Output, note, say, to_value};
 use crate::service::person;
 use crate::temporal::TemporalArgs;
 use flowgraph::value;
+use flowgraph_exec::run_status;
 use flowgraph_host::Flows;
 use flowgraph_store::RunStatus;
 
@@ -30,7 +31,7 @@ impl Args {
                 .map_err(CliError::of_run)?,
             None => {
                 engine.cancel(&self.run).await?;
-                RunStatus::from(engine.history(&self.run).await?.outcome().status())
+                run_status(engine.history(&self.run).await?.outcome().status())
             }
         };
         // A run that has not ended is driven by another process, which is about to see the cancel.

@@ -1,21 +1,19 @@
 //! Drives the machine for a system that owns the clock, the workers and the durable state.
 
-mod commands;
-#[cfg(feature = "mock")]
-mod mocked;
+mod directives;
 mod restore;
 mod tasks;
 
-use super::Task;
-use super::mirror::Mirror;
-use crate::driver::{Agenda, Entry, LINGER};
-use crate::journal::{Ledger, Memo, Recalled};
-use crate::machine::{End, Input, Machine, OpenRequest, Ticket};
-use crate::{AnswerError, MessageError, Outcome, RunError, Status};
-use flowgraph::capability::{Answer, RequestKind};
+use super::store_copy::StoreCopy;
+use super::task::Task;
+use crate::error::{AnswerError, MessageError};
+use crate::store::{checked_message, run_status};
+use flowgraph::capability::{Answer, Request, RequestKind};
 use flowgraph::{Failure, Text, Timestamp, Value};
+use flowgraph_machine::machine::{End, Input, Machine, OpenRequest, Ticket};
+use flowgraph_machine::report::Outcome;
+use flowgraph_machine::session::{LINGER, Session};
 use flowgraph_store::RunStatus;
-use slotmap::SecondaryMap;
 use std::collections::{BTreeMap, VecDeque};
 
 /// One [`Stepper::advance`] does at most so many slices of so many units of work. Histories that are
@@ -28,42 +26,36 @@ const EVENTS_KEPT: usize = 1000;
 /// A run as plain data. It does no I/O and reads no clock, so the same calls always give the same
 /// tasks and records. After any change, [advance](Self::advance) it.
 pub struct Stepper {
-    machine: Machine,
-    ledger: Ledger,
+    /// Its work for a call is the id of that call's task.
+    session: Session<u64>,
     records: Vec<Vec<u8>>,
-    mirror: Option<Mirror>,
-    memo: Memo,
-    started: Timestamp,
+    store_copy: Option<StoreCopy>,
     /// The system's time. A mocked run has its own besides.
     now: Timestamp,
-    agenda: Agenda,
-    live: SecondaryMap<Ticket, Live>,
-    /// The open requests, each with its number in order of age.
-    requests: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
+    /// By request, the answer that stands.
     answers: BTreeMap<Text, Answer>,
+    /// By name, the events that no `wait` node has taken yet.
     events: VecDeque<(Text, Value)>,
-    arrived: VecDeque<Input>,
-    recalled: BTreeMap<(Timestamp, Option<usize>, Option<Ticket>), Recalled>,
-    numbered: u64,
+    /// Tasks and requests take their numbers from it. Histories have those of the tasks.
+    last_number: u64,
     calls: tasks::Calls,
     chores: VecDeque<Task>,
     /// The chore that is out. They go one at a time, in order.
     chore: Option<Task>,
-    busy: bool,
-    cancelled: bool,
-    has_claims: bool,
-    ended: bool,
+    phase: Phase,
+    is_cancelled: bool,
+    /// The mocks, as they are handed over; null if there are none.
     mocks: Value,
-    #[cfg(feature = "mock")]
-    player: Option<crate::mock::Player>,
 }
 
-/// What is under way for one ticket.
-#[derive(Default)]
-struct Live {
-    entries: [Option<Entry>; 2],
-    request: Option<Text>,
-    call: Option<u64>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// It has not been advanced, or the last advance did only a share of the work.
+    Busy,
+    /// It has done all that was due.
+    Idle,
+    /// Its end is in the journal.
+    Ended,
 }
 
 impl Stepper {
@@ -71,60 +63,78 @@ impl Stepper {
     /// share of it: then [`Self::wake_at`] is now.
     pub fn advance(&mut self, now: Timestamp) {
         self.now = self.now.max(now);
-        self.busy = !self.ended && (0..SLICES).all(|_| self.step());
-        let mut commit = std::mem::take(&mut self.ledger.commit);
-        self.records.append(&mut commit.records);
-        if let Some(mirror) = &mut self.mirror {
-            mirror.note(commit, self.now);
+        if !self.has_ended() {
+            self.phase = Phase::Busy;
+        }
+        for _ in 0..SLICES {
+            if self.phase != Phase::Busy {
+                break;
+            }
+            self.phase = self.step();
+        }
+        let Some(journal) = self.session.journal_mut() else { return };
+        let mut batch = journal.take_batch();
+        self.records.append(&mut batch.records);
+        if let Some(store_copy) = &mut self.store_copy {
+            store_copy.note(batch, self.now);
         }
     }
 
-    /// Tells whether there may be more to do.
-    fn step(&mut self) -> bool {
-        if self.cancelled {
-            self.machine.handle(self.time(), Input::Cancelled);
+    /// Does one slice of work, or else feeds one input.
+    fn step(&mut self) -> Phase {
+        if self.is_cancelled {
+            self.session.cancel(self.now);
         }
-        let more = self.machine.work(SLICE);
-        while let Some(command) = self.machine.next_command() {
-            self.issue(command);
+        let has_more_work = self.session.work(SLICE);
+        while let Some(command) = self.session.next_command() {
+            self.start(command);
         }
-        if let Some(end) = self.machine.end().cloned() {
-            self.close(&end);
-            return false;
+        if self.machine().end().is_some() {
+            self.close();
+            return Phase::Ended;
         }
-        if more {
+        if has_more_work || self.feed_next() || self.machine().end().is_some() {
+            Phase::Busy
+        } else {
+            Phase::Idle
+        }
+    }
+
+    /// Tells whether there was an input.
+    fn feed_next(&mut self) -> bool {
+        if self.session.has_reused() {
+            self.session.feed_reused(self.now);
             return true;
         }
-        if let Some((_, recalled)) = self.recalled.pop_first() {
-            self.feed(recalled.input.clone(), Some(&recalled));
-        } else if let Some(input) = self.arrived.pop_front().or_else(|| self.due()) {
-            self.feed(input, None);
-        } else {
-            return self.machine.end().is_some();
-        }
+        let Some(input) = self.session.take_arrived().or_else(|| self.take_due()) else {
+            return false;
+        };
+        let retired = self.session.feed(self.now, input);
+        self.calls.abort(retired.work);
         true
     }
 
-    fn due(&mut self) -> Option<Input> {
-        #[cfg(feature = "mock")]
-        if self.player.is_some() {
-            return self.jump();
+    /// A scripted reply goes to a worker and back like a real one, and a mocked run's time stands
+    /// still until all have come.
+    fn take_due(&mut self) -> Option<Input> {
+        if self.is_mocked() && !(self.calls.is_empty() && self.session.jump()) {
+            return None;
         }
-        self.agenda.remove(self.agenda.first().filter(|(at, _)| *at <= self.now)?)
+        self.session.take_due(self.now)
     }
 
-    fn time(&self) -> Timestamp {
-        #[cfg(feature = "mock")]
-        if let Some(player) = &self.player {
-            return player.now;
-        }
-        self.now
+    fn machine(&self) -> &Machine {
+        self.session.machine()
+    }
+
+    fn is_mocked(&self) -> bool {
+        !self.mocks.is_null()
     }
 
     fn status(&self) -> RunStatus {
-        let soon = self.agenda.next_compelling().is_some_and(|at| at <= self.now.after(LINGER));
-        match self.machine.end().filter(|_| self.ended) {
-            Some(end) => end.status.into(),
+        let soon = self.session.alive_until().is_some_and(|at| at <= self.now.after(LINGER));
+        match self.machine().end().filter(|_| self.has_ended()) {
+            Some(end) => run_status(end.status),
             None if soon || self.is_unsettled() || !self.calls.is_empty() => RunStatus::Running,
             None => RunStatus::Waiting,
         }
@@ -132,24 +142,24 @@ impl Stepper {
 
     /// Whether it has something that the next advance would act on.
     fn is_unsettled(&self) -> bool {
-        let ends = self.cancelled || self.machine.end().is_some();
-        !self.ended && (self.busy || ends || !self.arrived.is_empty())
+        let ends = self.is_cancelled || self.machine().end().is_some();
+        !self.has_ended() && (self.phase == Phase::Busy || ends || self.session.has_arrived())
     }
 
-    fn mirror_due(&self) -> Option<Timestamp> {
-        self.mirror.as_ref()?.due(self.records.len(), self.status())
+    fn store_copy_due(&self) -> Option<Timestamp> {
+        self.store_copy.as_ref()?.due(self.records.len(), self.status())
     }
 
     /// When to advance it and to ask for tasks, if nothing else happens before.
     pub fn wake_at(&self) -> Option<Timestamp> {
-        let timer = self.agenda.first().filter(|_| self.mocks.is_null()).map(|(at, _)| at);
-        let chore = self.mirror_due().filter(|at| self.chore.is_none() && *at > self.now);
+        let timer = self.session.wake_at().filter(|_| !self.is_mocked());
+        let chore = self.store_copy_due().filter(|at| self.chore.is_none() && *at > self.now);
         [self.is_unsettled().then_some(self.now), timer, chore].into_iter().flatten().min()
     }
 
     /// Whether the run has ended. It may still have chores.
     pub fn has_ended(&self) -> bool {
-        self.ended
+        self.phase == Phase::Ended
     }
 
     /// Whether the run has ended or can only wait, and the store knows that.
@@ -157,25 +167,22 @@ impl Stepper {
         self.status() != RunStatus::Running
             && self.chore.is_none()
             && self.chores.is_empty()
-            && self.mirror_due().is_none()
+            && self.store_copy_due().is_none()
     }
 
     /// How the run has ended, once nothing is left to do. It has no trace.
     pub fn outcome(&self) -> Option<Outcome> {
-        (self.ended && self.is_at_rest()).then(|| self.outcome_so_far())
+        (self.has_ended() && self.is_at_rest()).then(|| self.outcome_so_far())
     }
 
     /// How the run stands: until it ends, `waiting`, with its open requests.
     pub fn outcome_so_far(&self) -> Outcome {
-        let mut open: Vec<_> = self.requests.values().collect();
-        open.sort_by_key(|(age, ..)| *age);
-        let waiting = open.into_iter().map(|(.., open)| open.request.clone()).collect();
-        Outcome::of(&self.machine, self.started, waiting, None)
+        self.machine().outcome(self.session.requests_by_age(), None)
     }
 
     /// The id of the run's flow, or else the flow's name.
     pub fn flow_id(&self) -> Text {
-        self.machine.flow_id()
+        self.machine().flow_id()
     }
 
     /// The run's journal so far. No record has a line feed in it.
@@ -194,32 +201,31 @@ impl Stepper {
             return Err(AnswerError::Answered(stood.clone()));
         }
         let late = |open: &OpenRequest| {
-            self.mocks.is_null() && open.request.deadline().is_some_and(|at| at < now)
+            !self.is_mocked() && open.request.deadline().is_some_and(|at| at < now)
         };
-        let open = self.requests.get(request).filter(|(.., open)| !self.cancelled && !late(open));
-        let (_, ticket, open) = open.ok_or_else(|| AnswerError::NotOpen(request.into()))?;
+        let open =
+            self.session.request(request).filter(|(_, open)| !self.is_cancelled && !late(open));
+        let (ticket, open) = open.ok_or_else(|| AnswerError::NotOpen(request.into()))?;
         open.check(&answer)?;
-        self.accept(*ticket, request.into(), answer);
+        self.accept(ticket, request.into(), answer);
         Ok(())
     }
 
     fn accept(&mut self, ticket: Ticket, request: Text, answer: Answer) {
-        self.retire(ticket);
+        self.session.retire(ticket);
         self.answers.insert(request, answer.clone());
-        self.arrived.push_back(Input::Answered(ticket, answer));
+        self.session.arrive(Input::Answered(ticket, answer));
     }
 
     /// Gives an event to each `wait` node that waits for its name, or else keeps it for the next.
     pub fn event(&mut self, now: Timestamp, name: &str, payload: Value) {
-        let waits = |open: &OpenRequest| {
-            open.request.kind() == RequestKind::Event && open.request.message() == name
-        };
-        let waiting = self.requests.iter().filter(|(_, (.., open))| waits(open));
+        let waits = |open: &&Request| open.kind() == RequestKind::Event && open.message() == name;
+        let waiting = self.session.requests().filter(waits);
         let mut taken = false;
-        for request in Vec::from_iter(waiting.map(|(id, _)| id.clone())) {
+        for request in Vec::from_iter(waiting.map(|open| Text::from(open.id()))) {
             taken |= self.answer(now, &request, Answer::value(&payload)).is_ok();
         }
-        if !taken && payload.depth() <= self.machine.flow().0.limits.value_depth() {
+        if !taken && payload.depth() <= self.machine().flow().tables().limits.value_depth() {
             self.events.push_back((name.into(), payload));
             self.events.drain(..self.events.len().saturating_sub(EVENTS_KEPT));
         }
@@ -227,30 +233,29 @@ impl Stepper {
 
     /// Writes to an agent, as [`RunHandle::message`](crate::RunHandle::message) does.
     pub fn message(&mut self, agent: &str, text: &str) -> Result<(), MessageError> {
-        let message = crate::stored::message(self.machine.flow(), agent, text)?;
-        if self.ended || self.cancelled {
+        let message = checked_message(self.machine().flow(), agent, text)?;
+        if self.has_ended() || self.is_cancelled {
             return Err(MessageError::Ended);
         }
-        self.arrived.push_back(Input::Message(message));
+        self.session.arrive(Input::Message(message));
         Ok(())
     }
 
     /// Cancels the run, unless it has ended.
     pub fn cancel(&mut self) {
-        self.cancelled = true;
+        self.is_cancelled = true;
     }
 
     /// Fails a run that the system cannot carry any further. It can be resumed as after a cancel.
     pub fn abandon(&mut self, failure: &Failure) {
-        if self.machine.end().is_none() {
-            let error = Some(RunError::new(&Text::default(), failure));
-            self.machine.impose(End { status: Status::Failed, output: Default::default(), error });
+        if self.machine().end().is_none() {
+            self.session.impose(End::abandoned(failure));
         }
     }
 }
 
 impl std::fmt::Debug for Stepper {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Stepper").field(&self.machine.setup().run_id).finish()
+        f.debug_tuple("Stepper").field(&self.machine().setup().run_id).finish()
     }
 }

@@ -1,10 +1,12 @@
 //! Handing tasks out, and taking their results.
 
-use super::{Live, Stepper};
-use crate::machine::{Attempt, Input, Ticket};
+use super::Stepper;
 use crate::remote::handover::FORMAT;
-use crate::remote::{Task, task};
+use crate::remote::task::{self, Task};
+use flowgraph::capability::CallContext;
 use flowgraph::{Failure, Object, Text, Value, object};
+use flowgraph_machine::machine::{Attempt, Ticket};
+use flowgraph_machine::session::CallMode;
 use std::collections::BTreeMap;
 
 /// A call that is safe to repeat fails once it has been lost so often, since it may be the cause.
@@ -33,7 +35,8 @@ impl Calls {
         !self.out.is_empty()
     }
 
-    pub(super) fn abort(&mut self, id: u64) {
+    pub(super) fn abort(&mut self, task: Option<u64>) {
+        let Some(id) = task else { return };
         self.queued.remove(&id);
         self.aborted.extend(self.out.remove(&id).map(|_| id));
     }
@@ -45,22 +48,29 @@ impl Calls {
 
 impl Stepper {
     pub(super) fn task(&mut self, label: Text, data: Object) -> Task {
-        let (run, flow) = (&self.machine.setup().run_id, self.machine.flow_id());
+        let (run, flow) = (&self.machine().setup().run_id, self.machine().flow_id());
         let mut all = object! {"format" => FORMAT, "run" => run, "flow" => flow};
         all.extend(data.iter());
-        self.numbered += 1;
-        Task { id: self.numbered, label, data: all.into() }
+        self.last_number += 1;
+        Task { id: self.last_number, label, data: all.into() }
     }
 
-    pub(super) fn call(&mut self, ticket: Ticket, attempt: Attempt) {
-        self.has_claims |= attempt.is_claim();
-        let context = self.machine.context_of(&attempt);
-        let data = task::call(&attempt, &context);
-        self.live.insert(ticket, Live::default());
-        #[cfg(feature = "mock")]
-        let Some(data) = self.script(ticket, &attempt, &context, data) else { return };
+    pub(super) fn queue_call(
+        &mut self,
+        ticket: Ticket,
+        attempt: Attempt,
+        context: &CallContext,
+        mode: CallMode,
+    ) {
+        let data = match mode {
+            CallMode::Real => task::call(&attempt, context),
+            CallMode::Simulated(reply) => {
+                task::call(&attempt, context).with("scripted", task::result_of(&reply))
+            }
+            CallMode::Hangs => return,
+        };
         let task = self.task(attempt.address.clone(), data);
-        self.live[ticket].call = Some(task.id);
+        self.session.attach(ticket, task.id);
         let call = Pending { ticket, address: attempt.address, repeatable: attempt.repeatable };
         self.calls.queued.insert(task.id, (task, call));
     }
@@ -84,13 +94,13 @@ impl Stepper {
     }
 
     fn update_of_store(&mut self) -> Option<Task> {
-        self.mirror_due().filter(|at| *at <= self.now)?;
-        let (status, wake_at) = (self.status(), self.agenda.first().map(|(at, _)| at.as_micros()));
+        self.store_copy_due().filter(|at| *at <= self.now)?;
+        let (status, wake_at) = (self.status(), self.session.wake_at().map(|at| at.as_micros()));
         let mut update = object! {
-            "type" => "store", "started" => self.started.as_micros(),
-            "at" => self.machine.now().as_micros(), "wake_at" => wake_at,
+            "type" => "store", "started" => self.machine().started().as_micros(),
+            "at" => self.machine().now().as_micros(), "wake_at" => wake_at,
         };
-        update.extend(self.mirror.as_mut()?.take(&self.records, status, self.now).iter());
+        update.extend(self.store_copy.as_mut()?.take(&self.records, status, self.now).iter());
         Some(self.task("update the store".into(), update))
     }
 
@@ -127,19 +137,12 @@ impl Stepper {
             return self.fail(task, Failure::new("worker_lost", message));
         }
         self.calls.out.remove(&task);
-        // A scripted reply is on the agenda already.
-        if self.live.get(ticket).is_some_and(|live| live.entries[0].is_none()) {
-            self.arrived.push_back(Input::Interrupted(ticket, doubtful));
-        }
+        self.session.arrive_loss(ticket, doubtful);
     }
 
     fn settle(&mut self, task: u64, reply: Result<Value, Failure>) {
         let Some(Pending { ticket, address, .. }) = self.calls.out.remove(&task) else { return };
         self.calls.losses.remove(&address);
-        let input = Input::Finished(ticket, reply);
-        match self.live.get(ticket).and_then(|live| live.entries[0]) {
-            Some(scripted) => self.agenda.replace(scripted, input),
-            None => self.arrived.push_back(input),
-        }
+        self.session.arrive_reply(ticket, reply);
     }
 }

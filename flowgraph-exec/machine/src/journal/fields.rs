@@ -1,0 +1,76 @@
+//! The members of a stored object, read as the types that records have.
+
+use flowgraph::{Array, Failure, Object, Text, Timestamp, Value, object};
+use serde::de::DeserializeOwned;
+use std::time::Duration;
+
+/// Unlike serde, this copies no value, so what records share stays shared.
+#[derive(Clone, Copy)]
+pub(super) struct Fields<'a>(pub(super) &'a Value);
+
+impl<'a> Fields<'a> {
+    /// Null if the member is absent.
+    pub(super) fn value(self, key: &str) -> &'a Value {
+        &self.0[key]
+    }
+
+    pub(super) fn inner(self, key: &str) -> Self {
+        Self(self.value(key))
+    }
+
+    pub(super) fn text(self, key: &str) -> Option<Text> {
+        self.value(key).as_text().cloned()
+    }
+
+    pub(super) fn flag(self, key: &str) -> bool {
+        *self.value(key) == true
+    }
+
+    pub(super) fn count(self, key: &str) -> Option<usize> {
+        self.value(key).as_u64()?.try_into().ok()
+    }
+
+    pub(super) fn time(self, key: &str) -> Option<Timestamp> {
+        self.value(key).as_i64().map(Timestamp::from_micros)
+    }
+
+    pub(super) fn array(self, key: &str) -> Option<Array> {
+        self.value(key).as_array().cloned()
+    }
+
+    pub(super) fn object(self, key: &str) -> Option<Object> {
+        self.value(key).as_object().cloned()
+    }
+
+    pub(super) fn texts(self, key: &str) -> impl Iterator<Item = Text> + use<'a> {
+        self.value(key).elements().iter().filter_map(Value::as_text).cloned()
+    }
+
+    pub(super) fn parsed<T: DeserializeOwned>(self, key: &str) -> Option<T> {
+        self.value(key).to_serde().ok()
+    }
+}
+
+/// A failure with all that a retry depends on.
+pub fn failure_value(failure: &Failure) -> Object {
+    let micros = |delay: Duration| u64::try_from(delay.as_micros()).unwrap_or(u64::MAX);
+    let mut value: Object = failure.to_value().members().collect();
+    let retry = object! {
+        "retryable" => failure.is_retryable(),
+        "retry_after" => failure.retry_delay().map(micros),
+        "doubtful" => failure.is_doubtful(),
+    };
+    value.extend(retry.iter());
+    value
+}
+
+/// Reads what [`failure_value`] gave.
+pub fn failure_of(value: &Value) -> Option<Failure> {
+    let fields = Fields(value);
+    let mut failure = Failure::new(fields.text("code")?, fields.text("message")?)
+        .with_details(fields.value("details"));
+    if let Some(micros) = fields.value("retry_after").as_u64() {
+        failure = failure.retry_after(Duration::from_micros(micros));
+    }
+    Some(failure.retryable(fields.flag("retryable")).doubtful(fields.flag("doubtful")))
+}

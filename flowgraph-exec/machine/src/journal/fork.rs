@@ -1,0 +1,122 @@
+//! Reading from a journal what a fork of its run may reuse.
+
+use super::reuse::{ReuseEntry, ReusedOutcome, key_of};
+use super::{Issued, Journal, JournalError, Replay, Seen};
+use crate::machine::{Command, Input, Machine, OpenRequest};
+use crate::report::Status;
+use flowgraph::{Text, Timestamp};
+use std::collections::HashMap;
+
+/// A stored run, as a fork of it needs it.
+pub struct ForkSource {
+    /// The run, replayed to its last record. It has kept what `now` was to each binding.
+    pub machine: Machine,
+    /// What the fork may reuse.
+    pub reusable: Vec<ReuseEntry>,
+}
+
+impl ForkSource {
+    /// Replays the journal.
+    pub fn of(journal: &Journal) -> Result<Self, JournalError> {
+        let mut entries = Entries::default();
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
+            if let Seen::Settled(issued, input) = seen {
+                entries.add(issued, input, machine.now());
+            }
+        };
+        let replay = Replay::run(journal, Machine::keep_times, watcher)?.whole()?;
+        for issued in replay.open() {
+            entries.add(issued, None, replay.machine.now());
+        }
+        // A run that did not complete has given its dedup keys back, and a rejection that ended it
+        // would end the fork too.
+        let still_holds = |entry: &ReuseEntry| match replay.end.as_ref().map(|end| end.status) {
+            None | Some(Status::Completed) => true,
+            Some(Status::Rejected) => !entry.is_claim && entry.approves() != Some(false),
+            Some(_) => !entry.is_claim,
+        };
+        let all = entries.all.into_iter().flatten().chain(replay.reuse.unused().cloned());
+        let reusable = all.filter(still_holds).collect();
+        Ok(Self { machine: replay.machine, reusable })
+    }
+}
+
+/// The entries of a run, as its replay builds them. One that no longer holds is `None`.
+#[derive(Default)]
+struct Entries {
+    all: Vec<Option<ReuseEntry>>,
+    /// By address: the place of an attempt that is in doubt.
+    doubts: HashMap<Text, usize>,
+    /// By address: the approval of a call, and its place. A call that has failed has used it up.
+    approvals: HashMap<Text, (usize, ReuseEntry)>,
+}
+
+impl Entries {
+    fn add(&mut self, issued: &Issued, input: Option<&Input>, at: Timestamp) {
+        let id = issued.command.awaits().map_or("", |(_, id)| id);
+        // A result that a person supplied, or a later attempt, settles the doubt about a call.
+        if let Some((address, _)) = id.split_once("~unknown")
+            && let Some(Input::Answered(_, answer)) = input
+            && let Some(result) = answer.as_object().get("value")
+            && let Some(place) = self.doubts.remove(address)
+            && let Some(entry) = &mut self.all[place]
+        {
+            entry.outcome = ReusedOutcome::Value(result.clone());
+        }
+        let entry = entry_for(issued, input, at);
+        if let (Some((place, approval)), Some(_)) = (self.approvals.get(id), input) {
+            self.all[*place] = entry.is_some().then(|| approval.clone());
+        }
+        let Some(entry) = entry else { return };
+        if let Command::Ask(_, OpenRequest { call: Some(_), .. }) = &issued.command
+            && let Some((address, _)) = id.split_once('~')
+        {
+            self.approvals.insert(address.into(), (self.all.len(), entry.clone()));
+        }
+        if let Some(place) = self.doubts.remove(id) {
+            self.all[place] = None;
+        }
+        if matches!(entry.outcome, ReusedOutcome::Doubtful) {
+            self.doubts.insert(id.into(), self.all.len());
+        }
+        self.all.push(Some(entry));
+    }
+}
+
+/// The entry for a command, if what became of it is worth reusing. A call that failed is made anew,
+/// unless it may have taken effect.
+fn entry_for(issued: &Issued, input: Option<&Input>, at: Timestamp) -> Option<ReuseEntry> {
+    let (node, outcome) = match (&issued.command, input) {
+        (Command::Call(_, attempt), Some(Input::Finished(_, Ok(value)))) => {
+            attempt.call.judge(value.clone(), at).ok()?;
+            (&*attempt.node, ReusedOutcome::Value(value.clone()))
+        }
+        (Command::Call(_, attempt), _) if is_doubtful(issued, input) => {
+            (&*attempt.node, ReusedOutcome::Doubtful)
+        }
+        (Command::Ask(_, open), Some(Input::Answered(_, answer)))
+            if open.call.is_none() || answer.as_object()["approve"] == true =>
+        {
+            (open.request.node(), ReusedOutcome::Answer(answer.clone()))
+        }
+        (Command::Timer(_, timer), Some(Input::Fired(_))) => (&*timer.node, ReusedOutcome::Fired),
+        _ => return None,
+    };
+    Some(ReuseEntry {
+        key: key_of(&issued.command)?,
+        id: issued.command.awaits()?.1.into(),
+        node: node.into(),
+        at,
+        outcome,
+        is_claim: issued.command.claim().is_some(),
+    })
+}
+
+fn is_doubtful(call: &Issued, input: Option<&Input>) -> bool {
+    match input {
+        Some(Input::Finished(_, Err(failure))) => failure.is_doubtful() && call.recorded,
+        Some(Input::Interrupted(_, doubtful)) => *doubtful || call.recorded,
+        Some(_) => false,
+        None => call.recorded,
+    }
+}

@@ -1,0 +1,25 @@
+//! A run's journal: the inputs of its machine, and a [`Record`] of each write and request that it
+//! issued. A [`JournalWriter`] makes one, and a [`Replay`] gives it to a new machine.
+
+mod codec;
+mod fields;
+mod fork;
+mod reader;
+mod record;
+mod replay;
+mod reuse;
+mod sharing;
+mod start;
+mod tracer;
+mod writer;
+
+pub use codec::JournalError;
+pub use fields::{failure_of, failure_value};
+pub use fork::ForkSource;
+pub use reader::Journal;
+pub use record::{CallName, Header, Record, ReuseMark};
+pub use replay::{Issued, Replay, Seen, Watcher};
+pub use reuse::{ReuseCache, ReuseEntry, Reused, ReusedOutcome};
+pub use start::Start;
+pub use tracer::Tracer;
+pub use writer::{Batch, JournalWriter, Marks};

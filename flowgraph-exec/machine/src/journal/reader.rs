@@ -1,0 +1,71 @@
+//! From stored bytes to records.
+
+use super::codec::{Chain, JournalError};
+use super::record::{Header, Record};
+use super::sharing;
+use super::start::Start;
+use flowgraph::Value;
+
+/// The records of a run, as far as they have been read.
+#[derive(Default)]
+pub struct Journal {
+    records: Vec<Record>,
+    /// Each record as it is stored. A later one may refer to a large value in it.
+    stored: Vec<Value>,
+    chain: Chain,
+}
+
+impl Journal {
+    /// Reads a whole journal.
+    pub fn read(bytes: &[Vec<u8>]) -> Result<Self, JournalError> {
+        Self::read_exactly(bytes, bytes.len() as u64)
+    }
+
+    /// Reads a journal that is known to have `length` records.
+    pub fn read_exactly(bytes: &[Vec<u8>], length: u64) -> Result<Self, JournalError> {
+        let mut journal = Self::default();
+        journal.extend(bytes)?;
+        if journal.chain.length != length || journal.records.is_empty() {
+            return Err(JournalError::Damaged(journal.chain.length));
+        }
+        Ok(journal)
+    }
+
+    /// Adds the records that follow those that it has.
+    pub fn extend(&mut self, bytes: &[Vec<u8>]) -> Result<(), JournalError> {
+        self.records.reserve(bytes.len());
+        self.stored.reserve(bytes.len());
+        for record in bytes {
+            let whole = sharing::restore(self.chain.open(record)?, &self.stored);
+            let whole = whole.ok_or(JournalError::Damaged(self.chain.length - 1))?;
+            self.records.push(Record::from_stored(&whole));
+            self.stored.push(whole);
+        }
+        Ok(())
+    }
+
+    /// The records, oldest first.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// What the first record says besides the flow. It is empty if there is no such record.
+    pub fn header(&self) -> Header {
+        match self.records.first() {
+            Some(Record::Start(header)) => header.clone(),
+            _ => Header::default(),
+        }
+    }
+
+    /// What the run started from, with its flow compiled.
+    pub fn start(&self) -> Result<Start, JournalError> {
+        let fault = "its flow does not compile".into();
+        let start = self.stored.first().and_then(Start::from_stored);
+        start.ok_or(JournalError::Diverged { record: 0, fault })
+    }
+
+    /// What a writer needs to go on with it: its end, and its first record.
+    pub(super) fn tail(&self) -> (Chain, Option<&Value>) {
+        (self.chain.clone(), self.stored.first())
+    }
+}

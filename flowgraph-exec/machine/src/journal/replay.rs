@@ -1,0 +1,265 @@
+//! Feeds a journal to a new machine. It calls nothing.
+
+use super::record::{CallName, Record};
+use super::{Journal, JournalError, ReuseCache, Start};
+use crate::machine::{Command, End, Input, Machine, Ticket};
+use flowgraph::capability::{Request, RequestKind};
+use flowgraph::{Text, Timestamp};
+use slotmap::SecondaryMap;
+use std::collections::BTreeMap;
+
+/// The most work that a replay does where no input follows, since it may be a loop that would never
+/// end by itself. A run that is resumed after a cancel goes on from there, so this is part of the format.
+const REPLAY_FUEL: usize = 128 * SLICE;
+const SLICE: usize = 1024;
+
+/// A machine that is being given the records of a journal.
+pub struct Replay {
+    /// The machine, after the last record that it was given.
+    pub machine: Machine,
+    /// How the run has ended, as it was stored.
+    pub end: Option<End>,
+    pub(crate) reuse: ReuseCache,
+    /// The commands that have had no input, by their number in the order of issue.
+    pub(crate) open: BTreeMap<u64, Issued>,
+    by_id: foldhash::HashMap<Text, u64>,
+    by_ticket: SecondaryMap<Ticket, u64>,
+    /// The ids of the commands that were aborted since the last input. Each may still have its record.
+    withdrawn: foldhash::HashSet<Text>,
+    issued: u64,
+    pub(crate) diverged: Option<JournalError>,
+}
+
+/// A command that waits for its input.
+pub struct Issued {
+    /// The command.
+    pub command: Command,
+    /// When the machine issued it.
+    pub at: Timestamp,
+    /// Whether the journal has it as sent or asked.
+    pub recorded: bool,
+}
+
+/// What a replay comes across, in order.
+pub enum Seen<'a> {
+    /// The machine issues a command.
+    Command(&'a Command),
+    /// A command gets its input; `None` if it is aborted.
+    Settled(&'a Issued, Option<&'a Input>),
+    /// A person writes to an agent.
+    Message,
+    /// A run that had ended goes on.
+    Resumed,
+}
+
+/// Is told all that a replay comes across.
+pub type Watcher<'a> = &'a mut dyn FnMut(&Machine, Seen<'_>);
+
+impl Replay {
+    /// A replay that has been given only the first record.
+    pub fn new(start: Start) -> Self {
+        Self {
+            machine: Machine::new(start.flow, start.setup, start.at),
+            end: None,
+            reuse: ReuseCache::new(start.reusable.unwrap_or_default()),
+            open: BTreeMap::new(),
+            by_id: Default::default(),
+            by_ticket: SecondaryMap::new(),
+            withdrawn: Default::default(),
+            issued: 0,
+            diverged: None,
+        }
+    }
+
+    /// Replays a whole journal. `prepare` may turn on what the watcher wants to see.
+    pub fn run(
+        journal: &Journal,
+        prepare: impl FnOnce(&mut Machine),
+        watcher: Watcher<'_>,
+    ) -> Result<Self, JournalError> {
+        let mut replay = Self::new(journal.start()?);
+        prepare(&mut replay.machine);
+        replay.feed(journal, 0, watcher)?;
+        Ok(replay)
+    }
+
+    /// Goes on with the records from the number `from`.
+    pub fn feed(
+        &mut self,
+        journal: &Journal,
+        from: usize,
+        watcher: Watcher<'_>,
+    ) -> Result<(), JournalError> {
+        for (number, record) in journal.records().iter().enumerate().skip(from.max(1)) {
+            match record {
+                Record::Sent { .. } | Record::Asked { .. } => {
+                    self.work(usize::MAX, record.subject(), watcher)
+                }
+                _ if record.is_imposed_end() => self.work(REPLAY_FUEL, None, watcher),
+                Record::Start(_) | Record::NotUnderstood => {}
+                _ => self.work(usize::MAX, None, watcher),
+            }
+            let Err(fault) = self.apply(record, watcher) else { continue };
+            let diverged = JournalError::Diverged { record: number as u64, fault };
+            // A final outcome is stored, and stands whatever a replay makes of the way there.
+            match journal.records().last() {
+                Some(Record::Ended { end, .. }) if end.status.is_final() => {
+                    self.end = Some(end.clone());
+                    self.diverged = Some(diverged);
+                    return Ok(());
+                }
+                _ => return Err(diverged),
+            }
+        }
+        self.work(REPLAY_FUEL, None, watcher);
+        Ok(())
+    }
+
+    /// The commands that have had no input, in the order of their issue.
+    pub fn open(&self) -> impl Iterator<Item = &Issued> {
+        self.open.values()
+    }
+
+    /// The open requests, oldest first, then the timers.
+    pub fn waiting(&self) -> Vec<Request> {
+        if self.machine.end().is_some() {
+            return Vec::new();
+        }
+        let mut waiting: Vec<_> = self.open().filter_map(|it| it.command.waiting()).collect();
+        waiting.sort_by_key(|it| it.deadline().filter(|_| it.kind() == RequestKind::Timer));
+        waiting
+    }
+
+    /// Fails if only a part of the journal could be replayed.
+    pub fn whole(mut self) -> Result<Self, JournalError> {
+        match self.diverged.take() {
+            Some(error) => Err(error),
+            None => Ok(self),
+        }
+    }
+
+    /// Lets the machine do about `fuel` units of the work that is due, or until it has issued `wanted`.
+    fn work(&mut self, mut fuel: usize, wanted: Option<&str>, watcher: Watcher<'_>) {
+        while fuel > 0 {
+            fuel = if self.machine.work(SLICE) { fuel.saturating_sub(SLICE) } else { 0 };
+            while let Some(command) = self.machine.next_command() {
+                watcher(&self.machine, Seen::Command(&command));
+                self.note(command, watcher);
+            }
+            if wanted.is_some_and(|id| self.by_id.contains_key(id) || self.withdrawn.contains(id)) {
+                return;
+            }
+        }
+    }
+
+    fn note(&mut self, command: Command, watcher: Watcher<'_>) {
+        if let Command::Abort(ticket) = command {
+            let number = self.by_ticket.get(ticket).copied();
+            if let Some(aborted) = number.and_then(|number| self.take(number)) {
+                watcher(&self.machine, Seen::Settled(&aborted, None));
+                self.withdrawn.extend(aborted.command.awaits().map(|(_, id)| id.into()));
+            }
+        } else if let Some((ticket, id)) = command.awaits() {
+            self.issued += 1;
+            self.by_id.insert(id.into(), self.issued);
+            self.by_ticket.insert(ticket, self.issued);
+            let issued = Issued { command, at: self.machine.now(), recorded: false };
+            self.open.insert(self.issued, issued);
+        }
+    }
+
+    fn take(&mut self, number: u64) -> Option<Issued> {
+        let issued = self.open.remove(&number)?;
+        let (ticket, id) = issued.command.awaits()?;
+        self.by_id.remove(id);
+        self.by_ticket.remove(ticket);
+        Some(issued)
+    }
+
+    /// The error says how the record differs from what the machine has computed.
+    fn apply(&mut self, record: &Record, watcher: Watcher<'_>) -> Result<(), String> {
+        match record {
+            Record::Ended { at, end, unsent } => {
+                for address in unsent {
+                    if let Some(call) = self.by_id.get(address).and_then(|it| self.open.get_mut(it))
+                    {
+                        call.recorded = false;
+                    }
+                }
+                // This ends a run that was cancelled, or that failed while a mocked call hung.
+                self.machine.handle(*at, Input::Cancelled);
+                self.end = Some(end.clone());
+            }
+            Record::Resumed { at } => {
+                watcher(&self.machine, Seen::Resumed);
+                self.end = None;
+                self.machine.handle(*at, Input::Resumed);
+            }
+            Record::Message { at, message } => {
+                watcher(&self.machine, Seen::Message);
+                self.machine.handle(*at, Input::Message(message.clone()));
+            }
+            _ => return self.apply_to_command(record, watcher),
+        }
+        Ok(())
+    }
+
+    fn apply_to_command(&mut self, record: &Record, watcher: Watcher<'_>) -> Result<(), String> {
+        let id = record.subject().ok_or("the record is not understood")?;
+        let unexpected = || format!("nothing at `{id}` waits for this record");
+        let Some(&number) = self.by_id.get(id) else {
+            let announces = matches!(record, Record::Sent { .. } | Record::Asked { .. });
+            return if announces && self.withdrawn.contains(id) {
+                Ok(())
+            } else {
+                Err(unexpected())
+            };
+        };
+        let issued = self.open.get_mut(&number).ok_or_else(unexpected)?;
+        if !is_same_request(record, &issued.command) {
+            return Err(format!("the request at `{id}` is not the one that was recorded"));
+        }
+        let (at, input) = match (record, &issued.command) {
+            (Record::Sent { .. }, Command::Call(..)) | (Record::Asked { .. }, Command::Ask(..)) => {
+                issued.recorded = true;
+                return Ok(());
+            }
+            (Record::Result { at, reply, .. }, Command::Call(ticket, _)) => {
+                (at, Input::Finished(*ticket, reply.clone()))
+            }
+            (Record::Interrupted { at, doubtful, .. }, Command::Call(ticket, _)) => {
+                (at, Input::Interrupted(*ticket, *doubtful))
+            }
+            (Record::Answer { at, answer, .. }, Command::Ask(ticket, _)) => {
+                (at, Input::Answered(*ticket, answer.clone()))
+            }
+            (Record::Timer { at, .. }, Command::Timer(ticket, _) | Command::Ask(ticket, _)) => {
+                (at, Input::Fired(*ticket))
+            }
+            _ => return Err(unexpected()),
+        };
+        if let Some(entry) = record.reused().and_then(|mark| mark.entry) {
+            self.reuse.use_up(entry);
+        }
+        self.withdrawn.clear();
+        let issued = self.take(number);
+        self.machine.handle(*at, input.clone());
+        if let Some(issued) = &issued {
+            watcher(&self.machine, Seen::Settled(issued, Some(&input)));
+        }
+        Ok(())
+    }
+}
+
+fn is_same_request(record: &Record, command: &Command) -> bool {
+    match (record, command) {
+        (
+            Record::Sent { call, .. }
+            | Record::Result { call, .. }
+            | Record::Interrupted { call, .. },
+            Command::Call(_, attempt),
+        ) => *call == CallName::of(attempt),
+        (Record::Asked { request, .. }, Command::Ask(_, open)) => *request == open.request_value(),
+        _ => true,
+    }
+}

@@ -1,0 +1,187 @@
+//! What a fork may reuse of the run that it came from.
+
+use super::codec::fingerprint;
+use super::fields::Fields;
+use super::record::{ReuseMark, hash_of};
+use crate::machine::{Command, Input, OpenRequest, Ticket};
+use flowgraph::capability::{Answer, RequestKind};
+use flowgraph::{Text, Timestamp, Value, object};
+use std::collections::BTreeSet;
+
+/// Begins the key of an approval of a call. The key of that call follows.
+const APPROVAL_OF: &str = "allow ";
+/// So many entries for the same request are searched for one with the same address.
+const SEARCHED: usize = 64;
+
+/// What became of one command in the other run.
+#[derive(Clone)]
+pub struct ReuseEntry {
+    /// Stands for what was asked for, so that only the same request finds it.
+    pub(super) key: Text,
+    /// The command's address or id there.
+    pub id: Text,
+    pub(super) node: Text,
+    pub(super) at: Timestamp,
+    /// What it gave.
+    pub outcome: ReusedOutcome,
+    /// Whether it claimed dedup keys.
+    pub(super) is_claim: bool,
+}
+
+/// What a command of the other run gave.
+#[derive(Clone)]
+pub enum ReusedOutcome {
+    /// The result of a call.
+    Value(Value),
+    /// The answer to a request.
+    Answer(Answer),
+    /// A wait was over.
+    Fired,
+    /// A call may or may not have taken effect.
+    Doubtful,
+}
+
+/// The entries that a fork has not used up.
+#[derive(Default)]
+pub struct ReuseCache {
+    entries: Vec<ReuseEntry>,
+    unused: foldhash::HashMap<Text, BTreeSet<usize>>,
+}
+
+/// An input that comes from the cache.
+pub struct Reused {
+    /// The input.
+    pub input: Input,
+    /// The entry that it has used up.
+    pub mark: ReuseMark,
+    /// When the other run had it.
+    pub then: Timestamp,
+}
+
+impl Reused {
+    /// Sorts as the other run had its inputs.
+    pub(crate) fn order(&self) -> (Timestamp, Option<usize>, Option<Ticket>) {
+        (self.then, self.mark.entry, self.input.ticket())
+    }
+}
+
+pub(super) fn key_of(command: &Command) -> Option<Text> {
+    Some(match command {
+        Command::Call(_, attempt) => hash_of(&attempt.call),
+        Command::Ask(_, OpenRequest { call: Some(call), .. }) => {
+            format!("{APPROVAL_OF}{}", hash_of(call)).into()
+        }
+        Command::Ask(_, OpenRequest { request, .. }) => {
+            let kinds = [RequestKind::Approval, RequestKind::Event, RequestKind::Question];
+            if !kinds.contains(&request.kind()) {
+                return None;
+            }
+            let shown = vec![request.message().into(), request.subject().clone()];
+            fingerprint(request.node(), &shown.into())
+        }
+        Command::Timer(_, timer) if timer.id.ends_with("~sleep") => timer.id.clone(),
+        _ => return None,
+    })
+}
+
+impl ReuseEntry {
+    /// Whether it is an answer, and says yes or no.
+    pub fn approves(&self) -> Option<bool> {
+        let ReusedOutcome::Answer(answer) = &self.outcome else { return None };
+        answer.as_object()["approve"].as_bool()
+    }
+
+    pub(super) fn to_stored(&self) -> Value {
+        let (name, outcome) = match &self.outcome {
+            ReusedOutcome::Value(value) => ("value", value.clone()),
+            ReusedOutcome::Answer(answer) => ("answer", answer.clone().into()),
+            ReusedOutcome::Fired => ("fired", true.into()),
+            ReusedOutcome::Doubtful => ("doubtful", true.into()),
+        };
+        Value::from(object! {
+            "key" => &self.key, "id" => &self.id, "node" => &self.node, "at" => self.at.as_micros(),
+            name => outcome, "claim" => self.is_claim,
+        })
+    }
+
+    pub(super) fn from_stored(stored: &Value) -> Option<Self> {
+        let fields = Fields(stored);
+        let outcome = match (stored.get("value"), fields.object("answer")) {
+            (Some(value), _) => ReusedOutcome::Value(value.clone()),
+            (_, Some(answer)) => ReusedOutcome::Answer(answer.into()),
+            _ if fields.flag("doubtful") => ReusedOutcome::Doubtful,
+            _ => ReusedOutcome::Fired,
+        };
+        Some(Self {
+            key: fields.text("key")?,
+            id: fields.text("id")?,
+            node: fields.text("node")?,
+            at: fields.time("at")?,
+            outcome,
+            is_claim: fields.flag("claim"),
+        })
+    }
+}
+
+impl ReuseCache {
+    /// A cache of which nothing has been used.
+    pub fn new(entries: Vec<ReuseEntry>) -> Self {
+        let mut unused = foldhash::HashMap::<Text, BTreeSet<usize>>::default();
+        for (index, entry) in entries.iter().enumerate() {
+            unused.entry(entry.key.clone()).or_default().insert(index);
+        }
+        Self { entries, unused }
+    }
+
+    /// The entries that have not been used, in order.
+    pub fn unused(&self) -> impl Iterator<Item = &ReuseEntry> {
+        let all: BTreeSet<_> = self.unused.values().flatten().copied().collect();
+        all.into_iter().map(|index| &self.entries[index])
+    }
+
+    pub(super) fn use_up(&mut self, index: usize) {
+        if let Some(entry) = self.entries.get(index)
+            && let Some(unused) = self.unused.get_mut(&entry.key)
+        {
+            unused.remove(&index);
+        }
+    }
+
+    /// The input that the other run had for the same request: at the same address if there is a
+    /// choice, and else the earliest.
+    #[inline]
+    pub fn reuse(&mut self, command: &Command) -> Option<Reused> {
+        if self.entries.is_empty() { None } else { self.search(command) }
+    }
+
+    fn search(&mut self, command: &Command) -> Option<Reused> {
+        let (ticket, id) = command.awaits()?;
+        let key = key_of(command)?;
+        let mut candidates = self.unused.get(&key).into_iter().flatten().copied();
+        let same_place = candidates.clone().take(SEARCHED).find(|at| self.entries[*at].id == id);
+        let Some(index) = same_place.or_else(|| candidates.next()) else {
+            return self.needless_approval(ticket, &key);
+        };
+        self.use_up(index);
+        let entry = &self.entries[index];
+        let input = match &entry.outcome {
+            ReusedOutcome::Value(value) => Input::Finished(ticket, Ok(value.clone())),
+            ReusedOutcome::Answer(answer) => Input::Answered(ticket, answer.clone()),
+            ReusedOutcome::Doubtful => Input::Interrupted(ticket, true),
+            ReusedOutcome::Fired => Input::Fired(ticket),
+        };
+        Some(Reused { input, mark: ReuseMark { entry: Some(index) }, then: entry.at })
+    }
+
+    /// A call whose result is known will not go out, so there is nothing to approve.
+    fn needless_approval(&self, ticket: Ticket, key: &str) -> Option<Reused> {
+        let mut same_call = self.unused.get(key.strip_prefix(APPROVAL_OF)?)?.iter();
+        let is_known =
+            same_call.any(|at| matches!(self.entries[*at].outcome, ReusedOutcome::Value(_)));
+        is_known.then(|| Reused {
+            input: Input::Answered(ticket, Answer::approve()),
+            mark: ReuseMark { entry: None },
+            then: Timestamp::default(),
+        })
+    }
+}

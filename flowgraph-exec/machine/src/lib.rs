@@ -1,0 +1,18 @@
+//! What a flowgraph run computes, as plain data: no I/O, no clock, no store and no futures.
+//!
+//! Hosts use `flowgraph-exec`, which drives this and exports what they need of it. Each module
+//! imports only those above it:
+//!
+//! | Module | Has |
+//! |---|---|
+//! | [`report`] | What a run tells: its events, its outcome and its trace |
+//! | [`plan`] | A checked graph, as the tables that all its runs share |
+//! | [`machine`] | The state of one run: inputs go in, and commands come out |
+//! | [`journal`] | The machine's inputs as records, and their replay |
+//! | [`session`] | The machine with its journal, timers and open requests. Each driver is a thin layer on it |
+
+pub mod journal;
+pub mod machine;
+pub mod plan;
+pub mod report;
+pub mod session;

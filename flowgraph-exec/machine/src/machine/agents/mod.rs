@@ -1,0 +1,4 @@
+//! What a run keeps for its agents.
+
+pub(super) mod messages;
+pub(super) mod shared;

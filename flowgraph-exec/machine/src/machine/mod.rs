@@ -1,0 +1,451 @@
+//! The state of one run. It does no I/O and reads no clock and no randomness: an [`Input`] goes in
+//! with its time, and [`Command`]s come out. The same inputs always give the same commands.
+//!
+//! The state is a tree, kept in flat tables so that nothing recurses:
+//!
+//! | part | is | has |
+//! |---|---|---|
+//! | flow run | the flow, or one run of a sub-flow | a root pass |
+//! | pass | one pass through a region | a node run for each node that has started |
+//! | node run | a node at work | jobs, or the passes of a loop |
+//! | job | a unit of work that could not end at once | action runs |
+//! | action run | one action, through approval, rate limit and attempts | a ticket, or a flow run |
+
+mod agents;
+mod policy;
+mod probe;
+mod protocol;
+mod recorder;
+mod tree;
+
+pub use agents::messages::Message;
+pub use agents::shared::context_of;
+pub use probe::Probe;
+pub use protocol::{
+    Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
+};
+pub use recorder::Recorder;
+pub use tree::admission::admit;
+pub use tree::node_context::check_value;
+
+use crate::plan::{Compiled, Flow, NodeRef, Pins};
+use crate::report::{Budget, Event, Outcome, ResolvedBinding, RunError, Spending, Status, Warning};
+use agents::messages;
+use flowgraph::capability::{CallContext, Request};
+use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp, Value};
+use policy::{approval, rate};
+use std::collections::VecDeque;
+use tree::arena::Arena;
+use tree::{action_run, flow_run, job, node_run, pass};
+
+slotmap::new_key_type! {
+    struct FlowRunId;
+    struct PassId;
+    struct NodeRunId;
+    struct JobId;
+    struct ActionRunId;
+}
+
+/// All that a run starts from.
+#[derive(Clone)]
+pub struct Setup {
+    /// The run's id.
+    pub run_id: Text,
+    /// The id of its flow, if the host has given one.
+    pub flow_id: Option<Text>,
+    /// The node at which it starts.
+    pub trigger: usize,
+    /// The items that it starts with.
+    pub items: Array,
+    /// The flow's inputs, with their defaults.
+    pub inputs: Object,
+    /// What bindings read as `run.request`.
+    pub request: Value,
+    /// What the host keeps with the run.
+    pub metadata: Value,
+    /// In which order nodes start.
+    pub schedule: Schedule,
+    /// The most calls in flight.
+    pub concurrency: usize,
+    /// The least approval mode of every node.
+    pub floor: ApprovalMode,
+    /// What it may spend.
+    pub budget: Budget,
+    /// The pins of the graph's own nodes.
+    pub pins: Pins,
+    /// The pins of nodes in sub-flows.
+    pub inner_pins: Pins,
+    /// For a fork, the run that it came from.
+    pub origin: Option<Origin>,
+}
+
+/// The run that a fork came from. Bindings see its id and its times, so that requests stay the same.
+#[derive(Clone)]
+pub struct Origin {
+    /// The id of the first run in the line of forks.
+    pub run_id: Text,
+    /// The times that its bindings read.
+    pub times: Times,
+}
+
+/// By the address of each unit of work that reads `now`: what it read.
+pub type Times = std::collections::BTreeMap<Text, Timestamp>;
+
+/// Work that is due. What it names may be gone by the time its turn comes.
+enum Ready {
+    Schedule(PassId),
+    Advance(NodeRunId),
+    Resume(JobId),
+    Retry(JobId),
+    /// Lets the failure of a parked job stand.
+    GiveUp(JobId, Failure),
+    Approve(ActionRunId),
+    Send(ActionRunId),
+    Ended(FlowRunId),
+}
+
+/// What a ticket is for.
+#[derive(Clone, Copy)]
+enum Awaited {
+    Result(ActionRunId),
+    Timeout(ActionRunId),
+    Backoff(ActionRunId),
+    /// The reply of a sleep or a question.
+    Reply(ActionRunId),
+    Approval(ActionRunId),
+    Outcome(ActionRunId),
+    Parked(JobId),
+    Rate(NodeRef),
+}
+
+/// The state of one run.
+pub struct Machine {
+    flow: Flow,
+    state: State,
+    started: Timestamp,
+}
+
+/// What the run remembers beside its tree.
+#[derive(Default)]
+struct Notes {
+    warnings: Vec<Warning>,
+    warned: foldhash::HashSet<(NodeRef, flowgraph::node::Path)>,
+    response: Option<Object>,
+    times: Option<Times>,
+    /// What bindings have given, while that is asked for.
+    resolved: Option<Vec<ResolvedBinding>>,
+    /// What each `dedup` node has seen.
+    seen: foldhash::HashSet<(NodeRef, Value)>,
+    spent: foldhash::HashMap<NodeRef, Spending>,
+    /// How many items all nodes have emitted.
+    emitted: u64,
+    messages: messages::Messages,
+    /// For the agent that is being resumed: by action, the answer that approved it.
+    approvals: Vec<Value>,
+    /// By the id of its artifact.
+    handoffs: foldhash::HashMap<Text, Value>,
+    probe: Option<Box<dyn Probe>>,
+}
+
+struct State {
+    setup: Setup,
+    now: Timestamp,
+    root: FlowRunId,
+    flow_runs: Arena<FlowRunId, flow_run::FlowRun>,
+    passes: Arena<PassId, pass::Pass>,
+    node_runs: Arena<NodeRunId, node_run::NodeRun>,
+    jobs: Arena<JobId, job::Job>,
+    action_runs: Arena<ActionRunId, action_run::ActionRun>,
+    tickets: Arena<Ticket, Awaited>,
+    ready: VecDeque<Ready>,
+    /// Calls that wait for room under the run's concurrency limit.
+    queued: VecDeque<ActionRunId>,
+    limiters: foldhash::HashMap<NodeRef, rate::Limiter>,
+    consents: foldhash::HashMap<NodeRef, approval::Consent>,
+    notes: Notes,
+    commands: VecDeque<Command>,
+    watched: bool,
+    /// Units of work left before [`Machine::work`] returns.
+    fuel: usize,
+    end: Option<End>,
+}
+
+impl Machine {
+    /// A run that starts at `now`. It does nothing until it is given [work](Self::work).
+    pub fn new(flow: Flow, setup: Setup, now: Timestamp) -> Self {
+        let mut state = State {
+            setup,
+            now,
+            root: FlowRunId::default(),
+            flow_runs: Arena::default(),
+            passes: Arena::default(),
+            node_runs: Arena::default(),
+            jobs: Arena::default(),
+            action_runs: Arena::default(),
+            tickets: Arena::default(),
+            ready: VecDeque::new(),
+            queued: VecDeque::new(),
+            limiters: Default::default(),
+            consents: Default::default(),
+            notes: Notes::default(),
+            commands: VecDeque::with_capacity(1),
+            watched: false,
+            fuel: 0,
+            end: None,
+        };
+        state.start_root(&flow.0);
+        Self { flow, state, started: now }
+    }
+
+    /// The flow that it runs.
+    #[inline]
+    pub fn flow(&self) -> &Flow {
+        &self.flow
+    }
+
+    /// What it started from.
+    #[inline]
+    pub fn setup(&self) -> &Setup {
+        &self.state.setup
+    }
+
+    /// The flow that memory and dedup keys belong to.
+    pub fn flow_id(&self) -> Text {
+        let name = || self.flow.graph().name().map(Text::from);
+        self.setup().flow_id.clone().or_else(name).unwrap_or_default()
+    }
+
+    /// What a capability is told of the call or request at this address.
+    pub fn context(&self, address: &str, node: &str) -> CallContext {
+        let run = &self.setup().run_id;
+        CallContext::new(format!("{run}:{address}")).with_origin(run, self.flow_id(), node)
+    }
+
+    /// What a capability is told of this attempt.
+    pub fn context_of(&self, attempt: &Attempt) -> CallContext {
+        let scope = if attempt.is_claim() { &*attempt.scope } else { "" };
+        self.context(&attempt.address, &format!("{scope}{}", attempt.node))
+    }
+
+    /// The time of its last input.
+    #[inline]
+    pub fn now(&self) -> Timestamp {
+        self.state.now
+    }
+
+    /// Turns [`Command::Notify`] on. It changes nothing else.
+    pub fn watch(&mut self) {
+        self.state.watched = true;
+    }
+
+    /// Turns [`Command::Resolved`] on too.
+    pub fn audit(&mut self) {
+        self.watch();
+        self.state.notes.resolved = Some(Vec::new());
+    }
+
+    /// Starts to keep what `now` was to each unit of work.
+    pub fn keep_times(&mut self) {
+        self.state.notes.times = Some(
+            self.setup().origin.as_ref().map(|origin| origin.times.clone()).unwrap_or_default(),
+        );
+    }
+
+    /// What [`Self::keep_times`] has kept.
+    pub fn times(&self) -> Times {
+        self.state.notes.times.clone().unwrap_or_default()
+    }
+
+    /// Whether an input for this ticket would still count.
+    #[inline]
+    pub fn awaits(&self, ticket: Ticket) -> bool {
+        self.state.end.is_none() && self.state.tickets.contains_key(ticket)
+    }
+
+    /// Ends the run with what was stored, or with why it cannot go on.
+    pub fn impose(&mut self, end: End) {
+        self.state.end = Some(end);
+    }
+
+    /// Takes one input. Apart from a cancel, give it only when [`Self::work`] has nothing left, so
+    /// that no result depends on how the work was sliced.
+    pub fn handle(&mut self, at: Timestamp, input: Input) {
+        let (state, flow) = (&mut self.state, &*self.flow.0);
+        // A message to a run that has failed is there for its retry.
+        if state.end.is_some() != matches!(input, Input::Resumed)
+            && !matches!(input, Input::Message(_))
+        {
+            return;
+        }
+        state.now = state.now.max(at);
+        let (ticket, reply) = match input {
+            Input::Cancelled => return state.finish(flow, Status::Cancelled),
+            Input::Resumed => return state.reopen(),
+            Input::Message(message) => return state.take_message(flow, message),
+            Input::Interrupted(ticket, doubtful) => {
+                if let Some(Awaited::Result(action_run)) = state.tickets.remove(ticket) {
+                    state.interrupted(flow, action_run, doubtful);
+                }
+                return;
+            }
+            Input::Finished(ticket, reply) => (ticket, reply),
+            Input::Fired(ticket) => (ticket, Ok(Value::Null)),
+            Input::Answered(ticket, answer) => (ticket, Ok(answer.into())),
+        };
+        match state.tickets.remove(ticket) {
+            Some(Awaited::Result(action_run)) => state.call_finished(flow, action_run, reply),
+            Some(Awaited::Timeout(action_run)) => state.timed_out(flow, action_run),
+            Some(Awaited::Backoff(action_run)) => state.ready.push_back(Ready::Send(action_run)),
+            Some(Awaited::Reply(action_run)) => state.settle(action_run, reply),
+            Some(Awaited::Approval(action_run)) => {
+                state.approval_given(action_run, &reply.unwrap_or_default())
+            }
+            Some(Awaited::Outcome(action_run)) => {
+                state.outcome_given(action_run, &reply.unwrap_or_default())
+            }
+            Some(Awaited::Parked(job)) => state.unpark(flow, job, &reply.unwrap_or_default()),
+            Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),
+            None => {}
+        }
+    }
+
+    /// Does about `fuel` units of the work that is due, and tells whether there is more.
+    pub fn work(&mut self, fuel: usize) -> bool {
+        let (state, flow) = (&mut self.state, &*self.flow.0);
+        state.fuel = fuel;
+        while state.end.is_none() {
+            if state.fuel == 0 {
+                return true;
+            }
+            state.fuel -= 1;
+            match state.ready.pop_front() {
+                Some(work) => state.perform(flow, work),
+                None if state.launch_queued(flow) => {}
+                None => break,
+            }
+        }
+        false
+    }
+
+    /// The next of the commands that its work has led to.
+    #[inline]
+    pub fn next_command(&mut self) -> Option<Command> {
+        self.state.commands.pop_front()
+    }
+
+    /// How the run has ended, if it has.
+    #[inline]
+    pub fn end(&self) -> Option<&End> {
+        self.state.end.as_ref()
+    }
+
+    /// When the run started.
+    pub fn started(&self) -> Timestamp {
+        self.started
+    }
+
+    /// The time from the start of the run to its last input.
+    pub fn elapsed(&self) -> std::time::Duration {
+        self.now().since(self.started)
+    }
+
+    /// How the run has ended, or else how it stands while it waits for these requests.
+    pub fn outcome(&self, waiting: Vec<Request>, recorder: Option<&Recorder>) -> Outcome {
+        let end = self.end();
+        let status = end.map_or(Status::Waiting, |end| end.status);
+        let error = end.and_then(|end| end.error.clone());
+        let failed_node = error.as_ref().map(RunError::node);
+        let trace = recorder.map(|it| it.trace(self.flow.root(), status, failed_node));
+        let output = match end {
+            Some(end) => end.output.clone(),
+            None => self.state.output(&self.flow.0, self.state.root),
+        };
+        let notes = &self.state.notes;
+        let unread = notes.messages.unread().filter(|_| end.is_some());
+        Outcome {
+            run_id: self.setup().run_id.clone(),
+            status,
+            output,
+            error,
+            waiting,
+            warnings: notes.warnings.iter().cloned().chain(unread).collect(),
+            usage: self.state.usage(&self.flow.0),
+            response: notes.response.clone().map(Into::into),
+            elapsed: self.elapsed(),
+            trace: trace.unwrap_or_default(),
+        }
+    }
+
+    /// Ends a run that has failed or stopped, without the calls that it still has in flight.
+    pub fn abandon_calls(&mut self) {
+        if self.state.is_halted(self.state.root) {
+            self.state.finish(&self.flow.0, self.state.verdict(self.state.root).0);
+        }
+    }
+}
+
+impl State {
+    fn perform(&mut self, flow: &Compiled, work: Ready) {
+        let flow_run = match &work {
+            Ready::Schedule(pass) => self.passes.get(*pass).map(|pass| pass.flow_run),
+            Ready::Advance(node_run) => {
+                self.node_runs.get(*node_run).map(|node_run| node_run.flow_run)
+            }
+            Ready::Resume(job) | Ready::Retry(job) | Ready::GiveUp(job, _) => {
+                self.jobs.get(*job).map(|job| self.node_runs[job.node_run].flow_run)
+            }
+            Ready::Approve(action_run) | Ready::Send(action_run) => {
+                self.action_runs.get(*action_run).map(|action_run| action_run.flow_run)
+            }
+            Ready::Ended(flow_run) => self.flow_runs.contains_key(*flow_run).then_some(*flow_run),
+        };
+        let Some(flow_run) = flow_run else { return };
+        // A halted flow run still takes in the results of its calls, but starts nothing.
+        let starts = !matches!(work, Ready::Resume(_) | Ready::Ended(_));
+        if let Some(halted) = self.halted_by(flow_run).filter(|_| starts) {
+            if let Ready::Send(action_run) = work {
+                self.return_admission(flow, action_run);
+            }
+            return self.flow_runs[halted].held.push(work);
+        }
+        match work {
+            Ready::Schedule(pass) => self.schedule(flow, pass),
+            Ready::Advance(node_run) => self.advance(flow, node_run),
+            Ready::Resume(job) => self.resume_job(flow, job),
+            Ready::Retry(job) => self.retry_job(flow, job),
+            Ready::GiveUp(job, failure) => self.fail_flow_run(flow, job, failure),
+            Ready::Approve(action_run) => self.check_approval(flow, action_run),
+            Ready::Send(action_run) => self.send(flow, action_run),
+            Ready::Ended(flow_run) => self.flow_run_ended(flow, flow_run),
+        }
+    }
+
+    fn notify(&mut self, event: impl FnOnce(&Self) -> Event) {
+        if self.watched {
+            self.commands.push_back(Command::Notify(event(self)));
+        }
+    }
+
+    fn set_timer(&mut self, at: Timestamp, id: String, node: &Text, awaited: Awaited) -> Ticket {
+        let (ticket, is_timeout) =
+            (self.tickets.insert(awaited), matches!(awaited, Awaited::Timeout(_)));
+        self.commands.push_back(Command::Timer(
+            ticket,
+            protocol::Timer { id: id.into(), node: node.clone(), at, is_timeout },
+        ));
+        ticket
+    }
+
+    fn ask(&mut self, open: OpenRequest, awaited: Awaited) -> Ticket {
+        let ticket = self.tickets.insert(awaited);
+        self.commands.push_back(Command::Ask(ticket, open));
+        ticket
+    }
+
+    /// Withdraws a ticket, and tells what it was for if it was still open.
+    fn abort(&mut self, ticket: Option<Ticket>) -> Option<Awaited> {
+        let awaited = self.tickets.remove(ticket?)?;
+        self.commands.extend(ticket.map(Command::Abort));
+        Some(awaited)
+    }
+}

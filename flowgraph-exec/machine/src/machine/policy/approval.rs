@@ -1,0 +1,186 @@
+//! What happens to an action before it may be sent: approval modes and questions.
+
+use crate::machine::protocol::OpenRequest;
+use crate::machine::{ActionRunId, Awaited, NodeRef, Ready, State};
+use crate::plan::Compiled;
+use flowgraph::capability::{Effect, Request, RequestKind};
+use flowgraph::node::{Action, Call};
+use flowgraph::{ApprovalMode, Failure, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rule {
+    Allow,
+    AskOnce,
+    Ask,
+    Refuse,
+}
+
+/// Approval modes as two strictnesses, so that a floor and a node's mode combine to the stricter.
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    reads: Rule,
+    writes: Rule,
+}
+
+impl From<ApprovalMode> for Policy {
+    fn from(mode: ApprovalMode) -> Self {
+        let (reads, writes) = match mode {
+            ApprovalMode::Auto => (Rule::Allow, Rule::Allow),
+            ApprovalMode::AskOnce => (Rule::Allow, Rule::AskOnce),
+            ApprovalMode::Ask => (Rule::Allow, Rule::Ask),
+            ApprovalMode::AskAll => (Rule::Ask, Rule::Ask),
+            _ => (Rule::Allow, Rule::Refuse),
+        };
+        Self { reads, writes }
+    }
+}
+
+impl Policy {
+    pub(crate) fn with(self, other: Self) -> Self {
+        Self { reads: self.reads.max(other.reads), writes: self.writes.max(other.writes) }
+    }
+
+    fn rule(self, call: &Call) -> Rule {
+        match call.effect {
+            _ if !call.is_gated() => Rule::Allow,
+            Effect::Read => self.reads,
+            _ => self.writes,
+        }
+    }
+}
+
+/// The one question of a node under `ask_once`.
+pub(crate) enum Consent {
+    /// The action that asks, and those that wait for its answer.
+    Open(ActionRunId, Vec<ActionRunId>),
+    Given,
+    Denied(Failure),
+}
+
+fn denial(answer: &Value) -> Failure {
+    let comment = answer["comment"].as_str().map(|comment| format!(": {comment}"));
+    Failure::new("denied", format!("a person denied the call{}", comment.unwrap_or_default()))
+}
+
+impl State {
+    pub(crate) fn check_approval(&mut self, flow: &Compiled, id: ActionRunId) {
+        if self.refuse_over_budget(flow, id) {
+            return;
+        }
+        let action_run = &self.action_runs[id];
+        let (plan, node) = (&flow.plans[action_run.site.plan], flow.node(action_run.site));
+        let call = match &action_run.action {
+            Action::Call(call) if action_run.approval.is_none() => call,
+            Action::Call(_) | Action::Flow { .. } => return self.send(flow, id),
+            Action::Sleep(until) => {
+                self.action_runs[id].ticket = Some(self.set_timer(
+                    *until,
+                    format!("{}~sleep", action_run.address),
+                    &node.id,
+                    Awaited::Reply(id),
+                ));
+                return;
+            }
+            Action::Ask(question) => {
+                let request = Request::new(
+                    self.request_id(action_run.flow_run, action_run.address.to_string()),
+                    &node.id,
+                    question.kind,
+                    &question.message,
+                )
+                .with_subject(&question.subject)
+                .with_deadline(question.deadline.map(|span| self.now.after(span)));
+                let open =
+                    OpenRequest { schema: question.schema.clone(), ..OpenRequest::new(request) };
+                self.action_runs[id].ticket = Some(self.ask(open, Awaited::Reply(id)));
+                return;
+            }
+        };
+        let rule = self.flow_runs[action_run.flow_run].policy(plan, node).rule(call);
+        // In a fork, the yes that stands for a reused call must not cover a changed one.
+        let rule =
+            if rule == Rule::AskOnce && self.setup.origin.is_some() { Rule::Ask } else { rule };
+        match (rule, self.consents.get_mut(&action_run.site)) {
+            (Rule::Allow, _) | (Rule::AskOnce, Some(Consent::Given)) => self.send(flow, id),
+            (Rule::Refuse, _) => {
+                let message = match self.flow_runs[action_run.flow_run].holds_back(plan, node) {
+                    true => {
+                        "this call is not a read, and only nodes downstream of a sealed plan may make one"
+                    }
+                    false => "only reads are allowed here, and this call is not one",
+                };
+                self.settle(id, Err(Failure::new("denied", message)));
+            }
+            (Rule::AskOnce, Some(Consent::Open(_, waiting))) => waiting.push(id),
+            (Rule::AskOnce, Some(Consent::Denied(failure))) => {
+                let failure = failure.clone();
+                self.settle(id, Err(failure));
+            }
+            (Rule::AskOnce | Rule::Ask, _) => {
+                self.ask_approval(flow, id, call.clone(), rule == Rule::AskOnce)
+            }
+        }
+    }
+
+    fn ask_approval(&mut self, flow: &Compiled, id: ActionRunId, call: Call, once: bool) {
+        self.action_runs[id].times_asked += 1;
+        let action_run = &self.action_runs[id];
+        let node = &flow.node(action_run.site).id;
+        let calls = if once {
+            format!("this and every later call of `{node}`")
+        } else {
+            format!("this call of `{node}`")
+        };
+        let address = self.request_id(
+            action_run.flow_run,
+            format!("{}~ask{}", action_run.address, action_run.times_asked),
+        );
+        let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
+        let request = request.with_subject(call.request.clone());
+        self.consents.extend(once.then(|| (action_run.site, Consent::Open(id, Vec::new()))));
+        let tool = call.request["tool"].as_str().and_then(|tool| flow.contracts.get(tool));
+        let schema = tool.and_then(|tool| tool.input.clone());
+        let open = OpenRequest { call: Some(call), schema, ..OpenRequest::new(request) };
+        self.action_runs[id].ticket = Some(self.ask(open, Awaited::Approval(id)));
+    }
+
+    pub(crate) fn approval_given(&mut self, id: ActionRunId, answer: &Value) {
+        let action_run = &mut self.action_runs[id];
+        let (site, approved) = (action_run.site, answer["approve"] == true);
+        action_run.approval = answer.as_object().filter(|_| approved).cloned();
+        if let Action::Call(call) = &mut action_run.action
+            && let Some(edited) = call.edited(&answer["subject"]).filter(|_| approved)
+        {
+            call.request = edited;
+        }
+        if approved {
+            self.ready.push_back(Ready::Send(id));
+        } else {
+            self.settle(id, Err(denial(answer)));
+        }
+        if self.withdraw_question(site, id) {
+            self.consents.insert(
+                site,
+                if approved { Consent::Given } else { Consent::Denied(denial(answer)) },
+            );
+        }
+    }
+
+    /// If `id` asked for its whole node, sends those that waited for it back to be approved.
+    pub(crate) fn withdraw_question(&mut self, site: NodeRef, id: ActionRunId) -> bool {
+        let Some(Consent::Open(asker, waiting)) = self.consents.get(&site) else { return false };
+        let asked = *asker == id;
+        if asked {
+            self.ready.extend(waiting.iter().copied().map(Ready::Approve));
+            self.consents.remove(&site);
+        }
+        asked
+    }
+
+    /// A person who asks for a retry is asked for approval anew.
+    pub(crate) fn forget_denial(&mut self, site: NodeRef) {
+        if matches!(self.consents.get(&site), Some(Consent::Denied(_))) {
+            self.consents.remove(&site);
+        }
+    }
+}

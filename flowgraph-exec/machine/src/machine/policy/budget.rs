@@ -1,0 +1,48 @@
+//! Counting calls and tokens against the budget of each flow run around them.
+
+use crate::machine::{ActionRunId, NodeRef, State};
+use crate::plan::Compiled;
+use crate::report::{RunUsage, Spending, Warning};
+use flowgraph::node::Action;
+
+impl State {
+    /// Ends a call that a budget has no room for, and tells whether it did.
+    pub(crate) fn refuse_over_budget(&mut self, flow: &Compiled, id: ActionRunId) -> bool {
+        let action_run = &self.action_runs[id];
+        let (Action::Call(call), false) = (&action_run.action, action_run.paid) else {
+            return false;
+        };
+        let mut flow_runs =
+            self.around(action_run.flow_run).map(|flow_run| &self.flow_runs[flow_run]);
+        let refusal = flow_runs.find_map(|one| one.budget.refusal(&one.spent, call.kind));
+        drop(flow_runs);
+        let Some(failure) = refusal else { return false };
+        // An agent goes on without the call, so nothing else would tell the host.
+        if call.tolerant && self.notes.warned.insert((action_run.site, Default::default())) {
+            self.notes.warnings.push(Warning::new(&flow.node(action_run.site).id, &failure));
+        }
+        self.return_admission(flow, id);
+        self.settle(id, Err(failure));
+        true
+    }
+
+    pub(crate) fn spend(&mut self, id: ActionRunId, spent: Spending) {
+        if spent == Spending::default() {
+            return;
+        }
+        self.notes.spent.entry(self.action_runs[id].site).or_default().add(spent);
+        let mut next = Some(self.action_runs[id].flow_run);
+        while let Some(flow_run) = next.map(|id| &mut self.flow_runs[id]) {
+            flow_run.spent.add(spent);
+            next = flow_run.parent.map(|(parent, _)| parent);
+        }
+    }
+
+    pub(crate) fn usage(&self, flow: &Compiled) -> RunUsage {
+        let name = |site: NodeRef| match (&flow.plans[site.plan].scope, &flow.node(site).id) {
+            (scope, id) if scope.is_empty() => id.clone(),
+            (scope, id) => format!("{scope}{id}").into(),
+        };
+        RunUsage::of(self.notes.spent.iter().map(|(site, spent)| (name(*site), *spent)).collect())
+    }
+}

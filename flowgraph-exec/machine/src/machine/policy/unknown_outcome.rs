@@ -1,0 +1,108 @@
+//! A call whose outcome no one knows.
+
+use crate::machine::protocol::OpenRequest;
+use crate::machine::{ActionRunId, Awaited, JobId, Ready, State};
+use crate::plan::Compiled;
+use crate::report::Warning;
+use flowgraph::capability::{CallKind, Request, RequestKind};
+use flowgraph::node::{Action, Path};
+use flowgraph::{Failure, Object, Value, object};
+
+impl State {
+    /// The attempt's driver ended before it did. That does not count against `retry` or a budget.
+    pub(crate) fn interrupted(&mut self, flow: &Compiled, id: ActionRunId, doubtful: bool) {
+        self.abort(self.action_runs[id].timeout);
+        self.action_runs[id].tries -= 1;
+        self.action_runs[id].paid = true;
+        if doubtful {
+            self.ask_outcome(flow, id);
+        } else {
+            self.ready.push_back(Ready::Send(id));
+        }
+        self.count_call(self.action_runs[id].flow_run, false);
+    }
+
+    /// Notes the calls of an agent's turn that failed and may have taken effect. Its model sees only
+    /// an error, and is likely to try again.
+    pub(crate) fn note_doubts(&mut self, flow: &Compiled, id: JobId) {
+        let job = &mut self.jobs[id];
+        for action_run in job
+            .action_runs
+            .iter()
+            .map(|action_run| &self.action_runs[*action_run])
+            .filter(|action_run| action_run.doubtful)
+        {
+            let Action::Call(call) = &action_run.action else { continue };
+            job.doubts.push(call.request.clone());
+            if self.notes.warned.insert((action_run.site, Path::of("outcome_unknown"))) {
+                let doubt =
+                    Failure::new("outcome_unknown", "a call failed, but may have taken effect");
+                self.notes.warnings.push(Warning::new(&flow.node(action_run.site).id, &doubt));
+            }
+        }
+    }
+
+    /// Whether the action is such a call again. That is told once.
+    pub(crate) fn repeats_doubt(&mut self, id: ActionRunId) -> bool {
+        let (action_run, doubts) =
+            (&self.action_runs[id], &mut self.jobs[self.action_runs[id].job].doubts);
+        let Action::Call(call) = &action_run.action else { return false };
+        doubts
+            .iter()
+            .position(|doubt| *doubt == call.request)
+            .map(|at| doubts.swap_remove(at))
+            .is_some()
+    }
+
+    pub(crate) fn ask_outcome(&mut self, flow: &Compiled, id: ActionRunId) {
+        self.action_runs[id].times_asked += 1;
+        let action_run = &self.action_runs[id];
+        let (node, address) = (
+            &flow.node(action_run.site).id,
+            format!("{}~unknown{}", action_run.address, action_run.times_asked),
+        );
+        let message = format!(
+            "a call of `{node}` may or may not have taken effect; check, then retry it, give its result or fail it"
+        );
+        let subject = if let Action::Call(call) = &action_run.action {
+            call.request.clone().into()
+        } else {
+            Value::Null
+        };
+        let request = Request::new(
+            self.request_id(action_run.flow_run, address),
+            node,
+            RequestKind::OutcomeUnknown,
+            message,
+        );
+        let open =
+            OpenRequest { takes_value: true, ..OpenRequest::new(request.with_subject(subject)) };
+        self.action_runs[id].ticket = Some(self.ask(open, Awaited::Outcome(id)));
+    }
+
+    pub(crate) fn outcome_given(&mut self, id: ActionRunId, answer: &Value) {
+        let action_run = &mut self.action_runs[id];
+        action_run.doubtful = answer["retry"] == false;
+        let is_http =
+            matches!(&action_run.action, Action::Call(call) if call.kind == CallKind::Http);
+        match answer.get("value") {
+            Some(item) if matches!(action_run.action, Action::Flow { .. }) => {
+                self.settle(id, Ok(vec![item].into()))
+            }
+            Some(given) if is_http && given.get("status").is_some() => {
+                let mut response = object! {"status" => Value::Null, "headers" => Object::new(), "body" => Value::Null};
+                response.extend(given.members());
+                self.settle(id, Ok(response.into()));
+            }
+            Some(result) => self.settle(id, Ok(result.clone())),
+            None if action_run.doubtful => {
+                let failure = Failure::new(
+                    "outcome_unknown",
+                    "a person has failed a call whose outcome is unknown",
+                );
+                self.settle(id, Err(failure.doubtful(true)));
+            }
+            None => self.ready.push_back(Ready::Send(id)),
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! One action, from its first attempt to its reply.
+//!
+//! | from | on | to |
+//! |---|---|---|
+//! | gate | no approval needed, or given | rate limit |
+//! | gate | denied | ended |
+//! | rate limit | its turn | the run's concurrency limit, then in flight |
+//! | in flight | its driver ended | sent again, or a person is asked if that is not safe |
+//! | in flight | a result, or an error that is final | ended |
+//! | in flight | an error or timeout that `retry` covers, with attempts left | backoff, then rate limit |
+
+use crate::machine::protocol::{Attempt, Command, Ticket};
+use crate::machine::{ActionRunId, Awaited, FlowRunId, JobId, NodeRef, Ready, State};
+use crate::plan::Compiled;
+use crate::report::{Event, Spending};
+use flowgraph::capability::{CallKind, Effect, ModelReply};
+use flowgraph::node::{Action, Backoff, Call, Reply, Retry, RetryErrors};
+use flowgraph::{Failure, Object, Text};
+use std::time::Duration;
+
+pub(crate) struct ActionRun {
+    pub(crate) job: JobId,
+    pub(crate) flow_run: FlowRunId,
+    pub(crate) site: NodeRef,
+    pub(crate) address: Text,
+    pub(crate) action: Action,
+    /// Attempts so far, and those since a person last asked for a retry.
+    pub(crate) attempts: usize,
+    pub(crate) tries: usize,
+    /// Whether its last attempt may have taken effect, and must not simply be repeated.
+    pub(crate) doubtful: bool,
+    /// The answer that approved it.
+    pub(crate) approval: Option<Object>,
+    /// Whether its next attempt has been counted already.
+    pub(crate) paid: bool,
+    pub(crate) times_asked: usize,
+    /// Whether the rate limit has let it through and it has not started yet.
+    pub(crate) admitted: bool,
+    pub(crate) ticket: Option<Ticket>,
+    pub(crate) timeout: Option<Ticket>,
+    /// A sub-flow that runs, or that has failed and can go on.
+    pub(crate) child: Option<FlowRunId>,
+    /// Whether the sub-flow ended as rejected.
+    pub(crate) rejected: bool,
+    pub(crate) reply: Option<Reply>,
+}
+
+impl ActionRun {
+    /// Its failure, if that is the job's too.
+    pub(crate) fn fatal(&self) -> Option<&Failure> {
+        let tolerant = matches!(&self.action, Action::Call(call) if call.tolerant);
+        self.reply.as_ref()?.as_ref().err().filter(|_| !tolerant)
+    }
+
+    fn is_repeatable(&self, flow: &Compiled) -> bool {
+        // An agent's `idempotent` says nothing about the tools that its model picks.
+        let declared = flow.node(self.site).fields.idempotent;
+        match &self.action {
+            Action::Call(call) => {
+                call.effect == Effect::Read || call.idempotent || declared && !call.tolerant
+            }
+            _ => declared,
+        }
+    }
+
+    /// Whether `retry` covers this failure. A sub-flow, and a tool whose failure goes back to its
+    /// agent, are tried again only after a retryable error.
+    fn is_covered(&self, flow: &Compiled, retry: &Retry, failure: &Failure) -> bool {
+        match &self.action {
+            Action::Call(call) if retry.errors == RetryErrors::All && !call.tolerant => {
+                self.is_repeatable(flow) || !call.may_have_taken_effect(failure)
+            }
+            _ => failure.is_retryable() && !self.doubtful,
+        }
+    }
+}
+
+fn backoff(retry: &Retry, tries: usize, failure: &Failure) -> Duration {
+    let doublings =
+        if retry.backoff == Backoff::Exponential { tries.saturating_sub(1).min(31) } else { 0 };
+    let delay =
+        retry.delay.saturating_mul(1 << doublings).min(retry.max_delay.unwrap_or(Duration::MAX));
+    delay.max(failure.retry_delay().unwrap_or_default())
+}
+
+impl State {
+    pub(crate) fn open_action_run(
+        &mut self,
+        job: JobId,
+        address: Text,
+        action: Action,
+    ) -> ActionRunId {
+        let node_run = &self.node_runs[self.jobs[job].node_run];
+        self.action_runs.insert(ActionRun {
+            job,
+            flow_run: node_run.flow_run,
+            site: node_run.site,
+            address,
+            action,
+            attempts: 0,
+            tries: 0,
+            doubtful: false,
+            approval: None,
+            paid: false,
+            times_asked: 0,
+            admitted: false,
+            ticket: None,
+            timeout: None,
+            child: None,
+            rejected: false,
+            reply: None,
+        })
+    }
+
+    pub(crate) fn reopen_action_run(&mut self, flow: &Compiled, id: ActionRunId) {
+        let action_run = &mut self.action_runs[id];
+        (action_run.reply, action_run.tries) = (None, 0);
+        if action_run.doubtful {
+            return self.ask_outcome(flow, id);
+        }
+        self.forget_denial(self.action_runs[id].site);
+        self.perform(flow, Ready::Approve(id));
+    }
+
+    /// Removes an action and aborts what it waits for. Its sub-flow is the caller's to drop.
+    pub(crate) fn drop_action_run(
+        &mut self,
+        flow: &Compiled,
+        id: ActionRunId,
+    ) -> Option<FlowRunId> {
+        self.return_admission(flow, id);
+        let action_run = self.action_runs.remove(id)?;
+        self.abort(action_run.timeout);
+        match self.abort(action_run.ticket) {
+            Some(Awaited::Result(_)) => self.count_call(action_run.flow_run, false),
+            Some(Awaited::Approval(_)) => _ = self.withdraw_question(action_run.site, id),
+            _ => {}
+        }
+        action_run.child
+    }
+
+    /// Sends an approved action as soon as the limits allow.
+    pub(crate) fn send(&mut self, flow: &Compiled, id: ActionRunId) {
+        if self.repeats_doubt(id) {
+            return self.ask_outcome(flow, id);
+        }
+        let action_run = &self.action_runs[id];
+        let full = !self.queued.is_empty() || !self.has_room();
+        if flow.node(action_run.site).fields.rate.is_some() && !action_run.admitted {
+            self.await_admission(flow, id);
+        } else if full && matches!(action_run.action, Action::Call(_)) {
+            self.queued.push_back(id);
+        } else {
+            self.launch(flow, id);
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.flow_runs[self.root].in_flight < self.setup.concurrency
+    }
+
+    /// Launches the next call that waits for room, and tells whether there was one to look at.
+    pub(crate) fn launch_queued(&mut self, flow: &Compiled) -> bool {
+        let Some(id) = self.has_room().then(|| self.queued.pop_front()).flatten() else {
+            return false;
+        };
+        match self.action_runs.get(id).map(|action_run| self.is_halted(action_run.flow_run)) {
+            Some(true) => self.ready.push_back(Ready::Send(id)),
+            Some(false) => self.launch(flow, id),
+            None => {}
+        }
+        true
+    }
+
+    fn launch(&mut self, flow: &Compiled, id: ActionRunId) {
+        if self.refuse_over_budget(flow, id) {
+            return;
+        }
+        self.use_admission(flow, id);
+        if let (false, Action::Call(call)) =
+            (std::mem::take(&mut self.action_runs[id].paid), &self.action_runs[id].action)
+        {
+            self.spend(id, Spending::of_call(call.kind));
+        }
+        let action_run = &mut self.action_runs[id];
+        (action_run.attempts, action_run.tries) = (action_run.attempts + 1, action_run.tries + 1);
+        let (node, flow_run) = (flow.node(action_run.site), action_run.flow_run);
+        match (action_run.action.clone(), action_run.child) {
+            (Action::Call(call), _) => {
+                let ticket = self.tickets.insert(Awaited::Result(id));
+                let attempt = Attempt {
+                    address: action_run.address.clone(),
+                    node: node.id.clone(),
+                    scope: flow.plans[action_run.site.plan].scope.clone(),
+                    number: action_run.attempts,
+                    call,
+                    repeatable: action_run.is_repeatable(flow),
+                };
+                action_run.ticket = Some(ticket);
+                self.commands.push_back(Command::Call(ticket, attempt));
+                self.count_call(flow_run, true);
+            }
+            (_, Some(child)) => {
+                let by_person = action_run.tries == 1;
+                self.release(child, by_person);
+            }
+            (Action::Flow { items, inputs }, None) => {
+                match self.start_child(flow, id, &items, &inputs) {
+                    Ok(child) => self.action_runs[id].child = Some(child),
+                    Err(failure) => return self.settle(id, Err(failure)),
+                }
+            }
+            _ => {}
+        }
+        if let Some(limit) = node.fields.timeout {
+            let name = format!("{}~timeout", self.action_runs[id].address);
+            self.action_runs[id].timeout =
+                Some(self.set_timer(self.now.after(limit), name, &node.id, Awaited::Timeout(id)));
+        }
+    }
+
+    pub(crate) fn call_finished(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
+        let action_run = &self.action_runs[id];
+        let flow_run = action_run.flow_run;
+        let reply = reply.and_then(|result| {
+            let Action::Call(call) = &action_run.action else { return Ok(result) };
+            call.judge(result, self.now)
+        });
+        if matches!(action_run.action, Action::Call(Call { kind: CallKind::Model, .. })) {
+            let report = reply.as_ref().unwrap_or_else(Failure::details).as_object();
+            let usage = report.map(|report| ModelReply::from(report.clone()).usage());
+            self.spend(id, Spending::of_tokens(usage.unwrap_or_default()));
+        }
+        // The job resumes before a halted flow run counts as drained, so that its result is not lost.
+        self.attempt_ended(flow, id, reply);
+        self.count_call(flow_run, false);
+    }
+
+    pub(crate) fn timed_out(&mut self, flow: &Compiled, id: ActionRunId) {
+        let action_run = &self.action_runs[id];
+        let (limit, repeatable) = (
+            flow.node(action_run.site).fields.timeout.unwrap_or_default(),
+            action_run.is_repeatable(flow),
+        );
+        let doubt =
+            if repeatable { "" } else { "; it may have taken effect, so it is not sent again" };
+        let failure =
+            Failure::new("timeout", format!("there was no result within {limit:?}{doubt}"));
+        let (flow_run, was_call) = (action_run.flow_run, self.abort(action_run.ticket).is_some());
+        self.discard_child(flow, id);
+        self.attempt_ended(flow, id, Err(failure.retryable(repeatable).doubtful(true)));
+        if was_call {
+            self.count_call(flow_run, false);
+        }
+    }
+
+    pub(crate) fn attempt_ended(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
+        self.abort(self.action_runs[id].timeout);
+        if matches!(self.action_runs[id].action, Action::Call(_)) {
+            self.notify(|state| Event::CallFinished {
+                key: format!("{}:{}", state.setup.run_id, state.action_runs[id].address).into(),
+                result: reply.clone(),
+            });
+        }
+        // A sub-flow that has failed by itself goes on from there, and has its own doubts.
+        let own = matches!(self.action_runs[id].action, Action::Call(_))
+            || self.action_runs[id].child.is_none();
+        self.action_runs[id].doubtful = own
+            && reply.as_ref().is_err_and(Failure::is_doubtful)
+            && !self.action_runs[id].is_repeatable(flow);
+        let action_run = &self.action_runs[id];
+        match (&reply, &flow.node(action_run.site).fields.retry) {
+            (Err(failure), Some(retry))
+                if action_run.is_covered(flow, retry, failure)
+                    && action_run.tries < retry.attempts.0 =>
+            {
+                let at = self.now.after(backoff(retry, action_run.tries, failure));
+                let (name, node) =
+                    (format!("{}~backoff", action_run.address), &flow.node(action_run.site).id);
+                self.action_runs[id].ticket =
+                    Some(self.set_timer(at, name, node, Awaited::Backoff(id)));
+            }
+            _ => self.settle(id, reply),
+        }
+    }
+
+    pub(crate) fn settle(&mut self, id: ActionRunId, reply: Reply) {
+        let action_run = &mut self.action_runs[id];
+        action_run.reply = Some(reply);
+        self.jobs[action_run.job].pending -= 1;
+        if self.jobs[action_run.job].pending == 0 {
+            self.ready.push_back(Ready::Resume(action_run.job));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What a graph is started with, and where.
+
+use super::node_context::check_value;
+use crate::plan::Plan;
+use flowgraph::node::{Trigger, listing};
+use flowgraph::trigger::On;
+use flowgraph::{Array, Failure, Limits, Object};
+
+/// Checks what a graph is started with, and gives its inputs with their defaults.
+pub fn admit(
+    plan: &Plan,
+    trigger: usize,
+    items: &Array,
+    (given, made): (&Object, &Object),
+    limits: &Limits,
+) -> Result<Object, Failure> {
+    let invalid = |message: String| Failure::new("invalid_input", message);
+    if items.len() > limits.items() {
+        return Err(super::node_context::too_many_items(limits));
+    }
+    items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
+    if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref())
+    {
+        for (index, item) in items.iter().enumerate() {
+            let fault =
+                |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
+            schema.check(item).map_err(fault)?;
+        }
+    }
+    let names = || plan.inputs.iter().map(|(name, _)| name);
+    if let Some(unknown) = given.keys().find(|key| !names().any(|name| name == *key)) {
+        return Err(invalid(format!(
+            "there is no input `{unknown}`; the inputs are {}",
+            listing(names())
+        )));
+    }
+    // Where no input is declared, none was given, and that object will do.
+    let mut inputs = if plan.inputs.is_empty() { given.clone() } else { Object::new() };
+    for (name, input) in &plan.inputs {
+        let missing = || Failure::new("missing_input", format!("the input `{name}` is required"));
+        inputs.insert(
+            name,
+            given.get(name).or(input.default.as_ref()).or(made.get(name)).ok_or_else(missing)?,
+        );
+        if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
+            let fault =
+                |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
+            schema.check(value).map_err(fault)?;
+        }
+    }
+    Ok(inputs)
+}
+
+impl Plan {
+    /// The first trigger that starts on `on`, else the first manual one, else the first.
+    pub fn default_trigger(&self, on: On) -> usize {
+        let rank = |node: &&usize| {
+            let node = &self.nodes[**node];
+            let own = node.kind.get::<Trigger>().map(|trigger| trigger.on);
+            (node.fields.disabled, own != Some(on), own != Some(On::Manual))
+        };
+        self.triggers.iter().min_by_key(rank).copied().unwrap_or_default()
+    }
+}

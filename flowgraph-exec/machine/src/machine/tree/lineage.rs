@@ -1,0 +1,150 @@
+//! Which item of each referenced node an item descends from.
+//!
+//! A lineage is a persistent tree from slots to marks. A mark holds a value and no further lineage,
+//! so a later pass replaces it and a long loop holds flat memory.
+
+use crate::plan::LINEAGE_BITS;
+use flowgraph::{Text, Value};
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+const WIDTH: usize = 1 << LINEAGE_BITS;
+const GATHERED: usize = 100;
+
+/// A pass of a loop, and the passes that it runs in.
+pub(crate) struct PassPath {
+    pub(crate) outer: Option<Arc<PassPath>>,
+    pub(crate) head: Text,
+    pub(crate) number: usize,
+    /// Whether a later pass supersedes this one, as in a `loop` and not in a `for_each`.
+    pub(crate) superseded: bool,
+}
+
+pub(crate) type Passes = Option<Arc<PassPath>>;
+
+/// The passes from the outermost in.
+pub(crate) fn outside_in(passes: &Passes) -> Vec<&Arc<PassPath>> {
+    let mut all: Vec<_> =
+        std::iter::successors(passes.as_ref(), |pass| pass.outer.as_ref()).collect();
+    all.reverse();
+    all
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Lineage(Option<Arc<Tree>>);
+
+enum Tree {
+    /// One ancestor, or with `None` several, and the passes that they came from.
+    Mark(Option<Value>, Passes),
+    /// As a mark, but of several ancestors it keeps the first [`GATHERED`].
+    Set(Vec<Value>, Passes),
+    Branch([Lineage; WIDTH]),
+}
+
+pub(crate) enum Ancestor<'a> {
+    None,
+    One(&'a Value),
+    Several,
+}
+
+fn child(slot: u32, height: u32) -> usize {
+    (slot >> (LINEAGE_BITS * (height - 1))) as usize % WIDTH
+}
+
+impl Lineage {
+    fn of(tree: Tree) -> Self {
+        Self(Some(Arc::new(tree)))
+    }
+
+    fn leaf(&self, slot: u32, height: u32) -> Option<&Tree> {
+        match self.0.as_deref()? {
+            Tree::Branch(children) => children[child(slot, height)].leaf(slot, height - 1),
+            leaf => Some(leaf),
+        }
+    }
+
+    pub(crate) fn get(&self, slot: u32, height: u32) -> Ancestor<'_> {
+        match self.leaf(slot, height) {
+            Some(Tree::Mark(value, _)) => value.as_ref().map_or(Ancestor::Several, Ancestor::One),
+            _ => Ancestor::None,
+        }
+    }
+
+    pub(crate) fn gathered(&self, slot: u32, height: u32) -> &[Value] {
+        if let Some(Tree::Set(values, _)) = self.leaf(slot, height) { values } else { &[] }
+    }
+
+    pub(crate) fn marked(&self, slot: u32, height: u32, value: &Value, passes: &Passes) -> Self {
+        self.with_leaf(slot, height, Tree::Mark(Some(value.clone()), passes.clone()))
+    }
+
+    pub(crate) fn gathering(&self, slot: u32, height: u32, value: Value, passes: &Passes) -> Self {
+        self.with_leaf(slot, height, Tree::Set(vec![value], passes.clone()))
+    }
+
+    fn with_leaf(&self, slot: u32, height: u32, leaf: Tree) -> Self {
+        if height == 0 {
+            return Self::of(leaf);
+        }
+        let mut children = match self.0.as_deref() {
+            Some(Tree::Branch(children)) => children.clone(),
+            _ => Default::default(),
+        };
+        let below = &mut children[child(slot, height)];
+        *below = below.with_leaf(slot, height - 1, leaf);
+        Self::of(Tree::Branch(children))
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    /// The lineage of an item that is made from all of these.
+    pub(crate) fn joint<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
+        all.into_iter().fold(Self::default(), |joint, next| joint.with(next))
+    }
+
+    fn with(self, other: &Self) -> Self {
+        match (self.0.as_deref(), other.0.as_deref()) {
+            (None, _) => other.clone(),
+            _ if self.same(other) => self,
+            (Some(Tree::Branch(ours)), Some(Tree::Branch(theirs))) => {
+                let both: [_; WIDTH] = std::array::from_fn(|at| ours[at].clone().with(&theirs[at]));
+                let unchanged = both.iter().zip(ours).all(|(new, old)| new.same(old));
+                if unchanged { self } else { Self::of(Tree::Branch(both)) }
+            }
+            (Some(Tree::Mark(_, ours)), Some(Tree::Mark(_, theirs))) => match later(ours, theirs) {
+                Ok(Ordering::Less) => other.clone(),
+                Ok(_) => self,
+                Err(shared) => Self::of(Tree::Mark(None, shared)),
+            },
+            (Some(Tree::Set(all, ours)), Some(Tree::Set(more, theirs))) => {
+                match later(ours, theirs) {
+                    Ok(Ordering::Less) => other.clone(),
+                    Err(shared) if all.len() < GATHERED => {
+                        let new = more.iter().filter(|value| !all.contains(value));
+                        Self::of(Tree::Set(
+                            all.iter().chain(new).take(GATHERED).cloned().collect(),
+                            shared,
+                        ))
+                    }
+                    _ => self,
+                }
+            }
+            _ => self,
+        }
+    }
+}
+
+/// Orders two marks of one node by the pass of a `loop`, or else gives the passes that they share.
+fn later(ours: &Passes, theirs: &Passes) -> Result<Ordering, Passes> {
+    let mut shared = None;
+    for (ours, theirs) in outside_in(ours).into_iter().zip(outside_in(theirs)) {
+        match ours.number.cmp(&theirs.number) {
+            Ordering::Equal => shared = Some(ours.clone()),
+            order if ours.superseded => return Ok(order),
+            _ => break,
+        }
+    }
+    Err(shared)
+}

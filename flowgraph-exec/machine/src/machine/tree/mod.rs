@@ -1,0 +1,13 @@
+//! The parts of a run's state, from the flow run down to one action.
+
+pub(super) mod action_run;
+pub(super) mod admission;
+pub(super) mod arena;
+pub(super) mod flow_run;
+pub(super) mod job;
+pub(super) mod lineage;
+pub(super) mod list;
+pub(super) mod looping;
+pub(super) mod node_context;
+pub(super) mod node_run;
+pub(super) mod pass;

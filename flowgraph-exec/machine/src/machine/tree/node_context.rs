@@ -1,0 +1,374 @@
+//! What a node kind sees of the run while it works on one unit.
+
+use super::arena::Arena;
+use super::flow_run::FlowRun;
+use super::lineage::{Ancestor, Lineage};
+use super::list::Item;
+use super::node_run::{Emitted, NodeRun};
+use super::pass::Pass;
+use crate::machine::{NodeRunId, Notes, PassId, Setup, State};
+use crate::plan::{Compiled, NodePlan, Plan};
+use crate::report::{FailedItems, ResolvedBinding, Warning};
+use flowgraph::node::{
+    Binding, Evaluator, Execution, Expression, KnownTool, MAIN, Name, OnError, Scope, Step, Team,
+    Work,
+};
+use flowgraph::{Array, Failure, Limits, Object, Timestamp, Value, object};
+use std::ops::Range;
+
+pub(crate) fn too_many_items(limits: &Limits) -> Failure {
+    let message = format!("there are more than {} items; raise the `items` limit", limits.items());
+    Failure::new("item_limit", message)
+}
+
+#[cold]
+pub(crate) fn items_too_large(limits: &Limits) -> Failure {
+    let most = limits.items_size();
+    let message = format!("the items take more than {most} bytes; raise the `items_size` limit");
+    Failure::new("item_limit", message)
+}
+
+#[cold]
+fn run_too_long(limits: &Limits) -> Failure {
+    let most = limits.run_items();
+    let message = format!("the run has made more than {most} items; raise the `run_items` limit");
+    Failure::new("item_limit", message)
+}
+
+/// Refuses a value that is too large or too deep to be an item.
+#[inline]
+pub fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
+    let fits = value.depth() <= limits.value_depth() && value.size() <= limits.value_size();
+    if fits { Ok(()) } else { Err(too_large(value, limits)) }
+}
+
+#[cold]
+fn too_large(value: &Value, limits: &Limits) -> Failure {
+    let (depth, size) = (limits.value_depth(), limits.value_size());
+    let fault = match value.depth() > depth {
+        true => format!("a value nests more than {depth} levels deep; flatten it"),
+        false => format!("a value is larger than {size} bytes; raise the `value_size` limit"),
+    };
+    Failure::new("value_limit", fault)
+}
+
+/// What stays the same while a unit is worked on.
+pub(crate) struct Surroundings<'a> {
+    pub(crate) flow: &'a Compiled,
+    pub(crate) plan: &'a Plan,
+    pub(crate) node: &'a NodePlan,
+    setup: &'a Setup,
+    pub(crate) passes: &'a Arena<PassId, Pass>,
+    /// What a binding reads as `now`.
+    began: Timestamp,
+    now: Timestamp,
+}
+
+pub(crate) struct NodeContext<'a> {
+    pub(crate) around: Surroundings<'a>,
+    pub(crate) flow_run: &'a mut FlowRun,
+    pub(crate) id: NodeRunId,
+    pub(crate) node_run: &'a mut NodeRun,
+    pub(crate) notes: &'a mut Notes,
+    pub(crate) unit: usize,
+    range: Range<usize>,
+    /// The lineage of all its items together, once that is needed.
+    joint: Option<Lineage>,
+}
+
+impl State {
+    #[inline]
+    pub(crate) fn unit<'a>(
+        &'a mut self,
+        flow: &'a Compiled,
+        id: NodeRunId,
+        unit: usize,
+        began: Timestamp,
+    ) -> NodeContext<'a> {
+        let node_run = &mut self.node_runs[id];
+        let (plan, node) = (&flow.plans[node_run.site.plan], flow.node(node_run.site));
+        NodeContext {
+            around: Surroundings {
+                flow,
+                plan,
+                node,
+                setup: &self.setup,
+                passes: &self.passes,
+                began,
+                now: self.now,
+            },
+            flow_run: &mut self.flow_runs[node_run.flow_run],
+            id,
+            range: node_run.range(unit),
+            node_run,
+            notes: &mut self.notes,
+            unit,
+            joint: None,
+        }
+    }
+}
+
+impl NodeContext<'_> {
+    /// Runs a step of the kind. If it fails, nothing of it is left.
+    pub(crate) fn attempt(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Result<Step, Failure>,
+    ) -> Result<Step, Failure> {
+        let (emitted, diverted) = (self.node_run.emitted.len(), self.node_run.diverted);
+        let size = self.node_run.size;
+        let failed = self.node_run.failed.clone();
+        step(self).inspect_err(|_| {
+            self.node_run.size = size;
+            self.node_run.emitted.truncate(emitted);
+            self.node_run.diverted = diverted;
+            self.node_run.failed = failed;
+        })
+    }
+
+    /// Turns the failure of the whole unit into error records, if `on_error` says so.
+    pub(crate) fn divert(&mut self, failure: Failure) -> Result<(), Failure> {
+        if self.around.node.info.whole_list {
+            return (0..self.count()).try_for_each(|index| self.fail_item(index, failure.clone()));
+        }
+        let lineage = self.joint();
+        self.record(0, failure, lineage, self.count())
+    }
+
+    fn record(
+        &mut self,
+        index: usize,
+        failure: Failure,
+        lineage: Lineage,
+        items: usize,
+    ) -> Result<(), Failure> {
+        let node = self.around.node;
+        let port = match (node.fields.on_error, node.error) {
+            (OnError::Route, Some(port)) => port,
+            (OnError::Continue, _) => MAIN,
+            _ => return Err(failure),
+        };
+        self.node_run.diverted += if node.error.is_some() { items } else { 0 };
+        FailedItems::add(&mut self.node_run.failed, items, &failure);
+        let value = object! {"error" => failure.to_value(), "item" => self.item(index)}.into();
+        self.push(port, Item { value, lineage })
+    }
+
+    #[cold]
+    fn eval_probed(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
+        let (around, node_run, limits) = (&self.around, &*self.node_run, &self.around.flow.limits);
+        let scope =
+            &Names { around, flow_run: self.flow_run, node_run, index: self.range.start + index };
+        let evaluator = &mut Evaluator { scope, limits, on_value: &mut |_, _| {} };
+        let value = match &mut self.notes.probe {
+            Some(probe) => probe.eval(node_run.site, around.node, binding, evaluator)?,
+            None => binding.eval(evaluator)?,
+        };
+        check_value(&value, limits).map(|()| value)
+    }
+
+    fn input(&self, index: usize) -> &Item {
+        &self.node_run.input.items[self.range.start + index]
+    }
+
+    pub(crate) fn joint(&mut self) -> Lineage {
+        let (input, range) = (&self.node_run.input, self.range.clone());
+        match &input.items[range] {
+            [only] => only.lineage.clone(),
+            _ => self.joint.get_or_insert_with(|| input.lineage()).clone(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
+        self.admit(1)?;
+        let limits = &self.around.flow.limits;
+        check_value(&item.value, limits)?;
+        let size = self.node_run.size + item.value.size();
+        if size > limits.items_size() {
+            return Err(items_too_large(limits));
+        } else if self.notes.emitted >= limits.run_items() {
+            return Err(run_too_long(limits));
+        }
+        (self.node_run.size, self.notes.emitted) = (size, self.notes.emitted + 1);
+        self.node_run.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
+        Ok(())
+    }
+}
+
+impl Work for NodeContext<'_> {
+    fn count(&self) -> usize {
+        self.range.len()
+    }
+
+    fn item(&self, index: usize) -> &Value {
+        &self.input(index).value
+    }
+
+    fn take(&mut self, index: usize) -> Value {
+        let value = &mut self.node_run.input.items[self.range.start + index].value;
+        if self.around.node.fields.on_error == OnError::Fail {
+            std::mem::take(value)
+        } else {
+            value.clone()
+        }
+    }
+
+    fn is_right(&self, index: usize) -> bool {
+        self.node_run.sides.get(self.range.start + index).is_some_and(|(right, _)| *right)
+    }
+
+    fn once(&self) -> bool {
+        self.around.node.fields.execution == Execution::Once
+    }
+
+    fn pass(&self) -> usize {
+        self.around.pass(self.node_run)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.around.now
+    }
+
+    fn tool(&self, name: &str) -> Option<&KnownTool> {
+        self.around.flow.contracts.get(name)
+    }
+
+    fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
+        if self.notes.probe.is_some() {
+            return self.eval_probed(index, binding);
+        } else if let Some(literal) = binding.as_literal() {
+            return check_value(literal, &self.around.flow.limits).map(|()| literal.clone());
+        }
+        let (around, node_run, notes) = (&self.around, &*self.node_run, &mut *self.notes);
+        let scope =
+            &Names { around, flow_run: self.flow_run, node_run, index: self.range.start + index };
+        let item = scope.index;
+        let on_value = &mut |expression: &Expression, value: &Value| {
+            if let Some(resolved) = &mut notes.resolved {
+                resolved.push(ResolvedBinding {
+                    item,
+                    field: expression.path.to_string(),
+                    value: value.clone(),
+                });
+            }
+            if value.is_null() && notes.warned.insert((node_run.site, expression.path.clone())) {
+                notes.warnings.push(Warning::null_binding(&around.node.id, &expression.path));
+            }
+        };
+        let value =
+            binding.eval(&mut Evaluator { scope, limits: &around.flow.limits, on_value })?;
+        check_value(&value, &around.flow.limits).map(|()| value)
+    }
+
+    fn explain_null(&self, index: usize, binding: &Binding) -> String {
+        let (around, index) = (&self.around, self.range.start + index);
+        let scope = &Names { around, flow_run: self.flow_run, node_run: self.node_run, index };
+        binding.explain_null(&Evaluator {
+            scope,
+            limits: &around.flow.limits,
+            on_value: &mut |_, _| {},
+        })
+    }
+
+    fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure> {
+        let lineage = self.joint();
+        self.push(port, Item { value, lineage })
+    }
+
+    fn emit_from(&mut self, port: usize, value: Value, sources: &[usize]) -> Result<(), Failure> {
+        let lineage = Lineage::joint(sources.iter().map(|index| &self.input(*index).lineage));
+        // On a kind with `main`, the only other port that a kind itself emits on is `timeout`.
+        self.node_run.diverted += usize::from(port != MAIN);
+        self.push(port, Item { value, lineage })
+    }
+
+    fn admit(&self, items: usize) -> Result<(), Failure> {
+        let limits = &self.around.flow.limits;
+        let fits = self.node_run.emitted.len().saturating_add(items) <= limits.items();
+        if fits { Ok(()) } else { Err(too_many_items(limits)) }
+    }
+
+    fn fail_item(&mut self, index: usize, failure: Failure) -> Result<(), Failure> {
+        self.record(index, failure, self.input(index).lineage.clone(), 1)
+    }
+
+    fn first_sight(&mut self, key: Value) -> bool {
+        self.notes.seen.insert((self.node_run.site, key))
+    }
+
+    fn respond(&mut self, response: Object) {
+        self.notes.response.get_or_insert(response);
+    }
+
+    fn team(&mut self) -> &mut dyn Team {
+        self
+    }
+}
+
+impl Surroundings<'_> {
+    fn pass(&self, node_run: &NodeRun) -> usize {
+        let innermost = || self.passes[node_run.pass].path.as_ref().map_or(0, |path| path.number);
+        node_run.looping.as_ref().map_or_else(innermost, |looping| looping.started)
+    }
+}
+
+/// The names of a binding, for one item.
+struct Names<'a> {
+    around: &'a Surroundings<'a>,
+    flow_run: &'a FlowRun,
+    node_run: &'a NodeRun,
+    index: usize,
+}
+
+impl Names<'_> {
+    fn ancestor(&self, slot: Option<u32>, node: &str) -> Result<Value, Failure> {
+        let lineage = &self.node_run.input.items[self.index].lineage;
+        match slot.map_or(Ancestor::None, |slot| lineage.get(slot, self.around.plan.height)) {
+            Ancestor::None => Ok(Value::Null),
+            Ancestor::One(value) => Ok(value.clone()),
+            Ancestor::Several => {
+                let message = format!(
+                    "this item descends from several items of `{node}`; read `nodes.{node}.items`"
+                );
+                Err(Failure::new("ambiguous_item", message))
+            }
+        }
+    }
+
+    fn kept(&self, (outwards, kept): (usize, usize)) -> Option<Array> {
+        let passes = self.around.passes;
+        let outer = |pass: &&Pass| pass.owner.map(|(_, outer)| &passes[outer]);
+        std::iter::successors(Some(&passes[self.node_run.pass]), outer).nth(outwards)?.kept[kept]
+            .clone()
+    }
+}
+
+impl Scope for Names<'_> {
+    fn item(&self) -> &Value {
+        &self.node_run.input.items[self.index].value
+    }
+
+    fn lookup(&self, name: &Name) -> Result<Value, Failure> {
+        let Surroundings { plan, node, setup, began, .. } = self.around;
+        let read = |id| node.reads.get::<str>(id).copied().unwrap_or_default();
+        Ok(match name {
+            Name::Item => self.item().clone(),
+            Name::Items => self.node_run.items.clone(),
+            Name::Index => {
+                self.node_run.sides.get(self.index).map_or(self.index, |(_, index)| *index).into()
+            }
+            Name::Inputs => self.flow_run.inputs.clone().into(),
+            Name::Trigger => match &self.flow_run.only_item {
+                Some(item) => item.clone(),
+                None => self.ancestor(plan.trigger_slot, &plan.nodes[self.flow_run.trigger].id)?,
+            },
+            Name::Pass => self.around.pass(self.node_run).into(),
+            Name::Run => State::run_value(setup, plan),
+            Name::Now => (began.as_micros() as f64 / 1e6).into(),
+            Name::NodeItem(id) => self.ancestor(read(id).slot, id)?,
+            Name::NodeItems(id) => {
+                read(id).items.and_then(|at| self.kept(at)).unwrap_or_default().into()
+            }
+        })
+    }
+}

@@ -1,0 +1,270 @@
+//! A node at work: its units in order, then its ports.
+
+use super::list::{Item, List};
+use super::looping::Looping;
+use crate::machine::{FlowRunId, JobId, NodeRef, NodeRunId, PassId, Ready, State};
+use crate::plan::{Compiled, NodePlan};
+use crate::report::{Event, FailedItems};
+use flowgraph::node::{BODY, Execution, ForEach, MAIN, Trigger};
+use flowgraph::{Array, Value};
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+
+/// By port: what it delivers, or `None` if it is skipped. Ports past the end are skipped.
+pub(crate) type Deliveries = SmallVec<[Option<List>; 2]>;
+
+/// By item of a node with two inputs: whether it came in on the right, and its position there.
+pub(crate) type Sides = Vec<(bool, usize)>;
+
+pub(crate) struct Emitted {
+    pub(crate) unit: u32,
+    pub(crate) port: u32,
+    pub(crate) item: Item,
+}
+
+pub(crate) struct NodeRun {
+    pub(crate) flow_run: FlowRunId,
+    pub(crate) pass: PassId,
+    pub(crate) site: NodeRef,
+    pub(crate) input: List,
+    pub(crate) sides: Sides,
+    /// `items`, if the node reads it.
+    pub(crate) items: Value,
+    /// Whether all items are one unit.
+    whole: bool,
+    next_unit: usize,
+    /// The jobs by unit, and how many of them count against `concurrency`.
+    pub(crate) jobs: BTreeMap<u32, JobId>,
+    pub(crate) busy: usize,
+    /// Jobs that wait for room to be tried again.
+    pub(crate) retries: VecDeque<JobId>,
+    pub(crate) emitted: SmallVec<[Emitted; 1]>,
+    /// The size of the emitted items together.
+    pub(crate) size: u64,
+    /// How many input items have left by `error` or `timeout`.
+    pub(crate) diverted: usize,
+    /// Only reports read this.
+    pub(crate) failed: Option<FailedItems>,
+    pub(crate) looping: Option<Box<Looping>>,
+}
+
+impl NodeRun {
+    pub(crate) fn units(&self) -> usize {
+        if self.whole { 1 } else { self.input.items.len() }
+    }
+
+    /// The input items of a unit.
+    pub(crate) fn range(&self, unit: usize) -> Range<usize> {
+        if self.whole { 0..self.input.items.len() } else { unit..unit + 1 }
+    }
+
+    /// Gives the node its input: at its start, and a loop again after each pass.
+    pub(crate) fn feed(&mut self, node: &NodePlan, input: List) {
+        self.items = if node.reads_items { input.values().collect() } else { Value::Null };
+        (self.input, self.next_unit, self.size) = (input, 0, 0);
+    }
+
+    fn deliveries(&mut self, node: &NodePlan) -> Deliveries {
+        let mut ports = Deliveries::new();
+        ports.resize_with(node.ports.len(), || None);
+        if !self.emitted.is_sorted_by_key(|emitted| emitted.unit) {
+            self.emitted.sort_by_key(|emitted| emitted.unit);
+        }
+        if let [only] = &mut ports[..]
+            && self.emitted.len() > 1
+        {
+            only.get_or_insert_default().items.reserve_exact(self.emitted.len());
+        }
+        for Emitted { port, item, .. } in self.emitted.drain(..) {
+            ports[port as usize].get_or_insert_default().items.push(item);
+        }
+        if node.steady == Some(MAIN) && self.diverted < self.input.items.len() {
+            ports[MAIN]
+                .get_or_insert_with(|| List { origin: self.input.lineage(), ..List::default() });
+        }
+        ports
+    }
+}
+
+/// Only `port` delivers.
+pub(crate) fn only(port: Option<usize>, list: List) -> Deliveries {
+    port.map(|port| std::iter::repeat_n(None, port).chain([Some(list)]).collect())
+        .unwrap_or_default()
+}
+
+impl State {
+    pub(crate) fn start_node(
+        &mut self,
+        flow: &Compiled,
+        pass: PassId,
+        index: usize,
+        input: List,
+        sides: Sides,
+    ) {
+        let flow_run = self.passes[pass].flow_run;
+        let site = NodeRef { plan: self.passes[pass].plan, node: index };
+        let node = flow.node(site);
+        self.notify(|state| Event::NodeStarted {
+            place: state.place(pass, node),
+            input: input.values().collect(),
+        });
+        // A pinned trigger has its pin as its input already.
+        let pins = if flow_run == self.root { &self.setup.pins } else { &self.setup.inner_pins };
+        let pin = pins.get(&node.id).filter(|_| !node.info.is::<Trigger>());
+        let probe = self.notes.probe.as_mut().filter(|_| !input.items.is_empty());
+        let stand_in = probe.and_then(|probe| probe.enter(site, node));
+        let pin = pin.map(|pin| &pin[..]).or(stand_in.as_ref().map(std::slice::from_ref));
+        let ports = if let Some(pinned) = pin {
+            let origin = input.lineage();
+            let items =
+                pinned.iter().map(|value| Item { value: value.clone(), lineage: origin.clone() });
+            let first = node.steady.or((!pinned.is_empty() && !node.ports.is_empty()).then_some(0));
+            only(
+                first,
+                if pinned.is_empty() {
+                    List { origin, ..List::default() }
+                } else {
+                    items.collect()
+                },
+            )
+        } else if node.fields.disabled || input.items.is_empty() && !node.kind.runs_on_empty() {
+            only(node.steady, input)
+        } else {
+            let mut node_run = NodeRun {
+                flow_run,
+                pass,
+                site,
+                input: List::default(),
+                sides,
+                items: Value::Null,
+                whole: node.info.whole_list || node.fields.execution == Execution::Once,
+                next_unit: 0,
+                jobs: BTreeMap::new(),
+                busy: 0,
+                retries: VecDeque::new(),
+                emitted: SmallVec::new(),
+                size: 0,
+                diverted: 0,
+                failed: None,
+                looping: node.body.map(|body| Looping::new(&flow.plans[site.plan].regions[body])),
+            };
+            node_run.feed(node, input);
+            node_run.emitted.reserve_exact(node_run.units());
+            let id = self.node_runs.insert(node_run);
+            self.passes[pass].set_node_run(node, id);
+            return self.advance(flow, id);
+        };
+        self.complete(flow, pass, node, ports, None, None);
+    }
+
+    /// Starts as many units as there is room for, and ends the node when all have ended.
+    pub(crate) fn advance(&mut self, flow: &Compiled, id: NodeRunId) {
+        let (flow_run, node) = (self.node_runs[id].flow_run, flow.node(self.node_runs[id].site));
+        let room = if node.kind.all_at_once() { usize::MAX } else { node.fields.concurrency.0 };
+        loop {
+            let (halted, node_run) = (self.is_halted(flow_run), &mut self.node_runs[id]);
+            if node_run.busy >= room
+                || node_run.retries.is_empty() && node_run.next_unit == node_run.units()
+            {
+                break;
+            } else if halted {
+                return self.ready.push_back(Ready::Advance(id));
+            } else if let Some(job) = node_run.retries.pop_front() {
+                self.restart_job(flow, job);
+            } else {
+                node_run.next_unit += 1;
+                let unit = node_run.next_unit - 1;
+                self.start_unit(flow, id, unit, None);
+            }
+        }
+        let node_run = &mut self.node_runs[id];
+        if !node_run.jobs.is_empty() || node_run.next_unit < node_run.units() {
+            return;
+        }
+        // One item on the only port, with no one watching, needs nothing of what follows.
+        if let ([port], [_], None, false) =
+            (&node.ports[..], &node_run.emitted[..], node.keep.or(node.output), self.watched)
+        {
+            let (pass, mut list) = (node_run.pass, List::default());
+            node_run.emitted.pop().into_iter().for_each(|emitted| list.items.push(emitted.item));
+            let plan = &flow.plans[node_run.site.plan];
+            self.node_runs.discard(id);
+            self.passes[pass].send(plan, self.setup.schedule, port, Some(list));
+            return self.node_ended(pass, node);
+        }
+        let mut ports = node_run.deliveries(node);
+        let body = node.body.and_then(|_| ports[BODY].take());
+        match (body, node_run.looping.as_ref().is_some_and(|looping| looping.is_busy())) {
+            (None, false) => self.conclude(flow, id, ports),
+            (body, _) => {
+                let batch = node.kind.get::<ForEach>().map(|each| each.batch_size.0);
+                self.open_passes(flow, id, body, batch);
+            }
+        }
+    }
+
+    pub(crate) fn conclude(&mut self, flow: &Compiled, id: NodeRunId, ports: Deliveries) {
+        let Some(node_run) = self.node_runs.get_mut(id) else { return };
+        let (pass, node, looping) =
+            (node_run.pass, flow.node(node_run.site), node_run.looping.take());
+        let failed = node_run.failed.take();
+        self.node_runs.discard(id);
+        self.complete(flow, pass, node, ports, looping, failed);
+    }
+
+    fn complete(
+        &mut self,
+        flow: &Compiled,
+        pass: PassId,
+        node: &NodePlan,
+        ports: Deliveries,
+        looping: Option<Box<Looping>>,
+        failed: Option<FailedItems>,
+    ) {
+        self.notify(|state| {
+            let delivered = node.ports.iter().zip(&ports).filter_map(|(port, list)| {
+                Some((&port.name, list.as_ref()?.values().collect::<Value>()))
+            });
+            Event::node_finished(state.place(pass, node), delivered.collect(), failed)
+        });
+        if let Some(probe) = &mut self.notes.probe {
+            let has_items =
+                |port: &usize| ports[*port].as_ref().is_some_and(|it| !it.items.is_empty());
+            let filled: Vec<_> = (0..ports.len()).filter(has_items).collect();
+            probe.leave(self.passes[pass].plan, node, &filled);
+        }
+        self.end_node(flow, pass, node, ports, looping);
+    }
+
+    /// Ends up every wire that leaves a node, or that leaves the region of a loop.
+    pub(crate) fn end_node(
+        &mut self,
+        flow: &Compiled,
+        id: PassId,
+        node: &NodePlan,
+        mut ports: Deliveries,
+        looping: Option<Box<Looping>>,
+    ) {
+        let (pass, schedule) = (&mut self.passes[id], self.setup.schedule);
+        let plan = &flow.plans[pass.plan];
+        let values = |skip: Option<usize>| -> Array {
+            let lists = ports.iter().enumerate().filter(|(port, _)| Some(*port) != skip);
+            lists.flat_map(|(_, list)| list).flat_map(List::values).collect()
+        };
+        for (kept, skip) in [(node.keep, None), (node.output, node.error)] {
+            if let Some(kept) = kept {
+                pass.kept[kept] = Some(values(skip));
+            }
+        }
+        for index in usize::from(node.body.is_some())..node.ports.len() {
+            let list = ports.get_mut(index).and_then(Option::take);
+            pass.send(plan, schedule, &node.ports[index], list);
+        }
+        if let Some(body) = node.body {
+            let region = &plan.regions[body];
+            looping.unwrap_or_else(|| Looping::new(region)).export(pass, plan, region, schedule);
+        }
+        self.node_ended(id, node);
+    }
+}

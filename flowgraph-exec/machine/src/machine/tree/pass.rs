@@ -1,0 +1,263 @@
+//! One pass through a region: which edges have ended up how, and which node starts next.
+
+use super::lineage::{Passes, outside_in};
+use super::list::List;
+use super::node_run::Sides;
+use crate::machine::{FlowRunId, NodeRunId, PassId, Ready, State};
+use crate::plan::{Compiled, Incoming, NodePlan, Plan, Port, ROOT};
+use crate::report::{Event, Place};
+use flowgraph::{Array, Schedule};
+use flowgraph_validate::analysis::Input;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt::Write;
+
+pub(crate) struct Pass {
+    pub(crate) flow_run: FlowRunId,
+    pub(crate) plan: usize,
+    pub(crate) region: usize,
+    /// For a pass: its loop, and the pass that the loop is in.
+    pub(crate) owner: Option<(NodeRunId, PassId)>,
+    pub(crate) path: Passes,
+    /// `None` until a wire delivers, if it is skipped, and once it has been taken.
+    pub(crate) wires: Vec<Option<List>>,
+    pub(crate) kept: Vec<Option<Array>>,
+    joins: Vec<Join>,
+    /// Nodes by rank, then file order. Rank 0 is for those that are skipped.
+    ready: BinaryHeap<Reverse<(usize, usize)>>,
+    running: usize,
+    /// The rank of the nodes that run.
+    rank: usize,
+    unfinished: usize,
+    /// Whether a [`Ready::Schedule`] for it is queued or at work.
+    scheduled: bool,
+}
+
+/// The incoming edges of one node.
+#[derive(Clone, Default)]
+struct Join {
+    pending: u32,
+    pending_after: u32,
+    /// Data edges that have delivered at least one item.
+    filled: u32,
+    delivered: bool,
+    barred: bool,
+    queued: bool,
+    node_run: Option<NodeRunId>,
+}
+
+impl Pass {
+    pub(crate) fn node_runs(&self) -> impl Iterator<Item = NodeRunId> {
+        self.joins.iter().filter_map(|join| join.node_run)
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.unfinished == 0
+    }
+
+    pub(crate) fn set_node_run(&mut self, node: &NodePlan, node_run: NodeRunId) {
+        self.joins[node.local.unwrap_or_default()].node_run = Some(node_run);
+    }
+
+    /// Ends up the wires of a port, and marks its items as having passed there.
+    pub(crate) fn send(
+        &mut self,
+        plan: &Plan,
+        schedule: Schedule,
+        port: &Port,
+        mut list: Option<List>,
+    ) {
+        let Some((last, others)) = port.wires.split_last() else { return };
+        if let Some((slot, list)) = port.slot.zip(list.as_mut()) {
+            for item in &mut list.items {
+                item.lineage = item.lineage.marked(slot, plan.height, &item.value, &self.path);
+            }
+        }
+        others.iter().for_each(|wire| self.deliver(plan, schedule, *wire, list.clone()));
+        self.deliver(plan, schedule, *last, list);
+    }
+
+    /// Ends a wire up: delivered, or with `None` skipped.
+    pub(crate) fn deliver(
+        &mut self,
+        plan: &Plan,
+        schedule: Schedule,
+        wire: usize,
+        list: Option<List>,
+    ) {
+        let Some((index, input)) = plan.regions[self.region].wires[wire] else {
+            self.wires[wire] = list;
+            return;
+        };
+        let node = &plan.nodes[index];
+        let join = &mut self.joins[node.local.unwrap_or_default()];
+        let quorum = node.quorum;
+        let met = |join: &Join| quorum.is_some_and(|quorum| join.filled as usize >= quorum);
+        join.pending -= 1;
+        if input == Input::After {
+            join.pending_after -= 1;
+            join.barred |= list.is_none();
+        } else if let Some(list) = list.filter(|_| !met(join)) {
+            join.delivered = true;
+            join.filled += u32::from(!list.items.is_empty());
+            self.wires[wire] = Some(list);
+        }
+        if join.pending == 0 || join.pending_after == 0 && met(join) {
+            self.enqueue(node, index, schedule);
+        }
+    }
+
+    fn enqueue(&mut self, node: &NodePlan, index: usize, schedule: Schedule) {
+        let join = &mut self.joins[node.local.unwrap_or_default()];
+        if !std::mem::replace(&mut join.queued, true) {
+            let rank = if schedule == Schedule::Layered { node.layer + 1 } else { 1 };
+            self.ready
+                .push(Reverse((if join.delivered && !join.barred { rank } else { 0 }, index)));
+        }
+    }
+
+    /// The next node that may start, and whether it is skipped.
+    fn next(&mut self, schedule: Schedule) -> Option<(usize, bool)> {
+        let Reverse((rank, node)) = *self.ready.peek()?;
+        let joins = match schedule {
+            Schedule::Sequential => false,
+            _ => rank == self.rank,
+        };
+        if rank > 0 {
+            if self.running > 0 && !joins {
+                return None;
+            }
+            self.rank = rank;
+        }
+        self.ready.pop();
+        self.running += 1;
+        Some((node, rank == 0))
+    }
+
+    fn gather(&mut self, node: &NodePlan) -> (List, Sides) {
+        if let [(wire, Input::Main)] = node.inputs[..] {
+            return (self.wires[wire].take().unwrap_or_default(), Sides::new());
+        }
+        let (mut all, mut sides, mut counts) = (List::default(), Sides::new(), [0, 0]);
+        let two_sided = node.inputs.iter().any(|(_, input)| *input == Input::Right);
+        for (wire, input) in &node.inputs {
+            let Some(list) = self.wires[*wire].take() else { continue };
+            if two_sided {
+                let (right, length) = (*input == Input::Right, list.items.len());
+                let count = &mut counts[usize::from(right)];
+                sides.extend((*count..*count + length).map(|index| (right, index)));
+                *count += length;
+            }
+            all.append(list);
+        }
+        (all, sides)
+    }
+}
+
+impl State {
+    pub(crate) fn open_pass(
+        &mut self,
+        flow: &Compiled,
+        id: FlowRunId,
+        region: usize,
+        within: Option<(NodeRunId, PassId, Passes)>,
+    ) -> PassId {
+        let flow_run = &self.flow_runs[id];
+        let (plan, layout) =
+            (&flow.plans[flow_run.plan], &flow.plans[flow_run.plan].regions[region]);
+        let join = |(index, edges): (&usize, &Incoming)| Join {
+            pending: edges.all,
+            pending_after: edges.after,
+            delivered: *index == flow_run.trigger,
+            barred: edges.barred,
+            ..Join::default()
+        };
+        let mut pass = Pass {
+            flow_run: id,
+            plan: flow_run.plan,
+            region,
+            owner: within.as_ref().map(|(node_run, pass, _)| (*node_run, *pass)),
+            path: within.and_then(|(.., path)| path),
+            wires: layout.wires.iter().map(|_| None).collect(),
+            kept: vec![None; layout.kept],
+            joins: layout.nodes.iter().zip(&layout.incoming).map(join).collect(),
+            ready: BinaryHeap::new(),
+            running: 0,
+            rank: 0,
+            unfinished: layout.nodes.len(),
+            scheduled: true,
+        };
+        for trigger in plan.triggers.iter().filter(|_| region == ROOT) {
+            pass.enqueue(&plan.nodes[*trigger], *trigger, self.setup.schedule);
+        }
+        let pass = self.passes.insert(pass);
+        self.ready.push_back(Ready::Schedule(pass));
+        pass
+    }
+
+    /// Starts the nodes that may start. Those that wait for nothing end right here.
+    pub(crate) fn schedule(&mut self, flow: &Compiled, id: PassId) {
+        let (flow_run, plan) = (self.passes[id].flow_run, &flow.plans[self.passes[id].plan]);
+        loop {
+            if self.is_halted(flow_run) {
+                return self.ready.push_front(Ready::Schedule(id));
+            }
+            let pass = &mut self.passes[id];
+            let Some((index, skipped)) = pass.next(self.setup.schedule) else { break };
+            let (node, (mut input, sides)) = (&plan.nodes[index], pass.gather(&plan.nodes[index]));
+            if skipped {
+                self.notify(|state| Event::NodeSkipped { place: state.place(id, node) });
+                self.end_node(flow, id, node, Default::default(), None);
+            } else {
+                if index == self.flow_runs[flow_run].trigger {
+                    input = self.flow_runs[flow_run].start.take().unwrap_or_default();
+                }
+                self.start_node(flow, id, index, input, sides);
+            }
+            // At the front, so that the order of work does not depend on the budget.
+            if self.fuel == 0 {
+                return self.ready.push_front(Ready::Schedule(id));
+            }
+            self.fuel -= 1;
+        }
+        let pass = &mut self.passes[id];
+        pass.scheduled = false;
+        match pass.owner {
+            _ if pass.unfinished > 0 => {}
+            Some((node_run, _)) => self.pass_ended(flow, node_run, id),
+            None => self.ready.push_back(Ready::Ended(flow_run)),
+        }
+    }
+
+    /// Counts a node as ended, once its wires have been.
+    pub(crate) fn node_ended(&mut self, id: PassId, node: &NodePlan) {
+        let pass = &mut self.passes[id];
+        pass.joins[node.local.unwrap_or_default()].node_run = None;
+        pass.running -= 1;
+        pass.unfinished -= 1;
+        if !std::mem::replace(&mut pass.scheduled, true) {
+            self.ready.push_back(Ready::Schedule(id));
+        }
+    }
+
+    /// The address of a node in a pass, such as `each.2:send`.
+    pub(crate) fn address(&self, pass: PassId, node: &NodePlan) -> String {
+        let pass = &self.passes[pass];
+        let mut address =
+            String::with_capacity(node.id.len() + 32) + &self.flow_runs[pass.flow_run].prefix;
+        for step in outside_in(&pass.path) {
+            write!(address, "{}.{}:", step.head, step.number).unwrap_or_default();
+        }
+        address + &node.id
+    }
+
+    pub(crate) fn place(&self, id: PassId, node: &NodePlan) -> Place {
+        let pass = &self.passes[id];
+        Place {
+            node: node.id.clone(),
+            address: self.address(id, node).into(),
+            passes: outside_in(&pass.path).iter().map(|step| step.number).collect(),
+            in_sub_flow: pass.flow_run != self.root,
+        }
+    }
+}

@@ -1,0 +1,53 @@
+use super::InvalidGraph;
+use flowgraph::Failure;
+
+/// Why a run did not start. Nothing was called.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// Nodes need what the engine was not given. Each entry names a node and its need.
+    #[error("the host lacks what the flow needs: {}", .0.join("; "))]
+    MissingCapabilities(Vec<String>),
+    /// The starting items or the inputs do not fit what the flow declares.
+    #[error("{}", .0.message())]
+    InvalidInput(Failure),
+    /// An option names a node that the flow does not have.
+    #[error("the flow has no node `{0}`")]
+    UnknownNode(String),
+    /// The node to start at is not a trigger.
+    #[error("`{0}` is not a trigger; to start at it, make it the start of a partial run")]
+    NotATrigger(String),
+    /// No path leads from the start of a partial run to its end.
+    #[error(
+        "no path leads from the start of the range to its end, other than by a loop's feedback; choose others"
+    )]
+    EmptyRange,
+    /// A partial run reads a node outside it, or is gated by one, that has no pinned items.
+    #[error(
+        "`{reader}` depends on `{node}`, which is outside the range; pin the items of `{node}`"
+    )]
+    #[non_exhaustive]
+    MissingPin {
+        /// The node that needs a pin.
+        node: String,
+        /// The node that reads it.
+        reader: String,
+    },
+    /// The graph to run has errors.
+    #[error(transparent)]
+    InvalidGraph(#[from] InvalidGraph),
+}
+
+impl StartError {
+    /// A stable code, such as `missing_capability`.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::MissingCapabilities(_) => "missing_capability",
+            Self::InvalidInput(failure) => failure.code(),
+            Self::UnknownNode(_) | Self::NotATrigger(_) => "unknown_node",
+            Self::EmptyRange => "empty_range",
+            Self::MissingPin { .. } => "missing_pin",
+            Self::InvalidGraph(_) => "invalid_graph",
+        }
+    }
+}

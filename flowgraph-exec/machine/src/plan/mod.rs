@@ -1,0 +1,345 @@
+//! A checked graph, compiled into the tables that all its runs share.
+//!
+//! Each region (the graph itself, or a loop's body) has its own numbered wires, which carry an
+//! edge's items, and kept lists, which hold what something reads as `.items`. An edge that leaves a
+//! region is a chain of wires, one for each region on its way.
+
+mod build;
+mod error;
+mod excerpt;
+
+pub use error::StartError;
+
+use flowgraph::capability::ToolContract;
+use flowgraph::node::{
+    BudgetFields, Contracts, Input, Kind, KindInfo, Need, NodeFields, Outfit, Settings,
+};
+use flowgraph::{Array, Diagnostic, Graph, Limits, Object, Profile, Text};
+use flowgraph_validate::Validator;
+use flowgraph_validate::analysis::{Checked, Input as Inlet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// The region of the graph itself.
+pub(crate) const ROOT: usize = 0;
+/// A level of a lineage tree tells so many bits of a slot.
+pub(crate) const LINEAGE_BITS: u32 = 3;
+
+/// By node id, the items that the node emits in place of running.
+pub type Pins = BTreeMap<Text, Array>;
+
+/// A checked and compiled graph. Clones are cheap, and any number of runs can share one.
+#[derive(Clone)]
+pub struct Flow(pub(crate) Arc<Compiled>);
+
+/// The tables of a flow and of its sub-flows.
+pub struct Compiled {
+    /// The graph itself, then its sub-flows.
+    pub plans: Vec<Plan>,
+    /// The contracts of the tools that they name.
+    pub contracts: Contracts,
+    /// The host's profiles that it names.
+    pub profiles: Object,
+    /// The limits that its runs have.
+    pub limits: Limits,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// By plan and node id, what the nodes that can run need from the host.
+    pub needs: Vec<(usize, Text, Need)>,
+}
+
+/// A node of one of a flow's graphs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeRef {
+    /// The graph's place among the [plans](Compiled::plans).
+    pub plan: usize,
+    /// The node's place in that graph.
+    pub node: usize,
+}
+
+/// The tables of one graph.
+pub struct Plan {
+    /// The graph itself.
+    pub graph: Graph,
+    /// The id of a stored sub-flow.
+    pub id: Option<Text>,
+    /// Tells its nodes from those of other graphs that have the same ids.
+    pub scope: Text,
+    /// The inputs that it declares.
+    pub inputs: Vec<(Text, Input)>,
+    /// Its settings.
+    pub settings: Option<Settings>,
+    /// Its nodes, in file order.
+    pub nodes: Vec<NodePlan>,
+    pub(crate) regions: Vec<Region>,
+    /// The nodes at which a run can start.
+    pub triggers: Vec<usize>,
+    /// The kept lists of the root region that make the output, in order.
+    pub(crate) output: Vec<usize>,
+    /// The lineage slot of `trigger`, if something reads it.
+    pub(crate) trigger_slot: Option<u32>,
+    /// The lineage slots of the agents that hand off.
+    pub(crate) handoffs: Vec<u32>,
+    /// The height of a lineage tree that has room for every slot.
+    pub(crate) height: u32,
+    /// In an excerpt, the nodes that only stand in.
+    pub(crate) stubs: BTreeSet<Text>,
+}
+
+#[derive(Default)]
+pub(crate) struct Region {
+    /// The nodes that lie directly in it and that a trigger reaches, in file order.
+    pub(crate) nodes: Vec<usize>,
+    /// The edges into each of those.
+    pub(crate) incoming: Vec<Incoming>,
+    /// By wire: the node of this region that takes it, if one does.
+    pub(crate) wires: Vec<Option<(usize, Inlet)>>,
+    pub(crate) kept: usize,
+    /// The kept list of the items that start a pass.
+    pub(crate) entry: Option<usize>,
+    pub(crate) feedback: Vec<(usize, Inlet)>,
+    /// Wires and kept lists that collect over the passes, each with its place in the outer region.
+    pub(crate) exports: Vec<(usize, usize)>,
+    pub(crate) kept_exports: Vec<(usize, usize)>,
+}
+
+pub(crate) struct Incoming {
+    pub(crate) all: u32,
+    pub(crate) after: u32,
+    pub(crate) barred: bool,
+}
+
+/// One node of a graph.
+pub struct NodePlan {
+    /// Its id.
+    pub id: Text,
+    /// What is known of its kind.
+    pub info: &'static KindInfo,
+    /// Its kind, with its config.
+    pub kind: Arc<dyn Kind>,
+    /// The fields that every node has.
+    pub fields: NodeFields,
+    /// The innermost loop around it.
+    pub(crate) within: Option<usize>,
+    /// Its place in its region's `nodes`; `None` if no trigger reaches it.
+    pub(crate) local: Option<usize>,
+    pub(crate) layer: usize,
+    /// Its incoming wires, in the edges' file order.
+    pub(crate) inputs: Vec<(usize, Inlet)>,
+    /// Whether it has an `after` edge from a node that never runs.
+    pub(crate) barred: bool,
+    /// How many edges must deliver items before it runs, if not all.
+    pub(crate) quorum: Option<usize>,
+    /// Its output ports.
+    pub ports: Vec<Port>,
+    /// The port that delivers also an empty list: `main`, or a loop's `done`.
+    pub steady: Option<usize>,
+    pub(crate) error: Option<usize>,
+    /// The kept lists of all that it emits, and of its share of the output.
+    pub(crate) keep: Option<usize>,
+    pub(crate) output: Option<usize>,
+    /// The region of a loop.
+    pub body: Option<usize>,
+    /// The plan of a sub-flow.
+    pub child: Option<usize>,
+    pub(crate) reads: BTreeMap<Text, Read>,
+    pub(crate) reads_items: bool,
+    pub(crate) reads_now: bool,
+    /// What it has besides, if it is an agent.
+    pub agent: Option<Box<AgentPlan>>,
+    pub(crate) after_planner: bool,
+}
+
+/// What an agent has besides the fields of any node.
+pub struct AgentPlan {
+    /// Its model, persona and tools.
+    pub outfit: Arc<Outfit>,
+    /// The lineage slots of its conversation, of its handoff, and of the conversation that it continues.
+    pub(crate) conversation: Option<u32>,
+    pub(crate) handoff: Option<u32>,
+    pub(crate) continues: Option<u32>,
+}
+
+impl NodePlan {
+    pub(crate) fn is_planner(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.outfit.is_planner)
+    }
+}
+
+/// An output port.
+pub struct Port {
+    /// Its name.
+    pub name: Text,
+    /// For `body`, wires of the loop's own region.
+    pub wires: Vec<usize>,
+    /// The lineage slot that its items are marked in, if something reads `.item`.
+    pub(crate) slot: Option<u32>,
+}
+
+/// Where a reader finds `nodes.x`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Read {
+    pub(crate) slot: Option<u32>,
+    /// So many regions further out, in that kept list.
+    pub(crate) items: Option<(usize, usize)>,
+}
+
+/// A graph has errors, so it cannot run.
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct InvalidGraph {
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl InvalidGraph {
+    /// Every finding, warnings too.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+impl std::fmt::Display for InvalidGraph {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the flow has errors:")?;
+        let mut errors = self.diagnostics.iter().filter(|finding| finding.is_error());
+        errors.try_for_each(|error| write!(f, "\n  {error}"))
+    }
+}
+
+impl Flow {
+    /// Validates a graph with its sub-flows, and compiles it.
+    pub fn compile(
+        graph: &Graph,
+        validator: &Validator,
+        limits: &Limits,
+    ) -> Result<Self, InvalidGraph> {
+        let report = validator.validate(graph);
+        let has_errors = report.has_errors();
+        let (checked, diagnostics) = report.into_parts();
+        let compiled = (!has_errors).then(|| Compiled::new(checked, limits)).flatten();
+        match compiled {
+            Some(compiled) => Ok(Self(Arc::new(Compiled { warnings: diagnostics, ..compiled }))),
+            None => Err(InvalidGraph { diagnostics }),
+        }
+    }
+
+    /// Compiles a graph with no rule applied, unless it has a fault that leaves nothing to run.
+    pub fn unchecked(graph: &Graph, validator: &Validator, limits: &Limits) -> Option<Self> {
+        Some(Self(Arc::new(Compiled::new(validator.parse(graph), limits)?)))
+    }
+
+    /// Compiles a graph that has passed validation before, whatever today's rules make of it.
+    pub(crate) fn restore(
+        graph: &Graph,
+        flows: HashMap<String, Graph>,
+        (contracts, profiles): (Vec<ToolContract>, &Object),
+        limits: &Limits,
+        stubs: BTreeSet<Text>,
+    ) -> Option<Self> {
+        let validator = Validator::new()
+            .with_catalog(contracts)
+            .with_resolver(flows)
+            .with_limits(limits.clone());
+        let validator = profiles.iter().try_fold(validator, |validator, (name, profile)| {
+            Some(validator.with_profile(name, Profile::try_from(profile).ok()?))
+        })?;
+        let mut compiled = Compiled::new(validator.parse(graph), limits)?;
+        compiled.plans.first_mut()?.stubs = stubs;
+        Some(Self(Arc::new(compiled)))
+    }
+
+    /// All its tables.
+    #[inline]
+    pub fn tables(&self) -> &Compiled {
+        &self.0
+    }
+
+    /// The tables of the graph itself.
+    pub fn root(&self) -> &Plan {
+        &self.0.plans[0]
+    }
+
+    /// Whether a message can go here: to an agent's id, or to the address of one of its units.
+    pub fn has_agent(&self, to: &str) -> bool {
+        let id = to.rsplit(':').next().and_then(|last| last.split('.').next()).unwrap_or_default();
+        let mut nodes = self.0.plans.iter().flat_map(|plan| &plan.nodes);
+        nodes.any(|node| node.agent.is_some() && node.id == id)
+    }
+
+    /// The graph that was compiled.
+    pub fn graph(&self) -> &Graph {
+        &self.root().graph
+    }
+
+    /// The findings that did not keep the graph from compiling.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// The ids of the nodes by topological layer: a node waits only for nodes of earlier layers.
+    /// A loop stands for its whole region; see [`Self::layers_in`].
+    pub fn layers(&self) -> Vec<Vec<&str>> {
+        self.root().layers(ROOT)
+    }
+
+    /// The layers of one pass of the `loop` or `for_each` node with this id.
+    pub fn layers_in(&self, id: &str) -> Option<Vec<Vec<&str>>> {
+        let plan = self.root();
+        Some(plan.layers(plan.nodes[plan.find(id)?].body?))
+    }
+}
+
+impl Plan {
+    /// The place of the node with this id.
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.id == id)
+    }
+
+    /// It holds also where an excerpt has cut the planner out.
+    pub(crate) fn has_planner(&self) -> bool {
+        self.settings.as_ref().is_some_and(|settings| settings.planner.is_some())
+    }
+
+    pub(crate) fn budget(&self) -> Option<&BudgetFields> {
+        self.settings.as_ref()?.budget.as_ref()
+    }
+
+    fn layers(&self, region: usize) -> Vec<Vec<&str>> {
+        let mut layers = BTreeMap::<_, Vec<_>>::new();
+        for node in self.regions[region].nodes.iter().map(|node| &self.nodes[*node]) {
+            layers.entry(node.layer).or_default().push(node.id.as_str());
+        }
+        layers.into_values().collect()
+    }
+}
+
+impl std::fmt::Debug for Flow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Flow").field("name", &self.graph().name()).finish_non_exhaustive()
+    }
+}
+
+impl Compiled {
+    /// The node's compiled form.
+    pub fn node(&self, node: NodeRef) -> &NodePlan {
+        &self.plans[node.plan].nodes[node.node]
+    }
+
+    fn new(Checked { flows, contracts, profiles }: Checked, limits: &Limits) -> Option<Self> {
+        let plans =
+            flows.iter().all(|model| model.topology.is_sound()).then(|| build::plans(&flows))??;
+        let mut needs = Vec::new();
+        for (plan, model) in flows.iter().enumerate() {
+            for node in model.nodes.iter().filter(|node| model.topology.fed[node.index]) {
+                let unmet = node.needs.iter().filter(|_| node.child.is_none());
+                needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
+            }
+        }
+        Some(Self {
+            plans,
+            contracts,
+            profiles,
+            limits: limits.clone(),
+            warnings: Vec::new(),
+            needs,
+        })
+    }
+}

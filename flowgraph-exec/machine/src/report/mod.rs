@@ -1,0 +1,13 @@
+//! What a run tells about itself.
+
+mod binding;
+mod event;
+mod outcome;
+mod spending;
+mod trace;
+
+pub use binding::ResolvedBinding;
+pub use event::{Event, FailedItems, Place};
+pub use outcome::{Outcome, RunError, Status, Warning, millis};
+pub use spending::{Budget, RunUsage, Spending};
+pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};

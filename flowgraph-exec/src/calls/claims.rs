@@ -1,0 +1,32 @@
+//! The dedup keys of a run that has not completed.
+
+use super::Capabilities;
+use crate::error::StoredRunError;
+use flowgraph::Failure;
+use flowgraph_machine::session::Claim;
+use flowgraph_store::StoreError;
+
+impl Capabilities {
+    pub(crate) async fn release_claims(&self, run: &str) -> Result<(), Failure> {
+        match &self.claims {
+            Some(claims) => claims.release(run).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Repeats the claims of a run that is resumed, and fails if any is granted less than before.
+    pub(crate) async fn claim_again(&self, claims: Vec<Claim>) -> Result<(), StoredRunError> {
+        if self.mocks.is_some() {
+            return Ok(());
+        }
+        for Claim { attempt, context, granted } in claims {
+            let again = self.perform(attempt.call, &context).await.map_err(StoreError::backend)?;
+            let mut pairs = granted.elements().iter().zip(again.elements());
+            if pairs.any(|(was, is)| *was == true && *is != true) {
+                self.release_claims(context.run_id()).await.map_err(StoreError::backend)?;
+                return Err(StoredRunError::KeysTaken(attempt.node.to_string()));
+            }
+        }
+        Ok(())
+    }
+}

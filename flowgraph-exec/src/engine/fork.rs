@@ -1,0 +1,192 @@
+//! Repair: a new run on an edited graph, which reuses what a stored run has done.
+
+use super::Engine;
+use super::start::{new_run_id, setup};
+use crate::error::StoredRunError;
+use crate::options::{ResumeOptions, RunOptions};
+use crate::run::Run;
+use flowgraph::{ApprovalMode, Object, Text, Timestamp, Value};
+use flowgraph_machine::journal::{ForkSource, ReuseCache, ReusedOutcome, Start};
+use flowgraph_machine::machine::{Command, Input, Machine, Origin, Setup};
+use flowgraph_machine::plan::Flow;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// A fork that has not started. Nothing has been sent or stored.
+pub struct Fork {
+    engine: Engine,
+    start: Start,
+}
+
+/// What a fork would do with one call or request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Forecast {
+    /// The recorded result or answer is used, and nothing goes out.
+    #[non_exhaustive]
+    Reuse {
+        /// Where in the fork.
+        address: Text,
+    },
+    /// The request is new or has changed, so the call is made.
+    #[non_exhaustive]
+    Call {
+        /// Where in the fork.
+        address: Text,
+        /// What would be sent.
+        request: Object,
+    },
+    /// A person is asked.
+    #[non_exhaustive]
+    Ask {
+        /// Where in the fork.
+        address: Text,
+        /// About what.
+        subject: Value,
+    },
+    /// A recorded result that is used if the fork, behind its new calls, comes to the same request.
+    #[non_exhaustive]
+    Undecided {
+        /// Where in the stored run.
+        address: Text,
+    },
+}
+
+impl Forecast {
+    /// For a command that reuses nothing.
+    fn of_new(address: Text, command: Command) -> Option<Self> {
+        match command {
+            Command::Call(_, attempt) => {
+                Some(Self::Call { address, request: attempt.call.request })
+            }
+            Command::Ask(_, open) => {
+                Some(Self::Ask { address, subject: open.request.subject().clone() })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Engine {
+    /// Prepares a new run of `flow` on the input of a stored run, which stays as it is.
+    ///
+    /// A call whose request is unchanged reuses its result, and an unchanged question its answer.
+    /// If a person had approved anything, each new write is asked about.
+    pub async fn fork(&self, run: &str, flow: &Flow) -> Result<Fork, StoredRunError> {
+        let journal = self.journal_at_rest(run).await?;
+        self.check_mocks(&journal.header(), false)?;
+        let ForkSource { machine, reusable } = ForkSource::of(&journal)?;
+        let was_approved = reusable.iter().any(|entry| entry.approves() == Some(true));
+        let setup = forked(&machine, flow, was_approved)?;
+        self.check_needs(flow, &setup)?;
+        let start = Start { flow: flow.clone(), setup, at: self.now(), reusable: Some(reusable) };
+        Ok(Fork { engine: self.clone(), start })
+    }
+}
+
+fn forked(old: &Machine, flow: &Flow, was_approved: bool) -> Result<Setup, StoredRunError> {
+    let (before, plan) = (old.setup(), flow.root());
+    let trigger = &old.flow().root().nodes[before.trigger].id;
+    let mut options = RunOptions::new()
+        .request(&before.request)
+        .schedule(before.schedule)
+        .budget(before.budget)
+        .concurrency(before.concurrency);
+    options.inputs = before
+        .inputs
+        .iter()
+        .filter(|(name, _)| plan.inputs.iter().any(|(own, _)| own == *name))
+        .collect();
+    options.trigger = plan.find(trigger).map(|_| trigger.clone());
+    let floor = match before.floor {
+        ApprovalMode::Auto | ApprovalMode::AskOnce if was_approved => ApprovalMode::Ask,
+        floor => floor,
+    };
+    let run_id = before.origin.as_ref().map_or(&before.run_id, |origin| &origin.run_id).clone();
+    Ok(Setup {
+        run_id: new_run_id(),
+        flow_id: before.flow_id.clone().or(old.flow().graph().name().map(Text::from)),
+        floor,
+        metadata: before.metadata.clone(),
+        pins: before.pins.clone(),
+        inner_pins: before.inner_pins.clone(),
+        origin: Some(Origin { run_id, times: old.times() }),
+        ..setup(flow, before.items.clone(), options, &Object::new())?
+    })
+}
+
+impl Fork {
+    /// Names the new run.
+    #[must_use]
+    pub fn run_id(mut self, id: impl Into<Text>) -> Self {
+        self.start.setup.run_id = id.into();
+        self
+    }
+
+    /// Asks a person before each write, unless the stored run's floor is stricter.
+    #[must_use]
+    pub fn ask_before_writes(mut self) -> Self {
+        if matches!(self.start.setup.floor, ApprovalMode::Auto | ApprovalMode::AskOnce) {
+            self.start.setup.floor = ApprovalMode::Ask;
+        }
+        self
+    }
+
+    /// Replaces the [metadata](RunOptions::metadata) that it has from the stored run.
+    #[must_use]
+    pub fn metadata(mut self, metadata: impl Into<Value>) -> Self {
+        self.start.setup.metadata = metadata.into();
+        self
+    }
+
+    /// What the fork reuses, then the calls and requests that it makes first, then the recorded
+    /// results whose use depends on those.
+    pub fn preview(&self) -> Vec<Forecast> {
+        let Start { flow, setup, at, reusable } = &self.start;
+        let mut machine = Machine::new(flow.clone(), setup.clone(), *at);
+        let mut cache = ReuseCache::new(reusable.clone().unwrap_or_default());
+        let (mut forecasts, mut new) = (Vec::new(), Vec::new());
+        // By when the stored run had it, then by order of issue.
+        let mut due = BTreeMap::<(Timestamp, usize), Input>::new();
+        let mut issued = 0;
+        loop {
+            machine.work(usize::MAX);
+            while let Some(command) = machine.next_command() {
+                let Some(address) = command.awaits().map(|(_, id)| Text::from(id)) else {
+                    continue;
+                };
+                issued += 1;
+                let Some(reused) = cache.reuse(&command) else {
+                    new.extend(Forecast::of_new(address, command));
+                    continue;
+                };
+                let is_result = matches!(reused.input, Input::Finished(..) | Input::Answered(..));
+                if is_result && reused.mark.entry.is_some() {
+                    forecasts.push(Forecast::Reuse { address });
+                }
+                due.insert((reused.then, issued), reused.input);
+            }
+            let Some((_, input)) = due.pop_first() else { break };
+            machine.handle(*at, input);
+        }
+        forecasts.append(&mut new);
+        if machine.end().is_none() {
+            let results = cache.unused().filter(|it| matches!(it.outcome, ReusedOutcome::Value(_)));
+            forecasts
+                .extend(results.map(|entry| Forecast::Undecided { address: entry.id.clone() }));
+        }
+        forecasts
+    }
+
+    /// Starts the fork, as a stored run of its own.
+    pub fn start(self, options: ResumeOptions) -> Run {
+        self.engine.start(self.start, options.drive)
+    }
+}
+
+impl std::fmt::Debug for Fork {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Fork").field(&self.start.setup.run_id).finish()
+    }
+}

@@ -1,0 +1,178 @@
+//! Starting, resuming and cancelling a run that an executor drives.
+
+use super::Engine;
+use crate::error::StoredRunError;
+use crate::options::{DriveOptions, ResumeOptions};
+use crate::remote::{CLOSING, Client, Handover, StoreCopy, Submission, perform};
+use crate::run::{Follower, Run};
+use crate::store::{commit_of, run_status, wait_for_lease};
+use flowgraph::Value;
+use flowgraph_machine::journal::{Journal, JournalWriter, Marks, Start};
+use flowgraph_machine::report::{Outcome, Status};
+use flowgraph_store::{Commit, RunStatus, StoreError};
+use std::time::Duration;
+
+impl Engine {
+    /// Does what the [data](crate::remote::Task::data) of a task asks for, on this engine's
+    /// capabilities and store, and gives the result for
+    /// [`Stepper::finish`](crate::remote::Stepper::finish). A call that fails has a result too.
+    /// Dropping the future cancels the call.
+    pub async fn perform(&self, task: &Value) -> Result<Value, StoreError> {
+        perform(task, &self.capabilities, self.store.as_deref()).await
+    }
+
+    pub(super) fn client(&self) -> Option<Client> {
+        Some(Client { executor: self.executor.clone()?, store: self.store.clone() })
+    }
+
+    /// The way to a run, unless it began in the store and so stays there.
+    pub(super) async fn client_of(&self, run: &str) -> Result<Option<Client>, StoredRunError> {
+        let Some(store) = &self.store else { return Ok(self.client()) };
+        match store.run(run).await {
+            Ok(summary) if summary.remote => self.client().map(Some).ok_or(StoredRunError::Remote),
+            Ok(_) | Err(StoreError::NotFound(_)) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn packed_mocks(&self) -> Value {
+        self.capabilities.mocks.as_ref().map(|mocks| mocks.pack()).unwrap_or_default()
+    }
+
+    pub(super) fn start_remote(&self, client: Client, start: Start, drive: DriveOptions) -> Run {
+        let marks = Marks { is_mocked: self.is_mocked(), is_stored: self.store.is_some() };
+        let mut first = commit_of(JournalWriter::new(&start, marks).take_batch());
+        let store_copy =
+            self.store.as_ref().map(|_| StoreCopy::new(0, Some(RunStatus::Running)).to_object());
+        let run = Handover {
+            run: start.setup.run_id.clone(),
+            records: first.records.clone(),
+            at: start.at,
+            store_copy: store_copy.into(),
+            mocks: self.packed_mocks(),
+            ..Handover::default()
+        };
+        let mut follower = Follower::new(self.capabilities.clone(), client, start, drive);
+        first.flow = follower.machine().flow_id();
+        first.at = run.at;
+        first.remote = true;
+        follower.submit(Submission { run, first: Some(first), lease: None });
+        follower.into()
+    }
+
+    /// Follows a run that is being driven, and submits one that has stopped.
+    pub(super) async fn resume_remote(
+        &self,
+        client: Client,
+        id: &str,
+        options: &ResumeOptions,
+        cancel: bool,
+    ) -> Result<Run, StoredRunError> {
+        let follow = |records: &[Vec<u8>]| {
+            let start = Journal::read(records.get(..1).unwrap_or_default())?.start()?;
+            let mut follower =
+                Follower::new(self.capabilities.clone(), client.clone(), start, options.drive);
+            follower.catch_up(records)?;
+            Ok::<_, StoredRunError>(follower)
+        };
+        let known = self.stored_records(id).await?;
+        let mut follower = follow(&known)?;
+        // The store says `running` from when a run is resumed, before its journal does.
+        let status = match &self.store {
+            Some(store) => store.run(id).await?.status,
+            None => follower.end().map_or(RunStatus::Running, run_status),
+        };
+        let ended = status.has_ended() && follower.end().is_some();
+        if ended && options.unattended {
+            return Err(StoredRunError::Ended);
+        } else if ended && status.is_final() {
+            return Ok(follower.settled().into());
+        }
+        let patience = if ended { CLOSING } else { Duration::ZERO };
+        if options.unattended || !client.executor.wait_until_stopped(id, patience).await? {
+            return if ended { Err(StoreError::Leased.into()) } else { Ok(follower.into()) };
+        } else if self.store.is_none() && follower.header().is_stored {
+            return Err(StoredRunError::NoStore);
+        }
+
+        let held = match &self.store {
+            Some(store) => Some((store, wait_for_lease(&**store, id).await?)),
+            None => None,
+        };
+        // The store lacks the last calls of a run that was stopped from outside.
+        let records = match client.executor.read(id, 0).await {
+            Ok(read) if !read.closed => return Ok(follower.into()),
+            Err(StoreError::NotFound(_)) if cancel || status != RunStatus::Running => {
+                self.stored_records(id).await?
+            }
+            Err(StoreError::NotFound(_)) => return Err(StoredRunError::Lost),
+            read => read?.records,
+        };
+        if !records.starts_with(&known) {
+            return Err(StoreError::Exists(format!("another run `{id}`")).into());
+        }
+        let grown = records.len() > known.len();
+        if grown {
+            follower = follow(&records)?;
+        }
+        let mut run = Handover {
+            run: id.into(),
+            at: self.now(),
+            resumed: true,
+            cancel,
+            ..Handover::default()
+        };
+        if let Some((store, lease)) = &held {
+            let stored = store.run(id).await?.records;
+            let from = usize::try_from(stored).unwrap_or(usize::MAX);
+            let mut update = Commit::default();
+            update.records = records.get(from..).unwrap_or_default().into();
+            update.at = follower.machine().now();
+            update.status = follower.end().map_or(RunStatus::Running, run_status);
+            store.append(lease, stored, update).await?;
+            run.store_copy = StoreCopy::new(records.len(), None).to_object().into();
+            run.letters = store.inbox(lease).await?.letters;
+        }
+        // No one has seen this end yet, so it is not tried again.
+        if follower.end().is_some_and(|end| grown || cancel || end.is_final()) {
+            return Ok(follower.settled().into());
+        } else if !cancel {
+            self.check_mocks(&follower.header(), false)?;
+            self.check_needs(follower.machine().flow(), follower.machine().setup())?;
+            follower.claim_again().await?;
+        }
+        run.mocks = match (self.packed_mocks(), follower.header().is_mocked) {
+            (Value::Null, true) => flowgraph::Object::new().into(),
+            (mocks, _) => mocks,
+        };
+        run.records = records;
+        follower.submit(Submission { run, first: None, lease: held.map(|(_, lease)| lease) });
+        Ok(follower.into())
+    }
+
+    pub(super) async fn cancel_remote(
+        &self,
+        client: Client,
+        run: &str,
+    ) -> Result<Option<Outcome>, StoredRunError> {
+        let was_driven = !client.executor.wait_until_stopped(run, Duration::ZERO).await?;
+        if was_driven {
+            client.executor.cancel(run).await?;
+            if !client.executor.wait_until_stopped(run, CLOSING).await? {
+                return Ok(None);
+            }
+        }
+        let outcome = self.history(run).await?.outcome().clone();
+        let knows = match &self.store {
+            Some(store) => store.run(run).await?.status.has_ended(),
+            None => outcome.status() != Status::Waiting,
+        };
+        // Else it was stopped from outside, and its end is yet to be recorded.
+        let outcome = if knows {
+            outcome
+        } else {
+            self.resume_remote(client, run, &ResumeOptions::new(), true).await?.await
+        };
+        Ok(((was_driven || !knows) && outcome.status() == Status::Cancelled).then_some(outcome))
+    }
+}

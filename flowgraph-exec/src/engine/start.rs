@@ -1,0 +1,125 @@
+//! From a flow and options to a run.
+
+use super::Engine;
+use crate::options::{DriveOptions, RunOptions};
+use crate::run::{Committer, Driver, Run};
+use flowgraph::trigger::On;
+use flowgraph::{ApprovalMode, Array, Object, Schedule, Text, Timestamp};
+use flowgraph_machine::journal::{Marks, Start};
+use flowgraph_machine::machine::{Setup, admit, check_value, context_of};
+use flowgraph_machine::plan::{Flow, Pins, Plan, StartError};
+use flowgraph_machine::session::Session;
+use std::hash::{BuildHasher, RandomState};
+
+impl Engine {
+    /// Starts a run. Nothing happens until it is awaited.
+    pub fn run(&self, flow: &Flow, mut options: RunOptions) -> Result<Run, StartError> {
+        let items = options.items.take().unwrap_or_else(|| Array::from_iter([Object::new()]));
+        let inner_pins = self.capabilities.pins();
+        let nowhere = |id: &&Text| flow.tables().plans.iter().all(|plan| plan.find(id).is_none());
+        let unknown = options.pins.keys().find(|id| flow.root().find(id).is_none());
+        if let Some(id) = unknown.or(inner_pins.keys().find(nowhere)) {
+            return Err(StartError::UnknownNode(id.to_string()));
+        }
+        for (id, items) in &inner_pins {
+            options.pins.entry(id.clone()).or_insert_with(|| items.clone());
+        }
+        let flow = match (&options.from, &options.to) {
+            (None, None) => flow.clone(),
+            (from, to) => flow.excerpt(from.as_ref(), to.as_ref(), &items, &mut options.pins)?,
+        };
+        let drive = options.drive;
+        let setup = Setup { inner_pins, ..setup(&flow, items, options, &Object::new())? };
+        self.check_needs(&flow, &setup)?;
+        Ok(self.start(Start { flow, setup, at: self.now(), reusable: None }, drive))
+    }
+
+    pub(super) fn start(&self, mut start: Start, drive: DriveOptions) -> Run {
+        let simulation = self.capabilities.mocks.as_ref().map(|mocks| mocks.simulation(start.at));
+        if let Some(simulation) = &simulation {
+            start.at = simulation.now();
+        }
+        if let Some(client) = self.client() {
+            return self.start_remote(client, start, drive);
+        }
+        let committer = self.store.clone().map(|store| Committer::new(store, None));
+        let marks = Marks { is_mocked: self.is_mocked(), is_stored: false };
+        let session = Session::new(start, committer.is_some().then_some(marks), simulation);
+        Driver::new(session, self.capabilities.clone(), drive, committer).into()
+    }
+
+    /// Checks that the engine has every capability that a run of the flow can need.
+    pub fn check_capabilities(&self, flow: &Flow) -> Result<(), StartError> {
+        let pins = self.capabilities.pins();
+        self.check_unpinned(flow, |_| &pins)
+    }
+
+    pub(super) fn check_needs(&self, flow: &Flow, setup: &Setup) -> Result<(), StartError> {
+        self.check_unpinned(flow, |plan| if plan == 0 { &setup.pins } else { &setup.inner_pins })
+    }
+
+    fn check_unpinned<'a>(
+        &self,
+        flow: &Flow,
+        pins: impl Fn(usize) -> &'a Pins,
+    ) -> Result<(), StartError> {
+        let needs =
+            flow.tables().needs.iter().filter(|(plan, node, _)| !pins(*plan).contains_key(node));
+        let missing: Vec<_> =
+            needs.filter_map(|(_, node, need)| self.capabilities.lack(node, need)).collect();
+        if missing.is_empty() { Ok(()) } else { Err(StartError::MissingCapabilities(missing)) }
+    }
+}
+
+pub(crate) fn trigger_of(plan: &Plan, options: &RunOptions) -> Result<usize, StartError> {
+    let Some(id) = &options.trigger else { return Ok(plan.default_trigger(On::Manual)) };
+    match plan.find(id) {
+        Some(node) if plan.triggers.contains(&node) => Ok(node),
+        Some(_) => Err(StartError::NotATrigger(id.to_string())),
+        None => Err(StartError::UnknownNode(id.to_string())),
+    }
+}
+
+/// `made` has values, which are not checked, for required inputs that the options do not give.
+pub(crate) fn setup(
+    flow: &Flow,
+    items: Array,
+    options: RunOptions,
+    made: &Object,
+) -> Result<Setup, StartError> {
+    let (plan, trigger) = (flow.root(), trigger_of(flow.root(), &options)?);
+    let items = options.pins.get(&plan.nodes[trigger].id).cloned().unwrap_or(items);
+    let given = options.pins.values().flatten().chain([&options.request, &options.metadata]);
+    given
+        .map(|item| check_value(item, &flow.tables().limits))
+        .find(Result::is_err)
+        .transpose()
+        .map_err(StartError::InvalidInput)?;
+    let own_limit =
+        plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
+    let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
+    let inputs = admit(plan, trigger, &items, (&options.inputs, made), &flow.tables().limits)
+        .and_then(|inputs| context_of(plan, &inputs, &flow.tables().limits).map(|_| inputs));
+    Ok(Setup {
+        inputs: inputs.map_err(StartError::InvalidInput)?,
+        budget: options.budget,
+        run_id: options.run_id.unwrap_or_else(new_run_id),
+        flow_id: options.flow_id,
+        trigger,
+        items,
+        request: options.request,
+        metadata: options.metadata,
+        schedule: options.schedule.or(own_schedule).unwrap_or(Schedule::Eager),
+        concurrency: options.concurrency.into_iter().chain(own_limit).min().unwrap_or(usize::MAX),
+        floor: options.floor.unwrap_or(ApprovalMode::Auto),
+        pins: options.pins,
+        inner_pins: Default::default(),
+        origin: None,
+    })
+}
+
+/// The time, so that ids sort by age, and 64 bits from the standard library's random hash keys.
+pub(super) fn new_run_id() -> Text {
+    format!("{:011x}{:016x}", Timestamp::now().as_micros() / 1000, RandomState::new().hash_one(0))
+        .into()
+}

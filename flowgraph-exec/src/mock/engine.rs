@@ -1,0 +1,20 @@
+//! Giving an engine its mocks.
+
+use crate::engine::Engine;
+use crate::script::Mocks;
+use std::any::Any;
+use std::sync::Arc;
+
+impl Engine {
+    /// Replaces every capability and the clock by mocks. The contracts of real tools still count.
+    #[must_use]
+    pub fn with_mocks(mut self, mocks: Mocks) -> Self {
+        Arc::make_mut(&mut self.capabilities).mocks = Some(Arc::new(mocks));
+        self
+    }
+
+    /// The mocks that it has been given.
+    pub fn mocks(&self) -> Option<&Mocks> {
+        (self.capabilities.mocks.as_deref()? as &dyn Any).downcast_ref()
+    }
+}

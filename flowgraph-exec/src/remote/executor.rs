@@ -1,0 +1,85 @@
+//! The client's way to the system that drives its runs.
+
+use super::handover::Handover;
+use crate::error::{AnswerError, MessageError};
+use flowgraph::capability::Answer;
+use flowgraph_store::StoreError;
+use std::time::Duration;
+
+/// A system that drives runs in place of this process. It fails with [`StoreError::NotFound`] for a
+/// run that it does not have, and with [`StoreError::Unavailable`] where trying again may help.
+#[async_trait::async_trait]
+pub trait Executor: Send + Sync {
+    /// Starts to drive a run, which no crash can lose after this. It fails with
+    /// [`StoreError::Leased`] if it is driving that run, or if the run is new and its id was used.
+    async fn submit(&self, run: Handover) -> Result<(), StoreError>;
+
+    /// Waits at most so long until it has stopped driving a run, and tells whether it has. With no
+    /// patience it only looks. It drives no run that it does not have.
+    async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError>;
+
+    /// The run's [records](super::Stepper::records) from the one with the number `from`.
+    async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError>;
+
+    /// As [`Stepper::answer`](super::Stepper::answer).
+    async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError>;
+
+    /// As [`Stepper::message`](super::Stepper::message).
+    async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError>;
+
+    /// As [`Stepper::cancel`](super::Stepper::cancel). A run that it is not driving is no error.
+    async fn cancel(&self, run: &str) -> Result<(), StoreError>;
+}
+
+#[async_trait::async_trait]
+impl<T: Executor + ?Sized> Executor for std::sync::Arc<T> {
+    async fn submit(&self, run: Handover) -> Result<(), StoreError> {
+        (**self).submit(run).await
+    }
+
+    async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError> {
+        (**self).wait_until_stopped(run, patience).await
+    }
+
+    async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        (**self).read(run, from).await
+    }
+
+    async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {
+        (**self).answer(run, request, answer).await
+    }
+
+    async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
+        (**self).message(run, agent, text).await
+    }
+
+    async fn cancel(&self, run: &str) -> Result<(), StoreError> {
+        (**self).cancel(run).await
+    }
+}
+
+/// What a run has recorded since it was last read.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub(crate) records: Vec<Vec<u8>>,
+    pub(crate) at_rest: bool,
+    pub(crate) closed: bool,
+}
+
+impl Progress {
+    /// The records of a run that is at work.
+    pub fn new(records: Vec<Vec<u8>>) -> Self {
+        Self { records, ..Self::default() }
+    }
+
+    /// Says what [`Stepper::is_at_rest`](super::Stepper::is_at_rest) gave with the last of them.
+    #[must_use]
+    pub fn at_rest(self, at_rest: bool) -> Self {
+        Self { at_rest, ..self }
+    }
+
+    /// The last records of a run that the executor has stopped driving.
+    pub fn last(records: Vec<Vec<u8>>) -> Self {
+        Self { records, at_rest: true, closed: true }
+    }
+}

@@ -1,0 +1,50 @@
+//! What a stepper does for the machine's commands, and at its end.
+
+use super::Stepper;
+use flowgraph::capability::{Answer, Request, RequestKind};
+use flowgraph::object;
+use flowgraph_machine::machine::{Command, Input, Ticket};
+use flowgraph_machine::session::Directive;
+
+impl Stepper {
+    pub(super) fn start(&mut self, command: Command) {
+        match self.session.start(command) {
+            Some(Directive::Call { ticket, attempt, context, mode }) => {
+                self.queue_call(ticket, attempt, &context, mode);
+            }
+            Some(Directive::Ask(ticket, open)) => {
+                self.last_number += 1;
+                self.give_kept_event(ticket, &open.request);
+            }
+            Some(Directive::Withdraw(retired)) => self.calls.abort(retired.work),
+            Some(Directive::Notify(_)) | None => {}
+        }
+    }
+
+    fn give_kept_event(&mut self, ticket: Ticket, request: &Request) {
+        if request.kind() == RequestKind::Event
+            && let Some(place) = self.events.iter().position(|(name, _)| name == request.message())
+            && let Some((_, payload)) = self.events.remove(place)
+        {
+            self.accept(ticket, request.id().into(), Answer::value(payload));
+        }
+    }
+
+    /// Records the machine's end, and withdraws all that is under way.
+    pub(super) fn close(&mut self) {
+        // A message that was taken is kept, for a retry or for the warning that no one read it.
+        while let Some(input) = self.session.take_arrived() {
+            if matches!(input, Input::Message(_)) {
+                self.session.feed(self.now, input);
+            }
+        }
+        self.session.record_end(self.calls.unsent());
+        for task in self.session.retire_all() {
+            self.calls.abort(Some(task));
+        }
+        if self.session.take_claims_to_release() {
+            let release = self.task("release dedup keys".into(), object! {"type" => "release"});
+            self.chores.push_back(release);
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! A run that an executor drives. Its records are replayed here as they come, for its events and
+//! its outcome.
+
+use super::approver::consult;
+use super::events::Events;
+use super::handle::RunHandle;
+use super::observer::Observer;
+use crate::calls::Capabilities;
+use crate::error::StoredRunError;
+use crate::options::DriveOptions;
+use crate::remote::{Client, FIRST_PAUSE, LONGEST_PAUSE, Progress, Submission, longer};
+use crate::store::store_failure;
+use flowgraph::capability::Canceller;
+use flowgraph::{Failure, Text};
+use flowgraph_machine::journal::{Header, Journal, JournalError, Record, Replay, Seen, Start};
+use flowgraph_machine::machine::{Command, End, Machine};
+use flowgraph_machine::report::{Event, Outcome, Status};
+use flowgraph_machine::session::Claim;
+use flowgraph_store::StoreError;
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+pub(crate) struct Follower {
+    client: Client,
+    capabilities: Arc<Capabilities>,
+    pub(super) handle: RunHandle,
+    observer: Observer,
+    keep_waiting: bool,
+    replay: Replay,
+    journal: Journal,
+    claims: Vec<Claim>,
+    submission: Option<Submission>,
+    submitting: Option<BoxFuture<'static, Result<(), StoreError>>>,
+    look: Option<BoxFuture<'static, Result<Progress, StoreError>>>,
+    pause: Duration,
+    cancel_seen: bool,
+    /// The open requests, each with what stops its approver.
+    asked: HashMap<Text, Option<Canceller>>,
+    approvers: FuturesUnordered<BoxFuture<'static, ()>>,
+    done: bool,
+}
+
+impl Follower {
+    pub(crate) fn new(
+        capabilities: Arc<Capabilities>,
+        client: Client,
+        start: Start,
+        drive: DriveOptions,
+    ) -> Self {
+        let handle =
+            RunHandle::remote(start.setup.run_id.clone(), start.flow.clone(), client.clone());
+        let mut replay = Replay::new(start);
+        let observer = Observer::new(handle.run_id(), &replay.machine.flow_id(), drive);
+        if observer.is_curious() {
+            replay.machine.watch();
+        }
+        Self {
+            client,
+            capabilities,
+            handle,
+            observer,
+            keep_waiting: drive.keep_waiting,
+            replay,
+            journal: Journal::default(),
+            claims: Vec::new(),
+            submission: None,
+            submitting: None,
+            look: None,
+            pause: FIRST_PAUSE,
+            cancel_seen: false,
+            asked: HashMap::new(),
+            approvers: FuturesUnordered::new(),
+            done: false,
+        }
+    }
+
+    /// Has the run submitted before it is first looked at.
+    pub(crate) fn submit(&mut self, submission: Submission) {
+        if self.journal.records().is_empty() {
+            // It was written just now, so it reads.
+            self.journal.extend(&submission.run.records).unwrap_or_default();
+        }
+        self.handle.0.unsubmitted.store(true, Ordering::Relaxed);
+        self.submission = Some(submission);
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.replay.machine
+    }
+
+    pub(crate) fn header(&self) -> Header {
+        self.journal.header()
+    }
+
+    pub(crate) fn end(&self) -> Option<Status> {
+        self.replay.end.as_ref().map(|end| end.status)
+    }
+
+    pub(crate) async fn claim_again(&mut self) -> Result<(), StoredRunError> {
+        self.capabilities.claim_again(std::mem::take(&mut self.claims)).await
+    }
+
+    pub(super) fn events(&mut self) -> Events {
+        self.replay.machine.watch();
+        self.handle.0.subscribe()
+    }
+
+    /// For a run whose end is known, so that there is nothing to look for.
+    pub(crate) fn settled(self) -> Self {
+        Self { done: true, ..self }
+    }
+
+    /// Replays the records that follow those that it has.
+    pub(crate) fn catch_up(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
+        let from = self.journal.records().len();
+        self.journal.extend(stored)?;
+        let reused =
+            self.journal.records()[from..].iter().filter(|record| record.reused().is_some());
+        let reused: HashSet<_> = reused.filter_map(Record::subject).collect();
+        let (observer, shared, claims) = (&mut self.observer, &self.handle.0, &mut self.claims);
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
+            Seen::Command(Command::Notify(event)) => observer.observe(shared, event),
+            Seen::Command(Command::Call(_, call)) if !reused.contains(&*call.address) => {
+                let record = call.record(&machine.setup().run_id, machine.elapsed());
+                observer.observe(shared, &Event::CallStarted(record));
+            }
+            _ => claims.extend(Claim::seen(machine, &seen)),
+        };
+        self.replay.feed(&self.journal, from, watcher)
+    }
+
+    /// Opens and closes requests as the replay has, and asks the approver about the new ones.
+    fn update_requests(&mut self) {
+        let open = self.replay.open().filter(|it| it.recorded && self.replay.end.is_none());
+        let mut before = std::mem::take(&mut self.asked);
+        for issued in open {
+            let Command::Ask(ticket, open) = &issued.command else { continue };
+            let (id, request) = (Text::from(open.request.id()), &open.request);
+            let canceller = before.remove(&id).unwrap_or_else(|| {
+                self.handle.0.open(*ticket, open.clone());
+                self.observer.observe(&self.handle.0, &Event::Waiting(request.clone()));
+                let approver = self.capabilities.approver_of_real_runs()?;
+                let (context, canceller) =
+                    self.replay.machine.context(&id, request.node()).cancellable();
+                self.approvers
+                    .push(consult(approver, request.clone(), context, self.handle.clone()).boxed());
+                Some(canceller)
+            });
+            self.asked.insert(id, canceller);
+        }
+        for id in before.keys() {
+            self.handle.0.close(id);
+        }
+    }
+
+    pub(super) fn poll_stored(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(), StoreError>> {
+        if let Some(mut submission) = self.submission.take() {
+            let shared = &self.handle.0;
+            submission.run.cancel |= shared.is_cancelled();
+            submission.run.early = shared.take_messages();
+            let client = self.client.clone();
+            self.submitting = Some(async move { client.submit(submission).await }.boxed());
+        }
+        let Some(submitting) = &mut self.submitting else { return Poll::Ready(Ok(())) };
+        let result = ready!(submitting.poll_unpin(context));
+        self.submitting = None;
+        self.handle.0.unsubmitted.store(false, Ordering::Relaxed);
+        Poll::Ready(result.inspect_err(|error| self.give_up(failure_of(error))))
+    }
+
+    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Outcome> {
+        let _entered = self.observer.span.clone().entered();
+        self.handle.0.waker.register(context.waker());
+        ready!(self.poll_stored(context)).unwrap_or_default();
+        while !self.done && !self.handle.0.is_suspended() {
+            while let Poll::Ready(Some(())) = self.approvers.poll_next_unpin(context) {}
+            let progress = match ready!(self.poll_look(context)) {
+                Ok(found) => found,
+                Err(error) => {
+                    self.give_up(failure_of(&error));
+                    break;
+                }
+            };
+            if let Err(error) = self.catch_up(&progress.records) {
+                let error = StoredRunError::from(error);
+                self.give_up(Failure::new(error.code(), error.to_string()));
+                break;
+            }
+            self.update_requests();
+            if progress.closed && self.end().is_none() {
+                let error = StoredRunError::Terminated;
+                self.give_up(Failure::new(error.code(), error.to_string()));
+                break;
+            }
+            self.done = self.end().is_some() && progress.at_rest;
+            let waits = self.keep_waiting || self.cancel_seen || !self.approvers.is_empty();
+            if progress.at_rest && !waits {
+                break;
+            }
+        }
+        Poll::Ready(self.outcome())
+    }
+
+    fn poll_look(&mut self, context: &mut Context<'_>) -> Poll<Result<Progress, StoreError>> {
+        let shared = &self.handle.0;
+        let cancel = shared.is_cancelled();
+        // A look from before an answer or a cancel might say that the run rests.
+        if shared.has_news.swap(false, Ordering::Relaxed) || cancel != self.cancel_seen {
+            self.look = None;
+            self.pause = FIRST_PAUSE;
+            self.cancel_seen = cancel;
+        }
+        let look = self.look.get_or_insert_with(|| {
+            let (client, handle) = (self.client.clone(), self.handle.clone());
+            let (from, pause) = (self.journal.records().len(), self.pause);
+            self.pause = longer(pause);
+            look(client, handle, from, pause, cancel).boxed()
+        });
+        let found = ready!(look.poll_unpin(context));
+        self.look = None;
+        Poll::Ready(found)
+    }
+
+    fn give_up(&mut self, failure: Failure) {
+        self.replay.end = Some(End::abandoned(&failure));
+        self.done = true;
+    }
+
+    fn outcome(&mut self) -> Outcome {
+        if let Some(end) = self.replay.end.clone().filter(|_| self.done) {
+            self.replay.machine.impose(end);
+            self.handle.0.close_all();
+            self.asked.clear();
+        }
+        let waiting = self.replay.waiting();
+        let recorder = self.observer.recorder.as_deref();
+        let outcome = self.replay.machine.outcome(waiting, recorder);
+        self.observer.observe(&self.handle.0, &Event::finished(outcome.status()));
+        self.handle.0.end_streams();
+        self.pause = FIRST_PAUSE;
+        outcome
+    }
+}
+
+/// The run goes on while the executor is out of reach, so this waits for it.
+async fn look(
+    client: Client,
+    handle: RunHandle,
+    from: usize,
+    pause: Duration,
+    cancel: bool,
+) -> Result<Progress, StoreError> {
+    let (run, mut warned) = (handle.run_id(), false);
+    loop {
+        let found = async {
+            for message in handle.0.take_messages() {
+                if let Err(error) = client.message(run, &message).await {
+                    tracing::warn!("a message was not delivered: {error}");
+                }
+            }
+            if cancel {
+                client.executor.cancel(run).await?;
+            }
+            // A request that closes elsewhere leaves nothing to act on in the store.
+            let lazy = || !handle.0.is_watched() && handle.waiting().is_empty();
+            client.look(run, from, pause, lazy).await
+        };
+        match found.await {
+            Err(error @ (StoreError::Unavailable(_) | StoreError::Backend(_))) => {
+                if !std::mem::replace(&mut warned, true) {
+                    tracing::warn!("waiting, because {error}");
+                }
+            }
+            found => return found,
+        }
+        futures_timer::Delay::new(LONGEST_PAUSE).await;
+    }
+}
+
+fn failure_of(error: &StoreError) -> Failure {
+    match error {
+        StoreError::Invalid(refusal) => Failure::new("refused", refusal),
+        StoreError::Unavailable(reason) => Failure::new("unavailable", reason),
+        other => store_failure(other),
+    }
+}

@@ -1,0 +1,264 @@
+//! What other tasks and threads share with a run.
+
+use super::events::Events;
+use crate::error::{AnswerError, MessageError};
+use crate::remote::Client;
+use crate::store::{checked_message, settle};
+use flowgraph::capability::{Answer, Request};
+use flowgraph::{Text, Value};
+use flowgraph_machine::machine::{Input, Message, OpenRequest, Ticket};
+use flowgraph_machine::plan::Flow;
+use flowgraph_machine::report::Event;
+use flowgraph_store::{RunStore, StoreError};
+use futures::channel::mpsc::{UnboundedSender, unbounded};
+use futures::task::AtomicWaker;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A panic elsewhere cannot leave what these locks guard half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Answers, messages and cancels a run from any task or thread. Clones are cheap.
+#[derive(Clone)]
+pub struct RunHandle(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    run_id: Text,
+    flow: Flow,
+    pub(super) waker: AtomicWaker,
+    cancelled: AtomicBool,
+    suspended: AtomicBool,
+    store: Option<Arc<dyn RunStore>>,
+    client: Option<Box<Client>>,
+    /// For a remote run: whether it is yet to be submitted, and whether it has been written to.
+    pub(super) unsubmitted: AtomicBool,
+    pub(super) has_news: AtomicBool,
+    mailbox: Mutex<Mailbox>,
+    subscribers: Mutex<Vec<UnboundedSender<Event>>>,
+}
+
+/// Whoever takes a request from here settles it, so an answer and a deadline cannot both win.
+#[derive(Default)]
+struct Mailbox {
+    open: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
+    opened: u64,
+    inputs: VecDeque<Input>,
+    /// The numbers of the letters that were taken from the store.
+    letters: BTreeSet<u64>,
+    has_ended: bool,
+    store_error: Option<StoreError>,
+}
+
+impl Mailbox {
+    /// Null stands for the deadline.
+    fn settle(&mut self, request: &str, answer: Value) {
+        self.inputs.extend(self.open.remove(request).map(|(_, ticket, _)| match answer {
+            Value::Object(answer) => Input::Answered(ticket, answer.into()),
+            _ => Input::Fired(ticket),
+        }));
+    }
+}
+
+impl RunHandle {
+    pub(super) fn new(run_id: Text, flow: Flow, store: Option<Arc<dyn RunStore>>) -> Self {
+        Self::of(run_id, flow, store, None)
+    }
+
+    pub(super) fn remote(run_id: Text, flow: Flow, client: Client) -> Self {
+        Self::of(run_id, flow, None, Some(Box::new(client)))
+    }
+
+    fn of(
+        run_id: Text,
+        flow: Flow,
+        store: Option<Arc<dyn RunStore>>,
+        client: Option<Box<Client>>,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            run_id,
+            flow,
+            waker: AtomicWaker::new(),
+            cancelled: AtomicBool::new(false),
+            suspended: AtomicBool::new(false),
+            store,
+            client,
+            unsubmitted: AtomicBool::new(false),
+            has_news: AtomicBool::new(false),
+            mailbox: Mutex::default(),
+            subscribers: Mutex::default(),
+        }))
+    }
+
+    /// The run's id.
+    pub fn run_id(&self) -> &str {
+        &self.0.run_id
+    }
+
+    /// The open requests, oldest first.
+    pub fn waiting(&self) -> Vec<Request> {
+        let mailbox = lock(&self.0.mailbox);
+        let mut open: Vec<_> = mailbox.open.values().collect();
+        open.sort_by_key(|(age, ..)| *age);
+        open.into_iter().map(|(.., open)| open.request.clone()).collect()
+    }
+
+    /// Answers an open request. The first answer stands. The run need not be awaited meanwhile.
+    pub async fn answer(&self, request: &str, answer: Answer) -> Result<(), AnswerError> {
+        let closed = || AnswerError::NotOpen(request.into());
+        if self.0.is_cancelled() {
+            return Err(closed());
+        }
+        if let Some(client) = &self.0.client {
+            client.answer(self.run_id(), request, answer).await?;
+            self.0.close(request);
+            self.0.note_news();
+            return Ok(());
+        } else if let Some(store) = &self.0.store {
+            settle(&**store, self.run_id(), request, &answer, None).await?;
+            self.0.deliver(request, answer.into());
+            return Ok(());
+        }
+        let mut mailbox = lock(&self.0.mailbox);
+        mailbox.open.get(request).ok_or_else(closed)?.2.check(&answer)?;
+        mailbox.settle(request, answer.into());
+        drop(mailbox);
+        self.0.waker.wake();
+        Ok(())
+    }
+
+    /// Writes to an agent: to each open conversation of the node with this id, or else to its next.
+    /// The address of one conversation, such as `help.2`, will do too. The model gets the text with
+    /// its next turn, and a turn is added if it was about to finish.
+    pub async fn message(&self, agent: &str, text: &str) -> Result<(), MessageError> {
+        let mut message = checked_message(&self.0.flow, agent, text)?;
+        if let Some(client) = &self.0.client
+            && !self.0.unsubmitted.load(Ordering::Relaxed)
+        {
+            return client.message(self.run_id(), &message).await.map(|()| self.0.note_news());
+        }
+        let posted = match &self.0.store {
+            Some(store) => Some(store.post(self.run_id(), message.to_object().into()).await),
+            None => None,
+        };
+        message.letter = match posted {
+            Some(Ok(number)) => Some(number.ok_or(MessageError::Ended)?),
+            // The store has a run only from its first commit.
+            None | Some(Err(StoreError::NotFound(_))) if !lock(&self.0.mailbox).has_ended => None,
+            None => return Err(MessageError::Ended),
+            Some(Err(error)) => return Err(MessageError::Stored(error.into())),
+        };
+        self.0.deliver_message(message);
+        Ok(())
+    }
+
+    /// Starts no more calls, lets those in flight finish, and then gives the outcome `waiting`. A
+    /// stored run can be resumed from there with no call in doubt. A run on an executor goes on, and
+    /// is only no longer followed.
+    pub fn suspend(&self) {
+        self.0.suspended.store(true, Ordering::Relaxed);
+        self.0.waker.wake();
+    }
+
+    /// Aborts the calls in flight and closes the open requests. A run that has ended stays as it is.
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, Ordering::Relaxed);
+        self.0.waker.wake();
+    }
+}
+
+impl Shared {
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn is_suspended(&self) -> bool {
+        self.suspended.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn open(&self, ticket: Ticket, open: OpenRequest) {
+        let mut mailbox = lock(&self.mailbox);
+        mailbox.opened += 1;
+        let age = mailbox.opened;
+        mailbox.open.insert(open.request.id().into(), (age, ticket, open));
+    }
+
+    /// Takes in what the store has settled a request with, unless that has been done.
+    pub(super) fn deliver(&self, request: &str, answer: Value) {
+        lock(&self.mailbox).settle(request, answer);
+        self.waker.wake();
+    }
+
+    /// Takes a message in, unless that has been done.
+    pub(super) fn deliver_message(&self, message: Message) {
+        let mut mailbox = lock(&self.mailbox);
+        if message.letter.is_none_or(|number| mailbox.letters.insert(number)) {
+            mailbox.inputs.push_back(Input::Message(message));
+        }
+        drop(mailbox);
+        self.waker.wake();
+    }
+
+    fn note_news(&self) {
+        self.has_news.store(true, Ordering::Relaxed);
+        self.waker.wake();
+    }
+
+    /// The messages to a remote run that came before it was submitted.
+    pub(super) fn take_messages(&self) -> Vec<Message> {
+        let inputs = std::mem::take(&mut lock(&self.mailbox).inputs).into_iter();
+        inputs
+            .filter_map(|input| if let Input::Message(it) = input { Some(it) } else { None })
+            .collect()
+    }
+
+    pub(super) fn fail(&self, error: StoreError) {
+        lock(&self.mailbox).store_error = Some(error);
+    }
+
+    pub(super) fn take_store_error(&self) -> Option<StoreError> {
+        self.store.as_ref().and_then(|_| lock(&self.mailbox).store_error.take())
+    }
+
+    /// Closes a request, and tells whether it was still open.
+    pub(super) fn close(&self, request: &str) -> bool {
+        lock(&self.mailbox).open.remove(request).is_some()
+    }
+
+    pub(super) fn close_all(&self) {
+        let mut mailbox = lock(&self.mailbox);
+        mailbox.open.clear();
+        mailbox.has_ended = true;
+    }
+
+    pub(super) fn next_input(&self) -> Option<Input> {
+        lock(&self.mailbox).inputs.pop_front()
+    }
+
+    pub(super) fn subscribe(&self) -> Events {
+        let (sender, receiver) = unbounded();
+        lock(&self.subscribers).push(sender);
+        Events(receiver)
+    }
+
+    pub(super) fn is_watched(&self) -> bool {
+        !lock(&self.subscribers).is_empty()
+    }
+
+    pub(super) fn publish(&self, event: &Event) {
+        lock(&self.subscribers)
+            .retain(|subscriber| subscriber.unbounded_send(event.clone()).is_ok());
+    }
+
+    pub(super) fn end_streams(&self) {
+        lock(&self.subscribers).clear();
+    }
+}
+
+impl std::fmt::Debug for RunHandle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("RunHandle").field(&self.run_id()).finish()
+    }
+}

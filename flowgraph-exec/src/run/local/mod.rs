@@ -1,0 +1,213 @@
+//! Drives a session with the host's capabilities, clock and store. It spawns nothing: all of a
+//! run's work happens while its future is polled.
+
+mod commit;
+mod directives;
+mod inputs;
+mod restore;
+
+pub(crate) use commit::Committer;
+
+use super::events::Events;
+use super::handle::RunHandle;
+use super::observer::Observer;
+use crate::calls::Capabilities;
+use crate::options::DriveOptions;
+use crate::store::store_failure;
+use flowgraph::Timestamp;
+use flowgraph::capability::Canceller;
+use flowgraph_machine::journal::Issued;
+use flowgraph_machine::machine::{End, Input, Machine};
+use flowgraph_machine::report::{Event, Outcome};
+use flowgraph_machine::session::Session;
+use flowgraph_store::{Inbox, StoreError};
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+/// Units of the machine's work, and inputs, before a run lets other tasks have the thread.
+const WORK_SLICE: usize = 4096;
+const INPUT_SLICE: usize = 256;
+
+pub(crate) struct Driver {
+    /// Dropping its work for a call or a request cancels that.
+    session: Session<Canceller>,
+    capabilities: Arc<Capabilities>,
+    pub(super) handle: RunHandle,
+    /// Calls and approvers at work.
+    pending: FuturesUnordered<BoxFuture<'static, Option<Input>>>,
+    sleep: Option<(Timestamp, BoxFuture<'static, ()>)>,
+    observer: Observer,
+    is_watched: bool,
+    keep_waiting: bool,
+    /// Gives the run's dedup keys back.
+    releasing: Option<BoxFuture<'static, ()>>,
+    /// Only a stored run has one.
+    committer: Option<Box<Committer>>,
+    /// What the last driver left open, and what has come to the store since.
+    left_open: Vec<Issued>,
+    inbox: Option<Inbox>,
+}
+
+impl Driver {
+    /// The session has a journal exactly if there is a committer.
+    pub(crate) fn new(
+        mut session: Session<Canceller>,
+        capabilities: Arc<Capabilities>,
+        drive: DriveOptions,
+        committer: Option<Committer>,
+    ) -> Self {
+        let machine = session.machine();
+        let run_id = &machine.setup().run_id;
+        let observer = Observer::new(run_id, &machine.flow_id(), drive);
+        let store = committer.as_ref().map(|committer| committer.store.clone());
+        let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store);
+        let is_watched = observer.is_curious();
+        if is_watched {
+            session.watch();
+        }
+        Self {
+            session,
+            capabilities,
+            handle,
+            pending: FuturesUnordered::new(),
+            sleep: None,
+            observer,
+            is_watched,
+            keep_waiting: drive.keep_waiting,
+            releasing: None,
+            committer: committer.map(Box::new),
+            left_open: Vec::new(),
+            inbox: None,
+        }
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        self.session.machine()
+    }
+
+    pub(super) fn events(&mut self) -> Events {
+        self.is_watched = true;
+        self.session.watch();
+        self.handle.0.subscribe()
+    }
+
+    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Outcome> {
+        let _entered = self.observer.span.clone().entered();
+        self.handle.0.waker.register(context.waker());
+        if let Err(error) = ready!(self.poll_until_idle(context)) {
+            self.abandon(&error);
+        }
+        Poll::Ready(self.outcome())
+    }
+
+    fn poll_until_idle(&mut self, context: &mut Context<'_>) -> Poll<Result<(), StoreError>> {
+        self.take_over();
+        for _ in 0..INPUT_SLICE {
+            let has_more_work = self.work();
+            let has_ended = self.machine().end().is_some();
+            if has_ended {
+                self.hold_back_unsent();
+                ready!(self.poll_close(context));
+            }
+            self.poll_store(context)?;
+            if has_more_work {
+                self.collect_replies(context);
+                if !self.handle.0.is_suspended() {
+                    break;
+                }
+            }
+            if has_ended && self.is_calling_store() {
+                return Poll::Pending;
+            }
+            let is_idle = has_ended || !ready!(self.poll_input(context, has_more_work));
+            if is_idle && self.go_idle() {
+                return Poll::Ready(Ok(()));
+            }
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    /// Does one slice of work, and tells whether there is more.
+    fn work(&mut self) -> bool {
+        if self.handle.0.is_cancelled() {
+            self.session.cancel(self.now());
+        }
+        let has_more_work = self.session.work(WORK_SLICE);
+        self.heed_suspension();
+        while let Some(command) = self.session.next_command() {
+            self.start_once_stored(command);
+        }
+        has_more_work
+    }
+
+    /// Tells whether the run is being suspended, and if so stops asking the approver.
+    fn heed_suspension(&mut self) -> bool {
+        let is_suspended = self.handle.0.is_suspended();
+        if is_suspended {
+            self.session.suspend().for_each(drop);
+        }
+        is_suspended
+    }
+
+    /// Lets calls go on while the machine is busy, as in a long loop.
+    fn collect_replies(&mut self, context: &mut Context<'_>) {
+        while let Poll::Ready(Some(reply)) = self.pending.poll_next_unpin(context) {
+            if let Some(input) = reply {
+                self.session.arrive(input);
+            }
+        }
+    }
+
+    /// Stops a run whose store has failed. What the store has can be resumed.
+    fn abandon(&mut self, error: &StoreError) {
+        self.session.impose(End::abandoned(&store_failure(error)));
+        self.session.detach();
+        self.committer = None;
+        self.abort_all();
+    }
+
+    fn abort_all(&mut self) {
+        self.handle.0.close_all();
+        self.session.retire_all().for_each(drop);
+        self.pending.clear();
+    }
+
+    fn now(&self) -> Timestamp {
+        self.session.simulated_now().unwrap_or_else(|| self.capabilities.now())
+    }
+
+    /// Aborts all that is under way, and gives back the dedup keys of a run that did not complete.
+    fn poll_close(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        self.abort_all();
+        if self.session.take_claims_to_release() {
+            let capabilities = self.capabilities.clone();
+            let run = self.machine().setup().run_id.clone();
+            self.releasing = Some(Box::pin(async move {
+                let release = AssertUnwindSafe(capabilities.release_claims(&run)).catch_unwind();
+                if !matches!(release.await, Ok(Ok(()))) {
+                    tracing::warn!("the run's dedup keys could not be released");
+                }
+            }));
+        }
+        if let Some(releasing) = &mut self.releasing {
+            ready!(releasing.poll_unpin(context));
+        }
+        self.releasing = None;
+        Poll::Ready(())
+    }
+
+    fn outcome(&mut self) -> Outcome {
+        let mut waiting = self.handle.waiting();
+        waiting.extend(self.session.shown_timers());
+        let outcome = self.machine().outcome(waiting, self.observer.recorder.as_deref());
+        self.distrust_inbox();
+        self.observer.observe(&self.handle.0, &Event::finished(outcome.status()));
+        self.handle.0.end_streams();
+        outcome
+    }
+}

@@ -1,0 +1,68 @@
+//! From a journal to a driver that goes on where the last one stopped.
+
+use super::{Committer, Driver};
+use crate::calls::Capabilities;
+use crate::options::DriveOptions;
+use crate::run::observer::Observer;
+use crate::store::messages;
+use flowgraph_machine::journal::{Journal, JournalError, Seen, Tracer};
+use flowgraph_machine::machine::Machine;
+use flowgraph_machine::session::{Claim, Restored, Session};
+use flowgraph_store::Inbox;
+use std::sync::Arc;
+
+impl Driver {
+    /// Also gives the dedup keys that the run must claim again before it goes on.
+    pub(crate) fn restore(
+        journal: &Journal,
+        capabilities: Arc<Capabilities>,
+        drive: DriveOptions,
+        mut committer: Committer,
+        mut inbox: Inbox,
+    ) -> Result<(Self, Vec<Claim>), JournalError> {
+        let mut tracing =
+            Observer::recorder(drive).map(|recorder| (recorder, Tracer::new(journal)));
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
+            if let Some((recorder, tracer)) = &mut tracing
+                && let Some(event) = tracer.event(machine, &seen)
+            {
+                recorder.observe(&event);
+            }
+        };
+        let Restored { session, end, open, claims, .. } =
+            Session::restore(journal, capabilities.simulation(), drive.trace, watcher)?;
+        if end.as_ref().is_some_and(|end| end.status.is_final()) {
+            committer.set_ended();
+        }
+        let mut driver = Self::new(session, capabilities, drive, Some(committer));
+        driver.observer.recorder = tracing.map(|(recorder, _)| recorder);
+        match end {
+            Some(end) if end.status.is_final() => {
+                driver.session.impose(end);
+                return Ok((driver, Vec::new()));
+            }
+            Some(_) => {
+                let letters = std::mem::take(&mut inbox.letters);
+                driver.session.reopen(driver.now(), messages(&letters));
+            }
+            None => {}
+        }
+        driver.left_open = open;
+        driver.inbox = Some(inbox);
+        Ok((driver, claims))
+    }
+
+    /// Takes up the commands that the last driver left open. Each call starts over, so that its
+    /// timeout does too.
+    pub(super) fn take_over(&mut self) {
+        if self.inbox.as_ref().is_some_and(|inbox| inbox.cancel) {
+            self.handle.cancel();
+        }
+        self.heed_suspension();
+        for issued in std::mem::take(&mut self.left_open) {
+            if let Some(command) = self.session.take_over(issued, true) {
+                self.start_once_stored(command);
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use flowgraph::capability::{Answer, ModelReply};
+use flowgraph::node::parse_duration;
+use flowgraph::{Failure, Object, Text, Value, object};
+use std::time::Duration;
+
+/// One scripted reply to a call or to a request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Reply(pub(super) Object);
+
+/// The keys that say when and how a reply is given, and not what it is.
+pub(super) const MANNER: [&str; 3] = ["when", "delay", "hang"];
+
+pub(crate) fn spelt(span: Duration) -> String {
+    format!("{}.{:06}s", span.as_secs(), span.subsec_micros())
+}
+
+impl Reply {
+    /// A result. For HTTP it is `{status, headers, body}`; a model answers with it as JSON.
+    pub fn value(value: impl Into<Value>) -> Self {
+        Self(object! {"value" => value.into()})
+    }
+
+    /// A model's text.
+    pub fn text(text: impl Into<Text>) -> Self {
+        ModelReply::new(text).into()
+    }
+
+    /// An error with the code `tool_error`, which is not retryable.
+    pub fn error(message: impl Into<Text>) -> Self {
+        Self(object! {"error" => message.into()})
+    }
+
+    /// No reply, ever.
+    pub fn hang() -> Self {
+        Self(object! {"hang" => true})
+    }
+
+    /// Makes an error retryable.
+    pub fn retryable(self) -> Self {
+        Self(self.0.with("retryable", true))
+    }
+
+    /// Makes an error retryable, no sooner than this.
+    pub fn retry_after(self, delay: Duration) -> Self {
+        Self(self.0.with("retry_after", spelt(delay)))
+    }
+
+    /// Gives the reply after so much virtual time.
+    pub fn after(self, delay: Duration) -> Self {
+        Self(self.0.with("delay", spelt(delay)))
+    }
+
+    /// Gives the reply only to a request of which this is a subset, at every depth.
+    pub fn when(self, subset: impl Into<Value>) -> Self {
+        Self(self.0.with("when", subset))
+    }
+
+    fn span(&self, key: &str) -> Option<Duration> {
+        parse_duration(self.0[key].as_str()?)
+    }
+
+    /// When the reply comes; `None` if never.
+    pub(super) fn delay(&self) -> Option<Duration> {
+        (self.0["hang"] != true).then(|| self.span("delay").unwrap_or_default())
+    }
+
+    pub(super) fn matches(&self, request: &Value) -> bool {
+        self.0.get("when").is_none_or(|subset| is_subset(subset, request))
+    }
+
+    /// What the reply is, without the manner in which it is given.
+    pub(super) fn content(&self) -> Object {
+        self.0.iter().filter(|(key, _)| !MANNER.contains(&key.as_str())).collect()
+    }
+
+    pub(super) fn failure(&self) -> Option<Failure> {
+        let code = self.0["code"].as_str().unwrap_or("tool_error");
+        let failure =
+            Failure::new(code, self.0["error"].as_str()?).with_details(&self.0["details"]);
+        let failure = self.span("retry_after").into_iter().fold(failure, Failure::retry_after);
+        Some(self.0["retryable"].as_bool().into_iter().fold(failure, Failure::retryable))
+    }
+}
+
+fn is_subset(subset: &Value, whole: &Value) -> bool {
+    match (subset, whole) {
+        (Value::Object(some), Value::Object(all)) => {
+            some.iter().all(|(key, value)| is_subset(value, &all[key]))
+        }
+        (Value::Array(some), Value::Array(all)) => {
+            some.len() == all.len() && some.iter().zip(all).all(|(some, all)| is_subset(some, all))
+        }
+        _ => subset == whole,
+    }
+}
+
+impl From<Answer> for Reply {
+    fn from(answer: Answer) -> Self {
+        Self(answer.as_object().clone())
+    }
+}
+
+impl From<ModelReply> for Reply {
+    fn from(reply: ModelReply) -> Self {
+        Self(reply.as_object().clone())
+    }
+}

@@ -1,0 +1,111 @@
+//! What both drivers, and the engine itself, do with a run store.
+
+use crate::error::{AnswerError, MessageError};
+use flowgraph::capability::Answer;
+use flowgraph::{Failure, Timestamp, Value};
+use flowgraph_machine::journal::Batch;
+use flowgraph_machine::machine::{Message, OpenRequest};
+use flowgraph_machine::plan::Flow;
+use flowgraph_machine::report::Status;
+use flowgraph_store::{Commit, Lease, RunStatus, RunStore, Settled, StoreError};
+use std::time::Duration;
+
+pub(crate) const LEASE: Duration = Duration::from_secs(30);
+/// A client holds the lease for a moment while it submits a run.
+const LEASE_TRIES: u32 = 100;
+const LEASE_PAUSE: Duration = Duration::from_millis(20);
+
+/// The status that a store has for a run with this outcome.
+pub fn run_status(status: Status) -> RunStatus {
+    match status {
+        Status::Completed => RunStatus::Completed,
+        Status::Failed => RunStatus::Failed,
+        Status::Rejected => RunStatus::Rejected,
+        Status::Cancelled => RunStatus::Cancelled,
+        _ => RunStatus::Waiting,
+    }
+}
+
+/// A commit that has yet to be given its flow, status and times.
+pub(crate) fn commit_of(batch: Batch) -> Commit {
+    let mut commit = Commit::default();
+    commit.records = batch.records;
+    commit.opened = batch.opened;
+    commit.closed = batch.closed;
+    commit.letters_read = batch.letters_read;
+    commit
+}
+
+/// Acquires the lease of a run, and waits if someone holds it for a moment.
+pub(crate) async fn wait_for_lease(store: &dyn RunStore, run: &str) -> Result<Lease, StoreError> {
+    for _ in 0..LEASE_TRIES {
+        match store.acquire(run, LEASE).await {
+            Err(StoreError::Leased) => futures_timer::Delay::new(LEASE_PAUSE).await,
+            lease => return lease,
+        }
+    }
+    Err(StoreError::Leased)
+}
+
+/// Answers a request in the store. The first answer stands.
+pub(crate) async fn settle(
+    store: &dyn RunStore,
+    run: &str,
+    request: &str,
+    answer: &Answer,
+    now: Option<Timestamp>,
+) -> Result<(), AnswerError> {
+    let failed = |error| match error {
+        StoreError::NotFound(_) => AnswerError::NotOpen(request.into()),
+        other => other.into(),
+    };
+    let stored = store.request(run, request).await.map_err(failed)?;
+    // Past the deadline, an answer only finds out whether an earlier one stands.
+    let late = stored.request.deadline().zip(now).is_some_and(|(deadline, now)| deadline < now);
+    if let Some(found) = stored.form["format"].as_u64().filter(|found| *found > OpenRequest::FORMAT)
+    {
+        return Err(StoreError::newer_format("the request", found, OpenRequest::FORMAT).into());
+    }
+    OpenRequest::from_form(stored.request, &stored.form).check(answer)?;
+    match store
+        .settle(run, request, if late { Value::Null } else { answer.clone().into() })
+        .await
+        .map_err(failed)?
+    {
+        Settled::Won if !late => Ok(()),
+        Settled::Lost(Value::Object(stood)) => Err(AnswerError::Answered(stood.into())),
+        _ => Err(AnswerError::NotOpen(request.into())),
+    }
+}
+
+/// A message that can be posted to a run of this flow.
+pub(crate) fn checked_message(
+    flow: &Flow,
+    agent: &str,
+    text: &str,
+) -> Result<Message, MessageError> {
+    match (flow.has_agent(agent), text.trim().is_empty()) {
+        (false, _) => Err(MessageError::NotAnAgent(agent.into())),
+        (_, true) => Err(MessageError::Empty),
+        _ => Ok(Message { to: agent.into(), text: text.into(), letter: None }),
+    }
+}
+
+/// The messages in a run's inbox.
+pub(crate) fn messages(letters: &[(u64, Value)]) -> impl Iterator<Item = Message> {
+    letters.iter().filter_map(|(number, letter)| Message::from_value(letter, Some(*number)))
+}
+
+/// What a run fails with when its store has.
+pub(crate) fn store_failure(error: &StoreError) -> Failure {
+    match error {
+        StoreError::Sequence(_) | StoreError::Leased | StoreError::LeaseLost => Failure::new(
+            "run_taken",
+            "another run or process has this run id; resume that run, or choose another id",
+        ),
+        other => Failure::new(
+            "store_failed",
+            format!("{other}; resume the run when the store works again"),
+        ),
+    }
+}
