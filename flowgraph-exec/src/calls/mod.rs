@@ -9,8 +9,8 @@ use flowgraph::capability::{
     Approver, Artifacts, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model,
     ToolContract, Toolbox, Tools,
 };
-use flowgraph::node::{Call, Need, Reply, page};
-use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
+use flowgraph::node::{ARTIFACT_GONE, Call, Need, Operation, Reply, page};
+use flowgraph::{Failure, Text, Timestamp, Value, object};
 use flowgraph_machine::plan::Pins;
 use flowgraph_machine::session::Simulation;
 use futures::FutureExt;
@@ -126,46 +126,51 @@ impl Capabilities {
                 Ok(given(&self.model)?.complete(request.into(), context).await?.into())
             }
             CallKind::Code => given(&self.code)?.run(request.into(), context).await,
-            CallKind::Artifact => match &self.artifacts {
-                None if request["op"] == "put" => Ok(Value::Null),
-                artifacts => keep(&**given(artifacts)?, &request).await,
+            _ => match Operation::read(kind, &request) {
+                Some(operation) => self.operate(operation, context).await,
+                None => {
+                    let message = "this release does not know the call's `op`; upgrade the worker";
+                    Err(Failure::new("unknown_operation", message))
+                }
             },
-            _ if request["op"] == "claim" => {
-                let keys: Vec<Text> =
-                    request["keys"].elements().iter().filter_map(Value::as_text).cloned().collect();
+        }
+    }
+
+    async fn operate(&self, operation: Operation, context: &CallContext) -> Reply {
+        match operation {
+            Operation::Claim { keys } => {
+                let keys: Vec<Text> = keys.iter().filter_map(Value::as_text).cloned().collect();
                 Ok(given(&self.claims)?.claim(&keys, context).await?.into())
             }
-            _ => remember(&**given(&self.memory)?, &request, context).await,
+            Operation::MemoryGet { key } => {
+                Ok(given(&self.memory)?.get(&key, context).await?.into())
+            }
+            Operation::MemorySet { key, value } => {
+                given(&self.memory)?.set(&key, Some(value.clone()), context).await?;
+                Ok(value)
+            }
+            Operation::MemoryDelete { key } => {
+                given(&self.memory)?.set(&key, None, context).await?;
+                Ok(Value::Null)
+            }
+            Operation::MemorySearch { query } => {
+                let found = given(&self.memory)?.search(&query, context).await?;
+                Ok(found
+                    .into_iter()
+                    .map(|(key, value)| object! {"key" => key, "value" => value})
+                    .collect())
+            }
+            Operation::ArtifactPut { media_type, text } => match &self.artifacts {
+                Some(artifacts) => {
+                    Ok(artifacts.put(text.as_str().into(), &media_type).await?.into())
+                }
+                None => Ok(Value::Null),
+            },
+            Operation::ArtifactRead { id, offset, length } => {
+                let bytes = given(&self.artifacts)?.read(&id).await?;
+                let bytes = bytes.ok_or_else(|| Failure::new("unknown_artifact", ARTIFACT_GONE))?;
+                Ok(page(&String::from_utf8_lossy(&bytes), offset, length).into())
+            }
         }
     }
-}
-
-async fn remember(memory: &dyn Memory, request: &Object, context: &CallContext) -> Reply {
-    let text = |key: &str| request[key].as_str().unwrap_or_default();
-    match text("op") {
-        "get" => Ok(memory.get(text("key"), context).await?.into()),
-        "search" => {
-            let found = memory.search(text("query"), context).await?;
-            Ok(found
-                .into_iter()
-                .map(|(key, value)| object! {"key" => key, "value" => value})
-                .collect())
-        }
-        op => {
-            let value = (op == "set").then(|| request["value"].clone());
-            memory.set(text("key"), value.clone(), context).await.map(|()| value.into())
-        }
-    }
-}
-
-async fn keep(artifacts: &dyn Artifacts, request: &Object) -> Reply {
-    let text = |key: &str| request[key].as_str().unwrap_or_default();
-    if text("op") == "put" {
-        return Ok(artifacts.put(text("text").into(), text("media_type")).await?.into());
-    }
-    let gone = || Failure::new("unknown_artifact", "the host no longer has this artifact");
-    let bytes = artifacts.read(text("id")).await?.ok_or_else(gone)?;
-    let number = |key: &str| request[key].as_u64().unwrap_or_default();
-    let length = number("length").try_into().unwrap_or(usize::MAX);
-    Ok(page(&String::from_utf8_lossy(&bytes), number("offset"), length).into())
 }

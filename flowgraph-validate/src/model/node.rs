@@ -1,7 +1,7 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::node::{
-    Declared, Expression, Fault, Field, ItemFlow, Kind, KindInfo, Kinds, Library, Need, NodeFields,
-    OnError, Outfit, Path, Ports, Problem, Reader, Role, Segment, nearest,
+    Expression, Fault, Field, ItemFlow, Kind, KindInfo, Kinds, Library, Need, NodeFields, OnError,
+    Outfit, Path, Ports, Problem, Reader, Role, Segment, nearest,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
@@ -150,11 +150,6 @@ impl NodeModel {
     /// Whether its kind has this role.
     pub fn has_role(&self, role: Role) -> bool {
         self.info.is_some_and(|info| info.role == role)
-    }
-
-    /// Whether it is of the kind `K`.
-    pub fn is<K: Declared>(&self) -> bool {
-        self.info.is_some_and(KindInfo::is::<K>)
     }
 
     /// Whether cycles close on it.

@@ -12,7 +12,7 @@ use std::time::Duration;
 config! {
     /// Asks a person about each item, all at once. It emits `{subject, approved, comment, by}`, with
     /// the subject as the reviewer edited it.
-    pub struct Approval {
+    pub(super) struct Approval {
         /// The question.
         message: Bound<Prose>,
         /// What the person sees and may edit; the item if absent.
@@ -25,7 +25,7 @@ config! {
 }
 
 choice! {
-    pub enum OnReject {
+    pub(super) enum OnReject {
         Route = "route",
         Stop = "stop",
     }

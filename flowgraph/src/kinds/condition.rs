@@ -5,7 +5,7 @@ use crate::node::{Declared, Kind, Step, Work};
 
 config! {
     /// Sends each item to `true` or `false`.
-    pub struct Condition {
+    pub(super) struct Condition {
         /// Null counts as false; any other value that is no boolean is the error `not_boolean`.
         test: Bound<bool>,
     }

@@ -5,7 +5,7 @@ use crate::{Failure, Value};
 
 config! {
     /// Keeps the items that pass a test.
-    pub struct Filter {
+    pub(super) struct Filter {
         /// Null counts as false; any other value that is no boolean is the error `not_boolean`.
         test: Bound<bool>,
     }

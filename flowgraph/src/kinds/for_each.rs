@@ -5,7 +5,7 @@ use crate::{Failure, Value};
 config! {
     /// Runs its `body` once for each batch of items. `done` delivers all that was fed back, in pass
     /// order. The node's `concurrency` is how many passes run at once.
-    pub struct ForEach {
+    pub(super) struct ForEach {
         /// Items in each pass.
         batch_size: Positive = 1,
     }

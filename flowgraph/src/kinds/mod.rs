@@ -46,10 +46,6 @@ register! {
 
 pub use agent::ARTIFACT_GONE;
 pub use agent::{ASK_USER, Agent, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
-pub use {
-    approval::Approval, condition::Condition, filter::Filter, for_each::ForEach,
-    output_parser::OutputParser, switch::Switch, tool_call::CallTool, wait::Wait,
-};
 pub use {repeat::Loop, transform::Transform, trigger::Trigger};
 
 impl Kinds {

@@ -12,7 +12,7 @@ use crate::{Failure, Schema, Text, Value, object};
 config! {
     /// Reads the JSON in a text, whether bare, fenced or among prose, and emits it. A text without
     /// JSON that fits is the error `invalid_output`.
-    pub struct OutputParser {
+    pub(super) struct OutputParser {
         /// The text.
         text: Bound<Text> = "=item.text",
         /// The JSON Schema that the value must fit.

@@ -1,3 +1,8 @@
+#![expect(
+    dead_code,
+    reason = "`outputs` reads the port of a case from the config as it is written"
+)]
+
 use crate::binding::Bound;
 use crate::config::{Reader, choice, config};
 use crate::graph::fields::{PortName, port_name};
@@ -7,7 +12,7 @@ use std::collections::HashSet;
 
 config! {
     /// Sends each item to the port of the case that it matches, or else to `default`.
-    pub struct Switch where check {
+    pub(super) struct Switch where check {
         /// The cases, in the order in which they are tried.
         cases: Vec<Case>,
         /// Whether an item goes to the first case that it matches, or to all.
@@ -17,7 +22,7 @@ config! {
 
 config! {
     /// One way out of a switch.
-    pub struct Case {
+    pub(super) struct Case {
         /// The name of its output port.
         port: PortName,
         /// Whether the item matches.
@@ -26,7 +31,7 @@ config! {
 }
 
 choice! {
-    pub enum Match {
+    pub(super) enum Match {
         First = "first",
         All = "all",
     }

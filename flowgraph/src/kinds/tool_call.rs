@@ -10,7 +10,7 @@ use crate::{Failure, Object, Text, Value};
 
 config! {
     /// Calls a tool of the host and emits its result.
-    pub struct CallTool where check {
+    pub(super) struct CallTool where check {
         /// The tool's name.
         tool: Text,
         /// The arguments. A required one that is null is the error `null_binding`.

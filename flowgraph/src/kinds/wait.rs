@@ -11,7 +11,7 @@ use std::time::Duration;
 
 config! {
     /// Waits once for all items, then passes them on. After an event it emits the event's payload.
-    pub struct Wait where check {
+    pub(super) struct Wait where check {
         /// How long.
         r#for: Option<Bound<Duration>>,
         /// Until when.

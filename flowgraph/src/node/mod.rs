@@ -97,9 +97,6 @@ pub use crate::profile::ProfileFields;
 pub use crate::kinds::ARTIFACT_GONE;
 pub use crate::kinds::{ASK_USER, Catalog, Outfit, SEAL_PLAN, Team, WRITE_PLAN, Widening, page};
 pub use crate::kinds::{Agent, Loop, Transform, Trigger};
-pub use crate::kinds::{
-    Approval, CallTool, Condition, Filter, ForEach, OutputParser, Switch, Wait,
-};
 
 // Texts.
 pub use crate::digest::hex;

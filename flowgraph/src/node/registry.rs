@@ -101,11 +101,6 @@ impl KindInfo {
         }
     }
 
-    /// Whether it is the kind `K`.
-    pub fn is<K: Declared>(&self) -> bool {
-        self.name == K::NAME
-    }
-
     /// Whether its first output port is `main`, by which items can pass it by.
     pub fn has_main(&self) -> bool {
         self.fixed_outputs.first() == Some(&"main")

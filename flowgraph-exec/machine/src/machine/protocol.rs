@@ -148,7 +148,7 @@ impl Command {
 impl Attempt {
     /// Whether it claims dedup keys.
     pub fn is_claim(&self) -> bool {
-        self.call.kind == CallKind::Memory && self.call.request["op"] == "claim"
+        self.call.is_claim()
     }
 
     /// The attempt as a trace lists it, if it starts so long after the run.

@@ -1,6 +1,6 @@
 use super::{AgentPlan, Incoming, LINEAGE_BITS, NodePlan, Plan, Port, ROOT, Read, Region};
 use flowgraph::Text;
-use flowgraph::node::{Agent, BODY, DONE, MAIN, Name, Trigger};
+use flowgraph::node::{BODY, DONE, MAIN, Name, Role};
 use flowgraph_validate::analysis::{Input, Link, Model, NodeModel};
 use std::collections::HashMap;
 
@@ -73,7 +73,10 @@ impl<'a> Builder<'a> {
             stubs: Default::default(),
             inputs: fields.inputs.0.clone(),
             settings: fields.settings.clone(),
-            triggers: live().filter(|node| node.is::<Trigger>()).map(|node| node.index).collect(),
+            triggers: live()
+                .filter(|node| node.has_role(Role::Start))
+                .map(|node| node.index)
+                .collect(),
             nodes: self.nodes,
             regions: self.regions,
             output,
@@ -181,10 +184,10 @@ impl<'a> Builder<'a> {
 
     /// Ties an agent to the one that it continues, and gives its slot if it hands off.
     fn link_agent(&mut self, node: &NodeModel) -> Option<u32> {
-        let config = node.config::<Agent>()?;
-        let source = config.continue_from.as_ref().and_then(|id| self.model.find(id));
+        let outfit = node.outfit.as_ref()?;
+        let source = outfit.continue_from.as_ref().and_then(|id| self.model.find(id));
         let continues = source.and_then(|source| self.conversation_of(source));
-        let handoff = config.handoff.as_ref().map(|_| self.slot());
+        let handoff = outfit.hands_off.then(|| self.slot());
         let agent = self.nodes[node.index].agent.as_mut()?;
         (agent.continues, agent.handoff) = (continues, handoff);
         handoff

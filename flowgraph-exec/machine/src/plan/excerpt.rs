@@ -4,7 +4,7 @@
 //! pinned items, or none. The stand-ins keep their edges, so lineage is as in the whole graph.
 
 use super::{Flow, Pins, StartError};
-use flowgraph::node::Trigger;
+use flowgraph::node::Role;
 use flowgraph::{Array, Edge, Graph, Node, Text};
 use flowgraph_validate::Validator;
 use flowgraph_validate::analysis::{Input, Link, Model};
@@ -59,7 +59,7 @@ fn cut(
     if !chosen.contains(&true) {
         return Err(StartError::EmptyRange);
     }
-    let head = from.filter(|from| !model.nodes[*from].is::<Trigger>());
+    let head = from.filter(|from| !model.nodes[*from].has_role(Role::Start));
     let mut cutter = Cutter {
         model,
         chosen,
@@ -105,7 +105,8 @@ impl Cutter<'_> {
 
     /// Whether a node outside the range has items: a pin, or for a trigger the run's own.
     fn has_items(&self, node: usize) -> bool {
-        self.model.nodes[node].is::<Trigger>() || self.pins.contains_key(&self.model.nodes[node].id)
+        self.model.nodes[node].has_role(Role::Start)
+            || self.pins.contains_key(&self.model.nodes[node].id)
     }
 
     fn missing_pin(&self, node: usize, reader: usize) -> StartError {
@@ -155,7 +156,7 @@ impl Cutter<'_> {
     fn stand_in(&mut self, head: usize, input: Option<&Array>) {
         let (nodes, topology) = (&self.model.nodes, &self.model.topology);
         let (start, ready) = (self.prop("_start", "trigger"), self.prop("_ready", "transform"));
-        let triggers = nodes.iter().filter(|node| node.is::<Trigger>());
+        let triggers = nodes.iter().filter(|node| node.has_role(Role::Start));
         let pinned_start = triggers.filter_map(|node| self.pins.get(&node.id)).next().cloned();
         self.pins.extend(pinned_start.map(|items| (start.clone(), items)));
         let mut behind_pin = vec![false; nodes.len()];
@@ -173,7 +174,7 @@ impl Cutter<'_> {
             self.edges.extend(sources.is_empty().then(|| Edge::new(&start, &node.id)));
             self.edges.push(Edge::new(&node.id, &ready));
             self.stubs.extend((!pinned).then(|| node.id.clone()));
-            if !pinned && !node.is::<Trigger>() {
+            if !pinned && !node.has_role(Role::Start) {
                 self.pins.insert(node.id.clone(), Array::new());
             }
         }
@@ -184,7 +185,7 @@ impl Cutter<'_> {
             feeder = self.prop("_input", "transform");
             self.pins.insert(feeder.clone(), input.clone());
             self.edges.extend(sources.iter().map(|source| Edge::new(&nodes[*source].id, &feeder)));
-        } else if let Some(trigger) = nodes.iter().find(|node| node.is::<Trigger>()) {
+        } else if let Some(trigger) = nodes.iter().find(|node| node.has_role(Role::Start)) {
             feeder = trigger.id.clone();
         }
         let port = nodes[head].inputs().and_then(|ports| ports.first()).unwrap_or(&"main");

@@ -1,7 +1,7 @@
 //! What a dry run does inside the machine: it forces choices, stands in for values that mocks cannot
 //! give, and notes what it sees. No other run has any of this.
 
-use flowgraph::node::{Binding, Evaluator, Expect, Expression, Loop, Name, Segment};
+use flowgraph::node::{Binding, Evaluator, Expect, Expression, Loop, Name, Role};
 use flowgraph::{Failure, Object, Text, Value, value};
 use flowgraph_machine::machine::Probe;
 use flowgraph_machine::plan::{NodePlan, NodeRef};
@@ -215,7 +215,7 @@ impl Probe for Explorer {
     }
 
     fn begin(&mut self, site: NodeRef, node: &NodePlan, pass: usize) -> Option<Failure> {
-        let overdue = node.info.is::<Loop>() && pass >= PASSES;
+        let overdue = node.info.role == Role::Repeat && pass >= PASSES;
         if overdue && node.kind.get::<Loop>().is_some_and(|it| it.on_limit.as_str() == "fail") {
             let failure =
                 Failure::new("loop_limit", format!("it had not ended after {PASSES} passes"));
@@ -248,7 +248,7 @@ impl Probe for Explorer {
         match binding {
             // A loop whose `while` is simply true has to end too.
             Binding::Literal(_)
-                if node.info.is::<Loop>() && self.current == Some(Choice::Pass(None)) =>
+                if node.info.role == Role::Repeat && self.current == Some(Choice::Pass(None)) =>
             {
                 self.contradicted = true;
                 Ok(false.into())
@@ -278,11 +278,13 @@ impl Probe for Explorer {
                 let Some(Choice::Pass(holds)) = self.current.filter(|_| is_test) else {
                     return Ok(value);
                 };
-                let number = expression.path.0.iter().find_map(|step| match step {
-                    Segment::Index(index) => Some(*index),
-                    Segment::Key(_) => None,
-                });
-                let forced = holds == Some(number.unwrap_or(0));
+                let tests = node.kind.tests();
+                let Some(number) =
+                    tests.iter().position(|test| std::ptr::eq(&test.binding, binding))
+                else {
+                    return Ok(value);
+                };
+                let forced = holds == Some(number);
                 if forced != (value == true) {
                     self.contradicted = true;
                     self.guarded.extend(words(expression).map(String::from));

@@ -2,11 +2,8 @@
 
 use super::explorer::{Choice, Facts, Grade};
 use crate::script::sample;
-use flowgraph::node::{
-    Agent, Approval, CallTool, Condition, Filter, Loop, OnError, OutputParser, Switch, Wait,
-    resolve,
-};
-use flowgraph::{Object, Schema, Text, Value};
+use flowgraph::node::{OnError, ResultSource, resolve};
+use flowgraph::{Object, Text, Value};
 use flowgraph_machine::plan::{Compiled, NodePlan, Plan};
 use std::collections::HashMap;
 
@@ -29,25 +26,19 @@ fn of_plan(flow: &Compiled, plan: &Plan) -> (Vec<Facts>, HashMap<Text, usize>) {
 }
 
 fn of_node(flow: &Compiled, node: &NodePlan) -> Facts {
-    let kind = &*node.kind;
-    let schema = if let Some(call) = kind.get::<CallTool>() {
-        flow.contracts.get(&call.tool).and_then(|tool| tool.contract.output_schema())
-    } else if let Some(agent) = kind.get::<Agent>() {
-        agent.output_schema.as_ref().map(Schema::as_value)
-    } else {
-        kind.get::<OutputParser>().and_then(|parser| parser.schema.as_ref()).map(Schema::as_value)
-    };
-    let result = match node.info.name {
-        "agent" if schema.is_none() => Some(Grade::Shaped),
-        "tool_call" | "agent" | "output_parser" | "http_request" | "code" | "memory" => {
-            Some(grade(schema))
+    let source = node.kind.result_source();
+    let schema = match source {
+        ResultSource::Tool(name) => {
+            flow.contracts.get(name).and_then(|tool| tool.contract.output_schema())
         }
-        "wait" if kind.get::<Wait>().is_some_and(|wait| wait.event.is_some()) => {
-            Some(Grade::Unknown)
-        }
-        // A reviewer may comment and edit.
-        "approval" => Some(Grade::Unknown),
+        ResultSource::Schema(schema) => Some(schema.as_value()),
         _ => None,
+    };
+    let result = match source {
+        ResultSource::Computed | ResultSource::SubFlow => None,
+        ResultSource::FixedKeys => Some(Grade::Shaped),
+        ResultSource::Tool(_) | ResultSource::Schema(_) => Some(grade(schema)),
+        ResultSource::Unknown => Some(Grade::Unknown),
     };
     Facts { sources: Vec::new(), result, stand_in: made_from(schema) }
 }
@@ -84,26 +75,26 @@ pub(super) fn grade(schema: Option<&Value>) -> Grade {
 
 /// What a node can be made to do. A test that is a literal is left as it is.
 pub(super) fn choices(node: &NodePlan) -> Vec<Choice> {
-    let kind = &*node.kind;
-    let test =
-        kind.get::<Condition>().map(|it| &it.test).or(kind.get::<Filter>().map(|it| &it.test));
-    let test = test.or(kind.get::<Loop>().map(|it| &it.r#while));
-    let cases = kind.get::<Switch>().into_iter().flat_map(|it| &it.cases).map(|case| &case.test);
-    let open = test
-        .into_iter()
-        .chain(cases)
-        .enumerate()
-        .filter(|(_, it)| it.binding.as_literal().is_none());
-    let mut all: Vec<_> = open.map(|(number, _)| Choice::Pass(Some(number))).collect();
-    all.extend((!all.is_empty()).then_some(Choice::Pass(None)));
-    let approval = kind.get::<Approval>();
-    let deadline =
-        approval.and_then(|it| it.deadline).or(kind.get::<Wait>().and_then(|it| it.deadline));
-    all.extend(approval.map(|_| Choice::Reject));
-    all.extend(deadline.map(|_| Choice::Expire));
-    all.extend(
-        matches!(node.fields.on_error, OnError::Route | OnError::Continue).then_some(Choice::Fail),
-    );
-    all.retain(|_| !node.fields.disabled);
+    let mut all = Vec::new();
+    if node.fields.disabled {
+        return all;
+    }
+    for (number, test) in node.kind.tests().iter().enumerate() {
+        if test.binding.as_literal().is_none() {
+            all.push(Choice::Pass(Some(number)));
+        }
+    }
+    if !all.is_empty() {
+        all.push(Choice::Pass(None));
+    }
+    if node.kind.can_be_rejected() {
+        all.push(Choice::Reject);
+    }
+    if node.kind.deadline().is_some() {
+        all.push(Choice::Expire);
+    }
+    if matches!(node.fields.on_error, OnError::Route | OnError::Continue) {
+        all.push(Choice::Fail);
+    }
     all
 }

@@ -70,7 +70,7 @@ fn next_choices<'a>(flow: &'a Flow, seen: &'a Explorer) -> impl Iterator<Item = 
     let failed: BTreeSet<_> = failed.map(|sighting| sighting.site).collect();
     seen.reached.iter().flat_map(move |&site| {
         let node = flow.tables().node(site);
-        let emptied = node.info.name == "merge"
+        let emptied = node.info.has_sides()
             && seen.grades.get(&site).is_some_and(|grade| *grade != Grade::Given)
             && !seen.routes.contains(&(site.plan, node.id.clone(), 0));
         let stuck = (emptied || failed.contains(&site)) && node.steady.is_some();

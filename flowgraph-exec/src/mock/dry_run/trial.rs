@@ -6,7 +6,6 @@ use crate::engine::{setup, trigger_of};
 use crate::options::RunOptions;
 use crate::script::{Mocks, Player};
 use flowgraph::capability::{Answer, CallContext};
-use flowgraph::node::Trigger;
 use flowgraph::{Array, Schema, Timestamp};
 use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest, Setup, Ticket};
 use flowgraph_machine::plan::{Flow, StartError};
@@ -46,8 +45,7 @@ pub(super) fn starts(
         plan.triggers.iter().copied().filter(|it| *it != first && options.trigger.is_none());
     let start = |trigger: usize| {
         let node = &plan.nodes[trigger];
-        let schema =
-            node.kind.get::<Trigger>().and_then(|it| it.schema.as_ref()).map(Schema::as_value);
+        let schema = node.kind.start_schema().map(Schema::as_value);
         let given =
             mocks.pins.get(&node.id).or(options.items.as_ref().filter(|_| trigger == first));
         let items = given.cloned().unwrap_or_else(|| Array::from_iter([made_from(schema)]));

@@ -19,8 +19,7 @@ pub fn admit(
         return Err(super::node_context::too_many_items(limits));
     }
     items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
-    if let Some(schema) = plan.nodes[trigger].kind.get::<Trigger>().and_then(|t| t.schema.as_ref())
-    {
+    if let Some(schema) = plan.nodes[trigger].kind.start_schema() {
         for (index, item) in items.iter().enumerate() {
             let fault =
                 |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));

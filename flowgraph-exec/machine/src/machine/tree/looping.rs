@@ -8,7 +8,7 @@ use super::pass::Pass;
 use crate::machine::{NodeRunId, PassId, State};
 use crate::plan::{Compiled, Plan, Region};
 use crate::report::Event;
-use flowgraph::node::{BODY, DONE, Ending, ForEach};
+use flowgraph::node::{BODY, DONE, Ending, Role};
 use flowgraph::{Array, Schedule, Value};
 use flowgraph_validate::analysis::Input;
 use std::collections::{BTreeMap, VecDeque};
@@ -181,7 +181,7 @@ impl State {
         let region = &flow.plans[pass.plan].regions[pass.region];
         looping.open.remove(&number);
         let left = Yield::of(pass, region);
-        looping.size = looping.size.saturating_add(left.size(node.info.is::<ForEach>()));
+        looping.size = looping.size.saturating_add(left.size(node.info.role == Role::Iterate));
         looping.ended.insert(number, left);
         while let Some(pass) = looping.ended.remove(&looping.collected) {
             looping.total.append(pass);
@@ -197,7 +197,7 @@ impl State {
             return self.advance(flow, id);
         }
         let mut feedback = std::mem::take(&mut looping.total.feedback);
-        if node.info.is::<ForEach>() {
+        if node.info.role == Role::Iterate {
             if feedback.items.is_empty() {
                 feedback.append(List { origin: node_run.input.lineage(), ..List::default() });
             }

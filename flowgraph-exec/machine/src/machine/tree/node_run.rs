@@ -5,7 +5,7 @@ use super::looping::Looping;
 use crate::machine::{FlowRunId, JobId, NodeRef, NodeRunId, PassId, Ready, State};
 use crate::plan::{Compiled, NodePlan};
 use crate::report::{Event, FailedItems};
-use flowgraph::node::{BODY, Execution, ForEach, MAIN, Trigger};
+use flowgraph::node::{BODY, Execution, MAIN, Role};
 use flowgraph::{Array, Value};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, VecDeque};
@@ -111,7 +111,7 @@ impl State {
         });
         // A pinned trigger has its pin as its input already.
         let pins = if flow_run == self.root { &self.setup.pins } else { &self.setup.inner_pins };
-        let pin = pins.get(&node.id).filter(|_| !node.info.is::<Trigger>());
+        let pin = pins.get(&node.id).filter(|_| node.info.role != Role::Start);
         let probe = self.notes.probe.as_mut().filter(|_| !input.items.is_empty());
         let stand_in = probe.and_then(|probe| probe.enter(site, node));
         let pin = pin.map(|pin| &pin[..]).or(stand_in.as_ref().map(std::slice::from_ref));
@@ -198,8 +198,7 @@ impl State {
         match (body, node_run.looping.as_ref().is_some_and(|looping| looping.is_busy())) {
             (None, false) => self.conclude(flow, id, ports),
             (body, _) => {
-                let batch = node.kind.get::<ForEach>().map(|each| each.batch_size.0);
-                self.open_passes(flow, id, body, batch);
+                self.open_passes(flow, id, body, node.kind.batch_size());
             }
         }
     }
