@@ -103,6 +103,8 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
     }
 
     /// The tests that decide where an item goes. A dry run makes each hold in turn, and then none.
+    ///
+    /// Where a node has several ports and no test, a dry run sends its items out of each port instead.
     fn tests(&self) -> Vec<&Bound<bool>> {
         Vec::new()
     }

@@ -26,6 +26,8 @@ pub(super) enum Grade {
 pub(super) enum Choice {
     /// Only its test with this number holds, or none.
     Pass(Option<usize>),
+    /// Its items leave by this port in place of its running, since it has no test to force.
+    Port(usize),
     Reject,
     Expire,
     Fail,
@@ -205,13 +207,19 @@ impl Probe for Explorer {
         let stands_in = self.choices.get(&site) == Some(&Choice::StandIn);
         let result = facts.result.filter(|_| !node.fields.disabled);
         let own = match self.choices.get(&site) {
-            Some(Choice::StandIn) => Grade::Unknown,
+            Some(Choice::StandIn | Choice::Port(_)) => Grade::Unknown,
             Some(Choice::Fail) => input.max(Grade::Shaped),
             _ => result.unwrap_or(input),
         };
         self.lower(site, own);
         self.entries.extend(node.child.map(|child| (child, (input, Grade::Given))));
         stands_in.then(|| facts.stand_in.clone())
+    }
+
+    fn diverts(&mut self, site: NodeRef) -> Option<usize> {
+        let Choice::Port(port) = *self.choices.get(&site)? else { return None };
+        self.contradicted = true;
+        Some(port)
     }
 
     fn begin(&mut self, site: NodeRef, node: &NodePlan, pass: usize) -> Option<Failure> {

@@ -2,7 +2,7 @@
 
 use super::explorer::{Choice, Facts, Grade};
 use crate::script::sample;
-use flowgraph::node::{OnError, ResultSource, resolve};
+use flowgraph::node::{OnError, ResultSource, Role, resolve};
 use flowgraph::{Object, Text, Value};
 use flowgraph_machine::plan::{Compiled, NodePlan, Plan};
 use std::collections::HashMap;
@@ -86,6 +86,11 @@ pub(super) fn choices(node: &NodePlan) -> Vec<Choice> {
     }
     if !all.is_empty() {
         all.push(Choice::Pass(None));
+    }
+    let ports = node.ports.iter().filter(|port| port.name != "error").count();
+    let only_computes = node.info.role == Role::Plain && !node.info.waits;
+    if ports > 1 && only_computes && node.kind.tests().is_empty() {
+        all.extend((0..ports).map(Choice::Port));
     }
     if node.kind.can_be_rejected() {
         all.push(Choice::Reject);

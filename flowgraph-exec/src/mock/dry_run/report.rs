@@ -108,6 +108,7 @@ fn forcing(flow: &Compiled, (site, choice): (&NodeRef, &Choice)) -> String {
             let port = holds.map_or_else(|| own().next_back(), |at| ports.get(at));
             format!("{node} -> {}", port.map_or("", |port| &port.name))
         }
+        Choice::Port(at) => format!("{node} -> {}", ports.get(*at).map_or("", |port| &port.name)),
         Choice::Reject => format!("{node} -> rejected"),
         Choice::Expire => format!("{node} -> timeout"),
         Choice::Fail => format!("{node} fails"),

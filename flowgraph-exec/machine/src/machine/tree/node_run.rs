@@ -130,6 +130,8 @@ impl State {
             )
         } else if node.fields.disabled || input.items.is_empty() && !node.kind.runs_on_empty() {
             only(node.steady, input)
+        } else if let Some(port) = self.notes.probe.as_mut().and_then(|probe| probe.diverts(site)) {
+            only(Some(port), input)
         } else {
             let mut node_run = NodeRun {
                 flow_run,
