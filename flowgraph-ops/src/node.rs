@@ -1,7 +1,21 @@
 //! What a node does, as far as a draft with any fault tells.
 
-use flowgraph::node::KindInfo;
+use flowgraph::node::{ItemFlow, KindInfo, Role};
 use flowgraph::{Object, Value};
+
+/// The node's kind, if that is a built-in one.
+pub(crate) fn kind(node: &Value) -> Option<&'static KindInfo> {
+    KindInfo::named(node["kind"].as_str()?)
+}
+
+pub(crate) fn role(node: &Value) -> Option<Role> {
+    Some(kind(node)?.role)
+}
+
+/// Whether a person chooses the port of each item.
+pub(crate) fn is_reviewed(node: &Value) -> bool {
+    kind(node).is_some_and(|kind| (kind.item_flow)(&node["config"]) == ItemFlow::Reviewed)
+}
 
 pub(crate) fn inline_graph(node: &Value) -> Option<&Object> {
     node["config"]["graph"].as_object().filter(|_| node["kind"] == "sub_workflow")
@@ -15,15 +29,7 @@ pub(crate) fn with_inline_graph(node: &Value, graph: &Object) -> Value {
 
 /// The node's kind and what it calls. Nodes that differ in this do different jobs.
 pub(crate) fn action(node: &Value) -> Value {
-    let keys: &[&str] = match node["kind"].as_str() {
-        Some("tool_call") => &["tool"],
-        Some("http_request") => &["method", "url"],
-        Some("sub_workflow") => &["flow"],
-        Some("agent") => &["tools", "toolkits", "profile"],
-        Some("memory") => &["op"],
-        Some("code") => &["language"],
-        _ => &[],
-    };
+    let keys = kind(node).map_or(&[][..], |kind| kind.target_keys);
     let mut action = vec![&node["kind"]];
     action.extend(keys.iter().map(|key| &node["config"][*key]));
     action.into()
@@ -31,15 +37,8 @@ pub(crate) fn action(node: &Value) -> Value {
 
 /// Whether the node can reach outside its run. Only a host knows which tools just read, so all count.
 pub(crate) fn makes_calls(node: &Value) -> bool {
-    let config = &node["config"];
-    match node["kind"].as_str() {
-        Some("tool_call" | "http_request" | "sub_workflow" | "respond") => true,
-        Some("agent") => ["tools", "toolkits", "profile"].iter().any(|key| !config[*key].is_null()),
-        Some("memory") => config["op"] != "get" && config["op"] != "search",
-        Some("code") => config["language"].as_str().is_some_and(|name| name != "javascript"),
-        Some(kind) => KindInfo::named(kind).is_none(),
-        None => false,
-    }
+    let Some(name) = node["kind"].as_str() else { return false };
+    KindInfo::named(name).is_none_or(|kind| (kind.acts_outside)(&node["config"]))
 }
 
 /// Whether an approval mode holds writes back.

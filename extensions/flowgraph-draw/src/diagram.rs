@@ -1,6 +1,7 @@
 //! What a picture shows of a graph, with nodes as indices.
 
 use crate::geometry::Point;
+use flowgraph::node::{ItemFlow, KindInfo, Role};
 use flowgraph::{Edge, Graph, Node, Value};
 use std::collections::HashMap;
 
@@ -97,8 +98,29 @@ impl Diagram {
     }
 }
 
+/// What a node is drawn as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Figure {
+    Start,
+    Loop,
+    Test,
+    Review,
+    Plain,
+}
+
+pub(crate) fn figure(node: &Node) -> Figure {
+    let Some(kind) = KindInfo::named(node.kind()) else { return Figure::Plain };
+    match (kind.role, (kind.item_flow)(node.config())) {
+        (Role::Start, _) => Figure::Start,
+        (Role::Repeat | Role::Iterate, _) => Figure::Loop,
+        (_, ItemFlow::Routed) => Figure::Test,
+        (_, ItemFlow::Reviewed) => Figure::Review,
+        _ => Figure::Plain,
+    }
+}
+
 pub(crate) fn is_loop(node: &Node) -> bool {
-    matches!(node.kind(), "loop" | "for_each")
+    figure(node) == Figure::Loop
 }
 
 pub(crate) fn title(node: &Node) -> &str {

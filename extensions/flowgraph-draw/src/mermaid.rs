@@ -1,4 +1,4 @@
-use crate::diagram::{Diagram, is_loop, title};
+use crate::diagram::{Diagram, Figure, figure, title};
 use flowgraph::Graph;
 
 /// The graph as a Mermaid flowchart. `after` edges are dotted and `error` edges are red.
@@ -7,11 +7,11 @@ pub fn mermaid(graph: &Graph) -> String {
     let mut chart = String::from("flowchart TD\n");
     // Nodes go by number, since an id such as `end` is a keyword there.
     for (index, node) in diagram.nodes.iter().enumerate() {
-        let (open, close) = match node.kind() {
-            "trigger" => ("([", "])"),
-            "condition" | "switch" => ("{{", "}}"),
-            _ if is_loop(node) => ("[[", "]]"),
-            _ => ("(", ")"),
+        let (open, close) = match figure(node) {
+            Figure::Start => ("([", "])"),
+            Figure::Test => ("{{", "}}"),
+            Figure::Loop => ("[[", "]]"),
+            Figure::Review | Figure::Plain => ("(", ")"),
         };
         let (title, kind) = (escape(title(node)), escape(node.kind()));
         chart += &format!("    n{index}{open}\"{title}<br/><i>{kind}</i>\"{close}\n");

@@ -4,7 +4,7 @@
 //! There are no styles or ids, which would leak into a page that has the picture inline.
 
 use crate::State;
-use crate::diagram::{Diagram, Link, is_loop, title};
+use crate::diagram::{Diagram, Figure, Link, figure, title};
 use crate::geometry::{HEIGHT, Point, WIDTH};
 use crate::route::Route;
 use crate::scene::{LABEL_SIZE, Label, Scene};
@@ -43,17 +43,17 @@ fn node(node: &Node, centre: Point, state: Option<State>, is_report: bool) -> St
         Some(State::Waiting) => ("#fff3c4", "#c69026", " · waiting"),
         Some(State::Skipped) => ("#dde1e6", "#8590a0", " · skipped"),
         Some(State::NotRun) => ("#ffffff", "#8590a0", " · not run"),
-        None => match node.kind() {
+        None => match figure(node) {
             _ if is_report => ("#f6f8fa", "#8590a0", ""),
-            _ if is_loop(node) => ("#efe9fe", "#9272e6", ""),
-            "trigger" => ("#ddf4f0", "#2f9e8f", ""),
-            "condition" | "switch" | "approval" => ("#e1eefe", "#4c8fe0", ""),
-            _ => ("#f6f8fa", "#8590a0", ""),
+            Figure::Loop => ("#efe9fe", "#9272e6", ""),
+            Figure::Start => ("#ddf4f0", "#2f9e8f", ""),
+            Figure::Test | Figure::Review => ("#e1eefe", "#4c8fe0", ""),
+            Figure::Plain => ("#f6f8fa", "#8590a0", ""),
         },
     };
     let idle = matches!(state, Some(State::Skipped | State::NotRun));
     let dashes = if idle { r#" stroke-dasharray="4 3""# } else { "" };
-    let radius = if node.kind() == "trigger" { HEIGHT / 2.0 } else { 8.0 };
+    let radius = if figure(node) == Figure::Start { HEIGHT / 2.0 } else { 8.0 };
     let room = WIDTH - 20.0;
     let kind = fit(node.kind(), 11.0, room - crate::text::width(word, 11.0));
     format!(

@@ -4,7 +4,7 @@ use super::{edges, index, reconnect, text};
 use crate::draft::{Draft, Of, Write, path_in};
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
-use flowgraph::node::KindInfo;
+use crate::node::kind;
 use flowgraph::{Object, Value};
 
 pub(super) fn refuse_used(draft: &mut Draft, id: &str) -> Outcome {
@@ -17,10 +17,6 @@ pub(super) fn refuse_used(draft: &mut Draft, id: &str) -> Outcome {
 pub(crate) fn add(draft: &mut Draft, op: &Object) -> Outcome {
     refuse_used(draft, op["node"]["id"].as_str().unwrap_or_default())?;
     draft.add(Of::Nodes, op["node"].clone(), index(op))
-}
-
-fn kind(node: &Value) -> Option<&'static KindInfo> {
-    KindInfo::named(node["kind"].as_str()?)
 }
 
 fn first_output(node: &Value) -> String {

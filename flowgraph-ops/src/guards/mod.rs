@@ -5,7 +5,8 @@ mod reach;
 pub(crate) use reach::{Answers, Reach, needed_inputs};
 
 use crate::matching::{Matching, by_id};
-use crate::node::{asks, inline_graph};
+use crate::node::{asks, inline_graph, role};
+use flowgraph::node::Role;
 use flowgraph::{Object, Text, Value};
 
 /// How much a person has to do with a node's calls, from least to most.
@@ -52,7 +53,7 @@ impl<'a> Level<'a, '_> {
         self.profiles.push(&settings["profiles"]);
         let nodes = graph["nodes"].elements();
         let is_planner =
-            |node: &Value| node["kind"] == "agent" && node["id"] == settings["planner"];
+            |node: &Value| role(node) == Some(Role::Agent) && node["id"] == settings["planner"];
         let has_planner = nodes.iter().any(is_planner);
         let [any, refused, unanswered] = [Answers::Any, Answers::AllRefuse, Answers::Never]
             .map(|answers| Reach::of(graph, answers));

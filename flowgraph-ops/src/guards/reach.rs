@@ -2,7 +2,8 @@
 //! it that every test can go either way.
 
 use crate::edge::Ends;
-use crate::node::{asks, inline_graph, makes_calls};
+use crate::node::{asks, inline_graph, is_reviewed, kind, makes_calls, role};
+use flowgraph::node::Role;
 use flowgraph::{Object, Value};
 use foldhash::{HashMap, HashSet};
 
@@ -68,14 +69,10 @@ pub(crate) struct Reach<'a> {
     links: Vec<Link<'a>>,
 }
 
-/// The input ports without which a `merge` emits nothing.
+/// The input ports without which a node emits nothing.
 pub(crate) fn needed_inputs(node: &Value) -> &'static [&'static str] {
-    let config = &node["config"];
-    match (config["mode"].as_str(), config["keep"].as_str()) {
-        _ if node["kind"] != "merge" || node["disabled"] == true => &[],
-        (Some("zip" | "cross"), _) | (Some("join"), None | Some("inner")) => &["left", "right"],
-        (Some("join"), Some("left")) => &["left"],
-        (Some("join"), Some("right")) => &["right"],
+    match kind(node) {
+        Some(kind) if node["disabled"] != true => (kind.needed_inputs)(&node["config"]),
         _ => &[],
     }
 }
@@ -106,7 +103,7 @@ impl<'a> Vertex<'a> {
             vertex.fails_at_a_no = inner.working().any(Vertex::stops_at_a_no);
         } else {
             // An agent only tells its model of a denial.
-            vertex.can_be_denied = makes_calls(node) && node["kind"] != "agent";
+            vertex.can_be_denied = makes_calls(node) && role(node) != Some(Role::Agent);
         }
         vertex.fails_at_a_no |= vertex.can_be_denied && asks(&node["approval"]);
         vertex
@@ -117,7 +114,7 @@ impl<'a> Vertex<'a> {
         let node = self.node;
         let goes_on = node["on_error"] == "route" || node["on_error"] == "continue";
         (self.fails_at_a_no && !goes_on)
-            || (node["kind"] == "approval" && node["config"]["on_reject"] == "stop")
+            || (is_reviewed(node) && node["config"]["on_reject"] == "stop")
     }
 
     fn inlet(&mut self, link: &Link<'_>) -> &mut Inlet {
@@ -172,7 +169,7 @@ impl<'a> Vertex<'a> {
     }
 
     fn is_closed(&self, port: &str, answers: Answers<'_>) -> bool {
-        if self.node["kind"] != "approval" || self.node["disabled"] == true {
+        if !is_reviewed(self.node) || self.node["disabled"] == true {
             let routes_a_no = self.fails_at_a_no && self.node["on_error"] == "route";
             return routes_a_no && port != "error" && matches!(answers, Answers::Never);
         }
@@ -203,7 +200,7 @@ impl<'a> Reach<'a> {
             if let Some(id) = node["id"].as_str() {
                 reach.places.entry(id).or_insert(at);
             }
-            if node["kind"] == "trigger" {
+            if role(node) == Some(Role::Start) {
                 triggers.push(at);
             }
         }
@@ -271,9 +268,9 @@ impl<'a> Reach<'a> {
         let leads_on = |link: &usize| !matches!(self.links[*link].ends.from_port, "error" | "body");
         let mut ends = self.vertices.iter().filter(|vertex| !vertex.links.iter().any(leads_on));
         ends.any(|vertex| {
-            let ports: &[&str] = match vertex.node["kind"].as_str() {
-                Some("approval") => &["approved", "rejected", "timeout"],
-                Some("loop" | "for_each") => &["done"],
+            let ports: &[&str] = match kind(vertex.node) {
+                Some(kind) if is_reviewed(vertex.node) => kind.fixed_outputs,
+                Some(kind) if kind.role.is_loop() => &["done"],
                 _ => &["main"],
             };
             ports.iter().any(|port| vertex.output(port, self.answers) == Delivery::Items)
@@ -296,8 +293,8 @@ impl<'a> Reach<'a> {
             if !seen[to] {
                 way.push((to, 0));
             } else if on_the_way[to] {
-                let kind = &self.vertices[to].node["kind"];
-                self.links[link].is_feedback = *kind == "loop" || *kind == "for_each";
+                self.links[link].is_feedback =
+                    role(self.vertices[to].node).is_some_and(Role::is_loop);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{BASE, Conflict, OURS, THEIRS, Three, other};
 use crate::guards::{Answers, Guard, Reach, Site, sites};
-use crate::node::{action, inline_graph, makes_calls};
+use crate::node::{action, inline_graph, is_reviewed, makes_calls};
 use flowgraph::node::Path;
 use flowgraph::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
@@ -82,7 +82,7 @@ struct Demands<'a, 'b> {
 
 fn approvals(graph: &Object) -> HashSet<&str> {
     let nodes = graph["nodes"].elements().iter();
-    nodes.filter(|node| node["kind"] == "approval").filter_map(|node| node["id"].as_str()).collect()
+    nodes.filter(|node| is_reviewed(node)).filter_map(|node| node["id"].as_str()).collect()
 }
 
 impl<'a, 'b> Demands<'a, 'b> {

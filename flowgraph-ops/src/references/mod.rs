@@ -3,9 +3,10 @@
 mod scan;
 
 use crate::draft::{Write, write};
+use crate::node::role;
 use crate::pointer;
 use flowgraph::node::{
-    Field, Functions, KindInfo, Library, Path, Piece, Problem, Program, Reader, Syntax, split,
+    Field, Functions, KindInfo, Library, Path, Piece, Problem, Program, Reader, Role, Syntax, split,
 };
 use flowgraph::{Object, Text, Value};
 use foldhash::HashMap;
@@ -92,7 +93,9 @@ impl References {
             Some(Mention { spans: self.in_binding(&source), source, path })
         };
         let mut mentions: Vec<_> = self.bindings(node).into_iter().filter_map(mention).collect();
-        if let Some(id) = config[CONTINUE_FROM].as_text().filter(|_| node["kind"] == "agent") {
+        if let Some(id) =
+            config[CONTINUE_FROM].as_text().filter(|_| role(node) == Some(Role::Agent))
+        {
             let path = Path::of("config").join(CONTINUE_FROM);
             mentions.push(Mention {
                 path,

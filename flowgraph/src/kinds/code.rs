@@ -36,6 +36,11 @@ impl Declared for RunCode {
     const EMITS: &'static str = "what the code returns";
     const EXAMPLE: &'static str =
         r#"{"language": "javascript", "source": "return {double: item.total * 2};"}"#;
+    const TARGET_KEYS: &'static [&'static str] = &["language"];
+
+    fn acts_outside(config: &Value) -> bool {
+        config["language"].as_str().is_some_and(|name| name != "javascript")
+    }
 }
 
 impl Kind for RunCode {

@@ -56,6 +56,7 @@ impl Declared for SendHttp {
     const EMITS: &'static str = "`{status, headers, body}`";
     const EXAMPLE: &'static str =
         r#"{"method": "GET", "url": "https://shop.example/users/{{ item.name }}"}"#;
+    const TARGET_KEYS: &'static [&'static str] = &["method", "url"];
 }
 
 impl Kind for SendHttp {

@@ -3,7 +3,7 @@ use crate::binding::{Binding, Bound, Prose};
 use crate::config::{Problem, Reader, choice, config};
 use crate::node::{Call, Declared, Kind, Need, Operation, Shapes, Step, Work};
 use crate::shape::{Rest, Shape};
-use crate::{Failure, Object, Text};
+use crate::{Failure, Object, Text, Value};
 
 config! {
     /// Reads and writes what the flow remembers between runs.
@@ -46,6 +46,11 @@ impl Declared for Remember {
     const EMITS: &'static str = "the result of its `op`";
     const EXAMPLE: &'static str =
         r#"{"op": "set", "key": "total:{{ item.name }}", "value": "=item.total"}"#;
+    const TARGET_KEYS: &'static [&'static str] = &["op"];
+
+    fn acts_outside(config: &Value) -> bool {
+        !matches!(config["op"].as_str().and_then(Op::parse), Some(Op::Get | Op::Search))
+    }
 }
 
 /// `check` has made sure that each `op` has the fields that it reads.

@@ -93,6 +93,17 @@ impl Declared for Merge {
             Some(Mode::Append) | None => ItemFlow::Mapped,
         }
     }
+
+    fn needed_inputs(config: &Value) -> &'static [&'static str] {
+        let keep = config["keep"].as_str().map_or(Some(Keep::Inner), Keep::parse);
+        match (mode(&config["mode"]), keep) {
+            (Some(Mode::Zip | Mode::Cross), _) => &["left", "right"],
+            (Some(Mode::Join), Some(Keep::Inner)) => &["left", "right"],
+            (Some(Mode::Join), Some(Keep::Left)) => &["left"],
+            (Some(Mode::Join), Some(Keep::Right)) => &["right"],
+            _ => &[],
+        }
+    }
 }
 
 impl Kind for Merge {

@@ -32,6 +32,10 @@ impl Declared for Respond {
     const NAME: &'static str = "respond";
     const EXAMPLE: &'static str = r#"{"status": 201, "body": {"name": "=item.name"}}"#;
     const WHOLE_LIST: bool = true;
+
+    fn acts_outside(_: &Value) -> bool {
+        true
+    }
 }
 
 impl Kind for Respond {

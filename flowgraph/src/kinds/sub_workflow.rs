@@ -29,6 +29,7 @@ impl Declared for SubWorkflow {
     const NAME: &'static str = "sub_workflow";
     const EMITS: &'static str = "the child's output";
     const EXAMPLE: &'static str = r#"{"graph": {"nodes": [{"id": "start", "kind": "trigger"}]}}"#;
+    const TARGET_KEYS: &'static [&'static str] = &["flow"];
 }
 
 impl Kind for SubWorkflow {

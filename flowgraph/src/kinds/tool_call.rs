@@ -32,6 +32,7 @@ impl Declared for CallTool {
     const CALLS_TOOL: bool = true;
     const EMITS: &'static str = "the tool's result";
     const EXAMPLE: &'static str = r#"{"tool": "find_user", "args": {"name": "=item.name"}}"#;
+    const TARGET_KEYS: &'static [&'static str] = &["tool"];
 }
 
 impl Kind for CallTool {

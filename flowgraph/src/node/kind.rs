@@ -41,6 +41,8 @@ pub trait Declared: Field + Kind {
     const CALLS_TOOL: bool = false;
     /// Whether it makes no call but waits, at most until the `deadline` of its config.
     const WAITS: bool = false;
+    /// The keys of its config that say what it calls. Nodes that differ in these do different jobs.
+    const TARGET_KEYS: &'static [&'static str] = &[];
 
     /// The output ports in contract order, less `error`. `None` if a faulty config hides them.
     fn outputs(_config: &Value) -> Option<Ports> {
@@ -61,6 +63,17 @@ pub trait Declared: Field + Kind {
     /// The port that delivers whenever the node succeeds. By default `main`, if there is no other.
     fn steady_port(_config: &Value) -> Option<&'static str> {
         (Self::OUTPUTS == ["main"]).then_some("main")
+    }
+
+    /// The input ports that must get items for it to emit any.
+    fn needed_inputs(_config: &Value) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether it can act outside its run, so that an edit must not take it from behind an approval
+    /// unnoticed. By default it can if it has target keys.
+    fn acts_outside(_config: &Value) -> bool {
+        !Self::TARGET_KEYS.is_empty()
     }
 }
 

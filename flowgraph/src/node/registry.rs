@@ -64,6 +64,8 @@ pub struct KindInfo {
     pub calls_tool: bool,
     /// [`Declared::WAITS`].
     pub waits: bool,
+    /// [`Declared::TARGET_KEYS`].
+    pub target_keys: &'static [&'static str],
     /// [`Declared::outputs`].
     pub outputs: fn(&Value) -> Option<Ports>,
     /// [`Declared::inputs`].
@@ -72,6 +74,10 @@ pub struct KindInfo {
     pub item_flow: fn(&Value) -> ItemFlow,
     /// [`Declared::steady_port`].
     pub steady_port: fn(&Value) -> Option<&'static str>,
+    /// [`Declared::needed_inputs`].
+    pub needed_inputs: fn(&Value) -> &'static [&'static str],
+    /// [`Declared::acts_outside`].
+    pub acts_outside: fn(&Value) -> bool,
     /// Gives the JSON Schema of the config.
     pub schema: fn() -> Object,
     /// Reads a config. It gives `None` only after telling the reader why.
@@ -91,10 +97,13 @@ impl KindInfo {
                 whole_list: K::WHOLE_LIST,
                 calls_tool: K::CALLS_TOOL,
                 waits: K::WAITS,
+                target_keys: K::TARGET_KEYS,
                 outputs: K::outputs,
                 inputs: K::inputs,
                 item_flow: K::item_flow,
                 steady_port: K::steady_port,
+                needed_inputs: K::needed_inputs,
+                acts_outside: K::acts_outside,
                 schema: K::schema,
                 read: |config, reader| Some(Box::new(K::read(config, reader)?)),
             }

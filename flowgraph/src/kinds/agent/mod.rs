@@ -104,6 +104,11 @@ impl Declared for Agent {
     const ROLE: Role = Role::Agent;
     const EMITS: &'static str = "the value that fits `output_schema`, or else `{text}`";
     const EXAMPLE: &'static str = r#"{"prompt": "Is this name a person's? {{ item.name }}", "output_schema": {"type": "object", "required": ["person"], "properties": {"person": {"type": "boolean"}}}}"#;
+    const TARGET_KEYS: &'static [&'static str] = &["tools", "toolkits", "profile"];
+
+    fn acts_outside(config: &Value) -> bool {
+        Self::TARGET_KEYS.iter().any(|key| !config[*key].is_null())
+    }
 }
 
 /// What it needs from the host depends on its profile, and so is [`Outfit::needs`].
