@@ -29,7 +29,6 @@
 #[allow(missing_docs)]
 mod binding;
 pub mod capability;
-#[allow(missing_docs)]
 mod config;
 pub mod contract;
 mod diagnostic;
@@ -38,7 +37,6 @@ mod document;
 mod expr;
 mod graph;
 mod jq;
-#[allow(missing_docs)]
 mod kinds;
 mod limits;
 pub mod node;

@@ -2,7 +2,7 @@
 
 use super::{Binding, Form};
 use crate::config::{Count, Field, Problem, Reader};
-use crate::kinds::Work;
+use crate::node::Work;
 use crate::time::parse_duration;
 use crate::wording::with_article;
 use crate::{Array, Failure, Object, Text, Timestamp, Value, object};

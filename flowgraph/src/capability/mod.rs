@@ -21,7 +21,7 @@
 mod resolver;
 mod toolbox;
 
-pub use crate::kinds::CallKind;
+pub use crate::node::CallKind;
 pub use flowgraph_capability::{
     Answer, Approver, ArtifactRef, Artifacts, CallContext, Canceller, Claims, Clock, Code,
     CodeRequest, Connection, Effect, Http, HttpRequest, HttpResponse, Memory, Message, Model,

@@ -2,8 +2,6 @@
 
 mod extract;
 
-pub use crate::node::CallKind;
-pub(crate) use crate::node::Work;
 use extract::extract_json;
 
 use crate::Object;
