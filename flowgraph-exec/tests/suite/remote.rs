@@ -204,3 +204,18 @@ fn submitted(bench: &Bench, nodes: &str, paths: &str) -> Stepper {
     block_on(start(&engine, &graph(nodes, paths), options()).stored()).unwrap();
     block_on(relay.runs.lock()).remove("r").unwrap()
 }
+
+#[test]
+fn a_kept_event_uses_up_no_scripted_answer() {
+    let answer = |value: i64| flowgraph_exec::mock::Reply::from(Answer::value(value));
+    let mocks = flowgraph_exec::mock::Mocks::new().answer("e", answer(1)).answer("e", answer(2));
+    let relay = Arc::new(Relay::new(Engine::new()));
+    let engine = Engine::new().with_mocks(mocks).with_executor(relay.clone());
+    let flow = graph("{id: e, kind: wait, execution: per_item, config: {event: paid}}", "start e");
+    block_on(start(&engine, &flow, options().items([0, 0])).stored()).unwrap();
+    let mut stepper = block_on(relay.runs.lock()).remove("r").unwrap();
+
+    stepper.event(Timestamp::now(), "paid", 5.into());
+    stepper.advance(Timestamp::now());
+    assert_eq!(stepper.outcome().unwrap().output(), [5, 1]);
+}

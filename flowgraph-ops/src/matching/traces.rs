@@ -4,7 +4,7 @@
 use super::{Candidate, UNSETTLED};
 use crate::edge::Ends;
 use flowgraph::Value;
-use flowgraph::internal::is_id;
+use flowgraph::node::is_id;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;

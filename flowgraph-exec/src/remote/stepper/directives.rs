@@ -2,32 +2,34 @@
 
 use super::Stepper;
 use flowgraph::capability::{Answer, Request, RequestKind};
-use flowgraph::object;
-use flowgraph_machine::machine::{Command, Input, Ticket};
+use flowgraph::{Value, object};
+use flowgraph_machine::machine::{Command, Input};
 use flowgraph_machine::session::Directive;
 
 impl Stepper {
     pub(super) fn start(&mut self, command: Command) {
+        if let Command::Ask(ticket, open) = &command {
+            self.last_number += 1;
+            // This comes before the session asks the mocks, so it uses up no scripted answer.
+            if let Some(payload) = self.take_kept_event(&open.request) {
+                return self.accept(*ticket, open.request.id().into(), Answer::value(payload));
+            }
+        }
         match self.session.start(command) {
             Some(Directive::Call { ticket, attempt, context, mode }) => {
                 self.queue_call(ticket, attempt, &context, mode);
             }
-            Some(Directive::Ask(ticket, open)) => {
-                self.last_number += 1;
-                self.give_kept_event(ticket, &open.request);
-            }
             Some(Directive::Withdraw(retired)) => self.calls.abort(retired.work),
-            Some(Directive::Notify(_)) | None => {}
+            Some(Directive::Ask(..) | Directive::Notify(_)) | None => {}
         }
     }
 
-    fn give_kept_event(&mut self, ticket: Ticket, request: &Request) {
-        if request.kind() == RequestKind::Event
-            && let Some(place) = self.events.iter().position(|(name, _)| name == request.message())
-            && let Some((_, payload)) = self.events.remove(place)
-        {
-            self.accept(ticket, request.id().into(), Answer::value(payload));
+    fn take_kept_event(&mut self, request: &Request) -> Option<Value> {
+        if request.kind() != RequestKind::Event {
+            return None;
         }
+        let place = self.events.iter().position(|(name, _)| name == request.message())?;
+        self.events.remove(place).map(|(_, payload)| payload)
     }
 
     /// Records the machine's end, and withdraws all that is under way.

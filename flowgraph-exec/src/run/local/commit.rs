@@ -1,6 +1,12 @@
 //! How a stored run keeps in step with its store. A command starts only once all that led to it is
 //! committed, so nothing goes out that the store does not know of. One store call is made at a time.
 //!
+//! | When a command is issued | It starts |
+//! |---|---|
+//! | the journal has records that the store lacks | after the next commit, which has them |
+//! | else, a store call is under way | after that call |
+//! | else | at once |
+//!
 //! A run with nothing to do takes these steps before it gives an outcome:
 //!
 //! | Phase | It then | Next phase |
@@ -10,7 +16,8 @@
 //! | `Resting` | gives the outcome | `Reported` |
 //! | any, once the machine has ended | commits the end and gives the lease up | `Ended` |
 //!
-//! An input takes `InboxRead` back to `Working`, and `Resting` to `Reported`.
+//! An input takes `InboxRead` back to `Working`, and `Resting` to `Reported`. A store call that
+//! takes the lease again turns `Reported` into `Working`, and `Resting` into `InboxRead`.
 
 use super::Driver;
 use crate::store::{LEASE, commit_of, messages, run_status};
