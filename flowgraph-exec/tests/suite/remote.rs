@@ -211,11 +211,14 @@ fn a_kept_event_uses_up_no_scripted_answer() {
     let mocks = flowgraph_exec::mock::Mocks::new().answer("e", answer(1)).answer("e", answer(2));
     let relay = Arc::new(Relay::new(Engine::new()));
     let engine = Engine::new().with_mocks(mocks).with_executor(relay.clone());
-    let flow = graph("{id: e, kind: wait, execution: per_item, config: {event: paid}}", "start e");
-    block_on(start(&engine, &flow, options().items([0, 0])).stored()).unwrap();
+    let nodes = "{id: nap, kind: wait, config: {for: 1s}},
+        {id: twice, kind: loop, config: {while: =pass < 2}},
+        {id: e, kind: wait, config: {event: paid}}";
+    let flow = graph(nodes, "start nap twice, twice.body e twice");
+    block_on(start(&engine, &flow, options()).stored()).unwrap();
     let mut stepper = block_on(relay.runs.lock()).remove("r").unwrap();
 
     stepper.event(Timestamp::now(), "paid", 5.into());
     stepper.advance(Timestamp::now());
-    assert_eq!(stepper.outcome().unwrap().output(), [5, 1]);
+    assert_eq!(stepper.outcome().unwrap().output(), [1]);
 }
