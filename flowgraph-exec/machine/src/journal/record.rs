@@ -172,6 +172,23 @@ fn read_end(fields: Fields<'_>) -> Option<End> {
 }
 
 impl Record {
+    /// Its `type`, as it is stored.
+    pub(super) fn type_name(&self) -> &'static str {
+        match self {
+            Self::Start(_) => "start",
+            Self::Sent { .. } => "sent",
+            Self::Result { .. } => "result",
+            Self::Interrupted { .. } => "interrupted",
+            Self::Asked { .. } => "asked",
+            Self::Answer { .. } => "answer",
+            Self::Timer { .. } => "timer",
+            Self::Message { .. } => "message",
+            Self::Ended { .. } => "ended",
+            Self::Resumed { .. } => "resumed",
+            Self::NotUnderstood => "unknown",
+        }
+    }
+
     /// Set if a fork took this input from the run that it came from.
     pub fn reused(&self) -> Option<ReuseMark> {
         match self {
@@ -203,35 +220,36 @@ impl Record {
     /// `None` for the first record, which [`Start`](super::Start) writes.
     pub(super) fn into_stored(self) -> Option<Object> {
         let reused = self.reused();
+        let kind = self.type_name();
         let mut stored = match self {
             Self::Start(_) | Self::NotUnderstood => return None,
             Self::Sent { at, call, request } => {
-                call.begin_record("sent", at).with("request", request)
+                call.begin_record(kind, at).with("request", request)
             }
             Self::Result { at, call, reply: Ok(value), usage, .. } => {
-                call.begin_record("result", at).with("value", value).with("usage", usage)
+                call.begin_record(kind, at).with("value", value).with("usage", usage)
             }
             Self::Result { at, call, reply: Err(failure), .. } => {
-                call.begin_record("result", at).with("error", failure_value(&failure))
+                call.begin_record(kind, at).with("error", failure_value(&failure))
             }
             Self::Interrupted { at, call, doubtful, .. } => {
-                call.begin_record("interrupted", at).with("doubtful", doubtful)
+                call.begin_record(kind, at).with("doubtful", doubtful)
             }
-            Self::Asked { at, request, .. } => begin_record("asked", at).with("request", request),
+            Self::Asked { at, request, .. } => begin_record(kind, at).with("request", request),
             Self::Answer { at, id, answer, .. } => {
-                begin_record("answer", at).with("id", id).with("answer", answer)
+                begin_record(kind, at).with("id", id).with("answer", answer)
             }
-            Self::Timer { at, id, .. } => begin_record("timer", at).with("id", id),
+            Self::Timer { at, id, .. } => begin_record(kind, at).with("id", id),
             Self::Message { at, message } => {
-                begin_record("message", at).with("to", message.to).with("text", message.text)
+                begin_record(kind, at).with("to", message.to).with("text", message.text)
             }
-            Self::Ended { at, end, unsent } => begin_record("ended", at)
+            Self::Ended { at, end, unsent } => begin_record(kind, at)
                 .with("status", end.status.as_str())
                 .with("output", end.output)
                 .with("node", end.error.as_ref().map(RunError::node))
                 .with("error", end.error.as_ref().map(|error| failure_value(error.failure())))
                 .with("unsent", unsent),
-            Self::Resumed { at } => begin_record("resumed", at),
+            Self::Resumed { at } => begin_record(kind, at),
         };
         if let Some(mark) = reused {
             stored.insert("reused", object! {"entry" => mark.entry});

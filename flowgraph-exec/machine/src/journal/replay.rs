@@ -206,7 +206,8 @@ impl Replay {
 
     fn apply_to_command(&mut self, record: &Record, watcher: Watcher<'_>) -> Result<(), String> {
         let id = record.subject().ok_or("the record is not understood")?;
-        let unexpected = || format!("nothing at `{id}` waits for this record");
+        let unexpected =
+            || format!("nothing at `{id}` waits for a `{}` record", record.type_name());
         let Some(&number) = self.by_id.get(id) else {
             let announces = matches!(record, Record::Sent { .. } | Record::Asked { .. });
             return if announces && self.withdrawn.contains(id) {
