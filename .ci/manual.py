@@ -27,6 +27,7 @@ PROGRAMS = {
 PAGES = {
     "cli.md": ("grep -q 'Support triage' demo.html", ""),
     "import.md": ("", "Welcome back, Ada"),
+    "operating.md": ("", "ready"),
     "serving.md": ("", "Hello, Ada"),
     "temporal.md": ("", "Ada"),
 }

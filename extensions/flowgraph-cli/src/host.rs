@@ -62,6 +62,9 @@ pub(crate) struct HostArgs {
     pub(crate) temporal: TemporalArgs,
 }
 
+/// The keys of [`Host::settings`].
+pub(crate) const SETTINGS: [&str; 4] = ["mocks", "allow_host", "config", "temporal"];
+
 pub(crate) struct Host {
     pub(crate) engine: Engine,
     /// The mocks, the allowed hosts, the config's path and Temporal's address, to be stored with a

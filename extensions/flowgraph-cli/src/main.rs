@@ -1,5 +1,6 @@
 //! The `flowgraph` binary: wiring and printing.
 
+mod bulk;
 mod commands;
 mod config;
 mod driving;
@@ -17,6 +18,7 @@ mod page;
 mod progress;
 mod render;
 mod rows;
+mod run_filter;
 mod service;
 mod starting;
 mod storage;

@@ -55,6 +55,9 @@ pub use flows::{
     CatalogHit, Conversation, ConversationKind, DraftReview, EditOptions, Edited, NewFindings,
     PromoteOptions, Proposal, SaveOptions, Saved, Source, SubFlowReview, Validation,
 };
-pub use runs::{Activity, Launched, Messenger, OpenRequest, Post, StartOptions};
+pub use runs::{
+    Activity, Durations, FlowActivity, Handled, Launched, Messenger, OpenRequest, Post, RunAction,
+    StartOptions,
+};
 pub use service::{Author, Flows, Person};
 pub use triggers::{Delivered, Delivery, Emitted, EventOptions};

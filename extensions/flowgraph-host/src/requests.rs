@@ -33,7 +33,7 @@ pub struct ListRuns {
     flow_version: Option<u64>,
     /// Only those that have failed with this code.
     error_code: Option<String>,
-    /// Only those that started at this RFC 3339 time or later.
+    /// Only those that started at this RFC 3339 time or later, or within a span such as `2h`.
     since: Option<String>,
     /// Only those that started before this time.
     before: Option<String>,
@@ -51,23 +51,37 @@ impl ListRuns {
         flows: &Flows,
         default_limit: usize,
     ) -> Result<Vec<RunSummary>, FlowsError> {
+        flows.runs(&self.filter(flows, default_limit).await?).await
+    }
+
+    /// The filter that these parameters stand for.
+    pub async fn filter(
+        self,
+        flows: &Flows,
+        default_limit: usize,
+    ) -> Result<RunFilter, FlowsError> {
         let mut filter = RunFilter::new().with_limit(self.limit.unwrap_or(default_limit));
         filter.flow = self.flow_id.map(Text::from);
         filter.status = self.status;
         filter.flow_version = self.flow_version;
         filter.error_code = self.error_code.map(Text::from);
-        filter.since = self.since.map(|text| time("since", &text)).transpose()?;
-        filter.before = self.before.map(|text| time("before", &text)).transpose()?;
+        filter.since = self.since.map(|text| time("since", &text, flows.now())).transpose()?;
+        filter.before = self.before.map(|text| time("before", &text, flows.now())).transpose()?;
         if let Some(run) = self.after {
             filter = filter.with_after(&flows.run_summary(&run).await?);
         }
-        flows.runs(&filter).await
+        Ok(filter)
     }
 }
 
-fn time(parameter: &str, text: &str) -> Result<Timestamp, FlowsError> {
-    let rule = || format!("`{parameter}` must be a time such as `2027-01-31T09:00:00Z`.");
-    Timestamp::parse(text).ok_or_else(|| FlowsError::Invalid(rule()))
+/// Reads an RFC 3339 time, or a span such as `2h` as the time so long before `now`.
+pub fn time_or_age(text: &str, now: Timestamp) -> Option<Timestamp> {
+    Timestamp::parse(text).or_else(|| flowgraph::parse_duration(text).map(|age| now.before(age)))
+}
+
+fn time(parameter: &str, text: &str, now: Timestamp) -> Result<Timestamp, FlowsError> {
+    let rule = || format!("`{parameter}` must be a time such as `2027-01-31T09:00:00Z`, or `2h`.");
+    time_or_age(text, now).ok_or_else(|| FlowsError::Invalid(rule()))
 }
 
 /// Which tools to find.

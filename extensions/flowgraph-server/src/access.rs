@@ -4,7 +4,7 @@ use crate::reply::Refusal;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use flowgraph::Scope;
 use flowgraph::capability::Answer;
 use flowgraph_host::{Author, Belt, Flows, FlowsError, Level, Person};
@@ -148,31 +148,33 @@ impl Caller {
     }
 }
 
-/// What [`authenticate`] needs to make a [`Caller`].
+/// What it takes to make a [`Caller`].
 #[derive(Clone)]
 pub(crate) struct Gate {
     pub(crate) flows: Flows,
     pub(crate) tokens: Tokens,
 }
 
+impl Gate {
+    pub(crate) fn caller(&self, headers: &HeaderMap) -> Result<Caller, Refusal> {
+        let found = bearer_token(headers).and_then(|token| self.tokens.find(token));
+        let (token, access) = found.ok_or_else(Refusal::no_token)?;
+        let flows = match &access.scope {
+            None => self.flows.clone(),
+            Some(scope) => self.flows.scoped(scope)?,
+        };
+        Ok(Caller { flows, token, access: access.clone() })
+    }
+}
+
 pub(crate) async fn authenticate(
     State(gate): State<Gate>,
     mut request: Request,
     next: Next,
-) -> Response {
-    let found = bearer_token(request.headers()).and_then(|token| gate.tokens.find(token));
-    let Some((token, access)) = found else {
-        let message = "send the header `Authorization: Bearer TOKEN`";
-        let refusal = Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
-        return ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
-    };
-    let flows = match access.scope.as_ref().map(|scope| gate.flows.scoped(scope)) {
-        None => gate.flows,
-        Some(Ok(flows)) => flows,
-        Some(Err(error)) => return Refusal::from(error).into_response(),
-    };
-    request.extensions_mut().insert(Caller { flows, token, access: access.clone() });
-    next.run(request).await
+) -> Result<Response, Refusal> {
+    let caller = gate.caller(request.headers())?;
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
 }
 
 #[cfg(test)]

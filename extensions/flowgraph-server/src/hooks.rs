@@ -1,7 +1,8 @@
 //! `POST /hooks/{flow}`, and the same below `/scopes/{scope}`.
 
 use crate::reply::Refusal;
-use crate::state::{Shared, read_body};
+use crate::state::Shared;
+use crate::threads::REQUESTS;
 use axum::Router;
 use axum::extract::{RawPathParams, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header, request::Parts};
@@ -55,9 +56,10 @@ async fn receive(
         Some(most) => most,
         None => flows.largest_body(&flow, &head).await.unwrap_or(shared.max_body()),
     };
-    let delivery = head.body(read_body(&parts, body, most).await?);
+    let delivery = head.body(shared.read_body(&parts, body, most).await?);
     // In a task of its own, the run is stored even if the sender hangs up first.
-    let delivered = tokio::spawn(async move { flows.deliver(&flow, &delivery).await });
+    let delivered =
+        tokio::spawn(REQUESTS.run(async move { flows.deliver(&flow, &delivery).await }));
     let done = match delivered.await.unwrap_or(Err(FlowsError::Interrupted)) {
         Ok(done) => done,
         Err(FlowsError::RunFailed(run)) => {

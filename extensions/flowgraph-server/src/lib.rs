@@ -22,6 +22,8 @@
 //! ```
 
 // Each module imports only those of the groups before its own.
+mod connections;
+mod threads;
 mod views;
 
 mod reply;
@@ -32,6 +34,7 @@ mod state;
 mod hooks;
 mod mcp;
 mod metrics;
+mod probes;
 
 mod api;
 mod slack;

@@ -10,11 +10,26 @@ use flowgraph_store::StoreError;
 pub(crate) struct Refusal {
     status: StatusCode,
     body: Value,
+    asks_for_token: bool,
 }
 
 impl Refusal {
     pub(crate) fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
-        Self { status, body: value!({"error": {"code": code, "message": message.into()}}) }
+        let body = value!({"error": {"code": code, "message": message.into()}});
+        Self { status, body, asks_for_token: false }
+    }
+
+    pub(crate) fn no_token() -> Self {
+        let message = "send the header `Authorization: Bearer TOKEN`";
+        Self {
+            asks_for_token: true,
+            ..Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+        }
+    }
+
+    /// `{code, message}`, and what else the error has.
+    pub(crate) fn error(&self) -> Value {
+        self.body["error"].clone()
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -56,7 +71,7 @@ impl From<FlowsError> for Refusal {
             }
             _ => body,
         };
-        Self { status, body: body.into() }
+        Self { status, body: body.into(), asks_for_token: false }
     }
 }
 
@@ -65,6 +80,11 @@ impl IntoResponse for Refusal {
         let mut response = (self.status, axum::Json(self.body)).into_response();
         if matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1));
+        }
+        if self.asks_for_token {
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }

@@ -1,13 +1,13 @@
 //! The router, and the work beside it.
 
-use crate::access::{Access, Tokens};
+use crate::access::{Access, Gate, Tokens};
 use crate::mcp::Origins;
 use crate::metrics::Metrics;
 use crate::slack::{self, SlackApprovals};
 use crate::state::Shared;
-use crate::{api, hooks};
+use crate::threads::{REQUESTS, RUNS};
+use crate::{api, connections, hooks, probes};
 use axum::Router;
-use axum::routing::get;
 use flowgraph_connect::config::{Config, ConfigError};
 use flowgraph_connect::http::BuildError;
 use flowgraph_connect::secrets::Secret;
@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 /// How long connections get to end, once the runs have come to rest.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// Why a config file cannot be served.
 #[derive(Debug, thiserror::Error)]
@@ -51,12 +52,14 @@ pub struct Server {
 }
 
 impl Server {
-    /// A server whose runs are Tokio tasks. Until it has a token, its API refuses everyone.
+    /// A server that drives runs and works out replies on threads of its own, so that neither holds
+    /// up the host's Tokio runtime. Until it has a token, its API refuses everyone.
     pub fn new(flows: Flows) -> Self {
         let shared = Shared {
-            flows: flows.with_spawner(|run| drop(tokio::spawn(run))),
+            flows: flows.with_spawner(|run| drop(tokio::spawn(RUNS.run(run)))),
             max_body: None,
             respond_within: Duration::from_secs(30),
+            request_timeout: Duration::from_secs(30),
             closing: CancellationToken::new(),
         };
         Self {
@@ -124,6 +127,13 @@ impl Server {
         self
     }
 
+    /// Sets how long a client has to send a request's body. With [`Self::serve`] it has as long for
+    /// the headers, and to take each part of a reply. The default is 30 seconds.
+    pub fn with_request_timeout(mut self, time: Duration) -> Self {
+        self.shared.request_timeout = time.min(LONGEST_TIMEOUT);
+        self
+    }
+
     /// The service, to deploy flows and send events.
     pub fn flows(&self) -> &Flows {
         &self.shared.flows
@@ -144,18 +154,21 @@ impl Server {
     /// All routes, for a host to mount. It must also run [`Self::work`], and at its end call
     /// [`Self::shut_down`].
     pub fn router(&self) -> Router {
-        let health = || async { axum::Json(flowgraph::value!({"status": "ok"})) };
         let shared = self.serving();
-        let routes = Router::new()
-            .route("/health", get(health))
+        let routes = probes::router(&shared)
             .merge(hooks::router(&shared))
             .merge(slack::router(&shared, self.slack.clone()))
             .merge(api::router(&shared, &self.tokens, &self.origins));
-        self.metrics.measure(routes, self.flows())
+        self.metrics.measure(routes, Gate { flows: shared.flows, tokens: self.tokens.clone() })
     }
 
     /// Fires schedules, resumes runs and posts approvals, until the server is shut down.
     pub async fn work(&self) {
+        let server = self.clone();
+        REQUESTS.run(async move { server.work_here().await }).await;
+    }
+
+    async fn work_here(&self) {
         let posts = self.slack.as_deref().map(|slack| self.shared.flows.serve_messenger(slack));
         let has_others = self.tokens.accesses().any(|access| access.scope.is_some());
         let flows = if has_others { self.serving().flows } else { self.shared.flows.clone() };
@@ -169,18 +182,16 @@ impl Server {
         self.shared.flows.suspend().await;
     }
 
-    /// Runs the routes and the work until `stop`, and then shuts down.
+    /// Runs the routes and the work until `stop`, and then shuts down. It raises the process's soft
+    /// limit on open files, and takes at most half of them for its clients.
     pub async fn serve(
         self,
         listener: tokio::net::TcpListener,
         stop: impl Future<Output = ()>,
     ) -> std::io::Result<()> {
-        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| {
-            stream.set_nodelay(true).unwrap_or_default()
-        });
-        let http = axum::serve(listener, self.router())
-            .with_graceful_shutdown(self.shared.closing.clone().cancelled_owned());
-        let http = tokio::spawn(http.into_future());
+        let Shared { request_timeout, closing, .. } = self.shared.clone();
+        let http =
+            tokio::spawn(connections::serve(listener, self.router(), request_timeout, closing));
         futures::join!(self.work(), async {
             stop.await;
             self.shut_down().await;
@@ -188,7 +199,7 @@ impl Server {
         let served = tokio::time::timeout(DRAIN_TIME, http).await;
         // A request that was under way may have stored one more run.
         self.shut_down().await;
-        served.map_or(Ok(()), |served| served?)
+        served.map_or(Ok(()), |served| Ok(served?))
     }
 }
 

@@ -9,7 +9,6 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 const DEFAULT_MAX_BODY: usize = 2 << 20;
-const BODY_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(crate) struct Shared {
@@ -17,6 +16,8 @@ pub(crate) struct Shared {
     /// `None` if the host has set none.
     pub(crate) max_body: Option<usize>,
     pub(crate) respond_within: Duration,
+    /// For the headers of a request, for its body, and for each part of its reply.
+    pub(crate) request_timeout: Duration,
     /// Cancelled when the server shuts down.
     pub(crate) closing: CancellationToken,
 }
@@ -29,24 +30,30 @@ impl Shared {
     /// Reads a request's body, within the limits of size and time.
     pub(crate) async fn read(&self, request: Request) -> Result<(Parts, Bytes), Refusal> {
         let (parts, body) = request.into_parts();
-        let bytes = read_body(&parts, body, self.max_body()).await?;
+        let bytes = self.read_body(&parts, body, self.max_body()).await?;
         Ok((parts, bytes))
     }
-}
 
-pub(crate) async fn read_body(parts: &Parts, body: Body, most: usize) -> Result<Bytes, Refusal> {
-    let too_large = || {
-        let message = format!("the body must arrive whole, and have at most {most} bytes");
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
-    };
-    let declared = parts.headers.get(header::CONTENT_LENGTH);
-    let length = declared.and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if length.is_some_and(|length| length > most) {
-        return Err(too_large());
+    pub(crate) async fn read_body(
+        &self,
+        parts: &Parts,
+        body: Body,
+        most: usize,
+    ) -> Result<Bytes, Refusal> {
+        let too_large = || {
+            let message = format!("the body must arrive whole, and have at most {most} bytes");
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
+        };
+        let declared = parts.headers.get(header::CONTENT_LENGTH);
+        let length = declared.and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+        if length.is_some_and(|length| length > most) {
+            return Err(too_large());
+        }
+        let Ok(bytes) = tokio::time::timeout(self.request_timeout, to_bytes(body, most)).await
+        else {
+            let message = format!("the body must arrive within {:?}", self.request_timeout);
+            return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
+        };
+        bytes.map_err(|_| too_large())
     }
-    let Ok(bytes) = tokio::time::timeout(BODY_TIME, to_bytes(body, most)).await else {
-        let message = "the body must arrive within 30 seconds";
-        return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
-    };
-    bytes.map_err(|_| too_large())
 }

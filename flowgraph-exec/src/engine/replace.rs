@@ -47,6 +47,11 @@ impl Engine {
         Ok(())
     }
 
+    /// The [fork](Self::fork) that has taken the place of a stored run, if one has.
+    pub async fn replaced_by(&self, run: &str) -> Result<Option<Text>, StoredRunError> {
+        self.replacement_in(&self.journal(run).await?).await
+    }
+
     /// The last of the forks that have taken the run's place, one after the other, or else the run.
     pub(super) async fn last_in_place_of(&self, run: &str) -> Result<Text, StoredRunError> {
         let mut last = Text::from(run);

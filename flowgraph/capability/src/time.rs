@@ -44,6 +44,12 @@ impl Timestamp {
         Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(i64::MAX)))
     }
 
+    /// The time that is `span` earlier, but not before 1970.
+    #[must_use]
+    pub fn before(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub(span.as_micros().try_into().unwrap_or(i64::MAX)).max(0))
+    }
+
     /// The span from `earlier` to this time; zero if `earlier` is later.
     #[inline]
     pub fn since(self, earlier: Self) -> Duration {

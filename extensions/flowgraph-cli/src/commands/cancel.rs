@@ -1,18 +1,26 @@
+use crate::bulk::{Bulk, Supply};
 use crate::error::CliError;
 use crate::host::remembered;
 use crate::output::{Exit, Output, note, say, to_value};
+use crate::run_filter::{FILTER, FilterArgs};
 use crate::service::person;
 use crate::storage::RunDbArgs;
 use crate::temporal::TemporalArgs;
 use flowgraph::value;
 use flowgraph_exec::run_status;
-use flowgraph_host::Flows;
+use flowgraph_host::{Flows, RunAction};
 use flowgraph_store::RunStatus;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The run's id
-    run: String,
+    /// The run's id. With a filter in its place, each run that passes
+    #[arg(required_unless_present = FILTER, conflicts_with = FILTER)]
+    run: Option<String>,
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// Only list the runs that pass the filter
+    #[arg(long, conflicts_with = "run")]
+    preview: bool,
     #[command(flatten)]
     db: RunDbArgs,
     #[command(flatten)]
@@ -21,26 +29,31 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        let Some(run) = &self.run else {
+            let (filter, db, supply) = (&self.filter, &self.db, Supply::Temporal(&self.temporal));
+            let bulk =
+                Bulk { action: RunAction::Cancel, filter, db, supply, is_preview: self.preview };
+            return bulk.execute(output).await;
+        };
         let store = self.db.open().await?;
         // A run whose journal cannot be read is still told to stop.
-        let settings = remembered(store.as_ref(), &self.temporal, &self.run).await;
+        let settings = remembered(store.as_ref(), &self.temporal, run).await;
         let engine = self.temporal.engine(store.as_ref(), &settings.unwrap_or_default()).await?;
         let status = match store {
-            Some(store) => person(&Flows::new(engine, store))
-                .cancel(&self.run)
-                .await
-                .map_err(CliError::of_run)?,
+            Some(store) => {
+                person(&Flows::new(engine, store)).cancel(run).await.map_err(CliError::of_run)?
+            }
             None => {
-                engine.cancel(&self.run).await?;
-                run_status(engine.history(&self.run).await?.outcome().status())
+                engine.cancel(run).await?;
+                run_status(engine.history(run).await?.outcome().status())
             }
         };
         // A run that has not ended is driven by another process, which is about to see the cancel.
         let word = if status.has_ended() { to_value(&status) } else { "cancelling".into() };
         if output.json {
-            say(value!({"run_id": self.run, "status": word}));
+            say(value!({"run_id": run, "status": word}));
         } else {
-            note(format_args!("run {} is {}", self.run, word.as_str().unwrap_or_default()));
+            note(format_args!("run {run} is {}", word.as_str().unwrap_or_default()));
         }
         Ok(Exit::faulty_if(status.has_ended() && status != RunStatus::Cancelled))
     }

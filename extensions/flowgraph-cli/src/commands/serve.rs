@@ -48,6 +48,12 @@ pub(crate) struct Args {
     /// How long a webhook waits for a `respond` node
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
     respond_within: Duration,
+    /// How long a client has for a request's headers, for its body, and to take more of a reply
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
+    request_timeout: Duration,
+    /// Delete ended runs, changes and unused artifacts that are older than this, such as 30d
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    retain: Option<Duration>,
     /// Log the end of each run too
     #[arg(long)]
     verbose: bool,
@@ -86,7 +92,10 @@ impl Args {
         let output = Output { json: true };
         let (host, setup) = self.host.host_and_setup(Some(&store), &Value::Null, output).await?;
         let (setup, made) = self.add_tokens(setup);
-        let flows = host.flows(store).with_max_runs(self.max_runs);
+        let mut flows = host.flows(store).with_max_runs(self.max_runs);
+        if let Some(age) = self.retain {
+            flows = flows.with_retention(age);
+        }
         let mut server = setup.server(flows).map_err(|error| CliError::Usage(error.to_string()))?;
         if let Some(bytes) = self.max_body {
             server = server.with_max_body(bytes);
@@ -94,6 +103,7 @@ impl Args {
         for origin in &self.allow_origin {
             server = server.with_allowed_origin(origin);
         }
+        let server = server.with_request_timeout(self.request_timeout);
         Ok((server.with_respond_within(self.respond_within), made))
     }
 

@@ -135,8 +135,7 @@ async fn scopes(store: &Database) -> Result<Vec<Scope>, CliError> {
 }
 
 async fn retain(store: &Database, age: Duration) -> Report {
-    let micros = i64::try_from(age.as_micros()).unwrap_or(i64::MAX);
-    let oldest = Timestamp::from_micros(Timestamp::now().as_micros().saturating_sub(micros).max(0));
+    let oldest = Timestamp::now().before(age);
     let mut deleted = Deleted::default();
     for scope in scopes(store).await? {
         let flows = Flows::new(limits::engine(), store.scoped(&scope)?);

@@ -3,6 +3,7 @@
 
 mod agents;
 mod author;
+mod bulk;
 mod config;
 mod crashes;
 mod export;

@@ -53,6 +53,18 @@ impl Process {
         response.unwrap().error_for_status().unwrap().text().await.unwrap().parse().unwrap()
     }
 
+    /// All runs that pass the filters of a query.
+    pub(crate) async fn runs(&self, query: &str) -> Vec<Value> {
+        let (mut all, mut after) = (Vec::new(), String::new());
+        while let page @ [.., last] =
+            self.get(&format!("/api/runs?limit=1000&{query}{after}")).await["runs"].elements()
+        {
+            all.extend_from_slice(page);
+            after = format!("&after={}", last["run_id"].as_str().unwrap());
+        }
+        all
+    }
+
     pub(crate) fn post(&self, path: &str, body: &str) -> reqwest::RequestBuilder {
         self.http.post(format!("{}{path}", self.url)).body(body.to_owned())
     }
@@ -72,4 +84,14 @@ pub(crate) async fn until(what: &str, holds: impl AsyncFn() -> bool) {
         }
     });
     assert!(came.await.is_ok(), "never came: {what}");
+}
+
+/// The same command, in a shell that has first run `script`.
+#[cfg(unix)]
+pub(crate) fn after_script(script: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{script} && exec \"$@\""), "sh"]);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell.current_dir(command.get_current_dir().unwrap());
+    shell
 }

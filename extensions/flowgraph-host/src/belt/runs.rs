@@ -31,6 +31,7 @@ fn run_row(run: &RunSummary) -> Object {
     };
     lean(&value!({
         "run_id": run.id, "flow_id": flow, "draft_id": draft, "status": run.status,
+        "flow_version": run.flow_version, "error_code": run.error_code,
         "started": run.started.to_string(),
     }))
 }

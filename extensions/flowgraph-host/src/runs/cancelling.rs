@@ -2,7 +2,7 @@
 
 use super::runner::Runner;
 use crate::base::{Actor, FlowsError};
-use flowgraph_store::RunStatus;
+use flowgraph_store::{RunStatus, RunSummary};
 
 /// What a cancel has done.
 pub(crate) enum Cancelled {
@@ -26,8 +26,8 @@ impl Runner {
         let may_cancel = actor.is_person || self.has_started(actor, run).await?;
         let is_here = may_cancel && self.in_flight.cancel(&self.library.scope, run).await;
         let refusal = || FlowsError::NeedsPerson("cancel a run that you did not start".into());
-        let status = match self.run_summary(run).await {
-            Ok(summary) => summary.status,
+        let RunSummary { status, flow, .. } = match self.run_summary(run).await {
+            Ok(summary) => summary,
             Err(FlowsError::NotFound(_)) if withdrawn || is_here => {
                 return Ok(Cancelled::Run(RunStatus::Cancelled));
             }
@@ -42,7 +42,9 @@ impl Runner {
         if status.has_ended() {
             return Ok(Cancelled::Run(status));
         }
-        self.library.engine.cancel(run).await?;
+        if let Some(outcome) = self.library.engine.cancel(run).await? {
+            self.in_flight.count(&self.library.scope, &flow, &outcome);
+        }
         Ok(Cancelled::Run(self.run_summary(run).await?.status))
     }
 }

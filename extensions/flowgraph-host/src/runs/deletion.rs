@@ -42,7 +42,10 @@ impl Runner {
                 match self.library.runs.erase().await {
                     Err(StoreError::Leased) => _ = self.cancel_unended(false).await?,
                     Err(error) => return Err(error.into()),
-                    Ok(()) => return self.erase_drafts().await,
+                    Ok(()) => {
+                        self.in_flight.forget_counts(&self.library.scope);
+                        return self.erase_drafts().await;
+                    }
                 }
             }
             Delay::new(ERASE_PAUSE).await;

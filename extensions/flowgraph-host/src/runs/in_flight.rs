@@ -1,7 +1,8 @@
 //! The list of the runs that this process drives.
 
+use super::activity::{Activity, Counts, FlowActivity};
 use flowgraph::{Scope, Text};
-use flowgraph_exec::{RunHandle, Status};
+use flowgraph_exec::{Outcome, RunHandle};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::{Shared, join_all, select};
@@ -9,16 +10,6 @@ use futures_timer::Delay;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-
-/// What this process has driven since it started.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Activity {
-    /// The runs that it drives now.
-    pub in_flight: usize,
-    /// How often a run has come to each status.
-    pub outcomes: BTreeMap<&'static str, u64>,
-}
 
 #[derive(Clone, Default)]
 pub(super) struct InFlight(Arc<Mutex<Table>>);
@@ -30,7 +21,13 @@ struct Table {
     suspended: bool,
     /// Runs that have been admitted and are not launched yet.
     reserved: usize,
-    outcomes: BTreeMap<&'static str, u64>,
+    counts: Counts,
+}
+
+impl Table {
+    fn taken(&self) -> usize {
+        self.runs.len() + self.reserved
+    }
 }
 
 #[derive(Clone)]
@@ -66,8 +63,8 @@ pub(super) struct Registration {
 }
 
 impl Registration {
-    pub(super) fn count_outcome(&self, status: Status) {
-        *self.in_flight.lock().outcomes.entry(status.as_str()).or_default() += 1;
+    pub(super) fn count(&self, flow: &str, outcome: &Outcome) {
+        self.in_flight.count(&self.run.0, flow, outcome);
     }
 }
 
@@ -89,17 +86,34 @@ impl InFlight {
 
     pub(super) fn activity(&self) -> Activity {
         let table = self.lock();
-        Activity { in_flight: table.runs.len(), outcomes: table.outcomes.clone() }
+        Activity { in_flight: table.runs.len(), outcomes: table.counts.outcomes.clone() }
+    }
+
+    pub(super) fn flow_activity(&self, scope: &Scope) -> BTreeMap<Text, FlowActivity> {
+        self.lock().counts.of_scope(scope)
+    }
+
+    pub(super) fn count(&self, scope: &Scope, flow: &str, outcome: &Outcome) {
+        self.lock().counts.add(scope, flow, outcome);
+    }
+
+    pub(super) fn forget_counts(&self, scope: &Scope) {
+        self.lock().counts.forget(scope);
     }
 
     pub(super) fn is_suspended(&self) -> bool {
         self.lock().suspended
     }
 
+    /// How many places are taken.
+    pub(super) fn taken(&self) -> usize {
+        self.lock().taken()
+    }
+
     /// `None` if the `most` places are all taken.
     pub(super) fn reserve(&self, most: usize) -> Option<Reservation> {
         let mut table = self.lock();
-        if table.runs.len() + table.reserved >= most {
+        if table.taken() >= most {
             return None;
         }
         table.reserved += 1;

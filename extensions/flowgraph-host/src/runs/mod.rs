@@ -1,8 +1,10 @@
 //! Runs of the flows of a library, which a [`Runner`] starts, drives and cancels.
 
 // Each module uses only those of the groups before its own.
-mod in_flight;
+mod activity;
 mod options;
+
+mod in_flight;
 
 mod runner;
 
@@ -18,9 +20,12 @@ mod cancelling;
 mod deletion;
 mod messenger;
 
+mod bulk;
+
+pub use activity::{Activity, Durations, FlowActivity};
+pub use bulk::{Handled, RunAction};
 pub(crate) use cancelling::Cancelled;
 pub use confirmation::OpenRequest;
-pub use in_flight::Activity;
 pub use messenger::{Messenger, Post};
 pub use options::StartOptions;
 pub use runner::Launched;

@@ -1,6 +1,7 @@
 //! Launching runs, and reading what they have done.
 
-use super::in_flight::{Activity, InFlight, Reservation};
+use super::activity::{Activity, FlowActivity};
+use super::in_flight::{InFlight, Reservation};
 use crate::base::{FlowsError, names};
 use crate::flows::Library;
 use flowgraph::{Text, Value};
@@ -12,6 +13,7 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::BoxFuture;
 use futures_timer::Delay;
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -112,6 +114,10 @@ impl Runner {
         self.in_flight.activity()
     }
 
+    pub(crate) fn flow_activity(&self) -> BTreeMap<Text, FlowActivity> {
+        self.in_flight.flow_activity(&self.library.scope)
+    }
+
     pub(crate) fn new_run_id(&self) -> Text {
         let millis = self.library.now().as_micros() / 1000;
         format!("{millis:011x}{}", names::random(13)).into()
@@ -130,7 +136,7 @@ impl Runner {
         let flow = run.flow_id();
         let driven = run.inspect(move |outcome| {
             log_failure(outcome, &flow);
-            registration.count_outcome(outcome.status());
+            registration.count(&flow, outcome);
         });
         let Some(spawn) = &self.spawner else {
             return launched(driven.map(Ok).boxed());

@@ -1,11 +1,14 @@
 //! The service, and what anyone may read of it.
 
+use super::retention::Keeping;
 use crate::base::{FlowsError, Store};
 use crate::flows::{
     CatalogHit, Conversation, DraftReview, Library, NewFindings, Proposal, SaveOptions, Source,
     Validation,
 };
-use crate::runs::{Activity, Messenger, OpenRequest, Runner, StartOptions};
+use crate::runs::{
+    Activity, FlowActivity, Messenger, OpenRequest, RunAction, Runner, StartOptions,
+};
 use crate::triggers::{Delivered, Delivery, Dispatcher};
 use flowgraph::capability::{Connection, ToolContract};
 use flowgraph::{Profile, Text, Value};
@@ -15,6 +18,7 @@ use flowgraph_store::{
     Change, Draft, DraftList, DraftStore, Page, Paging, Revision, RunFilter, RunSummary, SavedFlow,
 };
 use futures::future::BoxFuture;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The one write path to flows, drafts and runs. Clones are cheap, and processes can share a store.
@@ -24,6 +28,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Flows {
     pub(super) dispatcher: Dispatcher,
+    pub(super) keeping: Option<Keeping>,
 }
 
 impl Flows {
@@ -31,7 +36,11 @@ impl Flows {
     /// Its [scope](Self::scoped) is the default one, unless the engine or the store has another.
     pub fn new(engine: Engine, store: impl Store + Clone + 'static) -> Self {
         let library = Library::new(engine, store);
-        Self { dispatcher: Dispatcher::new(Runner::new(library)) }
+        Self::over(Dispatcher::new(Runner::new(library)))
+    }
+
+    pub(super) fn over(dispatcher: Dispatcher) -> Self {
+        Self { dispatcher, keeping: None }
     }
 
     /// Keeps the drafts elsewhere, such as in files.
@@ -46,7 +55,7 @@ impl Flows {
     /// this service's store and scope.
     #[must_use]
     pub fn with_engine(self, engine: Engine) -> Self {
-        Self { dispatcher: self.dispatcher.with_engine(engine) }
+        Self { dispatcher: self.dispatcher.with_engine(engine), ..self }
     }
 
     /// Drives each run in a task of the host's executor. Without this, a run makes progress only
@@ -237,6 +246,17 @@ impl Flows {
         self.runner().runs(filter).await
     }
 
+    /// The runs that pass the filter and that an [action](crate::Person::act_on_runs) can take,
+    /// newest first: all of them, unless the filter has a limit. It leaves out those whose place a
+    /// fork has taken, and refuses a filter that says nothing.
+    pub async fn runs_for(
+        &self,
+        action: RunAction,
+        filter: &RunFilter,
+    ) -> Result<Vec<RunSummary>, FlowsError> {
+        self.runner().runs_for(action, filter).await
+    }
+
     /// How one run stands.
     pub async fn run_summary(&self, id: &str) -> Result<RunSummary, FlowsError> {
         self.runner().run_summary(id).await
@@ -269,6 +289,24 @@ impl Flows {
     /// What this process drives and has driven, in all scopes of the service.
     pub fn activity(&self) -> Activity {
         self.runner().activity()
+    }
+
+    /// What this process has driven of each flow of this scope. All drafts count as `draft:`, and
+    /// the flows after the first 10,000 as `other:`.
+    pub fn flow_activity(&self) -> BTreeMap<Text, FlowActivity> {
+        self.runner().flow_activity()
+    }
+
+    /// Fails while no run could be stored: while the store takes no write, or the engine's
+    /// executor does not answer.
+    pub async fn check_ready(&self) -> Result<(), FlowsError> {
+        let runs = &self.library().runs;
+        Ok(runs
+            .release(
+                runs.acquire(&self.runner().new_run_id(), std::time::Duration::from_secs(1))
+                    .await?,
+            )
+            .await?)
     }
 
     /// Starts no more calls in any run of this service, in any scope, and waits for those in flight.
@@ -316,12 +354,13 @@ impl Flows {
     ///
     /// At its start it logs the flows that have [new findings](Self::recheck).
     pub async fn serve(&self) {
-        self.dispatcher.serve().await
+        futures::join!(self.dispatcher.serve(), self.serve_retention());
     }
 
     /// One pass of [`Self::serve`], for a host that has its own timer.
     pub async fn tick(&self) -> Result<(), FlowsError> {
-        self.dispatcher.tick().await
+        self.dispatcher.tick().await?;
+        self.retain_if_due().await
     }
 
     /// Starts a run of an enabled flow from its webhook, unless a delivery with the same key has.

@@ -3,6 +3,7 @@
 mod author;
 mod flows;
 mod person;
+mod retention;
 mod scopes;
 
 pub use author::Author;

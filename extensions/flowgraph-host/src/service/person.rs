@@ -5,11 +5,11 @@ use super::flows::Flows;
 use crate::base::{Actor, FlowsError};
 use crate::deployment::{DeployOptions, Deployer};
 use crate::flows::{DraftReview, SaveOptions, Saved, Source};
-use crate::runs::{Launched, StartOptions};
+use crate::runs::{Handled, Launched, RunAction, StartOptions};
 use crate::triggers::{Emitted, EventOptions};
 use flowgraph::capability::Answer;
 use flowgraph::{Graph, Text, Value};
-use flowgraph_store::SavedFlow;
+use flowgraph_store::{RunSummary, SavedFlow};
 
 /// A person, who may do all that an [`Author`] may, and change what is live.
 ///
@@ -120,6 +120,12 @@ impl Person {
     pub async fn fork(&self, run: &str, source: &Source) -> Result<Launched, FlowsError> {
         let runner = self.flows.runner();
         runner.start(runner.pending_fork(&self.actor, run, source).await?).await
+    }
+
+    /// Resumes, forks or cancels runs, such as those of [`Flows::runs_for`], oldest first. One that
+    /// fails does not stop the rest.
+    pub async fn act_on_runs(&self, action: RunAction, runs: Vec<RunSummary>) -> Vec<Handled> {
+        self.flows.runner().act_on_runs(&self.actor, action, runs).await
     }
 
     /// Writes to an agent of a run, and goes on with the run unless it has failed.

@@ -4,7 +4,6 @@ use super::flows::Flows;
 use super::person::Person;
 use crate::base::FlowsError;
 use flowgraph::Scope;
-use flowgraph_store::{Deleted, Retention};
 use std::sync::Arc;
 
 /// Scopes.
@@ -14,7 +13,7 @@ impl Flows {
     /// It has this service's engine, spawner and metadata, and none of its webhook secrets, until
     /// [`Self::with_scopes`] gives it others. Only a service of the default scope gives other scopes.
     pub fn scoped(&self, scope: &Scope) -> Result<Self, FlowsError> {
-        Ok(Self { dispatcher: self.dispatcher.scoped(scope)? })
+        Ok(Self::over(self.dispatcher.scoped(scope)?))
     }
 
     /// The scope that it reads and writes.
@@ -30,7 +29,7 @@ impl Flows {
         mut self,
         set_up: impl Fn(Self) -> Option<Self> + Send + Sync + 'static,
     ) -> Self {
-        let set_up = move |dispatcher| set_up(Self { dispatcher }).map(|view| view.dispatcher);
+        let set_up = move |dispatcher| set_up(Self::over(dispatcher)).map(|view| view.dispatcher);
         self.dispatcher.scope_setup = Some(Arc::new(set_up));
         self
     }
@@ -38,11 +37,6 @@ impl Flows {
     /// Whether [`Self::with_scopes`] was called.
     pub fn has_scopes(&self) -> bool {
         self.dispatcher.scope_setup.is_some()
-    }
-
-    /// Deletes what this scope has that is older than the retention allows, or has expired.
-    pub async fn retain(&self, retention: &Retention) -> Result<Deleted, FlowsError> {
-        self.dispatcher.retain(retention).await
     }
 }
 

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod belt;
+mod bulk;
 mod drafts;
 mod identity;
 mod policy;

@@ -12,6 +12,7 @@ mod routes;
 mod runs;
 mod streams;
 mod trials;
+mod upkeep;
 
 use crate::access::{Gate, Tokens, authenticate};
 use crate::mcp::{self, Origins};
@@ -26,7 +27,9 @@ use routes::Api;
 
 pub(crate) fn router(shared: &Shared, tokens: &Tokens, origins: &Origins) -> Router {
     let mut api = Api::default();
-    for add in [flows::add, drafts::add, trials::add, catalog::add, runs::add, streams::add] {
+    for add in
+        [flows::add, drafts::add, trials::add, catalog::add, runs::add, upkeep::add, streams::add]
+    {
         api = add(api);
     }
     let gate = Gate { flows: shared.flows.clone(), tokens: tokens.clone() };

@@ -5,6 +5,7 @@ use super::operation::{Call, Operation, Reply, has_body, is_in_path};
 use crate::access::Caller;
 use crate::reply::Refusal;
 use crate::state::Shared;
+use crate::threads::REQUESTS;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{RawPathParams, Request, State};
 use axum::routing::{MethodFilter, on};
@@ -25,22 +26,24 @@ pub(super) struct Api {
 impl Api {
     pub(super) fn add<O: Operation>(mut self) -> Self {
         let schema = Schema::new(self.document.add::<O>()).ok();
-        let handle = async move |State(shared): State<Shared>,
-                                 Extension(caller): Extension<Caller>,
-                                 path: PathParameters,
-                                 request: Request| {
+        let handle = move |State(shared): State<Shared>,
+                           Extension(caller): Extension<Caller>,
+                           path: PathParameters,
+                           request: Request| async move {
             caller.admit(O::LEVEL)?;
             let (parts, body) = shared.read(request).await?;
-            let sent = match &schema {
-                Some(schema) if !has_body(&O::METHOD) => {
-                    query(parts.uri.query().unwrap_or_default(), schema.as_value())?
-                }
-                _ => object(&body)?,
-            };
-            let operation: O = parse(sent, path, schema.as_ref())?;
             let call = Call { closing: shared.closing, headers: parts.headers, caller };
-            let reply = operation.call(&call).await?;
-            Ok::<_, Refusal>((O::STATUS, reply.send()))
+            let reply = async move {
+                let sent = match &schema {
+                    Some(schema) if !has_body(&O::METHOD) => {
+                        query(parts.uri.query().unwrap_or_default(), schema.as_value())?
+                    }
+                    _ => object(&body)?,
+                };
+                let operation: O = parse(sent, path, schema.as_ref())?;
+                Ok::<_, Refusal>((O::STATUS, operation.call(&call).await?.send()))
+            };
+            REQUESTS.run(reply).await
         };
         let filter = MethodFilter::try_from(O::METHOD).unwrap_or(MethodFilter::GET);
         Self { router: self.router.route(O::PATH, on(filter, handle)), ..self }

@@ -4,6 +4,7 @@
 use super::operation::{Call, Reply};
 use super::routes::Api;
 use crate::reply::Refusal;
+use crate::threads::REQUESTS;
 use axum::response::sse::{Event as Message, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use flowgraph::{Object, Value, value};
@@ -15,6 +16,10 @@ use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 const PAUSE: Duration = Duration::from_millis(100);
+/// About how many bytes of a run's events are read ahead of the client.
+const BATCH_SIZE: usize = 1 << 20;
+/// What a message takes beside its data.
+const MESSAGE_SIZE: usize = 128;
 
 pub(super) fn add(api: Api) -> Api {
     api.add::<WatchFlows>().add::<WatchRun>()
@@ -41,18 +46,20 @@ trait Feed: Send + 'static {
 
 /// A failure ends the stream, and the client comes back with its last id.
 fn follow<F: Feed>(call: &Call, feed: F) -> Messages {
-    let next = |(mut feed, flows, pause): (F, Flows, Duration)| async move {
-        tokio::time::sleep(pause).await;
-        let began = Instant::now();
-        let new = feed.read(&flows).await.ok()??;
-        Some((stream::iter(new), (feed, flows, PAUSE + began.elapsed() * 4)))
+    let next = |(mut feed, flows, pause): (F, Flows, Duration)| {
+        REQUESTS.run(async move {
+            tokio::time::sleep(pause).await;
+            let began = Instant::now();
+            let new = feed.read(&flows).await.ok()??;
+            Some((stream::iter(new), (feed, flows, PAUSE + began.elapsed() * 4)))
+        })
     };
     let all = stream::unfold((feed, call.flows.clone(), Duration::ZERO), next).flatten();
     let opened = stream::iter([Message::default().comment("open")]);
     Messages(opened.chain(all).take_until(call.closing.clone().cancelled_owned()).boxed())
 }
 
-fn message(id: u64, name: &str, data: Value) -> Message {
+fn message(id: u64, name: &str, data: impl ToString) -> Message {
     Message::default().id(id.to_string()).event(name).data(data.to_string())
 }
 
@@ -122,6 +129,24 @@ fn brief(event: &Event) -> Option<(&'static str, Value)> {
     })
 }
 
+impl Progress {
+    fn next_batch(&mut self, events: &[Event]) -> Vec<Message> {
+        let mut batch = Vec::new();
+        let mut size = 0;
+        for event in events.iter().skip(self.sent.try_into().unwrap_or(usize::MAX)) {
+            self.sent += 1;
+            let Some((name, data)) = brief(event) else { continue };
+            let data = data.to_string();
+            size += MESSAGE_SIZE + data.len();
+            batch.push(message(self.sent, name, data));
+            if size >= BATCH_SIZE {
+                break;
+            }
+        }
+        batch
+    }
+}
+
 impl Feed for Progress {
     async fn read(&mut self, flows: &Flows) -> Result<Option<Vec<Message>>, FlowsError> {
         if self.status.is_some_and(RunStatus::has_ended) {
@@ -130,14 +155,12 @@ impl Feed for Progress {
         let summary = flows.run_summary(&self.run).await?;
         let mut new = Vec::new();
         if self.records != summary.records {
-            self.records = summary.records;
             let history = flows.history(&self.run).await?;
-            let unsent =
-                (1..).zip(history.events()).skip(self.sent.try_into().unwrap_or(usize::MAX));
-            new.extend(unsent.filter_map(|(id, event)| {
-                brief(event).map(|(name, data)| message(id, name, data))
-            }));
-            self.sent = self.sent.max(history.events().len() as u64);
+            new = self.next_batch(history.events());
+            if self.sent < history.events().len() as u64 {
+                return Ok(Some(new));
+            }
+            self.records = summary.records;
         }
         if self.status.replace(summary.status) != Some(summary.status) {
             new.push(message(self.sent, "status", value!({"status": summary.status})));

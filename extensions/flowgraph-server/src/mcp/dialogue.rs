@@ -3,6 +3,7 @@
 //! It is a task of its own, since from protocol 2026-07-28 on each question ends the request, and
 //! the answer comes with another.
 
+use crate::threads::REQUESTS;
 use flowgraph::Value;
 use flowgraph::capability::{Answer, Approver, CallContext, Request, async_trait};
 use flowgraph_host::{Belt, FlowsError};
@@ -49,10 +50,10 @@ impl Dialogue {
     pub(super) fn start(belt: Belt, tool: String, arguments: Value, can_ask: bool) -> Self {
         let is_read_only = belt.tools().any(|it| it.name() == tool && it.is_read_only());
         let (sender, questions) = mpsc::channel(1);
-        let task = tokio::spawn(async move {
+        let task = tokio::spawn(REQUESTS.run(async move {
             let relay = Relay(sender);
             belt.call(&tool, arguments, can_ask.then_some(&relay as _)).await
-        });
+        }));
         Self { task, is_read_only, questions, asked: 0 }
     }
 

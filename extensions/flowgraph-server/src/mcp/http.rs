@@ -2,8 +2,10 @@
 
 use super::handler::Handler;
 use crate::access::{Caller, Tokens};
+use crate::reply::Refusal;
 use crate::state::Shared;
 use axum::Extension;
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, any};
@@ -21,7 +23,9 @@ pub(crate) fn route(tokens: &Tokens) -> MethodRouter<Shared> {
                     Extension(caller): Extension<Caller>,
                     request: Request| {
             let service = services[caller.token].get_or_init(|| service(&shared, &caller));
-            service.handle(request).await.into_response()
+            let (parts, body) = shared.read(request).await?;
+            let request = Request::from_parts(parts, Body::from(body));
+            Ok::<_, Refusal>(service.handle(request).await.into_response())
         },
     )
 }

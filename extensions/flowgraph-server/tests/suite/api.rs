@@ -52,8 +52,7 @@ async fn every_route_needs_a_token_and_an_agents_has_only_its_level() {
     }
     assert_eq!(api.with("").get("/health").await["status"], "ok");
     assert!(
-        api.with("")
-            .get("/metrics")
+        api.get("/metrics")
             .await
             .as_str()
             .unwrap()

@@ -3,6 +3,7 @@
 use flowgraph::Value;
 use flowgraph_host::DeployOptions;
 use flowgraph_server::Server;
+use tokio::net::TcpListener;
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -11,23 +12,33 @@ pub(crate) struct Client {
     http: reqwest::Client,
 }
 
+/// Deploys the flows, and gives a listener with a client for it.
+async fn prepare(server: &Server, flows: &[(&str, &str)], prefix: &str) -> (TcpListener, Client) {
+    let ada = server.flows().person("ada");
+    for (id, graph) in flows {
+        ada.deploy(id, graph.parse().unwrap(), DeployOptions::new()).await.unwrap();
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}{prefix}", listener.local_addr().unwrap());
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    (listener, Client { url, token: "ada", http })
+}
+
 /// The router is mounted under a prefix, as a host would.
 pub(crate) async fn mount(server: Server, flows: &[(&str, &str)]) -> Client {
-    for (id, graph) in flows {
-        server
-            .flows()
-            .person("ada")
-            .deploy(id, graph.parse().unwrap(), DeployOptions::new())
-            .await
-            .unwrap();
-    }
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/flows", listener.local_addr().unwrap());
+    let (listener, client) = prepare(&server, flows, "/flows").await;
     tokio::spawn(
         axum::serve(listener, axum::Router::new().nest("/flows", server.router())).into_future(),
     );
     tokio::spawn(async move { server.work().await });
-    Client { url, token: "ada", http: reqwest::Client::builder().no_proxy().build().unwrap() }
+    client
+}
+
+/// The server takes the connections itself.
+pub(crate) async fn serve(server: Server, flows: &[(&str, &str)]) -> Client {
+    let (listener, client) = prepare(&server, flows, "").await;
+    tokio::spawn(server.serve(listener, std::future::pending()));
+    client
 }
 
 impl Client {
@@ -56,6 +67,17 @@ impl Client {
 
     pub(crate) async fn get(&self, path: &str) -> Value {
         self.send(&format!("GET {path}"), Value::Null, 200).await
+    }
+
+    /// Gets `path` until the reply passes the test, and gives that reply.
+    pub(crate) async fn until(&self, path: &str, passes: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            let reply = self.get(path).await;
+            if passes(&reply) {
+                return reply;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
     }
 
     /// Reads a stream until it has this text.

@@ -2,7 +2,9 @@
 #![cfg(test)]
 
 mod api;
+mod bounds;
 mod client;
 mod github;
 mod mcp;
+mod operating;
 mod scopes;

@@ -5,6 +5,7 @@ mod events;
 mod messenger;
 mod outages;
 mod requests;
+mod retention;
 mod schedules;
 mod scopes;
 mod senders;

@@ -1,12 +1,17 @@
-//! `GET /metrics`. No label names a flow, so it needs no token.
+//! `GET /metrics`. Anyone gets what names no flow, and a token adds the flows of its scope.
 
+mod flows;
+
+use crate::access::Gate;
+use crate::reply::Refusal;
+use crate::threads::REQUESTS;
 use axum::Router;
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use flowgraph_host::Flows;
+use flows::FlowMetrics;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -31,9 +36,9 @@ impl Default for Metrics {
 
 impl Metrics {
     /// Adds `/metrics` to the routes, and counts the requests to all of them.
-    pub(crate) fn measure(&self, routes: Router, flows: &Flows) -> Router {
+    pub(crate) fn measure(&self, routes: Router, gate: Gate) -> Router {
         routes
-            .route("/metrics", get(print).with_state((self.clone(), flows.clone())))
+            .route("/metrics", get(print).with_state((self.clone(), gate)))
             .layer(from_fn_with_state(self.clone(), count))
     }
 }
@@ -49,13 +54,20 @@ async fn count(State(metrics): State<Metrics>, request: Request, next: Next) -> 
     response
 }
 
-async fn print(State((metrics, flows)): State<(Metrics, Flows)>) -> Response {
-    let activity = flows.activity();
+async fn print(
+    State((metrics, gate)): State<(Metrics, Gate)>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    let mut all = Registry::with_prefix("flowgraph");
+    if headers.contains_key(header::AUTHORIZATION) {
+        let flows = gate.caller(&headers)?.flows;
+        all.register_collector(Box::new(REQUESTS.run(FlowMetrics::read(flows)).await));
+    }
+    let activity = gate.flows.activity();
     let outcomes = Family::<Labels, Counter>::default();
     for (status, count) in activity.outcomes {
         outcomes.get_or_create(&vec![("status", status.into())]).inc_by(count);
     }
-    let mut all = Registry::with_prefix("flowgraph");
     all.register("http_requests", "Requests by route and status", metrics.requests.clone());
     all.register_with_unit(
         "http_request_duration",
@@ -71,6 +83,6 @@ async fn print(State((metrics, flows)): State<(Metrics, Flows)>) -> Response {
     all.register("run_outcomes", "Runs that have ended or come to wait", outcomes);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &all).unwrap_or_default();
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
-        .into_response()
+    let media = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, media)], text).into_response())
 }
