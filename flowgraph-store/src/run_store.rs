@@ -103,6 +103,12 @@ pub trait RunStore: Send + Sync {
         Err(StoreError::Unsupported("erase a scope".into()))
     }
 
+    /// Letters and digits that are the same wherever this store is opened, and differ from those of
+    /// any other. By default it has none, and so cannot be told from another that has none.
+    async fn identity(&self) -> Result<Option<Text>, StoreError> {
+        Ok(None)
+    }
+
     /// The runs of a scope, or `None` if those are this store's. By default it refuses any scope but
     /// the default one.
     fn runs_in(&self, scope: &Scope) -> Result<Option<Arc<dyn RunStore>>, StoreError> {

@@ -1,43 +1,122 @@
-//! The one activity: a task of a run, on the worker's engine.
+//! The activities: a task of a run, on the worker's engine, and a pause between two shares of work.
 
-use crate::wire::{Json, LARGEST};
-use flowgraph::object;
+use crate::codec::Codec;
+use crate::delivery::Delivery;
+use crate::standing::Standings;
+use crate::wire::{Json, LARGEST, Label, shortened};
+use flowgraph::{Failure, object};
 use flowgraph_exec::Engine;
+use flowgraph_exec::remote::TaskInfo;
+use futures::future::{BoxFuture, Shared};
 use std::sync::Arc;
 use std::time::Duration;
+use temporalio_common::protos::temporal::api::common::v1::Payload;
 use temporalio_macros::activities;
+use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use tokio::sync::Semaphore;
 
-/// A heartbeat's reply is also how a cancel arrives.
-pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
+/// A read that has waited for less is made without asking whether its run is cancelled.
+const FRESH: Duration = Duration::from_secs(1);
 
-pub(crate) struct Performer(pub(crate) Engine);
+#[derive(Clone)]
+pub(crate) struct Performer {
+    pub(crate) engine: Engine,
+    pub(crate) codec: Codec,
+    pub(crate) standings: Arc<Standings>,
+    /// One for each task that may be at work, over all task queues of the worker.
+    pub(crate) turns: Arc<Semaphore>,
+    /// Resolves when the worker has stopped and its grace has passed.
+    pub(crate) given_up: Shared<BoxFuture<'static, ()>>,
+}
 
 #[activities]
 impl Performer {
-    /// Takes `{task, by_reference}`, and gives `{result}` or `{too_large}`.
+    /// Takes `{task, by_reference}`, and gives `{result}`, `{too_large}` or `{unsent}`.
     #[activity(name = "flowgraph.perform")]
     pub(crate) async fn perform(
         self: Arc<Self>,
         context: ActivityContext,
         input: Json,
     ) -> Result<Json, ActivityError> {
-        let input = input.value();
-        let beat = async {
-            loop {
-                tokio::time::sleep(HEARTBEAT).await;
-                context.record_heartbeat(()).await.unwrap_or_default();
-            }
+        let info = context.info();
+        let is_once = Label::Once.of(&input.0).is_some();
+        if is_once && info.attempt > 1 {
+            return Err(ActivityError::WillCompleteAsync);
+        }
+        let times = info.started_time.zip(info.scheduled_time);
+        let waited = times.and_then(|(started, scheduled)| started.duration_since(scheduled).ok());
+        let is_fresh = waited.is_some_and(|waited| waited < FRESH);
+        let delivery = Delivery::new(&context, &self.standings);
+        let work = async {
+            let failed = |failure| failed(&failure, is_once);
+            delivery
+                .complete(self.output_for(input, is_fresh, &delivery).await.map_err(failed)?)
+                .await
         };
-        let result = tokio::select! {
+        tokio::select! {
             biased;
-            result = self.0.perform(&input["task"]) => result,
-            () = context.cancelled() => return Err(ActivityError::cancelled()),
-            never = beat => never,
-        };
-        let result = result.inspect_err(|error| tracing::warn!("a run is held up: {error}"))?;
-        let output = Json::new(object! {"result" => result});
-        let fits = input["by_reference"] == true || output.len() <= LARGEST;
-        Ok(if fits { output } else { Json::new(object! {"too_large" => output.len()}) })
+            ended = work => ended,
+            () = delivery.keep_alive() => Err(ActivityError::cancelled()),
+            () = self.given_up.clone() => {
+                Err(failed(&Failure::new("worker_stopped", "the worker has stopped"), is_once))
+            }
+        }
     }
+
+    /// Wakes a workflow that has more to compute. A server may round a timer up to a second.
+    #[activity(name = "flowgraph.pause")]
+    pub(crate) async fn pause(
+        _context: ActivityContext,
+        input: Json,
+    ) -> Result<Json, ActivityError> {
+        Ok(input)
+    }
+}
+
+impl Performer {
+    async fn output_for(
+        &self,
+        input: Json,
+        is_fresh: bool,
+        delivery: &Delivery<'_>,
+    ) -> Result<Json, Failure> {
+        let _turn = self.turns.acquire().await;
+        let input = self.outwaiting_store(input, Codec::load).await?.value();
+        let task = TaskInfo::of(&input["task"]);
+        // A cancel reaches an activity only after a worker has given it to the workflow.
+        let asks = task.is_write() || task.is_call() && !is_fresh;
+        if asks && delivery.awaited_by().await.is_none_or(|workflow| workflow.is_cancelled) {
+            return Ok(Json::new(object! {"unsent" => true}));
+        }
+        let result = self.engine.perform(&input["task"]).await?;
+        let output = Json::new(object! {"result" => result});
+        if input["by_reference"] != true && output.len() > LARGEST {
+            return Ok(Json::new(object! {"too_large" => output.len()}));
+        }
+        self.outwaiting_store(output.with(Label::Run, task.run_id()), Codec::store).await
+    }
+
+    /// Each try of the codec takes a while before it fails.
+    async fn outwaiting_store<F: Future<Output = Result<Payload, Failure>>>(
+        &self,
+        json: Json,
+        convert: impl Fn(Codec, Payload) -> F,
+    ) -> Result<Json, Failure> {
+        loop {
+            match convert(self.codec.clone(), json.0.clone()).await {
+                Err(failure) if failure.is_retryable() => warn_of(&failure),
+                converted => return converted.map(Json),
+            }
+        }
+    }
+}
+
+fn warn_of(failure: &Failure) {
+    tracing::warn!("a run is held up: {}", failure.message());
+}
+
+fn failed(failure: &Failure, is_final: bool) -> ActivityError {
+    warn_of(failure);
+    ApplicationFailure::builder(shortened(failure.message())).non_retryable(is_final).build().into()
 }

@@ -3,6 +3,7 @@
 use crate::codec::Codec;
 use crate::error::words;
 use crate::options::Settings;
+use crate::standing::one_try;
 use crate::wire::{self, Json};
 use crate::workflow::{AHEAD, FlowRun, journal_of};
 use crate::{TemporalError, TemporalOptions};
@@ -14,21 +15,20 @@ use flowgraph_store::StoreError;
 use std::time::Duration;
 use temporalio_client::errors::{
     WorkflowGetResultError, WorkflowInteractionError, WorkflowQueryError, WorkflowStartError,
-    WorkflowUpdateError,
 };
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, QueryRejectCondition,
-    WorkflowExecutionStatus, WorkflowHandle, WorkflowIdReusePolicy, WorkflowQueryOptions,
-    WorkflowStartOptions,
+    WorkflowDescribeOptions, WorkflowExecutionStatus, WorkflowHandle, WorkflowIdReusePolicy,
+    WorkflowQueryOptions, WorkflowStartOptions,
 };
 use temporalio_common::data_converters::{DataConverter, DefaultFailureConverter};
 use temporalio_common::envconfig::load_client_config_profile;
 
 const CONNECTING: Duration = Duration::from_secs(10);
 /// How long the server, or a worker behind it, may take to reply.
-const REPLYING: Duration = Duration::from_secs(15);
-/// The same for what changes a run, which may have to outwait a worker that has died.
-const UPDATING: Duration = Duration::from_secs(60);
+const REPLYING: Duration = Duration::from_secs(8);
+/// How long a server may take to reply and still count as ready.
+const READY: Duration = Duration::from_secs(2);
 /// How often a query is sent again that came too early, and after how long.
 const EARLY: (u32, Duration) = (50, Duration::from_millis(100));
 
@@ -37,9 +37,10 @@ const EARLY: (u32, Duration) = (50, Duration::from_millis(100));
 #[derive(Clone)]
 pub struct Temporal {
     pub(crate) client: Client,
-    pub(crate) task_queue: String,
+    pub(crate) codec: Codec,
+    task_queue: String,
     scope: Scope,
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl Temporal {
@@ -65,10 +66,11 @@ impl Temporal {
         let connection =
             connection.map_err(|_| TemporalError::Connect("it does not answer".into()))?;
         let connection = connection.map_err(|error| TemporalError::Connect(words(&error)))?;
+        let codec = Codec(artifacts);
         let converter = DataConverter::new(
             Default::default(),
             DefaultFailureConverter::default(),
-            Codec(artifacts),
+            codec.clone(),
         );
         let client = Client::new(
             connection,
@@ -76,13 +78,14 @@ impl Temporal {
         );
         Ok(Self {
             client: client.map_err(|it| unfit(&it))?,
+            codec,
             task_queue: scope.qualify(&options.task_queue.into()).to_string(),
             scope,
             settings: options.settings,
         })
     }
 
-    fn workflow(&self, run: &str) -> WorkflowHandle<Client, FlowRun> {
+    pub(crate) fn workflow(&self, run: &str) -> WorkflowHandle<Client, FlowRun> {
         self.client.get_workflow_handle(self.workflow_id(run))
     }
 
@@ -116,34 +119,19 @@ impl Temporal {
             .map_err(unreadable)
     }
 
-    /// Bounds a request that a worker has to answer.
-    async fn of_worker<T>(
-        &self,
-        patience: Duration,
-        request: impl Future<Output = T>,
-    ) -> Result<T, StoreError> {
-        let queue = &self.task_queue;
-        tokio::time::timeout(patience, request).await.map_err(|_| {
-            StoreError::Unavailable(format!(
-                "no worker of the task queue `{queue}` answers; start one, or see its log"
-            ))
-        })
+    pub(crate) fn no_worker(&self) -> StoreError {
+        StoreError::Unavailable(format!(
+            "no worker of the task queue `{}` answers; start one with the same store as this, or see its log",
+            self.task_queue
+        ))
     }
 
-    /// `None` if the workflow has ended or does not exist.
-    async fn update<F>(
-        &self,
-        input: Json,
-        send: impl FnOnce(Json) -> F,
-    ) -> Result<Option<Json>, StoreError>
-    where
-        F: Future<Output = Result<Json, WorkflowUpdateError>>,
-    {
-        input.check("it", &self.settings).map_err(|it| StoreError::Invalid(it.message().into()))?;
-        match self.of_worker(UPDATING, send(input)).await? {
-            Ok(verdict) => Ok(Some(verdict)),
-            Err(WorkflowUpdateError::NotFound(_)) => Ok(None),
-            Err(error) => Err(failed(&error)),
+    /// The runs of each store have a task queue of their own, so that no other store's worker sees
+    /// them. Those that release 0.1.0 started name no store.
+    pub(crate) fn queue_of(&self, store_name: Option<&str>) -> String {
+        match store_name {
+            Some(name) => format!("{}/{name}", self.task_queue),
+            None => self.task_queue.clone(),
         }
     }
 }
@@ -152,7 +140,7 @@ fn missing(run: &str) -> StoreError {
     StoreError::NotFound(format!("run `{run}`"))
 }
 
-fn failed(error: &dyn std::error::Error) -> StoreError {
+pub(crate) fn failed(error: &dyn std::error::Error) -> StoreError {
     StoreError::Unavailable(format!("Temporal failed: {}", words(error)))
 }
 
@@ -172,7 +160,7 @@ impl Executor for Temporal {
             WorkflowIdReusePolicy::RejectDuplicate
         };
         let id = self.workflow_id(run.run_id());
-        let options = WorkflowStartOptions::new(self.task_queue.as_str(), id.as_str())
+        let options = WorkflowStartOptions::new(self.queue_of(run.store_name()), id)
             .id_reuse_policy(reuse)
             .task_timeout(Duration::from_millis(self.settings.task_ms));
         match self.client.start_workflow(FlowRun::run, input, options.build()).await {
@@ -210,24 +198,23 @@ impl Executor for Temporal {
             let place = Json::new(object! {"from" => from, "skip" => bytes.len()});
             let options =
                 WorkflowQueryOptions::builder().reject_condition(QueryRejectCondition::NotOpen);
-            let page = match self
-                .of_worker(REPLYING, workflow.query(FlowRun::journal, place, options.build()))
-                .await?
-            {
-                Ok(page) => page,
-                Err(WorkflowQueryError::NotFound(_)) => return Err(missing(run)),
-                Err(WorkflowQueryError::Rejected { .. }) => match self.archived(run).await? {
-                    Some(records) => {
-                        return Ok(Progress::last(records.into_iter().skip(from).collect()));
+            let page = workflow.query(FlowRun::journal, place, options.build());
+            let page =
+                match tokio::time::timeout(REPLYING, page).await.map_err(|_| self.no_worker())? {
+                    Ok(page) => page,
+                    Err(WorkflowQueryError::NotFound(_)) => return Err(missing(run)),
+                    Err(WorkflowQueryError::Rejected { .. }) => match self.archived(run).await? {
+                        Some(records) => {
+                            return Ok(Progress::last(records.into_iter().skip(from).collect()));
+                        }
+                        None => continue,
+                    },
+                    Err(error) if words(&error).contains(AHEAD) && early.next().is_some() => {
+                        tokio::time::sleep(EARLY.1).await;
+                        continue;
                     }
-                    None => continue,
-                },
-                Err(error) if words(&error).contains(AHEAD) && early.next().is_some() => {
-                    tokio::time::sleep(EARLY.1).await;
-                    continue;
-                }
-                Err(error) => return Err(failed(&error)),
-            };
+                    Err(error) => return Err(failed(&error)),
+                };
             bytes.extend(page.bytes);
             if !page.more {
                 let records =
@@ -240,7 +227,7 @@ impl Executor for Temporal {
     async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {
         let (workflow, input) =
             (self.workflow(run), Json::new(object! {"request" => request, "answer" => answer}));
-        let sent = self.update(input, |input| {
+        let sent = self.update(run, input, |input| {
             workflow.execute_update(FlowRun::answer, input, Default::default())
         });
         match sent.await {
@@ -253,7 +240,7 @@ impl Executor for Temporal {
     async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
         let (workflow, input) =
             (self.workflow(run), Json::new(object! {"agent" => agent, "text" => text}));
-        let sent = self.update(input, |input| {
+        let sent = self.update(run, input, |input| {
             workflow.execute_update(FlowRun::message, input, Default::default())
         });
         let verdict = sent.await.map_err(|error| MessageError::Stored(error.into()))?;
@@ -267,6 +254,17 @@ impl Executor for Temporal {
         match self.workflow(run).cancel(Default::default()).await {
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
+        }
+    }
+
+    async fn check_ready(&self) -> Result<(), StoreError> {
+        // Whether it finds the workflow or not, the server has read its database.
+        let workflow = self.workflow("flowgraph:ready");
+        let options = WorkflowDescribeOptions::builder().rpc_options(one_try()).build();
+        match tokio::time::timeout(READY, workflow.describe(options)).await {
+            Ok(Ok(_) | Err(WorkflowInteractionError::NotFound(_))) => Ok(()),
+            Ok(Err(error)) => Err(failed(&error)),
+            Err(elapsed) => Err(failed(&elapsed)),
         }
     }
 

@@ -10,8 +10,12 @@
 mod activity;
 mod client;
 mod codec;
+mod delivery;
 mod error;
 mod options;
+mod outline;
+mod standing;
+mod update;
 mod wire;
 mod worker;
 mod workflow;

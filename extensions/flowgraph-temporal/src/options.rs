@@ -60,7 +60,7 @@ impl TemporalOptions {
         Self { namespace: Some(namespace.into()), ..self }
     }
 
-    /// All workers of one task queue must have the same capabilities and store.
+    /// All workers of one task queue that have the same store must have the same capabilities.
     pub fn task_queue(self, name: impl Into<String>) -> Self {
         Self { task_queue: name.into(), ..self }
     }

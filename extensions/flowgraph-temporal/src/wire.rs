@@ -11,10 +11,50 @@ use temporalio_common::protos::temporal::api::common::v1::Payload;
 
 /// The most bytes of a payload. A server takes 2 MiB, and 4 MiB in one message.
 pub(crate) const LARGEST: usize = 3 << 19;
-pub(crate) const PAGE: &str = "binary/flowgraph-page";
+/// The most bytes of an error's text that Temporal is given. The journal has all of it.
+const ERROR_TEXT: usize = 4 << 10;
+pub(crate) const JSON: &str = "json/plain";
+const PAGE: &str = "binary/flowgraph-page";
 
-pub(crate) fn payload(encoding: &str, data: Vec<u8>) -> Payload {
-    Payload { metadata: [("encoding".into(), encoding.into())].into(), data, ..Payload::default() }
+fn payload(encoding: &str, data: Vec<u8>) -> Payload {
+    recoded(Payload::default(), encoding, data)
+}
+
+/// The payload with other data, and the same labels.
+pub(crate) fn recoded(mut payload: Payload, encoding: &str, data: Vec<u8>) -> Payload {
+    payload.metadata.insert("encoding".into(), encoding.into());
+    Payload { data, ..payload }
+}
+
+/// A text of an error, cut to what a server takes.
+pub(crate) fn shortened(text: &str) -> String {
+    let end = text.floor_char_boundary(ERROR_TEXT);
+    if end == text.len() { text.into() } else { format!("{}…", &text[..end]) }
+}
+
+/// What a payload says of itself, also while its data is in a store.
+#[derive(Clone, Copy)]
+pub(crate) enum Label {
+    /// The id of the run that it belongs to.
+    Run,
+    /// It is a call, which only an activity's first attempt may make.
+    Once,
+    /// The time, in microseconds, after which no worker may take this update.
+    Expires,
+}
+
+impl Label {
+    fn key(self) -> &'static str {
+        match self {
+            Self::Run => "flowgraph-run",
+            Self::Once => "flowgraph-once",
+            Self::Expires => "flowgraph-expires",
+        }
+    }
+
+    pub(crate) fn of(self, payload: &Payload) -> Option<&str> {
+        str::from_utf8(payload.metadata.get(self.key())?).ok()
+    }
 }
 
 pub(crate) fn is_encoded_as(payload: &Payload, encoding: &str) -> bool {
@@ -23,21 +63,26 @@ pub(crate) fn is_encoded_as(payload: &Payload, encoding: &str) -> bool {
 
 /// JSON that any client can write and read. It is parsed late, so that no input fails a workflow task.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Json(Vec<u8>);
+pub(crate) struct Json(pub(crate) Payload);
 
 impl Json {
     pub(crate) fn new(value: impl Into<Value>) -> Self {
         // Unlike `Display`, serde_json keeps a large float a float.
-        Self(serde_json::to_vec(&value.into()).unwrap_or_default())
+        Self(payload(JSON, serde_json::to_vec(&value.into()).unwrap_or_default()))
+    }
+
+    pub(crate) fn with(mut self, label: Label, text: impl ToString) -> Self {
+        self.0.metadata.insert(label.key().into(), text.to_string().into());
+        self
     }
 
     /// Null if it is no JSON.
     pub(crate) fn value(&self) -> Value {
-        flowgraph::from_json(&self.0).unwrap_or_default()
+        flowgraph::from_json(&self.0.data).unwrap_or_default()
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.0.len()
+        self.0.data.len()
     }
 
     /// The failure for a value that cannot travel.
@@ -59,7 +104,7 @@ pub(crate) fn too_large(what: &str, size: usize) -> Failure {
 
 impl TemporalSerializable for Json {
     fn to_payload(&self, _: &SerializationContext<'_>) -> Result<Payload, PayloadConversionError> {
-        Ok(payload("json/plain", self.0.clone()))
+        Ok(self.0.clone())
     }
 }
 
@@ -68,14 +113,14 @@ impl TemporalDeserializable for Json {
         _: &SerializationContext<'_>,
         payload: Payload,
     ) -> Result<Self, PayloadConversionError> {
-        Ok(Self(payload.data))
+        Ok(Self(payload))
     }
 
     fn from_payloads(
         _: &SerializationContext<'_>,
         all: Vec<Payload>,
     ) -> Result<Self, PayloadConversionError> {
-        Ok(Self(all.into_iter().next().unwrap_or_default().data))
+        Ok(Self(all.into_iter().next().unwrap_or_default()))
     }
 }
 
@@ -132,10 +177,11 @@ impl TemporalDeserializable for Page {
 /// A workflow's input.
 pub(crate) fn input(run: &Handover, settings: &Settings) -> Json {
     Json::new(run.to_object().with("temporal", Value::from_serde(settings).ok()))
+        .with(Label::Run, run.run_id())
 }
 
 fn refusal(code: &str, error: &impl ToString) -> Object {
-    object! {"taken" => false, "code" => code, "message" => error.to_string()}
+    object! {"taken" => false, "code" => code, "message" => shortened(&error.to_string())}
 }
 
 pub(crate) fn verdict_on_answer(result: Result<(), AnswerError>) -> Json {
@@ -143,7 +189,7 @@ pub(crate) fn verdict_on_answer(result: Result<(), AnswerError>) -> Json {
     let refusal = refusal(error.code(), &error);
     Json::new(match error {
         AnswerError::Answered(stood) => refusal.with("answer", stood),
-        AnswerError::Invalid(fault) => refusal.with("fault", fault),
+        AnswerError::Invalid(fault) => refusal.with("fault", shortened(&fault)),
         _ => refusal,
     })
 }

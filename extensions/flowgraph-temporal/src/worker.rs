@@ -1,16 +1,20 @@
 //! A worker, on a thread of its own: the SDK's workflows cannot move between threads, and their
 //! computing must not hold up the heartbeats.
 
-use crate::activity::{HEARTBEAT, Performer};
+use crate::activity::Performer;
 use crate::error::words;
+use crate::standing::Standings;
 use crate::workflow::FlowRun;
 use crate::{Temporal, TemporalError, WorkerOptions};
 use flowgraph_exec::Engine;
 use flowgraph_exec::remote::Executor;
+use futures::FutureExt;
 use futures::channel::oneshot;
+use std::sync::Arc;
 use std::time::Duration;
 use temporalio_sdk::Runtime;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
+use tokio::sync::Semaphore;
 
 /// How long a run's next step waits for the worker that has it in memory.
 const STICKY: Duration = Duration::from_secs(3);
@@ -40,7 +44,8 @@ fn tuner(calls: usize) -> TunerHolder {
 
 impl Temporal {
     /// Starts a worker that performs calls on the engine's capabilities, and copies runs to its
-    /// store. It has a tokio runtime of its own.
+    /// store. It takes only the runs of engines with the same store, or with none if it has none.
+    /// It has a tokio runtime of its own.
     pub fn worker(&self, engine: Engine, options: WorkerOptions) -> Result<Worker, TemporalError> {
         // It would refuse every task that it takes.
         if *engine.scope() != self.scope() {
@@ -75,23 +80,34 @@ impl Temporal {
         stop: oneshot::Receiver<()>,
     ) -> Result<(), TemporalError> {
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(failed)?;
-        let options = temporalio_sdk::WorkerOptions::new(self.task_queue.as_str())
-            .register_workflow::<FlowRun>()
-            .map_err(failed)?
-            .register_activities(Performer(engine))
-            .max_cached_workflows(options.cached_runs)
-            .tuner(tuner(options.calls))
-            .sticky_queue_schedule_to_start_timeout(STICKY)
-            .max_heartbeat_throttle_interval(HEARTBEAT * 2)
-            .graceful_shutdown_period(options.grace)
-            .build();
-        let mut worker =
-            temporalio_sdk::Worker::new(&runtime, self.client, options).map_err(failed)?;
-        let shutdown = worker.shutdown_handle();
-        tokio::select! {
-            ended = worker.run() => ended.map_err(failed),
-            never = async { _ = stop.await; shutdown(); std::future::pending().await } => never,
-        }
+        let own_queue = self.queue_of(Some(&engine.store_name().await.map_err(failed)?));
+        let stop = stop.map(drop).shared();
+        let grace = options.grace;
+        let performer = Performer {
+            engine,
+            codec: self.codec.clone(),
+            standings: Arc::new(Standings::new(self.client.clone())),
+            turns: Arc::new(Semaphore::new(options.calls.min(Semaphore::MAX_PERMITS))),
+            given_up: stop.clone().then(move |()| tokio::time::sleep(grace)).boxed().shared(),
+        };
+        let serve = async |queue: String| {
+            let options = temporalio_sdk::WorkerOptions::new(queue)
+                .register_workflow::<FlowRun>()
+                .map_err(failed)?
+                .register_activities(performer.clone())
+                .max_cached_workflows(options.cached_runs)
+                .tuner(tuner(options.calls))
+                .sticky_queue_schedule_to_start_timeout(STICKY)
+                .build();
+            let mut worker = temporalio_sdk::Worker::new(&runtime, self.client.clone(), options)
+                .map_err(failed)?;
+            let shutdown = worker.shutdown_handle();
+            tokio::select! {
+                ended = worker.run() => ended.map_err(failed),
+                never = async { stop.clone().await; shutdown(); std::future::pending().await } => never,
+            }
+        };
+        tokio::try_join!(serve(own_queue), serve(self.queue_of(None))).map(drop)
     }
 }
 

@@ -3,20 +3,45 @@
 use super::Engine;
 use crate::error::StoredRunError;
 use crate::options::{DriveOptions, ResumeOptions};
-use crate::remote::{CLOSING, Client, Handover, StoreCopy, Submission, perform};
+use crate::remote::{CLOSING, Client, Handover, StoreCopy, Submission, name_of_store, perform};
 use crate::run::{Follower, Run};
-use crate::store::{commit_of, describe, run_status, wait_for_lease};
-use flowgraph::Value;
+use crate::store::{LEASE, commit_of, describe, run_status, wait_for_lease};
+use flowgraph::{Text, Value};
 use flowgraph_machine::report::{Outcome, Status};
 use flowgraph_session::journal::{Journal, JournalWriter, Marks, Start};
 use flowgraph_store::{Commit, RunStatus, StoreError};
 use std::time::Duration;
 
+/// The lease that is taken to see whether a store can write.
+const READINESS: &str = "flowgraph:ready";
+
 impl Engine {
+    /// Fails while the store takes no write, or the [executor](Self::with_executor) is out of reach.
+    pub async fn check_ready(&self) -> Result<(), StoreError> {
+        if let Some(store) = &self.store {
+            match store.acquire(READINESS, LEASE).await {
+                // Another check has just written it.
+                Err(StoreError::Leased) => {}
+                lease => store.release(lease?).await?,
+            }
+        }
+        match &self.executor {
+            Some(executor) => executor.check_ready().await,
+            None => Ok(()),
+        }
+    }
+
+    /// A word that is the same for all engines with this store, or for all with none. An executor
+    /// gives a worker only the runs [that have the same](Handover::store_name).
+    pub async fn store_name(&self) -> Result<Text, StoreError> {
+        name_of_store(self.store.as_deref()).await
+    }
+
     /// Does what the [data](crate::remote::Task::data) of a task asks for, on this engine's
     /// capabilities and store, and gives the result for
     /// [`Stepper::finish`](crate::remote::Stepper::finish). A call that fails has a result too.
-    /// Dropping the future cancels the call. A task of another scope is refused.
+    /// Dropping the future cancels the call. A task of another scope is refused, and so is one of a
+    /// run that is kept in another store.
     pub async fn perform(&self, task: &Value) -> Result<Value, StoreError> {
         perform(task, &self.scope, &self.capabilities, self.store.as_deref()).await
     }
@@ -116,6 +141,8 @@ impl Engine {
                 self.stored_records(id).await?
             }
             Err(StoreError::NotFound(_)) => return Err(StoredRunError::Lost),
+            // The history may need large values that have been deleted, and the store has the end.
+            Err(StoreError::Damaged { .. }) if ended => self.stored_records(id).await?,
             read => read?.records,
         };
         let records = Journal::joined(&known, &records)?;

@@ -2,6 +2,7 @@
 
 use super::executor::{Executor, Progress};
 use super::handover::Handover;
+use super::store_copy::name_of_store;
 use crate::error::{AnswerError, MessageError, StoredRunError};
 use crate::store::{LEASE, wait_for_lease};
 use flowgraph::Value;
@@ -45,9 +46,10 @@ pub(crate) struct Submission {
 impl Client {
     pub(crate) async fn submit(
         &self,
-        Submission { run, first, lease }: Submission,
+        Submission { mut run, first, lease }: Submission,
     ) -> Result<(), StoreError> {
         let id = run.run.clone();
+        run.store_name = Some(name_of_store(self.store.as_deref()).await?);
         let Some(store) = &self.store else { return self.executor.submit(run).await };
         let lease = match lease {
             Some(lease) => lease,

@@ -32,6 +32,11 @@ pub trait Executor: Send + Sync {
     /// As [`Stepper::cancel`](super::Stepper::cancel). A run that it is not driving is no error.
     async fn cancel(&self, run: &str) -> Result<(), StoreError>;
 
+    /// Fails, within moments, while the system is out of reach. It does not look for workers.
+    async fn check_ready(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// The scope whose runs it drives. An engine of another does not use it.
     fn scope(&self) -> Scope {
         Scope::default()

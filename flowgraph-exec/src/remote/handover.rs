@@ -16,6 +16,7 @@ pub struct Handover {
     pub(crate) cancel: bool,
     /// What the store has and lacks; null if there is no store.
     pub(crate) store_copy: Value,
+    pub(crate) store_name: Option<Text>,
     pub(crate) letters: Vec<(u64, Value)>,
     /// Messages from before the run was submitted.
     pub(crate) early: Vec<Message>,
@@ -61,6 +62,12 @@ impl Handover {
         !self.store_copy.is_null()
     }
 
+    /// The [store name](crate::Engine::store_name) of the engine that submitted it. Only a worker
+    /// with the same one is to get its tasks. Release 0.1.0 gave none.
+    pub fn store_name(&self) -> Option<&str> {
+        self.store_name.as_deref()
+    }
+
     /// As JSON. The journal comes first, so the handovers of one run start with the same bytes.
     pub fn to_object(&self) -> Object {
         let zones = self.zones.iter().map(|zone| (zone.name(), zone.rules()));
@@ -71,7 +78,7 @@ impl Handover {
             "mirror" => &self.store_copy, "letters" => pairs(&self.letters),
             "messages" => self.early.iter().map(Message::to_object).collect::<Value>(),
             "events" => pairs(&self.events), "mocks" => &self.mocks,
-            "zones" => zones.collect::<Object>(),
+            "zones" => zones.collect::<Object>(), "store" => self.store_name.clone(),
         }
     }
 }
@@ -93,6 +100,7 @@ impl TryFrom<&Value> for Handover {
             resumed: value["resumed"] == true,
             cancel: value["cancel"] == true,
             store_copy: value["mirror"].clone(),
+            store_name: value["store"].as_text().cloned(),
             letters: unpair(&value["letters"], Value::as_u64),
             early: value["messages"]
                 .elements()

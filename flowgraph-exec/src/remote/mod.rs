@@ -31,6 +31,6 @@ pub(crate) use client::{CLOSING, Client, FIRST_PAUSE, LONGEST_PAUSE, Submission,
 pub use executor::{Executor, Progress};
 pub use handover::Handover;
 pub use stepper::Stepper;
-pub(crate) use store_copy::StoreCopy;
-pub use task::Task;
+pub(crate) use store_copy::{StoreCopy, name_of_store};
 pub(crate) use task::perform;
+pub use task::{Task, TaskInfo};

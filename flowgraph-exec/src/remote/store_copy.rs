@@ -10,6 +10,15 @@ use std::time::Duration;
 /// How far the copy may lag while nothing but results comes in.
 const LAG: Duration = Duration::from_secs(1);
 
+/// What a run and a worker must have in common.
+pub(crate) async fn name_of_store(store: Option<&dyn RunStore>) -> Result<Text, StoreError> {
+    let Some(store) = store else { return Ok("no-store".into()) };
+    Ok(match store.identity().await? {
+        Some(identity) => format!("store-{identity}").into(),
+        None => "store".into(),
+    })
+}
+
 /// What the store has, and what it lacks besides records.
 #[derive(Default)]
 pub(crate) struct StoreCopy {

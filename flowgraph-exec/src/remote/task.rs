@@ -37,6 +37,32 @@ impl Task {
     }
 }
 
+/// What a worker can tell from the [data](Task::data) of a task before it performs that.
+#[derive(Clone, Copy, Debug)]
+pub struct TaskInfo<'a>(&'a Value);
+
+impl<'a> TaskInfo<'a> {
+    /// Of the task with this data.
+    pub fn of(data: &'a Value) -> Self {
+        Self(data)
+    }
+
+    /// The id of its run.
+    pub fn run_id(self) -> &'a str {
+        self.0["run"].as_str().unwrap_or_default()
+    }
+
+    /// Whether it is a call, and not a chore.
+    pub fn is_call(self) -> bool {
+        self.0["type"] == "call"
+    }
+
+    /// Whether it is a call that may change something. It must not start once its run is cancelled.
+    pub fn is_write(self) -> bool {
+        self.is_call() && self.0["read"] != true
+    }
+}
+
 pub(super) fn call(attempt: &Attempt, context: &CallContext) -> Object {
     object! {
         "type" => "call", "kind" => attempt.call.kind.as_str(), "key" => context.idempotency_key(),
@@ -98,6 +124,12 @@ pub(crate) async fn perform(
     let run = run_context_of(task).ok_or_else(no_task)?;
     if run.scope() != scope {
         return Err(StoreError::other_scope(scope, run.scope()));
+    }
+    if let Some(name) = task["store"].as_text()
+        && *name != store_copy::name_of_store(store).await?
+    {
+        let advice = "the run and this worker have different stores; give them the same one";
+        return Err(StoreError::Invalid(advice.into()));
     }
     match (text("type"), CallKind::parse(text("kind")), store) {
         ("call", Some(kind), _) => Ok(make_call(kind, task, run, capabilities).await),

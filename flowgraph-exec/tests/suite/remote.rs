@@ -6,7 +6,7 @@ use flowgraph::capability::Answer;
 use flowgraph::{Timestamp, Value, value};
 use flowgraph_exec::remote::{Executor, Handover, Progress, Stepper};
 use flowgraph_exec::{AnswerError, Engine, MessageError, ResumeOptions, RunOptions, Status};
-use flowgraph_store::{RunStatus, RunStore, StoreError};
+use flowgraph_store::{MemoryStore, RunStatus, RunStore, StoreError};
 use futures::executor::block_on;
 use futures::lock::Mutex;
 use std::collections::HashMap;
@@ -221,4 +221,44 @@ fn a_kept_event_uses_up_no_scripted_answer() {
     stepper.event(Timestamp::now(), "paid", 5.into());
     stepper.advance(Timestamp::now());
     assert_eq!(stepper.outcome().unwrap().output(), [1]);
+}
+
+#[test]
+fn a_task_is_performed_only_with_the_store_of_its_run() {
+    let (bench, relay) = (Bench::default(), Arc::new(Relay::new(Engine::new())));
+    let engine = bench.engine().with_executor(relay.clone());
+    let flow = graph("{id: a, kind: tool_call, config: {tool: pay}}", "start a");
+    block_on(start(&engine, &flow, options()).stored()).unwrap();
+    let mut stepper = block_on(relay.runs.lock()).remove("r").unwrap();
+    stepper.advance(Timestamp::now());
+    let call = stepper.next_call().unwrap();
+    for other in [bench.engine().with_store(MemoryStore::new()), bench.engine().detached()] {
+        let refusal = block_on(other.perform(call.data())).unwrap_err();
+        assert!(refusal.to_string().contains("different stores"), "{refusal}");
+    }
+    block_on(bench.engine().perform(call.data())).unwrap();
+    assert_eq!(bench.calls(), "pay");
+}
+
+#[test]
+fn a_write_that_was_taken_back_is_not_in_doubt_after_a_cancel() {
+    let (bench, now) = (Bench::default(), Timestamp::now());
+    let mut stepper = submitted(&bench, "{id: a, kind: tool_call, config: {tool: pay}}", "start a");
+    stepper.advance(now);
+    let call = stepper.next_call().unwrap();
+    stepper.take_back(call.id());
+    stepper.cancel();
+    stepper.advance(now);
+
+    let resumed = Value::from(stepper.handover().to_object().with("resumed", true));
+    let mut stepper = Stepper::new(&Handover::try_from(&resumed).unwrap()).unwrap();
+    stepper.advance(now);
+    assert_eq!(stepper.next_call().unwrap().label(), call.label());
+}
+
+#[test]
+fn an_engine_is_not_ready_while_its_store_fails() {
+    block_on(Bench::default().engine().check_ready()).unwrap();
+    let failing = flowgraph_store::Refusing::new(StoreError::backend("the disk is full"));
+    block_on(Engine::new().with_store(failing).check_ready()).unwrap_err();
 }

@@ -51,6 +51,9 @@ pub(crate) trait Blobs {
     /// and else keeps nothing.
     async fn put_blob(&self, scope: &Scope, blob: Blob) -> Stored<bool>;
 
+    /// Keeps a blob with no chunks, unless one has its name, and makes the run mention it.
+    async fn put_blob_for_run(&self, scope: &Scope, blob: Blob, run: &str) -> Stored<()>;
+
     async fn blob(&self, scope: &Scope, name: Name) -> Stored<Option<Vec<u8>>>;
 }
 

@@ -5,8 +5,9 @@
 //! the same, so that encrypting it renames nothing.
 
 use data_encoding::HEXLOWER;
-use flowgraph::Scope;
+use flowgraph::{Scope, Text};
 use sha2::{Digest, Sha256};
+use std::hash::{BuildHasher, RandomState};
 
 pub(crate) type Name = [u8; 32];
 
@@ -20,6 +21,16 @@ impl Salt {
     pub(crate) fn name(&self, scope: &Scope, hash: &[u8; 32]) -> Name {
         let salted = Sha256::new().chain_update(&self.0).chain_update(hash);
         salted.chain_update(scope.as_str()).finalize().into()
+    }
+
+    /// What tells the store from others, and nothing of its salt. A store in memory has no salt, and
+    /// gets a random identity.
+    pub(crate) fn identity(&self) -> Text {
+        if self.0.is_empty() {
+            return format!("{:016x}", RandomState::new().hash_one(0)).into();
+        }
+        let hash = self.name(&Scope::default(), &digest(&["identity"]));
+        HEXLOWER.encode(&hash[..8]).into()
     }
 }
 

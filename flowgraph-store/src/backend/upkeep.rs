@@ -15,6 +15,9 @@
 //!
 //! - It is released. If it was put again, that was no later, and no run may have it unrecorded.
 //! - It was put before the retention's time, and no run may have it unrecorded.
+//!
+//! A blob can be put for a run that is yet to be created. A sweep with a time for artifacts forgets the
+//! mentions of a run that neither exists nor has a lease.
 
 use super::Stored;
 use crate::{Deleted, Retention, StoreError};

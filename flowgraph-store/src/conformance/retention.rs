@@ -15,7 +15,7 @@ pub async fn retention<S: Complete>(store: &S) -> Result<(), Violation> {
     unused_artifacts(store).await?;
     artifacts_of_runs(store).await?;
     keys_of_deleted_runs(store).await?;
-    artifacts_of_remote_runs(store).await
+    artifacts_put_for_runs(store).await
 }
 
 fn soon() -> Option<Timestamp> {
@@ -151,12 +151,23 @@ async fn keys_of_deleted_runs<S: Complete>(store: &S) -> Checked {
     Ok(())
 }
 
-async fn artifacts_of_remote_runs<S: Complete>(store: &S) -> Checked {
-    let large = put(store, "only its executor's history names this").await?;
+async fn artifacts_put_for_runs<S: Complete>(store: &S) -> Checked {
+    let put_for =
+        async |text: &str, run| store.put_for_run(text.into(), run).await.map(Value::from);
+    let (own, shared) = (put_for("own", "remote").await?, put_for("common", "remote").await?);
     leave(store, "remote", Commit { remote: true, ..commit(Failed, 60) }).await?;
+    leave(store, "later", Commit { remote: true, ..commit(Failed, 70) }).await?;
+    put_for("own", "remote").await?;
+    put_for("common", "later").await?;
+    let stray = put_for("stray", "never created").await?;
+
     store.retain(&Retention { artifacts: soon(), ..Retention::new() }).await?;
-    same!(has(store, &large).await?, true, "an artifact stays while a remote run can be resumed");
-    store.retain(&Retention { runs: Some(at(61)), artifacts: soon(), ..Retention::new() }).await?;
-    same!(has(store, &large).await?, false, "an artifact goes after the remote run");
+    same!(has(store, &own).await?, true, "what was put for a run stays as long as the run");
+    same!(has(store, &stray).await?, false, "what was put for no run is as any artifact");
+    store.retain(&Retention { runs: Some(at(61)), ..Retention::new() }).await?;
+    same!(has(store, &own).await?, false, "what was put for a run goes with it");
+    same!(has(store, &shared).await?, true, "what was put for another run too stays");
+    store.retain(&Retention { runs: Some(at(71)), ..Retention::new() }).await?;
+    same!(has(store, &shared).await?, false, "what was put for two runs goes with the last");
     Ok(())
 }

@@ -23,6 +23,16 @@ fn hash_so_far(hasher: &Sha256) -> Hash {
     hasher.clone().finalize().into()
 }
 
+fn head_of(artifact: &ArtifactRef, chunks: &[Hash], rest: &[u8]) -> Stored<Vec<u8>> {
+    Ok(join(&[
+        artifact.name().unwrap_or_default().as_bytes(),
+        artifact.media_type().as_bytes(),
+        &to_json(&artifact.size())?,
+        HEXLOWER.encode(chunks.as_flattened()).as_bytes(),
+        rest,
+    ]))
+}
+
 /// An artifact that is being put.
 struct Upload<'a> {
     store: &'a Database,
@@ -57,17 +67,11 @@ impl Upload<'_> {
         let Self { store, hasher, chunks, rest } = self;
         let hash = hasher.chain_update(&rest).finalize().into();
         let size = chunks.len() as u64 * CHUNK as u64 + rest.len() as u64;
-        let list = HEXLOWER.encode(chunks.as_flattened());
-        let head = join(&[
-            name.unwrap_or_default().as_bytes(),
-            media_type.as_bytes(),
-            &to_json(&size)?,
-            list.as_bytes(),
-            &rest,
-        ]);
+        let reference = ArtifactRef::new(hash, media_type, size).with_name(name);
+        let head = head_of(&reference, &chunks, &rest)?;
         let mentions = chunks.iter().map(|chunk| store.chunk_name(chunk)).collect();
         store.put_blob(store.name(&hash), false, head, mentions).await?;
-        Ok(ArtifactRef::new(hash, media_type, size).with_name(name))
+        Ok(reference)
     }
 }
 
@@ -166,6 +170,16 @@ impl Artifacts for Database {
             Some(artifact) => artifact.bytes.try_concat().await.map(Some),
             None => Ok(None),
         }
+    }
+
+    async fn put_for_run(&self, bytes: Vec<u8>, run: &str) -> Result<ArtifactRef, Failure> {
+        let hash = Sha256::digest(&bytes).into();
+        let reference = ArtifactRef::new(hash, ArtifactRef::ANY_BYTES, bytes.len() as u64);
+        let head = self.seal(head_of(&reference, &[], &bytes)?)?;
+        let payload = Payload { bytes: head, mentions: Vec::new() };
+        let blob = Blob { name: self.name(&hash), is_chunk: false, at: Timestamp::now(), payload };
+        self.backend().put_blob_for_run(&self.scope, blob, run).await?;
+        Ok(reference)
     }
 
     async fn put_stream(

@@ -16,8 +16,8 @@ mod upkeep;
 
 use crate::backend::{Backend, Salt};
 use crate::{Codec, StoreError};
-use flowgraph::Scope;
 use flowgraph::capability::CallContext;
+use flowgraph::{Scope, Text};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -34,6 +34,7 @@ struct Shared {
     backend: Arc<dyn Backend>,
     codec: Option<Arc<dyn Codec>>,
     salt: Salt,
+    identity: Text,
     /// Those in this process who change one key of memory take turns, so that they do not race.
     turns: [futures::lock::Mutex<()>; 64],
 }
@@ -45,8 +46,9 @@ impl Database {
         salt: Salt,
     ) -> Self {
         let turns = std::array::from_fn(|_| Default::default());
+        let identity = salt.identity();
         Self {
-            shared: Arc::new(Shared { backend, codec, salt, turns }),
+            shared: Arc::new(Shared { backend, codec, salt, identity, turns }),
             scope: Scope::default(),
             revisions: crate::flow::REVISIONS,
         }

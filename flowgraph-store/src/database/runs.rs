@@ -195,6 +195,10 @@ impl RunStore for Database {
         self.backend().scrub().await
     }
 
+    async fn identity(&self) -> Stored<Option<Text>> {
+        Ok(Some(self.shared.identity.clone()))
+    }
+
     fn runs_in(&self, scope: &Scope) -> Stored<Option<Arc<dyn RunStore>>> {
         Ok(self.other_scope(scope)?.map(|store| store as _))
     }

@@ -2,7 +2,7 @@
 
 use super::{Database, sealing};
 use crate::backend::{Header, RunSelection, Stored};
-use crate::{Codec, Deleted, Page, Paging, Retention, RunFilter, RunStatus, RunStore, StoreError};
+use crate::{Codec, Deleted, Page, Paging, Retention, StoreError};
 use flowgraph::{Scope, Text, Timestamp};
 use std::ops::Bound;
 use std::sync::Arc;
@@ -71,28 +71,8 @@ impl Database {
                 }
             }
         }
-        let mut retention = retention.clone();
-        if let Some(time) = retention.artifacts {
-            retention.artifacts = Some(self.before_resumable_remote_runs(time).await?);
-        }
-        let swept = self.backend().sweep(&self.scope, &retention, Timestamp::now()).await?;
+        let swept = self.backend().sweep(&self.scope, retention, Timestamp::now()).await?;
         Ok(Deleted { runs, ..swept })
-    }
-
-    /// The time, or the start of an earlier remote run that has ended but can be resumed. Its
-    /// executor's history names artifacts that its journal does not.
-    async fn before_resumable_remote_runs(&self, mut time: Timestamp) -> Stored<Timestamp> {
-        for status in [RunStatus::Failed, RunStatus::Cancelled] {
-            let mut filter = RunFilter::new().with_status(status).with_before(time);
-            loop {
-                let page = self.runs(&filter).await?;
-                let Some(last) = page.last() else { break };
-                let starts = page.iter().filter(|run| run.remote).map(|run| run.started);
-                time = starts.fold(time, Timestamp::min);
-                filter = filter.with_after(last);
-            }
-        }
-        Ok(time)
     }
 
     pub(super) async fn prune_runs(&self, ended_before: Timestamp) -> Stored<u64> {

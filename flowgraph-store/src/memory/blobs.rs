@@ -30,6 +30,16 @@ impl Blobs for InMemory {
         })
     }
 
+    async fn put_blob_for_run(&self, scope: &Scope, blob: Blob, run: &str) -> Stored<()> {
+        let Blob { name, is_chunk, at, payload } = blob;
+        self.with(scope, |tables, _| {
+            let blob = StoredBlob { is_chunk, put: at, put_again: false, released: None, payload };
+            tables.blobs.entry(name).or_insert(blob);
+            tables.blobs_for_runs.entry(run.into()).or_default().insert(name);
+            Ok(())
+        })
+    }
+
     async fn blob(&self, scope: &Scope, name: Name) -> Stored<Option<Vec<u8>>> {
         self.with(scope, |tables, _| Ok(tables.blobs.get(&name).map(|it| it.payload.bytes.clone())))
     }
@@ -56,11 +66,16 @@ impl Tables {
 
     /// Deletes the heads, or else the chunks, that are of no more use, and tells how many.
     pub(super) fn sweep_blobs(&mut self, chunks: bool, put_before: Option<Timestamp>) -> u64 {
+        if put_before.is_some() {
+            let Self { blobs_for_runs, runs, leases, .. } = self;
+            blobs_for_runs.retain(|run, _| runs.contains_key(run) || leases.contains_key(run));
+        }
         let payloads = self.documents.values().map(|document| &document.payload);
         let payloads = payloads.chain(self.blobs.values().map(|blob| &blob.payload));
         let mentioned: HashSet<_> = payloads
             .flat_map(|payload| &payload.mentions)
             .chain(self.runs.values().flat_map(|run| run.mentions.keys()))
+            .chain(self.blobs_for_runs.values().flatten())
             .copied()
             .collect();
         let unrecorded_since = self.unrecorded_since();

@@ -8,7 +8,7 @@ mod upkeep;
 
 use crate::backend::{Announcement, Content, Name, Shelf};
 use flowgraph::{Scope, Text};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Default)]
@@ -33,6 +33,8 @@ struct Tables {
     announcements: BTreeMap<u64, Announcement>,
     claims: HashMap<Name, claims::Claim>,
     blobs: HashMap<Name, blobs::StoredBlob>,
+    /// By run, the blobs that were put for it.
+    blobs_for_runs: HashMap<Text, HashSet<Name>>,
 }
 
 impl Tables {

@@ -35,6 +35,9 @@ impl Tables {
             for (name, _) in run.mentions.iter().filter(|(_, is_given)| !**is_given) {
                 self.release_blob(name, run.summary.updated);
             }
+            for name in self.blobs_for_runs.remove(id).into_iter().flatten() {
+                self.release_blob(&name, run.summary.updated);
+            }
         }
         self.documents.retain(|_, it| it.run.as_ref().is_none_or(|run| !ids.contains(run)));
         self.claims.values_mut().for_each(|claim| claim.disown_if_of(ids));

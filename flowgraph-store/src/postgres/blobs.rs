@@ -1,6 +1,7 @@
 //! Artifacts. `backend::upkeep` says when one is deleted.
 
 use super::Postgres;
+use super::exchange::Transaction;
 use super::statement::{Array, Columns, Statement, sql};
 use crate::backend::{Blob, Blobs, Name, Stored};
 use flowgraph::{Scope, Timestamp};
@@ -15,10 +16,31 @@ impl Blobs for Postgres {
         self.write(statement).await?.only()?.at(0)
     }
 
+    async fn put_blob_for_run(&self, scope: &Scope, blob: Blob, run: &str) -> Stored<()> {
+        let Blob { name, at, payload, .. } = blob;
+        let insert = "INSERT INTO flowgraph.blobs VALUES ($1, $2, false, $3, false, NULL, $4) ON CONFLICT DO NOTHING";
+        let mention =
+            "SELECT flowgraph.mention($1, 'runs', convert_to($2, 'UTF8'), ARRAY[$3], false)";
+        let statements = vec![
+            sql!("SELECT flowgraph.share_scope($1)", scope),
+            sql!(insert, scope, name, at, payload.bytes),
+            sql!(mention, scope, run, name),
+        ];
+        self.transact(Transaction::Writing, statements).await.map(drop)
+    }
+
     async fn blob(&self, scope: &Scope, name: Name) -> Stored<Option<Vec<u8>>> {
         let sql = "SELECT bytes FROM flowgraph.blobs WHERE scope = $1 AND name = $2";
         self.read(sql!(sql, scope, name)).await?.first(|row| row.at(0))
     }
+}
+
+/// Does nothing unless there is a time for artifacts.
+pub(super) fn forget_absent_runs(scope: &Scope, put_before: Option<Timestamp>) -> Statement {
+    let sql = "DELETE FROM flowgraph.mentions WHERE $2 IS NOT NULL AND scope = $1 AND shelf = 'runs'
+        AND NOT EXISTS (SELECT FROM flowgraph.runs WHERE scope = $1 AND convert_to(id, 'UTF8') = owner)
+        AND NOT EXISTS (SELECT FROM flowgraph.leases WHERE scope = $1 AND convert_to(run, 'UTF8') = owner)";
+    sql!(sql, scope, put_before)
 }
 
 /// Parts of a `WITH` for the scope `$1`. They release what has been made by the owners on a shelf

@@ -161,10 +161,11 @@ impl Upkeep for Postgres {
             sql!(leases, scope),
             sql!(expired, scope, now),
             sql!(changes, scope, retention.changes),
+            blobs::forget_absent_runs(scope, retention.artifacts),
             blobs::sweep(scope, false, retention.artifacts),
             blobs::sweep(scope, true, retention.artifacts),
         ];
-        let [_, _, expired, changes, heads, _] =
+        let [_, _, expired, changes, _, heads, _] =
             self.transact_each(Transaction::Writing, statements).await?;
         Ok(Deleted {
             expired: expired.only()?.count(0)?,

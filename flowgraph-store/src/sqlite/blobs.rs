@@ -27,6 +27,16 @@ impl Blobs for Sqlite {
         .await
     }
 
+    async fn put_blob_for_run(&self, scope: &Scope, blob: Blob, run: &str) -> Stored<()> {
+        let (Blob { name, at, payload, .. }, run) = (blob, run.to_owned());
+        self.writing(scope, move |db, scope| {
+            let sql = "INSERT INTO blobs VALUES (?, ?, 0, ?, 0, NULL, ?) ON CONFLICT DO NOTHING";
+            db.run(sql, (scope, name, at.as_micros(), payload.bytes))?;
+            mention(db, scope, ("runs", run.as_bytes()), &[name], false)
+        })
+        .await
+    }
+
     async fn blob(&self, scope: &Scope, name: Name) -> Stored<Option<Vec<u8>>> {
         let sql = "SELECT bytes FROM blobs WHERE scope = ? AND name = ?";
         self.reading(scope, move |db, scope| db.one(sql, (scope, name), |row| row.get(0))).await
@@ -47,6 +57,13 @@ pub(super) fn mention(
 pub(super) fn forget_mentions(db: &Db, scope: &str, (shelf, owner): Owner) -> Stored<()> {
     let sql = "DELETE FROM mentions WHERE scope = ? AND shelf = ? AND owner = ?";
     db.run(sql, (scope, shelf, owner)).map(drop)
+}
+
+pub(super) fn forget_absent_runs(db: &Db, scope: &str) -> Stored<()> {
+    let sql = "DELETE FROM mentions WHERE scope = ?1 AND shelf = 'runs'
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE scope = ?1 AND id = CAST(owner AS TEXT))
+        AND NOT EXISTS (SELECT 1 FROM leases WHERE scope = ?1 AND run = CAST(owner AS TEXT))";
+    db.run(sql, [scope]).map(drop)
 }
 
 /// Releases what an owner that is being deleted has made.

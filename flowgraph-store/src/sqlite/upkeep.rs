@@ -83,6 +83,9 @@ impl Upkeep for Sqlite {
                 let sql = "DELETE FROM changes WHERE scope = ? AND at < ?";
                 deleted.changes = db.run(sql, (scope, time.as_micros()))? as u64;
             }
+            if artifacts.is_some() {
+                blobs::forget_absent_runs(db, scope)?;
+            }
             deleted.artifacts = blobs::sweep(db, scope, false, artifacts)?;
             blobs::sweep(db, scope, true, artifacts).map(|_| deleted)
         })

@@ -51,6 +51,7 @@ macro_rules! forward_to_database {
                 $store;
                 RunStore, StoreError {
                     fn runs_in(&Scope);
+                    identity() -> Option<Text>;
                     acquire(run: [&str], ttl: [Duration]) -> Lease;
                     release(lease: [Lease]) -> ();
                     append(lease: [&Lease], expected: [u64], commit: [Commit]) -> ();
@@ -106,6 +107,7 @@ macro_rules! forward_to_database {
                     fn artifacts_for(&RunContext);
                     put(bytes: [Vec<u8>], media_type: [&str]) -> ArtifactRef;
                     read(id: [&str]) -> Option<Vec<u8>>;
+                    put_for_run(bytes: [Vec<u8>], run: [&str]) -> ArtifactRef;
                     put_stream(bytes: [ByteStream<'_>], media_type: [&str], name: [Option<&str>]) -> ArtifactRef;
                     read_stream(id: [&str]) -> Option<Artifact>;
                 }

@@ -18,6 +18,12 @@ pub trait Artifacts: Send + Sync {
     /// The bytes with this id. Bytes that no longer have that hash are a failure.
     async fn read(&self, id: &str) -> Result<Option<Vec<u8>>, Failure>;
 
+    /// Keeps bytes that a run needs and its journal does not name. A store that has the run keeps
+    /// them until that is deleted, and no longer. By default it is [`Self::put`].
+    async fn put_for_run(&self, bytes: Vec<u8>, _run: &str) -> Result<ArtifactRef, Failure> {
+        self.put(bytes, ArtifactRef::ANY_BYTES).await
+    }
+
     /// Keeps bytes as they come, with a name such as a file's. If the stream fails, there is no
     /// artifact. By default it gathers them all for [`Self::put`].
     async fn put_stream(

@@ -10,7 +10,8 @@ mod renewal;
 pub(crate) use archive::journal_of;
 
 use crate::options::Settings;
-use crate::wire::{self, Json, Page};
+use crate::update::check_not_expired;
+use crate::wire::{self, Json, Label, Page};
 use flowgraph::{Timestamp, Value, object};
 use flowgraph_exec::remote::{Handover, Stepper};
 use flowgraph_exec::{AnswerError, JournalError, MessageError};
@@ -40,6 +41,17 @@ fn time_of(time: Option<SystemTime>) -> Timestamp {
         .after(time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default())
 }
 
+/// An error with only the beginning of each text, and no large details.
+fn brief(error: Value) -> Value {
+    let Value::Object(fields) = error else { return error };
+    let cut = |value: &Value| match value.as_str() {
+        Some(text) => wire::shortened(text).into(),
+        None if value.size() > crate::codec::INLINE as u64 => Value::Null,
+        None => value.clone(),
+    };
+    Value::Object(fields.iter().map(|(key, value)| (key, cut(value))).collect())
+}
+
 #[workflow_methods]
 impl FlowRun {
     #[init]
@@ -60,7 +72,7 @@ impl FlowRun {
     #[update(name = "answer")]
     pub(crate) fn answer(&mut self, context: &mut SyncWorkflowContext<Self>, input: Json) -> Json {
         let (now, input) = (time_of(context.workflow_time()), self.receive(&input));
-        wire::verdict_on_answer(
+        let verdict = wire::verdict_on_answer(
             match (&mut self.stepper, input["request"].as_str(), input["answer"].as_object()) {
                 (Ok(stepper), Some(request), Some(answer)) => {
                     stepper.answer(now, request, answer.clone().into())
@@ -69,7 +81,17 @@ impl FlowRun {
                     r#"expected {"request": its id, "answer": an object}"#.into(),
                 )),
             },
-        )
+        );
+        self.own(verdict)
+    }
+
+    #[update_validator(answer)]
+    fn answer_is_in_time(
+        &self,
+        _context: &WorkflowContextView,
+        input: &Json,
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        check_not_expired(input)
     }
 
     /// Takes `{agent, text}`, and gives what `answer` does.
@@ -79,6 +101,15 @@ impl FlowRun {
         let text = |key: &str| input[key].as_str().unwrap_or_default();
         let stepper = self.stepper.as_mut().map_err(|_| MessageError::Ended);
         wire::verdict_on_message(stepper.and_then(|it| it.message(text("agent"), text("text"))))
+    }
+
+    #[update_validator(message)]
+    fn message_is_in_time(
+        &self,
+        _context: &WorkflowContextView,
+        input: &Json,
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        check_not_expired(input)
     }
 
     /// Takes `{name, payload}`.
@@ -98,7 +129,7 @@ impl FlowRun {
         Json::new(object! {
             "status" => if stepper.is_at_rest() { outcome.status().as_str() } else { "running" },
             "waiting" => Value::from_serde(&outcome.waiting()).ok(),
-            "error" => Value::from_serde(&outcome.error()).ok(),
+            "error" => Value::from_serde(&outcome.error()).ok().map(brief),
         })
     }
 
@@ -117,6 +148,11 @@ impl FlowRun {
 }
 
 impl FlowRun {
+    /// Marks a payload as the run's, so that a store keeps it for the run if it is large.
+    fn own(&self, payload: Json) -> Json {
+        payload.with(Label::Run, self.stepper.as_ref().map(Stepper::run_id).unwrap_or_default())
+    }
+
     fn receive(&mut self, input: &Json) -> Value {
         (self.stirred, self.received) = (true, self.received.saturating_add(1));
         self.weigh(input);

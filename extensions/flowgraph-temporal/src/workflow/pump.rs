@@ -3,7 +3,8 @@
 use super::renewal::{Need, Renewal, room};
 use super::{AHEAD, FlowRun, time_of};
 use crate::activity::Performer;
-use crate::wire::{self, Json, LARGEST};
+use crate::delivery::ATTEMPTS;
+use crate::wire::{self, Json, LARGEST, Label, shortened};
 use flowgraph::{Failure, Timestamp, Value, object};
 use flowgraph_exec::remote::{Stepper, Task};
 use flowgraph_exec::{JournalError, Outcome, Status};
@@ -21,6 +22,7 @@ use temporalio_sdk::{
 /// The engine's own `timeout` bounds a call, and the heartbeat tells of a dead worker.
 const CALL_AT_MOST: Duration = Duration::from_secs(365 * 86_400);
 const CHORE_AT_MOST: Duration = Duration::from_secs(120);
+const FIRST_RETRY: Duration = Duration::from_millis(200);
 const TIMER_AT_MOST: Duration = Duration::from_secs(365 * 86_400);
 
 type Context = WorkflowContext<FlowRun>;
@@ -38,6 +40,8 @@ struct Pump<'a> {
     activities: Vec<Activity<'a>>,
     /// One timer serves for the earliest time, and is left alone if that gets later.
     timer: Option<(Timestamp, Cancellable<'a, TimerResult>)>,
+    /// The activity that wakes it for its next share of computing.
+    pause: Option<Cancellable<'a, Result<Json, ActivityExecutionError>>>,
     renewal: Renewal,
     /// The time of the latest workflow task, and the history's length then.
     task: (Option<SystemTime>, u32),
@@ -60,9 +64,10 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
             return std::future::pending().await;
         }
     }
-    let (now, activities, timer, renewal, task, sent, cancelled, commanded) = Default::default();
+    let (now, activities, timer, pause, renewal, task, sent, cancelled, commanded) =
+        Default::default();
     let mut pump =
-        Pump { context, now, activities, timer, renewal, task, sent, cancelled, commanded };
+        Pump { context, now, activities, timer, pause, renewal, task, sent, cancelled, commanded };
     loop {
         if pump.is_ahead() {
             context.state_mut(|run| run.ahead = true);
@@ -81,15 +86,16 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
             return pump.result_of(&outcome);
         }
         pump.set_timer(need);
+        pump.start_pause();
         pump.mark(recorded);
         pump.wait().await;
     }
 }
 
 fn failed(failure: &Failure) -> WorkflowTermination {
-    let error = ApplicationFailure::builder(failure.message().to_owned());
+    let error = ApplicationFailure::builder(shortened(failure.message()));
     WorkflowTermination::failed_application(
-        error.type_name(failure.code().to_owned()).non_retryable(true).build(),
+        error.type_name(shortened(failure.code())).non_retryable(true).build(),
     )
 }
 
@@ -207,24 +213,42 @@ impl Pump<'_> {
             self.with(|stepper| stepper.fail(task.id(), failure));
             return 0;
         }
+        let input = self.context.state(|run| run.own(input));
+        let heartbeat = Duration::from_millis(settings.heartbeat_ms);
+        // Zero attempts stand for no limit.
+        let (input, attempts, at_most, heartbeat) = match is_call {
+            true => (input.with(Label::Once, true), ATTEMPTS, CALL_AT_MOST, heartbeat / ATTEMPTS),
+            false => (input, 0, CHORE_AT_MOST, heartbeat),
+        };
         let retries = RetryPolicy::builder()
-            .maximum_attempts(is_call.into())
+            .maximum_attempts(attempts as _)
+            .initial_interval(FIRST_RETRY)
             .maximum_interval(Duration::from_secs(20));
-        let options = ActivityOptions::with_start_to_close_timeout(if is_call {
-            CALL_AT_MOST
-        } else {
-            CHORE_AT_MOST
-        })
-        .heartbeat_timeout(Duration::from_millis(settings.heartbeat_ms))
-        .retry_policy(retries.build())
-        .summary(task.label().chars().take(100).collect::<String>())
-        .cancellation_token(detached())
-        .build();
+        let options = ActivityOptions::with_start_to_close_timeout(at_most)
+            .heartbeat_timeout(heartbeat)
+            .retry_policy(retries.build())
+            .summary(task.label().chars().take(100).collect::<String>())
+            .cancellation_token(detached())
+            .build();
         let weight = self.context.state_mut(|run| run.weigh(&input));
         let result = Box::pin(self.context.execute_activity(Performer::perform, input, options));
         self.commanded = true;
         self.activities.push(Activity { task: task.id(), result });
         weight
+    }
+
+    /// The timer is set too, since all workers may be busy with calls.
+    fn start_pause(&mut self) {
+        if self.pause.is_some() || !self.with(|stepper| stepper.is_computing()) {
+            return;
+        }
+        let options = ActivityOptions::with_start_to_close_timeout(CHORE_AT_MOST)
+            .cancellation_token(detached())
+            .build();
+        let pause =
+            self.context.execute_activity(Performer::pause, Json::new(Value::Null), options);
+        self.pause = Some(Box::pin(pause));
+        self.commanded = true;
     }
 
     fn set_timer(&mut self, need: Need) {
@@ -263,9 +287,10 @@ impl Pump<'_> {
             });
             let fired = self.timer.take_if(|(_, timer)| timer.as_mut().poll(waker).is_ready());
             self.now = fired.iter().fold(self.now, |now, (at, _)| now.max(*at));
+            let paused = self.pause.take_if(|pause| pause.as_mut().poll(waker).is_ready());
             let other = stirred.poll_unpin(waker).is_ready()
                 || !self.cancelled && cancelled.poll_unpin(waker).is_ready();
-            if other || fired.is_some() || !finished.is_empty() {
+            if other || fired.is_some() || paused.is_some() || !finished.is_empty() {
                 Poll::Ready(finished)
             } else {
                 Poll::Pending
@@ -279,6 +304,7 @@ impl Pump<'_> {
                 (_, Ok(size)) => {
                     stepper.fail(task, wire::too_large("the result", size).doubtful(true))
                 }
+                _ if output["unsent"] == true => stepper.take_back(task),
                 _ => stepper.lose(task),
             });
         }

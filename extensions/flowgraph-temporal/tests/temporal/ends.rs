@@ -94,11 +94,11 @@ with_server! {
         run.stored().await.unwrap();
         let has = async |event: &str| temporal(&["workflow", "show", "-w", run.id()]).to_string().contains(event);
         until("the timer", async || has("TIMER_STARTED").await).await;
-        bench.worker.take().unwrap().stop().await.unwrap();
+        bench.stop_worker().await;
         until("its end", async || has("TIMER_FIRED").await).await;
         temporal(&["workflow", "terminate", "-w", run.id()]);
         assert_eq!(bench.engine.history(run.id()).await.unwrap().outcome().trace().calls().len(), 1);
-        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).unwrap();
+        bench.start_worker();
         assert_eq!(bench.resume(run.id()).await.status(), Status::Completed);
         assert_eq!(bench.calls.all(), [":a.0", ":b.0"]);
     }
@@ -110,26 +110,29 @@ with_server! {
         let storeless = Engine::new().with_tools(bench.calls.tools()).with_executor(bench.temporal.clone());
         assert!(storeless.resume(&id, ResumeOptions::new()).await.unwrap_err().to_string().contains("kept in a store"));
 
-        bench.worker.take().unwrap().stop().await.unwrap();
+        bench.stop_worker().await;
         bench.engine.resume(&id, ResumeOptions::new()).await.unwrap().stored().await.unwrap();
         assert_eq!(bench.store.prune(flowgraph::Timestamp::now()).await.unwrap(), 0);
         let flows = flowgraph_host::Flows::new(bench.engine.clone(), bench.store.clone());
         assert_eq!(flows.person("ada").cancel(&id).await.unwrap(), RunStatus::Running);
-        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).unwrap();
+        bench.start_worker();
         until("the end", async || bench.store.run(&id).await.unwrap().status == RunStatus::Cancelled).await;
         assert_eq!(bench.calls.all(), [":b.0"]);
     }
 
     async fn a_resume_mends_a_store_that_lacks_the_end() {
         let mut bench = Bench::new(true, TemporalOptions::new()).await;
-        bench.worker.take().unwrap().stop().await.unwrap();
+        bench.stop_worker().await;
         let storeless = Engine::new().with_tools(bench.calls.tools());
-        let _wrong = bench.temporal.worker(storeless.clone(), WorkerOptions::new()).unwrap();
         let mut run = bench.start(&graph(PAY, "start a"), RunOptions::new());
         run.stored().await.unwrap();
+        let keeps_the_worker_out = bench.store.acquire(run.id(), std::time::Duration::from_secs(600)).await.unwrap();
+        bench.start_worker();
         let reader = storeless.with_executor(bench.temporal.clone());
-        until("the end", async || reader.history(run.id()).await.unwrap().outcome().status() == Status::Completed).await;
+        until("the end", async || reader.history(run.id()).await.is_ok_and(|it| it.outcome().status() == Status::Completed)).await;
         temporal(&["workflow", "terminate", "-w", run.id()]);
+        bench.stop_worker().await;
+        bench.store.release(keeps_the_worker_out).await.unwrap();
         assert_eq!(bench.resume(run.id()).await.status(), Status::Completed);
         assert_eq!(bench.store.run(run.id()).await.unwrap().status, RunStatus::Completed);
     }
@@ -175,8 +178,8 @@ with_server! {
         let mut run = bench.start(&graph(&format!("{look}, {HANG}"), "start l, start h"), RunOptions::new());
         run.stored().await.unwrap();
         tokio::join!(bench.called(":h.0"), bench.called(":l.0"));
-        bench.worker.take().unwrap().stop().await.unwrap();
-        let _next = bench.temporal.worker(bench.engine.clone(), WorkerOptions::new()).unwrap();
+        bench.stop_worker().await;
+        bench.start_worker();
         let outcome = run.await;
         assert_eq!(Vec::from_iter(outcome.waiting().iter().map(|it| it.node())), ["h"]);
         let times = |key| bench.calls.all().iter().filter(|it| *it == key).count();

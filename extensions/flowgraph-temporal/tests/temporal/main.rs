@@ -19,3 +19,4 @@ mod service;
 mod sizes;
 mod support;
 mod time;
+mod workers;

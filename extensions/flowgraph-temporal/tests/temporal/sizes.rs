@@ -1,8 +1,9 @@
 //! Past the server's limits on payloads, pending activities and histories.
 
-use crate::support::{Bench, graph};
+use crate::support::{Bench, graph, temporal, until};
 use flowgraph::value;
 use flowgraph_exec::{RunOptions, Status};
+use flowgraph_store::{RunStore, SqliteStore};
 use flowgraph_temporal::TemporalOptions;
 use std::collections::HashSet;
 use std::time::Duration;
@@ -35,6 +36,37 @@ with_server! {
         assert!(*run.outcome().await.waiting()[0].subject() == item);
         run.handle().answer("ok.0", flowgraph::capability::Answer::approve()).await.unwrap();
         assert!(run.await.output()[0]["subject"] == item);
+    }
+
+    async fn a_huge_error_ends_the_workflow() {
+        for stored in [true, false] {
+            let bench = Bench::new(stored, patient()).await;
+            let stop = r#"{id: s, kind: stop, config: {status: failed, message: '="é" * 2500000'}}"#;
+            let outcome = bench.start(&graph(stop, "start s"), RunOptions::new()).await;
+            assert_eq!(outcome.error().unwrap().message().len(), 5_000_000);
+            let described = || temporal(&["workflow", "describe", "-w", outcome.run_id()]);
+            until("its end", async || described()["workflowExecutionInfo"]["status"] == "WORKFLOW_EXECUTION_STATUS_FAILED").await;
+        }
+    }
+
+    async fn a_large_value_is_stored_once_and_goes_with_its_run() {
+        let mut bench = Bench::new(true, patient()).await;
+        let text = String::from_iter((0..100_000).map(|n| format!("\"{n:07}\n")));
+        let copies = (0..8).map(|n| COPY.replace("copy", &format!("c{n}")));
+        let flow = graph(&Vec::from_iter(copies).join(", "), "start c0 c1 c2 c3 c4 c5 c6 c7");
+        let outcome = bench.start(&flow, RunOptions::new().input(value!({"text": &text}))).await;
+        assert!(outcome.output()[0]["text"] == text.as_str());
+        bench.stop_worker().await;
+
+        let copies_in_store = async |name: &str| {
+            let (path, copy) = (bench.folder.path().join("runs.db"), bench.folder.path().join(name));
+            SqliteStore::back_up(path, &copy).await.unwrap();
+            std::fs::metadata(copy).unwrap().len() / text.len() as u64
+        };
+        // The journal has the other.
+        assert_eq!(copies_in_store("before").await, 2);
+        assert_eq!(bench.store.delete_runs(&[outcome.run_id()]).await.unwrap(), 1);
+        assert_eq!(copies_in_store("after").await, 0);
     }
 
     /// More than one message to the server can hold, and none ends until all have come.

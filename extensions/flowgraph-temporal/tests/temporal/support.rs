@@ -101,7 +101,8 @@ pub(crate) struct Bench {
     pub(crate) store: SqliteStore,
     pub(crate) worker: Option<Worker>,
     pub(crate) temporal: Temporal,
-    _folder: tempfile::TempDir,
+    pub(crate) task_queue: String,
+    pub(crate) folder: tempfile::TempDir,
 }
 
 impl Bench {
@@ -117,9 +118,10 @@ impl Bench {
     ) -> Self {
         let (folder, calls) = (tempfile::tempdir().unwrap(), Calls::default());
         let store = SqliteStore::open(folder.path().join("runs.db")).await.unwrap();
+        let task_queue = unique();
         let (mut engine, mut options) = (
             engine.with_tools(calls.tools()).with_claims(store.clone()),
-            options.task_queue(unique()),
+            options.task_queue(&task_queue),
         );
         if stored {
             (engine, options) =
@@ -133,12 +135,22 @@ impl Bench {
             store,
             worker,
             temporal,
-            _folder: folder,
+            task_queue,
+            folder,
         }
     }
 
     pub(crate) fn start(&self, graph: &Graph, options: RunOptions) -> Run {
         self.engine.run(&self.engine.compile(graph).unwrap(), options).unwrap()
+    }
+
+    pub(crate) async fn stop_worker(&mut self) {
+        self.worker.take().unwrap().stop().await.unwrap();
+    }
+
+    pub(crate) fn start_worker(&mut self) {
+        self.worker =
+            Some(self.temporal.worker(self.engine.clone(), WorkerOptions::new()).unwrap());
     }
 
     pub(crate) async fn resume(&self, run: &str) -> flowgraph_exec::Outcome {

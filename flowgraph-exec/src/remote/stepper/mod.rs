@@ -11,6 +11,7 @@ use super::task::Task;
 use crate::error::{AnswerError, MessageError};
 use crate::store::{checked_message, run_status};
 use flowgraph::capability::{Answer, Request, RequestKind};
+use flowgraph::node::Change;
 use flowgraph::{Failure, Text, Timestamp, Value};
 use flowgraph_machine::machine::{End, Input, Machine, OpenRequest, Ticket};
 use flowgraph_machine::report::Outcome;
@@ -29,6 +30,7 @@ pub struct Stepper {
     session: Session<u64>,
     records: Vec<Vec<u8>>,
     store_copy: Option<StoreCopy>,
+    store_name: Option<Text>,
     /// The system's time. A mocked run has its own besides.
     now: Timestamp,
     /// By request, the answer that stands.
@@ -159,6 +161,12 @@ impl Stepper {
         [self.is_unsettled().then_some(self.now), timer, chore].into_iter().flatten().min()
     }
 
+    /// Whether the last advance did only a share of the work. A system need not wait for a timer
+    /// to do the next. It is false under the semantics of release 0.1.0, whose histories did wait.
+    pub fn is_computing(&self) -> bool {
+        self.phase == Phase::Busy && self.machine().semantics().has(Change::SharesInNodes)
+    }
+
     /// Whether the run has ended. It may still have chores.
     pub fn has_ended(&self) -> bool {
         self.phase == Phase::Ended
@@ -180,6 +188,11 @@ impl Stepper {
     /// How the run stands: until it ends, `waiting`, with its open requests.
     pub fn outcome_so_far(&self) -> Outcome {
         self.machine().outcome(self.session.requests_by_age(), None)
+    }
+
+    /// The run's id.
+    pub fn run_id(&self) -> &str {
+        &self.machine().setup().run_id
     }
 
     /// The id of the run's flow, or else the flow's name.

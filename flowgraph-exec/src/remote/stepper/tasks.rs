@@ -14,13 +14,14 @@ const LOSSES: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct Calls {
-    queued: BTreeMap<u64, (Task, Pending)>,
+    queued: BTreeMap<u64, Pending>,
     out: BTreeMap<u64, Pending>,
     aborted: Vec<u64>,
     losses: BTreeMap<Text, u32>,
 }
 
 struct Pending {
+    task: Task,
     ticket: Ticket,
     address: Text,
     repeatable: bool,
@@ -42,7 +43,7 @@ impl Calls {
     }
 
     pub(super) fn unsent(&self) -> Vec<Text> {
-        self.queued.values().map(|(_, call)| call.address.clone()).collect()
+        self.queued.values().map(|call| call.address.clone()).collect()
     }
 }
 
@@ -55,6 +56,9 @@ impl Stepper {
             all.insert("scope", context.scope().as_str());
             all.insert("started_by", context.started_by());
             all.insert("metadata", context.metadata());
+        }
+        if let (Some(name), Some(_)) = (&self.store_name, &self.store_copy) {
+            all.insert("store", name);
         }
         all.extend(data.iter());
         self.last_number += 1;
@@ -77,16 +81,22 @@ impl Stepper {
         };
         let task = self.task(attempt.address.clone(), data);
         self.session.attach(ticket, task.id);
-        let call = Pending { ticket, address: attempt.address, repeatable: attempt.repeatable };
-        self.calls.queued.insert(task.id, (task, call));
+        let Attempt { address, repeatable, .. } = attempt;
+        self.calls.queued.insert(task.id, Pending { task, ticket, address, repeatable });
     }
 
     /// The next call, which counts as sent from here on. It must be performed at most once, and only
     /// when no crash can undo this state.
     pub fn next_call(&mut self) -> Option<Task> {
-        let (id, (task, call)) = self.calls.queued.pop_first()?;
+        let (id, call) = self.calls.queued.pop_first()?;
+        let task = call.task.clone();
         self.calls.out.insert(id, call);
         Some(task)
+    }
+
+    /// Takes back a call that is known not to have started, so that it counts as unsent again.
+    pub fn take_back(&mut self, task: u64) {
+        self.calls.queued.extend(self.calls.out.remove_entry(&task));
     }
 
     /// The next chore, if none is out. It is to be performed only when no crash can undo this state,
@@ -123,8 +133,9 @@ impl Stepper {
     }
 
     /// Fails a call that the system could not carry. Say whether it may have
-    /// [taken effect](Failure::doubtful).
+    /// [taken effect](Failure::doubtful). A chore is left undone.
     pub fn fail(&mut self, task: u64, failure: Failure) {
+        self.chore.take_if(|chore| chore.id == task);
         self.settle(task, Err(failure));
     }
 

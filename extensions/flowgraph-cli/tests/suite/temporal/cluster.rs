@@ -47,12 +47,12 @@ impl Cluster {
     }
 
     pub(crate) fn worker(&self) -> Killed {
-        self.worker_with("--config c.toml")
+        self.worker_with("--db d.db --config c.toml")
     }
 
     pub(crate) fn worker_with(&self, flags: &str) -> Killed {
         let (place, host) = (self.place(), &self.world.host);
-        let line = format!("worker {place} --db d.db {flags} --allow-host {host}");
+        let line = format!("worker {place} {flags} --allow-host {host}");
         let mut child =
             flowgraph(self.folder.path(), &line).stdout(Stdio::piped()).spawn().unwrap();
         let said = BufReader::new(child.stdout.take().unwrap()).lines().next();
@@ -102,8 +102,14 @@ impl Server {
     }
 
     pub(crate) fn restart(self) -> Self {
-        drop(self.process);
-        Self::on(self.port, self.folder)
+        self.stop()()
+    }
+
+    /// Kills it, and gives what starts it again.
+    pub(crate) fn stop(self) -> impl FnOnce() -> Self {
+        let Self { process, port, folder } = self;
+        drop(process);
+        move || Self::on(port, folder)
     }
 
     pub(crate) fn address(&self) -> String {

@@ -128,6 +128,36 @@ async fn a_run_that_waits_outlives_the_server_and_all_workers() {
     );
 }
 
+/// The outage is longer than the heartbeat timeout. One write ends during it, and one after it.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "it needs Temporal and PostgreSQL; run .ci/temporal"]
+async fn the_result_of_a_write_outlasts_an_outage_of_temporal() {
+    let temporal = Server::start();
+    let during = Cluster::new(&temporal.address(), ASKS, "/first").await;
+    let after = Cluster::new(&temporal.address(), ASKS, "/first").await;
+    let _workers = [during.worker(), during.worker(), after.worker(), after.worker()];
+    let servers = [during.serve(), after.serve()];
+    for (cluster, server) in [&during, &after].into_iter().zip(&servers) {
+        tokio::spawn(server.post("/hooks/f", "{}").send());
+        until("the write", async || !cluster.world.received("/first").is_empty()).await;
+    }
+
+    let start_again = temporal.stop();
+    during.world.release();
+    tokio::time::sleep(Duration::from_secs(20)).await;
+    let _temporal = start_again();
+    let first_request = async |server: &Process| {
+        let first = async || server.get("/api/requests").await["requests"][0].clone();
+        until("a request", async || !first().await.is_null()).await;
+        first().await["id"].clone()
+    };
+    assert_eq!(first_request(&servers[0]).await, "ok.0");
+    tokio::time::sleep(Duration::from_secs(20)).await;
+    after.world.release();
+    assert_eq!(first_request(&servers[1]).await, "ok.0");
+    assert_eq!([during, after].map(|it| it.world.received("/first").len()), [1, 1]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "it needs Temporal and PostgreSQL; run .ci/temporal"]
 async fn a_webhook_gets_its_response_and_the_run_goes_on_without_its_server() {
@@ -159,7 +189,7 @@ async fn a_webhook_gets_its_response_and_the_run_goes_on_without_its_server() {
 #[ignore = "it needs Temporal and PostgreSQL; run .ci/temporal"]
 async fn the_commands_need_no_database() {
     let cluster = Cluster::new(&shared_server(), ASKS, "").await;
-    let (_worker, place) = (cluster.worker(), cluster.place());
+    let (_worker, place) = (cluster.worker_with("--config c.toml"), cluster.place());
     let run = cluster.json(&format!("run f.yaml {}", cluster.flags())).await["run_id"].clone();
     let status = async |command: &str, rest: &str| {
         cluster.json(&format!("{command} {} {rest}{place}", run.as_str().unwrap())).await["status"]
@@ -180,7 +210,8 @@ async fn the_commands_need_no_database() {
 #[ignore = "it needs Temporal and PostgreSQL; run .ci/temporal"]
 async fn two_scopes_have_a_run_with_one_id_and_one_is_erased() {
     let cluster = Cluster::new(&shared_server(), ASKS, "").await;
-    let _workers = ["north", "south"].map(|name| cluster.worker_with(&format!("--scope {name}")));
+    let _workers =
+        ["north", "south"].map(|name| cluster.worker_with(&format!("--db d.db --scope {name}")));
     for name in ["north", "south"] {
         let line =
             format!("run f.yaml --run-id shared --db d.db --scope {name} {}", cluster.flags());

@@ -1,0 +1,75 @@
+//! What happens while no worker is up, or the wrong one.
+
+use crate::support::{Bench, Calls, address, graph, until};
+use flowgraph::capability::Answer;
+use flowgraph_exec::{Engine, RunOptions, Status};
+use flowgraph_store::{MemoryStore, RunFilter, RunStore};
+use flowgraph_temporal::{Temporal, TemporalOptions, WorkerOptions};
+
+const ASK: &str = "{id: ok, kind: approval, config: {message: Go}}";
+
+with_server! {
+    async fn no_queued_write_goes_out_after_a_cancel() {
+        for stored in [true, false] {
+            let one_call = WorkerOptions::new().calls(1);
+            let mut bench = Bench::with(Engine::new(), stored, TemporalOptions::new(), one_call).await;
+            let nodes = "{id: s, kind: split_out, config: {from: '=[range(30)]'}},
+                {id: a, kind: tool_call, concurrency: 30, config: {tool: pay, args: {hang: true}}}";
+            let mut run = bench.start(&graph(nodes, "start s a"), RunOptions::new());
+            run.stored().await.unwrap();
+            until("a write", async || !bench.calls.all().is_empty()).await;
+            bench.stop_worker().await;
+            assert!(bench.engine.cancel(run.id()).await.unwrap().is_none());
+
+            bench.start_worker();
+            assert_eq!(run.await.status(), Status::Cancelled);
+            bench.stop_worker().await;
+            assert_eq!(bench.calls.all().iter().filter(|it| it.starts_with(":a")).count(), 1);
+        }
+    }
+
+    async fn a_run_is_left_to_the_workers_of_its_own_store() {
+        for stored in [true, false] {
+            let mut bench = Bench::new(stored, TemporalOptions::new()).await;
+            bench.stop_worker().await;
+            let (other_store, stray) = (MemoryStore::new(), Calls::default());
+            let bare = Engine::new().with_tools(stray.tools());
+            let mut others = vec![bare.clone().with_store(other_store.clone())];
+            others.extend(stored.then_some(bare));
+            let mut workers = Vec::new();
+            for engine in others {
+                let options = TemporalOptions::new().task_queue(&bench.task_queue);
+                let connection = Temporal::connect(&address(), options).await.unwrap();
+                workers.push(connection.worker(engine, WorkerOptions::new()).unwrap());
+            }
+
+            let nodes = "{id: s, kind: split_out, config: {from: '=[range(20)]'}},
+                {id: a, kind: tool_call, concurrency: 20, config: {tool: pay}}";
+            let mut run = bench.start(&graph(nodes, "start s a"), RunOptions::new());
+            run.stored().await.unwrap();
+            bench.start_worker();
+            assert_eq!(run.await.status(), Status::Completed);
+            assert_eq!((bench.calls.all().len(), stray.all().len()), (20, 0));
+            assert_eq!(other_store.runs(&RunFilter::new()).await.unwrap(), []);
+            for worker in workers {
+                worker.stop().await.unwrap();
+            }
+        }
+    }
+
+    async fn an_answer_that_found_no_worker_has_no_effect_when_one_comes() {
+        let mut bench = Bench::new(true, TemporalOptions::new()).await;
+        let id = bench.start(&graph(ASK, "start ok"), RunOptions::new()).await.run_id().to_owned();
+        bench.stop_worker().await;
+        let error = bench.engine.answer(&id, "ok.0", Answer::approve()).await.unwrap_err();
+        assert!(error.code() == "unavailable" && error.to_string().contains("no worker"), "{error}");
+
+        bench.start_worker();
+        let reject = async || match bench.engine.answer(&id, "ok.0", Answer::reject()).await {
+            Err(error) if error.code() == "unavailable" => false,
+            taken => taken.map(|()| true).unwrap(),
+        };
+        until("the second answer", reject).await;
+        assert_eq!(bench.resume(&id).await.output()[0]["approved"], false);
+    }
+}
