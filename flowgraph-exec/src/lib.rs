@@ -35,11 +35,12 @@
 //! # }).unwrap();
 //! ```
 
-// Each module imports only those before it here: error, options, calls, script, store, remote, run,
+// Each module imports only those before it here: error, options, memory, calls, script, store, remote, run,
 // engine, mock, review.
 mod calls;
 mod engine;
 mod error;
+mod memory;
 #[cfg(feature = "mock")]
 pub mod mock;
 mod options;

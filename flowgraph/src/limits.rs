@@ -82,6 +82,8 @@ limits! {
     items_size, with_items_size: u64 = 256 << 20, at most u64::MAX / 4;
     /// Items that all nodes of a run emit, over all passes and sub-flows. Default 100,000,000.
     run_items, with_run_items: u64 = 100_000_000, at most u64::MAX / 4;
+    /// Bytes that one run holds at once, with its sub-flows and its trace. Default 1 GiB.
+    run_size, with_run_size: u64 = 1 << 30, at most u64::MAX / 4;
     /// [`Value::size`](crate::Value::size) of an item or of a value inside an expression. Default 128 MiB.
     value_size, with_value_size: u64 = Bounds::DEFAULT_VALUE_SIZE, at most u64::MAX / 4;
     /// Nesting of an item or of a value inside an expression. Default and at most 100.

@@ -50,7 +50,7 @@ pub struct Compiled {
     warnings: Vec<Diagnostic>,
     /// By plan and node id, what the nodes that can run need from the host.
     pub needs: Vec<(usize, Text, Need)>,
-    /// Whether a loop has a field that holds for the calls of its body.
+    /// Whether a loop or a sub-flow's node may have a field that holds for the calls inside it.
     pub has_loop_fields: bool,
 }
 
@@ -194,7 +194,10 @@ pub struct AgentPlan {
 
 impl NodePlan {
     fn has_loop_fields(&self) -> bool {
-        let NodeFields { approval, timeout, retry, rate, .. } = &self.fields;
+        let NodeFields { approval, approval_deadline, timeout, retry, rate, .. } = &self.fields;
+        if approval_deadline.is_some() {
+            return true;
+        }
         let asks = *approval != ApprovalMode::Auto;
         self.body.is_some() && (asks || timeout.is_some() || retry.is_some() || rate.is_some())
     }

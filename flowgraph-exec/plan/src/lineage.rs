@@ -37,14 +37,16 @@ pub fn outside_in(passes: &Passes) -> Vec<&Arc<PassPath>> {
 
 /// The ancestors of one item. Clones are cheap.
 #[derive(Clone, Default)]
-pub struct Lineage(Option<Arc<Tree>>);
+pub struct Lineage(pub Option<Arc<Tree>>);
 
-enum Tree {
+/// A part of a lineage. Two marks are of the same ancestor only if they are one allocation.
+pub enum Tree {
     /// One ancestor with its place in its list, or with `None` several, and the passes that they
     /// came from.
     Mark(Option<(Value, usize)>, Passes),
     /// As a mark, but of several ancestors it keeps the first [`GATHERED`].
     Set(Vec<Value>, Passes),
+    /// By some bits of the slot.
     Branch([Lineage; WIDTH]),
     /// Only ever the root.
     Claimed(Keys, Lineage),

@@ -50,7 +50,8 @@ fn the_numbers_of_the_input_of_a_result_and_of_the_graph_are_replayed() {
     session.feed(Timestamp::default(), Input::Finished(ticket, Ok(numbers)));
 
     let journal = Journal::read(&session.journal_mut().unwrap().take_batch().records).unwrap();
-    let replay = Replay::run(&journal, |_| {}, &mut |_, _| {}).unwrap();
+    let replay =
+        flowgraph_session::journal::at_once(Replay::run(&journal, |_| {}, &mut |_, _| {})).unwrap();
     let output = replay.machine.end().unwrap().output[0].to_string();
     assert_eq!(output, format!("[{NUMBERS},{NUMBERS},{NUMBERS}]"));
 }

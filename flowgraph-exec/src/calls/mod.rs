@@ -32,6 +32,7 @@ pub(crate) struct Capabilities {
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) mocks: Option<Arc<dyn StandIns>>,
+    pub(crate) memory_pool: crate::memory::MemoryPool,
 }
 
 fn given<T>(capability: &Option<T>) -> Result<&T, Failure> {

@@ -89,7 +89,8 @@ impl Engine {
         // A try with mocks leaves a real run alone.
         let is_replaced = can_go_on && journal.header().is_mocked == self.is_mocked();
         let replaces = is_replaced.then(|| Replaced { run, records: journal.records().len() });
-        let ForkSource { machine, reusable, kept_keys } = ForkSource::of(&journal, is_replaced)?;
+        let ForkSource { machine, reusable, kept_keys } =
+            ForkSource::of(&journal, is_replaced).await?;
         let was_approved = reusable.iter().any(|entry| entry.approves() == Some(true));
         // Today's semantics may compute another request for a write that the run has made.
         let is_older = journal.header().semantics < Semantics::CURRENT;

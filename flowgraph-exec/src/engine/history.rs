@@ -237,7 +237,7 @@ impl Engine {
                 step.config.extend_from_slice(resolved);
             }
         };
-        let mut replay = Replay::run(&journal, Machine::audit, watcher)?;
+        let mut replay = Replay::run(&journal, Machine::audit, watcher).await?;
         if let Some(end) = replay.end.take() {
             replay.machine.impose(end);
         }

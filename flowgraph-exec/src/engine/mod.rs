@@ -5,6 +5,7 @@ mod history;
 mod remote;
 mod replace;
 mod requests;
+mod resume;
 mod scope;
 mod start;
 mod stored;
@@ -18,6 +19,7 @@ pub(crate) use start::{setup, trigger_of};
 
 use crate::calls::Capabilities;
 use crate::remote::Executor;
+use crate::run::Commons;
 use flowgraph::capability::{
     Approver, Artifacts, Claims, Clock, Code, Connection, FlowResolver, Http, Memory, Model, Tools,
 };
@@ -26,6 +28,7 @@ use flowgraph_machine::plan::{Flow, InvalidGraph};
 use flowgraph_store::RunStore;
 use flowgraph_validate::{Rule, Validator};
 use std::sync::Arc;
+use std::time::Duration;
 
 /// What the host supplies to its flows. Clones are cheap.
 #[derive(Clone, Default)]
@@ -38,6 +41,8 @@ pub struct Engine {
     limits: Limits,
     /// Holds the host's rules and profiles.
     rules: Validator,
+    commons: Arc<Commons>,
+    store_patience: Option<Duration>,
 }
 
 macro_rules! setters {
@@ -145,6 +150,36 @@ impl Engine {
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Bounds the bytes that the runs of this engine and of its clones hold together. Past it, a
+    /// large run that grows fails with `memory_limit`. By default it is twice the `run_size` limit.
+    #[must_use]
+    pub fn with_memory_limit(mut self, bytes: u64) -> Self {
+        Arc::make_mut(&mut self.capabilities).memory_pool.limit = Some(bytes);
+        self
+    }
+
+    /// The bytes that its runs hold. A run of less than 16 KiB does not count.
+    pub fn memory_held(&self) -> u64 {
+        self.capabilities.memory_pool.held()
+    }
+
+    /// Whether its runs hold more than half of its memory limit. A host then starts no more of them.
+    pub fn is_short_of_memory(&self) -> bool {
+        self.memory_held() > self.capabilities.memory_pool.limit(self.limits.run_size()) / 2
+    }
+
+    /// Sets how long a run keeps its results and waits while its store fails. It then gives up with
+    /// `store_failed`. By default that is 15 minutes.
+    #[must_use]
+    pub fn with_store_patience(self, patience: Duration) -> Self {
+        Self { store_patience: Some(patience), ..self }
+    }
+
+    /// Whether a run is waiting for its store to work again.
+    pub fn is_waiting_for_store(&self) -> bool {
+        self.commons.has_outage()
     }
 
     /// The same capabilities with no store, rules or pins, for a flow of the engine's own.

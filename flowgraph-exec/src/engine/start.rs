@@ -91,7 +91,7 @@ impl Engine {
         if let Some(client) = self.client() {
             return self.start_remote(client, start, drive);
         }
-        let committer = self.store.clone().map(|store| Committer::new(store, None));
+        let committer = self.store_link().ok().map(Committer::new);
         let marks = Marks { is_mocked: self.is_mocked(), is_stored: false };
         let session = Session::new(start, committer.is_some().then_some(marks), simulation);
         Driver::new(session, self.capabilities.clone(), drive, committer).into()

@@ -2,24 +2,63 @@
 
 use super::Engine;
 use crate::error::{AnswerError, MessageError, StoredRunError};
-use crate::options::ResumeOptions;
 use crate::remote::Progress;
-use crate::run::{Committer, Driver, Run};
+use crate::run::StoreLink;
 use crate::store::{LEASE, checked_message, settle};
 use flowgraph::Value;
 use flowgraph::capability::Answer;
 use flowgraph_machine::report::Outcome;
-use flowgraph_session::journal::{Header, Journal};
-use flowgraph_store::{Lease, RunStore, StoreError};
+use flowgraph_session::journal::{Header, Journal, JournalError, Replay};
+use flowgraph_store::{RunStore, RunSummary, StoreError};
 use std::sync::Arc;
+use std::time::Duration;
+
+const STORE_PATIENCE: Duration = Duration::from_secs(15 * 60);
 
 impl Engine {
-    fn store(&self) -> Result<&Arc<dyn RunStore>, StoredRunError> {
+    pub(super) fn store(&self) -> Result<&Arc<dyn RunStore>, StoredRunError> {
         self.store.as_ref().ok_or(StoredRunError::NoStore)
     }
 
     pub(crate) async fn journal(&self, run: &str) -> Result<Journal, StoredRunError> {
         Ok(Journal::read(&self.stored_records(run).await?)?)
+    }
+
+    pub(super) fn store_link(&self) -> Result<StoreLink, StoredRunError> {
+        Ok(StoreLink {
+            store: self.store()?.clone(),
+            scope: self.scope.clone(),
+            commons: self.commons.clone(),
+            patience: self.store_patience.unwrap_or(STORE_PATIENCE),
+        })
+    }
+
+    /// The journal from its last snapshot on, if it has one that is of use.
+    pub(super) async fn recent_journal(&self, run: &str) -> Result<Journal, StoredRunError> {
+        match self.store {
+            Some(_) => Ok(self.load(run, true).await?.1),
+            None => self.journal(run).await,
+        }
+    }
+
+    pub(super) async fn load(
+        &self,
+        run: &str,
+        from_snapshot: bool,
+    ) -> Result<(RunSummary, Journal), StoredRunError> {
+        if from_snapshot {
+            let (summary, snapshot, records) = self.store()?.load_from_snapshot(run).await?;
+            let journal = match snapshot {
+                Some(snapshot) => Journal::after_snapshot(&snapshot.bytes, &records),
+                None => Some(Journal::read_exactly(&records, summary.records)?),
+            };
+            if let Some(journal) = journal.filter(|it| it.length() == summary.records) {
+                return Ok((summary, journal));
+            }
+        }
+        let (summary, records) = self.store()?.load(run).await?;
+        let journal = Journal::read_exactly(&records, summary.records)?;
+        Ok((summary, journal))
     }
 
     /// While a run is driven, a call of it may be going out that its journal lacks.
@@ -49,22 +88,6 @@ impl Engine {
         Ok(stored)
     }
 
-    /// Goes on with a stored run, on the graphs and contracts that it started with: after a pause or
-    /// a crash, after a cancel, or after a failure by trying what failed again. A run that has
-    /// completed or was rejected only gives its outcome again. One that an executor is driving is
-    /// followed.
-    pub async fn resume(&self, run: &str, options: ResumeOptions) -> Result<Run, StoredRunError> {
-        // Whoever resumes unattended has other runs to see to, and tries again.
-        if !options.unattended {
-            self.find_tools_of_run(run).await;
-        }
-        if let Some(client) = self.client_of(run).await? {
-            return self.resume_remote(client, run, &options, false).await;
-        }
-        let lease = self.store()?.acquire(run, LEASE).await?;
-        self.reopen(lease, options).await
-    }
-
     /// Made-up results never lead to real calls. Mocks take over a real run only when asked to.
     pub(super) fn check_mocks(
         &self,
@@ -74,28 +97,6 @@ impl Engine {
         let was = header.is_mocked;
         let differs = was != self.is_mocked() && (was || both_ways);
         if differs { Err(StoredRunError::MocksDiffer) } else { Ok(()) }
-    }
-
-    async fn reopen(&self, lease: Lease, options: ResumeOptions) -> Result<Run, StoredRunError> {
-        let store = self.store()?;
-        let (summary, stored) = store.load(lease.run()).await?;
-        let journal = Journal::read_exactly(&stored, summary.records)?;
-        let inbox = store.inbox(&lease).await?;
-        let goes_on = !inbox.cancel && !summary.status.is_final();
-        if options.unattended && summary.status.has_ended() {
-            return Err(StoredRunError::Ended);
-        } else if goes_on {
-            self.refuse_replaced(&journal).await?;
-            self.check_mocks(&journal.header(), options.unattended)?;
-        }
-        let committer = Committer::new(store.clone(), Some(lease));
-        let (run, claims) =
-            Driver::restore(&journal, self.capabilities.clone(), options.drive, committer, inbox)?;
-        if goes_on {
-            self.check_needs(run.machine().flow(), run.machine().setup())?;
-            self.capabilities.claim_again(claims, run.machine().kept_keys(&[])).await?;
-        }
-        Ok(run.into())
     }
 
     /// Answers a request of a stored run, whether or not a process is driving it. If none is, the
@@ -118,7 +119,7 @@ impl Engine {
     /// Writes to an agent of a stored run, as [`RunHandle::message`](crate::RunHandle::message)
     /// does, whether or not a process is driving it. A run that has failed gets it when resumed.
     pub async fn message(&self, run: &str, agent: &str, text: &str) -> Result<(), MessageError> {
-        let start = self.journal(run).await?.start().map_err(StoredRunError::from)?;
+        let start = self.recent_journal(run).await?.start().map_err(StoredRunError::from)?;
         let message = checked_message(&start.flow, agent, text)?;
         if let Some(client) = self.client_of(run).await? {
             return client.message(run, &message).await;
@@ -131,27 +132,34 @@ impl Engine {
         posted.map(drop).ok_or(MessageError::Ended)
     }
 
-    /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the
-    /// run had ended or another process drives it, which then ends it within moments.
-    pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
-        if let Some(client) = self.client_of(run).await? {
-            return self.cancel_remote(client, run).await;
+    /// How a stored run has ended, or how it stands, with no trace. For one that has ended, nothing
+    /// is replayed. Of any other, only what came after its last snapshot is.
+    pub async fn outcome(&self, run: &str) -> Result<Outcome, StoredRunError> {
+        let journal = self.recent_journal(run).await?;
+        match outcome_of(&journal).await {
+            Err(_) if journal.has_snapshot() => Ok(outcome_of(&self.journal(run).await?).await?),
+            outcome => Ok(outcome?),
         }
-        let store = self.store()?;
-        store.request_cancel(run).await?;
-        let lease = match store.acquire(run, LEASE).await {
-            Err(StoreError::Leased) => return Ok(None),
-            lease => lease?,
-        };
-        if !store.inbox(&lease).await?.cancel {
-            store.release(lease).await?;
-            return Ok(None);
-        }
-        Ok(Some(self.reopen(lease, ResumeOptions::new()).await?.await))
     }
 
     /// What a stored run was given as [`RunOptions::metadata`](crate::RunOptions::metadata).
     pub async fn metadata(&self, run: &str) -> Result<Value, StoredRunError> {
-        Ok(self.journal(run).await?.header().metadata)
+        if let Ok(link) = self.store_link()
+            && let Some(metadata) = link.warm_metadata(run).await
+        {
+            return Ok(metadata);
+        }
+        Ok(self.recent_journal(run).await?.header().metadata)
     }
+}
+
+async fn outcome_of(journal: &Journal) -> Result<Outcome, JournalError> {
+    if let Some(outcome) = journal.outcome() {
+        return Ok(outcome);
+    }
+    let mut replay = Replay::run(journal, |_| {}, &mut |_, _| {}).await?;
+    if let Some(end) = replay.end.take() {
+        replay.machine.impose(end);
+    }
+    Ok(replay.machine.outcome(replay.waiting(), None))
 }

@@ -30,7 +30,7 @@ impl Engine {
     pub(super) async fn find_tools_of_run(&self, run: &str) {
         let outages = self.capabilities.outages();
         if !outages.is_empty()
-            && let Ok(journal) = self.journal(run).await
+            && let Ok(journal) = self.recent_journal(run).await
             && let Ok(start) = journal.start()
         {
             let needs = &start.flow.tables().needs;

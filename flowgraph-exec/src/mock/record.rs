@@ -151,7 +151,7 @@ impl Engine {
             Seen::Message => was_messaged = true,
             Seen::Resumed => script.resumes += 1,
         };
-        let replay = Replay::run(&journal, |_| {}, watcher)?.whole()?;
+        let replay = Replay::run(&journal, |_| {}, watcher).await?.whole()?;
         if was_messaged {
             return Err(StoredRunError::Messaged);
         }

@@ -134,6 +134,9 @@ impl Future for Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
+        if let Side::Here(driver) = &mut self.side {
+            driver.keep_warm();
+        }
         self.shared().0.close_all();
         self.shared().0.end_streams();
     }

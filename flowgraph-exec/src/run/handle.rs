@@ -8,7 +8,7 @@ use flowgraph::capability::{Answer, Request};
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{Input, Message, OpenRequest, Ticket};
 use flowgraph_machine::plan::Flow;
-use flowgraph_machine::report::Event;
+use flowgraph_machine::report::{Event, RequestsByAge};
 use flowgraph_store::{RunStore, StoreError};
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::task::AtomicWaker;
@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A panic elsewhere cannot leave what these locks guard half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -25,12 +25,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Clone)]
 pub struct RunHandle(pub(super) Arc<Shared>);
 
+type WaitingListener = Arc<dyn Fn(bool) + Send + Sync>;
+
 pub(super) struct Shared {
     run_id: Text,
     flow: Flow,
     pub(super) waker: AtomicWaker,
     cancelled: AtomicBool,
     suspended: AtomicBool,
+    is_told_to_rest: AtomicBool,
+    is_waiting: AtomicBool,
+    on_waiting: Mutex<Option<WaitingListener>>,
+    /// Whether a call of the store has failed, and is being tried again.
+    pub(super) is_store_away: AtomicBool,
     store: Option<Arc<dyn RunStore>>,
     client: Option<Box<Client>>,
     /// For a remote run: whether it is yet to be submitted, and whether it has been written to.
@@ -43,8 +50,7 @@ pub(super) struct Shared {
 /// Whoever takes a request from here settles it, so an answer and a deadline cannot both win.
 #[derive(Default)]
 struct Mailbox {
-    open: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
-    opened: u64,
+    open: OpenRequests,
     inputs: VecDeque<Input>,
     /// The numbers of the letters that were taken from the store.
     letters: BTreeSet<u64>,
@@ -52,10 +58,34 @@ struct Mailbox {
     store_error: Option<StoreError>,
 }
 
+#[derive(Default)]
+pub(super) struct OpenRequests {
+    by_id: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
+    /// Outcomes share it. `None` until there is a request.
+    by_age: Option<RequestsByAge>,
+    opened: u64,
+}
+
+impl OpenRequests {
+    fn insert(&mut self, ticket: Ticket, open: OpenRequest) {
+        self.remove(open.request.id());
+        self.opened += 1;
+        Arc::make_mut(self.by_age.get_or_insert_default())
+            .insert(self.opened, open.request.clone());
+        self.by_id.insert(open.request.id().into(), (self.opened, ticket, open));
+    }
+
+    fn remove(&mut self, request: &str) -> Option<Ticket> {
+        let (age, ticket, _) = self.by_id.remove(request)?;
+        Arc::make_mut(self.by_age.as_mut()?).remove(&age);
+        Some(ticket)
+    }
+}
+
 impl Mailbox {
     /// Null stands for the deadline.
     fn settle(&mut self, request: &str, answer: Value) {
-        self.inputs.extend(self.open.remove(request).map(|(_, ticket, _)| match answer {
+        self.inputs.extend(self.open.remove(request).map(|ticket| match answer {
             Value::Object(answer) => Input::Answered(ticket, answer.into()),
             _ => Input::Fired(ticket),
         }));
@@ -83,6 +113,10 @@ impl RunHandle {
             waker: AtomicWaker::new(),
             cancelled: AtomicBool::new(false),
             suspended: AtomicBool::new(false),
+            is_told_to_rest: AtomicBool::new(false),
+            is_waiting: AtomicBool::new(false),
+            on_waiting: Mutex::default(),
+            is_store_away: AtomicBool::new(false),
             store,
             client,
             unsubmitted: AtomicBool::new(false),
@@ -99,10 +133,7 @@ impl RunHandle {
 
     /// The open requests, oldest first.
     pub fn waiting(&self) -> Vec<Request> {
-        let mailbox = lock(&self.0.mailbox);
-        let mut open: Vec<_> = mailbox.open.values().collect();
-        open.sort_by_key(|(age, ..)| *age);
-        open.into_iter().map(|(.., open)| open.request.clone()).collect()
+        self.0.requests_by_age().iter().flat_map(|all| all.values()).cloned().collect()
     }
 
     /// Answers an open request. The first answer stands. The run need not be awaited meanwhile.
@@ -122,7 +153,7 @@ impl RunHandle {
             return Ok(());
         }
         let mut mailbox = lock(&self.0.mailbox);
-        mailbox.open.get(request).ok_or_else(closed)?.2.check(&answer)?;
+        mailbox.open.by_id.get(request).ok_or_else(closed)?.2.check(&answer)?;
         mailbox.settle(request, answer.into());
         drop(mailbox);
         self.0.waker.wake();
@@ -162,6 +193,19 @@ impl RunHandle {
         self.0.waker.wake();
     }
 
+    /// Tells `listener` with `true` when the run begins to wait for nothing but timers and people,
+    /// and with `false` when it works again. It is called where the run is polled, and must not block.
+    pub fn on_waiting(&self, listener: impl Fn(bool) + Send + Sync + 'static) {
+        *lock(&self.0.on_waiting) = Some(Arc::new(listener));
+    }
+
+    /// Lets a stored run give the outcome `waiting` even for a short wait, and not only for one of
+    /// more than a minute. It must then be resumed when it is due.
+    pub fn rest_when_waiting(&self) {
+        self.0.is_told_to_rest.store(true, Ordering::Relaxed);
+        self.0.waker.wake();
+    }
+
     /// Aborts the calls in flight and closes the open requests. A run that has ended stays as it is.
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::Relaxed);
@@ -179,10 +223,34 @@ impl Shared {
     }
 
     pub(super) fn open(&self, ticket: Ticket, open: OpenRequest) {
+        lock(&self.mailbox).open.insert(ticket, open);
+    }
+
+    pub(super) fn requests_by_age(&self) -> Option<RequestsByAge> {
+        lock(&self.mailbox).open.by_age.clone()
+    }
+
+    /// The open requests, for the run's next handle; `None` if an input has yet to be fed.
+    pub(super) fn take_open(&self) -> Option<OpenRequests> {
         let mut mailbox = lock(&self.mailbox);
-        mailbox.opened += 1;
-        let age = mailbox.opened;
-        mailbox.open.insert(open.request.id().into(), (age, ticket, open));
+        mailbox.inputs.is_empty().then(|| std::mem::take(&mut mailbox.open))
+    }
+
+    pub(super) fn set_open(&self, open: OpenRequests) {
+        lock(&self.mailbox).open = open;
+    }
+
+    pub(super) fn is_told_to_rest(&self) -> bool {
+        self.is_told_to_rest.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn set_waiting(&self, is_waiting: bool) {
+        if self.is_waiting.load(Ordering::Relaxed) != is_waiting {
+            self.is_waiting.store(is_waiting, Ordering::Relaxed);
+            let listener = lock(&self.on_waiting).clone();
+            listener.inspect(|listener| listener(is_waiting));
+        }
     }
 
     /// Takes in what the store has settled a request with, unless that has been done.
@@ -229,7 +297,7 @@ impl Shared {
 
     pub(super) fn close_all(&self) {
         let mut mailbox = lock(&self.mailbox);
-        mailbox.open.clear();
+        mailbox.open = OpenRequests::default();
         mailbox.has_ended = true;
     }
 

@@ -54,6 +54,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let calls = calls[node.index];
         let reasons = [
             ("approval", approval(fields, calls)),
+            ("approval_deadline", needs_call(fields.approval_deadline.is_some(), calls)),
             ("timeout", needs_call(fields.timeout.is_some() && !info.waits, calls)),
             ("retry", needs_call(fields.retry.is_some(), calls)),
             ("rate", needs_call(fields.rate.is_some(), calls)),

@@ -35,6 +35,7 @@ pub use bounds::Bounds;
 pub use error::{EvalError, SyntaxError, SyntaxFault};
 pub use infer::Miss;
 pub use library::Library;
+pub use meter::Tally;
 pub use semantics::{Change, Semantics, rough_json};
 pub use words::{bare_words, word_length};
 pub use zones::{ZoneRules, Zones};
@@ -54,6 +55,8 @@ pub struct Environment {
     pub semantics: Semantics,
     /// The time zones that they have read.
     pub zones: Zones,
+    /// The work that they have done.
+    pub tally: Tally,
 }
 
 /// What `<`, `<=`, `>` and `>=` give where one side is null.

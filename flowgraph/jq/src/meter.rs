@@ -8,6 +8,7 @@ use crate::{Bounds, Change, Environment, NullOrder};
 use flowgraph_value::{Number, Object, Text, Value};
 use std::cell::Cell;
 use std::fmt::{self, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 const TICKS_PER_STEP: u64 = 32;
 
@@ -25,6 +26,29 @@ pub(crate) struct Meter<'a> {
     levels: Cell<u32>,
     /// Whether NaN or infinity was computed. If not, the result need not be searched for them.
     non_finite: Cell<bool>,
+}
+
+/// What the evaluations of one run have spent. They take turns, so no sum is lost.
+#[derive(Debug, Default)]
+pub struct Tally(AtomicU64);
+
+impl Tally {
+    /// The steps since the last call.
+    #[inline]
+    pub fn take_steps(&mut self) -> u64 {
+        std::mem::take(self.0.get_mut()) / TICKS_PER_STEP
+    }
+}
+
+impl Drop for Meter<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(Environment { tally: Tally(tally), .. }) = self.environment {
+            let given = self.bounds.expression_steps.saturating_mul(TICKS_PER_STEP);
+            let spent = given.saturating_sub(self.ticks.get());
+            tally.store(tally.load(Ordering::Relaxed).saturating_add(spent), Ordering::Relaxed);
+        }
+    }
 }
 
 /// One level of depth, given back on drop.

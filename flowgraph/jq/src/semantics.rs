@@ -73,6 +73,14 @@ pub enum Change {
     ModelRetries,
     /// Under `ask_once`, an agent's approval covers one tool.
     ConsentPerTool,
+    /// Fuel pays for the steps of expressions too, and a node can pause between its items.
+    PacedWork,
+    /// A run fails when it holds more than the `run_size` limit allows.
+    BoundedRuns,
+    /// The record of a run's end has all of its outcome.
+    WholeOutcomes,
+    /// The wait before a retry is longer by a share that depends on the run and the call.
+    RetryJitter,
 }
 
 impl Change {
@@ -106,7 +114,11 @@ impl Change {
             | Self::LastTurnAnnounced
             | Self::SteadyTools
             | Self::ModelRetries
-            | Self::ConsentPerTool => Semantics(2),
+            | Self::ConsentPerTool
+            | Self::PacedWork
+            | Self::BoundedRuns
+            | Self::WholeOutcomes
+            | Self::RetryJitter => Semantics(2),
         }
     }
 }

@@ -106,6 +106,15 @@ impl Zones {
         }
     }
 
+    /// The rules of each zone that has been read or given.
+    pub fn all(&self) -> Vec<ZoneRules> {
+        let read = self.lock();
+        let zones = read.iter().flat_map(|read| &read.zones);
+        zones
+            .filter_map(|(name, (_, given))| given.clone().or_else(|| ZoneRules::current(name)))
+            .collect()
+    }
+
     /// The current rules of each zone that was given others.
     pub fn updates(&self) -> Vec<ZoneRules> {
         let read = self.lock();

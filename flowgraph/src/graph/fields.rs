@@ -55,6 +55,8 @@ config! {
         concurrency: Option<Positive>,
         /// The most that a run may spend, with its loops and sub-flows.
         budget: Option<BudgetFields>,
+        /// The longest that a run may take, with all its waits. It then fails with `deadline_exceeded`.
+        deadline: Option<Duration>,
         /// jq functions that every binding can call: each a `def`, which can call those before it.
         functions: Option<Functions>,
         /// What every agent is told, those of sub-flows too. It can read `inputs`.
@@ -136,6 +138,9 @@ config! {
         on_error: OnError = "fail",
         /// Whether a person is asked before each call that is not a read. On a loop, those of its body.
         approval: ApprovalMode = "auto",
+        /// How long the approval of a call stays open. With no answer by then, the call is denied.
+        /// On a loop, those of its body.
+        approval_deadline: Option<Duration>,
     }
 }
 
@@ -193,6 +198,8 @@ config! {
         backoff: Backoff = "exponential",
         /// The longest wait, unless the error asks for more.
         max_delay: Option<Duration>,
+        /// Adds up to a quarter to each wait, so that runs which failed together do not retry together.
+        jitter: bool = true,
         /// `all` also covers errors that are not retryable, but no write that may have taken effect.
         errors: RetryErrors = "retryable",
     }

@@ -68,7 +68,7 @@ pub use action::{Action, Ending, Question, Reply, Step};
 pub(crate) use action::{only, present};
 pub use call::{Call, CallKind, GrantedModes, Turn};
 pub use operation::Operation;
-pub use work::{Contracts, KnownTool, Shapes, Work};
+pub use work::{Contracts, KnownTool, Progress, Shapes, Work};
 
 // Its config.
 #[doc(inline)]

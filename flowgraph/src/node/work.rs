@@ -5,6 +5,7 @@ use crate::capability::ToolContract;
 use crate::expr::Change;
 use crate::shape::Shape;
 use crate::{Failure, Object, Schema, Text, Timestamp, Value};
+use std::any::Any;
 use std::collections::BTreeMap;
 
 /// A tool that a flow uses, with its input schema compiled.
@@ -32,6 +33,9 @@ impl From<ToolContract> for KnownTool {
 
 /// The tools that a flow uses, by name.
 pub type Contracts = BTreeMap<Text, KnownTool>;
+
+/// How far a kind has come with a list.
+pub type Progress = Box<dyn Any + Send + Sync>;
 
 /// One unit of a node's work: one item, or all of them. Items are numbered within the unit.
 pub trait Work {
@@ -68,6 +72,13 @@ pub trait Work {
     /// Fails one item of a list. Gives the failure back unless `on_error` lets the others go on.
     fn fail_item(&mut self, index: usize, failure: Failure) -> Result<(), Failure>;
 
+    /// Whether the run has computed for so long that others should have a turn.
+    fn is_due_to_pause(&mut self) -> bool;
+    /// Gives a failure that `start` must return at once. It is then called again for the same unit.
+    fn pause(&mut self, progress: Progress) -> Failure;
+    /// What the unit has paused with, if it has.
+    fn take_progress(&mut self) -> Option<Progress>;
+
     /// Whether this node meets `key` for the first time in the run.
     fn first_sight(&mut self, key: Value) -> bool;
     /// Answers the caller that waits for the run.
@@ -76,9 +87,7 @@ pub trait Work {
     fn team(&mut self) -> &mut dyn crate::kinds::Team;
 
     /// Passes one item on as it is.
-    fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure> {
-        self.emit_from(port, self.item(index).clone(), &[index])
-    }
+    fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure>;
 
     /// Passes an item on by `main` if the run owns its key, which is the one at `position` in the
     /// node's claim. `is_granted` is the claim's answer for that key.
@@ -129,13 +138,20 @@ impl dyn Work + '_ {
         self.emit_from(super::MAIN, value, &sources)
     }
 
-    /// Computes something for each item of a list, and leaves out the items that fail.
-    pub(crate) fn each<T>(
+    /// Computes something for each item of a list, and leaves out the items that fail. It may
+    /// [pause](Work::pause), so it comes before all else in `start`.
+    pub(crate) fn each<T: Send + Sync + 'static>(
         &mut self,
         mut compute: impl FnMut(&mut Self, usize) -> Result<T, Failure>,
     ) -> Result<Vec<(usize, T)>, Failure> {
-        let mut results = Vec::with_capacity(self.count());
-        for index in 0..self.count() {
+        let (first, mut results) = match self.take_progress().map(|it| it.downcast()) {
+            Some(Ok(progress)) => *progress,
+            _ => (0, Vec::<(usize, T)>::with_capacity(self.count())),
+        };
+        for index in first..self.count() {
+            if index > first && self.is_due_to_pause() {
+                return Err(self.pause(Box::new((index, results))));
+            }
             match compute(self, index) {
                 Ok(result) => results.push((index, result)),
                 Err(failure) => self.fail_item(index, failure)?,

@@ -185,6 +185,16 @@ impl Value {
         }
     }
 
+    /// For an array or an object that has clones: a number that only they have, while one is left.
+    #[inline]
+    pub fn shared_address(&self) -> Option<usize> {
+        match self {
+            Self::Array(array) if array.is_shared() => Some(array.address()),
+            Self::Object(object) if object.is_shared() => Some(object.address()),
+            _ => None,
+        }
+    }
+
     /// How many arrays and objects nest here: 0 for a scalar. O(1).
     #[inline]
     pub fn depth(&self) -> u32 {

@@ -27,6 +27,8 @@ pub(crate) struct LimitsMet {
     new: Vec<Finding>,
 }
 
+crate::saved!(struct LimitsMet { recorded } skip { is_complete, new });
+
 impl Machine {
     /// What it has found out since the last call.
     #[inline]

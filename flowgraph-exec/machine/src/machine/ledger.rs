@@ -36,11 +36,15 @@ pub(crate) struct Ledger {
     combined: HashMap<Value, Keys>,
 }
 
+crate::saved!(struct Ledger { claims, claim_of, keys, inherited, writes, outputs, combined });
+
 struct Write {
     address: Text,
     keys: Keys,
     has_started: bool,
 }
+
+crate::saved!(struct Write { address, keys, has_started });
 
 fn node_of(claim: &Attempt) -> Text {
     claim.keys_name.as_ref().unwrap_or(&claim.node).clone()

@@ -14,10 +14,13 @@
 mod agents;
 mod findings;
 mod ledger;
+mod pace;
 mod policy;
 mod probe;
 mod protocol;
 mod recorder;
+mod size;
+mod snapshot;
 mod tree;
 mod warnings;
 
@@ -29,14 +32,17 @@ pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
 };
 pub use recorder::Recorder;
+pub use size::run_too_large;
 pub use tree::admission::admit;
 pub use tree::node_context::check_value;
 
 use crate::plan::{Compiled, Flow, NodeRef, Pins};
-use crate::report::{Budget, Event, Outcome, ResolvedBinding, RunError, Spending, Status};
+use crate::report::{
+    Budget, Event, Outcome, Report, ResolvedBinding, RunError, Spending, Status, Waiting,
+};
 use agents::Agents;
 use findings::LimitsMet;
-use flowgraph::capability::{CallContext, Request, RunContext};
+use flowgraph::capability::{CallContext, RunContext};
 use flowgraph::node::{CallKind, Change, Environment, Semantics};
 use flowgraph::{ApprovalMode, Array, Failure, Object, Schedule, Text, Timestamp, Value};
 use policy::{approval, rate};
@@ -158,6 +164,8 @@ struct Shared {
     inspection: Inspection,
     environment: Environment,
     limits_met: LimitsMet,
+    pace: pace::Pace,
+    gauge: size::Gauge,
 }
 
 /// What is kept or steered only for those who look into a run.
@@ -172,6 +180,8 @@ struct Inspection {
 struct State {
     setup: Setup,
     now: Timestamp,
+    /// When the run started, or went on after an end.
+    since: Timestamp,
     root: FlowRunId,
     flow_runs: Arena<FlowRunId, flow_run::FlowRun>,
     passes: Arena<PassId, pass::Pass>,
@@ -187,8 +197,7 @@ struct State {
     shared: Shared,
     commands: VecDeque<Command>,
     watched: bool,
-    /// Units of work left before [`Machine::work`] returns.
-    fuel: usize,
+    has_jitter: bool,
     nodes_reached: u64,
     /// Whether each write is asked about, whatever its approval mode.
     asks_before_writes: bool,
@@ -211,6 +220,7 @@ impl Machine {
         let mut state = State {
             setup,
             now,
+            since: now,
             root: FlowRunId::default(),
             flow_runs: Arena::default(),
             passes: Arena::default(),
@@ -225,11 +235,13 @@ impl Machine {
             shared: Shared { environment, ..Shared::default() },
             commands: VecDeque::with_capacity(1),
             watched: false,
-            fuel: 0,
+            has_jitter: true,
             nodes_reached: 0,
             asks_before_writes: false,
             end: None,
         };
+        let given = Value::from(state.setup.items.clone()).size() + state.setup.request.size();
+        state.shared.pace.grow(given);
         state.start_root(flow.tables());
         Self { flow, state, started: now }
     }
@@ -260,25 +272,9 @@ impl Machine {
         self.state.make_way_at_switch(at);
     }
 
-    /// How many nodes have started or been skipped. The end of a pass counts as one, since a loop
-    /// may have no others. Each takes at least one unit of fuel. Unlike fuel, this count is the
-    /// same in every release.
-    pub fn nodes_reached(&self) -> u64 {
-        self.state.nodes_reached
-    }
-
-    /// Whether work is due.
-    pub fn has_work(&self) -> bool {
-        let state = &self.state;
-        state.end.is_none()
-            && (!state.ready.is_empty() || !state.queued.is_empty() && state.has_room())
-    }
-
-    /// As [`Self::work`], but it stops right after the node with the number `last_node`. That is the
-    /// same point in every release.
-    pub fn work_until(&mut self, last_node: u64, fuel: usize) -> bool {
-        let nodes_left = last_node.saturating_sub(self.nodes_reached());
-        self.work(usize::try_from(nodes_left).map_or(fuel, |left| left.min(fuel)))
+    /// Makes each retry wait just as long as its node says, as under mocks.
+    pub fn drop_jitter(&mut self) {
+        self.state.has_jitter = false;
     }
 
     /// The flow that the run is listed under.
@@ -351,6 +347,12 @@ impl Machine {
         self.state.end = Some(end);
     }
 
+    /// The same at a later time than that of its last input.
+    pub fn impose_at(&mut self, now: Timestamp, end: End) {
+        self.state.now = self.state.now.max(now);
+        self.impose(end);
+    }
+
     /// Takes one input. Apart from a cancel, give it only when [`Self::work`] has nothing left, so
     /// that no result depends on how the work was sliced.
     pub fn handle(&mut self, at: Timestamp, input: Input) {
@@ -379,6 +381,7 @@ impl Machine {
             Input::Fired(ticket) => (ticket, Ok(Value::Null)),
             Input::Answered(ticket, answer) => (ticket, Ok(answer.into())),
         };
+        state.shared.pace.grow(reply.as_ref().unwrap_or_else(Failure::details).size());
         match state.tickets.remove(ticket) {
             Some(Awaited::Result(action_run)) => state.call_finished(flow, action_run, reply),
             Some(Awaited::Timeout(action_run)) => state.timed_out(flow, action_run),
@@ -394,24 +397,6 @@ impl Machine {
             Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),
             None => {}
         }
-    }
-
-    /// Does about `fuel` units of the work that is due, and tells whether there is more.
-    pub fn work(&mut self, fuel: usize) -> bool {
-        let (state, flow) = (&mut self.state, self.flow.tables());
-        state.fuel = fuel;
-        while state.end.is_none() {
-            if state.fuel == 0 {
-                return true;
-            }
-            state.fuel -= 1;
-            match state.ready.pop_front() {
-                Some(work) => state.perform(flow, work),
-                None if state.launch_queued(flow) => {}
-                None => break,
-            }
-        }
-        false
     }
 
     /// The next of the commands that its work has led to.
@@ -437,7 +422,7 @@ impl Machine {
     }
 
     /// How the run has ended, or else how it stands while it waits for these requests.
-    pub fn outcome(&self, waiting: Vec<Request>, recorder: Option<&Recorder>) -> Outcome {
+    pub fn outcome(&self, waiting: impl Into<Waiting>, recorder: Option<&Recorder>) -> Outcome {
         let end = self.end();
         let status = end.map_or(Status::Waiting, |end| end.status);
         let error = end.and_then(|end| end.error.clone());
@@ -447,19 +432,29 @@ impl Machine {
             Some(end) => end.output.clone(),
             None => self.state.output(self.flow.tables(), self.state.root),
         };
-        let shared = &self.state.shared;
-        let unread = shared.agents.messages.unread().filter(|_| end.is_some());
+        let Report { warnings, usage, response } = self.report();
         Outcome {
             run_id: self.setup().run_id.clone(),
             status,
             output,
             error,
-            waiting,
+            waiting: waiting.into(),
+            warnings,
+            usage,
+            response,
+            elapsed: self.elapsed(),
+            trace: trace.unwrap_or_default(),
+        }
+    }
+
+    /// What its outcome has beside its end.
+    pub fn report(&self) -> Report {
+        let shared = &self.state.shared;
+        let unread = shared.agents.messages.unread().filter(|_| self.end().is_some());
+        Report {
             warnings: shared.warnings.all.iter().cloned().chain(unread).collect(),
             usage: self.state.usage(self.flow.tables()),
             response: shared.response.clone().map(Into::into),
-            elapsed: self.elapsed(),
-            trace: trace.unwrap_or_default(),
         }
     }
 
@@ -521,9 +516,12 @@ impl State {
     fn set_timer(&mut self, at: Timestamp, id: String, node: &Text, awaited: Awaited) -> Ticket {
         let (ticket, is_timeout) =
             (self.tickets.insert(awaited), matches!(awaited, Awaited::Timeout(_)));
+        let is_of_call =
+            matches!(awaited, Awaited::Timeout(id) if self.action_runs[id].child.is_none());
+        let limit_of_call = is_of_call.then(|| at.since(self.now));
         self.commands.push_back(Command::Timer(
             ticket,
-            protocol::Timer { id: id.into(), node: node.clone(), at, is_timeout },
+            Timer { id: id.into(), node: node.clone(), at, is_timeout, limit_of_call },
         ));
         self.make_way(awaited);
         ticket

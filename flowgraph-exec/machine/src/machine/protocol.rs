@@ -1,6 +1,6 @@
 //! What goes into the machine and what comes out.
 
-use crate::report::{CallRecord, Event, ResolvedBinding, RunError, Status};
+use crate::report::{CallRecord, Event, Outcome, Report, ResolvedBinding, RunError, Status};
 use flowgraph::capability::{Answer, CallKind, Effect, Request, RequestKind};
 use flowgraph::node::{Call, Reply, listing};
 use flowgraph::{Array, Failure, Limits, Schema, Text, Timestamp, Value, object};
@@ -30,6 +30,7 @@ pub enum Input {
 }
 
 /// What the machine asks for.
+#[derive(Clone)]
 pub enum Command {
     /// Make this call.
     Call(Ticket, Attempt),
@@ -69,6 +70,8 @@ pub struct Attempt {
     pub repeatable: bool,
 }
 
+crate::saved!(struct Attempt { address, node, scope, keys_name, number, call, repeatable });
+
 /// A time that the machine waits for.
 #[derive(Clone)]
 pub struct Timer {
@@ -80,7 +83,11 @@ pub struct Timer {
     pub at: Timestamp,
     /// A time limit on other work, which alone is no reason to keep a run going.
     pub is_timeout: bool,
+    /// That limit, if it is of a call. A driver that starts the call late counts it from then.
+    pub limit_of_call: Option<std::time::Duration>,
 }
+
+crate::saved!(struct Timer { id, node, at, is_timeout, limit_of_call });
 
 /// A request that is open.
 #[derive(Clone)]
@@ -100,6 +107,10 @@ pub struct OpenRequest {
     pub is_precaution: bool,
 }
 
+crate::saved!(struct OpenRequest {
+    request, call, takes_value, schema, has_flows_words, is_precaution,
+});
+
 /// How a run ended.
 #[derive(Clone)]
 pub struct End {
@@ -116,6 +127,24 @@ impl End {
     pub fn is_imposed(&self) -> bool {
         self.status == Status::Cancelled
             || self.error.as_ref().is_some_and(|it| it.node().is_empty())
+    }
+
+    /// The outcome of a run that has ended so, with no trace.
+    pub fn outcome(self, run_id: Text, report: Report, elapsed: std::time::Duration) -> Outcome {
+        let (Self { status, output, error }, Report { warnings, usage, response }) = (self, report);
+        let (waiting, trace) = Default::default();
+        Outcome {
+            run_id,
+            status,
+            output,
+            error,
+            waiting,
+            warnings,
+            usage,
+            response,
+            elapsed,
+            trace,
+        }
     }
 
     /// The end of a run that its driver cannot take any further. It names no node.
@@ -140,7 +169,7 @@ impl Command {
     pub fn waiting(&self) -> Option<Request> {
         match self {
             Self::Ask(_, open) => Some(open.request.clone()),
-            Self::Timer(_, Timer { id, node, at, is_timeout: false }) => Some(
+            Self::Timer(_, Timer { id, node, at, is_timeout: false, .. }) => Some(
                 Request::new(id, node, RequestKind::Timer, format!("until {at}"))
                     .with_deadline(Some(*at)),
             ),

@@ -12,6 +12,8 @@ pub struct Recorder {
     calls: Vec<CallRecord>,
 }
 
+crate::saved!(struct Recorder { nodes, in_flight, calls });
+
 #[derive(Default)]
 struct NodeSoFar {
     open: usize,
@@ -22,6 +24,8 @@ struct NodeSoFar {
     /// The ports of each pass, with the numbers of the passes around it.
     ports: Vec<(Vec<usize>, Object)>,
 }
+
+crate::saved!(struct NodeSoFar { open, finished, skipped, failed, failed_items, ports });
 
 impl Recorder {
     /// Takes the next event.

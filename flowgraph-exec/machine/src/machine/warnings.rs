@@ -10,6 +10,8 @@ pub(crate) struct Warnings {
     given: foldhash::HashSet<(NodeRef, Path)>,
 }
 
+crate::saved!(struct Warnings { all, given });
+
 impl Warnings {
     /// Adds a warning, unless the node has had one about this.
     pub(crate) fn once(&mut self, site: NodeRef, about: Path, warning: impl FnOnce() -> Warning) {

@@ -41,6 +41,8 @@ pub struct FailedItems {
     pub(crate) first: Failure,
 }
 
+crate::saved!(struct FailedItems { count, first });
+
 impl FailedItems {
     /// How many there are.
     pub fn count(&self) -> usize {

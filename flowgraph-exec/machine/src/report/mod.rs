@@ -1,14 +1,18 @@
 //! What a run tells about itself.
 
 mod binding;
+mod ending;
 mod event;
 mod outcome;
 mod spending;
 mod trace;
+mod waiting;
 
 pub use binding::ResolvedBinding;
+pub use ending::Report;
 pub use event::{Event, FailedItems, Place};
 pub use outcome::Position;
 pub use outcome::{Outcome, RunError, Status, Warning, millis};
 pub use spending::{Budget, RunUsage, Spending};
 pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};
+pub use waiting::{RequestsByAge, Waiting};

@@ -1,4 +1,4 @@
-use super::{RunUsage, Trace};
+use super::{RunUsage, Trace, Waiting};
 use flowgraph::capability::Request;
 use flowgraph::node::Path;
 use flowgraph::{Array, Failure, Text, Value};
@@ -68,9 +68,14 @@ pub struct Position {
     pub address: Text,
 }
 
+crate::saved!(struct Position { item, pass, address });
+
 impl std::fmt::Display for RunError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}` failed", self.node)?;
+        match self.node() {
+            "" => write!(f, "the run failed")?,
+            node => write!(f, "`{node}` failed")?,
+        }
         if let Some(item) = self.item() {
             write!(f, " on item {item}")?;
         }
@@ -107,8 +112,8 @@ impl RunError {
         Some(&self.position.as_ref()?.address)
     }
 
-    /// The node's id. For a failure inside a sub-flow, the `sub_workflow` node's. Empty if it
-    /// was the store that failed.
+    /// The node's id. For a failure inside a sub-flow, the `sub_workflow` node's. Empty if the run
+    /// has failed as a whole: by its deadline, its memory or its store.
     pub fn node(&self) -> &str {
         &self.node
     }
@@ -137,6 +142,8 @@ pub struct Warning {
     field: String,
     message: String,
 }
+
+crate::saved!(struct Warning { code, node, field, message });
 
 impl Warning {
     pub(crate) fn null_binding(node: &Text, field: &Path) -> Self {
@@ -178,7 +185,7 @@ pub struct Outcome {
     pub(crate) status: Status,
     pub(crate) output: Array,
     pub(crate) error: Option<RunError>,
-    pub(crate) waiting: Vec<Request>,
+    pub(crate) waiting: Waiting,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) usage: RunUsage,
     pub(crate) response: Option<Value>,
@@ -209,7 +216,7 @@ impl Outcome {
 
     /// The open requests, oldest first, then the timers.
     pub fn waiting(&self) -> &[Request] {
-        &self.waiting
+        self.waiting.as_slice()
     }
 
     /// The warnings.
@@ -258,7 +265,7 @@ impl Serialize for Outcome {
         map.serialize_entry("output", &self.output)?;
         map.serialize_entry("nodes", &self.trace.nodes_value())?;
         map.serialize_entry("calls", self.trace.calls())?;
-        map.serialize_entry("waiting", &self.waiting)?;
+        map.serialize_entry("waiting", self.waiting())?;
         map.serialize_entry("warnings", &self.warnings)?;
         map.serialize_entry("usage", &self.usage)?;
         map.serialize_entry("error", &self.error)?;

@@ -16,6 +16,8 @@ pub struct Budget {
     tool_calls: Option<u64>,
 }
 
+crate::saved!(struct Budget { tokens, model_calls, tool_calls });
+
 impl Budget {
     /// No bound on anything.
     pub fn new() -> Self {
@@ -73,13 +75,15 @@ impl Budget {
 }
 
 /// What a run or one node has spent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spending {
     input_tokens: u64,
     output_tokens: u64,
     model_calls: u64,
     tool_calls: u64,
 }
+
+crate::saved!(struct Spending { input_tokens, output_tokens, model_calls, tool_calls });
 
 impl Spending {
     /// The tokens that were sent to models.

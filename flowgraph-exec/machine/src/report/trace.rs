@@ -98,6 +98,8 @@ pub struct CallRecord {
     pub(crate) is_write: bool,
 }
 
+crate::saved!(struct CallRecord { node, kind, request, key, attempt, at_ms, result, is_write });
+
 /// A result shows in the ports of its node, so only an error is spelt out.
 impl Serialize for CallRecord {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

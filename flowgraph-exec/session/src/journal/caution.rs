@@ -36,6 +36,8 @@ struct OpenWrite {
     write: Write,
 }
 
+flowgraph_machine::saved!(struct OpenWrite { address, write });
+
 #[derive(Default)]
 pub(super) struct Caution {
     /// By the number of its entry.
@@ -49,6 +51,8 @@ pub(super) struct Caution {
     /// Whether the fork has made a read behind a write of its own.
     has_reread: bool,
 }
+
+flowgraph_machine::saved!(struct Caution { open, by_place, by_item, doubtful, paths, has_reread });
 
 fn oldest<'a>(
     open: &'a BTreeMap<usize, OpenWrite>,

@@ -43,7 +43,7 @@ impl JournalError {
 }
 
 /// 128 bits of SHA-256, in hex.
-fn digest(parts: &[&[u8]]) -> Text {
+pub(super) fn digest(parts: &[&[u8]]) -> Text {
     let hash =
         parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part)).finalize();
     flowgraph::node::hex(&hash[..16])
@@ -67,6 +67,8 @@ pub(super) struct Chain {
     pub(super) semantics: Semantics,
     checksum: Text,
 }
+
+flowgraph_machine::saved!(struct Chain { length, semantics, checksum });
 
 impl Default for Chain {
     fn default() -> Self {

@@ -13,6 +13,13 @@ pub(super) enum Footprint {
     Write(Write),
 }
 
+flowgraph_machine::saved!(
+    enum Footprint {
+        Read,
+        Write(write),
+    }
+);
+
 #[derive(Clone)]
 pub(super) struct Write {
     /// Stands for its tool, or for its method and URL.
@@ -22,6 +29,8 @@ pub(super) struct Write {
     /// A script counts as a write, but may only look at what other writes have changed.
     pub(super) is_script: bool,
 }
+
+flowgraph_machine::saved!(struct Write { target, item, is_script });
 
 pub(super) fn item_hash(item: &Value) -> Text {
     fingerprint("item", item)

@@ -21,7 +21,7 @@ pub struct ForkSource {
 
 impl ForkSource {
     /// Replays the journal. A run that has not ended `is_replaced` if the fork is going to cancel it.
-    pub fn of(journal: &Journal, is_replaced: bool) -> Result<Self, JournalError> {
+    pub async fn of(journal: &Journal, is_replaced: bool) -> Result<Self, JournalError> {
         let mut entries = Entries::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
             Seen::Command(command @ Command::Call(_, attempt)) => {
@@ -31,7 +31,7 @@ impl ForkSource {
             Seen::Settled(issued, input) => entries.add(issued, input, machine.now()),
             _ => {}
         };
-        let replay = Replay::run(journal, Machine::keep_times, watcher)?.whole()?;
+        let replay = Replay::run(journal, Machine::keep_times, watcher).await?.whole()?;
         for issued in replay.open() {
             entries.add(issued, None, replay.machine.now());
         }

@@ -2,6 +2,7 @@
 //! issued. A [`JournalWriter`] makes one, and a [`Replay`] gives it to a new machine.
 
 mod caution;
+mod claims;
 mod codec;
 mod fields;
 mod footprint;
@@ -9,11 +10,13 @@ mod fork;
 mod hashes;
 mod matching;
 mod paths;
+mod pauses;
 mod reader;
 mod record;
 mod replay;
 mod reuse;
 mod sharing;
+mod snapshot;
 mod start;
 mod stored;
 mod tracer;
@@ -22,8 +25,9 @@ mod writer;
 pub use codec::JournalError;
 pub use fields::{failure_of, failure_value};
 pub use fork::ForkSource;
+pub use pauses::at_once;
 pub use reader::Journal;
-pub use record::{CallName, Header, Record, ReuseMark, Switch, SwitchPoint};
+pub use record::{CallName, Header, Reach, Record, ReuseMark, Switch, SwitchPoint};
 pub use replay::{Issued, Replay, Seen, Watcher};
 pub use reuse::{ReuseCache, ReuseEntry, Reused, ReusedOutcome};
 pub use start::{Start, flow_bytes, run_context_of};

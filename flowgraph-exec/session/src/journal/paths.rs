@@ -73,6 +73,8 @@ pub(super) struct Paths {
     reaches: HashMap<(usize, Text), Reach>,
 }
 
+flowgraph_machine::saved!(struct Paths { written } skip { reaches });
+
 /// The graph and the loops that a level of an address is in.
 #[derive(Default)]
 struct Nesting<'a> {

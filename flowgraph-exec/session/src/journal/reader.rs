@@ -1,12 +1,15 @@
 //! From stored bytes to records.
 
 use super::codec::{Chain, JournalError};
-use super::record::{Header, Record};
+use super::record::{Header, Reach, Record};
 use super::sharing;
+use super::snapshot::Head;
 use super::start::Start;
-use flowgraph::node::{Environment, Semantics, ZoneRules};
+use super::writer::cost_to_replay;
+use flowgraph::node::{Change, Environment, Semantics, ZoneRules};
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{End, Finding};
+use flowgraph_machine::report::Outcome;
 
 /// The records of a run, as far as they have been read.
 #[derive(Default)]
@@ -15,6 +18,19 @@ pub struct Journal {
     /// Each record as it is stored. A later one may refer to a large value in it.
     stored: Vec<Value>,
     chain: Chain,
+    snapshot: Option<Base>,
+    /// The fuel that it takes to replay the records, beside the machine's own work.
+    cost: u64,
+}
+
+/// The snapshot that a journal was read from. Its records then are the first and the later ones.
+struct Base {
+    /// How many records it stands for.
+    length: u64,
+    /// How many entries of `records` are from it.
+    entries: usize,
+    zones: Vec<ZoneRules>,
+    state: Vec<u8>,
 }
 
 impl Journal {
@@ -33,12 +49,43 @@ impl Journal {
         Ok(journal)
     }
 
+    /// Reads a snapshot and the records after it. `None` if it is of no use, and the whole journal
+    /// must be read. Such a journal gives no trace, and its [start](Self::start) has no items.
+    pub fn after_snapshot(snapshot: &[u8], later: &[Vec<u8>]) -> Option<Self> {
+        let (Head { chain, first, zones, ended }, state) = Head::open(snapshot)?;
+        let stored: Vec<Value> = [first].into_iter().chain(ended).map(Value::from).collect();
+        let records = stored.iter().map(Record::from_stored).collect();
+        let base = Base { length: chain.length, entries: stored.len(), zones, state: state.into() };
+        let mut journal = Self { records, stored, chain, snapshot: Some(base), cost: 0 };
+        journal.extend(later).ok().map(|()| journal)
+    }
+
+    /// How many records the run has, with those that a snapshot stands for.
+    pub fn length(&self) -> u64 {
+        self.chain.length
+    }
+
+    /// Whether it was read from a snapshot.
+    pub fn has_snapshot(&self) -> bool {
+        self.snapshot.is_some()
+    }
+
+    pub(super) fn snapshot_state(&self) -> Option<&[u8]> {
+        Some(&self.snapshot.as_ref()?.state)
+    }
+
+    fn stored_at(&self, number: u64) -> Option<&Value> {
+        let (length, entries) = self.snapshot.as_ref().map_or((0, 0), |it| (it.length, it.entries));
+        self.stored.get(usize::try_from(number.checked_sub(length)?).ok()?.checked_add(entries)?)
+    }
+
     /// Adds the records that follow those that it has.
     pub fn extend(&mut self, bytes: &[Vec<u8>]) -> Result<(), JournalError> {
         self.records.reserve(bytes.len());
         self.stored.reserve(bytes.len());
         for record in bytes {
-            let whole = sharing::restore(self.chain.open(record)?, &self.stored);
+            let whole = sharing::restore(self.chain.open(record)?, |number| self.stored_at(number));
+            self.cost += cost_to_replay(record);
             let whole = whole.ok_or(JournalError::Damaged(self.chain.length - 1))?;
             self.records.push(Record::from_stored(&whole));
             self.stored.push(whole);
@@ -65,34 +112,57 @@ impl Journal {
         let start = self.stored.first().and_then(Start::from_stored);
         let mut start = start.ok_or(JournalError::Diverged { record: 0, fault })?;
         let mut names = foldhash::HashSet::default();
-        for record in &self.records {
-            if let Record::Found { finding: Finding::Zone(zone), .. } = record
-                && names.insert(zone.name())
-            {
-                start.zones.push(zone.clone());
-            }
-        }
+        start.zones.extend(self.zones().filter(|zone| names.insert(zone.name())).cloned());
         Ok(start)
+    }
+
+    fn zones(&self) -> impl Iterator<Item = &ZoneRules> {
+        let found = self.records.iter().filter_map(|record| match record {
+            Record::Found { finding: Finding::Zone(zone), .. } => Some(zone),
+            _ => None,
+        });
+        self.snapshot.iter().flat_map(|base| &base.zones).chain(found)
     }
 
     /// This build's rules of each zone for which it has others.
     pub fn zone_updates(&self) -> Vec<ZoneRules> {
         let mut zones = Environment::default().zones;
-        for record in &self.records {
-            if let Record::Found { finding: Finding::Zone(zone), .. } = record {
-                zones.set(zone.clone());
-            }
-        }
+        self.zones().for_each(|zone| zones.set(zone.clone()));
         zones.updates()
     }
 
     /// How the run has ended, unless it has been resumed since.
     pub fn end(&self) -> Option<&End> {
-        let mut last_first = self.records.iter().rev();
-        match last_first.find(|it| matches!(it, Record::Ended { .. } | Record::Resumed { .. }))? {
-            Record::Ended { end, .. } => Some(end),
-            _ => None,
-        }
+        if let [Record::Ended { end, .. }, ..] = self.since_end() { Some(end) } else { None }
+    }
+
+    /// The record of that end and those after it; none if it has no such end.
+    fn since_end(&self) -> &[Record] {
+        let turn = self.records.iter().rposition(|record| {
+            matches!(
+                record,
+                Record::Ended { .. } | Record::Resumed { .. } | Record::Continued { .. }
+            )
+        });
+        let turn = turn.filter(|turn| matches!(self.records[*turn], Record::Ended { .. }));
+        turn.map_or(&[], |end| &self.records[end..])
+    }
+
+    pub(super) fn has_ended_unreplayed(&self) -> bool {
+        matches!(self.since_end(), [Record::Ended { reach: Reach::Unknown, .. }, ..])
+    }
+
+    /// The outcome of a run that has ended, with no trace. `None` too if the first release has
+    /// ended it, since only a replay then gives its warnings and usage.
+    pub fn outcome(&self) -> Option<Outcome> {
+        let [Record::Ended { at, end, reach, report, .. }, later @ ..] = self.since_end() else {
+            return None;
+        };
+        let is_whole = self.semantics().has(Change::WholeOutcomes)
+            && !later.iter().any(|record| matches!(record, Record::Switched { .. }));
+        let (run, elapsed) = (self.stored.first()?["run"].as_text()?, at.since(self.header().at));
+        (is_whole || *reach == Reach::Unknown)
+            .then(|| end.clone().outcome(run.clone(), (**report).clone(), elapsed))
     }
 
     /// The fork that has taken the run's place, if the run has not gone on since.
@@ -123,8 +193,9 @@ impl Journal {
         stored.iter().cloned().map(Ok).chain(further).collect::<Result<_, _>>().map(Some)
     }
 
-    /// What a writer needs to go on with it: its end, and its first record.
-    pub(super) fn tail(&self) -> (Chain, Option<&Value>) {
-        (self.chain.clone(), self.stored.first())
+    /// What a writer needs to go on with it: its end, the cost of its records, and its first record
+    /// if later ones can refer to that.
+    pub(super) fn tail(&self) -> (Chain, u64, Option<&Value>) {
+        (self.chain.clone(), self.cost, self.stored_at(0))
     }
 }

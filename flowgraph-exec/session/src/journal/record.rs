@@ -5,6 +5,7 @@ use flowgraph::capability::Answer;
 use flowgraph::node::{Reply, Semantics};
 use flowgraph::{Text, Timestamp, Value};
 use flowgraph_machine::machine::{Attempt, End, Finding, Message};
+use flowgraph_machine::report::Report;
 
 /// One entry of a journal. Each but the first has the time `at` which it was made.
 #[derive(Clone)]
@@ -88,8 +89,15 @@ pub enum Record {
         end: End,
         /// The addresses of the calls that were recorded as sent and never went out.
         unsent: Vec<Text>,
-        /// How many nodes a run had reached when it was ended from outside.
-        nodes: Option<u64>,
+        /// How far it had come.
+        reach: Reach,
+        /// The rest of its outcome. The first release recorded none of it.
+        report: Box<Report>,
+    },
+    /// A run that was ended [without a replay](Reach::Unknown) goes on as after a crash.
+    Continued {
+        /// When.
+        at: Timestamp,
     },
     /// A run that had ended goes on.
     Resumed {
@@ -119,6 +127,22 @@ pub enum Record {
     },
     /// Its checksum holds, but it is none of the others. A replay stops at it.
     NotUnderstood,
+}
+
+/// How far a run had come when it ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// A replay finds that out: the run has ended by itself, or the first release has ended it.
+    Unstated,
+    /// It was ended from outside, in the middle of its work.
+    Counted {
+        /// See [`Machine::nodes_reached`](flowgraph_machine::machine::Machine::nodes_reached).
+        nodes: u64,
+        /// See [`Machine::units_begun`](flowgraph_machine::machine::Machine::units_begun).
+        units: u64,
+    },
+    /// It was ended without a replay, so its machine knows nothing of this end.
+    Unknown,
 }
 
 /// The switch of a run to a later semantics.
@@ -197,6 +221,7 @@ impl Record {
             Self::Timer { .. } => "timer",
             Self::Message { .. } => "message",
             Self::Ended { .. } => "ended",
+            Self::Continued { .. } => "continued",
             Self::Resumed { .. } => "resumed",
             Self::Replaced { .. } => "replaced",
             Self::Switched { .. } => "switched",

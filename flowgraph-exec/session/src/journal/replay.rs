@@ -1,7 +1,10 @@
 //! Feeds a journal to a new machine. It calls nothing.
 
+use super::claims::ClaimsMade;
 use super::matching::{as_shown, is_same_request};
-use super::record::{Record, SwitchPoint};
+use super::pauses::{at_once, pause};
+use super::record::{Reach, Record, SwitchPoint};
+use super::snapshot::State;
 use super::{Journal, JournalError, ReuseCache, Start};
 use flowgraph::capability::{Request, RequestKind};
 use flowgraph::node::Semantics;
@@ -14,6 +17,9 @@ use std::collections::BTreeMap;
 /// end by itself.
 const REPLAY_FUEL: usize = 128 * SLICE;
 const SLICE: usize = 1024;
+/// The fuel between two pauses, and what a record counts as.
+const TURN: u64 = 4096;
+const RECORD: u64 = 16;
 
 /// A machine that is being given the records of a journal.
 pub struct Replay {
@@ -34,6 +40,9 @@ pub struct Replay {
     /// Set if the work that follows from the last input is left to a later semantics.
     pub(crate) skips_last_work: bool,
     pub(crate) diverged: Option<JournalError>,
+    pub(crate) claims: ClaimsMade,
+    /// The machine's effort at which the replay pauses next.
+    pause_at: u64,
 }
 
 /// A command that waits for its input.
@@ -61,12 +70,33 @@ pub enum Seen<'a> {
 }
 
 /// Is told all that a replay comes across.
-pub type Watcher<'a> = &'a mut dyn FnMut(&Machine, Seen<'_>);
+pub type Watcher<'a> = &'a mut (dyn FnMut(&Machine, Seen<'_>) + Send);
 
 impl Replay {
     /// A replay that has been given only the first record.
     pub fn new(start: Start) -> Self {
         let (machine, reuse) = start.into_machine();
+        Self::of(machine, reuse)
+    }
+
+    /// One that stands at the journal's first record, or at its snapshot.
+    pub(crate) fn before(journal: &Journal) -> Result<Self, JournalError> {
+        let Some(bytes) = journal.snapshot_state() else { return journal.start().map(Self::new) };
+        let fault = "its snapshot does not load".into();
+        let State { machine, reuse, claims, open } = State::read(journal.start()?, bytes)
+            .ok_or(JournalError::Diverged { record: 0, fault })?;
+        let mut replay = Self { claims, ..Self::of(machine, reuse) };
+        for awaited in open {
+            let (recorded, command) = (awaited.recorded, awaited.into_command());
+            if let Command::Call(ticket, _) = command {
+                replay.machine.set_started(ticket, true);
+            }
+            replay.note_open(command, recorded);
+        }
+        Ok(replay)
+    }
+
+    fn of(machine: Machine, reuse: ReuseCache) -> Self {
         Self {
             machine,
             end: None,
@@ -79,18 +109,20 @@ impl Replay {
             last_node: u64::MAX,
             skips_last_work: false,
             diverged: None,
+            claims: ClaimsMade::default(),
+            pause_at: TURN,
         }
     }
 
     /// Replays a whole journal. `prepare` may turn on what the watcher wants to see.
-    pub fn run(
+    pub async fn run(
         journal: &Journal,
         prepare: impl FnOnce(&mut Machine),
         watcher: Watcher<'_>,
     ) -> Result<Self, JournalError> {
-        let mut replay = Self::new(journal.start()?);
+        let mut replay = Self::before(journal)?;
         prepare(&mut replay.machine);
-        replay.feed(journal, 0, watcher)?;
+        replay.feed_and_finish(journal, 0, watcher).await?;
         Ok(replay)
     }
 
@@ -101,32 +133,47 @@ impl Replay {
         from: usize,
         watcher: Watcher<'_>,
     ) -> Result<(), JournalError> {
-        self.feed_records(journal.records(), from, watcher)?;
-        self.finish_work(watcher);
+        at_once(self.feed_and_finish(journal, from, watcher))
+    }
+
+    async fn feed_and_finish(
+        &mut self,
+        journal: &Journal,
+        from: usize,
+        watcher: Watcher<'_>,
+    ) -> Result<(), JournalError> {
+        self.feed_records(journal.records(), from, watcher).await?;
+        // That work may be what has killed the run's processes.
+        if !journal.has_ended_unreplayed() {
+            self.finish_work(watcher).await;
+        }
         Ok(())
     }
 
     /// Does the work that follows from the last record.
-    pub(crate) fn finish_work(&mut self, watcher: Watcher<'_>) {
+    pub(crate) async fn finish_work(&mut self, watcher: Watcher<'_>) {
         self.machine.set_replaying(false);
+        self.machine.set_last_unit(u64::MAX);
         self.last_node = u64::MAX;
         if self.diverged.is_none() {
-            self.work(REPLAY_FUEL, None, watcher);
+            self.work(REPLAY_FUEL, None, watcher).await;
         }
     }
 
     /// Whether the work that follows from the journal's last input has left no trace, although it
     /// leads to more than a wait. That work is then no part of the run's past.
-    pub(crate) fn ends_before_work(journal: &Journal) -> Result<bool, JournalError> {
+    pub(crate) async fn ends_before_work(journal: &Journal) -> Result<bool, JournalError> {
         let records = journal.records();
-        let is_trace =
-            |record: &Record| !matches!(record, Record::Found { .. }) && !record.is_imposed_end();
+        let is_trace = |record: &Record| {
+            !matches!(record, Record::Found { .. } | Record::Continued { .. })
+                && !record.is_imposed_end()
+        };
         let last = records.iter().rposition(is_trace).filter(|last| records[*last].is_input());
         let Some(last) = last else { return Ok(false) };
         let mut replay = Self::new(journal.start()?);
-        replay.feed_records(&records[..=last], 0, &mut |_, _| {})?;
+        replay.feed_records(&records[..=last], 0, &mut |_, _| {}).await?;
         let issued_before = replay.issued;
-        replay.finish_work(&mut |_, _| {});
+        replay.finish_work(&mut |_, _| {}).await;
         let mut new = replay.open.range(issued_before + 1..);
         Ok(replay.machine.end().is_some()
             || replay.machine.has_work()
@@ -135,7 +182,7 @@ impl Replay {
 
     /// Takes in what the records up to the next input say of the work that comes before them.
     fn look_ahead(&mut self, records: &[Record]) {
-        let mut last_node = None;
+        let (mut last_node, mut last_unit) = (None, u64::MAX);
         for record in records.iter().take_while(|record| !record.is_input()) {
             let stop = match record {
                 Record::Found { finding, .. } => {
@@ -143,7 +190,10 @@ impl Replay {
                     None
                 }
                 // The run may have done some more before it would have started the next node.
-                Record::Ended { nodes, .. } => nodes.map(|nodes| nodes.saturating_add(1)),
+                Record::Ended { reach: Reach::Counted { nodes, units }, .. } => {
+                    last_unit = last_unit.min(*units);
+                    Some(nodes.saturating_add(1))
+                }
                 Record::Switched { switch, .. } => match switch.point {
                     SwitchPoint::BeforeWork => Some(0),
                     SwitchPoint::AfterNode(node) => Some(node),
@@ -153,13 +203,14 @@ impl Replay {
             };
             last_node = last_node.or(stop);
         }
+        self.machine.set_last_unit(last_unit);
         let is_last_work = !records.iter().any(Record::is_input);
         let is_skipped = is_last_work && self.skips_last_work;
         self.last_node = if is_skipped { 0 } else { last_node.unwrap_or(u64::MAX) };
     }
 
     /// Leaves the work that follows from the last record undone.
-    pub(crate) fn feed_records(
+    pub(crate) async fn feed_records(
         &mut self,
         records: &[Record],
         from: usize,
@@ -171,15 +222,18 @@ impl Replay {
             self.machine.set_replaying(true);
             match record {
                 Record::Sent { .. } | Record::Asked { .. } => {
-                    self.work(usize::MAX, record.subject(), watcher)
+                    self.work(usize::MAX, record.subject(), watcher).await
                 }
                 // The first release did not record how far the run had come.
-                Record::Ended { nodes: None, .. } if record.is_imposed_end() => {
-                    self.work(REPLAY_FUEL, None, watcher)
+                Record::Ended { reach: Reach::Unstated, .. } if record.is_imposed_end() => {
+                    self.work(REPLAY_FUEL, None, watcher).await
                 }
                 Record::Start(_) | Record::Found { .. } | Record::NotUnderstood => {}
-                _ => self.work(usize::MAX, None, watcher),
+                Record::Ended { reach: Reach::Unknown, .. } | Record::Continued { .. } => {}
+                Record::Replaced { .. } => {}
+                _ => self.work(usize::MAX, None, watcher).await,
             }
+            self.pause_at = self.pause_at.saturating_sub(RECORD);
             if record.is_input() || matches!(record, Record::Switched { .. }) {
                 self.look_ahead(&records[number + 1..]);
             }
@@ -211,7 +265,7 @@ impl Replay {
 
     /// The open requests, oldest first, then the timers.
     pub fn waiting(&self) -> Vec<Request> {
-        if self.machine.end().is_some() {
+        if self.machine.end().is_some() || self.end.is_some() {
             return Vec::new();
         }
         let mut waiting: Vec<_> = self.open().filter_map(|it| it.command.waiting()).collect();
@@ -228,10 +282,19 @@ impl Replay {
     }
 
     /// Lets the machine do about `fuel` units of the work that is due, or until it has issued `wanted`.
-    fn work(&mut self, mut fuel: usize, wanted: Option<&str>, watcher: Watcher<'_>) {
-        while fuel > 0 && self.machine.nodes_reached() < self.last_node {
+    async fn work(&mut self, mut fuel: usize, wanted: Option<&str>, watcher: Watcher<'_>) {
+        while fuel > 0
+            && self.machine.nodes_reached() < self.last_node
+            && !self.machine.is_at_last_unit()
+        {
+            let before = self.machine.effort();
+            if before >= self.pause_at {
+                self.pause_at = before + TURN;
+                pause().await;
+            }
             let has_more = self.machine.work_until(self.last_node, SLICE);
-            fuel = if has_more { fuel.saturating_sub(SLICE) } else { 0 };
+            let used = usize::try_from(self.machine.effort() - before).unwrap_or(usize::MAX);
+            fuel = if has_more { fuel.saturating_sub(used.max(SLICE)) } else { 0 };
             while let Some(command) = self.machine.next_command() {
                 watcher(&self.machine, Seen::Command(&command));
                 self.note(command, watcher);
@@ -249,12 +312,18 @@ impl Replay {
                 watcher(&self.machine, Seen::Settled(&aborted, None));
                 self.withdrawn.extend(aborted.command.awaits().map(|(_, id)| id.into()));
             }
-        } else if let Some((ticket, id)) = command.awaits() {
+        } else {
+            self.note_open(command, false);
+        }
+    }
+
+    fn note_open(&mut self, command: Command, recorded: bool) {
+        if let Some((ticket, id)) = command.awaits() {
             self.issued += 1;
             self.by_id.insert(id.into(), self.issued);
             self.by_ticket.insert(ticket, self.issued);
             let (at, semantics) = (self.machine.now(), self.machine.semantics());
-            let issued = Issued { command, at, recorded: false, semantics };
+            let issued = Issued { command, at, recorded, semantics };
             self.open.insert(self.issued, issued);
         }
     }
@@ -270,6 +339,12 @@ impl Replay {
     /// The error says how the record differs from what the machine has computed.
     fn apply(&mut self, record: &Record, watcher: Watcher<'_>) -> Result<(), String> {
         match record {
+            Record::Ended { end, reach: Reach::Unknown, .. } => self.end = Some(end.clone()),
+            Record::Continued { at } => {
+                watcher(&self.machine, Seen::Resumed);
+                self.end = None;
+                self.machine.restart_deadline(*at);
+            }
             Record::Ended { at, end, unsent, .. } => {
                 for address in unsent {
                     if let Some(call) = self.by_id.get(address).and_then(|it| self.open.get_mut(it))
@@ -351,6 +426,9 @@ impl Replay {
         let issued = self.take(number);
         self.machine.handle(*at, input.clone());
         if let Some(issued) = &issued {
+            if let Command::Call(_, attempt) = &issued.command {
+                self.claims.note(attempt, &input);
+            }
             watcher(&self.machine, Seen::Settled(issued, Some(&input)));
         }
         Ok(())

@@ -33,6 +33,8 @@ pub struct ReuseEntry {
     pub(super) footprint: Option<Footprint>,
 }
 
+flowgraph_machine::saved!(struct ReuseEntry { key, id, at, outcome, is_claim, footprint });
+
 /// What a command of the other run gave.
 #[derive(Clone)]
 pub enum ReusedOutcome {
@@ -46,6 +48,15 @@ pub enum ReusedOutcome {
     Doubtful,
 }
 
+flowgraph_machine::saved!(
+    enum ReusedOutcome {
+        Value(value),
+        Answer(answer),
+        Fired,
+        Doubtful,
+    }
+);
+
 /// The entries that a fork has not used up.
 #[derive(Default)]
 pub struct ReuseCache {
@@ -55,6 +66,8 @@ pub struct ReuseCache {
     semantics: Semantics,
     caution: Option<Box<Caution>>,
 }
+
+flowgraph_machine::saved!(struct ReuseCache { entries, unused, semantics, caution });
 
 /// An input that comes from the cache.
 pub struct Reused {

@@ -11,6 +11,8 @@ const DEPTH: usize = 5;
 const DEEPEST: u32 = 256;
 /// How many values of later records are remembered, so that a long run holds flat memory.
 const RECENT: usize = 64;
+/// The same in bytes. Those of the last record are remembered in any case.
+const RECENT_SIZE: u64 = 64 << 20;
 const LASTING: usize = 256;
 
 struct Known {
@@ -54,14 +56,24 @@ impl Sharing {
         let new = new.into_iter().map(|(value, path)| Known { value, record: number, path });
         if number == 0 {
             self.lasting.extend(new.take(LASTING));
-        } else {
+        } else if new.len() > 0 {
             self.recent.extend(new.take(RECENT / 4));
-            self.recent.drain(..self.recent.len().saturating_sub(RECENT));
+            self.forget_oldest(number);
         }
         match shrunk {
             Value::Object(shrunk) if !same.is_empty() => shrunk.with("same", same),
             _ => record,
         }
+    }
+
+    fn forget_oldest(&mut self, last_record: u64) {
+        let mut size = 0_u64;
+        let is_kept = |known: &&Known| {
+            size = size.saturating_add(known.value.size());
+            size <= RECENT_SIZE || known.record == last_record
+        };
+        let kept = self.recent.iter().rev().take(RECENT).take_while(is_kept).count();
+        self.recent.drain(..self.recent.len() - kept);
     }
 
     fn visit(
@@ -103,10 +115,13 @@ impl Sharing {
 }
 
 /// The record with all that it shares with earlier ones put back.
-pub(super) fn restore(mut record: Value, earlier: &[Value]) -> Option<Value> {
+pub(super) fn restore<'a>(
+    mut record: Value,
+    earlier: impl Fn(u64) -> Option<&'a Value>,
+) -> Option<Value> {
     let Value::Object(members) = &mut record else { return None };
     for entry in members.remove("same").unwrap_or_default().elements() {
-        let source = earlier.get(usize::try_from(entry[1].as_u64()?).ok()?)?;
+        let source = earlier(entry[1].as_u64()?)?;
         let value = entry[2].elements().iter().try_fold(source, |value, step| match step {
             Value::String(key) => value.get(key),
             index => value.elements().get(usize::try_from(index.as_u64()?).ok()?),

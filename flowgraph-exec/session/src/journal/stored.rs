@@ -1,11 +1,11 @@
 //! The stored form of each record. The order of the keys is part of that form.
 
 use super::fields::{Fields, failure_of, failure_value};
-use super::record::{CallName, Header, Record, ReuseMark, Switch, SwitchPoint};
+use super::record::{CallName, Header, Reach, Record, ReuseMark, Switch, SwitchPoint};
 use flowgraph::node::ZoneRules;
 use flowgraph::{Object, Timestamp, Value, object};
 use flowgraph_machine::machine::{End, Finding, Message};
-use flowgraph_machine::report::{Position, RunError};
+use flowgraph_machine::report::{Position, Report, RunError};
 
 impl CallName {
     fn read(fields: Fields<'_>) -> Option<Self> {
@@ -17,6 +17,24 @@ impl CallName {
         object! {
             "type" => kind, "at" => at.as_micros(),
             "address" => self.address, "attempt" => self.attempt, "hash" => self.hash,
+        }
+    }
+}
+
+impl Reach {
+    fn read(fields: Fields<'_>) -> Self {
+        match fields.value("nodes").as_u64().zip(fields.value("units").as_u64()) {
+            Some((nodes, units)) => Self::Counted { nodes, units },
+            None if fields.flag("unreplayed") => Self::Unknown,
+            None => Self::Unstated,
+        }
+    }
+
+    fn put_in(self, record: Object) -> Object {
+        match self {
+            Self::Unstated => record,
+            Self::Counted { nodes, units } => record.with("nodes", nodes).with("units", units),
+            Self::Unknown => record.with("unreplayed", true),
         }
     }
 }
@@ -51,7 +69,6 @@ impl Record {
     pub(super) fn into_stored(self) -> Option<Object> {
         let reused = self.reused();
         let kind = self.type_name();
-        let nodes = if let Self::Ended { nodes, .. } = self { nodes } else { None };
         let mut stored = match self {
             Self::Start(_) | Self::NotUnderstood => return None,
             Self::Sent { at, call, request } => {
@@ -74,15 +91,17 @@ impl Record {
             Self::Message { at, message } => {
                 begin_record(kind, at).with("to", message.to).with("text", message.text)
             }
-            Self::Ended { at, end, unsent, .. } => {
-                with_position(begin_record(kind, at), end.error.as_ref())
+            Self::Ended { at, end, unsent, reach, report } => {
+                let mut stored = with_position(begin_record(kind, at), end.error.as_ref())
                     .with("status", end.status.as_str())
                     .with("output", end.output)
                     .with("node", end.error.as_ref().map(RunError::node))
                     .with("error", end.error.as_ref().map(|error| failure_value(error.failure())))
-                    .with("unsent", unsent)
+                    .with("unsent", unsent);
+                stored.extend(report.to_stored().iter());
+                reach.put_in(stored)
             }
-            Self::Resumed { at } => begin_record(kind, at),
+            Self::Continued { at } | Self::Resumed { at } => begin_record(kind, at),
             Self::Replaced { at, by } => begin_record(kind, at).with("by", by),
             Self::Switched { at, switch } => begin_record(kind, at)
                 .with("semantics", switch.semantics.number())
@@ -103,7 +122,6 @@ impl Record {
                 begin_record(kind, at).with("place", place).with("error", failure_value(&failure))
             }
         };
-        stored.extend(nodes.map(|nodes| ("nodes", nodes)));
         if let Some(mark) = reused {
             stored.insert("reused", object! {"entry" => mark.entry});
         }
@@ -156,8 +174,10 @@ impl Record {
                 at,
                 end: read_end(fields)?,
                 unsent: fields.texts("unsent").collect(),
-                nodes: fields.value("nodes").as_u64(),
+                reach: Reach::read(fields),
+                report: Box::new(Report::from_stored(fields.0)?),
             },
+            "continued" => Self::Continued { at },
             "resumed" => Self::Resumed { at },
             "replaced" => Self::Replaced { at, by: fields.text("by")? },
             "switched" => {

@@ -1,13 +1,18 @@
 //! Turns what a machine is given and issues into records.
 
+use super::claims::ClaimsMade;
 use super::codec::Chain;
-use super::record::{CallName, Record, ReuseMark, Switch};
+use super::record::{CallName, Reach, Record, ReuseMark, Switch};
 use super::sharing::Sharing;
-use super::{Journal, Start};
+use super::snapshot::{Head, State};
+use super::{Journal, ReuseCache, Start};
 use flowgraph::capability::{Answer, CallKind, Effect, Request};
 use flowgraph::node::Change;
 use flowgraph::{Object, Text, Timestamp, Value};
-use flowgraph_machine::machine::{Command, End, Finding, Input, OpenRequest, Ticket};
+use flowgraph_machine::machine::{
+    Attempt, Command, End, Finding, Input, Machine, OpenRequest, Ticket, Timer,
+};
+use flowgraph_machine::report::Report;
 use slotmap::SecondaryMap;
 
 /// Writes the journal of one run, a [`Batch`] at a time.
@@ -17,6 +22,19 @@ pub struct JournalWriter {
     sharing: Sharing,
     batch: Batch,
     awaited: SecondaryMap<Ticket, Awaited>,
+    issued: u64,
+    marks: Marks,
+    pub(crate) claims: ClaimsMade,
+    /// Of the records since the last snapshot: see [`cost_to_replay`].
+    pub(crate) cost: u64,
+    pub(crate) has_snapshot: bool,
+    /// The record of an end that is final.
+    final_end: Option<Object>,
+}
+
+/// The fuel that it takes to read and replay a record, beside the work that follows from it.
+pub(super) fn cost_to_replay(record: &[u8]) -> u64 {
+    32 + record.len() as u64 / 64
 }
 
 /// What a store does not have yet.
@@ -43,25 +61,57 @@ pub struct Marks {
     pub is_stored: bool,
 }
 
-/// How a record names what a ticket is for.
-enum Awaited {
-    Call { name: CallName, is_model: bool },
-    Timer(Text),
-    Request(Text),
+impl Marks {
+    pub(super) fn put_in(self, mut first_record: Object) -> Object {
+        let marks = [("mocked", self.is_mocked), ("stored", self.is_stored)];
+        first_record.extend(marks.into_iter().filter(|(_, holds)| *holds));
+        first_record
+    }
+}
+
+/// A command that waits for its input.
+pub(super) struct Awaited {
+    ticket: Ticket,
+    open: Open,
+    /// Whether the journal has it as sent or asked.
+    pub(super) recorded: bool,
+    /// Its place in the order of issue.
+    number: u64,
+    /// How records name it, if it is a call.
+    name: Option<CallName>,
+}
+
+enum Open {
+    Call(Attempt),
+    Timer(Timer),
+    Request(OpenRequest),
+}
+
+flowgraph_machine::saved!(struct Awaited { ticket, open, recorded } skip { number, name });
+flowgraph_machine::saved!(
+    enum Open {
+        Call(attempt),
+        Timer(timer),
+        Request(request),
+    }
+);
+
+impl Awaited {
+    pub(super) fn into_command(self) -> Command {
+        match self.open {
+            Open::Call(attempt) => Command::Call(self.ticket, attempt),
+            Open::Timer(timer) => Command::Timer(self.ticket, timer),
+            Open::Request(open) => Command::Ask(self.ticket, open),
+        }
+    }
 }
 
 impl JournalWriter {
     /// Begins a journal.
     pub fn new(start: &Start, marks: Marks) -> Self {
-        let mut record = start.to_stored();
-        for (key, holds) in [("mocked", marks.is_mocked), ("stored", marks.is_stored)] {
-            if holds {
-                record.insert(key, true);
-            }
-        }
-        let mut writer = Self::default();
+        let mut writer = Self { marks, ..Self::default() };
         writer.chain.semantics = start.semantics;
-        writer.seal(record);
+        writer.seal(marks.put_in(start.to_stored()));
         for zone in &start.zones {
             writer.found(start.at, Finding::Zone(zone.clone()));
         }
@@ -75,10 +125,20 @@ impl JournalWriter {
         writer.take_batch()
     }
 
+    /// The record that ends a run without a replay of its journal. It can be resumed as after a crash.
+    pub fn ended_unreplayed(journal: &Journal, at: Timestamp, end: End) -> Batch {
+        let mut writer = Self::after(journal);
+        let report = Box::new(Report::unknown());
+        writer.write(Record::Ended { at, end, unsent: Vec::new(), reach: Reach::Unknown, report });
+        writer.take_batch()
+    }
+
     /// Goes on with a journal.
     pub(crate) fn after(journal: &Journal) -> Self {
-        let (chain, first) = journal.tail();
-        let mut writer = Self { chain, ..Self::default() };
+        let ((chain, cost, first), header) = (journal.tail(), journal.header());
+        let marks = Marks { is_mocked: header.is_mocked, is_stored: header.is_stored };
+        let has_snapshot = journal.has_snapshot();
+        let mut writer = Self { chain, cost, marks, has_snapshot, ..Self::default() };
         if let Some(Value::Object(first)) = first {
             writer.sharing.shrink(0, first.clone());
         }
@@ -104,7 +164,9 @@ impl JournalWriter {
 
     fn seal(&mut self, record: Object) {
         let record = self.sharing.shrink(self.chain.length, record);
-        self.batch.records.push(self.chain.seal(&record));
+        let record = self.chain.seal(&record);
+        self.cost += cost_to_replay(&record);
+        self.batch.records.push(record);
     }
 
     fn write(&mut self, record: Record) {
@@ -113,39 +175,44 @@ impl JournalWriter {
         }
     }
 
-    /// Takes note of a command, so that its input can be recorded.
-    pub(crate) fn expect(&mut self, command: &Command) {
-        let (ticket, awaited) = match command {
+    /// Takes note of a command, so that its input can be recorded. It may be `recorded` already.
+    pub(crate) fn expect(&mut self, command: &Command, recorded: bool) {
+        let (&ticket, open, name) = match command {
             Command::Call(ticket, attempt) => {
-                let is_model = attempt.call.kind == CallKind::Model;
-                (
-                    ticket,
-                    Awaited::Call { name: CallName::of(attempt, self.chain.semantics), is_model },
-                )
+                let name = CallName::of(attempt, self.chain.semantics);
+                (ticket, Open::Call(attempt.clone()), Some(name))
             }
-            Command::Timer(ticket, timer) => (ticket, Awaited::Timer(timer.id.clone())),
-            Command::Ask(ticket, open) => (ticket, Awaited::Request(open.request.id().into())),
+            Command::Timer(ticket, timer) => (ticket, Open::Timer(timer.clone()), None),
+            Command::Ask(ticket, open) => (ticket, Open::Request(open.clone()), None),
             Command::Abort(ticket) => {
-                if let Some(Awaited::Request(id)) = self.awaited.remove(*ticket) {
-                    self.batch.closed.push(id);
+                if let Some(Open::Request(open)) = self.awaited.remove(*ticket).map(|it| it.open) {
+                    self.batch.closed.push(open.request.id().into());
                 }
                 return;
             }
             Command::Notify(_) | Command::Resolved(..) => return,
         };
-        self.awaited.insert(*ticket, awaited);
+        self.issued += 1;
+        self.awaited.insert(ticket, Awaited { ticket, open, recorded, number: self.issued, name });
     }
 
     /// Records an expected command that is about to be carried out.
     pub(crate) fn issue(&mut self, at: Timestamp, command: &Command) {
         match command {
             Command::Call(ticket, attempt) if attempt.call.effect != Effect::Read => {
-                if let Some(Awaited::Call { name, .. }) = self.awaited.get(*ticket) {
-                    let request = attempt.call.request.clone().into();
-                    self.write(Record::Sent { at, call: name.clone(), request });
+                if let Some(Awaited { name: Some(name), recorded, .. }) =
+                    self.awaited.get_mut(*ticket)
+                {
+                    *recorded = true;
+                    let (call, request) = (name.clone(), attempt.call.request.clone().into());
+                    self.write(Record::Sent { at, call, request });
                 }
             }
-            Command::Ask(_, open) => {
+            Command::Ask(ticket, open) => {
+                if let Some(awaited) = self.awaited.get_mut(*ticket) {
+                    // A fork may have added why it asks.
+                    (awaited.open, awaited.recorded) = (Open::Request(open.clone()), true);
+                }
                 let id = open.request.id().into();
                 self.write(Record::Asked { at, id, request: open.request_value() });
                 self.open_in_store(open);
@@ -160,26 +227,33 @@ impl JournalWriter {
 
     pub(crate) fn input(&mut self, at: Timestamp, input: &Input, reused: Option<ReuseMark>) {
         let awaited = input.ticket().and_then(|ticket| self.awaited.remove(ticket));
-        if let Some(Awaited::Request(id)) = &awaited {
-            self.batch.closed.push(id.clone());
+        match awaited.as_ref().map(|awaited| &awaited.open) {
+            Some(Open::Request(open)) => self.batch.closed.push(open.request.id().into()),
+            Some(Open::Call(attempt)) => self.claims.note(attempt, input),
+            _ => {}
         }
-        let record = match (input.clone(), awaited) {
-            (Input::Finished(_, reply), Some(Awaited::Call { name, is_model })) => {
+        let record = match (input.clone(), awaited.map(|it| (it.open, it.name))) {
+            (Input::Finished(_, reply), Some((Open::Call(attempt), Some(call)))) => {
+                let is_model = attempt.call.kind == CallKind::Model;
                 let usage = reply.as_ref().ok().filter(|_| is_model).and_then(|it| it.get("usage"));
                 let usage = usage.cloned().unwrap_or_default();
-                Record::Result { at, call: name, reply, usage, reused }
+                Record::Result { at, call, reply, usage, reused }
             }
-            (Input::Interrupted(_, doubtful), Some(Awaited::Call { name, .. })) => {
-                Record::Interrupted { at, call: name, doubtful, reused }
+            (Input::Interrupted(_, doubtful), Some((_, Some(call)))) => {
+                Record::Interrupted { at, call, doubtful, reused }
             }
-            (Input::Answered(_, answer), Some(Awaited::Request(id))) => {
+            (Input::Answered(_, answer), Some((Open::Request(open), _))) => {
+                let id = Text::from(open.request.id());
                 if reused.is_none() {
                     self.batch.answers.push((id.clone(), answer.clone()));
                 }
                 Record::Answer { at, id, answer, reused }
             }
-            (Input::Fired(_), Some(Awaited::Timer(id) | Awaited::Request(id))) => {
-                Record::Timer { at, id, reused }
+            (Input::Fired(_), Some((Open::Timer(timer), _))) => {
+                Record::Timer { at, id: timer.id, reused }
+            }
+            (Input::Fired(_), Some((Open::Request(open), _))) => {
+                Record::Timer { at, id: open.request.id().into(), reused }
             }
             (Input::Message(message), _) => {
                 self.batch.letters_read.extend(message.letter);
@@ -217,8 +291,45 @@ impl JournalWriter {
         self.chain.start_again();
     }
 
-    pub(crate) fn end(&mut self, at: Timestamp, end: End, unsent: Vec<Text>, nodes: u64) {
-        let matters = end.is_imposed() && self.chain.semantics.has(Change::RecordedFindings);
-        self.write(Record::Ended { at, end, unsent, nodes: matters.then_some(nodes) });
+    pub(crate) fn continued(&mut self, at: Timestamp) {
+        self.write(Record::Continued { at });
+    }
+
+    pub(crate) fn end(&mut self, machine: &Machine, end: End, unsent: Vec<Text>) {
+        let has = |change| self.chain.semantics.has(change);
+        let reach = match end.is_imposed() && has(Change::RecordedFindings) {
+            true => Reach::Counted { nodes: machine.nodes_reached(), units: machine.units_begun() },
+            false => Reach::Unstated,
+        };
+        let report = if has(Change::WholeOutcomes) { machine.report() } else { Report::default() };
+        let is_final = end.status.is_final();
+        let record = Record::Ended { at: machine.now(), end, unsent, reach, report: report.into() };
+        if let Some(stored) = record.into_stored() {
+            self.final_end = is_final.then(|| stored.clone());
+            self.seal(stored);
+        }
+    }
+
+    /// How many commands wait for their input.
+    pub(crate) fn awaited(&self) -> usize {
+        self.awaited.len()
+    }
+
+    /// The size of the record of a final end, once it has written that.
+    pub(crate) fn size_of_final_end(&self) -> Option<u64> {
+        self.final_end.clone().map(|record| Value::from(record).size())
+    }
+
+    /// Stands for all records so far. The machine has ended for good, or only waits.
+    pub(crate) fn snapshot(&mut self, machine: &Machine, reuse: &ReuseCache) -> Vec<u8> {
+        // No later record may refer to one that the snapshot stands for.
+        (self.sharing, self.cost, self.has_snapshot) = (Sharing::default(), 0, true);
+        let head = Head::new(machine, self.chain.clone(), self.marks, self.final_end.take());
+        if head.ended.is_some() {
+            return head.seal(&[]);
+        }
+        let mut open: Vec<_> = self.awaited.values().collect();
+        open.sort_by_key(|awaited| awaited.number);
+        head.seal(&State::bytes(machine, reuse, &self.claims, &open))
     }
 }

@@ -65,7 +65,7 @@ impl<Work> Session<Work> {
             return None;
         }
         if let Some(journal) = &mut self.journal {
-            journal.expect(&command);
+            journal.expect(&command, false);
         }
         if let Some(reused) = self.reuse.reuse(&command, &self.machine) {
             if let Command::Call(ticket, _) = &command {

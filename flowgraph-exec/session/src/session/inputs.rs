@@ -92,7 +92,10 @@ impl<Work> Session<Work> {
     /// tells whether that has led to anything: a timer that is due, or the run's end.
     pub fn jump(&mut self) -> bool {
         let Some(simulation) = &mut self.simulation else { return false };
-        let Some((at, _)) = self.timers.first() else {
+        // A request that stays open gives the outcome `waiting`, however near the deadline is.
+        let deadline = self.machine.deadline();
+        let first = self.timers.first().map(|(at, _)| at.min(deadline.unwrap_or(at)));
+        let Some(at) = first.or(deadline.filter(|_| self.requests.is_empty())) else {
             // Only calls that hang are left, and a run that has failed would wait for them forever.
             self.machine.abandon_calls();
             return self.machine.end().is_some();

@@ -17,6 +17,7 @@ mod inputs;
 mod precautions;
 mod restore;
 mod simulation;
+mod snapshots;
 mod timers;
 mod upgrade;
 
@@ -29,7 +30,9 @@ use crate::journal::{JournalWriter, Marks, ReuseCache, Reused, Start};
 use flowgraph::capability::Request;
 use flowgraph::node::ZoneRules;
 use flowgraph::{Text, Timestamp};
-use flowgraph_machine::machine::{End, Input, Machine, OpenRequest, Ticket};
+use flowgraph_machine::machine::{
+    End, Input, Machine, OpenRequest, Recorder, Ticket, run_too_large,
+};
 use slotmap::SecondaryMap;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -58,7 +61,9 @@ pub struct Session<Work> {
     due_zones: Vec<ZoneRules>,
     precautions: Option<Box<precautions::Precautions>>,
     has_claims: bool,
+    has_stored_requests: bool,
     is_suspended: bool,
+    snapshots: snapshots::Snapshots,
 }
 
 /// What is under way for one ticket.
@@ -90,7 +95,10 @@ impl<Work> Session<Work> {
     /// A run that starts. It has a journal if it is given the marks for one.
     pub fn new(start: Start, journal: Option<Marks>, simulation: Option<Simulation>) -> Self {
         let journal = journal.map(|marks| JournalWriter::new(&start, marks));
-        let (machine, reuse) = start.into_machine();
+        let (mut machine, reuse) = start.into_machine();
+        if simulation.is_some() {
+            machine.drop_jitter();
+        }
         Self::of(machine, journal, simulation, reuse)
     }
 
@@ -114,7 +122,9 @@ impl<Work> Session<Work> {
             due_zones: Vec::new(),
             precautions: None,
             has_claims: false,
+            has_stored_requests: false,
             is_suspended: false,
+            snapshots: Default::default(),
         }
     }
 
@@ -133,11 +143,34 @@ impl<Work> Session<Work> {
         self.machine.watch();
     }
 
-    /// Does about `fuel` units of the work that is due, and tells whether there is more.
+    /// Does about `fuel` units of the work that is due, and tells whether there is more. A run that
+    /// then holds more than its `run_size` limit allows is ended.
     pub fn work(&mut self, fuel: usize) -> bool {
+        self.work_beside(fuel, None)
+    }
+
+    /// The same for a run whose trace counts too.
+    pub fn work_beside(&mut self, fuel: usize, trace: Option<&Recorder>) -> bool {
         let has_more = self.machine.work(fuel);
         self.record_findings();
+        if self.machine.is_due_to_count() && self.machine.end().is_none() {
+            let limits = self.machine.flow().tables().limits.clone();
+            if self.count_size(limits.run_size(), trace) > limits.run_size() {
+                self.impose(End::abandoned(&run_too_large(&limits, self.machine.node_at_work())));
+                return false;
+            }
+        }
         has_more
+    }
+
+    /// See [`Machine::count_size`].
+    pub fn count_size(&mut self, enough: u64, trace: Option<&Recorder>) -> u64 {
+        self.machine.count_size(enough, trace)
+    }
+
+    /// Fails the run if its deadline has passed. A driver calls this before each slice of work.
+    pub fn heed_deadline(&mut self, now: Timestamp) {
+        self.machine.heed_deadline(self.simulated_now().unwrap_or(now));
     }
 
     /// Its journal, if it has one.
@@ -157,7 +190,7 @@ impl<Work> Session<Work> {
 
     /// When its next timer, deadline or simulated reply is due.
     pub fn wake_at(&self) -> Option<Timestamp> {
-        self.timers.first().map(|(at, _)| at)
+        self.timers.first().map(|(at, _)| at).into_iter().chain(self.machine.deadline()).min()
     }
 
     /// The same, of those that are worth waiting for even if nothing else goes on.
@@ -180,6 +213,11 @@ impl<Work> Session<Work> {
         let mut all: Vec<_> = self.requests.values().collect();
         all.sort_by_key(|asked| asked.number);
         all.into_iter().map(|asked| asked.open.request.clone()).collect()
+    }
+
+    /// How many calls, timers and requests are under way.
+    pub fn under_way(&self) -> usize {
+        self.in_flight.len()
     }
 
     /// The id of the request that has this ticket.
@@ -229,7 +267,7 @@ impl<Work> Session<Work> {
     /// never started.
     pub fn record_end(&mut self, unsent: Vec<Text>) {
         if let (Some(journal), Some(end)) = (&mut self.journal, self.machine.end()) {
-            journal.end(self.machine.now(), end.clone(), unsent, self.machine.nodes_reached());
+            journal.end(&self.machine, end.clone(), unsent);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Session, Simulation, Upgrade};
 use crate::journal::{
-    Issued, Journal, JournalError, JournalWriter, Replay, Seen, SwitchPoint, Watcher,
+    Issued, Journal, JournalError, JournalWriter, Replay, Seen, SwitchPoint, Watcher, at_once,
 };
 use flowgraph::capability::CallContext;
 use flowgraph::{Timestamp, Value};
@@ -51,29 +51,37 @@ impl<Work> Session<Work> {
     pub fn restore(
         journal: &Journal,
         upgrade: Upgrade,
+        simulation: Option<Simulation>,
+        watched: bool,
+        watcher: Watcher<'_>,
+    ) -> Result<Restored<Work>, JournalError> {
+        at_once(Self::restore_in_turns(journal, upgrade, simulation, watched, watcher))
+    }
+
+    /// The same, with pauses in which other tasks have the thread.
+    pub async fn restore_in_turns(
+        journal: &Journal,
+        upgrade: Upgrade,
         mut simulation: Option<Simulation>,
         watched: bool,
         watcher: Watcher<'_>,
     ) -> Result<Restored<Work>, JournalError> {
-        let mut claims = Vec::new();
-        let mut has_claims = false;
+        let mut replay = Replay::before(journal)?;
+        if simulation.is_some() {
+            replay.machine.drop_jitter();
+        }
         let own_watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             if let Some(simulation) = &mut simulation {
                 simulation.skip(machine, &seen);
             }
-            if let Seen::Settled(issued, Some(_)) = &seen {
-                has_claims |= issued.command.claim().is_some();
-            }
-            claims.extend(Claim::seen(machine, &seen));
             watcher(machine, seen);
         };
-        let mut replay = Replay::new(journal.start()?);
         if watched {
             replay.machine.watch();
         }
         replay.skips_last_work =
-            upgrade.semantics > journal.semantics() && Replay::ends_before_work(journal)?;
-        replay.feed_records(journal.records(), 0, own_watcher)?;
+            upgrade.semantics > journal.semantics() && Replay::ends_before_work(journal).await?;
+        replay.feed_records(journal.records(), 0, own_watcher).await?;
         let mut early_switch = None;
         if replay.skips_last_work {
             let switch = replay.reuse.switch_to(upgrade.semantics, SwitchPoint::BeforeWork);
@@ -85,13 +93,17 @@ impl<Work> Session<Work> {
             );
             early_switch = Some(switch);
         }
-        replay.finish_work(own_watcher);
+        replay.finish_work(own_watcher).await;
 
-        let Replay { machine, end, reuse, open, diverged, .. } = replay;
+        let Replay { machine, end, reuse, open, diverged, claims, .. } = replay;
         if let Some(simulation) = &mut simulation {
             simulation.now = simulation.now.max(machine.now());
         }
-        let mut session = Self::of(machine, Some(JournalWriter::after(journal)), simulation, reuse);
+        let has_claims = claims.is_any_settled;
+        let mut writer = JournalWriter::after(journal);
+        writer.claims = claims;
+        let mut session = Self::of(machine, Some(writer), simulation, reuse);
+        let claims = session.claims();
         if !end.as_ref().is_some_and(|it| it.status.is_final()) {
             session.has_claims = has_claims;
             session.due_zones = upgrade.zones;
@@ -106,13 +118,35 @@ impl<Work> Session<Work> {
         Ok(Restored { session, end, open, claims, diverged })
     }
 
+    /// The dedup keys that the run has claimed, if it has a journal.
+    pub fn claims(&self) -> Vec<Claim> {
+        let claim = |(attempt, granted): &(Attempt, Value)| Claim {
+            context: self.machine.context_of(attempt),
+            attempt: attempt.clone(),
+            granted: granted.clone(),
+        };
+        self.journal.iter().flat_map(|journal| &journal.claims.granted).map(claim).collect()
+    }
+
     /// Goes on with a run that had failed or was cancelled. The messages that it got meanwhile come
     /// first, so that the retry has them.
     pub fn reopen(&mut self, now: Timestamp, messages: impl IntoIterator<Item = Message>) {
+        // Only an end that was recorded without a replay has left the machine as it was.
+        if self.machine.end().is_none() {
+            let now = self.simulated_now().unwrap_or(now);
+            self.journal.iter_mut().for_each(|journal| journal.continued(now));
+            self.machine.restart_deadline(now);
+            return self.arrived.extend(messages.into_iter().map(Input::Message));
+        }
         for message in messages {
             self.feed(now, Input::Message(message));
         }
         self.feed(now, Input::Resumed);
+    }
+
+    /// Says that the store has the open requests as open, so that a take-over need not write them.
+    pub fn trust_stored_requests(&mut self) {
+        self.has_stored_requests = true;
     }
 
     /// Takes up a command that the last session left open, and gives it back if it is to be
@@ -125,14 +159,16 @@ impl<Work> Session<Work> {
             return self.issue(command);
         }
         let journal = self.journal.as_mut()?;
-        journal.expect(&command);
+        journal.expect(&command, recorded);
         match &command {
             Command::Call(ticket, attempt) if was_stopped => {
                 self.arrive(Input::Interrupted(*ticket, recorded && !attempt.repeatable));
                 return None;
             }
             // The store closed it if the run has ended since.
-            Command::Ask(_, open) if was_stopped => journal.open_in_store(open),
+            Command::Ask(_, open) if was_stopped && !self.has_stored_requests => {
+                journal.open_in_store(open)
+            }
             _ => {}
         }
         Some(command)

@@ -89,6 +89,7 @@ impl Stepper {
         if self.is_cancelled {
             self.session.cancel(self.now);
         }
+        self.session.heed_deadline(self.now);
         let has_more_work = self.session.work(fuel);
         while let Some(command) = self.session.next_command() {
             self.start(command);

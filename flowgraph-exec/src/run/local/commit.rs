@@ -19,16 +19,17 @@
 //! An input takes `InboxRead` back to `Working`, and `Resting` to `Reported`. A store call that
 //! takes the lease again turns `Reported` into `Working`, and `Resting` into `InboxRead`.
 
-use super::Driver;
-use crate::store::{LEASE, commit_of, describe, messages, run_status};
+use super::store_link::Errand;
+use super::{Driver, StartMarks, StoreLink};
+use crate::run::RunHandle;
+use crate::store::{commit_of, describe, messages, run_status};
 use flowgraph::Text;
 use flowgraph_machine::machine::Command;
 use flowgraph_session::journal::JournalWriter;
-use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunStore, StoreError};
+use flowgraph_store::{Inbox, Lease, RunStatus, StoreError};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use futures_timer::Delay;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -47,14 +48,9 @@ enum Phase {
     Ended,
 }
 
-enum Errand {
-    ReadInbox,
-    /// After so many records.
-    Append(u64, Box<Commit>),
-}
-
 pub(crate) struct Committer {
-    pub(super) store: Arc<dyn RunStore>,
+    pub(super) link: StoreLink,
+    pub(super) marks: StartMarks,
     /// `None` while a store call has it, and while the run rests.
     lease: Option<Lease>,
     for_next_commit: Vec<Command>,
@@ -65,10 +61,11 @@ pub(crate) struct Committer {
 }
 
 impl Committer {
-    pub(crate) fn new(store: Arc<dyn RunStore>, lease: Option<Lease>) -> Self {
+    pub(crate) fn new(link: StoreLink) -> Self {
         Self {
-            store,
-            lease,
+            link,
+            marks: StartMarks::default(),
+            lease: None,
             for_next_commit: Vec::new(),
             for_this_commit: Vec::new(),
             store_call: None,
@@ -82,37 +79,23 @@ impl Committer {
         self.phase = Phase::Ended;
     }
 
-    /// A commit that is not `running` gives the lease up.
-    fn start_store_call(&mut self, run: &Text, errand: Errand) {
-        let keeps_lease = match &errand {
-            Errand::Append(_, commit) => commit.status == RunStatus::Running,
-            Errand::ReadInbox => true,
-        };
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.phase == Phase::Reported && self.lease.is_none()
+    }
+
+    pub(super) fn holds_commands(&self) -> bool {
+        !self.for_next_commit.is_empty() || !self.for_this_commit.is_empty()
+    }
+
+    fn start_store_call(&mut self, run: &RunHandle, errand: Errand) {
+        let keeps_lease = errand.keeps_lease();
         self.phase = match self.phase {
             Phase::Reported if keeps_lease => Phase::Working,
             Phase::Resting if keeps_lease => Phase::InboxRead,
             phase => phase,
         };
-        let (store, lease, run) = (self.store.clone(), self.lease.take(), run.clone());
-        self.store_call = Some(Box::pin(async move {
-            let lease = match lease {
-                Some(lease) => lease,
-                None => store.acquire(&run, LEASE).await?,
-            };
-            let inbox = match errand {
-                Errand::ReadInbox => store.inbox(&lease).await?,
-                Errand::Append(expected, commit) => {
-                    store.append(&lease, expected, *commit).await?;
-                    Inbox::default()
-                }
-            };
-            if keeps_lease {
-                return Ok((Some(lease), inbox));
-            }
-            // The commit stands, and a lease that is not released expires.
-            store.release(lease).await.unwrap_or_default();
-            Ok((None, inbox))
-        }));
+        let (link, lease, run) = (self.link.clone(), self.lease.take(), run.clone());
+        self.store_call = Some(Box::pin(async move { link.run(&run, lease, errand).await }));
     }
 
     fn is_inbox_due(&mut self, context: &mut Context<'_>) -> bool {
@@ -126,6 +109,13 @@ impl Committer {
 }
 
 impl Driver {
+    /// Gives a run that was restored the lease and the marks under which that was done.
+    pub(crate) fn hold(&mut self, lease: Lease, marks: StartMarks) {
+        if let Some(committer) = &mut self.committer {
+            (committer.lease, committer.marks) = (Some(lease), marks);
+        }
+    }
+
     pub(super) fn is_calling_store(&self) -> bool {
         self.committer.as_ref().is_some_and(|committer| committer.store_call.is_some())
     }
@@ -135,7 +125,7 @@ impl Driver {
         self.is_calling_store() || self.has_batch()
     }
 
-    fn has_batch(&self) -> bool {
+    pub(super) fn has_batch(&self) -> bool {
         self.session.journal().is_some_and(JournalWriter::has_batch)
     }
 
@@ -165,13 +155,21 @@ impl Driver {
         }
     }
 
-    fn start_unless_withdrawn(&mut self, command: Command) {
+    fn start_unless_withdrawn(&mut self, mut command: Command) {
+        // The time that a call has waited for the store is no part of its timeout.
+        if let Command::Timer(_, timer) = &mut command
+            && let Some(limit) =
+                timer.limit_of_call.filter(|_| self.session.simulated_now().is_none())
+        {
+            timer.at = timer.at.max(self.now().after(limit));
+        }
         if command.awaits().is_none_or(|(ticket, _)| self.machine().awaits(ticket)) {
             self.start(command);
         }
     }
 
     fn commit(&mut self, status: RunStatus) {
+        let snapshot = self.session.snapshot_if_due(status == RunStatus::Waiting);
         let (Some(committer), Some(journal)) = (&mut self.committer, self.session.journal_mut())
         else {
             return;
@@ -182,17 +180,18 @@ impl Driver {
         let is_first = expected == 0 && status == RunStatus::Running;
         describe(&mut commit, machine, expected == 0);
         commit.status = status;
+        commit.snapshot = snapshot;
+        commit.letters_read.extend(committer.marks.take_if_survived(status != RunStatus::Running));
         commit.at = if is_first { machine.started() } else { machine.now() };
         commit.wake_at =
             if self.handle.0.is_suspended() { Some(commit.at) } else { self.session.wake_at() };
         committer.for_this_commit.append(&mut committer.for_next_commit);
-        committer
-            .start_store_call(&machine.setup().run_id, Errand::Append(expected, commit.into()));
+        committer.start_store_call(&self.handle, Errand::Append(expected, commit.into()));
     }
 
     fn read_inbox(&mut self) {
         if let Some(committer) = &mut self.committer {
-            committer.start_store_call(&self.session.machine().setup().run_id, Errand::ReadInbox);
+            committer.start_store_call(&self.handle, Errand::ReadInbox);
         }
     }
 
@@ -222,7 +221,9 @@ impl Driver {
             return Ok(false);
         }
         if committer.is_inbox_due(context) {
-            if self.records_committed() > 0 {
+            if !self.session.machine().has_work() && committer.marks.note_quiet() {
+                self.commit(RunStatus::Running);
+            } else if self.records_committed() > 0 {
                 self.read_inbox();
             }
             return Ok(true);

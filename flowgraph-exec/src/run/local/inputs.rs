@@ -1,11 +1,11 @@
 //! What the machine is fed next.
 
 use super::Driver;
-use flowgraph::{Timestamp, Value};
+use flowgraph::Timestamp;
 use flowgraph_machine::machine::Input;
 use flowgraph_session::session::LINGER;
-use flowgraph_store::Settled;
 use futures::{FutureExt, StreamExt};
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 
 impl Driver {
@@ -52,14 +52,18 @@ impl Driver {
             if let Some(input) = reply {
                 self.feed(input);
             }
-        } else if let Some(input) =
-            self.session.wake_at().and_then(|_| self.session.take_due(self.now()))
-        {
+        } else if let Some(input) = self.wake_at().and_then(|_| self.session.take_due(self.now())) {
             self.fire(input);
         } else {
             return false;
         }
         true
+    }
+
+    /// No timer fires while the store is away. Else the calls that a rate or a backoff spreads out
+    /// would gather behind the commit, and go out together.
+    fn wake_at(&self) -> Option<Timestamp> {
+        self.session.wake_at().filter(|_| !self.handle.0.is_store_away.load(Ordering::Relaxed))
     }
 
     /// Waits for the next timer, if the run is not to rest instead.
@@ -68,12 +72,17 @@ impl Driver {
         if is_quiet && self.session.jump() {
             return Poll::Ready(true);
         }
-        let is_near = |at: Timestamp| self.committer.is_none() || at <= self.now().after(LINGER);
+        let lingers = !self.handle.0.is_told_to_rest();
+        let is_near =
+            |at: Timestamp| self.committer.is_none() || lingers && at <= self.now().after(LINGER);
         if is_quiet && !self.keep_waiting && !self.session.alive_until().is_some_and(is_near) {
             return Poll::Ready(false);
         }
-        let Some(at) = self.session.wake_at().filter(|_| self.session.simulated_now().is_none())
-        else {
+        let holds_commands = self.committer.as_ref().is_some_and(|it| it.holds_commands());
+        if self.pending.is_empty() && !holds_commands && !self.has_batch() {
+            self.handle.0.set_waiting(true);
+        }
+        let Some(at) = self.wake_at().filter(|_| self.session.simulated_now().is_none()) else {
             return Poll::Pending;
         };
         let sleep = match &mut self.sleep {
@@ -97,12 +106,10 @@ impl Driver {
             }
             return;
         };
-        // In a store, a deadline is the answer null.
-        let (store, handle) = (committer.store.clone(), self.handle.clone());
+        let (link, handle) = (committer.link.clone(), self.handle.clone());
         self.pending.push(Box::pin(async move {
-            match store.settle(handle.run_id(), &request, Value::Null).await {
-                Ok(Settled::Lost(answer)) => handle.0.deliver(&request, answer),
-                Ok(_) => handle.0.deliver(&request, Value::Null),
+            match link.expire(&handle, &request).await {
+                Ok(answer) => handle.0.deliver(&request, answer),
                 Err(error) => handle.0.fail(error),
             }
             None
@@ -111,6 +118,12 @@ impl Driver {
 
     fn feed(&mut self, input: Input) {
         let is_reply = matches!(input, Input::Finished(..));
+        if let Some(committer) = &mut self.committer
+            && !matches!(input, Input::Interrupted(..))
+        {
+            committer.marks.note_progress();
+        }
+        self.handle.0.set_waiting(false);
         let retired = self.session.feed(self.now(), input);
         if let Some(canceller) = self.close(retired).filter(|_| is_reply) {
             canceller.finish();

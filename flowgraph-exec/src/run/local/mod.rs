@@ -2,22 +2,30 @@
 //! run's work happens while its future is polled.
 
 mod commit;
+mod commons;
 mod directives;
 mod inputs;
 mod restore;
+mod start_marks;
+mod store_link;
+mod warm;
 
 pub(crate) use commit::Committer;
+pub(crate) use commons::Commons;
+pub(crate) use start_marks::StartMarks;
+pub(crate) use store_link::StoreLink;
 
 use super::events::Events;
 use super::handle::RunHandle;
 use super::observer::Observer;
 use crate::calls::Capabilities;
+use crate::memory::{Holding, runs_too_large};
 use crate::options::DriveOptions;
 use crate::store::store_failure;
 use flowgraph::Timestamp;
 use flowgraph::capability::Canceller;
 use flowgraph_machine::machine::{End, Input, Machine};
-use flowgraph_machine::report::{Event, Outcome};
+use flowgraph_machine::report::{Event, Outcome, Waiting};
 use flowgraph_session::journal::Issued;
 use flowgraph_session::session::Session;
 use flowgraph_store::{Inbox, StoreError};
@@ -28,7 +36,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-/// Units of the machine's work, and inputs, before a run lets other tasks have the thread.
+/// The machine's fuel, and inputs, before a run lets other tasks have the thread.
 const WORK_SLICE: usize = 4096;
 const INPUT_SLICE: usize = 256;
 
@@ -50,6 +58,11 @@ pub(crate) struct Driver {
     /// What the last driver left open, and what has come to the store since.
     left_open: Vec<Issued>,
     inbox: Option<Inbox>,
+    /// Whether subscribers are yet to be told of the requests that were open before.
+    has_unannounced_requests: bool,
+    holding: Holding,
+    /// That of a run which had ended, and was not replayed.
+    known_outcome: Option<Box<Outcome>>,
 }
 
 impl Driver {
@@ -63,7 +76,7 @@ impl Driver {
         let machine = session.machine();
         let run_id = &machine.setup().run_id;
         let observer = Observer::new(run_id, &machine.flow_id(), drive);
-        let store = committer.as_ref().map(|committer| committer.store.clone());
+        let store = committer.as_ref().map(|committer| committer.link.store.clone());
         let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store);
         let is_watched = observer.is_curious();
         if is_watched {
@@ -82,6 +95,9 @@ impl Driver {
             committer: committer.map(Box::new),
             left_open: Vec::new(),
             inbox: None,
+            has_unannounced_requests: false,
+            holding: Holding::default(),
+            known_outcome: None,
         }
     }
 
@@ -106,6 +122,7 @@ impl Driver {
 
     fn poll_until_idle(&mut self, context: &mut Context<'_>) -> Poll<Result<(), StoreError>> {
         self.take_over();
+        let turn_ends = self.machine().effort() + WORK_SLICE as u64;
         for _ in 0..INPUT_SLICE {
             let has_more_work = self.work();
             let has_ended = self.machine().end().is_some();
@@ -127,6 +144,9 @@ impl Driver {
             if is_idle && self.go_idle() {
                 return Poll::Ready(Ok(()));
             }
+            if self.machine().effort() >= turn_ends {
+                break;
+            }
         }
         context.waker().wake_by_ref();
         Poll::Pending
@@ -137,12 +157,34 @@ impl Driver {
         if self.handle.0.is_cancelled() {
             self.session.cancel(self.now());
         }
-        let has_more_work = self.session.work(WORK_SLICE);
+        if self.machine().deadline().is_some() {
+            self.session.heed_deadline(self.now());
+        }
+        let has_more_work = self.session.work_beside(WORK_SLICE, self.observer.recorder.as_deref());
+        self.heed_memory();
         self.heed_suspension();
         while let Some(command) = self.session.next_command() {
             self.start_once_stored(command);
         }
-        has_more_work
+        has_more_work && self.machine().end().is_none()
+    }
+
+    fn memory_limit(&self) -> u64 {
+        self.capabilities.memory_pool.limit(self.machine().flow().tables().limits.run_size())
+    }
+
+    /// Fails a large run that grows while all runs together hold too much.
+    #[inline]
+    fn heed_memory(&mut self) {
+        let (pool, size) = (&self.capabilities.memory_pool, self.machine().size());
+        let has_grown = self.holding.set(pool, size) && self.machine().end().is_none();
+        if has_grown && pool.is_overdrawn_by(size, self.memory_limit()) {
+            let size = self.session.count_size(0, self.observer.recorder.as_deref());
+            self.holding.set(pool, size);
+            if pool.is_overdrawn_by(size, self.memory_limit()) {
+                self.session.impose(End::abandoned(&runs_too_large(self.memory_limit())));
+            }
+        }
     }
 
     /// Tells whether the run is being suspended, and if so stops asking the approver.
@@ -191,15 +233,25 @@ impl Driver {
         self.abort_all();
         if self.session.take_claims_to_release() {
             let capabilities = self.capabilities.clone();
-            let run = self.machine().setup().run_id.clone();
+            let run = self.handle.clone();
             let run_context = self.machine().setup().context.clone();
             let kept = self.machine().kept_keys(&[]);
+            let link = self.committer.as_ref().map(|committer| committer.link.clone());
             self.releasing = Some(Box::pin(async move {
-                let release = capabilities.release_claims(&run, &run_context, &kept);
-                let release = AssertUnwindSafe(release).catch_unwind();
-                if !matches!(release.await, Ok(Ok(()))) {
-                    tracing::warn!("the run's dedup keys could not be released");
+                let mut patience = link.as_ref().map(|link| link.patience(&run));
+                loop {
+                    let release = capabilities.release_claims(run.run_id(), &run_context, &kept);
+                    let failure = match AssertUnwindSafe(release).catch_unwind().await {
+                        Ok(Ok(())) => return,
+                        Ok(Err(failure)) if failure.is_retryable() => failure,
+                        _ => break,
+                    };
+                    let Some(patience) = &mut patience else { break };
+                    if !patience.wait(&failure.code()).await {
+                        break;
+                    }
                 }
+                tracing::warn!("the run's dedup keys could not be released");
             }));
         }
         if let Some(releasing) = &mut self.releasing {
@@ -210,9 +262,11 @@ impl Driver {
     }
 
     fn outcome(&mut self) -> Outcome {
-        let mut waiting = self.handle.waiting();
-        waiting.extend(self.session.shown_timers());
-        let outcome = self.machine().outcome(waiting, self.observer.recorder.as_deref());
+        let waiting = Waiting::new(self.handle.0.requests_by_age(), self.session.shown_timers());
+        let outcome = match &self.known_outcome {
+            Some(known) => Outcome::clone(known),
+            None => self.machine().outcome(waiting, self.observer.recorder.as_deref()),
+        };
         self.distrust_inbox();
         self.observer.observe(&self.handle.0, &Event::finished(outcome.status()));
         self.handle.0.end_streams();

@@ -5,21 +5,42 @@ use crate::calls::Capabilities;
 use crate::options::DriveOptions;
 use crate::run::observer::Observer;
 use crate::store::messages;
-use flowgraph_machine::machine::Machine;
+use flowgraph::Array;
+use flowgraph_machine::machine::{End, Machine};
+use flowgraph_machine::report::{Event, Outcome};
 use flowgraph_session::journal::{Journal, JournalError, Seen, Tracer};
 use flowgraph_session::session::{Claim, Restored, Session, Upgrade};
 use flowgraph_store::Inbox;
 use std::sync::Arc;
 
 impl Driver {
-    /// Also gives the dedup keys that the run must claim again before it goes on.
-    pub(crate) fn restore(
+    /// For a run that has ended, and only gives this outcome again.
+    pub(crate) fn ended(
+        journal: &Journal,
+        outcome: Outcome,
+        capabilities: Arc<Capabilities>,
+    ) -> Result<Self, JournalError> {
+        let mut start = journal.start()?;
+        start.setup.items = Array::new();
+        let mut session = Session::new(start, None, None);
+        session.impose(End { status: outcome.status(), output: Array::new(), error: None });
+        let mut driver = Self::new(session, capabilities, DriveOptions::default(), None);
+        driver.known_outcome = Some(outcome.into());
+        Ok(driver)
+    }
+
+    /// The dedup keys that the run must claim again before it goes on.
+    pub(crate) fn claims(&self) -> Vec<Claim> {
+        self.session.claims()
+    }
+
+    pub(crate) async fn restore(
         journal: &Journal,
         capabilities: Arc<Capabilities>,
         drive: DriveOptions,
         mut committer: Committer,
         mut inbox: Inbox,
-    ) -> Result<(Self, Vec<Claim>), JournalError> {
+    ) -> Result<Self, JournalError> {
         let mut tracing =
             Observer::recorder(drive).map(|recorder| (recorder, Tracer::new(journal)));
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
@@ -30,8 +51,14 @@ impl Driver {
             }
         };
         let upgrade = Upgrade::to_current(journal, capabilities.now());
-        let Restored { session, end, open, claims, .. } =
-            Session::restore(journal, upgrade, capabilities.simulation(), drive.trace, watcher)?;
+        let Restored { session, end, open, .. } = Session::restore_in_turns(
+            journal,
+            upgrade,
+            capabilities.simulation(),
+            drive.trace,
+            watcher,
+        )
+        .await?;
         if end.as_ref().is_some_and(|end| end.status.is_final()) {
             committer.set_ended();
         }
@@ -40,17 +67,17 @@ impl Driver {
         match end {
             Some(end) if end.status.is_final() => {
                 driver.session.impose(end);
-                return Ok((driver, Vec::new()));
+                return Ok(driver);
             }
             Some(_) => {
                 let letters = std::mem::take(&mut inbox.letters);
                 driver.session.reopen(driver.now(), messages(&letters));
             }
-            None => {}
+            None => driver.session.trust_stored_requests(),
         }
         driver.left_open = open;
         driver.inbox = Some(inbox);
-        Ok((driver, claims))
+        Ok(driver)
     }
 
     /// Takes up the commands that the last driver left open. Each call starts over, so that its
@@ -60,6 +87,11 @@ impl Driver {
             self.handle.cancel();
         }
         self.heed_suspension();
+        if std::mem::take(&mut self.has_unannounced_requests) && self.handle.0.is_watched() {
+            for request in self.handle.waiting() {
+                self.handle.0.publish(&Event::Waiting(request));
+            }
+        }
         for issued in std::mem::take(&mut self.left_open) {
             if let Some(command) = self.session.take_over(issued, true) {
                 self.start_once_stored(command);

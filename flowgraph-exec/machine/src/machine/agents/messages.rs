@@ -16,6 +16,8 @@ pub struct Message {
     pub letter: Option<u64>,
 }
 
+crate::saved!(struct Message { to, text, letter });
+
 impl Message {
     /// As a store keeps it until the run reads it.
     pub fn to_object(&self) -> Object {
@@ -40,6 +42,8 @@ pub(crate) struct Messages {
     /// For an agent that has yet to start.
     early: Vec<Message>,
 }
+
+crate::saved!(struct Messages { unread, early });
 
 impl Messages {
     pub(crate) fn unread(&self) -> impl Iterator<Item = Warning> {

@@ -16,3 +16,5 @@ pub(crate) struct Agents {
     /// By the id of its artifact.
     pub(crate) handoffs: foldhash::HashMap<Text, Value>,
 }
+
+crate::saved!(struct Agents { messages, verdicts, handoffs });

@@ -30,6 +30,8 @@ pub(crate) struct Briefing {
     pub(crate) tested_args: Value,
 }
 
+crate::saved!(struct Briefing { context, outer_packets, handoffs, packet, tested_args });
+
 impl FlowRun {
     /// Whether Plan then Execute lets the node only read.
     pub(crate) fn holds_back(&self, plan: &Plan, node: &NodePlan) -> bool {

@@ -18,12 +18,24 @@ enum Rule {
     Refuse,
 }
 
+crate::saved!(
+    enum Rule {
+        Allow,
+        Precaution,
+        AskOnce,
+        Ask,
+        Refuse,
+    }
+);
+
 /// Approval modes as two strictnesses, so that a floor and a node's mode combine to the stricter.
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
     reads: Rule,
     writes: Rule,
 }
+
+crate::saved!(struct Policy { reads, writes });
 
 impl From<ApprovalMode> for Policy {
     fn from(mode: ApprovalMode) -> Self {
@@ -56,6 +68,10 @@ impl Policy {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct ConsentKey(NodeRef, Option<Text>);
 
+crate::saved!(ConsentKey as (NodeRef, Option<Text>), |it| (it.0, it.1.clone()), |(site, tool)| {
+    Some(ConsentKey(site, tool))
+});
+
 /// The one question under `ask_once`.
 pub(crate) enum Consent {
     /// The action that asks, and those that wait for its answer.
@@ -66,7 +82,20 @@ pub(crate) enum Consent {
     Denied(Failure),
 }
 
+crate::saved!(
+    enum Consent {
+        Open(asker, waiting),
+        Given,
+        Corrected,
+        Denied(failure),
+    }
+);
+
+/// Null stands for the deadline.
 fn denial(answer: &Value) -> Failure {
+    if answer.is_null() {
+        return Failure::new("denied", "no one approved the call before its `approval_deadline`");
+    }
     let comment = answer["comment"].as_str().map(|comment| format!(": {comment}"));
     Failure::new("denied", format!("a person denied the call{}", comment.unwrap_or_default()))
 }
@@ -193,7 +222,8 @@ impl State {
         let address =
             self.request_id(action_run.flow_run, format!("{}{suffix}", action_run.address));
         let request = Request::new(address, node, RequestKind::Approval, format!("Allow {calls}?"));
-        let request = request.with_subject(call.request.clone());
+        let deadline = self.approval_deadline(flow, id).map(|span| self.now.after(span));
+        let request = request.with_subject(call.request.clone()).with_deadline(deadline);
         self.consents.extend(key.map(|key| (key, Consent::Open(id, Vec::new()))));
         let tool = call.request["tool"].as_str().and_then(|tool| flow.contracts.get(tool));
         let schema = tool.and_then(|tool| tool.input.clone());

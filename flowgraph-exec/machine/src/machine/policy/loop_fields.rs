@@ -2,6 +2,7 @@
 //! sub-flows too.
 
 use super::approval::Policy;
+use super::deadline::time_allowed;
 use crate::machine::{ActionRunId, FlowRunId, NodeRef, State};
 use crate::plan::Compiled;
 use flowgraph::capability::CallKind;
@@ -38,10 +39,18 @@ impl State {
         modes.map(Policy::from).fold(own, Policy::with)
     }
 
-    /// The shortest of the node's and the loops'.
+    /// The shortest of the node's and of those around it.
+    pub(crate) fn approval_deadline(&self, flow: &Compiled, id: ActionRunId) -> Option<Duration> {
+        let all = [self.action_runs[id].site].into_iter().chain(self.around_call(flow, id));
+        all.filter_map(|site| flow.node(site).fields.approval_deadline).min()
+    }
+
+    /// The shortest of the node's, the loops' and the deadline of the node's sub-flow.
     pub(crate) fn timeout_of(&self, flow: &Compiled, id: ActionRunId) -> Option<Duration> {
         let all = [self.action_runs[id].site].into_iter().chain(self.loops_around(flow, id));
-        all.filter_map(|site| flow.node(site).fields.timeout).min()
+        let child = flow.node(self.action_runs[id].site).child;
+        let of_child = child.and_then(|plan| time_allowed(&flow.plans[plan]));
+        all.filter_map(|site| flow.node(site).fields.timeout).chain(of_child).min()
     }
 
     /// The nearest one. That of a `sub_workflow` node tries its sub-flow again, and not the call.

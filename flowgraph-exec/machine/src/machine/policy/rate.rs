@@ -15,6 +15,8 @@ pub(crate) struct Limiter {
     timer: Option<Ticket>,
 }
 
+crate::saved!(struct Limiter { starts, admitted, waiting, timer });
+
 impl State {
     pub(crate) fn await_admission(&mut self, flow: &Compiled, id: ActionRunId, site: NodeRef) {
         self.limiters.entry(site).or_default().waiting.push_back(id);

@@ -18,7 +18,7 @@ use flowgraph::capability::{CallKind, Effect, ModelReply};
 use flowgraph::node::{
     Action, Backoff, Call, Change, Count, Reply, Retry, RetryErrors, Semantics, Verdict,
 };
-use flowgraph::{Failure, Text};
+use flowgraph::{Failure, Text, Value};
 use std::time::Duration;
 
 const NOT_SENT_AGAIN: &str = "; it may have taken effect, so it is not sent again";
@@ -28,6 +28,7 @@ const MODEL_RETRY: Retry = Retry {
     delay: Duration::from_secs(1),
     backoff: Backoff::Exponential,
     max_delay: None,
+    jitter: true,
     errors: RetryErrors::Retryable,
 };
 const LONGEST_DEFAULT_WAIT: Duration = Duration::from_secs(120);
@@ -66,6 +67,12 @@ pub(crate) struct ActionRun {
     pub(crate) reply: Option<Reply>,
 }
 
+crate::saved!(struct ActionRun {
+    job, flow_run, site, address, action, attempts, tries, doubtful, has_unheeded_doubt, checked_by,
+    verdict, asked_for, paid, times_asked, precautions, admitted, ticket, timeout, child, rejected,
+    reply,
+});
+
 impl ActionRun {
     /// Its failure, if that is the job's too.
     pub(crate) fn fatal(&self) -> Option<&Failure> {
@@ -101,12 +108,13 @@ impl ActionRun {
     }
 }
 
-fn backoff(retry: &Retry, tries: usize, failure: &Failure) -> Duration {
-    let doublings =
-        if retry.backoff == Backoff::Exponential { tries.saturating_sub(1).min(31) } else { 0 };
-    let delay =
-        retry.delay.saturating_mul(1 << doublings).min(retry.max_delay.unwrap_or(Duration::MAX));
-    delay.max(failure.retry_delay().unwrap_or_default())
+fn size_of_request(action: &Action) -> u64 {
+    match action {
+        Action::Call(call) => Value::from(call.request.clone()).size(),
+        Action::Ask(question) => question.subject.size() + question.message.len() as u64,
+        Action::Flow { items, inputs } => items.size() + Value::from(inputs.clone()).size(),
+        Action::Sleep(_) => 0,
+    }
 }
 
 impl State {
@@ -117,6 +125,7 @@ impl State {
         action: Action,
     ) -> ActionRunId {
         let node_run = &self.node_runs[self.jobs[job].node_run];
+        self.shared.pace.grow(size_of::<ActionRun>() as u64 + size_of_request(&action));
         self.action_runs.insert(ActionRun {
             job,
             flow_run: node_run.flow_run,
@@ -350,7 +359,7 @@ impl State {
                 if action_run.is_covered(flow, retry, failure)
                     && action_run.tries < retry.attempts.0 =>
             {
-                let at = self.now.after(backoff(retry, action_run.tries, failure));
+                let at = self.now.after(self.backoff(id, retry, failure));
                 let (name, node) =
                     (format!("{}~backoff", action_run.address), &flow.node(action_run.site).id);
                 self.action_runs[id].ticket =

@@ -1,6 +1,7 @@
 //! A table whose keys go stale when their value is removed. Unlike a `SlotMap` it has no spare
 //! slots at first: most tables of most runs hold one value, and a host has many runs.
 
+use crate::saved::{Saved, Sink, Source};
 use slotmap::{Key, KeyData};
 use std::marker::PhantomData;
 
@@ -9,10 +10,14 @@ pub(crate) struct Arena<K, V> {
     /// The slot that was freed last, or `NONE`.
     free: u32,
     len: u32,
+    /// That of a new slot. It is higher than any that a slot which is gone has had.
+    first_version: u32,
     keys: PhantomData<K>,
 }
 
 const NONE: u32 = u32::MAX;
+/// A table with more slots gives them up once it is empty.
+const MANY: usize = 256;
 
 struct Slot<V> {
     /// Odd, as `KeyData` has it.
@@ -23,7 +28,7 @@ struct Slot<V> {
 
 impl<K, V> Default for Arena<K, V> {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: NONE, len: 0, keys: PhantomData }
+        Self { slots: Vec::new(), free: NONE, len: 0, first_version: 1, keys: PhantomData }
     }
 }
 
@@ -42,15 +47,25 @@ impl<K: Key, V> Arena<K, V> {
     /// Builds a value in its slot, which is cheaper than moving a large one in.
     #[inline]
     pub(crate) fn insert_with(&mut self, build: impl FnOnce() -> V) -> K {
+        if self.len == 0 && self.slots.len() > MANY {
+            *self = Self { first_version: self.unused_version(), ..Self::default() };
+        }
         if self.free == NONE {
             self.free = self.slots.len() as u32;
             self.slots.reserve_exact(usize::from(self.slots.is_empty()));
-            self.slots.push(Slot { version: 1, next_free: NONE, value: None });
+            self.slots.push(Slot { version: self.first_version, next_free: NONE, value: None });
         }
         let (place, slot) = (self.free, &mut self.slots[self.free as usize]);
         (self.free, self.len) = (slot.next_free, self.len + 1);
         slot.value.get_or_insert_with(build);
         KeyData::from_ffi(u64::from(slot.version) << 32 | u64::from(place + 1)).into()
+    }
+
+    /// One that no key has had.
+    #[cold]
+    fn unused_version(&self) -> u32 {
+        let next = self.slots.iter().map(|slot| slot.version.wrapping_add(2));
+        next.fold(self.first_version, u32::max)
     }
 
     pub(crate) fn remove(&mut self, key: K) -> Option<V> {
@@ -101,6 +116,35 @@ impl<K: Key, V> Arena<K, V> {
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &V> {
         self.slots.iter().filter_map(|slot| slot.value.as_ref())
+    }
+}
+
+/// Only the slots in use are kept. A loaded table gives out other keys than the saved one would
+/// have, but none that has been stale.
+impl<K: Key, V: Saved> Saved for Arena<K, V> {
+    fn save(&self, sink: &mut impl Sink) {
+        (self.unused_version(), self.len).save(sink);
+        sink.room(self.slots.len() * size_of::<Slot<V>>());
+        for (place, slot) in self.slots.iter().enumerate() {
+            if let Some(value) = &slot.value {
+                (place, slot.version).save(sink);
+                value.save(sink);
+            }
+        }
+    }
+
+    fn load(source: &mut Source<'_>) -> Option<Self> {
+        let (first_version, len) = source.load()?;
+        let mut arena = Self { first_version, len, ..Self::default() };
+        for _ in 0..len {
+            let (place, version): (u32, u32) = source.load()?;
+            for unused in arena.slots.len() as u32..place {
+                let next_free = std::mem::replace(&mut arena.free, unused);
+                arena.slots.push(Slot { version: first_version, next_free, value: None });
+            }
+            arena.slots.push(Slot { version, next_free: NONE, value: Some(source.load()?) });
+        }
+        Some(arena)
     }
 }
 

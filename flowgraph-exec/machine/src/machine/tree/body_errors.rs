@@ -21,6 +21,8 @@ pub(crate) struct BodyError {
     record: Item,
 }
 
+crate::saved!(struct BodyError { order, record });
+
 /// The `on_error` of the loop that catches the node's failures, if one does.
 pub(crate) fn on_error_of_loop(
     plan: &Plan,

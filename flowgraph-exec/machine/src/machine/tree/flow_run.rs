@@ -41,12 +41,19 @@ pub(crate) struct FlowRun {
     pub(crate) held: Vec<Ready>,
 }
 
+crate::saved!(struct FlowRun {
+    plan, parent, depth, prefix, suffix, pass, trigger, start, only_item, inputs, floor, budget,
+    spent, briefing, in_flight, halt, held,
+});
+
 /// The node that has halted a flow run, and where in its work.
 #[derive(Clone)]
 pub(crate) struct Culprit {
     pub(crate) node: Text,
     pub(crate) position: Option<Position>,
 }
+
+crate::saved!(struct Culprit { node, position });
 
 struct Halt {
     ending: Ending,
@@ -58,6 +65,8 @@ struct Halt {
     /// Whether its end has been queued.
     drained: bool,
 }
+
+crate::saved!(struct Halt { ending, culprit, lasting, passable, drained });
 
 impl FlowRun {
     /// What holds for the calls of one of its nodes.
@@ -332,6 +341,7 @@ impl State {
     /// Lets a run that has ended go on.
     pub(crate) fn reopen(&mut self) {
         self.end = None;
+        self.since = self.now;
         self.release(self.root, true);
         // It may have had nothing left to do when it was cancelled.
         self.ready.push_back(Ready::Ended(self.root));

@@ -33,6 +33,11 @@ pub(crate) struct Job {
     failed_item: Option<usize>,
 }
 
+crate::saved!(struct Job {
+    node_run, unit, began, turn, state, action_runs, pending, busy, parked, times_parked, doubts,
+    is_closed, failed_item,
+});
+
 fn one_plan() -> Failure {
     let message =
         "a run has one plan, but the planner got several items; give it `execution: once`";
@@ -59,6 +64,11 @@ impl State {
             .unit(flow, node_run, unit, now)
             .attempt(|work| refusal.map_or_else(|| node.kind.start(work), Err));
         self.report_bindings(flow, node_run);
+        if self.shared.pace.progress.is_some() {
+            return self.pause(node_run, Some((unit, job)));
+        }
+        self.shared.pace.units_begun += 1;
+        self.shared.pace.list_size = 0;
         if let Some(response) = self.shared.response.clone().filter(|_| !responded) {
             self.notify(|_| Event::Responded { response: response.into() });
         }
@@ -181,6 +191,7 @@ impl State {
     fn act(&mut self, flow: &Compiled, id: JobId, actions: Vec<Action>, state: Value) {
         let (unit, job) = (self.job_address(flow, id), &mut self.jobs[id]);
         let turn = job.turn;
+        self.shared.pace.grow(size_of::<Job>() as u64 + state.size());
         (job.turn, job.state, job.pending) = (turn + 1, state, actions.len());
         if actions.is_empty() {
             self.ready.push_back(Ready::Resume(id));

@@ -8,6 +8,8 @@ pub(crate) struct Item {
     pub(crate) lineage: Lineage,
 }
 
+crate::saved!(struct Item { value, lineage });
+
 /// What an edge delivers.
 #[derive(Clone, Default)]
 pub(crate) struct List {
@@ -15,6 +17,8 @@ pub(crate) struct List {
     /// While the list is empty: the lineage of the items that it came from.
     pub(crate) origin: Lineage,
 }
+
+crate::saved!(struct List { items, origin });
 
 impl List {
     pub(crate) fn append(&mut self, other: Self) {

@@ -32,12 +32,16 @@ pub(crate) struct Looping {
     pub(super) errors: BTreeMap<(usize, usize), BodyError>,
 }
 
+crate::saved!(struct Looping { started, collected, waiting, open, ended, total, size, errors });
+
 /// What one pass or several leave: by export of the region, and what was fed back.
 struct Yield {
     wires: Vec<Option<List>>,
     kept: Vec<Option<Array>>,
     feedback: List,
 }
+
+crate::saved!(struct Yield { wires, kept, feedback });
 
 impl Yield {
     fn of(mut pass: Pass, region: &Region) -> Self {
@@ -140,6 +144,12 @@ impl State {
                 .looping
                 .iter_mut()
                 .for_each(|looping| _ = looping.open.insert(number, pass));
+            let has_more = |it: &Looping| !it.waiting.is_empty() && it.open.len() < room;
+            if self.node_runs[id].looping.as_deref().is_some_and(has_more)
+                && self.shared.is_due_to_pause()
+            {
+                return self.pause(id, None);
+            }
         }
     }
 

@@ -7,12 +7,14 @@ use super::list::Item;
 use super::names::Names;
 use super::node_run::{Emitted, NodeRun};
 use super::pass::Pass;
+use crate::machine::size::ITEM;
 use crate::machine::{NodeRunId, PassId, Setup, Shared, State};
 use crate::plan::lineage::Lineage;
 use crate::plan::{Compiled, NodePlan, Plan};
 use crate::report::{FailedItems, ResolvedBinding, Warning};
 use flowgraph::node::{
-    Binding, Change, Evaluator, Execution, Expression, KnownTool, MAIN, OnError, Step, Team, Work,
+    Binding, Change, Evaluator, Execution, Expression, KnownTool, MAIN, OnError, Progress, Step,
+    Team, Work,
 };
 use flowgraph::{Failure, Limits, Object, Timestamp, Value, object};
 use std::ops::Range;
@@ -109,21 +111,39 @@ impl State {
     }
 }
 
+/// How a node run stood before a step.
+pub(crate) struct Marks {
+    emitted: usize,
+    diverted: usize,
+    size: u64,
+    failed: Option<FailedItems>,
+}
+
 impl NodeContext<'_> {
     /// Runs a step of the kind. If it fails, nothing of it is left.
     pub(crate) fn attempt(
         &mut self,
         step: impl FnOnce(&mut Self) -> Result<Step, Failure>,
     ) -> Result<Step, Failure> {
-        let (emitted, diverted) = (self.node_run.emitted.len(), self.node_run.diverted);
-        let size = self.node_run.size;
-        let failed = self.node_run.failed.clone();
-        step(self).inspect_err(|_| {
-            self.node_run.size = size;
-            self.node_run.emitted.truncate(emitted);
-            self.node_run.diverted = diverted;
-            self.node_run.failed = failed;
-        })
+        let marks = self.shared.pace.marks.take().unwrap_or_else(|| Marks {
+            emitted: self.node_run.emitted.len(),
+            diverted: self.node_run.diverted,
+            size: self.node_run.size,
+            failed: self.node_run.failed.clone(),
+        });
+        step(self).inspect_err(|_| self.take_back(marks))
+    }
+
+    #[cold]
+    fn take_back(&mut self, marks: Marks) {
+        if self.shared.pace.progress.is_some() {
+            self.shared.pace.marks = Some(marks);
+            return;
+        }
+        self.node_run.size = marks.size;
+        self.node_run.emitted.truncate(marks.emitted);
+        self.node_run.diverted = marks.diverted;
+        self.node_run.failed = marks.failed;
     }
 
     /// Turns the failure of the whole unit into error records, if `on_error` says so.
@@ -216,6 +236,14 @@ impl NodeContext<'_> {
 
     #[inline]
     pub(crate) fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
+        self.shared.pace.grow(item.value.size());
+        self.push_held(port, item)
+    }
+
+    /// For an item whose value the run holds already.
+    #[inline]
+    fn push_held(&mut self, port: usize, item: Item) -> Result<(), Failure> {
+        self.shared.pace.grow(ITEM);
         self.admit(1)?;
         let limits = &self.around.flow.limits;
         check_value(&item.value, limits)?;
@@ -281,6 +309,11 @@ impl Work for NodeContext<'_> {
             return check_value(literal, limits).map(|()| literal.clone());
         }
         let result = self.eval_within(index, binding, limits);
+        if let (true, Ok(value)) = (self.around.node.info.whole_list, &result) {
+            let pace = &mut self.shared.pace;
+            pace.list_size = pace.list_size.saturating_add(value.size());
+            pace.grow(value.size());
+        }
         match self.recorded_limit(index, binding) {
             Some(failure) => Err(failure),
             None => result.or_else(|failure| self.eval_failed(index, binding, failure)),
@@ -311,6 +344,11 @@ impl Work for NodeContext<'_> {
         self.push(port, Item { value, lineage })
     }
 
+    fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure> {
+        self.node_run.diverted += usize::from(port != MAIN);
+        self.push_held(port, self.input(index).clone())
+    }
+
     fn admit(&self, items: usize) -> Result<(), Failure> {
         let limits = &self.around.flow.limits;
         let fits = self.node_run.emitted.len().saturating_add(items) <= limits.items();
@@ -329,6 +367,19 @@ impl Work for NodeContext<'_> {
         is_granted: bool,
     ) -> Result<(), Failure> {
         self.pass_claimed(self.input(index).clone(), position, is_granted)
+    }
+
+    fn is_due_to_pause(&mut self) -> bool {
+        self.shared.is_due_to_pause()
+    }
+
+    fn pause(&mut self, progress: Progress) -> Failure {
+        self.shared.pace.progress = Some(progress);
+        Failure::new("paused", "the node goes on later")
+    }
+
+    fn take_progress(&mut self) -> Option<Progress> {
+        self.shared.pace.progress.take()
     }
 
     fn first_sight(&mut self, key: Value) -> bool {

@@ -23,6 +23,8 @@ pub(crate) struct Emitted {
     pub(crate) item: Item,
 }
 
+crate::saved!(struct Emitted { unit, port, item });
+
 pub(crate) struct NodeRun {
     pub(crate) flow_run: FlowRunId,
     pub(crate) pass: PassId,
@@ -52,6 +54,11 @@ pub(crate) struct NodeRun {
     pub(crate) failed: Option<FailedItems>,
     pub(crate) looping: Option<Box<Looping>>,
 }
+
+crate::saved!(struct NodeRun {
+    flow_run, pass, site, input, sides, items, whole, may_split, racer, next_unit, jobs, busy,
+    retries, emitted, size, diverted, failed, looping,
+});
 
 impl NodeRun {
     pub(crate) fn units(&self) -> usize {
@@ -185,6 +192,7 @@ impl State {
     pub(crate) fn advance(&mut self, flow: &Compiled, id: NodeRunId) {
         let (flow_run, node) = (self.node_runs[id].flow_run, flow.node(self.node_runs[id].site));
         let room = if node.kind.all_at_once() { usize::MAX } else { node.fields.concurrency.0 };
+        let mut is_first = true;
         loop {
             let (halted, node_run) = (self.is_halted(flow_run), &mut self.node_runs[id]);
             if node_run.busy >= room
@@ -193,6 +201,10 @@ impl State {
                 break;
             } else if halted {
                 return self.ready.push_back(Ready::Advance(id));
+            } else if self.shared.pace.is_at_last_unit()
+                || !is_first && self.shared.is_due_to_pause()
+            {
+                return self.pause(id, None);
             } else if let Some(job) = node_run.retries.pop_front() {
                 self.restart_job(flow, job);
             } else {
@@ -200,6 +212,10 @@ impl State {
                 let unit = node_run.next_unit - 1;
                 self.start_unit(flow, id, unit, None);
             }
+            if self.is_paused() {
+                return;
+            }
+            is_first = false;
         }
         let node_run = &mut self.node_runs[id];
         if !node_run.jobs.is_empty() || node_run.next_unit < node_run.units() {
@@ -275,6 +291,9 @@ impl State {
         mut ports: Deliveries,
         looping: Option<Box<Looping>>,
     ) {
+        if self.refuse_copies(flow, id, node, &ports) {
+            return;
+        }
         if node.output.is_some() {
             let items = ports.iter().flatten().flat_map(|list| &list.items);
             self.note_output(self.passes[id].flow_run, items);

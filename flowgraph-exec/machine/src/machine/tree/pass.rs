@@ -36,6 +36,11 @@ pub(crate) struct Pass {
     scheduled: bool,
 }
 
+crate::saved!(struct Pass {
+    flow_run, plan, region, owner, path, wires, kept, joins, races, ready, running, rank,
+    unfinished, scheduled,
+});
+
 /// The incoming edges of one node.
 #[derive(Clone, Default)]
 struct Join {
@@ -50,6 +55,10 @@ struct Join {
     is_aside: bool,
     node_run: Option<NodeRunId>,
 }
+
+crate::saved!(struct Join {
+    pending, pending_after, filled, delivered, barred, queued, is_aside, node_run,
+});
 
 impl Pass {
     pub(crate) fn node_runs(&self) -> impl Iterator<Item = NodeRunId> {
@@ -227,6 +236,8 @@ impl State {
         for trigger in plan.triggers.iter().filter(|_| region == ROOT) {
             pass.enqueue(&plan.nodes[*trigger], *trigger, self.setup.schedule);
         }
+        let tables = size_of_val(&pass.wires[..]) + size_of_val(&pass.joins[..]);
+        self.shared.pace.grow((size_of::<Pass>() + tables) as u64);
         let pass = self.passes.insert(pass);
         self.ready.push_back(Ready::Schedule(pass));
         pass
@@ -258,12 +269,16 @@ impl State {
                 }
                 self.start_node(flow, id, index, input, sides);
             }
+            if let Some(paused) = &mut self.shared.pace.paused {
+                paused.pass = Some(id);
+                return;
+            }
             self.nodes_reached += 1;
             // At the front, so that the order of work does not depend on the fuel.
-            if self.fuel == 0 {
+            if self.shared.is_out_of_fuel() {
                 return self.ready.push_front(Ready::Schedule(id));
             }
-            self.fuel -= 1;
+            self.shared.pace.fuel -= 1;
         }
         let pass = &mut self.passes[id];
         pass.scheduled = false;

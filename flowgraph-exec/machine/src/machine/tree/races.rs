@@ -23,6 +23,8 @@ pub(crate) struct Races {
     needed: foldhash::HashMap<usize, u32>,
 }
 
+crate::saved!(struct Races { won, served, needed });
+
 impl Races {
     /// The nodes that lose by the merges in `won`.
     fn take_losers(&mut self, plan: &RacePlan) -> Vec<usize> {

@@ -1,0 +1,225 @@
+//! Taking a stored run up: to go on with it, to cancel it, or to set it aside.
+
+use super::Engine;
+use crate::error::StoredRunError;
+use crate::options::{DriveOptions, ResumeOptions};
+use crate::run::{Committer, Driver, Run, StartMarks};
+use crate::store::{LEASE, commit_of, run_status};
+use flowgraph::Array;
+use flowgraph::node::Need;
+use flowgraph_machine::machine::End;
+use flowgraph_machine::report::{Outcome, Report, Status};
+use flowgraph_session::journal::{Journal, JournalWriter};
+use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunSummary, StoreError};
+
+enum Reopened {
+    Driven(Box<Driver>),
+    /// It has ended, and was not replayed.
+    Ended(Box<Journal>, Box<Outcome>),
+}
+
+/// A run whose lease is held, as the store has it.
+struct Held {
+    lease: Lease,
+    summary: RunSummary,
+    journal: Journal,
+    inbox: Inbox,
+    marks: StartMarks,
+}
+
+impl Engine {
+    /// Goes on with a stored run, on the graphs and contracts that it started with: after a pause or
+    /// a crash, after a cancel, or after a failure by trying what failed again. A run that has
+    /// completed or was rejected only gives its outcome again. One that an executor is driving is
+    /// followed.
+    pub async fn resume(&self, run: &str, options: ResumeOptions) -> Result<Run, StoredRunError> {
+        // Whoever resumes unattended has other runs to see to, and tries again.
+        if !options.unattended {
+            self.find_tools_of_run(run).await;
+        }
+        if let Some(client) = self.client_of(run).await? {
+            return self.resume_remote(client, run, &options, false).await;
+        }
+        match self.reopen(self.acquire(run).await?, options).await? {
+            Reopened::Driven(driver) => Ok((*driver).into()),
+            Reopened::Ended(journal, outcome) => {
+                Ok(Driver::ended(&journal, *outcome, self.capabilities.clone())?.into())
+            }
+        }
+    }
+
+    /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the
+    /// run had ended or another process drives it, which then ends it within moments.
+    pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
+        if let Some(client) = self.client_of(run).await? {
+            return self.cancel_remote(client, run).await;
+        }
+        let store = self.store()?;
+        store.request_cancel(run).await?;
+        let lease = match self.acquire(run).await {
+            Err(StoredRunError::Store(StoreError::Leased)) => return Ok(None),
+            lease => lease?,
+        };
+        if !store.inbox(&lease).await?.cancel {
+            store.release(lease).await?;
+            return Ok(None);
+        }
+        Ok(Some(match self.reopen(lease, ResumeOptions::new()).await? {
+            Reopened::Driven(driver) => Run::from(*driver).await,
+            Reopened::Ended(_, outcome) => *outcome,
+        }))
+    }
+
+    async fn acquire(&self, run: &str) -> Result<Lease, StoredRunError> {
+        if self.commons.is_waiting_for_store(&self.scope, run) {
+            return Err(StoreError::Leased.into());
+        }
+        Ok(self.store()?.acquire(run, LEASE).await?)
+    }
+
+    async fn reopen(
+        &self,
+        lease: Lease,
+        options: ResumeOptions,
+    ) -> Result<Reopened, StoredRunError> {
+        let (link, drive) = (self.store_link()?, options.drive);
+        if let Some(warm) = link.take_warm(lease.run(), &self.capabilities, drive)
+            && warm.is_current(&link.store.run(lease.run()).await?)
+        {
+            let inbox = link.store.inbox(&lease).await?;
+            let (goes_on, marks) = (!inbox.cancel, StartMarks::found_in(&inbox));
+            let mut driver =
+                warm.into_driver(self.capabilities.clone(), drive, Committer::new(link), inbox);
+            self.prepare(&mut driver, goes_on).await?;
+            driver.hold(lease, marks);
+            return Ok(Reopened::Driven(driver.into()));
+        }
+        // A trace and mocks need all of the run's past.
+        let (summary, journal) = self.load(lease.run(), !drive.trace && !self.is_mocked()).await?;
+        let inbox = link.store.inbox(&lease).await?;
+        let marks = StartMarks::found_in(&inbox);
+        self.take_up(Held { lease, summary, journal, inbox, marks }, options).await
+    }
+
+    async fn take_up(
+        &self,
+        mut held: Held,
+        options: ResumeOptions,
+    ) -> Result<Reopened, StoredRunError> {
+        let (status, is_cancelled) = (held.summary.status, held.inbox.cancel);
+        let goes_on = !is_cancelled && !status.is_final();
+        let is_plain = !options.drive.trace && !self.is_mocked();
+        if options.unattended && status.has_ended() {
+            return Err(StoredRunError::Ended);
+        } else if status.is_final()
+            && is_plain
+            && let Some(outcome) = held.journal.outcome()
+        {
+            self.store()?.release(held.lease).await?;
+            return Ok(Reopened::Ended(held.journal.into(), outcome.into()));
+        } else if is_cancelled && !is_replay_worthwhile(&held) {
+            return self.end_unreplayed(held, cancelled()).await;
+        } else if goes_on {
+            self.refuse_replaced(&held.journal).await?;
+            self.check_mocks(&held.journal.header(), options.unattended)?;
+        }
+        if options.unattended
+            && let Some(failure) = held.marks.verdict()
+        {
+            return self.end_unreplayed(held, End::abandoned(&failure)).await;
+        }
+        let is_marked = options.unattended || is_cancelled;
+        if is_marked {
+            held.marks.await_turn(&self.commons)?;
+            held.marks.add(&**self.store()?, held.lease.run()).await?;
+        }
+        match self.restore(&held, options.drive, goes_on).await {
+            Ok(mut driver) => {
+                driver.hold(held.lease, held.marks);
+                Ok(Reopened::Driven(driver.into()))
+            }
+            Err(StoredRunError::Journal(_)) if is_cancelled => {
+                self.end_unreplayed(held, cancelled()).await
+            }
+            Err(error) => {
+                if is_marked {
+                    // This is no crash. If the store fails too, the mark only counts as one.
+                    self.take_marks_back(held).await.unwrap_or_default();
+                }
+                Err(error)
+            }
+        }
+    }
+
+    async fn restore(
+        &self,
+        held: &Held,
+        drive: DriveOptions,
+        goes_on: bool,
+    ) -> Result<Driver, StoredRunError> {
+        let mut whole = None;
+        let mut driver = loop {
+            let journal = whole.as_ref().unwrap_or(&held.journal);
+            let (capabilities, committer) =
+                (self.capabilities.clone(), Committer::new(self.store_link()?));
+            let restored =
+                Driver::restore(journal, capabilities, drive, committer, held.inbox.clone());
+            match restored.await {
+                Err(_) if journal.has_snapshot() => {}
+                restored => break restored?,
+            }
+            whole = Some(self.journal(held.lease.run()).await?);
+        };
+        self.prepare(&mut driver, goes_on).await?;
+        Ok(driver)
+    }
+
+    async fn prepare(&self, driver: &mut Driver, goes_on: bool) -> Result<(), StoredRunError> {
+        if goes_on {
+            self.check_needs(driver.machine().flow(), driver.machine().setup())?;
+            let (claims, kept) = (driver.claims(), driver.machine().kept_keys(&[]));
+            self.capabilities.claim_again(claims, kept).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_marks_back(&self, mut held: Held) -> Result<(), StoredRunError> {
+        let mut commit = Commit::default();
+        commit.status = held.summary.status;
+        commit.at = held.summary.updated;
+        commit.wake_at = held.summary.wake_at;
+        commit.letters_read = held.marks.take_if_survived(true);
+        self.store()?.append(&held.lease, held.summary.records, commit).await?;
+        Ok(self.store()?.release(held.lease).await?)
+    }
+
+    async fn end_unreplayed(&self, mut held: Held, end: End) -> Result<Reopened, StoredRunError> {
+        let now = self.now();
+        let mut commit =
+            commit_of(JournalWriter::ended_unreplayed(&held.journal, now, end.clone()));
+        commit.status = run_status(end.status);
+        commit.error_code = end.error.as_ref().map(|error| error.code().into());
+        commit.at = now;
+        commit.letters_read = held.marks.take_if_survived(true);
+        self.store()?.append(&held.lease, held.summary.records, commit).await?;
+        self.store()?.release(held.lease).await?;
+        let elapsed = now.since(held.summary.started);
+        let outcome = end.outcome(held.summary.id, Report::unknown(), elapsed);
+        Ok(Reopened::Ended(held.journal.into(), outcome.into()))
+    }
+}
+
+fn cancelled() -> End {
+    End { status: Status::Cancelled, output: Array::new(), error: None }
+}
+
+/// A cancel needs no replay. But one gives the output and usage so far, and finds the dedup keys
+/// to give back. It is made if the run has come to rest or has such keys, and has done no harm.
+fn is_replay_worthwhile(held: &Held) -> bool {
+    let has_claims = || {
+        held.journal.start().is_ok_and(|start| {
+            start.flow.tables().needs.iter().any(|(_, _, need)| matches!(need, Need::Claims))
+        })
+    };
+    held.marks.is_empty() && (held.summary.status == RunStatus::Waiting || has_claims())
+}
