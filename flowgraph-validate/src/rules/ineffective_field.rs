@@ -54,7 +54,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let calls = calls[node.index];
         let reasons = [
             ("approval", approval(fields, calls)),
-            ("approval_deadline", needs_call(fields.approval_deadline.is_some(), calls)),
+            ("approval_deadline", approval_deadline(fields, calls)),
             ("timeout", needs_call(fields.timeout.is_some() && !info.waits, calls)),
             ("retry", needs_call(fields.retry.is_some(), calls)),
             ("rate", needs_call(fields.rate.is_some(), calls)),
@@ -127,6 +127,13 @@ fn approval(fields: &NodeFields, calls: Calls) -> Reason {
         )),
         _ => None,
     }
+}
+
+/// The host may ask about a call whatever the node's own mode is.
+fn approval_deadline(fields: &NodeFields, calls: Calls) -> Reason {
+    let help = "put it on the node that calls; an `approval` node has `config.deadline`";
+    (fields.approval_deadline.is_some() && calls <= Calls::Ungated)
+        .then_some(("the node makes no call that a person can be asked about", help))
 }
 
 fn idempotent(node: &NodeModel, info: &KindInfo, fields: &NodeFields, calls: Calls) -> Reason {

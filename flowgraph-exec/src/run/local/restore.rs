@@ -73,7 +73,9 @@ impl Driver {
                 let letters = std::mem::take(&mut inbox.letters);
                 driver.session.reopen(driver.now(), messages(&letters));
             }
-            None => driver.session.trust_stored_requests(),
+            // A journal alone may have been copied from another store. A snapshot is this one's.
+            None if journal.has_snapshot() => driver.session.trust_stored_requests(),
+            None => {}
         }
         driver.left_open = open;
         driver.inbox = Some(inbox);

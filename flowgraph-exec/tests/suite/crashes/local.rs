@@ -89,7 +89,7 @@ fn drive(site: &Site, mut run: Run) -> Option<Outcome> {
 }
 
 pub(super) fn finish(site: &Site, flow: &Flow, options: &RunOptions) -> Option<Outcome> {
-    let engine = site.engine().with_store(site.clone());
+    let engine = site.engine().with_store(site.clone()).with_store_patience(Duration::ZERO);
     loop {
         let stored = block_on(site.store.load("r")).ok().map(|(summary, _)| summary.status);
         let run = match stored {
