@@ -20,6 +20,14 @@ pub trait Scope {
     fn environment(&self) -> Option<&Environment> {
         None
     }
+
+    /// In work that takes long: what is to stand for the program's result, so that it is not evaluated.
+    fn recall(&self, _: &Program) -> Option<Result<Value, Failure>> {
+        None
+    }
+
+    /// In such work: the program has given this.
+    fn remember(&self, _: &Program, _: &Value) {}
 }
 
 /// The program's one output, or null if it has none.
@@ -30,6 +38,11 @@ pub(crate) fn evaluate(
     scope: &dyn Scope,
     limits: &Limits,
 ) -> Result<Value, Failure> {
+    let environment = scope.environment();
+    let takes_long = || environment.is_some_and(|it| it.tally.is_repeating || it.tally.is_high());
+    if takes_long() && let Some(result) = scope.recall(program) {
+        return result;
+    }
     let failed_lookup = Cell::new(None);
     let lookup = |name: &Name| match scope.lookup(name) {
         Ok(value) => Some(value),
@@ -41,7 +54,10 @@ pub(crate) fn evaluate(
     let picks_branch = field.is_some_and(|field| field.picks_branch);
     let null_order = if picks_branch { NullOrder::Fails } else { NullOrder::False };
     let value =
-        program.eval_in(scope.environment(), null_order, scope.item(), &lookup, &limits.for_jq());
+        program.eval_in(environment, null_order, scope.item(), &lookup, &limits.for_jq());
+    if takes_long() && let Ok(value) = &value {
+        scope.remember(program, value);
+    }
     value.map_err(|error| match error {
         EvalError::Raised { message, details } => {
             Failure::new("expression", message).with_details(details)

@@ -4,7 +4,7 @@ use super::Engine;
 use super::requests::{RequestRecord, Requests, add_stored_answers};
 use crate::error::StoredRunError;
 use flowgraph::{Array, Failure, Graph, Object, Timestamp, Value};
-use flowgraph_machine::machine::{Command, Machine, Recorder};
+use flowgraph_machine::machine::{Command, EventRoom, Machine, Recorder};
 use flowgraph_machine::report::{
     CallRecord, Event, FailedItems, NodeStatus, Outcome, Place, ResolvedBinding, millis,
 };
@@ -220,15 +220,21 @@ impl Engine {
         let mut steps = Steps::default();
         let mut events = Vec::new();
         let mut requests = Requests::default();
+        let mut room = EventRoom::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             let now_ms = millis(machine.elapsed());
             requests.observe(&seen, now_ms);
+            let event = tracer.event(machine, &seen);
+            let limits = &machine.flow().tables().limits;
+            if room.is_full() || event.as_ref().is_some_and(|it| !room.admits(it, limits)) {
+                return;
+            }
             events.extend(match &seen {
                 Seen::Command(Command::Notify(event)) => Some(event.clone()),
                 Seen::Command(command) => command.waiting().map(Event::Waiting),
                 _ => None,
             });
-            if let Some(event) = tracer.event(machine, &seen) {
+            if let Some(event) = event {
                 recorder.observe(&event);
                 steps.observe(&event, now_ms);
             } else if let Seen::Command(Command::Resolved(address, resolved)) = seen
@@ -242,7 +248,11 @@ impl Engine {
             replay.machine.impose(end);
         }
         let machine = &replay.machine;
-        let outcome = machine.outcome(replay.waiting(), Some(&recorder));
+        let mut outcome = machine.outcome(replay.waiting(), Some(&recorder));
+        if room.is_full() {
+            let message = "the history is larger than the `run_size` limit, so its later steps are left out";
+            outcome = outcome.with_warning("history_cut", "", message);
+        }
         for call in outcome.trace().calls() {
             // The journal may have been copied to another id than `run`.
             steps.add_attempt(&machine.key_prefix(), call);

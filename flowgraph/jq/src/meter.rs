@@ -30,20 +30,32 @@ pub(crate) struct Meter<'a> {
 
 /// What the evaluations of one run have spent. They take turns, so no sum is lost.
 #[derive(Debug, Default)]
-pub struct Tally(AtomicU64);
+pub struct Tally {
+    ticks: AtomicU64,
+    /// Set while work that has paused between its evaluations is done again.
+    pub is_repeating: bool,
+}
 
 impl Tally {
+    const MANY_STEPS: u64 = 1 << 16;
+
+    /// Whether there have been so many steps since they were last taken that a pause is due.
+    #[inline]
+    pub fn is_high(&self) -> bool {
+        self.ticks.load(Ordering::Relaxed) >= Self::MANY_STEPS * TICKS_PER_STEP
+    }
+
     /// The steps since the last call.
     #[inline]
     pub fn take_steps(&mut self) -> u64 {
-        std::mem::take(self.0.get_mut()) / TICKS_PER_STEP
+        std::mem::take(self.ticks.get_mut()) / TICKS_PER_STEP
     }
 }
 
 impl Drop for Meter<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(Environment { tally: Tally(tally), .. }) = self.environment {
+        if let Some(Environment { tally: Tally { ticks: tally, .. }, .. }) = self.environment {
             let given = self.bounds.expression_steps.saturating_mul(TICKS_PER_STEP);
             let spent = given.saturating_sub(self.ticks.get());
             tally.store(tally.load(Ordering::Relaxed).saturating_add(spent), Ordering::Relaxed);

@@ -58,7 +58,8 @@ pub trait Work {
     /// A tool that the flow uses, if the host has a contract for it.
     fn tool(&self, name: &str) -> Option<&KnownTool>;
 
-    /// Evaluates a binding for one item.
+    /// Evaluates a binding for one item. In `start` it may fail in order to pause. That is then called
+    /// again for the unit, with nothing emitted, and gets the results so far without their cost.
     fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure>;
     /// Says which keys were there, where `binding` gave null.
     fn explain_null(&self, index: usize, binding: &Binding) -> String;

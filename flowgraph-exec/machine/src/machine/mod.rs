@@ -18,6 +18,7 @@ mod pace;
 mod policy;
 mod probe;
 mod protocol;
+mod recall;
 mod recorder;
 mod size;
 mod snapshot;
@@ -31,7 +32,7 @@ pub use probe::Probe;
 pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
 };
-pub use recorder::Recorder;
+pub use recorder::{EventRoom, Recorder};
 pub use size::run_too_large;
 pub use tree::admission::admit;
 pub use tree::node_context::check_value;

@@ -4,6 +4,7 @@
 //! expressions and for new data. A node that runs out of it *pauses*, and goes on before all other
 //! work, so that no result depends on where the pauses fall.
 
+use super::recall::Recall;
 use super::tree::node_context::Marks;
 use super::{JobId, Machine, NodeRunId, PassId, Ready, Shared, State};
 use crate::plan::Compiled;
@@ -16,7 +17,7 @@ pub(crate) struct Pace {
     /// What is left before [`Machine::work`] returns. An evaluation cannot be cut short, so it may be negative.
     pub(super) fuel: i64,
     /// Off in the replay of the first release's work, and in a dry run. Only nodes are then paid for.
-    is_on: bool,
+    pub(super) is_on: bool,
     /// The fuel that the run has used.
     pub(super) effort: u64,
     pub(super) units_begun: u64,
@@ -28,8 +29,9 @@ pub(crate) struct Pace {
     /// Of a kind that has paused in its list: how far it is, and what a failure would take back.
     pub(super) progress: Option<Progress>,
     pub(super) marks: Option<Marks>,
-    /// The size of what that kind has computed so far.
-    pub(super) list_size: u64,
+    pub(super) recall: Recall,
+    /// The size of what the unit at work has computed so far.
+    pub(super) unit_size: u64,
 }
 
 impl Default for Pace {
@@ -44,7 +46,8 @@ impl Default for Pace {
             paused: None,
             progress: None,
             marks: None,
-            list_size: 0,
+            recall: Recall::default(),
+            unit_size: 0,
         }
     }
 }
@@ -62,6 +65,13 @@ impl Pace {
     #[inline]
     pub(crate) fn grow(&mut self, bytes: u64) {
         self.fresh = self.fresh.saturating_add(bytes);
+    }
+
+    /// The unit at work keeps so many more bytes until it ends.
+    #[inline]
+    pub(crate) fn hold(&mut self, bytes: u64) {
+        self.unit_size = self.unit_size.saturating_add(bytes);
+        self.grow(bytes);
     }
 
     #[inline]
@@ -82,6 +92,22 @@ impl Shared {
             self.pace.fuel = self.pace.fuel.saturating_sub_unsigned(cost);
         }
         self.pace.fuel <= 0
+    }
+
+    /// Ends one start of a unit, and tells whether it has paused.
+    #[inline]
+    pub(crate) fn has_paused_in_unit(&mut self) -> bool {
+        let kept = self.pace.recall.end_start();
+        self.environment.tally.is_repeating = kept.is_some();
+        if let Some(size) = kept {
+            self.pace.hold(size);
+            // The next start gives them again.
+            self.inspection.resolved.iter_mut().for_each(Vec::clear);
+        } else if self.pace.progress.is_none() {
+            (self.pace.units_begun, self.pace.unit_size) = (self.pace.units_begun + 1, 0);
+            return false;
+        }
+        true
     }
 
     /// Pays for one more item of a node, and tells whether the node is to pause first.

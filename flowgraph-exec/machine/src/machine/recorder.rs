@@ -2,6 +2,7 @@
 
 use crate::plan::Plan;
 use crate::report::{CallRecord, Event, FailedItems, NodeStatus, NodeTrace, Place, Status, Trace};
+use crate::saved::{Census, Saved, Sink};
 use flowgraph::{Array, Object, Text, Value, object};
 
 /// Builds a run's [`Trace`] from its events.
@@ -108,5 +109,43 @@ impl Recorder {
                 .collect(),
             calls: self.calls.clone(),
         }
+    }
+}
+
+/// Bounds the events that are kept of a replay, as the `run_size` limit bounds a live run's trace.
+pub struct EventRoom {
+    census: Census,
+    is_full: bool,
+}
+
+impl Default for EventRoom {
+    fn default() -> Self {
+        Self { census: Census::new(u32::MAX), is_full: false }
+    }
+}
+
+impl EventRoom {
+    /// About what is kept for an event beside its values.
+    const EVENT: usize = 384;
+
+    /// Whether there is room for the event, and has been for all before it.
+    pub fn admits(&mut self, event: &Event, limits: &flowgraph::Limits) -> bool {
+        let census = &mut self.census;
+        match event {
+            _ if self.is_full => return false,
+            Event::NodeStarted { input: items, .. } | Event::PassStarted { items, .. } => items.save(census),
+            Event::NodeFinished { ports, .. } => ports.save(census),
+            Event::CallStarted(call) => call.save(census),
+            Event::CallFinished { result, .. } => result.save(census),
+            _ => {}
+        }
+        census.room(Self::EVENT);
+        self.is_full = census.bytes() > limits.run_size();
+        !self.is_full
+    }
+
+    /// Whether it has refused an event.
+    pub fn is_full(&self) -> bool {
+        self.is_full
     }
 }

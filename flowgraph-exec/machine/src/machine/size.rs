@@ -68,7 +68,7 @@ impl Machine {
             self.setup().items.save(&mut census);
             self.setup().request.save(&mut census);
             trace.inspect(|trace| trace.save(&mut census));
-            bytes = census.bytes().saturating_add(self.state.shared.pace.list_size);
+            bytes = census.bytes().saturating_add(self.state.shared.pace.unit_size);
             visits += census.visits();
             if bytes <= enough {
                 break;

@@ -5,8 +5,8 @@ use crate::calls::Capabilities;
 use crate::options::DriveOptions;
 use crate::run::observer::Observer;
 use crate::store::messages;
-use flowgraph::Array;
-use flowgraph_machine::machine::{End, Machine};
+use flowgraph::{Array, Failure};
+use flowgraph_machine::machine::{End, EventRoom, Machine};
 use flowgraph_machine::report::{Event, Outcome};
 use flowgraph_session::journal::{Journal, JournalError, Seen, Tracer};
 use flowgraph_session::session::{Claim, Restored, Session, Upgrade};
@@ -43,9 +43,11 @@ impl Driver {
     ) -> Result<Self, JournalError> {
         let mut tracing =
             Observer::recorder(drive).map(|recorder| (recorder, Tracer::new(journal)));
+        let mut room = EventRoom::default();
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             if let Some((recorder, tracer)) = &mut tracing
                 && let Some(event) = tracer.event(machine, &seen)
+                && room.admits(&event, &machine.flow().tables().limits)
             {
                 recorder.observe(&event);
             }
@@ -63,6 +65,11 @@ impl Driver {
             committer.set_ended();
         }
         let mut driver = Self::new(session, capabilities, drive, Some(committer));
+        if room.is_full() {
+            let message = "the trace is larger than the `run_size` limit; resume the run without one";
+            driver.give_up(&Failure::new("memory_limit", message));
+            return Ok(driver);
+        }
         driver.observer.recorder = tracing.map(|(recorder, _)| recorder);
         match end {
             Some(end) if end.status.is_final() => {

@@ -2,6 +2,7 @@
 //! something can go wrong.
 
 mod local;
+mod outages;
 mod site;
 mod stepper;
 

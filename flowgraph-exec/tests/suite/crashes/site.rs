@@ -25,6 +25,8 @@ pub(super) struct State {
     pub(super) doomed: Vec<usize>,
     pub(super) points: usize,
     pub(super) dead: bool,
+    /// Whether only the store fails.
+    pub(super) is_immortal: bool,
     pub(super) dice: u64,
     /// By key, each call that arrived.
     pub(super) arrived: HashMap<String, Vec<ToolCall>>,
@@ -82,7 +84,8 @@ impl Site {
     }
 
     pub(super) async fn may_die(&self) {
-        if self.is_doomed() {
+        let is_immortal = self.state.lock().unwrap().is_immortal;
+        if !is_immortal && self.is_doomed() {
             self.state.lock().unwrap().dead = true;
         }
         if self.state.lock().unwrap().dead {

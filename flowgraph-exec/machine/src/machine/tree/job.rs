@@ -3,6 +3,7 @@
 use super::body_errors::on_error_of_loop;
 use super::flow_run::Culprit;
 use crate::machine::protocol::{Command, OpenRequest, Ticket};
+use crate::machine::recall::paused;
 use crate::machine::{ActionRunId, Awaited, JobId, NodeRunId, Ready, State};
 use crate::plan::Compiled;
 use crate::report::{Event, Position};
@@ -60,15 +61,15 @@ impl State {
         }
         let crowded = node.is_planner() && self.node_runs[node_run].units() > 1;
         let refusal = crowded.then(one_plan).or_else(|| self.forced_failure(flow, node_run));
-        let step = self
-            .unit(flow, node_run, unit, now)
-            .attempt(|work| refusal.map_or_else(|| node.kind.start(work), Err));
-        self.report_bindings(flow, node_run);
-        if self.shared.pace.progress.is_some() {
+        self.shared.pace.recall.may_pause = self.shared.pace.is_on && !node.info.whole_list;
+        let step = self.unit(flow, node_run, unit, now).attempt(|work| {
+            let step = refusal.map_or_else(|| node.kind.start(work), Err);
+            if work.shared.pace.recall.has_paused() { Err(paused()) } else { step }
+        });
+        if self.shared.has_paused_in_unit() {
             return self.pause(node_run, Some((unit, job)));
         }
-        self.shared.pace.units_begun += 1;
-        self.shared.pace.list_size = 0;
+        self.report_bindings(flow, node_run);
         if let Some(response) = self.shared.response.clone().filter(|_| !responded) {
             self.notify(|_| Event::Responded { response: response.into() });
         }

@@ -5,8 +5,9 @@ use super::node_context::Surroundings;
 use super::node_run::NodeRun;
 use super::pass::Pass;
 use crate::machine::State;
+use crate::machine::recall::Recall;
 use crate::plan::lineage::Ancestor;
-use flowgraph::node::{Environment, Name, Scope};
+use flowgraph::node::{Environment, Name, Program, Scope};
 use flowgraph::{Array, Failure, Value};
 
 /// The names of a binding, for one item.
@@ -15,6 +16,7 @@ pub(super) struct Names<'a> {
     pub(super) flow_run: &'a FlowRun,
     pub(super) node_run: &'a NodeRun,
     pub(super) environment: &'a Environment,
+    pub(super) recall: &'a Recall,
     /// The item's place in the node's input.
     pub(super) index: usize,
 }
@@ -49,6 +51,14 @@ impl Scope for Names<'_> {
 
     fn environment(&self) -> Option<&Environment> {
         Some(self.environment)
+    }
+
+    fn recall(&self, program: &Program) -> Option<Result<Value, Failure>> {
+        self.recall.recall(program, self.index, self.environment)
+    }
+
+    fn remember(&self, program: &Program, result: &Value) {
+        self.recall.remember(program, self.index, result);
     }
 
     fn lookup(&self, name: &Name) -> Result<Value, Failure> {

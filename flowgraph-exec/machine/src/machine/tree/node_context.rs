@@ -7,6 +7,7 @@ use super::list::Item;
 use super::names::Names;
 use super::node_run::{Emitted, NodeRun};
 use super::pass::Pass;
+use crate::machine::recall::{Recall, paused};
 use crate::machine::size::ITEM;
 use crate::machine::{NodeRunId, PassId, Setup, Shared, State};
 use crate::plan::lineage::Lineage;
@@ -139,6 +140,8 @@ impl NodeContext<'_> {
         if self.shared.pace.progress.is_some() {
             self.shared.pace.marks = Some(marks);
             return;
+        } else if self.shared.pace.recall.has_paused() {
+            self.shared.emitted -= (self.node_run.emitted.len() - marks.emitted) as u64;
         }
         self.node_run.size = marks.size;
         self.node_run.emitted.truncate(marks.emitted);
@@ -191,10 +194,11 @@ impl NodeContext<'_> {
         binding: &Binding,
         limits: &Limits,
     ) -> Result<Value, Failure> {
-        let Shared { environment, inspection, warnings, .. } = &mut *self.shared;
+        let Shared { environment, inspection, warnings, pace, .. } = &mut *self.shared;
+        let recall = &pace.recall;
         let (around, node_run) = (&self.around, &*self.node_run);
         let index = self.range.start + index;
-        let scope = &Names { around, flow_run: self.flow_run, node_run, environment, index };
+        let scope = &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
         let on_value = &mut |expression: &Expression, value: &Value| {
             if let Some(resolved) = &mut inspection.resolved {
                 let field = expression.path.to_string();
@@ -213,7 +217,8 @@ impl NodeContext<'_> {
     fn eval_probed(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
         let (around, node_run, limits) = (&self.around, &*self.node_run, &self.around.flow.limits);
         let (environment, index) = (&self.shared.environment, self.range.start + index);
-        let scope = &Names { around, flow_run: self.flow_run, node_run, environment, index };
+        let recall = &self.shared.pace.recall;
+        let scope = &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
         let evaluator = &mut Evaluator { scope, limits, on_value: &mut |_, _| {} };
         let value = match &mut self.shared.inspection.probe {
             Some(probe) => probe.eval(node_run.site, around.node, binding, evaluator)?,
@@ -269,6 +274,7 @@ impl Work for NodeContext<'_> {
     }
 
     fn take(&mut self, index: usize) -> Value {
+        self.shared.pace.recall.may_pause = false;
         let value = &mut self.node_run.input.items[self.range.start + index].value;
         if self.around.node.fields.on_error == OnError::Fail && self.around.node.catcher.is_none() {
             std::mem::take(value)
@@ -309,10 +315,13 @@ impl Work for NodeContext<'_> {
             return check_value(literal, limits).map(|()| literal.clone());
         }
         let result = self.eval_within(index, binding, limits);
-        if let (true, Ok(value)) = (self.around.node.info.whole_list, &result) {
-            let pace = &mut self.shared.pace;
-            pace.list_size = pace.list_size.saturating_add(value.size());
-            pace.grow(value.size());
+        let pace = &mut self.shared.pace;
+        match &result {
+            Ok(value) if self.around.node.info.whole_list => pace.hold(value.size()),
+            Ok(_) => {}
+            Err(_) if pace.recall.has_paused() => return result,
+            // A new start would record the failure twice.
+            Err(_) => pace.recall.may_pause = false,
         }
         match self.recorded_limit(index, binding) {
             Some(failure) => Err(failure),
@@ -322,9 +331,10 @@ impl Work for NodeContext<'_> {
 
     fn explain_null(&self, index: usize, binding: &Binding) -> String {
         let (around, index) = (&self.around, self.range.start + index);
-        let environment = &self.shared.environment;
+        // What is explained is evaluated anew, and cannot pause.
+        let (environment, recall) = (&self.shared.environment, &Recall::default());
         let scope =
-            &Names { around, flow_run: self.flow_run, node_run: self.node_run, environment, index };
+            &Names { around, flow_run: self.flow_run, node_run: self.node_run, environment, recall, index };
         binding.explain_null(&Evaluator {
             scope,
             limits: &around.flow.limits,
@@ -375,7 +385,7 @@ impl Work for NodeContext<'_> {
 
     fn pause(&mut self, progress: Progress) -> Failure {
         self.shared.pace.progress = Some(progress);
-        Failure::new("paused", "the node goes on later")
+        paused()
     }
 
     fn take_progress(&mut self) -> Option<Progress> {
@@ -383,14 +393,17 @@ impl Work for NodeContext<'_> {
     }
 
     fn first_sight(&mut self, key: Value) -> bool {
+        self.shared.pace.recall.may_pause = false;
         self.shared.seen.insert((self.node_run.site, key))
     }
 
     fn respond(&mut self, response: Object) {
+        self.shared.pace.recall.may_pause = false;
         self.shared.response.get_or_insert(response);
     }
 
     fn team(&mut self) -> &mut dyn Team {
+        self.shared.pace.recall.may_pause = false;
         self
     }
 }
