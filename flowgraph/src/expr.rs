@@ -40,7 +40,9 @@ pub(crate) fn evaluate(
 ) -> Result<Value, Failure> {
     let environment = scope.environment();
     let takes_long = || environment.is_some_and(|it| it.tally.is_repeating || it.tally.is_high());
-    if takes_long() && let Some(result) = scope.recall(program) {
+    if takes_long()
+        && let Some(result) = scope.recall(program)
+    {
         return result;
     }
     let failed_lookup = Cell::new(None);
@@ -53,9 +55,10 @@ pub(crate) fn evaluate(
     };
     let picks_branch = field.is_some_and(|field| field.picks_branch);
     let null_order = if picks_branch { NullOrder::Fails } else { NullOrder::False };
-    let value =
-        program.eval_in(environment, null_order, scope.item(), &lookup, &limits.for_jq());
-    if takes_long() && let Ok(value) = &value {
+    let value = program.eval_in(environment, null_order, scope.item(), &lookup, &limits.for_jq());
+    if takes_long()
+        && let Ok(value) = &value
+    {
         scope.remember(program, value);
     }
     value.map_err(|error| match error {

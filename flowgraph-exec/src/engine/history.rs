@@ -250,7 +250,8 @@ impl Engine {
         let machine = &replay.machine;
         let mut outcome = machine.outcome(replay.waiting(), Some(&recorder));
         if room.is_full() {
-            let message = "the history is larger than the `run_size` limit, so its later steps are left out";
+            let message =
+                "the history is larger than the `run_size` limit, so its later steps are left out";
             outcome = outcome.with_warning("history_cut", "", message);
         }
         for call in outcome.trace().calls() {

@@ -17,7 +17,9 @@ const PAY: &str = "{id: pay, kind: tool_call, config: {tool: pay}}";
 
 fn within_an_hour(nodes: &str, paths: &str) -> Graph {
     let flow: Value = graph(nodes, paths).to_json().parse().unwrap();
-    Value::from(flow.as_object().unwrap().clone().with("settings", yaml("deadline: 1h"))).try_into().unwrap()
+    Value::from(flow.as_object().unwrap().clone().with("settings", yaml("deadline: 1h")))
+        .try_into()
+        .unwrap()
 }
 
 fn code(outcome: &Outcome) -> &str {
@@ -31,7 +33,10 @@ fn wake_at(bench: &Bench, run: &str) -> Duration {
 #[test]
 fn a_waiting_run_fails_at_its_deadline_and_a_resume_gives_it_as_long_again() {
     let bench = Bench::default();
-    bench.start(&within_an_hour(&format!("{OK}, {PAY}"), "start ok.approved pay"), RunOptions::new());
+    bench.start(
+        &within_an_hour(&format!("{OK}, {PAY}"), "start ok.approved pay"),
+        RunOptions::new(),
+    );
     assert_eq!(wake_at(&bench, "r").as_secs(), 3600);
     bench.pass(3599);
     assert_eq!(bench.resume("r").status(), Status::Waiting);
@@ -56,8 +61,11 @@ fn no_call_starts_after_the_deadline() {
 
 #[test]
 fn the_deadline_stops_a_call_and_a_run_that_computes() {
-    let endless = "{id: again, kind: loop, config: {max_passes: 10000000}}, {id: it, kind: transform}";
-    for flow in [within_an_hour(PAY, "start pay"), within_an_hour(endless, "start again.body it again")] {
+    let endless =
+        "{id: again, kind: loop, config: {max_passes: 10000000}}, {id: it, kind: transform}";
+    for flow in
+        [within_an_hour(PAY, "start pay"), within_an_hour(endless, "start again.body it again")]
+    {
         let bench = Bench::default();
         bench.stuck.lock().unwrap().push("pay");
         let mut run = start(&bench.engine(), &flow, RunOptions::new());
@@ -84,12 +92,17 @@ fn mocks_meet_the_deadline_on_their_own_clock() {
 
 #[test]
 fn a_call_that_no_one_approves_in_time_is_denied() {
-    let own = "{id: pay, kind: tool_call, approval: ask, approval_deadline: 1h, config: {tool: pay}}";
-    let around = format!("{{id: each, kind: for_each, approval: ask, approval_deadline: 1h}}, {PAY}");
+    let own =
+        "{id: pay, kind: tool_call, approval: ask, approval_deadline: 1h, config: {tool: pay}}";
+    let around =
+        format!("{{id: each, kind: for_each, approval: ask, approval_deadline: 1h}}, {PAY}");
     for flow in [graph(own, "start pay"), graph(&around, "start each.body pay each")] {
         let bench = Bench::default();
         let waiting = bench.start(&flow, RunOptions::new());
-        assert_eq!(waiting.waiting()[0].deadline(), Some(bench.now().after(Duration::from_secs(3600))));
+        assert_eq!(
+            waiting.waiting()[0].deadline(),
+            Some(bench.now().after(Duration::from_secs(3600)))
+        );
         bench.pass(3601);
         let denied = bench.resume("r");
         assert_eq!((code(&denied), bench.calls().as_str()), ("denied", ""));
@@ -104,10 +117,16 @@ fn a_call_that_no_one_approves_in_time_is_denied() {
 fn waits(retry: &str) -> BTreeSet<u128> {
     let bench = Bench::default();
     bench.broken.lock().unwrap().push("look");
-    let node = format!("{{id: look, kind: tool_call, retry: {{errors: all, {retry}}}, config: {{tool: look}}}}");
+    let node = format!(
+        "{{id: look, kind: tool_call, retry: {{errors: all, {retry}}}, config: {{tool: look}}}}"
+    );
     let wait = |n| {
         let id = format!("r{n}");
-        let live = block_on(start(&bench.engine(), &graph(&node, "start look"), RunOptions::new().run_id(&*id)));
+        let live = block_on(start(
+            &bench.engine(),
+            &graph(&node, "start look"),
+            RunOptions::new().run_id(&*id),
+        ));
         assert_eq!(bench.resume(&id).waiting(), live.waiting(), "a replay has the same jitter");
         wake_at(&bench, &id).as_millis()
     };
@@ -117,7 +136,10 @@ fn waits(retry: &str) -> BTreeSet<u128> {
 #[test]
 fn runs_that_fail_together_retry_apart() {
     let spread = waits("delay: 100s");
-    assert!(spread.len() > 15 && spread.iter().all(|wait| (100_000..125_000).contains(wait)), "{spread:?}");
+    assert!(
+        spread.len() > 15 && spread.iter().all(|wait| (100_000..125_000).contains(wait)),
+        "{spread:?}"
+    );
     assert_eq!(waits("delay: 100s, max_delay: 110s").last(), Some(&110_000));
     assert_eq!(waits("delay: 100s, jitter: false"), [100_000].into());
 }

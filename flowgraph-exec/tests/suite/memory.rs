@@ -41,7 +41,8 @@ fn row(length: usize, config: &str, is_kept: bool) -> Graph {
 
 #[test]
 fn nodes_that_are_each_within_their_limits_fail_the_run_together() {
-    let outcome = run(&row(24, &format!("{{value: {TEXT}}}"), true), RunOptions::new().items(0..100));
+    let outcome =
+        run(&row(24, &format!("{{value: {TEXT}}}"), true), RunOptions::new().items(0..100));
     assert_eq!(code(&outcome), "memory_limit");
     assert!(outcome.error().unwrap().message().contains("`run_size`"));
 }
@@ -71,7 +72,9 @@ fn keys_calls_and_parallel_passes_count_too() {
             "start it",
         ),
         (
-            format!("{{id: each, kind: for_each, concurrency: 2000}}, {{id: it, kind: transform, config: {{value: {TEXT}}}}}, {ask}"),
+            format!(
+                "{{id: each, kind: for_each, concurrency: 2000}}, {{id: it, kind: transform, config: {{value: {TEXT}}}}}, {ask}"
+            ),
             "start each.body it ask.approved each",
         ),
     ] {
@@ -91,7 +94,8 @@ fn so_do_the_fields_of_one_item() {
 fn a_list_is_not_copied_to_more_edges_than_there_is_room_for() {
     let nodes = Vec::from_iter((0..200).map(|n| format!("{{id: t{n}, kind: transform}}")));
     let paths = Vec::from_iter((0..200).map(|n| format!("start t{n}")));
-    let outcome = run(&graph(&nodes.join(", "), &paths.join(", ")), RunOptions::new().items(0..20_000));
+    let outcome =
+        run(&graph(&nodes.join(", "), &paths.join(", ")), RunOptions::new().items(0..20_000));
     assert_eq!((code(&outcome), outcome.error().unwrap().node()), ("memory_limit", "start"));
 }
 

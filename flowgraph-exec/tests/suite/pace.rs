@@ -65,8 +65,15 @@ fn light_work_takes_few_turns() {
 fn a_list_that_pauses_keeps_the_failures_of_its_items() {
     let sort = |on_error: &str| {
         let key = format!("'={HEAVY} / (item % 2)'");
-        let node = format!("{{id: it, kind: sort, on_error: {on_error}, config: {{by: [{{key: {key}}}]}}}}");
-        turns(start(&Engine::new(), &graph(&node, "start it"), RunOptions::new().items([1, 2, 3, 4]))).1
+        let node = format!(
+            "{{id: it, kind: sort, on_error: {on_error}, config: {{by: [{{key: {key}}}]}}}}"
+        );
+        turns(start(
+            &Engine::new(),
+            &graph(&node, "start it"),
+            RunOptions::new().items([1, 2, 3, 4]),
+        ))
+        .1
     };
     let shown = |it: &Value| it.get("item").map_or(it.to_string(), |item| format!("!{item}"));
     assert_eq!(Vec::from_iter(sort("continue").output().iter().map(shown)), ["!2", "!4", "1", "3"]);
@@ -113,7 +120,8 @@ fn a_replay_takes_turns_too() {
 #[test]
 fn a_run_says_when_it_only_waits_and_rests_when_told_to() {
     let bench = Bench::default();
-    let nodes = "{id: nap, kind: wait, config: {for: 5s}}, {id: nap2, kind: wait, config: {for: 5s}}";
+    let nodes =
+        "{id: nap, kind: wait, config: {for: 5s}}, {id: nap2, kind: wait, config: {for: 5s}}";
     let options = RunOptions::new().input(value!({})).run_id("r");
     let mut run = start(&bench.engine(), &graph(nodes, "start nap nap2"), options);
     let told = Arc::new(Mutex::new(Vec::new()));

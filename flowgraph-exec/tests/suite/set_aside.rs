@@ -44,7 +44,10 @@ fn a_run_is_set_aside_after_three_starts_and_a_person_can_resume_it() {
     assert_eq!(restart(&bench, "r").unwrap().error().unwrap().code(), "set_aside");
     assert_eq!(bench.calls(), "look1 look1 look1");
     let stored = block_on(bench.store.run("r")).unwrap();
-    assert_eq!((stored.status, stored.error_code.as_deref()), (RunStatus::Failed, Some("set_aside")));
+    assert_eq!(
+        (stored.status, stored.error_code.as_deref()),
+        (RunStatus::Failed, Some("set_aside"))
+    );
     assert!(block_on(bench.store.due(Timestamp::now(), 9)).unwrap().is_empty());
     assert_eq!(block_on(bench.engine().history("r")).unwrap().outcome().status(), Status::Failed);
 
@@ -59,7 +62,11 @@ fn a_run_that_gets_further_with_each_start_is_not() {
     bench.stuck.lock().unwrap().push("look");
     let nodes = "{id: ok, kind: approval, config: {message: =item}}, {id: look, kind: tool_call, config: {tool: look}}";
     let options = RunOptions::new().items(0..9).run_id("r");
-    assert!(start(&bench.engine(), &graph(nodes, "start ok, start look"), options).now_or_never().is_none());
+    assert!(
+        start(&bench.engine(), &graph(nodes, "start ok, start look"), options)
+            .now_or_never()
+            .is_none()
+    );
     for n in 0..8 {
         block_on(bench.engine().answer("r", &format!("ok.{n}"), Answer::approve())).unwrap();
         assert!(restart(&bench, "r").is_none());
@@ -98,7 +105,10 @@ fn suspects_are_resumed_one_at_a_time_so_that_only_the_culprit_is_blamed() {
 fn a_cancel_needs_no_replay_and_a_resume_still_knows_what_is_in_doubt() {
     let bench = crashed("pay", &["r"]);
     let cancelled = block_on(bench.engine().cancel("r")).unwrap().unwrap();
-    assert_eq!((cancelled.status(), cancelled.warnings()[0].code()), (Status::Cancelled, "not_replayed"));
+    assert_eq!(
+        (cancelled.status(), cancelled.warnings()[0].code()),
+        (Status::Cancelled, "not_replayed")
+    );
     assert_eq!(block_on(bench.engine().outcome("r")).unwrap().status(), Status::Cancelled);
     assert_eq!(bench.resume("r").waiting()[0].kind(), RequestKind::OutcomeUnknown);
     assert_eq!(bench.calls(), "");

@@ -25,7 +25,8 @@ fn calls_then_approval(calls: usize) -> Graph {
 
 fn waiting_after(calls: usize) -> Bench {
     let bench = Bench::default();
-    let waiting = bench.start(&calls_then_approval(calls), RunOptions::new().input(value!({"n": 0})));
+    let waiting =
+        bench.start(&calls_then_approval(calls), RunOptions::new().input(value!({"n": 0})));
     assert_eq!(waiting.status(), Status::Waiting);
     bench.calls();
     bench
@@ -50,9 +51,15 @@ fn an_answer_and_an_outcome_cost_no_more_after_many_calls() {
         let reading = measure(|| stored = block_on(engine.outcome("r")).ok());
         let live = live.unwrap();
         assert_eq!(live.response().unwrap()["body"], calls as i64);
-        assert_eq!((live.usage().total().tool_calls(), live.warnings().len()), (calls as u64 + 1, 1));
+        assert_eq!(
+            (live.usage().total().tool_calls(), live.warnings().len()),
+            (calls as u64 + 1, 1)
+        );
         assert_eq!(json(&stored.unwrap()), json(&live));
-        assert_eq!(json(&block_on(block_on(engine.resume("r", ResumeOptions::new())).unwrap())), json(&live));
+        assert_eq!(
+            json(&block_on(block_on(engine.resume("r", ResumeOptions::new())).unwrap())),
+            json(&live)
+        );
         [answer.bytes_total, reading.bytes_total]
     };
     let (few, many) = (cost(100), cost(5000));
@@ -151,7 +158,8 @@ fn many_approvals(count: u64) -> (Bench, Engine) {
 fn an_answer_costs_no_more_among_many_open_approvals() {
     let cost = |count| {
         let (_, engine) = many_approvals(count);
-        let used = measure(|| (0..10).for_each(|n| drop(approve(&engine, "r", &format!("ok.{n}")))));
+        let used =
+            measure(|| (0..10).for_each(|n| drop(approve(&engine, "r", &format!("ok.{n}")))));
         assert_eq!(approve(&engine, "r", "ok.10").waiting().len() as u64, count - 11);
         used.bytes_total
     };

@@ -133,7 +133,9 @@ impl EventRoom {
         let census = &mut self.census;
         match event {
             _ if self.is_full => return false,
-            Event::NodeStarted { input: items, .. } | Event::PassStarted { items, .. } => items.save(census),
+            Event::NodeStarted { input: items, .. } | Event::PassStarted { items, .. } => {
+                items.save(census)
+            }
             Event::NodeFinished { ports, .. } => ports.save(census),
             Event::CallStarted(call) => call.save(census),
             Event::CallFinished { result, .. } => result.save(census),

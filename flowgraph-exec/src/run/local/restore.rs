@@ -66,7 +66,8 @@ impl Driver {
         }
         let mut driver = Self::new(session, capabilities, drive, Some(committer));
         if room.is_full() {
-            let message = "the trace is larger than the `run_size` limit; resume the run without one";
+            let message =
+                "the trace is larger than the `run_size` limit; resume the run without one";
             driver.give_up(&Failure::new("memory_limit", message));
             return Ok(driver);
         }

@@ -12,12 +12,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 fn two_payments() -> Graph {
-    let pay = |id| format!("{{id: {id}, kind: tool_call, timeout: 1m, config: {{tool: pay, args: {{n: 1}}}}}}");
+    let pay = |id| {
+        format!("{{id: {id}, kind: tool_call, timeout: 1m, config: {{tool: pay, args: {{n: 1}}}}}}")
+    };
     graph(&format!("{}, {}", pay("one"), pay("two")), "start one two")
 }
 
 fn site_failing_at(doomed: impl IntoIterator<Item = usize>) -> Site {
-    let state = State { doomed: doomed.into_iter().collect(), is_immortal: true, ..State::default() };
+    let state =
+        State { doomed: doomed.into_iter().collect(), is_immortal: true, ..State::default() };
     Site { state: Arc::new(Mutex::new(state)), ..Site::default() }
 }
 
@@ -77,7 +80,8 @@ fn a_run_that_waits_for_its_store_is_not_taken_over_and_its_next_call_has_all_it
 #[test]
 fn a_run_gives_up_when_its_patience_is_over() {
     let site = site_failing_at(3..10_000);
-    let engine = site.engine().with_store(site.clone()).with_store_patience(Duration::from_millis(30));
+    let engine =
+        site.engine().with_store(site.clone()).with_store_patience(Duration::from_millis(30));
     assert_eq!(block_on(begin(&engine)).error().unwrap().code(), "store_failed");
     assert_eq!(payments(&site), [1]);
 }

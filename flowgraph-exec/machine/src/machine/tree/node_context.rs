@@ -198,7 +198,8 @@ impl NodeContext<'_> {
         let recall = &pace.recall;
         let (around, node_run) = (&self.around, &*self.node_run);
         let index = self.range.start + index;
-        let scope = &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
+        let scope =
+            &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
         let on_value = &mut |expression: &Expression, value: &Value| {
             if let Some(resolved) = &mut inspection.resolved {
                 let field = expression.path.to_string();
@@ -218,7 +219,8 @@ impl NodeContext<'_> {
         let (around, node_run, limits) = (&self.around, &*self.node_run, &self.around.flow.limits);
         let (environment, index) = (&self.shared.environment, self.range.start + index);
         let recall = &self.shared.pace.recall;
-        let scope = &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
+        let scope =
+            &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
         let evaluator = &mut Evaluator { scope, limits, on_value: &mut |_, _| {} };
         let value = match &mut self.shared.inspection.probe {
             Some(probe) => probe.eval(node_run.site, around.node, binding, evaluator)?,
@@ -333,8 +335,14 @@ impl Work for NodeContext<'_> {
         let (around, index) = (&self.around, self.range.start + index);
         // What is explained is evaluated anew, and cannot pause.
         let (environment, recall) = (&self.shared.environment, &Recall::default());
-        let scope =
-            &Names { around, flow_run: self.flow_run, node_run: self.node_run, environment, recall, index };
+        let scope = &Names {
+            around,
+            flow_run: self.flow_run,
+            node_run: self.node_run,
+            environment,
+            recall,
+            index,
+        };
         binding.explain_null(&Evaluator {
             scope,
             limits: &around.flow.limits,
