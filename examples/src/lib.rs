@@ -45,3 +45,6 @@ mod tenants {}
 
 #[doc = include_str!("../../docs/stores.md")]
 mod stores {}
+
+#[doc = include_str!("../../docs/telemetry.md")]
+mod telemetry {}

@@ -51,12 +51,15 @@ mod run;
 mod script;
 mod store;
 
-pub use engine::{Engine, Forecast, Fork, History, RequestRecord, RequestStatus, Step};
+pub use calls::Pieces;
+pub use engine::{
+    Engine, Forecast, Fork, History, RequestRecord, RequestStatus, Runner, RunnerEvent, Step,
+};
 pub use error::{AnswerError, MessageError, StoredRunError};
 pub use flowgraph_machine::plan::{Flow, InvalidGraph, StartError};
 pub use flowgraph_machine::report::{
     Budget, CallRecord, Event, FailedItems, NodeStatus, NodeTrace, Outcome, Place, ResolvedBinding,
-    RunError, RunUsage, Spending, Status, Trace, Warning,
+    RunError, RunUsage, Spending, Status, Trace, UsageRecord, Warning,
 };
 pub use flowgraph_session::journal::JournalError;
 pub use options::{ResumeOptions, RunOptions};

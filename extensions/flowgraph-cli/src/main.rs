@@ -22,6 +22,7 @@ mod run_filter;
 mod service;
 mod starting;
 mod storage;
+mod telemetry;
 mod temporal;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -61,7 +62,9 @@ fn main() -> std::process::ExitCode {
             limits::set(&cli.set_limit);
             storage::set_scope(cli.scope);
             let output = Output { json: cli.json };
-            (output, execute(cli.command, output))
+            let result = execute(cli.command, output);
+            telemetry::end_export();
+            (output, result)
         }
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
             let text = error.to_string();
@@ -81,6 +84,9 @@ fn main() -> std::process::ExitCode {
 
 /// Only a server has work for several threads.
 fn execute(command: Command, output: Output) -> Result<output::Exit, CliError> {
+    if matches!(command, Command::Serve(_) | Command::Worker(_)) {
+        telemetry::prepare_export()?;
+    }
     let mut builder = match command {
         Command::Serve(_) | Command::Mcp(_) | Command::Worker(_) => {
             tokio::runtime::Builder::new_multi_thread()

@@ -134,18 +134,7 @@ impl Drop for LogRow {
     }
 }
 
-/// Logs to standard error. Only the engine's own lines, which hold no data of a run.
+/// Logs to standard error.
 pub(crate) fn log(level: tracing::Level) {
-    use tracing_subscriber::layer::SubscriberExt;
-    // A run's span gives its id to each line about it.
-    let own = tracing_subscriber::filter::filter_fn(move |it| {
-        let least = if it.is_span() { tracing::Level::INFO } else { level };
-        it.target().starts_with("flowgraph") && *it.level() <= least
-    });
-    let lines = tracing_subscriber::fmt::layer()
-        .with_target(false)
-        .with_ansi(false)
-        .with_writer(LogRow::default);
-    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(own).with(lines))
-        .unwrap_or_default();
+    crate::telemetry::install(level, LogRow::default);
 }

@@ -9,6 +9,7 @@
 //! | `javascript`, `process` | `code::CodeRunner` | `code` nodes: JavaScript; Python and shell |
 //! | `config` | `config::Config` | all of those, from a `flowgraph.toml` |
 //! | `http`, `mcp` or `models` | `network::Network` | a proxy and a certificate authority for them |
+//! | `otlp` | `otlp::Otlp` | sending the spans of runs to an OpenTelemetry collector |
 //! | `secrets` | `secrets::Scrubber` | keeping secrets out of results |
 //! | `terminal` | `terminal::TerminalApprover` | approvals, at a prompt |
 //!
@@ -49,6 +50,8 @@ pub mod mcp;
 pub mod models;
 #[cfg(any(feature = "http", feature = "mcp", feature = "models"))]
 pub mod network;
+#[cfg(feature = "otlp")]
+pub mod otlp;
 #[cfg(feature = "secrets")]
 pub mod secrets;
 #[cfg(feature = "slack")]

@@ -1,24 +1,31 @@
 //! The host's capabilities, and the way from a call of the machine to one of them.
 
+pub(crate) mod address;
 mod claims;
 mod operations;
+mod pieces;
+pub(crate) mod spans;
 mod stand_ins;
 mod usage;
 
+pub use pieces::Pieces;
 pub(crate) use stand_ins::StandIns;
+pub(crate) use usage::usage_of;
 
 use flowgraph::capability::{
     Approver, Artifacts, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model, Outage,
-    ToolContract, Toolbox, Tools,
+    SlotWait, ToolContract, Toolbox, Tools,
 };
 use flowgraph::node::{Call, Need, Operation, Reply};
 use flowgraph::{Failure, Timestamp};
 use flowgraph_machine::plan::Pins;
 use flowgraph_session::session::Simulation;
 use futures::FutureExt;
+use spans::CallSpan;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::Instrument;
 
 #[derive(Clone, Default)]
 pub(crate) struct Capabilities {
@@ -33,6 +40,7 @@ pub(crate) struct Capabilities {
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) mocks: Option<Arc<dyn StandIns>>,
     pub(crate) memory_pool: crate::memory::MemoryPool,
+    pub(crate) readers: Arc<pieces::Readers>,
 }
 
 fn given<T>(capability: &Option<T>) -> Result<&T, Failure> {
@@ -125,6 +133,43 @@ impl Capabilities {
         }
     }
 
+    /// What the call must wait for before it is made.
+    pub(crate) fn slot(&self, Call { kind, request, .. }: &Call) -> Option<SlotWait> {
+        let ask = || match kind {
+            CallKind::Tool => self.tools.as_ref()?.slot(request["tool"].as_str()?),
+            CallKind::Http => self.http.as_ref()?.slot(&request.clone().into()),
+            CallKind::Model => self.model.as_ref()?.slot(&request.clone().into()),
+            CallKind::Code => self.code.as_ref()?.slot(&request.clone().into()),
+            _ => None,
+        };
+        // A capability that panics fails only its call, which it is then given without a slot.
+        self.mocks.is_none().then(|| std::panic::catch_unwind(AssertUnwindSafe(ask)).ok()?)?
+    }
+
+    /// Performs a call in its span.
+    pub(crate) async fn perform_in(
+        &self,
+        span: CallSpan,
+        call: Call,
+        context: &CallContext,
+    ) -> Reply {
+        let reply = self.perform(call, context).instrument(span.span().clone()).await;
+        span.close(&reply);
+        reply
+    }
+
+    /// Performs a call of a run that another process drives, in spans of its run and its node.
+    pub(crate) async fn perform_for_remote(&self, call: Call, context: &CallContext) -> Reply {
+        let run = spans::run(context.run_id(), context.flow(), context.scope(), true);
+        let prefix = context.scope().qualify(&context.run_id().into());
+        let call_address = context.idempotency_key().get(prefix.len() + 1..).unwrap_or_default();
+        let node = spans::node(&run, address::node_address(call_address));
+        match CallSpan::open(if node.is_disabled() { &run } else { &node }, &call, context) {
+            Some(span) => self.perform_in(span, call, context).instrument(run).await,
+            None => self.perform(call, context).await,
+        }
+    }
+
     pub(crate) async fn perform(&self, call: Call, context: &CallContext) -> Reply {
         // A panic's own text may hold anything, secrets too, so it is left to the panic hook.
         let panicked = |_| {
@@ -139,8 +184,8 @@ impl Capabilities {
             CallKind::Http => Ok(given(&self.http)?.send(request.into(), context).await?.into()),
             CallKind::Model => {
                 let prompt = usage::Prompt::of(&request);
-                let reply = given(&self.model)?.complete(request.into(), context).await?;
-                Ok(prompt.with_estimate(reply))
+                let reply = given(&self.model)?.complete(request.into(), context).await;
+                usage::with_id(reply.map(|reply| prompt.with_estimate(reply)), context)
             }
             CallKind::Code => given(&self.code)?.run(request.into(), context).await,
             _ => match Operation::read(kind, &request) {

@@ -1,9 +1,12 @@
-//! The tokens of a model that reports none.
+//! What is added to a model's usage before its reply is recorded, so that each replay has the same.
 //!
-//! The estimate depends on what the engine has worded, so it is made here and recorded with the reply.
+//! That is an id, and an estimate for a model that reports no tokens. The estimate depends on what
+//! the engine has worded.
 
-use flowgraph::capability::ModelReply;
-use flowgraph::{Object, Value};
+use flowgraph::capability::{CallContext, ModelReply};
+use flowgraph::node::Reply;
+use flowgraph::{Failure, Object, Timestamp, Value};
+use flowgraph_machine::report::UsageRecord;
 
 /// As in English prose.
 const BYTES_PER_TOKEN: u64 = 4;
@@ -43,4 +46,29 @@ impl Prompt {
         }
         reply
     }
+}
+
+/// Gives the usage that a model has reported an id. The call's key and attempt would not do, since a
+/// sub-flow that starts over and a call that a crash has interrupted repeat both.
+pub(super) fn with_id(reply: Reply, call: &CallContext) -> Reply {
+    let identified = |report: &Value| {
+        let usage = report["usage"].as_object()?.clone();
+        let unique =
+            getrandom::u64().unwrap_or_else(|_| Timestamp::now().as_micros().unsigned_abs());
+        let id = format!("{}#{unique:016x}", call.idempotency_key());
+        Some(Value::from(report.as_object()?.clone().with("usage", usage.with("id", id))))
+    };
+    match reply {
+        Ok(report) => Ok(identified(&report).unwrap_or(report)),
+        Err(failure) => Err(match identified(failure.details()) {
+            Some(details) => failure.with_details(details),
+            None => failure,
+        }),
+    }
+}
+
+/// The usage in the reply to a model call of this node.
+pub(crate) fn usage_of(reply: &Reply, node: &str) -> Option<UsageRecord> {
+    let report = reply.as_ref().unwrap_or_else(Failure::details);
+    UsageRecord::of(report["usage"]["id"].as_text()?.clone(), node, report)
 }

@@ -6,14 +6,17 @@ mod remote;
 mod replace;
 mod requests;
 mod resume;
+mod runner;
 mod scope;
 mod start;
 mod stored;
+mod telemetry;
 mod tools;
 
 pub use fork::{Forecast, Fork};
 pub use history::{History, Step};
 pub use requests::{RequestRecord, RequestStatus};
+pub use runner::{Runner, RunnerEvent};
 #[cfg(feature = "mock")]
 pub(crate) use start::{setup, trigger_of};
 

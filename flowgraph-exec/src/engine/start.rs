@@ -178,8 +178,15 @@ pub(crate) fn setup(
     let own_limit =
         plan.settings.as_ref().and_then(|settings| settings.concurrency).map(|calls| calls.0);
     let own_schedule = plan.settings.as_ref().map(|settings| settings.schedule);
-    let inputs = admit(plan, trigger, &items, (&options.inputs, made), &flow.tables().limits)
-        .and_then(|inputs| context_of(plan, &inputs, &flow.tables().limits, None).map(|_| inputs));
+    let inputs = admit(
+        plan,
+        trigger,
+        &items,
+        (&options.inputs, made),
+        &flow.tables().limits,
+        Default::default(),
+    )
+    .and_then(|inputs| context_of(plan, &inputs, &flow.tables().limits, None).map(|_| inputs));
     Ok(Setup {
         inputs: inputs.map_err(StartError::InvalidInput)?,
         budget: options.budget,

@@ -173,7 +173,8 @@ async fn make_call(
         .with_read(task["read"] == true)
         .cancellable();
     let request = task["request"].as_object().cloned().unwrap_or_default();
-    let reply = capabilities.perform(Call::new(kind, request, Effect::Write), &context).await;
+    let reply =
+        capabilities.perform_for_remote(Call::new(kind, request, Effect::Write), &context).await;
     canceller.finish();
     // What nests too deep would not survive the way back.
     result_of(&within(reply, &Limits::default().with_value_size(u64::MAX)))

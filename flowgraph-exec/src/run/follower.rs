@@ -56,7 +56,7 @@ impl Follower {
         let handle =
             RunHandle::remote(start.setup.run_id.clone(), start.flow.clone(), client.clone());
         let mut replay = Replay::new(start);
-        let observer = Observer::new(handle.run_id(), &replay.machine.flow_id(), drive);
+        let observer = Observer::following(drive);
         if observer.is_curious() {
             replay.machine.watch();
         }
@@ -86,6 +86,7 @@ impl Follower {
             // It was written just now, so it reads.
             self.journal.extend(&submission.run.records).unwrap_or_default();
         }
+        self.observer.open_span(&self.replay.machine, submission.first.is_none());
         self.handle.0.unsubmitted.store(true, Ordering::Relaxed);
         self.submission = Some(submission);
     }
@@ -250,7 +251,7 @@ impl Follower {
         let waiting = self.replay.waiting();
         let recorder = self.observer.recorder.as_deref();
         let outcome = self.replay.machine.outcome(waiting, recorder);
-        self.observer.observe(&self.handle.0, &Event::finished(outcome.status()));
+        self.observer.finish(&self.handle.0, &outcome);
         self.handle.0.end_streams();
         self.pause = FIRST_PAUSE;
         outcome

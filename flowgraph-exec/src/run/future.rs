@@ -4,7 +4,7 @@ use super::handle::RunHandle;
 use super::local::Driver;
 use crate::error::StoredRunError;
 use flowgraph::{Failure, Text};
-use flowgraph_machine::report::Outcome;
+use flowgraph_machine::report::{Outcome, Spending};
 use flowgraph_store::StoreError;
 use futures::future::BoxFuture;
 use std::pin::Pin;
@@ -21,6 +21,8 @@ pub struct Run {
     side: Side,
     /// What must succeed before the run does anything.
     first: Option<BoxFuture<'static, Result<(), StoredRunError>>>,
+    /// What it had spent when it was resumed, or last gave an outcome.
+    spent: Spending,
 }
 
 enum Side {
@@ -30,13 +32,17 @@ enum Side {
 
 impl From<Driver> for Run {
     fn from(driver: Driver) -> Self {
-        Self { side: Side::Here(Box::new(driver)), first: None }
+        Self { spent: driver.spent(), side: Side::Here(Box::new(driver)), first: None }
     }
 }
 
 impl From<Follower> for Run {
     fn from(follower: Follower) -> Self {
-        Self { side: Side::Remote(Box::new(follower)), first: None }
+        Self {
+            spent: follower.machine().spent(),
+            side: Side::Remote(Box::new(follower)),
+            first: None,
+        }
     }
 }
 
@@ -125,10 +131,12 @@ impl Future for Run {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
         // The outcome has its error.
         ready!(self.poll_first(context)).unwrap_or_default();
-        match &mut self.side {
+        let outcome = ready!(match &mut self.side {
             Side::Here(driver) => driver.poll(context),
             Side::Remote(follower) => follower.poll(context),
-        }
+        });
+        let earlier = std::mem::replace(&mut self.spent, outcome.usage().total());
+        Poll::Ready(outcome.after_spending(earlier))
     }
 }
 

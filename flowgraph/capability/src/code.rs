@@ -10,6 +10,11 @@ pub trait Code: Send + Sync {
 
     /// Runs the source and gives what it returns.
     async fn run(&self, request: CodeRequest, context: &CallContext) -> Result<Value, Failure>;
+
+    /// What the code must wait for before it is run, if anything.
+    fn slot(&self, _request: &CodeRequest) -> Option<crate::SlotWait> {
+        None
+    }
 }
 
 record! {

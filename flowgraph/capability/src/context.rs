@@ -1,4 +1,4 @@
-use crate::{RunContext, Scope};
+use crate::{RunContext, Scope, Slot};
 use flowgraph_value::{Text, Value, object};
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -16,6 +16,7 @@ pub struct CallContext {
     attempt: usize,
     repeatable: bool,
     read: bool,
+    slot: Option<Slot>,
     cancellation: Option<Shared<oneshot::Receiver<()>>>,
     progress: Option<Arc<dyn Fn(Value) + Send + Sync>>,
 }
@@ -45,6 +46,7 @@ impl CallContext {
             attempt: 1,
             repeatable: false,
             read: false,
+            slot: None,
             cancellation: None,
             progress: None,
         }
@@ -87,6 +89,13 @@ impl CallContext {
     #[inline]
     pub fn with_read(self, read: bool) -> Self {
         Self { read, ..self }
+    }
+
+    /// Sets [`Self::slot`].
+    #[must_use]
+    #[inline]
+    pub fn with_slot(self, slot: Option<Slot>) -> Self {
+        Self { slot, ..self }
     }
 
     /// Says where [`Self::progress`] goes.
@@ -165,6 +174,13 @@ impl CallContext {
     #[inline]
     pub fn is_read(&self) -> bool {
         self.read
+    }
+
+    /// The slot that the capability has given for this call. With `None`, the caller has not asked
+    /// for one, and the capability must wait for its own.
+    #[inline]
+    pub fn slot(&self) -> Option<&Slot> {
+        self.slot.as_ref()
     }
 
     /// Streams something to those who watch the run. It is not recorded.

@@ -1,4 +1,4 @@
-use crate::{CallContext, Connection, Failure, Timestamp};
+use crate::{CallContext, Connection, Failure, SlotWait, Timestamp};
 use flowgraph_value::{Object, Text, Value, object, record};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +13,11 @@ pub trait Http: Send + Sync {
         request: HttpRequest,
         context: &CallContext,
     ) -> Result<HttpResponse, Failure>;
+
+    /// What the request must wait for before it is sent, if anything.
+    fn slot(&self, _request: &HttpRequest) -> Option<SlotWait> {
+        None
+    }
 
     /// The connections that are set up, for a report of which ones a flow lacks.
     fn connections(&self) -> Vec<Connection> {

@@ -1,4 +1,4 @@
-use crate::{CallContext, Failure, ToolCall, ToolContract, Usage};
+use crate::{CallContext, Failure, SlotWait, ToolCall, ToolContract, Usage};
 use flowgraph_value::{Text, Value, object, record, records, word_enum};
 
 /// A language model.
@@ -13,6 +13,11 @@ pub trait Model: Send + Sync {
         request: ModelRequest,
         context: &CallContext,
     ) -> Result<ModelReply, Failure>;
+
+    /// What the request must wait for before it is sent, if anything.
+    fn slot(&self, _request: &ModelRequest) -> Option<SlotWait> {
+        None
+    }
 
     /// Says why this cannot serve the model that a node names, or with `None` the default one.
     /// A run that needs such a model does not start.

@@ -1,4 +1,4 @@
-use crate::{CallContext, Failure, Outage};
+use crate::{CallContext, Failure, Outage, SlotWait};
 use flowgraph_value::{Text, Value, object, record, word_enum};
 
 /// A catalog of tools and the way to call them. For tools that are Rust functions, use
@@ -28,6 +28,11 @@ pub trait Tools: Send + Sync {
     /// A flow names this tool or toolkit, which no provider has listed. One that may have it by
     /// now looks again, for a bounded time.
     async fn look_for(&self, _name: &str) {}
+
+    /// What a call of this tool must wait for before it is made, if anything.
+    fn slot(&self, _tool: &str) -> Option<SlotWait> {
+        None
+    }
 
     /// Calls a tool.
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure>;

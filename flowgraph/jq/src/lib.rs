@@ -36,6 +36,7 @@ pub use error::{EvalError, SyntaxError, SyntaxFault};
 pub use infer::Miss;
 pub use library::Library;
 pub use meter::Tally;
+pub use regex::Pattern;
 pub use semantics::{Change, Semantics, rough_json};
 pub use words::{bare_words, word_length};
 pub use zones::{ZoneRules, Zones};

@@ -122,6 +122,12 @@ impl<'a> Meter<'a> {
         self.ticks(count.saturating_mul(TICKS_PER_STEP as usize))
     }
 
+    /// The steps that have been paid for, with a part of one counted as one.
+    pub(crate) fn steps_taken(&self) -> u64 {
+        let granted = self.bounds.expression_steps.saturating_mul(TICKS_PER_STEP);
+        (granted - self.ticks.get()).div_ceil(TICKS_PER_STEP)
+    }
+
     /// Pays for comparing, counting or hashing `text`, which goes a word at a time.
     #[inline]
     pub(crate) fn skim(&self, text: &str) -> Outcome {

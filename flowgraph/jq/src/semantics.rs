@@ -63,6 +63,8 @@ pub enum Change {
     OrderedCalls,
     /// A model's null for an optional property, and its JSON in a text, are mended.
     MendedJson,
+    /// The check of a value against a schema has a bound on its steps, and on its message.
+    BoundedSchemas,
     /// A model's empty reply is no answer.
     NoEmptyAnswers,
     /// A model is told when a turn is its last.
@@ -110,6 +112,7 @@ impl Change {
             | Self::CarefulForks
             | Self::OrderedCalls
             | Self::MendedJson
+            | Self::BoundedSchemas
             | Self::NoEmptyAnswers
             | Self::LastTurnAnnounced
             | Self::SteadyTools

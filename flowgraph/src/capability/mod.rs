@@ -28,6 +28,6 @@ pub use flowgraph_capability::{
     Memory, Message, Model, ModelReply, ModelRequest, Outage, Request, RequestKind, Role,
     RunContext, ToolCall, ToolContract, Tools, Usage, async_trait, parse_retry_after,
 };
-pub use flowgraph_capability::{ReasoningSplitter, SplitText};
+pub use flowgraph_capability::{ReasoningSplitter, Slot, SlotWait, SplitText};
 pub use resolver::FlowResolver;
 pub use toolbox::{Tool, Toolbox};

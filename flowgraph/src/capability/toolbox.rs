@@ -186,6 +186,10 @@ impl Tools for Toolbox {
         join_all(self.changing.iter().map(|provider| provider.look_for(name))).await;
     }
 
+    fn slot(&self, tool: &str) -> Option<super::SlotWait> {
+        self.index().tools.get(tool)?.1.slot(tool)
+    }
+
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {
         let mut index = self.index();
         if !index.tools.contains_key(call.tool()) {

@@ -29,9 +29,10 @@ pub(super) fn extract_json(
     schema: Option<&Schema>,
 ) -> Result<Value, String> {
     let candidates = parse(work, text).map_or_else(|| embedded(work, text), |bare| vec![bare]);
+    let mut schema = schema.map(|it| it.bounded_if(work.has(Change::BoundedSchemas)));
     let mut first_fault = None;
     for candidate in candidates {
-        let fitted = match schema {
+        let fitted = match &schema {
             Some(schema) if work.has(Change::MendedJson) => schema.fit(&candidate, &candidate),
             Some(schema) => schema.check(&candidate).map(|()| candidate),
             None => Ok(candidate),
@@ -40,6 +41,7 @@ pub(super) fn extract_json(
             Ok(value) => return Ok(value),
             Err(fault) => _ = first_fault.get_or_insert(fault),
         }
+        schema = schema.map(|it| std::borrow::Cow::Owned(it.unexplained()));
     }
     Err(match first_fault {
         Some(fault) => format!("the JSON does not fit the schema: {fault}"),

@@ -10,12 +10,9 @@ const DEEPEST_MEMBER: u32 = 96;
 
 /// Refuses a schema that would take a validator too long, or too deep, on a small value.
 pub(super) fn check(root: &Value) -> Result<(), String> {
-    let (mut counter, mut due) = (Counter { root, known: Default::default() }, vec![root]);
-    while let Some(part) = due.pop() {
-        due.extend(part.elements().iter().chain(part.members().map(|(_, inner)| inner)));
-        if part.get("$ref").is_some() {
-            counter.count(part, 0)?;
-        }
+    let mut counter = Counter { root, known: Default::default() };
+    for part in super::parts(root).filter(|part| part.get("$ref").is_some()) {
+        counter.count(part, 0)?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Two slips that models make with JSON, and whose meaning is plain: a null for a property that is
 //! optional and cannot be null, and an object or array that is written as JSON text.
 
+use super::meter;
 use crate::{Limits, Object, Value};
 use flowgraph_value::schema::follow;
 
@@ -21,6 +22,9 @@ impl<'a> Place<'a> {
         let mut seen = foldhash::HashSet::default();
         let mut schemas = Vec::new();
         while let Some(schema) = due.pop() {
+            if !meter::spend(8) {
+                break;
+            }
             if schema.as_object().is_some() && seen.insert(std::ptr::from_ref(schema)) {
                 let forms = ["allOf", "anyOf", "oneOf"].map(|key| schema[key].elements());
                 due.extend(forms.into_iter().flatten().chain(follow(root, schema)));
@@ -42,11 +46,13 @@ impl<'a> Place<'a> {
             named.filter_map(Value::as_str).chain(choices.map(|choice| choice.type_name()))
         };
         let mut types = self.schemas.iter().copied().flat_map(types_of).peekable();
-        types.peek().is_some() && types.all(|named| named != type_name)
+        types.peek().is_some() && types.all(|named| meter::spend(1) && named != type_name)
     }
 
     fn is_optional(&self, key: &str) -> bool {
-        let requires = |schema: &&Value| schema["required"].elements().iter().any(|it| *it == key);
+        let requires = |schema: &&Value| {
+            schema["required"].elements().iter().any(|it| meter::spend(1) && *it == key)
+        };
         let mut declaring = self.schemas.iter().filter(|it| it["properties"].get(key).is_some());
         !self.schemas.iter().any(requires) || declaring.any(|schema| !requires(schema))
     }

@@ -1,19 +1,25 @@
 //! JSON Schemas, compiled once.
 
+mod bounds;
 mod expansion;
 mod instance;
 mod mending;
+mod meter;
 mod parameters;
+mod patterns;
 mod ranks;
 
 pub use flowgraph_value::schema::{admits_null, resolve};
 pub use parameters::ParameterError;
 
 use crate::Value;
+use bounds::Bounds;
 use instance::InPlace;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// A compiled JSON Schema. A `$ref` may point only inside the schema: nothing is fetched.
+/// The time and memory of a check are bounded by the size of the value.
 ///
 /// ```
 /// use flowgraph::{Schema, value};
@@ -27,6 +33,8 @@ use std::sync::Arc;
 pub struct Schema {
     source: Value,
     has_long_number: bool,
+    bounds: Bounds,
+    explains: bool,
     validator: Arc<jsonschema::Validator<InPlace>>,
 }
 
@@ -45,10 +53,17 @@ impl Schema {
     pub fn new(source: impl Into<Value>) -> Result<Self, SchemaError> {
         let source = source.into();
         expansion::check(&source).map_err(|fault| SchemaError { place: String::new(), fault })?;
-        match jsonschema::options_for::<InPlace>().offline().build(&(&source).into()) {
+        let bounds = Bounds::of(&source);
+        Self::compile(source, bounds)
+    }
+
+    fn compile(source: Value, bounds: Bounds) -> Result<Self, SchemaError> {
+        match bounds.options().build(&(&source).into()) {
             Ok(validator) => Ok(Self {
                 has_long_number: source.has_long_number(),
                 source,
+                bounds,
+                explains: true,
                 validator: Arc::new(validator),
             }),
             Err(error) => Err(SchemaError {
@@ -66,6 +81,26 @@ impl Schema {
         }
     }
 
+    /// The schema as a run checks with it. Only the replay of a release without bounds says `false`.
+    #[doc(hidden)]
+    pub fn bounded_if(&self, is_bounded: bool) -> Cow<'_, Self> {
+        if is_bounded {
+            return Cow::Borrowed(self);
+        }
+        match self.bounds {
+            Bounds::Counted { patterns, .. } if patterns.for_texts || patterns.for_keys => {
+                Self::compile(self.source.clone(), Bounds::None)
+                    .map_or(Cow::Borrowed(self), Cow::Owned)
+            }
+            _ => Cow::Owned(Self { bounds: Bounds::None, ..self.clone() }),
+        }
+    }
+
+    /// The same verdicts, with errors that no one is going to read.
+    pub(crate) fn unexplained(&self) -> Self {
+        Self { explains: false, ..self.clone() }
+    }
+
     /// The schema as JSON.
     pub fn as_value(&self) -> &Value {
         &self.source
@@ -78,28 +113,36 @@ impl Schema {
 
     /// Checks a value to which the host has added members. The error lists only the keys of `sent`.
     pub fn check_sent(&self, value: &Value, sent: &Value) -> Result<(), ParameterError> {
+        let sent = self.explains.then_some(sent);
         if (self.has_long_number || value.has_long_number())
-            && let Some(verdict) = ranks::check(&self.source, value, sent)
+            && let Some(verdict) = ranks::check(&self.source, self.bounds, value, sent)
         {
             return verdict;
         }
-        if self.validator.is_valid(value) {
-            return Ok(());
-        }
-        Err(ParameterError::new(self.validator.iter_errors(value), sent, None))
+        self.bounds.check(&self.validator, value, sent, None)
     }
 
     /// A model's value if it fits, or else that value without the slips whose meaning is plain.
     pub(crate) fn fit(&self, value: &Value, sent: &Value) -> Result<Value, ParameterError> {
         let Err(fault) = self.check_sent(value, sent) else { return Ok(value.clone()) };
-        let mended = mending::mend(&self.source, value);
-        if mended == *value {
-            return Err(fault);
-        }
+        let mended =
+            meter::within(self.bounds.allowance(value), || mending::mend(&self.source, value));
+        let Some(mended) = mended.ok().filter(|mended| mended != value) else { return Err(fault) };
         let sent = if sent.as_object().is_some() { sent } else { &mended };
         self.check_sent(&mended, sent)?;
         Ok(mended)
     }
+}
+
+/// Each object in a schema. Not all of them are schemas.
+fn parts(root: &Value) -> impl Iterator<Item = &Value> {
+    let mut due = vec![root];
+    let all = std::iter::from_fn(move || {
+        let part = due.pop()?;
+        due.extend(part.elements().iter().chain(part.members().map(|(_, inner)| inner)));
+        Some(part)
+    });
+    all.filter(|part| part.as_object().is_some())
 }
 
 impl std::fmt::Debug for Schema {

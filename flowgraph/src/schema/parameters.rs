@@ -12,6 +12,17 @@ use std::fmt;
 
 /// The most parameters that one error describes.
 const DESCRIBED: usize = 50;
+/// The most rules that it gives for one parameter, and the most bytes of one rule.
+const MOST_RULES: usize = 20;
+const LONGEST_RULE: usize = 2000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Wording<'a> {
+    /// Set if the schema has these in place of its numbers.
+    pub(super) ranks: Option<&'a Ranks>,
+    /// Whether the bounds on rules hold.
+    pub(super) is_cut: bool,
+}
 
 /// What is wrong with JSON that fails its schema: a sentence for each bad parameter, then the
 /// sender's own top-level keys. It never shows a value that was sent.
@@ -22,6 +33,8 @@ pub struct ParameterError {
     /// For each fault, the top-level member that it is in.
     keys: Vec<Option<Text>>,
     sent: Option<Vec<Text>>,
+    /// Whether there are faults that were not looked for.
+    is_partial: bool,
 }
 
 type Faults = IndexMap<Path, Vec<String>>;
@@ -30,23 +43,42 @@ impl ParameterError {
     pub(super) fn new<'a>(
         errors: impl Iterator<Item = ValidationError<'a>>,
         sent: &Value,
-        ranks: Option<&Ranks>,
+        wording: Wording<'_>,
     ) -> Self {
         let mut faults = Faults::new();
-        errors.for_each(|error| describe(&error, ranks, &mut faults));
-        let sent = sent.as_object().map(|object| object.keys().cloned().collect());
+        errors.for_each(|error| describe(&error, wording, &mut faults));
         let key_of = |path: &Path| match path.0.first() {
             Some(Segment::Key(key)) => Some(key.clone()),
             _ => None,
         };
         let keys = faults.keys().map(key_of).collect();
         let faults = faults.into_iter().map(|(path, rules)| (path.to_string(), rules));
-        Self { faults: faults.collect(), keys, sent }
+        Self { faults: faults.collect(), keys, sent: keys_of(sent), is_partial: false }
+    }
+
+    pub(super) fn too_costly(sent: &Value) -> Self {
+        let rule = "takes too many steps to check; send a smaller one, or simplify the schema";
+        Self { sent: keys_of(sent), ..Self::at(&Path::default(), rule.into()) }
+    }
+
+    pub(super) fn unexplained() -> Self {
+        Self::at(&Path::default(), "does not fit the schema".into())
+    }
+
+    /// Says that there were too many faults to find them all.
+    pub(super) fn among_many(self) -> Self {
+        let faults = if self.faults.is_empty() { Self::unexplained().faults } else { self.faults };
+        Self { faults, is_partial: true, ..self }
     }
 
     /// `rule` completes "`path` …".
     pub(crate) fn at(path: &Path, rule: String) -> Self {
-        Self { faults: vec![(path.to_string(), vec![rule])], keys: Vec::new(), sent: None }
+        Self {
+            faults: vec![(path.to_string(), vec![rule])],
+            keys: Vec::new(),
+            sent: None,
+            is_partial: false,
+        }
     }
 
     /// Only the faults in the top-level members that are `wanted`, if there are any.
@@ -54,7 +86,7 @@ impl ParameterError {
         let faults = self.faults.into_iter().zip(self.keys);
         let faults = faults.filter(|(_, key)| key.as_deref().is_some_and(&wanted));
         let (faults, keys): (Vec<_>, _) = faults.unzip();
-        (!faults.is_empty()).then_some(Self { faults, keys, sent: None })
+        (!faults.is_empty()).then_some(Self { faults, keys, sent: None, is_partial: false })
     }
 
     /// The full path of each bad parameter, such as `node.retry.attempts`.
@@ -75,6 +107,9 @@ impl fmt::Display for ParameterError {
         if self.faults.len() > DESCRIBED {
             sentences.push(format!("{} more are wrong.", self.faults.len() - DESCRIBED));
         }
+        if self.is_partial {
+            sentences.push("There are too many faults to list.".into());
+        }
         match &self.sent {
             Some(keys) if keys.is_empty() => sentences.push("You sent: no keys.".into()),
             Some(keys) => sentences.push(format!("You sent: {}.", listing(keys))),
@@ -82,6 +117,10 @@ impl fmt::Display for ParameterError {
         }
         f.write_str(&sentences.join(" "))
     }
+}
+
+fn keys_of(sent: &Value) -> Option<Vec<Text>> {
+    sent.as_object().map(|object| object.keys().cloned().collect())
 }
 
 fn path_of(error: &ValidationError<'_>) -> Path {
@@ -92,11 +131,16 @@ fn path_of(error: &ValidationError<'_>) -> Path {
     error.instance_path().iter().map(segment).collect()
 }
 
-fn describe(error: &ValidationError<'_>, ranks: Option<&Ranks>, faults: &mut Faults) {
+fn describe(error: &ValidationError<'_>, wording: Wording<'_>, faults: &mut Faults) {
     let path = path_of(error);
-    let mut add = |path: &Path, rule: String| {
+    let mut add = |path: &Path, mut rule: String| {
+        if wording.is_cut && rule.len() > LONGEST_RULE {
+            rule.truncate(rule.floor_char_boundary(LONGEST_RULE));
+            rule.push('…');
+        }
         let rules = faults.entry(path.clone()).or_default();
-        if !rules.contains(&rule) {
+        let is_full = wording.is_cut && rules.len() == MOST_RULES;
+        if !is_full && !rules.contains(&rule) {
             rules.push(rule);
         }
     };
@@ -117,22 +161,18 @@ fn describe(error: &ValidationError<'_>, ranks: Option<&Ranks>, faults: &mut Fau
             let fitting: Vec<_> =
                 context.iter().filter(|all| !all.iter().any(other_type)).collect();
             match fitting[..] {
-                [only] => only.iter().for_each(|inner| describe(inner, ranks, faults)),
-                _ => add(&path, alternatives(context, &path, ranks)),
+                [only] => only.iter().for_each(|inner| describe(inner, wording, faults)),
+                _ => add(&path, alternatives(context, &path, wording)),
             }
         }
-        kind => add(&path, rule(kind, ranks)),
+        kind => add(&path, rule(kind, wording)),
     }
 }
 
-fn alternatives(
-    context: &[Vec<ValidationError<'_>>],
-    path: &Path,
-    ranks: Option<&Ranks>,
-) -> String {
+fn alternatives(context: &[Vec<ValidationError<'_>>], path: &Path, wording: Wording<'_>) -> String {
     let alternative = |errors: &Vec<ValidationError<'_>>| {
         let mut faults = Faults::new();
-        errors.iter().for_each(|error| describe(error, ranks, &mut faults));
+        errors.iter().for_each(|error| describe(error, wording, &mut faults));
         let clause = |(at, rules): (Path, Vec<String>)| match at == *path {
             true => format!("it {}", rules.join(" and ")),
             false => format!("`{at}` {}", rules.join(" and ")),
@@ -143,9 +183,8 @@ fn alternatives(
     format!("must fit one of several forms: either {}", all.join(", or "))
 }
 
-/// With `ranks`, the schema has those in place of its numbers.
-fn rule(kind: &Kind, ranks: Option<&Ranks>) -> String {
-    let shown = |json: &serde_json::Value| match ranks {
+fn rule(kind: &Kind, wording: Wording<'_>) -> String {
+    let shown = |json: &serde_json::Value| match wording.ranks {
         Some(ranks) => ranks.original(json).to_string(),
         None => json.to_string(),
     };
@@ -181,6 +220,7 @@ fn rule(kind: &Kind, ranks: Option<&Ranks>) -> String {
         Kind::MaxProperties { limit } => format!("must have at most {limit} keys"),
         Kind::UniqueItems => "must not repeat an element".into(),
         Kind::Pattern { pattern } => format!("must match `{pattern}`"),
+        Kind::Custom { keyword, message } if keyword == "pattern" => message.clone(),
         Kind::Format { format } => format!("must have the format `{format}`"),
         Kind::FalseSchema => "is not allowed".into(),
         Kind::OneOfMultipleValid { .. } => "fits several forms, but must fit exactly one".into(),

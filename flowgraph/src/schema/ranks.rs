@@ -4,7 +4,9 @@
 //! them all. That keeps equality and order. A number that is no integer gets a half added.
 
 use super::ParameterError;
+use super::bounds::Bounds;
 use super::instance::InPlace;
+use super::meter;
 use crate::{Number, Object, Value};
 use jsonschema::{Keyword, ValidationError};
 use serde_json::Value as Json;
@@ -54,8 +56,9 @@ fn is_whole(number: &Number) -> bool {
 /// `None` if the schema cannot be compiled in this form.
 pub(super) fn check(
     schema: &Value,
+    bounds: Bounds,
     value: &Value,
-    sent: &Value,
+    sent: Option<&Value>,
 ) -> Option<Result<(), ParameterError>> {
     let mut numbers = Vec::new();
     let note = &mut |number: &Number| {
@@ -75,17 +78,12 @@ pub(super) fn check(
     let schema = Json::from(map_compared(schema, false, rank));
     let value = map_numbers(value, rank);
     let table = ranks.clone();
-    let options = jsonschema::options_for::<InPlace>().offline().with_keyword(
-        "multipleOf",
-        move |_, divisor, _| {
-            Ok(Box::new(MultipleOf { divisor: divisor.into(), ranks: table.clone() }))
-        },
-    );
+    let options = bounds.options().with_keyword("multipleOf", move |_, divisor, _| {
+        let plain = jsonschema::validator_for(&serde_json::json!({"multipleOf": divisor})).ok();
+        Ok(Box::new(MultipleOf { divisor: divisor.into(), plain, ranks: table.clone() }))
+    });
     let validator = options.build(&schema).ok()?;
-    Some(match validator.is_valid(&value) {
-        true => Ok(()),
-        false => Err(ParameterError::new(validator.iter_errors(&value), sent, Some(&ranks))),
-    })
+    Some(bounds.check(&validator, &value, sent, Some(&ranks)))
 }
 
 impl Ranks {
@@ -97,6 +95,8 @@ impl Ranks {
 
 struct MultipleOf {
     divisor: Value,
+    /// For numbers that are no integers.
+    plain: Option<jsonschema::Validator>,
     ranks: Ranks,
 }
 
@@ -104,12 +104,12 @@ impl<'i> Keyword<'i, InPlace> for MultipleOf {
     fn validate(&self, instance: &'i Value) -> Result<(), ValidationError<'i>> {
         match self.is_valid(instance) {
             true => Ok(()),
-            false => Err(ValidationError::custom("it is no multiple")),
+            false => Err(meter::fault("it is no multiple".into())),
         }
     }
 
     fn is_valid(&self, instance: &'i Value) -> bool {
-        let number = if instance.as_number().is_some() {
+        let number = if meter::spend(8) && instance.as_number().is_some() {
             self.ranks.original(&instance.into())
         } else {
             return true;
@@ -117,10 +117,7 @@ impl<'i> Keyword<'i, InPlace> for MultipleOf {
         let integer = |value: &Value| value.as_number()?.as_i128();
         match integer(&number).zip(integer(&self.divisor)) {
             Some((number, divisor)) => number.checked_rem(divisor) == Some(0),
-            None => {
-                let schema = serde_json::json!({"multipleOf": self.divisor});
-                jsonschema::validator_for(&schema).is_ok_and(|plain| plain.is_valid(&number.into()))
-            }
+            None => self.plain.as_ref().is_some_and(|plain| plain.is_valid(&number.into())),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of documents, expressions and schemas.
 
+mod costly_schemas;
 mod documents;
 mod expressions;
 mod limits;

@@ -7,6 +7,8 @@ use super::javascript::Pool;
 use crate::digits::Digits;
 use flowgraph::capability::{CallContext, Code, CodeRequest, async_trait};
 use flowgraph::{Failure, Value};
+#[cfg(feature = "process")]
+use flowgraph_connect_net::slots;
 use futures::future::{Either, select};
 use std::pin::pin;
 
@@ -51,6 +53,7 @@ impl CodeRunner {
         }
         #[cfg(feature = "process")]
         if let Some(program) = settings.programs.find(request.language()) {
+            let _slot = slots::hold(context, || self.slot(&request)).await;
             return settings.programs.run(program, settings.caps, &request, context).await;
         }
         Err(Fault::Language(request.language().into()).into_failure(false, context))
@@ -65,6 +68,11 @@ impl Code for CodeRunner {
             return true;
         }
         cfg!(feature = "javascript") && language == "javascript"
+    }
+
+    #[cfg(feature = "process")]
+    fn slot(&self, request: &CodeRequest) -> Option<flowgraph::capability::SlotWait> {
+        self.settings.programs.find(request.language()).map(|_| slots::program())
     }
 
     async fn run(&self, request: CodeRequest, context: &CallContext) -> Result<Value, Failure> {

@@ -8,9 +8,10 @@ use super::stdio::GRACE;
 use super::worker::Worker;
 use super::{McpClientBuilder, Server, keeper, result};
 use flowgraph::capability::{
-    CallContext, Connection, Outage, ToolCall, ToolContract, Tools, async_trait,
+    CallContext, Connection, Outage, SlotWait, ToolCall, ToolContract, Tools, async_trait,
 };
 use flowgraph::{Failure, Value};
+use flowgraph_connect_net::slots;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use std::sync::Arc;
@@ -112,7 +113,13 @@ impl Tools for McpClient {
         self.await_round(begun + 1, LOOK_AGAIN_WITHIN).await;
     }
 
+    fn slot(&self, _: &str) -> Option<SlotWait> {
+        let settings = &self.link.settings;
+        matches!(settings.server, Server::Http(_)).then(|| slots::socket(&settings.name))
+    }
+
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {
+        let _slot = slots::hold(context, || self.slot(call.tool())).await;
         let (link, sent) = (&self.link, Stage::sent(context));
         let call = Call::new(link.clone(), &call, context);
         let call = call.map_err(|failure| link.scrubber.failure(failure))?;

@@ -7,9 +7,10 @@ use super::endpoint::{Endpoint, Route};
 use super::exchange::Exchange;
 use super::fallback::{FailedTry, Fallbacks, give_up};
 use super::transport::Transport;
-use flowgraph::capability::{CallContext, Model, ModelReply, ModelRequest, async_trait};
+use flowgraph::capability::{CallContext, Model, ModelReply, ModelRequest, SlotWait, async_trait};
 use flowgraph::{Failure, object};
 use flowgraph_connect_net::secrets::Scrubber;
+use flowgraph_connect_net::slots;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -76,6 +77,7 @@ impl Model for Models {
     ) -> Result<ModelReply, Failure> {
         let Inner { fallbacks, refusals, transport, scrubber, .. } = &*self.0;
         let mut route = self.route(request.model())?;
+        let _slot = slots::hold(context, || self.slot(&request)).await;
         let mut others = fallbacks.of(&route.to_string()).iter();
         let mut failed: Vec<FailedTry> = Vec::new();
         let mut has_streamed_text = false;
@@ -101,6 +103,10 @@ impl Model for Models {
             context.progress(object! {"fallback" => next});
             route = self.route(Some(next))?;
         }
+    }
+
+    fn slot(&self, request: &ModelRequest) -> Option<SlotWait> {
+        Some(slots::socket(&self.route(request.model()).ok()?.endpoint.name))
     }
 
     fn check(&self, model: Option<&str>) -> Result<(), Failure> {

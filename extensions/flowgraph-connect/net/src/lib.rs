@@ -3,6 +3,7 @@
 //! | Module | Feature | Holds |
 //! |---|---|---|
 //! | `secrets` | | Credentials, and their removal from what a server sends back |
+//! | `slots` | `slots` | The bound on open sockets and pipes |
 //! | `client` | `client` | The options of all clients, the proxy, and the reading of `Retry-After` |
 //! | `http` | `http` | The HTTP capability, its address guard, and the base of the toolkits |
 //!
@@ -15,3 +16,5 @@ pub mod client;
 #[cfg(feature = "http")]
 pub mod http;
 pub mod secrets;
+#[cfg(feature = "slots")]
+pub mod slots;

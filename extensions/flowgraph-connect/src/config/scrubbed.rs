@@ -4,7 +4,7 @@ use super::relay::Relay;
 use crate::secrets::Scrubber;
 use flowgraph::capability::{
     CallContext, Code, CodeRequest, Connection, Http, HttpRequest, HttpResponse, Model, ModelReply,
-    ModelRequest, Outage, ToolCall, ToolContract, Tools, async_trait,
+    ModelRequest, Outage, SlotWait, ToolCall, ToolContract, Tools, async_trait,
 };
 use flowgraph::{Failure, Text, Value};
 use std::sync::Arc;
@@ -38,6 +38,10 @@ impl<T: Http + ?Sized> Http for Scrubbed<T> {
 
     fn connections(&self) -> Vec<Connection> {
         self.inner.connections()
+    }
+
+    fn slot(&self, request: &HttpRequest) -> Option<SlotWait> {
+        self.inner.slot(request)
     }
 
     fn named_hosts_only(&self, origins: &[Text]) -> Option<Arc<dyn Http>> {
@@ -74,6 +78,10 @@ impl<T: Tools + ?Sized> Tools for Scrubbed<T> {
         self.inner.look_for(name).await;
     }
 
+    fn slot(&self, tool: &str) -> Option<SlotWait> {
+        self.inner.slot(tool)
+    }
+
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {
         let result = self.failures(self.inner.invoke(call, &self.context(context)).await)?;
         Ok(self.scrubber.value(result))
@@ -84,6 +92,10 @@ impl<T: Tools + ?Sized> Tools for Scrubbed<T> {
 impl<T: Code + ?Sized> Code for Scrubbed<T> {
     fn supports(&self, language: &str) -> bool {
         self.inner.supports(language)
+    }
+
+    fn slot(&self, request: &CodeRequest) -> Option<SlotWait> {
+        self.inner.slot(request)
     }
 
     async fn run(&self, request: CodeRequest, context: &CallContext) -> Result<Value, Failure> {
@@ -111,6 +123,10 @@ impl<T: Model + ?Sized> Model for Scrubbed<T> {
         relay.finish();
         let clean = ModelReply::from(self.scrubber.members(reply.as_object()));
         Ok(reply.model().into_iter().fold(clean, ModelReply::with_model))
+    }
+
+    fn slot(&self, request: &ModelRequest) -> Option<SlotWait> {
+        self.inner.slot(request)
     }
 
     fn check(&self, model: Option<&str>) -> Result<(), Failure> {

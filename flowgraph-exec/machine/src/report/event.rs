@@ -1,4 +1,4 @@
-use super::{CallRecord, NodeStatus, Status};
+use super::{CallRecord, NodeStatus, Status, UsageRecord};
 use flowgraph::capability::{CallKind, Request};
 use flowgraph::{Array, Failure, Object, Text, Value};
 use serde::Serialize;
@@ -126,6 +126,8 @@ pub enum Event {
         node: Text,
         /// The idempotency key of the call.
         key: Text,
+        /// Which attempt of the call it belongs to, from 1.
+        attempt: usize,
         /// The piece.
         text: Text,
     },
@@ -136,6 +138,8 @@ pub enum Event {
         node: Text,
         /// The idempotency key of the call.
         key: Text,
+        /// Which attempt of the call it belongs to, from 1.
+        attempt: usize,
         /// The piece.
         text: Text,
     },
@@ -146,9 +150,13 @@ pub enum Event {
         node: Text,
         /// The idempotency key of the call.
         key: Text,
+        /// Which attempt of the call it belongs to, from 1.
+        attempt: usize,
         /// What it streamed.
         data: Value,
     },
+    /// A model call that this process has made took tokens. No replay gives this again.
+    Usage(UsageRecord),
     /// A request has opened. It can be answered from now on.
     Waiting(Request),
     /// A `respond` node has answered the caller.
@@ -177,13 +185,13 @@ impl Event {
     }
 
     /// The event for what a call reports while it is at work.
-    pub fn streamed(kind: CallKind, node: &Text, key: &Text, data: Value) -> Self {
+    pub fn streamed(kind: CallKind, node: &Text, key: &Text, attempt: usize, data: Value) -> Self {
         let (node, key) = (node.clone(), key.clone());
         let piece = |name: &str| data[name].as_text().filter(|_| kind == CallKind::Model).cloned();
         match (piece("text"), piece("thinking")) {
-            (Some(text), _) => Self::Text { node, key, text },
-            (_, Some(text)) => Self::Thinking { node, key, text },
-            _ => Self::Progress { node, key, data },
+            (Some(text), _) => Self::Text { node, key, attempt, text },
+            (_, Some(text)) => Self::Thinking { node, key, attempt, text },
+            _ => Self::Progress { node, key, attempt, data },
         }
     }
 }

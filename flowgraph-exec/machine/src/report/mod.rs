@@ -13,6 +13,6 @@ pub use ending::Report;
 pub use event::{Event, FailedItems, Place};
 pub use outcome::Position;
 pub use outcome::{Outcome, RunError, Status, Warning, millis};
-pub use spending::{Budget, RunUsage, Spending};
+pub use spending::{Budget, RunUsage, Spending, UsageRecord};
 pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};
 pub use waiting::{RequestsByAge, Waiting};

@@ -1,8 +1,9 @@
 //! What a run may spend, and what it has.
 
+use super::Outcome;
 use flowgraph::capability::{CallKind, Usage};
 use flowgraph::node::BudgetFields;
-use flowgraph::{Failure, Text};
+use flowgraph::{Failure, Text, Value};
 use serde::{Deserialize, Serialize};
 
 /// The most that a run may spend, with its loops and sub-flows. A call past it does not go out, and
@@ -134,19 +135,40 @@ impl Spending {
 }
 
 /// What a run has spent. As JSON it is the total, with `nodes`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, Eq, Serialize)]
 pub struct RunUsage {
     #[serde(flatten)]
     total: Spending,
     /// Sorted by name.
     #[serde(serialize_with = "as_map")]
     nodes: Vec<(Text, Spending)>,
+    /// The total when the run was resumed, or last gave an outcome.
+    #[serde(skip)]
+    earlier: Spending,
+}
+
+/// How often a run was resumed makes no difference.
+impl PartialEq for RunUsage {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes == other.nodes
+    }
 }
 
 impl RunUsage {
     /// Over the whole run.
     pub fn total(&self) -> Spending {
         self.total
+    }
+
+    /// What has been added to the total since the run was resumed, or last gave an outcome.
+    pub fn added(&self) -> Spending {
+        let (total, earlier) = (self.total, self.earlier);
+        Spending {
+            input_tokens: total.input_tokens.saturating_sub(earlier.input_tokens),
+            output_tokens: total.output_tokens.saturating_sub(earlier.output_tokens),
+            model_calls: total.model_calls.saturating_sub(earlier.model_calls),
+            tool_calls: total.tool_calls.saturating_sub(earlier.tool_calls),
+        }
     }
 
     /// Of one node, over all its items and passes. A node of an inline sub-flow is `parent.node`,
@@ -165,7 +187,57 @@ impl RunUsage {
         let mut total = Spending::default();
         nodes.iter().for_each(|(_, spent)| total.add(*spent));
         nodes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Self { total, nodes }
+        Self { total, nodes, earlier: Spending::default() }
+    }
+}
+
+impl Outcome {
+    /// Leaves what was spent `earlier` out of [`RunUsage::added`].
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after_spending(mut self, earlier: Spending) -> Self {
+        self.usage.earlier = earlier;
+        self
+    }
+}
+
+/// The tokens of one model call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct UsageRecord {
+    id: Text,
+    node: Text,
+    model: Option<Text>,
+    #[serde(flatten)]
+    tokens: Usage,
+}
+
+impl UsageRecord {
+    /// From a model's reply, or the details of its failure. `None` if that reports no tokens.
+    #[doc(hidden)]
+    pub fn of(id: Text, node: &str, report: &Value) -> Option<Self> {
+        let reply = flowgraph::capability::ModelReply::from(report.as_object()?.clone());
+        let (model, tokens) = (reply.model().map(Text::from), reply.usage());
+        (tokens != Usage::default()).then(|| Self { id, node: node.into(), model, tokens })
+    }
+
+    /// The same wherever this usage is reported, and for no other.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The id of the node that called.
+    pub fn node(&self) -> &str {
+        &self.node
+    }
+
+    /// The model that answered, if the host has said.
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    /// What the model has reported.
+    pub fn tokens(&self) -> Usage {
+        self.tokens
     }
 }
 

@@ -79,10 +79,23 @@ impl<Work> Session<Work> {
             return None;
         }
         self.reuse.note_new(&command, &self.machine);
-        if let Some(journal) = &mut self.journal {
-            journal.issue(self.machine.now(), &command);
+        if !(self.defers_sent && matches!(command, Command::Call(..))) {
+            self.record_issue(&command);
         }
         Some(command)
+    }
+
+    /// Leaves it to the driver to [record](Self::record_issue) each call, once nothing but the store
+    /// holds it up. Until then a resume takes it for one that never went out.
+    pub fn defer_sent(&mut self) {
+        self.defers_sent = true;
+    }
+
+    /// Writes the record that a command needs before it is started, if it needs one.
+    pub fn record_issue(&mut self, command: &Command) {
+        if let Some(journal) = &mut self.journal {
+            journal.issue(self.machine.now(), command);
+        }
     }
 
     /// Carries a command out as far as a session can, and gives what is left for the driver.

@@ -64,6 +64,7 @@ pub struct Session<Work> {
     has_stored_requests: bool,
     is_suspended: bool,
     snapshots: snapshots::Snapshots,
+    defers_sent: bool,
 }
 
 /// What is under way for one ticket.
@@ -125,6 +126,7 @@ impl<Work> Session<Work> {
             has_stored_requests: false,
             is_suspended: false,
             snapshots: Default::default(),
+            defers_sent: false,
         }
     }
 

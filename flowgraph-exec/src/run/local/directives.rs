@@ -1,15 +1,16 @@
 //! Carrying out the machine's commands.
 
 use super::Driver;
+use crate::calls::spans::CallSpan;
+use crate::calls::usage_of;
 use crate::run::approver::{consult, unless_cancelled};
-use flowgraph::Text;
-use flowgraph::capability::{CallContext, Canceller, Effect};
+use flowgraph::capability::{CallContext, CallKind, Canceller, Effect};
+use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{Attempt, Command, Input, OpenRequest, Ticket};
 use flowgraph_machine::report::Event;
 use flowgraph_session::session::{CallMode, Directive, Retired};
 use futures::FutureExt;
 use std::pin::pin;
-use tracing::Instrument;
 
 impl Driver {
     pub(super) fn start(&mut self, command: Command) {
@@ -40,31 +41,50 @@ impl Driver {
     }
 
     fn call(&mut self, ticket: Ticket, attempt: Attempt, context: CallContext) {
-        let Attempt { node, number, call, repeatable, .. } = attempt;
-        let kind = call.kind;
-        let span = tracing::info_span!(
-            "call",
-            node = node.as_str(),
-            kind = kind.as_str(),
-            attempt = number
-        );
-        let key = Text::from(context.idempotency_key());
-        let shared = self.handle.0.clone();
+        let progress = self.progress_of(&attempt, &context);
+        let Attempt { address, node, number, call, repeatable, .. } = attempt;
         let (context, canceller) = context
             .with_attempt(number)
             .with_repeatable(repeatable)
             .with_read(call.effect == Effect::Read)
-            .with_progress(move |data| shared.publish(&Event::streamed(kind, &node, &key, data)))
+            .with_slot(self.admissions.take_slot(ticket))
+            .with_progress(progress)
             .cancellable();
+        let span = CallSpan::open(&self.observer.span_around(&address), &call, &context);
+        let reports_usage = (call.kind == CallKind::Model).then(|| self.handle.0.clone());
         let capabilities = self.capabilities.clone();
         let work = async move {
-            let reply =
-                unless_cancelled(&context, pin!(capabilities.perform(call, &context))).await;
-            reply.map(|reply| Input::Finished(ticket, reply))
+            let reply = match span {
+                // Boxed, so that a call with no span needs no room for one.
+                Some(span) => {
+                    let work = Box::pin(capabilities.perform_in(span, call, &context));
+                    unless_cancelled(&context, work).await?
+                }
+                None => {
+                    unless_cancelled(&context, pin!(capabilities.perform(call, &context))).await?
+                }
+            };
+            if let Some(shared) = reports_usage
+                && let Some(usage) = usage_of(&reply, &node)
+            {
+                shared.publish(&Event::Usage(usage));
+            }
+            Some(Input::Finished(ticket, reply))
         };
-        let work = if span.is_disabled() { work.boxed() } else { work.instrument(span).boxed() };
-        self.pending.push(work);
+        self.pending.push(work.boxed());
         self.session.attach(ticket, canceller);
+    }
+
+    /// Takes what an attempt streams to those who watch the run.
+    fn progress_of(&self, attempt: &Attempt, context: &CallContext) -> impl Fn(Value) + use<> {
+        let (kind, node, number) = (attempt.call.kind, attempt.node.clone(), attempt.number);
+        let (key, run) = (Text::from(context.idempotency_key()), self.machine().key_prefix());
+        let (shared, readers) = (self.handle.0.clone(), self.capabilities.readers.clone());
+        move |data| {
+            let event = Event::streamed(kind, &node, &key, number, data);
+            shared.publish(&event);
+            readers.publish(&run, &event);
+        }
     }
 
     fn ask(&mut self, ticket: Ticket, open: OpenRequest) {

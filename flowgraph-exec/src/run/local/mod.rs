@@ -1,6 +1,7 @@
 //! Drives a session with the host's capabilities, clock and store. It spawns nothing: all of a
 //! run's work happens while its future is polled.
 
+mod admission;
 mod commit;
 mod commons;
 mod directives;
@@ -25,7 +26,7 @@ use crate::store::store_failure;
 use flowgraph::Timestamp;
 use flowgraph::capability::Canceller;
 use flowgraph_machine::machine::{End, Input, Machine};
-use flowgraph_machine::report::{Event, Outcome, Waiting};
+use flowgraph_machine::report::{Outcome, Spending, Waiting};
 use flowgraph_session::journal::Issued;
 use flowgraph_session::session::Session;
 use flowgraph_store::{Inbox, StoreError};
@@ -48,6 +49,7 @@ pub(crate) struct Driver {
     /// Calls and approvers at work.
     pending: FuturesUnordered<BoxFuture<'static, Option<Input>>>,
     sleep: Option<(Timestamp, BoxFuture<'static, ()>)>,
+    admissions: admission::Admissions,
     observer: Observer,
     is_watched: bool,
     keep_waiting: bool,
@@ -75,19 +77,22 @@ impl Driver {
     ) -> Self {
         let machine = session.machine();
         let run_id = &machine.setup().run_id;
-        let observer = Observer::new(run_id, &machine.flow_id(), drive);
+        let is_resumed = session.journal().is_some_and(|journal| journal.taken() > 0);
+        let observer = Observer::new(machine, is_resumed, drive);
         let store = committer.as_ref().map(|committer| committer.link.store.clone());
         let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store);
         let is_watched = observer.is_curious();
         if is_watched {
             session.watch();
         }
+        session.defer_sent();
         Self {
             session,
             capabilities,
             handle,
             pending: FuturesUnordered::new(),
             sleep: None,
+            admissions: Default::default(),
             observer,
             is_watched,
             keep_waiting: drive.keep_waiting,
@@ -103,6 +108,10 @@ impl Driver {
 
     pub(crate) fn machine(&self) -> &Machine {
         self.session.machine()
+    }
+
+    pub(super) fn spent(&self) -> Spending {
+        self.known_outcome.as_ref().map_or_else(|| self.machine().spent(), |it| it.usage().total())
     }
 
     pub(super) fn events(&mut self) -> Events {
@@ -164,8 +173,9 @@ impl Driver {
         self.heed_memory();
         self.heed_suspension();
         while let Some(command) = self.session.next_command() {
-            self.start_once_stored(command);
+            self.start_once_admitted(command);
         }
+        self.start_admitted();
         has_more_work && self.machine().end().is_none()
     }
 
@@ -268,7 +278,7 @@ impl Driver {
             None => self.machine().outcome(waiting, self.observer.recorder.as_deref()),
         };
         self.distrust_inbox();
-        self.observer.observe(&self.handle.0, &Event::finished(outcome.status()));
+        self.observer.finish(&self.handle.0, &outcome);
         self.handle.0.end_streams();
         outcome
     }

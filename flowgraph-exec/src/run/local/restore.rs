@@ -25,6 +25,7 @@ impl Driver {
         let mut session = Session::new(start, None, None);
         session.impose(End { status: outcome.status(), output: Array::new(), error: None });
         let mut driver = Self::new(session, capabilities, DriveOptions::default(), None);
+        driver.observer = Observer::following(DriveOptions::default());
         driver.known_outcome = Some(outcome.into());
         Ok(driver)
     }

@@ -6,8 +6,10 @@
 mod class;
 mod compile;
 mod dialect;
+mod pattern;
 mod search;
 
+pub use pattern::Pattern;
 pub(super) use search::Search;
 
 use super::meter::Meter;

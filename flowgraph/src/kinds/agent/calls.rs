@@ -184,7 +184,10 @@ impl Dialogue<'_> {
         let args = self.with_fixed(name, &sent);
         let checked = match self.known(name).and_then(|tool| tool.input.as_ref()) {
             Some(schema) if mends => schema.fit(&args, &sent),
-            Some(schema) => schema.check_sent(&args, &sent).map(|()| args),
+            Some(schema) => {
+                let schema = schema.bounded_if(self.work.has(Change::BoundedSchemas));
+                schema.check_sent(&args, &sent).map(|()| args)
+            }
             None => Ok(args),
         };
         checked.map_err(|fault| fault.to_string())

@@ -4,7 +4,11 @@ mod bounds;
 mod doors;
 mod formats;
 mod load;
+#[cfg(all(unix, feature = "otlp"))]
+mod otlp;
 mod signals;
 #[cfg(target_os = "linux")]
 mod soak;
+#[cfg(unix)]
+mod sockets;
 mod triage;

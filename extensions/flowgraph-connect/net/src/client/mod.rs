@@ -10,7 +10,7 @@ mod retry_after;
 pub use cause::{explain, root_cause};
 pub(crate) use host_port::parse_host_and_port;
 pub use network::{Network, NetworkError};
-#[cfg(feature = "http")]
-pub(crate) use options::USER_AGENT;
 pub use options::{Addresses, ClientOptions};
+#[cfg(feature = "http")]
+pub(crate) use options::{IDLE_FOR, USER_AGENT};
 pub use retry_after::retry_after;

@@ -10,6 +10,9 @@ use std::time::Duration;
 pub(crate) const USER_AGENT: HeaderValue =
     HeaderValue::from_static(concat!("flowgraph/", env!("CARGO_PKG_VERSION")));
 
+/// A connection that has been idle for so long is closed within as long again.
+pub(crate) const IDLE_FOR: Duration = Duration::from_secs(90);
+
 /// Where a client may connect.
 pub enum Addresses {
     /// Anywhere, private addresses too, and through the network's proxy. It is for hosts that the
@@ -57,9 +60,8 @@ impl ClientOptions {
         if let Some(timeout) = self.connect_timeout {
             client = client.connect_timeout(timeout);
         }
-        if !self.reuses_connections {
-            client = client.pool_max_idle_per_host(0);
-        }
+        let idle = if self.reuses_connections { crate::slots::idle_connections() } else { 0 };
+        client = client.pool_max_idle_per_host(idle).pool_idle_timeout(IDLE_FOR);
         if !self.decompresses {
             // Another crate in the build may turn on these features of reqwest.
             client = client.no_gzip().no_brotli().no_deflate().no_zstd();

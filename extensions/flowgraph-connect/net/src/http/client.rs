@@ -7,8 +7,9 @@ use super::request::Outgoing;
 use super::transport::Transport;
 use super::{HttpClientBuilder, redirect, response};
 use crate::secrets::Scrubber;
+use crate::slots;
 use flowgraph::capability::{
-    CallContext, Connection, Http, HttpRequest, HttpResponse, async_trait,
+    CallContext, Connection, Http, HttpRequest, HttpResponse, SlotWait, async_trait,
 };
 use flowgraph::messages::listing;
 use flowgraph::{Failure, Text};
@@ -122,6 +123,7 @@ impl Http for HttpClient {
         request: HttpRequest,
         context: &CallContext,
     ) -> Result<HttpResponse, Failure> {
+        let _slot = slots::hold(context, || self.slot(&request)).await;
         let mut progress = Progress::default();
         let exchange = self.exchange(&request, context.idempotency_key(), &mut progress);
         let is_repeatable = context.is_repeatable();
@@ -139,6 +141,12 @@ impl Http for HttpClient {
             return Err(Failure::new("http_status", message).with_details(response).doubtful(true));
         }
         Ok(response)
+    }
+
+    fn slot(&self, request: &HttpRequest) -> Option<SlotWait> {
+        // A request whose URL is not valid opens nothing.
+        let url = Url::parse(request.url()).ok()?;
+        Some(slots::socket(&url.origin().ascii_serialization()))
     }
 
     fn connections(&self) -> Vec<Connection> {

@@ -9,6 +9,7 @@ mod encode;
 mod fault;
 mod guard;
 mod headers;
+mod kept_hosts;
 mod range;
 mod redirect;
 mod request;

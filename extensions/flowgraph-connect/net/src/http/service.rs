@@ -127,12 +127,18 @@ impl<A: Account> Service<A> {
         })
     }
 
+    /// Waits for a socket.
+    pub fn slot(&self) -> Option<flowgraph::capability::SlotWait> {
+        Some(crate::slots::socket(self.contract.name()))
+    }
+
     /// Follows no redirect, since the request holds credentials.
     pub async fn send(
         &self,
         request: HttpRequest,
         context: &CallContext,
     ) -> Result<HttpResponse, Failure> {
+        let _slot = crate::slots::hold(context, || self.slot()).await;
         self.client.send_once(&request, context.is_repeatable()).await
     }
 }

@@ -8,6 +8,7 @@
 
 use super::fault::Fault;
 use super::guard::Guard;
+use super::kept_hosts::KeptHosts;
 use super::request::Outgoing;
 use super::resolver::{GuardedResolver, Lookup};
 use super::tunnel::TunnelClient;
@@ -15,14 +16,29 @@ use crate::client::{Addresses, ClientOptions, Network};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue};
 use reqwest::{Client, Method, Response};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 use tower::BoxError;
+use url::Url;
 
 #[derive(Debug)]
 pub(super) struct Transport {
+    settings: Settings,
+    kept_hosts: KeptHosts,
+    keeping: Clients,
+    /// For the hosts that are not kept. Few processes need them, and they take a while to build.
+    closing: OnceLock<Option<Clients>>,
+}
+
+struct Settings {
     guard: Arc<Guard>,
+    lookup: Arc<dyn Lookup>,
     network: Network,
+    connect_timeout: Duration,
+}
+
+#[derive(Debug)]
+struct Clients {
     /// reqwest does not tell a resolver the port, so a port with its own rule has its own client.
     by_port: BTreeMap<u16, Client>,
     other_ports: Client,
@@ -35,22 +51,17 @@ struct Proxied {
     by_address: TunnelClient,
 }
 
-impl Transport {
-    pub(super) fn new(
-        guard: Guard,
-        lookup: Arc<dyn Lookup>,
-        network: Network,
-        connect_timeout: Duration,
-    ) -> Result<Self, BoxError> {
-        let guard = Arc::new(guard);
+impl Settings {
+    fn clients(&self, reuses_connections: bool) -> Result<Clients, BoxError> {
+        let Self { guard, lookup, network, connect_timeout } = self;
         let resolver =
             |port| GuardedResolver { guard: guard.clone(), lookup: lookup.clone(), port };
         let client = |addresses| {
             let options = ClientOptions {
                 addresses,
                 network: network.clone(),
-                connect_timeout: Some(connect_timeout),
-                reuses_connections: true,
+                connect_timeout: Some(*connect_timeout),
+                reuses_connections,
                 decompresses: false,
             };
             options.build()
@@ -63,17 +74,56 @@ impl Transport {
         let proxied = match &network.proxy {
             Some(proxy) => Some(Proxied {
                 as_written: client(Addresses::Any)?,
-                by_address: TunnelClient::new(&network, proxy, resolver(None), connect_timeout)?,
+                by_address: TunnelClient::new(
+                    network,
+                    proxy,
+                    resolver(None),
+                    *connect_timeout,
+                    reuses_connections,
+                )?,
             }),
             None => None,
         };
-        Ok(Self { by_port, other_ports: direct(None)?, proxied, guard, network })
+        Ok(Clients { by_port, other_ports: direct(None)?, proxied })
+    }
+}
+
+impl std::fmt::Debug for Settings {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Settings");
+        fields.field("guard", &self.guard).field("network", &self.network).finish_non_exhaustive()
+    }
+}
+
+impl Transport {
+    pub(super) fn new(
+        guard: Guard,
+        lookup: Arc<dyn Lookup>,
+        network: Network,
+        connect_timeout: Duration,
+    ) -> Result<Self, BoxError> {
+        let settings = Settings { guard: Arc::new(guard), lookup, network, connect_timeout };
+        Ok(Self {
+            kept_hosts: KeptHosts::new(crate::slots::idle_connections()),
+            keeping: settings.clients(true)?,
+            closing: OnceLock::new(),
+            settings,
+        })
+    }
+
+    fn clients_for(&self, url: &Url) -> &Clients {
+        if self.kept_hosts.admit(url, Instant::now()) {
+            return &self.keeping;
+        }
+        let closing = self.closing.get_or_init(|| self.settings.clients(false).ok());
+        closing.as_ref().unwrap_or(&self.keeping)
     }
 
     pub(super) async fn send(&self, outgoing: &Outgoing) -> Result<Response, Fault> {
         let Outgoing { method, url, headers, body } = outgoing;
+        let Settings { guard, network, .. } = &self.settings;
         // The connector dials an address without asking the resolver.
-        self.guard.check_literal(url).map_err(|refusal| Fault::blocked(url, refusal))?;
+        guard.check_literal(url).map_err(|refusal| Fault::blocked(url, refusal))?;
 
         let mut headers = headers.clone();
         headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
@@ -83,14 +133,15 @@ impl Transport {
             headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
         }
 
-        let direct = url.port_or_known_default().and_then(|port| self.by_port.get(&port));
-        let direct = direct.unwrap_or(&self.other_ports);
+        let clients = self.clients_for(url);
+        let direct = url.port_or_known_default().and_then(|port| clients.by_port.get(&port));
+        let direct = direct.unwrap_or(&clients.other_ports);
         let request = direct.request(method.clone(), url.clone()).headers(headers);
         let request = request.body(body.clone().unwrap_or_default()).build();
         let request = request.map_err(|error| Fault::transport(url, error))?;
-        match self.proxied.as_ref().filter(|_| self.network.proxy_for(url).is_some()) {
+        match clients.proxied.as_ref().filter(|_| network.proxy_for(url).is_some()) {
             None => direct.execute(request).await.map_err(|error| Fault::transport(url, error)),
-            Some(Proxied { as_written, .. }) if self.guard.needs_no_lookup(url) => {
+            Some(Proxied { as_written, .. }) if guard.needs_no_lookup(url) => {
                 as_written.execute(request).await.map_err(|error| Fault::proxied(url, error))
             }
             Some(Proxied { by_address, .. }) => {

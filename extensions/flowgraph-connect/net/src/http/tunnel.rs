@@ -5,7 +5,7 @@
 use super::resolver::GuardedResolver;
 use crate::client::bypass::is_this_machine;
 use crate::client::network::Proxy;
-use crate::client::{Network, USER_AGENT};
+use crate::client::{IDLE_FOR, Network, USER_AGENT};
 use http::{Uri, header};
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::Client;
@@ -36,6 +36,7 @@ impl TunnelClient {
         proxy: &Proxy,
         resolver: GuardedResolver,
         connect_timeout: Duration,
+        reuses_connections: bool,
     ) -> Result<Self, BoxError> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
@@ -55,6 +56,8 @@ impl TunnelClient {
         let connector =
             Connector::new(Timeout::new(HttpsConnector::from((dial, tls)), connect_timeout));
         let mut client = Client::builder(TokioExecutor::new());
+        let idle = if reuses_connections { crate::slots::idle_connections() } else { 0 };
+        client.pool_max_idle_per_host(idle).pool_idle_timeout(IDLE_FOR);
         Ok(Self(client.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).build(connector)))
     }
 

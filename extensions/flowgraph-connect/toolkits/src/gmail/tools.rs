@@ -1,6 +1,8 @@
 use super::oauth::Refresher;
 use super::{GmailBuilder, message, reply};
-use flowgraph::capability::{CallContext, Connection, ToolCall, ToolContract, Tools, async_trait};
+use flowgraph::capability::{
+    CallContext, Connection, SlotWait, ToolCall, ToolContract, Tools, async_trait,
+};
 use flowgraph::{Failure, Value, value};
 use flowgraph_connect_net::http::service::{Account, Endpoint, Service};
 use flowgraph_connect_net::secrets::{Scrubber, Secret};
@@ -81,6 +83,10 @@ impl Tools for Gmail {
 
     fn connections(&self) -> Vec<Connection> {
         self.service.connections()
+    }
+
+    fn slot(&self, _: &str) -> Option<SlotWait> {
+        self.service.slot()
     }
 
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {

@@ -1,5 +1,7 @@
 use super::{SlackBuilder, message, reply};
-use flowgraph::capability::{CallContext, Connection, ToolCall, ToolContract, Tools, async_trait};
+use flowgraph::capability::{
+    CallContext, Connection, SlotWait, ToolCall, ToolContract, Tools, async_trait,
+};
 use flowgraph::wire::text_of;
 use flowgraph::{Failure, Value, value};
 use flowgraph_connect_net::http::service::{Account, Endpoint, Service};
@@ -80,6 +82,10 @@ impl Tools for Slack {
 
     fn connections(&self) -> Vec<Connection> {
         self.service.connections()
+    }
+
+    fn slot(&self, _: &str) -> Option<SlotWait> {
+        self.service.slot()
     }
 
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {

@@ -7,6 +7,15 @@ use flowgraph::Failure;
 use flowgraph::capability::Usage;
 use flowgraph::node::{Action, Path};
 
+impl crate::machine::Machine {
+    /// What the run has spent so far.
+    pub fn spent(&self) -> Spending {
+        let mut total = Spending::default();
+        self.state.shared.spent.values().for_each(|spent| total.add(*spent));
+        total
+    }
+}
+
 impl State {
     /// Ends a call that a budget has no room for, and tells whether it did.
     pub(crate) fn refuse_over_budget(&mut self, flow: &Compiled, id: ActionRunId) -> bool {

@@ -2,7 +2,7 @@
 
 use super::node_context::check_value;
 use crate::plan::Plan;
-use flowgraph::node::listing;
+use flowgraph::node::{Change, Semantics, listing};
 use flowgraph::{Array, Failure, Limits, Object};
 
 /// Checks what a graph is started with, and gives its inputs with their defaults.
@@ -12,13 +12,16 @@ pub fn admit(
     items: &Array,
     (given, made): (&Object, &Object),
     limits: &Limits,
+    semantics: Semantics,
 ) -> Result<Object, Failure> {
     let invalid = |message: String| Failure::new("invalid_input", message);
     if items.len() > limits.items() {
         return Err(super::node_context::too_many_items(limits));
     }
     items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
+    let is_bounded = semantics.has(Change::BoundedSchemas);
     if let Some(schema) = plan.nodes[trigger].kind.start_schema() {
+        let schema = schema.bounded_if(is_bounded);
         for (index, item) in items.iter().enumerate() {
             let fault =
                 |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
@@ -43,7 +46,7 @@ pub fn admit(
         if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
             let fault =
                 |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
-            schema.check(value).map_err(fault)?;
+            schema.bounded_if(is_bounded).check(value).map_err(fault)?;
         }
     }
     Ok(inputs)

@@ -169,8 +169,14 @@ impl State {
             return Err(Failure::new("flow_limit", message));
         }
         let trigger = flow.plans[plan].default_trigger(On::Flow);
-        let inputs =
-            admit(&flow.plans[plan], trigger, &items, (inputs, &Object::new()), &flow.limits)?;
+        let inputs = admit(
+            &flow.plans[plan],
+            trigger,
+            &items,
+            (inputs, &Object::new()),
+            &flow.limits,
+            self.shared.environment.semantics,
+        )?;
         let floor = parent.policy(&flow.plans[action_run.site.plan], node, GrantedModes::default());
         let mut child = FlowRun {
             briefing: parent.brief_child(
