@@ -267,6 +267,11 @@ impl Flows {
         self.runner().history(run).await
     }
 
+    /// What the models of a run stream from now on, while this process drives it.
+    pub fn watch_pieces(&self, run: &str) -> flowgraph_exec::Pieces {
+        self.library().engine.watch_pieces(run)
+    }
+
     /// The requests that are open and unanswered, of one run or of all: confirmations first.
     pub async fn requests(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
         self.runner().requests(run).await

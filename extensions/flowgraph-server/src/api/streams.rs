@@ -8,10 +8,10 @@ use crate::threads::REQUESTS;
 use axum::response::sse::{Event as Message, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use flowgraph::{Object, Value, value};
-use flowgraph_exec::Event;
+use flowgraph_exec::{Event, Pieces};
 use flowgraph_host::{Flows, FlowsError};
 use flowgraph_store::RunStatus;
-use futures::stream::{self, BoxStream, StreamExt};
+use futures::stream::{self, BoxStream, PollNext, StreamExt};
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
@@ -169,9 +169,23 @@ impl Feed for Progress {
     }
 }
 
+/// Adds what the run's models stream. That is not stored, so those messages have no id.
+fn with_pieces(Messages(stored): Messages, pieces: Pieces) -> Messages {
+    let live = pieces.map(|piece| {
+        let name = if matches!(piece, Event::Thinking { .. }) { "thinking" } else { "text" };
+        Message::default().event(name).data(value!(piece).to_string())
+    });
+    let live = live.chain(stream::iter([Message::default().event("text_cut").data("{}")]));
+    let until_the_end = stored.map(Some).chain(stream::iter([None]));
+    let all =
+        stream::select_with_strategy(live.map(Some), until_the_end, |(): &mut ()| PollNext::Left);
+    Messages(all.scan((), |(), message| std::future::ready(message)).boxed())
+}
+
 operation! {
     /// Streams a run's progress until it has ended: `node_started`, `node_finished`, `node_skipped`,
-    /// `node_failed`, `pass_started`, `waiting` and `status`.
+    /// `node_failed`, `pass_started`, `waiting` and `status`. The server that drives the run also sends
+    /// `text` and `thinking` with `{node, key, attempt, text}`, or `text_cut` to a client that is too slow.
     GET "/api/runs/{run_id}/events" for Read
     struct WatchRun {
         run_id: String,
@@ -181,6 +195,7 @@ operation! {
     OK Messages = |it, call| {
         call.flows.run_summary(&it.run_id).await?;
         let sent = last_id(call, it.after)?;
-        follow(call, Progress { run: it.run_id, sent, records: 0, status: None })
+        let pieces = call.flows.watch_pieces(&it.run_id);
+        with_pieces(follow(call, Progress { run: it.run_id, sent, records: 0, status: None }), pieces)
     }
 }

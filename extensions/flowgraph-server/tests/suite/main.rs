@@ -7,4 +7,5 @@ mod client;
 mod github;
 mod mcp;
 mod operating;
+mod pieces;
 mod scopes;

@@ -62,7 +62,7 @@ impl Driver {
                 None => self.admit(ticket, attempt, None),
                 Some(mut wait) => match (&mut wait).now_or_never() {
                     Some(slot) => self.admit(ticket, attempt, Some(slot)),
-                    None => self.hold(ticket, attempt, wait),
+                    None => self.await_slot(ticket, attempt, wait),
                 },
             },
             Command::Timer(ticket, timer) => match self.admissions.call_limited_by(&timer) {
@@ -78,14 +78,13 @@ impl Driver {
         }
     }
 
-    fn hold(&mut self, ticket: Ticket, attempt: Attempt, wait: SlotWait) {
+    fn await_slot(&mut self, ticket: Ticket, attempt: Attempt, wait: SlotWait) {
         let granted = self.admissions.granted.get_or_insert_default().clone();
         let (wait, handle) = abortable(wait.map(move |slot| {
             granted.lock().unwrap_or_else(PoisonError::into_inner).push((ticket, slot));
         }));
         self.pending.push(wait.map(|_| None).boxed());
-        let call =
-            Waiting { attempt, timeout: None, _wait: AbortOnDrop(handle) };
+        let call = Waiting { attempt, timeout: None, _wait: AbortOnDrop(handle) };
         self.admissions.waiting.insert(ticket, call);
         self.admissions.newest = Some(ticket);
     }

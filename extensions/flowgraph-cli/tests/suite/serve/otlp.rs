@@ -126,7 +126,7 @@ async fn a_run_that_a_second_server_resumes_is_one_trace_with_its_tokens_once() 
     command.env("OTEL_EXPORTER_OTLP_HEADERS", "x-team=shop");
 
     let first = Process::start(&mut command);
-    assert_eq!(first.post("/hooks/f", "s3cret").send().await.unwrap().status(), 202);
+    assert_eq!(first.post("/hooks/f", "").send().await.unwrap().status(), 202);
     let latest = async |server: &Process| server.get("/api/runs").await["runs"][0].clone();
     until("the approval", async || latest(&first).await["status"] == "waiting").await;
     let run = latest(&first).await["run_id"].clone();
