@@ -101,6 +101,10 @@ impl StoreError {
         }
     }
 
+    pub(crate) fn no_reminders() -> Self {
+        Self::Unsupported("keep reminders".into())
+    }
+
     pub(crate) fn missing(kind: &str, id: &str) -> Self {
         Self::NotFound(format!("{kind} `{id}`"))
     }

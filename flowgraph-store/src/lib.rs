@@ -59,6 +59,7 @@ mod page;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod refusing;
+mod reminder;
 mod retention;
 mod run;
 mod run_filter;
@@ -82,6 +83,7 @@ pub use lease::Lease;
 pub use options::OpenOptions;
 pub use page::{Page, Paging};
 pub use refusing::Refusing;
+pub use reminder::{Reminder, Topic};
 pub use retention::{Deleted, Retention};
 pub use run::{Commit, Inbox, RunStatus, RunSummary, Settled, Snapshot, StoredRequest};
 pub use run_filter::RunFilter;

@@ -1,9 +1,10 @@
 //! Runs: journals, leases, and what can be asked about a run without replaying it.
 
 use crate::{
-    Commit, Deleted, Inbox, Lease, Page, Paging, Retention, RunFilter, RunSummary, Settled,
-    Snapshot, StoreError, StoredRequest,
+    Commit, Deleted, Inbox, Lease, Page, Paging, Reminder, Retention, RunFilter, RunSummary,
+    Settled, Snapshot, StoreError, StoredRequest, Topic,
 };
+use flowgraph::capability::RequestKind;
 use flowgraph::{Scope, Text, Timestamp, Value};
 use std::sync::Arc;
 use std::time::Duration;
@@ -74,6 +75,50 @@ pub trait RunStore: Send + Sync {
         let numbered = (1_u64..).zip(self.open_requests(run).await?);
         let rest = numbered.filter(|(number, _)| *number > after);
         Ok(paging.cut(rest.map(|(number, request)| (number.to_string().into(), request))))
+    }
+
+    /// Whether a request is among the [open ones](Self::open_requests).
+    async fn is_open(&self, run: &str, request: &str) -> Result<bool, StoreError> {
+        Ok(self.open_requests(Some(run)).await?.iter().any(|it| it.request.id() == request))
+    }
+
+    /// Those of the [open requests](Self::open_requests) that wait for the event with this name.
+    async fn open_waits(&self, event: &str) -> Result<Vec<StoredRequest>, StoreError> {
+        let mut open = self.open_requests(None).await?;
+        open.retain(|it| it.request.kind() == RequestKind::Event && it.request.message() == event);
+        Ok(open)
+    }
+
+    /// The reminders of a topic that are due at `now`, by their time and then their number. A store
+    /// that has this keeps the [reminders of each commit](Commit::reminders) in the same step.
+    async fn reminders(
+        &self,
+        _topic: Topic,
+        _now: Timestamp,
+        _limit: usize,
+    ) -> Result<Vec<Reminder>, StoreError> {
+        Err(StoreError::no_reminders())
+    }
+
+    /// Keeps a reminder in place of the one with its topic and key. If it has a number, it replaces
+    /// only one with that number. One that waits for what is closed, ended or missing is due at once.
+    async fn remind(&self, _reminder: Reminder) -> Result<(), StoreError> {
+        Err(StoreError::no_reminders())
+    }
+
+    /// Deletes the reminder with this topic and key. If this has a number, only one with that number.
+    async fn dismiss(&self, _reminder: &Reminder) -> Result<(), StoreError> {
+        Err(StoreError::no_reminders())
+    }
+
+    /// The scopes that may have [reminders](Self::reminders) that are due, of those that
+    /// [`Self::runs_in`] gives.
+    async fn scopes_with_reminders(
+        &self,
+        _topic: Topic,
+        _now: Timestamp,
+    ) -> Result<Vec<Scope>, StoreError> {
+        Err(StoreError::no_reminders())
     }
 
     /// The ids of runs that have not ended, that no one drives, and that can go on at `now`: a timer

@@ -56,8 +56,8 @@ pub use flows::{
     PromoteOptions, Proposal, SaveOptions, Saved, Source, SubFlowReview, Validation,
 };
 pub use runs::{
-    Activity, Durations, FlowActivity, Handled, Launched, Messenger, OpenRequest, Post, RunAction,
-    StartOptions,
+    Activity, Durations, FlowActivity, Handled, HeldSchedule, Launched, Messenger, OpenRequest,
+    Post, RunAction, StartOptions,
 };
 pub use service::{Author, Flows, Person};
 pub use triggers::{Delivered, Delivery, Emitted, EventOptions};

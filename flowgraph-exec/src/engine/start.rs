@@ -48,7 +48,7 @@ impl Engine {
     }
 
     fn start_of(&self, flow: &Flow, mut options: RunOptions) -> Result<Start, StartError> {
-        let items = options.items.take().unwrap_or_else(|| Array::from_iter([Object::new()]));
+        let items = options.items.take().unwrap_or_else(|| default_items(flow.root(), &options));
         let inner_pins = self.capabilities.pins();
         let nowhere = |id: &&Text| flow.tables().plans.iter().all(|plan| plan.find(id).is_none());
         let unknown = options.pins.keys().find(|id| flow.root().find(id).is_none());
@@ -148,6 +148,12 @@ fn difference(stored: &Start, new: &Start) -> Option<&'static str> {
         ("other pins", before.pins != now.pins || before.inner_pins != now.inner_pins),
     ];
     parts.into_iter().find(|(_, differs)| *differs).map(|(what, _)| what)
+}
+
+fn default_items(plan: &Plan, options: &RunOptions) -> Array {
+    let trigger = trigger_of(plan, options).ok().and_then(|trigger| plan.nodes.get(trigger));
+    let item = trigger.and_then(|node| node.kind.default_item());
+    Array::from_iter([item.unwrap_or_else(|| Object::new().into())])
 }
 
 pub(crate) fn trigger_of(plan: &Plan, options: &RunOptions) -> Result<usize, StartError> {

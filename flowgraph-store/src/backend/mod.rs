@@ -5,12 +5,16 @@
 
 mod documents;
 mod names;
+mod reminders;
 mod runs;
 mod upkeep;
 
 pub(crate) use documents::{Announcement, Content, Document, Documents, Edit, Shelf, Write};
 pub(crate) use names::{Name, Salt, digest, mentioned};
-pub(crate) use runs::{Append, Journal, RawInbox, RawRequest, RawSettled, Runs, SharedPart};
+pub(crate) use reminders::Reminders;
+pub(crate) use runs::{
+    Append, Journal, Opened, RawInbox, RawRequest, RawSettled, Runs, SharedPart,
+};
 pub(crate) use upkeep::{Header, Rewrite, RunSelection, Upkeep};
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub(crate) use upkeep::{PAYLOAD_COLUMNS, PayloadColumn, RUN_TABLES, SCOPED_TABLES, least_name};
@@ -21,12 +25,12 @@ use flowgraph::{Scope, Text, Timestamp};
 pub(crate) type Stored<T> = Result<T, StoreError>;
 
 pub(crate) trait Backend:
-    Runs + Documents + Blobs + DedupKeys + Upkeep + std::fmt::Debug + Send + Sync
+    Runs + Reminders + Documents + Blobs + DedupKeys + Upkeep + std::fmt::Debug + Send + Sync
 {
 }
 
-impl<T: Runs + Documents + Blobs + DedupKeys + Upkeep + std::fmt::Debug + Send + Sync> Backend
-    for T
+impl<T: Runs + Reminders + Documents + Blobs + DedupKeys + Upkeep + std::fmt::Debug + Send + Sync>
+    Backend for T
 {
 }
 

@@ -1,7 +1,7 @@
 //! [`RunStore`](crate::RunStore), with bytes in place of values.
 
 use super::{Name, Stored};
-use crate::{Lease, RunFilter, RunStatus, RunSummary, Snapshot};
+use crate::{Lease, Reminder, RunFilter, RunStatus, RunSummary, Snapshot};
 use flowgraph::{Scope, Text, Timestamp};
 use std::time::Duration;
 
@@ -12,6 +12,14 @@ pub(crate) struct SharedPart {
     /// Where it goes in the record.
     pub(crate) offset: u64,
     pub(crate) bytes: Vec<u8>,
+}
+
+/// A request that opens.
+pub(crate) struct Opened {
+    pub(crate) id: Text,
+    pub(crate) bytes: Vec<u8>,
+    /// The event that it waits for.
+    pub(crate) event: Option<Name>,
 }
 
 /// A [`Commit`](crate::Commit), ready to be written.
@@ -27,8 +35,8 @@ pub(crate) struct Append {
     pub(crate) status: RunStatus,
     pub(crate) error_code: Option<Text>,
     pub(crate) wake_at: Option<Timestamp>,
-    /// Each request with its id.
-    pub(crate) opened: Vec<(Text, Vec<u8>)>,
+    pub(crate) opened: Vec<Opened>,
+    pub(crate) reminders: Vec<Reminder>,
     pub(crate) closed: Vec<Text>,
     pub(crate) letters_read: Vec<u64>,
     pub(crate) snapshot: Option<Vec<u8>>,
@@ -105,6 +113,11 @@ pub(crate) trait Runs {
         after: u64,
         limit: usize,
     ) -> Stored<Vec<RawRequest>>;
+
+    async fn is_open(&self, scope: &Scope, run: &str, request: &str) -> Stored<bool>;
+
+    /// It may also give the waits that format 1 stored, whatever their event.
+    async fn open_waits(&self, scope: &Scope, event: Name) -> Stored<Vec<RawRequest>>;
 
     async fn due(&self, scope: &Scope, now: Timestamp, limit: usize) -> Stored<Vec<Text>>;
 

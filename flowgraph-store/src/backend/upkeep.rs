@@ -99,8 +99,8 @@ pub(crate) const RUN_TABLES: [&str; 6] =
 
 /// Their other tables that have a `scope`.
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
-pub(crate) const SCOPED_TABLES: [&str; 6] =
-    ["runs", "graphs", "changes", "claims", "blobs", "mentions"];
+pub(crate) const SCOPED_TABLES: [&str; 7] =
+    ["runs", "graphs", "changes", "claims", "blobs", "mentions", "reminders"];
 
 /// A column of both databases that a codec seals.
 #[cfg(any(feature = "postgres", feature = "sqlite"))]

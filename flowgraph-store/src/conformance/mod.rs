@@ -44,6 +44,7 @@ mod flows;
 mod journals;
 mod leases;
 mod listings;
+mod reminders;
 mod requests;
 mod retention;
 mod runs;
@@ -59,6 +60,7 @@ pub use expiry::{claims_ttl, memory_ttl};
 pub use flows::flow_store;
 pub use journals::{shared_records, snapshots};
 pub use listings::{draft_pages, flow_pages, request_pages, run_filters};
+pub use reminders::reminders;
 pub use retention::retention;
 pub use runs::run_store;
 pub use scopes::{erasure, scopes};
@@ -141,6 +143,7 @@ pub async fn optional<S: Complete>(store: &S) -> Result<(), Violation> {
         snapshots(store).boxed(),
         shared_records(store).boxed(),
         run_deletion(store).boxed(),
+        reminders(store).boxed(),
         artifact_streams(store).boxed(),
         atomic_memory(store).boxed(),
         memory_ttl(store).boxed(),

@@ -1,11 +1,12 @@
 use super::Database;
 use super::sealing::{damaged, from_json, join, split, to_json};
-use crate::backend::{Append, Journal, RawRequest, RawSettled, SharedPart, Stored};
+use crate::backend::{Append, Journal, Opened, RawRequest, RawSettled, SharedPart, Stored, digest};
 use crate::json::check_depth;
 use crate::{
-    Commit, Deleted, Inbox, Lease, Page, Paging, Retention, RunFilter, RunStatus, RunStore,
-    RunSummary, Settled, Snapshot, StoredRequest,
+    Commit, Deleted, Inbox, Lease, Page, Paging, Reminder, Retention, RunFilter, RunStatus,
+    RunStore, RunSummary, Settled, Snapshot, StoredRequest, Topic,
 };
+use flowgraph::capability::RequestKind;
 use flowgraph::{Scope, Text, Timestamp, Value};
 use sha2::{Digest, Sha256};
 use std::ops::Range;
@@ -22,8 +23,9 @@ impl Database {
         Ok(Some(SharedPart { name, offset, bytes }))
     }
 
-    fn append_of(&self, expected: u64, commit: Commit) -> Stored<Append> {
+    fn append_of(&self, run: &str, expected: u64, commit: Commit) -> Stored<Append> {
         commit.check()?;
+        let reminders = commit.reminders(run, expected);
         let mut records = commit.records;
         let (mut given, mut shared) = (Vec::new(), None);
         let mut later = records.iter_mut();
@@ -39,7 +41,9 @@ impl Database {
         for (request, form) in &commit.opened {
             let payload = self.payload(join(&[&to_json(request)?, &to_json(form)?]))?;
             mentions.extend(payload.mentions);
-            opened.push((request.id().into(), payload.bytes));
+            let is_wait = request.kind() == RequestKind::Event;
+            let event = is_wait.then(|| self.name(&digest(&[request.message()])));
+            opened.push(Opened { id: request.id().into(), bytes: payload.bytes, event });
         }
         Ok(Append {
             expected,
@@ -53,6 +57,7 @@ impl Database {
             error_code: commit.error_code.filter(|_| commit.status == RunStatus::Failed),
             wake_at: commit.wake_at,
             opened,
+            reminders,
             closed: commit.closed,
             letters_read: commit.letters_read,
             snapshot: commit.snapshot.map(|bytes| self.seal(bytes)).transpose()?,
@@ -103,7 +108,8 @@ impl RunStore for Database {
     }
 
     async fn append(&self, lease: &Lease, expected: u64, commit: Commit) -> Stored<()> {
-        self.backend().append(&self.scope, lease, self.append_of(expected, commit)?).await
+        let append = self.append_of(lease.run(), expected, commit)?;
+        self.backend().append(&self.scope, lease, append).await
     }
 
     async fn inbox(&self, lease: &Lease) -> Stored<Inbox> {
@@ -172,6 +178,35 @@ impl RunStore for Database {
         let found = self.backend().open_requests(&self.scope, run, after, limit).await?;
         let read = |raw: RawRequest| Ok((raw.number.to_string().into(), self.read_request(raw)?));
         Ok(paging.cut(found.into_iter().map(read).collect::<Stored<Vec<_>>>()?))
+    }
+
+    async fn is_open(&self, run: &str, request: &str) -> Stored<bool> {
+        self.backend().is_open(&self.scope, run, request).await
+    }
+
+    async fn open_waits(&self, event: &str) -> Stored<Vec<StoredRequest>> {
+        let found = self.backend().open_waits(&self.scope, self.name(&digest(&[event]))).await?;
+        let mut waits: Vec<_> =
+            found.into_iter().map(|raw| self.read_request(raw)).collect::<Stored<_>>()?;
+        waits.retain(|it| it.request.kind() == RequestKind::Event && it.request.message() == event);
+        Ok(waits)
+    }
+
+    async fn reminders(&self, topic: Topic, now: Timestamp, limit: usize) -> Stored<Vec<Reminder>> {
+        self.backend().reminders(&self.scope, topic, now.max(Reminder::AT_ONCE), limit).await
+    }
+
+    async fn remind(&self, reminder: Reminder) -> Stored<()> {
+        self.backend().remind(&self.scope, reminder).await
+    }
+
+    async fn dismiss(&self, reminder: &Reminder) -> Stored<()> {
+        self.backend().dismiss(&self.scope, reminder.clone()).await
+    }
+
+    async fn scopes_with_reminders(&self, topic: Topic, now: Timestamp) -> Stored<Vec<Scope>> {
+        let now = now.max(Reminder::AT_ONCE);
+        Ok(self.reachable(self.backend().scopes_with_reminders(topic, now).await?))
     }
 
     async fn due(&self, now: Timestamp, limit: usize) -> Stored<Vec<Text>> {

@@ -3,12 +3,13 @@
 mod blobs;
 mod claims;
 mod documents;
+mod reminders;
 mod runs;
 mod upkeep;
 
 use crate::backend::{Announcement, Content, Name, Shelf};
-use flowgraph::{Scope, Text};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use flowgraph::{Scope, Text, Timestamp};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Default)]
@@ -18,7 +19,7 @@ pub(crate) struct InMemory(Arc<Mutex<Scopes>>);
 struct Scopes {
     /// None of them is empty.
     tables: BTreeMap<Scope, Tables>,
-    /// Numbers leases, requests, answers, letters and announcements.
+    /// Numbers leases, requests, answers, letters, reminders and announcements.
     counter: u64,
 }
 
@@ -26,6 +27,9 @@ struct Scopes {
 #[derive(Default)]
 struct Tables {
     runs: HashMap<Text, runs::Run>,
+    /// The runs that will be able to go on, by when.
+    agenda: BTreeSet<(Timestamp, Text)>,
+    reminders: reminders::ReminderTable,
     leases: HashMap<Text, runs::Held>,
     /// By flow and name.
     graphs: HashMap<(Text, Name), Vec<u8>>,
@@ -40,6 +44,7 @@ struct Tables {
 impl Tables {
     fn has_data(&self) -> bool {
         !(self.runs.is_empty()
+            && self.reminders.is_empty()
             && self.documents.is_empty()
             && self.announcements.is_empty()
             && self.claims.is_empty()

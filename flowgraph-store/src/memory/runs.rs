@@ -1,10 +1,11 @@
 use super::{InMemory, Tables};
 use crate::backend::{
-    Append, Journal, Name, Payload, RawInbox, RawRequest, RawSettled, Runs, SharedPart, Stored,
+    Append, Journal, Name, Opened, Payload, RawInbox, RawRequest, RawSettled, Runs, SharedPart,
+    Stored,
 };
-use crate::{Lease, RunFilter, RunStatus, RunSummary, Snapshot, StoreError};
+use crate::{Lease, Reminder, RunFilter, RunStatus, RunSummary, Snapshot, StoreError};
 use flowgraph::{Scope, Text, Timestamp};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
@@ -15,7 +16,11 @@ pub(super) struct Run {
     graph: Option<(Name, u64)>,
     snapshot: Option<Snapshot>,
     open: HashMap<Text, Asked>,
+    /// Those of the open requests that have an answer.
+    answered: HashSet<Text>,
     closed: HashMap<Text, Asked>,
+    /// Its time in the agenda.
+    due_at: Option<Timestamp>,
     letters: BTreeMap<u64, Vec<u8>>,
     cancel: bool,
     /// With each artifact, whether the run was given it.
@@ -26,6 +31,7 @@ struct Asked {
     raw: RawRequest,
     /// It orders the answers.
     answered: u64,
+    event: Option<Name>,
 }
 
 pub(super) struct Held {
@@ -56,8 +62,18 @@ impl Tables {
     }
 
     fn due(&self, now: Timestamp) -> impl Iterator<Item = &RunSummary> {
-        let ready = self.runs.values().filter(move |run| run.can_go_on(now));
-        ready.map(|run| &run.summary).filter(|run| !self.is_driven(&run.id))
+        let ready = self.agenda.iter().take_while(move |(at, _)| *at <= now.max(Reminder::AT_ONCE));
+        let undriven = ready.filter(|(_, id)| !self.is_driven(id));
+        undriven.filter_map(|(_, id)| Some(&self.runs.get(id)?.summary))
+    }
+
+    fn update_agenda(&mut self, id: &str) {
+        let Some(run) = self.runs.get_mut(id) else { return };
+        if let Some(old) = run.due_at {
+            self.agenda.remove(&(old, run.summary.id.clone()));
+        }
+        run.due_at = run.can_go_on_at();
+        self.agenda.extend(run.due_at.map(|at| (at, run.summary.id.clone())));
     }
 }
 
@@ -91,15 +107,22 @@ impl Run {
         self.open.get(id).or_else(|| self.closed.get(id))
     }
 
-    fn can_go_on(&self, now: Timestamp) -> bool {
+    pub(super) fn has_open(&self, request: &str) -> bool {
+        self.open.contains_key(request)
+    }
+
+    fn unanswered(&self) -> impl Iterator<Item = &Asked> {
+        self.open.values().filter(|asked| asked.raw.answer.is_none())
+    }
+
+    fn can_go_on_at(&self) -> Option<Timestamp> {
         let RunSummary { status, wake_at, remote, .. } = self.summary;
-        let is_woken = || {
-            self.cancel
-                || !self.letters.is_empty()
-                || wake_at.is_some_and(|at| at <= now)
-                || self.open.values().any(|asked| asked.raw.answer.is_some())
-        };
-        !remote && (status == RunStatus::Running || (status == RunStatus::Waiting && is_woken()))
+        let is_woken = self.cancel || !self.letters.is_empty() || !self.answered.is_empty();
+        match status {
+            _ if remote || status.has_ended() => None,
+            RunStatus::Waiting if !is_woken => wake_at,
+            _ => Some(Reminder::AT_ONCE),
+        }
     }
 
     fn mention(&mut self, names: Vec<Name>, is_given: bool) {
@@ -120,23 +143,28 @@ impl Run {
         if let Some(bytes) = append.snapshot {
             self.snapshot = Some(Snapshot { records: summary.records, bytes });
         }
-        for (id, request) in append.opened {
+        for Opened { id, bytes, event } in append.opened {
             *counter += 1;
             let old = self.open.remove(&id).or_else(|| self.closed.remove(&id));
             let mut asked = old.unwrap_or_else(|| {
                 let run = self.summary.id.clone();
                 let raw = RawRequest { number: *counter, run, request: Vec::new(), answer: None };
-                Asked { raw, answered: 0 }
+                Asked { raw, answered: 0, event }
             });
-            asked.raw.request = request;
+            (asked.raw.request, asked.event) = (bytes, event);
+            self.answered.extend(asked.raw.answer.is_some().then(|| id.clone()));
             self.open.insert(id, asked);
         }
-        self.closed.extend(append.closed.iter().filter_map(|id| self.open.remove_entry(id)));
+        for id in &append.closed {
+            self.closed.extend(self.open.remove_entry(id));
+            self.answered.remove(id);
+        }
         for number in &append.letters_read {
             self.letters.remove(number);
         }
         if append.status.has_ended() {
             self.closed.extend(self.open.drain());
+            self.answered.clear();
             self.cancel = false;
         }
         self.mention(append.given, true);
@@ -183,7 +211,17 @@ impl Runs for InMemory {
                 run.graph = Some((name, offset));
                 tables.graphs.entry((run.summary.flow.clone(), name)).or_insert(bytes);
             }
+            for reminder in std::mem::take(&mut append.reminders) {
+                tables.reminders.put(reminder, counter);
+            }
+            for request in &append.closed {
+                tables.reminders.note_close(lease.run(), Some(request));
+            }
+            if append.status.has_ended() {
+                tables.reminders.note_close(lease.run(), None);
+            }
             run.apply(append, counter);
+            tables.update_agenda(lease.run());
             Ok(())
         })
     }
@@ -193,7 +231,7 @@ impl Runs for InMemory {
             tables.renew(lease)?;
             let Some(run) = tables.runs.get(lease.run()) else { return Ok(RawInbox::default()) };
             let mut open: Vec<_> =
-                run.open.iter().filter(|(_, it)| it.raw.answer.is_some()).collect();
+                run.answered.iter().filter_map(|id| run.open.get_key_value(id)).collect();
             open.sort_by_key(|(_, asked)| asked.answered);
             let answers =
                 open.into_iter().filter_map(|(id, it)| Some((id.clone(), it.raw.answer.clone()?)));
@@ -249,7 +287,10 @@ impl Runs for InMemory {
             let Some(asked) = open else { return Ok(RawSettled::Closed) };
             *counter += 1;
             (asked.answered, asked.raw.answer) = (*counter, Some(answer.bytes));
+            run.answered.insert(request.into());
             run.mention(answer.mentions, false);
+            let id = run.summary.id.clone();
+            tables.update_agenda(&id);
             Ok(RawSettled::Won)
         })
     }
@@ -263,13 +304,17 @@ impl Runs for InMemory {
             *counter += 1;
             run.letters.insert(*counter, letter.bytes);
             run.mention(letter.mentions, false);
+            let id = run.summary.id.clone();
+            tables.update_agenda(&id);
             Ok(Some(*counter))
         })
     }
 
     async fn request_cancel(&self, scope: &Scope, run: &str) -> Stored<()> {
         self.with(scope, |tables, _| {
-            tables.run(run).map(|run| run.cancel = !run.summary.status.has_ended())
+            tables.run(run).map(|run| run.cancel = !run.summary.status.has_ended())?;
+            tables.update_agenda(run);
+            Ok(())
         })
     }
 
@@ -294,11 +339,25 @@ impl Runs for InMemory {
                 Some(run) => tables.runs.get(run).into_iter().collect(),
                 None => tables.runs.values().collect(),
             };
-            let open = runs.into_iter().flat_map(|run| run.open.values()).map(|asked| &asked.raw);
-            let mut unanswered: Vec<_> =
-                open.filter(|it| it.answer.is_none() && it.number > after).collect();
+            let open = runs.into_iter().flat_map(Run::unanswered).map(|asked| &asked.raw);
+            let mut unanswered: Vec<_> = open.filter(|it| it.number > after).collect();
             unanswered.sort_by_key(|request| request.number);
             Ok(unanswered.into_iter().take(limit).cloned().collect())
+        })
+    }
+
+    async fn is_open(&self, scope: &Scope, run: &str, request: &str) -> Stored<bool> {
+        let is_open = |run: &Run| run.has_open(request) && !run.answered.contains(request);
+        Ok(self.with(scope, |tables, _| tables.runs.get(run).is_some_and(is_open)))
+    }
+
+    async fn open_waits(&self, scope: &Scope, event: Name) -> Stored<Vec<RawRequest>> {
+        self.with(scope, |tables, _| {
+            let open = tables.runs.values().flat_map(Run::unanswered);
+            let mut waits: Vec<_> =
+                open.filter(|it| it.event == Some(event)).map(|it| it.raw.clone()).collect();
+            waits.sort_by_key(|wait| wait.number);
+            Ok(waits)
         })
     }
 

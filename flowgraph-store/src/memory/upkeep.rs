@@ -31,6 +31,7 @@ impl Tables {
     fn delete_runs(&mut self, ids: &HashSet<Text>) {
         for id in ids {
             self.leases.remove(id);
+            self.reminders.forget_failures(id);
             let Some(run) = self.runs.remove(id) else { continue };
             for (name, _) in run.mentions.iter().filter(|(_, is_given)| !**is_given) {
                 self.release_blob(name, run.summary.updated);

@@ -22,9 +22,35 @@ ALTER TABLE requests DROP CONSTRAINT requests_run_fkey, DROP CONSTRAINT requests
     ALTER request TYPE bytea USING convert_to(request, 'UTF8') || '\xff'::bytea || convert_to(form, 'UTF8'),
     ALTER answer TYPE bytea USING convert_to(answer, 'UTF8'),
     ADD scope text COLLATE "C" NOT NULL DEFAULT '', ADD PRIMARY KEY (scope, run, id);
-ALTER TABLE requests DROP form;
+-- `event` names what a wait is for, and is empty for one of format 1.
+ALTER TABLE requests DROP form, ADD event bytea;
+UPDATE requests SET event = '' WHERE open AND position('"type":"event"'::bytea IN request) > 0;
+CREATE INDEX ON requests (scope, event) WHERE event IS NOT NULL AND open AND answered IS NULL;
 CREATE INDEX ON requests (scope, run, answered) WHERE open;
 CREATE INDEX ON requests (scope, number) WHERE open AND answered IS NULL;
+
+-- `due` is null until the request closes or the run ends, and 0 for at once.
+CREATE TABLE reminders (
+    scope text COLLATE "C",
+    topic text COLLATE "C",
+    key text COLLATE "C",
+    run text COLLATE "C" NOT NULL,
+    request text COLLATE "C" NOT NULL,
+    at bigint NOT NULL,
+    error_code text,
+    due bigint,
+    number bigint NOT NULL DEFAULT nextval('ticks'),
+    PRIMARY KEY (scope, topic, key)
+);
+CREATE INDEX ON reminders (scope, run, request);
+CREATE INDEX ON reminders (scope, topic, due, number) WHERE due IS NOT NULL;
+CREATE INDEX ON reminders (topic, due) WHERE due IS NOT NULL;
+
+-- Whoever reads a reminder passes over a request of another type.
+INSERT INTO reminders
+SELECT '', topic, number, run, id, 0, NULL, 0, number FROM requests, unnest(ARRAY['asks', 'waits']) AS topic
+WHERE open AND answered IS NULL AND (topic = 'asks' OR event IS NOT NULL);
+INSERT INTO reminders SELECT '', 'posts', substr(key, 6), '', '', 0, NULL, 0 FROM entries WHERE key LIKE 'post/%';
 
 ALTER TABLE letters DROP CONSTRAINT letters_run_fkey, DROP CONSTRAINT letters_pkey,
     ALTER letter TYPE bytea USING convert_to(letter, 'UTF8'),
@@ -165,8 +191,11 @@ CREATE FUNCTION lock_scope(name text) RETURNS void LANGUAGE sql AS $$
     SELECT pg_advisory_xact_lock(x'666c6f78'::int, hashtext(name))
 $$;
 
+-- A restart frees every holder's lock. So a lease from before it holds until a living holder has had time to come back.
 CREATE FUNCTION is_held(lease leases) RETURNS boolean LANGUAGE sql AS $$
-    SELECT lease.expires > clock_timestamp() AND NOT pg_try_advisory_xact_lock_shared(lease.holder)
+    SELECT lease.expires - lease.ttl * 1.5 < pg_postmaster_start_time()
+            AND clock_timestamp() < pg_postmaster_start_time() + interval '15 seconds'
+        OR lease.expires > clock_timestamp() AND NOT pg_try_advisory_xact_lock_shared(lease.holder)
 $$;
 
 CREATE FUNCTION is_driven(own_scope text, run_id text) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -232,12 +261,39 @@ END
 $$;
 SELECT update_due('', id) FROM runs WHERE status = 'waiting';
 
+-- Keeps a reminder, if the one that it replaces has the expected number, or that is 0.
+CREATE FUNCTION remind(
+    own_scope text, own_topic text, own_key text, expected bigint, run_id text, request_id text,
+    left_at bigint, code text, due_time bigint
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF due_time IS NULL THEN
+        -- The run's row orders this with the commit that is waited for.
+        PERFORM FROM flowgraph.runs WHERE scope = own_scope AND id = run_id AND status IN ('running', 'waiting') FOR SHARE;
+        IF FOUND AND request_id <> '' THEN
+            PERFORM FROM flowgraph.requests WHERE scope = own_scope AND run = run_id AND id = request_id AND open;
+        END IF;
+        IF NOT FOUND THEN due_time := 0; END IF;
+    END IF;
+    IF expected = 0 THEN
+        INSERT INTO flowgraph.reminders VALUES (own_scope, own_topic, own_key, run_id, request_id, left_at, code, due_time)
+        ON CONFLICT (scope, topic, key) DO UPDATE
+        SET (run, request, at, error_code, due, number) = (run_id, request_id, left_at, code, due_time, excluded.number);
+    ELSE
+        UPDATE flowgraph.reminders
+        SET (run, request, at, error_code, due, number) = (run_id, request_id, left_at, code, due_time, DEFAULT)
+        WHERE scope = own_scope AND topic = own_topic AND key = own_key AND number = expected;
+    END IF;
+END
+$$;
+
 -- One commit. Gives how many records there were, or null if the lease is lost.
 CREATE FUNCTION append(
     own_scope text, run_id text, own text, expected bigint, added bytea[],
     new_status text, code text, at bigint, wake bigint,
     flow_id text, version bigint, is_remote boolean, shared_name bytea, shared_at bigint, shared_bytes bytea,
-    opened text[], asked bytea[], closed text[], letters_read bigint[], snapshot bytea, given bytea[], mentioned bytea[]
+    opened text[], asked bytea[], closed text[], letters_read bigint[], snapshot bytea, given bytea[], mentioned bytea[],
+    events bytea[], topics text[], reminder_keys text[], reminder_requests text[]
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     has_ended boolean := new_status NOT IN ('running', 'waiting');
@@ -270,13 +326,25 @@ BEGIN
     SELECT own_scope, run_id, expected + place - 1, bytes FROM unnest(added) WITH ORDINALITY AS it (bytes, place);
 
     FOR place IN 1..cardinality(opened) LOOP
-        INSERT INTO flowgraph.requests (scope, run, id, open, request) VALUES (own_scope, run_id, opened[place], true, asked[place])
-        ON CONFLICT (scope, run, id) DO UPDATE SET open = true, request = excluded.request;
+        INSERT INTO flowgraph.requests (scope, run, id, open, request, event)
+        VALUES (own_scope, run_id, opened[place], true, asked[place], events[place])
+        ON CONFLICT (scope, run, id) DO UPDATE SET open = true, request = excluded.request, event = excluded.event;
+    END LOOP;
+    FOR place IN 1..cardinality(topics) LOOP
+        PERFORM flowgraph.remind(
+            own_scope, topics[place], reminder_keys[place], 0, run_id, reminder_requests[place], at,
+            CASE reminder_requests[place] WHEN '' THEN code END, 0
+        );
     END LOOP;
     IF has_ended THEN
         UPDATE flowgraph.requests SET open = false WHERE scope = own_scope AND run = run_id AND open;
+        DELETE FROM flowgraph.reminders WHERE scope = own_scope AND run = run_id AND topic IN ('asks', 'waits');
+        UPDATE flowgraph.reminders SET due = 0 WHERE scope = own_scope AND run = run_id AND due IS NULL;
     ELSIF cardinality(closed) > 0 THEN
         UPDATE flowgraph.requests SET open = false WHERE scope = own_scope AND run = run_id AND id = ANY (closed);
+        DELETE FROM flowgraph.reminders
+        WHERE scope = own_scope AND run = run_id AND request = ANY (closed) AND topic IN ('asks', 'waits');
+        UPDATE flowgraph.reminders SET due = 0 WHERE scope = own_scope AND run = run_id AND request = ANY (closed) AND due IS NULL;
     END IF;
     IF cardinality(letters_read) > 0 THEN
         DELETE FROM flowgraph.letters WHERE scope = own_scope AND run = run_id AND number = ANY (letters_read);

@@ -6,6 +6,7 @@ mod documents;
 mod exchange;
 mod leases;
 mod migrate;
+mod reminders;
 mod runs;
 mod server;
 mod settings;

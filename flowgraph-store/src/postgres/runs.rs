@@ -2,7 +2,7 @@ use super::Postgres;
 use super::exchange::Transaction;
 use super::statement::{Array, Columns, Rows, Statement, sql};
 use crate::backend::{
-    Append, Journal, Payload, RawInbox, RawRequest, RawSettled, Runs, SharedPart, Stored,
+    Append, Journal, Name, Payload, RawInbox, RawRequest, RawSettled, Runs, SharedPart, Stored,
 };
 use crate::json::word;
 use crate::{Lease, RunFilter, RunSummary, Snapshot, StoreError};
@@ -178,6 +178,18 @@ impl Runs for Postgres {
         self.read(sql!(sql, scope, run, after, limit)).await?.all(read_request)
     }
 
+    async fn is_open(&self, scope: &Scope, run: &str, request: &str) -> Stored<bool> {
+        let sql = "SELECT open AND answered IS NULL FROM flowgraph.requests WHERE scope = $1 AND run = $2 AND id = $3";
+        Ok(self.read(sql!(sql, scope, run, request)).await?.first(|row| row.at(0))? == Some(true))
+    }
+
+    async fn open_waits(&self, scope: &Scope, event: Name) -> Stored<Vec<RawRequest>> {
+        let sql = format!(
+            "{REQUESTS} WHERE scope = $1 AND event IN ($2, '') AND open AND answered IS NULL ORDER BY number"
+        );
+        self.read(sql!(sql, scope, event)).await?.all(read_request)
+    }
+
     async fn due(&self, scope: &Scope, now: Timestamp, limit: usize) -> Stored<Vec<Text>> {
         self.shared.free_dropped().await?;
         let sql = format!("SELECT id {DUE} AND scope = $2 ORDER BY updated, id LIMIT $3");
@@ -191,12 +203,16 @@ impl Runs for Postgres {
 }
 
 fn append_statement(scope: &Scope, lease: &Lease, append: Append) -> Stored<Statement> {
-    let (opened, asked): (Vec<_>, Vec<_>) = append.opened.into_iter().unzip();
+    let (opened, asked, events): (Vec<_>, Vec<_>, Vec<_>) =
+        append.opened.into_iter().map(|it| (it.id, it.bytes, it.event)).collect();
+    let reminders = &append.reminders;
+    let topics = reminders.iter().map(|it| word(&it.topic)).collect::<Stored<Vec<_>>>()?;
     let (shared_name, shared_at) = append.shared.as_ref().map(|it| (it.name, it.offset)).unzip();
     // No journal is that long, and the function adds to the number.
     let expected = append.expected.min(1 << 62);
     Ok(sql!(
-        "SELECT flowgraph.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)",
+        "SELECT flowgraph.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
+            $23, $24, $25, $26)",
         scope,
         lease.run(),
         lease.token(),
@@ -219,6 +235,10 @@ fn append_statement(scope: &Scope, lease: &Lease, append: Append) -> Stored<Stat
         append.snapshot,
         Array(append.given),
         Array(append.mentions),
+        Array(events),
+        Array(topics.iter().map(|it| it.as_str())),
+        Array(reminders.iter().map(|it| &it.key)),
+        Array(reminders.iter().map(|it| &it.request)),
     ))
 }
 

@@ -32,6 +32,8 @@ fn deleting_runs(condition: &str) -> String {
                 SELECT FROM flowgraph.runs WHERE scope = $1 AND flow = graphs.flow AND graph = name
                 AND id NOT IN (SELECT id FROM gone)
             )
+        ), untold AS (
+            DELETE FROM flowgraph.reminders WHERE scope = $1 AND run IN (SELECT id FROM gone) AND topic = 'failures'
         ), disowned AS (
             UPDATE flowgraph.claims SET (run, call) = ('', '') WHERE scope = $1 AND run IN (SELECT id FROM gone)
         ), {}, {} SELECT count(*) FROM gone",

@@ -12,8 +12,16 @@ INSERT INTO journal SELECT '', run, seq, record FROM old_journal ORDER BY rowid;
 INSERT INTO leases SELECT '', run, token, holder, ttl, expires FROM old_leases;
 
 INSERT INTO requests
-SELECT number, '', run, id, open, answered, CAST(answer AS BLOB), CAST(request || x'FF' || form AS BLOB)
+SELECT number, '', run, id, open, answered, CAST(answer AS BLOB), CAST(request || x'FF' || form AS BLOB),
+    CASE WHEN open AND instr(request, '"type":"event"') THEN x'' END
 FROM old_requests;
+
+-- Whoever reads a reminder passes over a request of another type.
+INSERT INTO reminders (scope, topic, key, run, request, at, due)
+SELECT '', topic, number, run, id, 0, 0 FROM requests, (SELECT 'asks' AS topic UNION SELECT 'waits')
+WHERE open AND answered IS NULL AND (topic = 'asks' OR event IS NOT NULL) ORDER BY number;
+INSERT INTO reminders (scope, topic, key, run, request, at, due)
+SELECT '', 'posts', substr(key, 6), '', '', 0, 0 FROM old_entries WHERE key GLOB 'post/*';
 
 -- A letter's number is never given twice, also after the letter was read.
 INSERT INTO sqlite_sequence SELECT 'letters', seq FROM sqlite_sequence WHERE name = 'old_letters';

@@ -10,6 +10,7 @@ mod leases;
 mod migrate;
 mod notice;
 mod open;
+mod reminders;
 mod requests;
 mod runs;
 mod upkeep;

@@ -3,14 +3,14 @@
 use super::blobs;
 use super::db::{Columns, Db, int};
 use crate::StoreError;
-use crate::backend::{Append, Payload, RawInbox, RawRequest, RawSettled, Stored};
+use crate::backend::{Append, Name, Opened, Payload, RawInbox, RawRequest, RawSettled, Stored};
 use rusqlite::Row;
 
 pub(super) fn apply(db: &Db, scope: &str, run: &str, append: &Append) -> Stored<()> {
-    for (id, request) in &append.opened {
-        let sql = "INSERT INTO requests (scope, run, id, open, request) VALUES (?1, ?2, ?3, 1, ?4)
-            ON CONFLICT (scope, run, id) DO UPDATE SET open = 1, request = ?4";
-        db.run(sql, (scope, run, id.as_str(), request))?;
+    for Opened { id, bytes, event } in &append.opened {
+        let sql = "INSERT INTO requests (scope, run, id, open, request, event) VALUES (?1, ?2, ?3, 1, ?4, ?5)
+            ON CONFLICT (scope, run, id) DO UPDATE SET open = 1, request = ?4, event = ?5";
+        db.run(sql, (scope, run, id.as_str(), bytes, event))?;
     }
     for id in &append.closed {
         let sql = "UPDATE requests SET open = 0 WHERE scope = ? AND run = ? AND id = ?";
@@ -113,4 +113,16 @@ pub(super) fn unanswered(
         WHERE scope = ?1 AND {of_run} AND open AND answered IS NULL AND number > ?3 ORDER BY number LIMIT ?4"
     );
     db.all(&sql, (scope, run, int(after), int(limit)), raw)
+}
+
+pub(super) fn is_open(db: &Db, scope: &str, run: &str, id: &str) -> Stored<bool> {
+    let sql =
+        "SELECT open AND answered IS NULL FROM requests WHERE scope = ? AND run = ? AND id = ?";
+    Ok(db.one(sql, [scope, run, id], |row| row.get(0))? == Some(true))
+}
+
+pub(super) fn waits(db: &Db, scope: &str, event: Name) -> Stored<Vec<RawRequest>> {
+    let sql = "SELECT number, run, request, answer FROM requests INDEXED BY requests_by_event
+        WHERE scope = ? AND event IN (?, x'') AND event IS NOT NULL AND open AND answered IS NULL ORDER BY number";
+    db.all(sql, (scope, event), raw)
 }

@@ -1,7 +1,7 @@
 use super::db::{Columns, Db, int};
-use super::{Sqlite, blobs, leases, requests};
+use super::{Sqlite, blobs, leases, reminders, requests};
 use crate::backend::{
-    Append, Journal, Payload, RawInbox, RawRequest, RawSettled, Runs, SharedPart, Stored,
+    Append, Journal, Name, Payload, RawInbox, RawRequest, RawSettled, Runs, SharedPart, Stored,
 };
 use crate::json::word;
 use crate::{Lease, RunFilter, RunStatus, RunSummary, Snapshot, StoreError};
@@ -39,6 +39,7 @@ impl Runs for Sqlite {
             write_run(db, scope, &run, &append)?;
             write_journal(db, scope, &run, &append)?;
             requests::apply(db, scope, &run, &append)?;
+            reminders::apply(db, scope, &run, &append)?;
             match append.status {
                 RunStatus::Waiting => requests::update_due(db, scope, &run),
                 _ => Ok(()),
@@ -124,6 +125,15 @@ impl Runs for Sqlite {
             requests::unanswered(db, scope, run.as_deref(), after, limit)
         })
         .await
+    }
+
+    async fn is_open(&self, scope: &Scope, run: &str, request: &str) -> Stored<bool> {
+        let (run, request) = (Text::from(run), Text::from(request));
+        self.reading(scope, move |db, scope| requests::is_open(db, scope, &run, &request)).await
+    }
+
+    async fn open_waits(&self, scope: &Scope, event: Name) -> Stored<Vec<RawRequest>> {
+        self.reading(scope, move |db, scope| requests::waits(db, scope, event)).await
     }
 
     async fn due(&self, scope: &Scope, now: Timestamp, limit: usize) -> Stored<Vec<Text>> {

@@ -62,7 +62,7 @@ CREATE TABLE leases (
     PRIMARY KEY (scope, run)
 ) STRICT, WITHOUT ROWID;
 
--- `answered` orders the answers of a run.
+-- `answered` orders the answers of a run. `event` names what a wait is for, and is empty for one of format 1.
 CREATE TABLE requests (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     scope TEXT NOT NULL,
@@ -72,11 +72,30 @@ CREATE TABLE requests (
     answered INTEGER,
     answer BLOB,
     request BLOB NOT NULL,
+    event BLOB,
     UNIQUE (scope, run, id)
 ) STRICT;
 CREATE INDEX requests_open ON requests (scope, run, answered) WHERE open;
 CREATE INDEX requests_answered ON requests (scope, run, answered) WHERE answered IS NOT NULL;
 CREATE INDEX requests_unanswered ON requests (scope, number) WHERE open AND answered IS NULL;
+CREATE INDEX requests_by_event ON requests (scope, event) WHERE event IS NOT NULL AND open AND answered IS NULL;
+
+-- `due` is null until the request closes or the run ends, and 0 for at once.
+CREATE TABLE reminders (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    scope TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    key TEXT NOT NULL,
+    run TEXT NOT NULL,
+    request TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    error_code TEXT,
+    due INTEGER,
+    UNIQUE (scope, topic, key)
+) STRICT;
+CREATE INDEX reminders_of_run ON reminders (scope, run, request);
+CREATE INDEX reminders_due_in_scope ON reminders (scope, topic, due) WHERE due IS NOT NULL;
+CREATE INDEX reminders_due ON reminders (topic, due, scope) WHERE due IS NOT NULL;
 
 CREATE TABLE letters (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -182,6 +182,7 @@ fn delete_runs(db: &Db, scope: &str, runs: &[Text]) -> Stored<()> {
         // Its dedup keys stay taken, also for a later run with its id.
         let disown = "UPDATE claims INDEXED BY claims_of_run SET run = '', call = '' WHERE scope = ? AND run = ?";
         db.run(disown, [scope, run])?;
+        super::reminders::forget_failures(db, scope, run)?;
         for table in RUN_TABLES {
             db.run(&format!("DELETE FROM {table} WHERE scope = ? AND run = ?"), [scope, run])?;
         }

@@ -66,6 +66,12 @@ macro_rules! forward_to_database {
                     request(run: [&str], request: [&str]) -> StoredRequest;
                     open_requests(run: [Option<&str>]) -> Vec<StoredRequest>;
                     open_requests_page(run: [Option<&str>], paging: [&Paging]) -> Page<StoredRequest>;
+                    is_open(run: [&str], request: [&str]) -> bool;
+                    open_waits(event: [&str]) -> Vec<StoredRequest>;
+                    reminders(topic: [Topic], now: [Timestamp], limit: [usize]) -> Vec<Reminder>;
+                    remind(reminder: [Reminder]) -> ();
+                    dismiss(reminder: [&Reminder]) -> ();
+                    scopes_with_reminders(topic: [Topic], now: [Timestamp]) -> Vec<Scope>;
                     due(now: [Timestamp], limit: [usize]) -> Vec<Text>;
                     prune(ended_before: [Timestamp]) -> u64;
                     delete_runs(runs: [&[&str]]) -> u64;

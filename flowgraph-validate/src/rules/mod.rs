@@ -56,6 +56,7 @@ register! {
     no_trigger,
     webhook_auth,
     cron,
+    control_key,
     request_read,
     unknown_node,
     unknown_port,

@@ -7,5 +7,6 @@ mod reports;
 mod request_reads;
 mod schedules;
 mod support;
+mod triggers;
 mod typos;
 mod webhooks;

@@ -3,8 +3,8 @@ use crate::binding::Binding;
 use crate::config::{Reader, config};
 use crate::node::{Declared, Kind, MAIN, Role, Shapes, Step, Work};
 use crate::shape::Shape;
-use crate::trigger::{Auth, Missed, On, Overlap, Pattern, Zone};
-use crate::{Failure, Object, Schema, Text, Timestamp, parse_duration};
+use crate::trigger::{Auth, ControlFields, Incident, Missed, On, Overlap, Pattern, Zone};
+use crate::{Failure, Object, Schema, Text, Timestamp, Value, parse_duration};
 use std::time::Duration;
 
 const SHORTEST: Duration = Duration::from_millis(100);
@@ -12,7 +12,8 @@ const SHORTEST: Duration = Duration::from_millis(100);
 config! {
     /// Where a run starts. It emits the starting items.
     pub struct Trigger where check {
-        /// What starts the run. `flow` is a parent's `sub_workflow` node.
+        /// What starts the run. `flow` is a parent's `sub_workflow` node, and `failure` is another run
+        /// that goes wrong.
         on: On = "manual",
         /// The JSON Schema that each starting item must fit. Text from a form or a query becomes
         /// the number or boolean that it declares.
@@ -38,6 +39,13 @@ config! {
         overlap: Overlap = "skip",
         /// For `schedule`: what the times do that are met over a minute late, as after a restart.
         missed: Missed = "once",
+        /// For `failure`: what starts a run; all three if absent.
+        when: Option<Vec<Incident>>,
+        /// For `failure`: the ids of the flows whose runs count; all if absent.
+        flows: Option<Vec<Text>>,
+        /// For `webhook`, `event` and `failure`: runs with one key go one at a time, are debounced or
+        /// are throttled.
+        control: Option<ControlFields>,
     }
 }
 
@@ -57,6 +65,13 @@ fn check(config: &Object, reader: &mut Reader) {
         }
         _ => only_for(config, reader, &["auth", "connection", "key"], "with `on: webhook`"),
     }
+    if !matches!(on, On::Webhook | On::Event | On::Failure) {
+        only_for(config, reader, &["control"], "with `on: webhook`, `event` or `failure`");
+    }
+    match on {
+        On::Failure => check_failure(config, reader),
+        _ => only_for(config, reader, &["when", "flows"], "with `on: failure`"),
+    }
     if on != On::Schedule {
         let keys = ["cron", "timezone", "every", "at", "overlap", "missed"];
         return only_for(config, reader, &keys, "with `on: schedule`");
@@ -67,6 +82,25 @@ fn check(config: &Object, reader: &mut Reader) {
     }
     if config["every"].as_str().and_then(parse_duration).is_some_and(|every| every < SHORTEST) {
         reader.reject("every", "must be at least `100ms`");
+    }
+}
+
+fn check_failure(config: &Object, reader: &mut Reader) {
+    if !config["schema"].is_null() {
+        reader.reject("schema", "cannot go with `on: failure`, whose item has a schema of its own");
+    }
+    for key in ["when", "flows"] {
+        if config[key].as_array().is_some_and(|all| all.is_empty()) {
+            reader.reject(key, "is empty, so no run would start; leave it out to have all");
+        }
+    }
+}
+
+impl Trigger {
+    /// The first incident that starts a run.
+    fn incident(&self) -> Option<Incident> {
+        let first = self.when.iter().flatten().next();
+        (self.on == On::Failure).then(|| first.copied().unwrap_or(Incident::Failed))
     }
 }
 
@@ -87,12 +121,15 @@ impl Kind for Trigger {
     }
 
     fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
-        self.schema
-            .as_ref()
+        self.start_schema()
             .map_or_else(Shape::unknown, |schema| Shape::of_schema(schema.as_value()))
     }
 
     fn start_schema(&self) -> Option<&Schema> {
-        self.schema.as_ref()
+        self.schema.as_ref().or_else(|| self.incident()?.schema())
+    }
+
+    fn default_item(&self) -> Option<Value> {
+        self.incident().map(Incident::sample)
     }
 }

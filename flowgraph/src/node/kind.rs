@@ -168,6 +168,11 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
         None
     }
 
+    /// For [`Role::Start`]: the item of a run that is given none, if that is not `{}`.
+    fn default_item(&self) -> Option<crate::Value> {
+        None
+    }
+
     /// For [`Role::Iterate`]: how many items each pass gets.
     fn batch_size(&self) -> Option<usize> {
         None

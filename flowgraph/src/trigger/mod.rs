@@ -11,16 +11,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod control;
 mod credentials;
 mod cron;
+mod incident;
 #[allow(missing_docs)]
 mod times;
 
+pub use control::Control;
+#[doc(hidden)]
+pub use control::{ControlFields, Throttle};
 pub use credentials::{is_credential_name, may_be_credential_name};
+pub use incident::Incident;
 #[doc(hidden)]
 pub use times::{Pattern, Zone};
 
-use crate::binding::Evaluator;
+use crate::binding::{Binding, Evaluator};
 use crate::config::{Field, Reader, choice};
 use crate::expr::{Name, Scope};
 use crate::{Failure, Graph, Limits, Node, Object, Schema, Text, Value, kinds, value};
@@ -42,6 +48,8 @@ choice! {
         Event = "event",
         /// A parent's `sub_workflow` node.
         Flow = "flow",
+        /// Another run that fails, parks a failure or has a write whose outcome is unknown.
+        Failure = "failure",
     }
 }
 
@@ -151,17 +159,35 @@ impl Trigger {
         self.config.missed
     }
 
+    /// When the runs with one key may start.
+    pub fn control(&self) -> Option<Control<'_>> {
+        self.config.control.as_ref().map(Control)
+    }
+
+    /// Whether this, in a run of that flow, starts a run.
+    pub fn is_told_of(&self, incident: Incident, flow: &str) -> bool {
+        let kinds::Trigger { on, when, flows, .. } = &self.config;
+        *on == On::Failure
+            && when.as_ref().is_none_or(|when| when.contains(&incident))
+            && flows.as_ref().is_none_or(|flows| flows.iter().any(|id| *id == flow))
+    }
+
     /// What `key` gives for a delivery; null if there is no `key`.
     pub fn key(&self, item: &Value, request: &Value, limits: &Limits) -> Result<Value, Failure> {
-        let evaluator =
-            &mut Evaluator { scope: &Delivery { item, request }, limits, on_value: &mut |_, _| {} };
-        self.config.key.as_ref().map_or(Ok(Value::Null), |key| key.eval(evaluator))
+        let delivery = Delivery { item, request };
+        self.config.key.as_ref().map_or(Ok(Value::Null), |key| delivery.evaluate(key, limits))
     }
 }
 
 struct Delivery<'a> {
     item: &'a Value,
     request: &'a Value,
+}
+
+impl Delivery<'_> {
+    fn evaluate(&self, key: &Binding, limits: &Limits) -> Result<Value, Failure> {
+        key.eval(&mut Evaluator { scope: self, limits, on_value: &mut |_, _| {} })
+    }
 }
 
 impl Scope for Delivery<'_> {

@@ -175,6 +175,7 @@ impl Needs {
             }
         }
         let (mut slack, mut gmail, mut others) = (BTreeSet::new(), BTreeSet::new(), false);
+        let mut has_questions = false;
         for node in all {
             let config = node.config();
             let named = config["tools"]
@@ -188,7 +189,7 @@ impl Needs {
                         _ = slack.insert(config["connection"].as_str())
                     }
                     "gmail" | "gmail_send" => _ = gmail.insert(config["connection"].as_str()),
-                    "ask_user" => {}
+                    "ask_user" => has_questions = true,
                     _ => others = true,
                 }
             }
@@ -199,7 +200,7 @@ impl Needs {
                 grants.chain([&node.as_object()["approval"]]).filter_map(|it| it.as_str());
             node.kind() == "approval" || modes.any(|mode| !matches!(mode, "auto" | "read_only"))
         };
-        let asks = project.require_approval || all.iter().any(asks);
+        let asks = project.require_approval || has_questions || all.iter().any(asks);
         let slack = names(slack.into_iter().chain(asks.then_some(None)).collect());
         for (at, name) in slack.iter().enumerate() {
             let about = "A Slack bot token with the scopes chat:write and channels:history.";

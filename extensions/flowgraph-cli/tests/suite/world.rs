@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::Semaphore;
 
 pub(crate) const REPLY: &str = "It arrives on <!channel> *Thursday* & no later.";
+/// To this prompt the model first asks a person.
+pub(crate) const QUESTION: &str = "Ask for a colour";
 
 #[derive(Clone)]
 pub(crate) struct World {
@@ -61,7 +63,15 @@ async fn answer(State(world): State<World>, request: Request) -> axum::response:
     } else {
         value!({"text": REPLY})
     };
-    let chunk = value!({"choices": [{"index": 0, "delta": {"content": text.to_string()}, "finish_reason": "stop"}]});
+    let (delta, reason) = if body.contains(QUESTION) && !body.contains("tool_call_id") {
+        let arguments = value!({"question": "Which?", "options": ["Red", "Blue"]}).to_string();
+        let function = value!({"name": "ask_user", "arguments": arguments});
+        let call = value!({"index": 0, "id": "1", "type": "function", "function": function});
+        (value!({"tool_calls": [call]}), "tool_calls")
+    } else {
+        (value!({"content": text.to_string()}), "stop")
+    };
+    let chunk = value!({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]});
     ([("content-type", "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n"))
         .into_response()
 }

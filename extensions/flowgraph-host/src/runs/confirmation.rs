@@ -178,7 +178,10 @@ impl Runner {
     }
 
     /// There are at most [`MOST_OPEN`].
-    async fn confirmations(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
+    pub(super) async fn confirmations(
+        &self,
+        run: Option<&str>,
+    ) -> Result<Vec<OpenRequest>, FlowsError> {
         let all = match run {
             Some(run) => Vec::from_iter(self.confirmation(run).await?),
             None => self.library.entries.all(PREFIX).await?,

@@ -1,17 +1,16 @@
-//! Approvals as messages in a chat: each is posted once, and is updated when it is settled.
+//! Requests as messages in a chat: each is posted once, and is updated when it is settled.
 
 use super::confirmation::OpenRequest;
 use super::runner::Runner;
+use super::schedule_cursor::HeldSchedule;
 use crate::base::{FlowsError, Versioned, names, optional};
 use flowgraph::capability::{Answer, Request, RequestKind, async_trait};
 use flowgraph::{Failure, Text, Timestamp, Value, value};
 use flowgraph_exec::AnswerError;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 use std::time::Duration;
 
-const PREFIX: &str = "post/";
-const PAUSE: Duration = Duration::from_millis(250);
+pub(super) const PREFIX: &str = "post/";
 const RETRY: Duration = Duration::from_secs(10);
 /// By then a post that was under way has arrived, or never will.
 const DOUBT: Duration = Duration::from_secs(90);
@@ -19,10 +18,16 @@ const DOUBT: Duration = Duration::from_secs(90);
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 const MOST_CLOSES: u32 = 10;
 
-/// Shows approvals to people, such as in a chat. Their answers go to
+/// Shows requests to people, such as in a chat. Their answers go to
 /// [`Person::answer_post`](crate::Person::answer_post).
 #[async_trait]
 pub trait Messenger: Send + Sync {
+    /// Whether it shows requests of this kind. It is asked about approvals, questions and writes
+    /// whose outcome is unknown. By default it shows only approvals.
+    fn shows(&self, kind: RequestKind) -> bool {
+        kind == RequestKind::Approval
+    }
+
     /// Posts a request within a minute, and gives what names the message. A failure after which
     /// the message may exist must be [doubtful](Failure::doubtful).
     async fn post(&self, post: &Post) -> Result<Value, Failure>;
@@ -41,7 +46,7 @@ pub trait Messenger: Send + Sync {
     ) -> Result<(), Failure>;
 }
 
-/// An approval that a [`Messenger`] shows.
+/// A request that a [`Messenger`] shows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Post {
@@ -53,11 +58,14 @@ pub struct Post {
     pub request: Request,
     /// When it was first tried.
     pub at: Timestamp,
+    /// The schedule that starts no run until this one has ended.
+    #[serde(default)]
+    pub holds_up: Option<HeldSchedule>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
-    post: Post,
+pub(super) struct Record {
+    pub(super) post: Post,
     message: Option<Value>,
     /// Whether the message may exist although it is not known.
     in_doubt: bool,
@@ -68,7 +76,13 @@ struct Record {
     answer: Option<Answer>,
 }
 
-fn id_of(open: &OpenRequest) -> String {
+impl Record {
+    pub(super) fn is_posted(&self) -> bool {
+        self.message.is_some()
+    }
+}
+
+pub(super) fn id_of(open: &OpenRequest) -> String {
     names::digest(&value!(open))
 }
 
@@ -82,49 +96,80 @@ async fn pause(delay: Option<Duration>) {
 }
 
 impl Runner {
-    pub(crate) async fn serve_messenger(&self, messenger: &dyn Messenger) {
-        self.repeat_until_suspended(PAUSE, || self.tick_messenger(messenger)).await;
+    pub(super) async fn post_record(
+        &self,
+        id: &str,
+    ) -> Result<Option<Versioned<Record>>, FlowsError> {
+        self.library.entries.get(&key(id)).await
     }
 
-    pub(crate) async fn tick_messenger(&self, messenger: &dyn Messenger) -> Result<(), FlowsError> {
-        // In this order, a record whose request is not listed is of one that has been settled.
-        let records = self.library.entries.all::<Record>(PREFIX).await?.into_iter();
-        let mut settled: HashMap<_, _> = records.map(|it| (it.data.post.id.clone(), it)).collect();
-        let mut approvals = Vec::new();
-        for open in self.requests(None).await? {
-            if open.request.kind() == RequestKind::Approval {
-                approvals.push((settled.remove(&id_of(&open)), open));
-            }
+    /// Posts an open request, unless that has been done. It gives the time of the next try, if one
+    /// is needed.
+    pub(super) async fn keep_posted(
+        &self,
+        messenger: &dyn Messenger,
+        open: OpenRequest,
+    ) -> Result<Option<Timestamp>, FlowsError> {
+        let id = id_of(&open);
+        let entry = match self.post_record(&id).await? {
+            Some(entry) if entry.data.is_posted() => return Ok(None),
+            Some(entry) => entry,
+            None => Versioned { version: 0, data: self.new_record(open).await? },
+        };
+        if entry.data.not_before <= self.library.now() {
+            pause(self.post(messenger, entry).await?).await;
         }
-        let is_due = |entry: &Versioned<Record>| entry.data.not_before <= self.library.now();
-        for entry in settled.into_values().filter(is_due).take_while(|_| !self.is_suspended()) {
+        let record = self.post_record(&id).await?.map(|entry| entry.data);
+        Ok(record.filter(|record| !record.is_posted()).map(|record| record.not_before))
+    }
+
+    /// Updates the message of a request that is settled, if it is time to, and tells whether that
+    /// is done.
+    pub(super) async fn keep_closed(
+        &self,
+        messenger: &dyn Messenger,
+        entry: Versioned<Record>,
+    ) -> Result<bool, FlowsError> {
+        let id = entry.data.post.id.clone();
+        if entry.data.not_before <= self.library.now() {
             pause(self.close_post(messenger, entry).await?).await;
         }
-        for (entry, open) in approvals.into_iter().take_while(|_| !self.is_suspended()) {
-            let entry =
-                entry.unwrap_or_else(|| Versioned { version: 0, data: self.new_record(open) });
-            if entry.data.message.is_none() && is_due(&entry) {
-                pause(self.post(messenger, entry).await?).await;
-            }
-        }
-        Ok(())
+        Ok(self.post_record(&id).await?.is_none())
     }
 
-    fn new_record(&self, open: OpenRequest) -> Record {
-        let id = id_of(&open);
-        Record {
-            post: Post { id, run: open.run, request: open.request, at: self.library.now() },
+    async fn new_record(&self, open: OpenRequest) -> Result<Record, FlowsError> {
+        let (id, holds_up) = (id_of(&open), self.schedule_held_by(&open.run).await?);
+        let at = self.library.now();
+        Ok(Record {
+            post: Post { id, run: open.run, request: open.request, at, holds_up },
             message: None,
             in_doubt: false,
             not_before: Timestamp::default(),
             closes: 0,
             answer: None,
+        })
+    }
+
+    /// A request of a stored run, while it is open.
+    pub(super) async fn open_request(
+        &self,
+        run: &str,
+        request: &str,
+    ) -> Result<Option<OpenRequest>, FlowsError> {
+        if !self.library.runs.is_open(run, request).await? {
+            return Ok(None);
         }
+        let stored = optional(self.library.runs.request(run, request).await)?;
+        Ok(stored.map(|it| OpenRequest { run: it.run, request: it.request }))
     }
 
     /// The request that a post shows, while it is open.
-    async fn request_of(&self, post: &Post) -> Result<Option<OpenRequest>, FlowsError> {
-        Ok(self.requests(Some(&post.run)).await?.into_iter().find(|open| id_of(open) == post.id))
+    pub(super) async fn request_of(&self, post: &Post) -> Result<Option<OpenRequest>, FlowsError> {
+        let open = match self.confirmations(Some(&post.run)).await?.pop() {
+            Some(open) if open.request.id() == post.request.id() => Some(open),
+            _ => self.open_request(&post.run, post.request.id()).await?,
+        };
+        Ok(open.filter(|open| id_of(open) == post.id))
     }
 
     /// Gives the pause that the messenger asks for.
@@ -161,7 +206,7 @@ impl Runner {
             }
             Err(failure) => {
                 let run = record.post.run.as_str();
-                tracing::warn!(run, "an approval may not have been posted: {failure}");
+                tracing::warn!(run, "a request may not have been posted: {failure}");
                 if !failure.is_doubtful() {
                     record.in_doubt = false;
                     record.not_before = library.now().after(delay.unwrap_or(RETRY));
@@ -199,7 +244,7 @@ impl Runner {
             && let Err(failure) = messenger.close(post, &message, answer.as_ref()).await
         {
             let run = post.run.as_str();
-            tracing::warn!(run, "the message of an approval was not updated: {failure}");
+            tracing::warn!(run, "the message of a request was not updated: {failure}");
             if record.closes < MOST_CLOSES {
                 return Ok(failure.retry_delay());
             }

@@ -8,6 +8,8 @@ mod in_flight;
 
 mod runner;
 
+mod reminders;
+mod schedule_cursor;
 mod start_keys;
 mod trials;
 
@@ -21,6 +23,7 @@ mod deletion;
 mod messenger;
 
 mod bulk;
+mod posting;
 
 pub use activity::{Activity, Durations, FlowActivity};
 pub use bulk::{Handled, RunAction};
@@ -28,6 +31,9 @@ pub(crate) use cancelling::Cancelled;
 pub use confirmation::OpenRequest;
 pub use messenger::{Messenger, Post};
 pub use options::StartOptions;
+pub(crate) use reminders::{RETRY_AFTER, RETRY_AFTER_OUTAGE, if_supported, is_store_outage};
 pub use runner::Launched;
 pub(crate) use runner::Runner;
+pub use schedule_cursor::HeldSchedule;
+pub(crate) use schedule_cursor::ScheduleCursor;
 pub(crate) use starting::{START_PAUSE, START_TRIES};

@@ -339,7 +339,7 @@ impl Flows {
         self.runner().test_run(source, start).await
     }
 
-    /// Keeps a messenger's messages in step with the open approvals, until the service is
+    /// Keeps a messenger's messages in step with the open requests, until the service is
     /// [suspended](Self::suspend). A scope has one messenger, in any number of processes.
     pub async fn serve_messenger(&self, messenger: &dyn Messenger) {
         self.runner().serve_messenger(messenger).await

@@ -1,5 +1,7 @@
 //! What all kinds of trigger work with.
 
+use super::backoff::Backoffs;
+use super::key_locks::KeyLocks;
 use crate::base::{FlowsError, optional};
 use crate::flows::{Bundle, Library};
 use crate::runs::Runner;
@@ -17,8 +19,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// How long what could not start or go on is left alone.
-pub(super) const RETRY_AFTER: Duration = Duration::from_secs(30);
 /// After this a flow is compiled again, since what the host has may have changed.
 const FRESH: Duration = Duration::from_secs(10);
 /// After this the flows are read again. An erasure or a retention leaves no change to be read.
@@ -60,8 +60,8 @@ pub(super) struct ScheduledScopes {
 pub(super) struct Cache {
     compiled: Mutex<HashMap<Text, CompiledFlow>>,
     enabled: Mutex<EnabledFlows>,
-    /// By run, when it failed to go on.
-    pub(super) stuck: Mutex<HashMap<Text, Instant>>,
+    pub(super) backoffs: Mutex<Backoffs>,
+    pub(super) key_locks: KeyLocks,
     /// By flow and trigger.
     pub(super) schedules: Mutex<HashMap<(Text, Text), ScheduleState>>,
     /// When the events that wait for a toolkit were last tried, and the revision of the tools then.
@@ -71,6 +71,8 @@ pub(super) struct Cache {
     pub(super) scheduled_scopes: Mutex<ScheduledScopes>,
     /// When old events were last deleted.
     pub(super) swept: Mutex<Timestamp>,
+    /// When all scopes that have events were last visited, for that.
+    pub(super) scopes_swept: Mutex<Timestamp>,
 }
 
 /// How long a start waits for tools that are missing.
@@ -109,7 +111,10 @@ pub(super) struct EnabledFlow {
 pub(super) struct ScheduleState {
     /// The last time that has fired or was skipped.
     pub(super) settled: Timestamp,
-    pub(super) failed: Option<Instant>,
+    /// It could not start a run, and is left alone until then.
+    pub(super) paused_until: Option<Instant>,
+    /// The run that its next time waits for, and how many records that had.
+    pub(super) held_by: Option<(Text, u64)>,
 }
 
 fn webhook_connection(name: &str) -> Connection {

@@ -3,25 +3,29 @@
 //! Who takes an event is written before the answer is given, so a crash between the two is made
 //! up for, and two processes agree.
 
-use super::dispatcher::{Dispatcher, RETRY_AFTER};
+use super::dispatcher::Dispatcher;
 use super::start::Start;
 use crate::base::{FlowsError, Versioned, decode, names};
+use crate::runs::{RETRY_AFTER, if_supported, is_store_outage};
 use flowgraph::capability::{Answer, RequestKind};
-use flowgraph::{Text, Timestamp, Value, value};
+use flowgraph::{Scope, Text, Timestamp, Value, value};
 use flowgraph_exec::AnswerError;
-use flowgraph_store::StoredRequest;
+use flowgraph_store::{Reminder, StoredRequest, Topic};
+use futures::lock::Mutex;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::future::ready;
 use std::time::{Duration, Instant};
 
-pub(super) const PREFIX: &str = "event/";
+const PREFIX: &str = "event/";
 /// Marks the events whose flows found no room.
 const DEFERRED: &str = "deferred/";
 /// As [`DEFERRED`], for an event whose flow needs a toolkit that is down. It holds up no other.
 const PARKED: &str = "parked/";
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
+/// After this a pass finishes the work of an event whose sender has failed midway.
+const HANDING_TIME: Duration = Duration::from_secs(10);
 const LONGEST_NAME: usize = 500;
 
 /// How an event is sent.
@@ -126,6 +130,8 @@ impl Dispatcher {
         let id = names::digest(&value!([name, key]));
         let at = self.library().now();
         let key = prefix(name) + &id;
+        let unfinished = Reminder::new(Topic::Events, key.as_str()).due_at(at.after(HANDING_TIME));
+        if_supported(self.library().runs.remind(unfinished.clone()).await)?;
         let known = self.library().entries.get::<Event>(&key).await?;
         if known.as_ref().is_none_or(|known| at.since(known.data.at) >= LIFETIME) {
             let event =
@@ -133,15 +139,22 @@ impl Dispatcher {
             let version = known.map_or(0, |known| known.version);
             self.library().entries.put(&key, version, &event).await?;
         }
-        let mut emitted = self.start_flows(&key).await?;
-        if !emitted.deferred.is_empty() {
-            self.library().entries.put(&format!("{DEFERRED}{key}"), 0, &key).await?;
-        }
-        self.hand_out_events(Some(name)).await?;
+        let mut emitted = self.pass_on(&key, name).await?;
+        if_supported(self.library().runs.dismiss(&unfinished).await)?;
         if let Some(event) = self.library().entries.get::<Event>(&key).await? {
             emitted.woken = event.data.takers.into_iter().map(|(run, ..)| run).collect();
         }
         emitted.woken.dedup();
+        Ok(emitted)
+    }
+
+    /// Starts the flows of a stored event, and wakes the runs that wait for it.
+    async fn pass_on(&self, key: &str, name: &str) -> Result<Emitted, FlowsError> {
+        let emitted = self.start_flows(key).await?;
+        if !emitted.deferred.is_empty() {
+            self.library().entries.put(&format!("{DEFERRED}{key}"), 0, &key).await?;
+        }
+        self.hand_out(name, self.library().runs.open_waits(name).await?).await?;
         Ok(emitted)
     }
 
@@ -163,13 +176,13 @@ impl Dispatcher {
                     continue;
                 }
                 let cause = value!([event.id, event.at]);
-                let start = Start::unattended(flow, trigger.id(), cause, event.payload.clone());
-                match self.start_once(start).await {
+                let start = Start::unattended(flow, trigger, cause, event.payload.clone());
+                match self.admit(self.run_id_of(&start), start, &Value::Null).await {
                     Ok(started) => emitted.started.push(started.run),
                     Err(FlowsError::Busy(_) | FlowsError::Outage(_)) => {
                         emitted.deferred.push(flow.id.clone())
                     }
-                    Err(error @ FlowsError::Store(_)) => return Err(error),
+                    Err(error) if is_store_outage(&error) => return Err(error),
                     Err(error) => {
                         tracing::warn!(
                             flow = flow.id.as_str(),
@@ -188,6 +201,9 @@ impl Dispatcher {
 
     async fn start_deferred(&self) -> Result<(), FlowsError> {
         for entry in self.library().entries.store.entries(DEFERRED, "", 100).await? {
+            if self.runner.reserve().is_err() {
+                break;
+            }
             let event_key = decode::<String>(&entry)?.data;
             if !self.start_flows(&event_key).await?.deferred.is_empty() {
                 if self.runner.reserve().is_err() {
@@ -216,45 +232,121 @@ impl Dispatcher {
         Ok(())
     }
 
-    pub(super) async fn hand_out_events(&self, only: Option<&str>) -> Result<(), FlowsError> {
+    pub(super) async fn serve_events(&self) -> Result<(), FlowsError> {
+        let (runner, seen) = (&self.runner, &Mutex::default());
+        if runner.see_to(Topic::Waits, 1, |reminder| self.see_to_wait(reminder, seen)).await? {
+            runner.see_to(Topic::Events, 1, |reminder| self.see_to_event(reminder)).await?;
+        } else {
+            self.hand_out_to_all().await?;
+        }
+        self.unpark().await?;
+        self.start_deferred().await?;
+        self.sweep_events().await
+    }
+
+    pub(super) async fn scopes_with_events_to_serve(&self) -> Result<Vec<Scope>, FlowsError> {
+        let (library, now) = (self.library(), self.library().now());
+        let mut swept = self.cache.scopes_swept.lock().await;
+        let is_sweep_due = now.since(*swept) >= SWEEP_EVERY;
+        let mut scopes = BTreeSet::new();
+        let mut prefixes = vec![DEFERRED, PARKED];
+        for topic in [Topic::Waits, Topic::Events] {
+            match if_supported(library.runs.scopes_with_reminders(topic, now).await)? {
+                Some(reminded) => scopes.extend(reminded),
+                None => prefixes = vec![PREFIX],
+            }
+        }
+        for prefix in prefixes.into_iter().chain(is_sweep_due.then_some(PREFIX)) {
+            scopes.extend(library.entries.store.scopes_with_entries(prefix).await?);
+        }
+        if is_sweep_due {
+            *swept = now;
+        }
+        Ok(scopes.into_iter().collect())
+    }
+
+    /// A wait that has just opened may find its event kept. It goes with the other waits of its run,
+    /// since a node gets an event for all its items; `seen` has those, by run and request.
+    async fn see_to_wait(
+        &self,
+        reminder: Reminder,
+        seen: &Mutex<HashSet<(Text, Text)>>,
+    ) -> Result<Option<Reminder>, FlowsError> {
+        let (library, mut seen) = (self.library(), seen.lock().await);
+        let wait = library.runs.request(&reminder.run, &reminder.request).await?.request;
+        let name = wait.message();
+        if seen.contains(&(reminder.run.clone(), reminder.request))
+            || library.entries.store.entries(&prefix(name), "", 1).await?.is_empty()
+        {
+            return Ok(None);
+        }
+        let mut waits = library.runs.open_requests(Some(&reminder.run)).await?;
+        waits.retain(|it| it.request.kind() == RequestKind::Event && it.request.message() == name);
+        let ids: Vec<_> = waits.iter().map(|it| (it.run.clone(), it.request.id().into())).collect();
+        self.hand_out(name, waits).await?;
+        seen.extend(ids);
+        Ok(None)
+    }
+
+    async fn see_to_event(&self, reminder: Reminder) -> Result<Option<Reminder>, FlowsError> {
+        if let Some(event) = self.library().entries.get::<Event>(&reminder.key).await? {
+            self.pass_on(&reminder.key, &event.data.name).await?;
+        }
+        Ok(None)
+    }
+
+    /// For a store that keeps no reminders.
+    async fn hand_out_to_all(&self) -> Result<(), FlowsError> {
         if self.library().entries.store.entries(PREFIX, "", 1).await?.is_empty() {
             return Ok(());
         }
-        if only.is_none() {
-            self.unpark().await?;
-            self.start_deferred().await?;
-        }
         let mut waits = BTreeMap::<String, Vec<_>>::new();
         for open in self.library().runs.open_requests(None).await? {
-            let name = open.request.message();
-            if open.request.kind() == RequestKind::Event && only.is_none_or(|only| only == name) {
-                waits.entry(name.into()).or_default().push(open);
+            if open.request.kind() == RequestKind::Event {
+                waits.entry(open.request.message().into()).or_default().push(open);
             }
         }
         for (name, waits) in waits {
             self.hand_out(&name, waits).await?;
         }
-        if only.is_none() { self.sweep_events().await } else { Ok(()) }
+        Ok(())
     }
 
     async fn hand_out(&self, name: &str, mut waits: Vec<StoredRequest>) -> Result<(), FlowsError> {
+        if waits.is_empty() {
+            return Ok(());
+        }
+        // Those in this process who give out one name's events take turns.
+        let _lock = self.cache.key_locks.lock(&prefix(name)).await;
+        while !self.try_to_hand_out(name, &mut waits).await? {}
+        Ok(())
+    }
+
+    /// Takes the waits that it answers out of `waits`. It tells whether no other process has come
+    /// between.
+    async fn try_to_hand_out(
+        &self,
+        name: &str,
+        waits: &mut Vec<StoredRequest>,
+    ) -> Result<bool, FlowsError> {
         let mut events = self.library().entries.all::<Event>(&prefix(name)).await?;
         events.retain(|event| self.library().now().since(event.data.at) < LIFETIME);
         if events.is_empty() {
-            return Ok(());
+            return Ok(true);
         }
         events.sort_by_key(|event| event.data.at);
         let mut starts = BTreeMap::new();
-        for wait in &waits {
+        for wait in waits.iter() {
             starts.insert(wait.run.clone(), self.runner.run_summary(&wait.run).await?.started);
         }
         for Versioned { version, data: mut event } in events {
             let known = event.takers.len();
-            let due = event.take_waits(&mut waits, &starts);
+            let due = event.take_waits(waits, &starts);
             if event.takers.len() > known
                 && !self.library().entries.put(&(prefix(name) + &event.id), version, &event).await?
             {
-                return Ok(());
+                waits.splice(..0, due);
+                return Ok(false);
             }
             for wait in due {
                 let answer = Answer::value(&event.payload);
@@ -265,7 +357,7 @@ impl Dispatcher {
                 }
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     async fn sweep_events(&self) -> Result<(), FlowsError> {

@@ -1,10 +1,13 @@
-//! Runs that start and go on with no person: by webhooks, schedules, events and timers.
+//! Runs that start and go on with no person: by webhooks, schedules, events, failures and timers.
 
 // Each module uses only those of the groups before its own.
+mod backoff;
 mod body;
-mod dispatcher;
 mod field_types;
+mod key_locks;
 mod withheld;
+
+mod dispatcher;
 
 mod response;
 mod senders;
@@ -13,9 +16,18 @@ mod slack_command;
 mod delivery;
 mod start;
 
+mod stored_start;
+
+mod lane;
 mod parked;
 
+mod turns;
+
+mod admission;
+
+mod due_runs;
 mod events;
+mod failures;
 mod schedules;
 mod webhooks;
 

@@ -1,74 +1,35 @@
-//! Deliveries that their sender will not repeat, and whose flow needs a toolkit that is down.
+//! Starts that no one will ask for again, and whose flow cannot start for now, as when it needs a
+//! toolkit that is down.
 //!
 //! Each has its run's id from the start, so a repeat, a crash or a second process adds no run.
 
-use super::dispatcher::{Dispatcher, RETRY_AFTER};
+use super::dispatcher::Dispatcher;
 use super::slack_command;
 use super::start::{Start, Started};
-use crate::base::{FlowsError, decode, names, optional};
+use super::stored_start::{StoredStart, TRIGGER_GONE, UNFIT, is_unfit};
+use crate::base::{FlowsError, decode, names};
+use crate::runs::{RETRY_AFTER, is_store_outage};
 use flowgraph::trigger::{Auth, On};
-use flowgraph::{Text, Timestamp, Value, value};
-use flowgraph_exec::{RunOptions, StartError};
-use flowgraph_store::SavedFlow;
-use serde::{Deserialize, Serialize};
+use flowgraph::{Text, value};
 use std::time::Instant;
 
 /// A key goes on with the flow and then the time, so each flow's are listed as they arrived.
 pub(super) const PREFIX: &str = "delivery/";
 
-#[derive(Serialize, Deserialize)]
-struct Parked {
-    run: Text,
-    flow: Text,
-    /// Tells the flow from a later one with its id.
-    flow_created: Timestamp,
-    trigger: Text,
-    item: Value,
-    request: Value,
-}
-
 fn prefix(flow: &str) -> String {
     format!("{PREFIX}{}/", names::digest(&value!(flow)))
 }
 
-/// Whether the item is at fault, so that no later try could do better.
-fn is_unfit(error: &StartError) -> bool {
-    matches!(error, StartError::InvalidInput(_)) && error.code() != "missing_input"
-}
-
 impl Dispatcher {
-    /// Stores a delivery, whose run will have the id `run`.
-    pub(super) async fn park(
-        &self,
-        run: Text,
-        flow: &SavedFlow,
-        trigger: &str,
-        item: Value,
-        request: Value,
-    ) -> Result<Started, FlowsError> {
+    /// Stores a start, whose run will have the id `run`.
+    pub(super) async fn park(&self, run: Text, start: &Start<'_>) -> Result<Started, FlowsError> {
         let library = self.library();
-        // Only now can the sender be told that the item does not fit. This run is never polled.
-        let engine = library.bundle_of(flow).await?.engine(&library.engine).detached();
-        if let Ok(compiled) = engine.compile_saved(&flow.graph)
-            && let Err(error) =
-                engine.run(&compiled, RunOptions::new().trigger(trigger).input(&item))
-            && is_unfit(&error)
-        {
-            return Err(error.into());
-        }
-        let key = format!("{}{:020}/{run}", prefix(&flow.id), library.now().as_micros());
-        let parked = Parked {
-            run,
-            flow: flow.id.clone(),
-            flow_created: flow.created,
-            trigger: trigger.into(),
-            item,
-            request,
-        };
-        library.entries.put(&key, 0, &parked).await?;
+        self.check_fit(start).await?;
+        let key = format!("{}{:020}/{run}", prefix(&start.flow.id), library.now().as_micros());
+        library.entries.put(&key, 0, &StoredStart::new(run.clone(), start)).await?;
         // The toolkit may have come back meanwhile.
         *self.cache.deliveries_tried.lock().await = None;
-        Ok(Started { run: parked.run, is_duplicate: false, events: None })
+        Ok(Started::stored(run, false))
     }
 
     /// Tries the parked deliveries, when the tools have changed or a while has passed.
@@ -81,13 +42,22 @@ impl Dispatcher {
             }
             *last = Some((Instant::now(), revision));
         }
+        let result = self.try_each_parked().await;
+        if result.is_err() {
+            *self.cache.deliveries_tried.lock().await = None;
+        }
+        result
+    }
+
+    async fn try_each_parked(&self) -> Result<(), FlowsError> {
         let (store, mut after) = (&self.library().entries.store, String::new());
+        let mut result = Ok(());
         // One at a time, since each may have many megabytes.
         while !self.runner.is_suspended()
             && let Some(entry) = store.entries(PREFIX, &after, 1).await?.pop()
         {
             after = entry.key.to_string();
-            let parked = match decode::<Parked>(&entry) {
+            let parked = match decode::<StoredStart>(&entry) {
                 Ok(parked) => parked.data,
                 Err(error) => {
                     tracing::warn!("{error}");
@@ -97,9 +67,11 @@ impl Dispatcher {
             let (flow, run) = (parked.flow.as_str(), parked.run.as_str());
             match self.start_delivery(&parked).await {
                 Ok(None) => {}
-                Ok(Some(why)) => tracing::warn!(flow, run, "a delivery was dropped: {why}"),
+                Ok(Some(why)) => parked.log_drop(why),
                 Err(error) => {
-                    if !matches!(error, FlowsError::Outage(_)) {
+                    if is_store_outage(&error) {
+                        result = Err(error);
+                    } else if !matches!(error, FlowsError::Outage(_)) {
                         tracing::warn!(flow, run, "a delivery has to wait: {error}");
                     }
                     // The flow's later ones wait behind it.
@@ -109,35 +81,33 @@ impl Dispatcher {
             }
             store.delete_entry(&entry.key, entry.version).await?;
         }
-        Ok(())
+        result
     }
 
     /// Gives the reason if it can never start.
-    async fn start_delivery(&self, parked: &Parked) -> Result<Option<&'static str>, FlowsError> {
-        let flow = optional(self.library().saved.flow(&parked.flow).await)?;
-        let Some(flow) = flow.filter(|it| it.enabled && it.created == parked.flow_created) else {
-            return Ok(Some("its flow was disabled or deleted"));
-        };
-        let trigger = flow.graph.triggers().find(|it| it.id() == parked.trigger.as_str());
-        let Some(trigger) = trigger.filter(|it| it.on() == On::Webhook) else {
-            return Ok(Some("its flow no longer has that webhook"));
-        };
+    async fn start_delivery(
+        &self,
+        parked: &StoredStart,
+    ) -> Result<Option<&'static str>, FlowsError> {
+        let found = self.trigger_of(parked).await?;
+        let found = found.filter(|(_, trigger)| matches!(trigger.on(), On::Webhook | On::Failure));
+        let Some((flow, trigger)) = found else { return Ok(Some(TRIGGER_GONE)) };
+        if !flow.enabled {
+            return Ok(Some("its flow was disabled"));
+        }
         let bundle = self.library().bundle_of(&flow).await?;
         let responds = bundle.nodes_of_kind("respond").next().is_some();
         let url = slack_command::response_url(&parked.item)
             .filter(|_| responds && trigger.auth() == Auth::Slack);
         let start = Start {
             bundle: Some(bundle),
-            request: parked.request.clone(),
             watch: url.is_some(),
             may_queue: true,
-            ..Start::unattended(&flow, trigger.id(), value!(parked.run), parked.item.clone())
+            ..parked.start(&flow, &trigger)
         };
-        let Started { run, is_duplicate, events } =
+        let Started { run, is_duplicate, events, .. } =
             match self.start_as(parked.run.clone(), start).await {
-                Err(FlowsError::Start(error)) if is_unfit(&error) => {
-                    return Ok(Some("it no longer fits the trigger's schema"));
-                }
+                Err(FlowsError::Start(error)) if is_unfit(&error) => return Ok(Some(UNFIT)),
                 started => started?,
             };
         if !is_duplicate && let Some(url) = url {

@@ -28,7 +28,15 @@ impl Dispatcher {
         let mut records_read = 0;
         loop {
             // The run is stored, so a store that fails now is no reason to send it again.
-            let Ok(summary) = self.runner.run_summary(run).await else { return Ok(None) };
+            let summary = match self.runner.run_summary(run).await {
+                Ok(summary) => summary,
+                // It waits for its turn.
+                Err(FlowsError::NotFound(_)) if !self.runner.is_suspended() => {
+                    Delay::new(Duration::from_millis(100).max(began.elapsed() / 200)).await;
+                    continue;
+                }
+                Err(_) => return Ok(None),
+            };
             if summary.records != records_read
                 && let Ok(history) = self.runner.history(run).await
                 && let Some(response) = history.outcome().response()

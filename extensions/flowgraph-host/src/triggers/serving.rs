@@ -1,15 +1,17 @@
 //! The passes that look for what is due.
 
-use super::dispatcher::{Dispatcher, RETRY_AFTER};
-use super::{events, parked};
+use super::dispatcher::Dispatcher;
+use super::parked;
 use crate::base::FlowsError;
-use flowgraph::{Scope, Text};
+use crate::runs::if_supported;
+use flowgraph::Scope;
+use flowgraph_store::Topic;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const PAUSE: Duration = Duration::from_millis(100);
-/// Runs that are resumed, or scopes that are served, side by side, so that they share commits.
+/// Scopes that are served side by side, so that they share commits.
 const BATCH: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -17,10 +19,13 @@ enum Pass {
     Schedules,
     Events,
     Deliveries,
+    Failures,
+    Turns,
     Runs,
 }
 
-const PASSES: [Pass; 4] = [Pass::Schedules, Pass::Events, Pass::Deliveries, Pass::Runs];
+const PASSES: [Pass; 6] =
+    [Pass::Schedules, Pass::Events, Pass::Deliveries, Pass::Failures, Pass::Turns, Pass::Runs];
 
 impl Dispatcher {
     pub(crate) async fn serve(&self) {
@@ -29,11 +34,13 @@ impl Dispatcher {
         futures::join!(self.library().log_new_findings(), join_all(PASSES.map(repeat)));
     }
 
+    /// A pass that fails holds up no other.
     pub(crate) async fn tick(&self) -> Result<(), FlowsError> {
+        let mut result = Ok(());
         for pass in PASSES {
-            self.in_all_scopes(pass).await?;
+            result = result.and(self.in_all_scopes(pass).await);
         }
-        Ok(())
+        result
     }
 
     /// A failure in another scope is logged, and holds up no other.
@@ -56,40 +63,27 @@ impl Dispatcher {
     async fn in_own_scope(&self, pass: Pass) -> Result<(), FlowsError> {
         match pass {
             Pass::Schedules => self.fire_schedules().await,
-            Pass::Events => self.hand_out_events(None).await,
+            Pass::Events => self.serve_events().await,
             Pass::Deliveries => self.start_parked().await,
+            Pass::Failures => self.tell_of_failures().await,
+            Pass::Turns => self.serve_lanes().await,
             Pass::Runs => self.resume_due().await,
         }
     }
 
     async fn scopes_with_work(&self, pass: Pass) -> Result<Vec<Scope>, FlowsError> {
         let library = self.library();
+        let reminded = async |topic| {
+            let scopes = library.runs.scopes_with_reminders(topic, library.now()).await;
+            if_supported(scopes).map(Option::unwrap_or_default)
+        };
         Ok(match pass {
             Pass::Schedules => self.scopes_with_due_schedules().await?,
-            Pass::Events => library.entries.store.scopes_with_entries(events::PREFIX).await?,
+            Pass::Events => self.scopes_with_events_to_serve().await?,
             Pass::Deliveries => library.entries.store.scopes_with_entries(parked::PREFIX).await?,
+            Pass::Failures => reminded(Topic::Failures).await?,
+            Pass::Turns => reminded(Topic::Turns).await?,
             Pass::Runs => library.runs.scopes_with_due_runs(library.now()).await?,
         })
-    }
-
-    async fn resume_due(&self) -> Result<(), FlowsError> {
-        let library = self.library();
-        let mut stuck = self.cache.stuck.lock().await;
-        stuck.retain(|_, since| since.elapsed() < RETRY_AFTER);
-        let room = self.runner.max_runs.saturating_sub(self.runner.activity().in_flight);
-        let mut due = library.runs.due(library.now(), room.saturating_add(stuck.len())).await?;
-        due.retain(|run| !stuck.contains_key(run));
-        let wake = |run: Text| async move {
-            let error = self.runner.wake(&run).await.err();
-            (run, error)
-        };
-        let mut results = stream::iter(due).map(wake).buffer_unordered(BATCH);
-        while let Some((run, error)) = results.next().await {
-            if let Some(error) = error {
-                tracing::warn!(run = run.as_str(), "the run cannot go on: {error}");
-                stuck.insert(run, Instant::now());
-            }
-        }
-        Ok(())
     }
 }

@@ -7,20 +7,23 @@ use super::slack_command;
 use super::start::{Start, Started};
 use super::withheld::Withheld;
 use crate::base::{FlowsError, optional};
+use crate::runs::is_store_outage;
 use flowgraph::trigger::{Auth, On, Trigger};
 use flowgraph::{Text, Value, value};
 use flowgraph_exec::{Events, StartError};
 use flowgraph_store::SavedFlow;
 use futures::future::{Either, select};
 use futures_timer::Delay;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+const OUTAGE_PAUSE: Duration = Duration::from_millis(200);
 
 /// What has come of a delivery.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Delivered {
-    /// Its run, which the store has, unless a delivery of GitHub or Slack waits for a toolkit that
-    /// is down. GitHub's `ping` and Slack's checks start none.
+    /// Its run, which the store has, unless the delivery waits for its turn under the trigger's
+    /// `control`, or is GitHub's or Slack's and waits for a toolkit that is down. GitHub's `ping` and Slack's checks start none.
     pub run: Option<Text>,
     /// Whether an earlier delivery with its key has started that run.
     pub is_duplicate: bool,
@@ -35,6 +38,11 @@ impl Delivered {
     }
 }
 
+/// A store that is away is told apart, since a try a moment later may succeed.
+fn refusal(flow: &str, error: FlowsError) -> FlowsError {
+    if is_store_outage(&error) { error } else { unavailable(flow, error) }
+}
+
 fn unavailable(flow: &str, reason: impl std::fmt::Display) -> FlowsError {
     tracing::warn!(flow, "a delivery was refused: {reason}");
     FlowsError::Unavailable
@@ -45,8 +53,9 @@ fn delivery_key(
     trigger: &Trigger,
     delivery: &Delivery,
     item: &Value,
+    request: &Value,
 ) -> Result<Option<Value>, FlowsError> {
-    let own = trigger.key(item, &delivery.whole_request()?, &flowgraph::Limits::default());
+    let own = trigger.key(item, request, &flowgraph::Limits::default());
     let own = own.map_err(|failure| FlowsError::Start(StartError::InvalidInput(failure)))?;
     let senders = match trigger.auth() {
         Auth::Github => delivery.get("x-github-delivery"),
@@ -95,6 +104,22 @@ impl Dispatcher {
         flow: &str,
         delivery: &Delivery,
     ) -> Result<Delivered, FlowsError> {
+        // GitHub sends nothing again, and its id makes it safe to try again for it.
+        let is_githubs = delivery.get("x-github-delivery").is_some_and(|id| !id.is_empty());
+        loop {
+            match self.try_delivery(flow, delivery).await {
+                Err(error) if is_store_outage(&error) => {
+                    if !is_githubs || Instant::now() >= delivery.deadline(Sender::Github) {
+                        return Err(unavailable(flow, error));
+                    }
+                    Delay::new(OUTAGE_PAUSE).await;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    async fn try_delivery(&self, flow: &str, delivery: &Delivery) -> Result<Delivered, FlowsError> {
         let (flow, trigger) = self.webhook(flow, delivery).await?;
         let sender = Sender::of(trigger.auth());
         if sender == Some(Sender::Slack) && delivery.is_certificate_check() {
@@ -106,38 +131,41 @@ impl Dispatcher {
             return Err(FlowsError::Unauthorized);
         }
         let bundle =
-            self.library().bundle_of(&flow).await.map_err(|error| unavailable(&flow.id, error))?;
+            self.library().bundle_of(&flow).await.map_err(|error| refusal(&flow.id, error))?;
         let (item, request) = delivery.for_run(&trigger, &Withheld::new(&bundle, secret))?;
         if let Some(response) = answer_to_check(sender, delivery, &item) {
             return Ok(Delivered::without_run(response));
         }
+        let whole_request = delivery.whole_request()?;
         let mut watch = bundle.nodes_of_kind("respond").next().is_some();
         let start = Start {
             flow: &flow,
             bundle: Some(bundle),
-            trigger: trigger.id(),
-            cause: delivery_key(&trigger, delivery, &item)?,
+            trigger: &trigger,
+            cause: delivery_key(&trigger, delivery, &item, &whole_request)?,
             item: item.clone(),
-            request: request.clone(),
+            request,
             watch,
             // GitHub sends nothing again, and Slack only events.
             may_queue: sender.is_some(),
             tool_wait: sender.map_or(ToolWait::Fully, |it| ToolWait::Until(delivery.deadline(it))),
         };
+        let may_repeat = start.cause.is_some();
         let run = self.run_id_of(&start);
-        let started = match self.start_as(run.clone(), start).await {
+        let started = match self.admit(run.clone(), start.clone(), &whole_request).await {
             Err(FlowsError::Outage(cause)) if sender.is_some() => {
                 tracing::warn!(flow = flow.id.as_str(), "a delivery has to wait: {cause}");
                 watch = false;
-                self.park(run, &flow, trigger.id(), item.clone(), request).await
+                self.park(run, &start).await
             }
             started => started,
         };
-        let Started { run, is_duplicate, events } = started.map_err(|error| match error {
+        let Started { run, is_duplicate, events, .. } = started.map_err(|error| match error {
             FlowsError::Busy(_) => error,
             FlowsError::Start(StartError::InvalidInput(_)) if error.code() != "missing_input" => {
                 error
             }
+            other if may_repeat => refusal(&flow.id, other),
             other => unavailable(&flow.id, other),
         })?;
         let mut response = None;

@@ -1,7 +1,7 @@
-//! Posting approvals, and who may answer them.
+//! Posting requests, and who may answer them.
 
 use super::blocks;
-use flowgraph::capability::{Answer, async_trait};
+use flowgraph::capability::{Answer, RequestKind, async_trait};
 use flowgraph::{Failure, Value, value};
 use flowgraph_connect::http::BuildError;
 use flowgraph_connect::network::Network;
@@ -11,7 +11,8 @@ use flowgraph_host::{Messenger, Post};
 
 const PAGES: usize = 10;
 
-/// Posts each approval to a channel, with all that it is about and the buttons Approve and Reject.
+/// Posts each approval, question and write whose outcome is unknown to a channel, with all that it
+/// is about and the buttons that answer it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SlackApprovals {
@@ -72,6 +73,10 @@ impl SlackApprovals {
 
 #[async_trait]
 impl Messenger for SlackApprovals {
+    fn shows(&self, _: RequestKind) -> bool {
+        true
+    }
+
     async fn post(&self, post: &Post) -> Result<Value, Failure> {
         let message = blocks::open(post).with("channel", &self.channel);
         let posted = self.slack.call("chat.postMessage", &message.into()).await?;

@@ -1,27 +1,20 @@
 //! The message. A run's data stands only in rich text, in which Slack reads no markup or mention.
 
-use flowgraph::capability::Answer;
+use super::controls::{self, hides};
+use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Object, Value, object, value};
 use flowgraph_connect::slack::{Piece, link_target, split_at_links};
 use flowgraph_host::Post;
 
-pub(super) const APPROVE: &str = "flowgraph_approve";
-pub(super) const REJECT: &str = "flowgraph_reject";
 /// Slack refuses messages that are not much longer, and no one should approve what is cut off.
 const LONGEST: usize = 10_000;
 /// About what a link adds to a message, besides its address.
 const LINK_SIZE: usize = 64;
 const TOO_LONG: &str =
-    "An approval is too long to show here. Answer it through the API or `flowgraph answer`.\n";
+    "A request is too long to show here. Answer it through the API or `flowgraph answer`.\n";
 
-/// Spells out what would not show, or would reorder the text around it.
+/// Spells out what hides.
 fn visible(text: &str) -> String {
-    let hides = |c: char| match c {
-        '\n' | '\t' => false,
-        '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' => true,
-        '\u{e0000}'..='\u{e007f}' => true,
-        _ => c.is_control(),
-    };
     text.chars().map(|c| if hides(c) { c.escape_unicode().to_string() } else { c.into() }).collect()
 }
 
@@ -47,7 +40,7 @@ fn linked(kind: &str, text: &str, room: &mut usize) -> Value {
 }
 
 /// The request, and whether that is all of it.
-fn request(post: &Post, has_links: bool) -> (Value, bool) {
+fn request(post: &Post, is_open: bool) -> (Value, bool) {
     let subject = match post.request.subject() {
         Value::String(text) => visible(text),
         other => visible(&format!("{other:#}")),
@@ -56,14 +49,23 @@ fn request(post: &Post, has_links: bool) -> (Value, bool) {
     let place = visible(&format!("Run {}, request {}", post.run, post.request.id()));
     let room = LONGEST.checked_sub(message.len() + subject.len() + place.len());
     let parts = [("rich_text_section", &message), ("rich_text_preformatted", &subject)];
+    let is_bare = post.request.kind() == RequestKind::Question && post.request.subject().is_null();
+    let parts = parts.into_iter().take(if is_bare { 1 } else { 2 });
     let mut elements = match room {
-        Some(mut room) if has_links => {
-            parts.map(|(kind, text)| linked(kind, text, &mut room)).into()
+        Some(mut room) if is_open => {
+            parts.map(|(kind, text)| linked(kind, text, &mut room)).collect()
         }
-        Some(_) => parts.map(|(kind, text)| literal(kind, text)).into(),
+        Some(_) => parts.map(|(kind, text)| literal(kind, text)).collect(),
         None => vec![literal("rich_text_section", TOO_LONG)],
     };
     elements.push(literal("rich_text_section", &place[..place.floor_char_boundary(1000)]));
+    if let Some(held) = post.holds_up.as_ref().filter(|_| is_open) {
+        let (trigger, flow) = (&held.trigger, &held.flow);
+        let line = visible(&format!(
+            "This holds up the schedule {trigger} of the flow {flow}: it starts no run until this one has ended."
+        ));
+        elements.push(literal("rich_text_section", &line[..line.floor_char_boundary(1000)]));
+    }
     (value!({"type": "rich_text", "block_id": post.id, "elements": elements}), room.is_some())
 }
 
@@ -74,20 +76,18 @@ pub(super) fn is_of(message: &Value, post: &Post) -> bool {
 }
 
 pub(super) fn open(post: &Post) -> Object {
-    let button = |action: &str, label: &str, style: &str| {
-        value!({
-            "type": "button", "action_id": action, "value": post.id, "style": style,
-            "text": {"type": "plain_text", "text": label},
-        })
-    };
     let (request, fits) = request(post, true);
     let mut blocks = vec![request];
     if fits {
-        let buttons = [button(APPROVE, "Approve", "primary"), button(REJECT, "Reject", "danger")];
-        blocks.push(value!({"type": "actions", "elements": buttons}));
+        blocks.extend(controls::blocks(post));
     }
+    let title = match post.request.kind() {
+        RequestKind::Question => "A flow has a question",
+        RequestKind::OutcomeUnknown => "A write of a flow may or may not have taken effect",
+        _ => "A flow asks for approval",
+    };
     object! {
-        "text" => "A flow asks for approval",
+        "text" => title,
         "blocks" => blocks,
         "unfurl_links" => false,
         "unfurl_media" => false,
@@ -96,11 +96,15 @@ pub(super) fn open(post: &Post) -> Object {
 
 pub(super) fn closed(post: &Post, answer: Option<&Answer>) -> Object {
     let said = answer.map(Answer::as_object).cloned().unwrap_or_default();
-    let verdict = match said["approve"].as_bool() {
-        Some(true) if !said["subject"].is_null() => "Edited and approved",
-        Some(true) => "Approved",
-        Some(false) => "Rejected",
-        None => "No longer open",
+    let verdict = match (said["approve"].as_bool(), said["retry"].as_bool()) {
+        (Some(true), _) if !said["subject"].is_null() => "Edited and approved",
+        (Some(true), _) => "Approved",
+        (Some(false), _) => "Rejected",
+        (_, Some(true)) => "Sent again",
+        (_, Some(false)) => "Failed",
+        _ if !said.contains_key("value") => "No longer open",
+        _ if post.request.kind() == RequestKind::Question => "Answered",
+        _ => "Found to have taken effect",
     };
     let user = said["by"].as_str().and_then(|by| by.strip_prefix("slack:"));
     let text = match user.filter(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
@@ -109,7 +113,13 @@ pub(super) fn closed(post: &Post, answer: Option<&Answer>) -> Object {
     };
     let line = value!({"type": "context", "elements": [{"type": "mrkdwn", "text": text}]});
     // An update cannot tell Slack not to fetch its links.
-    object! {"text" => verdict, "blocks" => vec![request(post, false).0, line]}
+    let mut blocks = vec![request(post, false).0];
+    if let Some(reply) = said["value"].as_str().map(visible) {
+        let reply = literal("rich_text_quote", &reply[..reply.floor_char_boundary(1000)]);
+        blocks.push(value!({"type": "rich_text", "elements": [reply]}));
+    }
+    blocks.push(line);
+    object! {"text" => verdict, "blocks" => blocks}
 }
 
 #[cfg(test)]

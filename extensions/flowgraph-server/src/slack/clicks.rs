@@ -1,7 +1,7 @@
 //! `POST /slack/actions`.
 
 use super::approvals::SlackApprovals;
-use super::blocks;
+use super::controls;
 use crate::hooks::head;
 use crate::reply::Refusal;
 use crate::state::Shared;
@@ -36,12 +36,7 @@ async fn click(
     }
     let form = delivery.item()?;
     let click: Value = form["payload"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
-    let action = &click["actions"][0];
-    let answer = match action["action_id"].as_str() {
-        Some(blocks::APPROVE) => Answer::approve(),
-        Some(blocks::REJECT) => Answer::reject(),
-        _ => return Ok(StatusCode::OK),
-    };
+    let Some((post, answer)) = controls::read_click(&click) else { return Ok(StatusCode::OK) };
     let user = click["user"]["id"].as_str().unwrap_or_default();
     if !slack.allows(&click["user"]) {
         tracing::warn!(user, "a click was refused, since this Slack user may not answer");
@@ -51,8 +46,7 @@ async fn click(
     let container = &click["container"];
     let message = value!({"channel": container["channel_id"], "ts": container["message_ts"]});
     let person = shared.flows.person(format!("slack:{user}"));
-    let post = action["value"].as_str().unwrap_or_default().to_owned();
-    let settled = tokio::spawn(settle(person, post, message, answer));
+    let settled = tokio::spawn(settle(person, post, message, answer?));
     match tokio::time::timeout(CLICK_TIME, settled).await {
         Ok(Ok(Err(error))) => Err(error.into()),
         _ => Ok(StatusCode::OK),

@@ -1,8 +1,9 @@
-//! Approvals as Slack messages with two buttons.
+//! Approvals, questions and doubtful writes as Slack messages with buttons.
 
 mod approvals;
 mod blocks;
 mod clicks;
+mod controls;
 
 pub use approvals::SlackApprovals;
 pub(crate) use clicks::router;

@@ -1,6 +1,7 @@
 //! Tests of servers as processes, which are killed and started again.
 
 mod bounds;
+mod control;
 mod doors;
 mod formats;
 mod load;
@@ -11,4 +12,5 @@ mod signals;
 mod soak;
 #[cfg(unix)]
 mod sockets;
+mod told;
 mod triage;

@@ -33,9 +33,21 @@ async fn deliver(server: &Process, secret: &str) -> u16 {
     request.send().await.unwrap().status().as_u16()
 }
 
-async fn click(server: &Process, button: &Value, user: &str, secret: &str, age: i64) -> u16 {
+fn payload(button: &Value, user: &str, state: Value) -> Value {
     let container = value!({"type": "message", "channel_id": "C1", "message_ts": "1.5"});
-    let payload = value!({"type": "block_actions", "user": {"id": user}, "container": container, "actions": [button]});
+    value!({"type": "block_actions", "user": {"id": user}, "container": container, "actions": [button], "state": state})
+}
+
+async fn click(server: &Process, button: &Value, user: &str, secret: &str, age: i64) -> u16 {
+    send_click(server, payload(button, user, Value::Null), secret, age).await
+}
+
+/// A click of the user `U1`, with the `state` of the message's fields.
+pub(super) async fn click_with(server: &Process, button: &Value, state: Value) -> u16 {
+    send_click(server, payload(button, "U1", state), "slack-secret", 0).await
+}
+
+async fn send_click(server: &Process, payload: Value, secret: &str, age: i64) -> u16 {
     let body = form_urlencoded::Serializer::new(String::new())
         .append_pair("payload", &payload.to_string())
         .finish();
@@ -137,14 +149,16 @@ async fn served() {
 async fn exported() {
     let (folder, world) = (tempfile::tempdir().unwrap(), World::start(POST).await);
     export(folder.path(), &world);
+    triage(&world, folder.path(), &mut built(folder.path(), "flow-triage")).await;
+}
+
+/// Builds an exported service, and gives the command that starts it.
+pub(super) fn built(folder: &Path, name: &str) -> Command {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-    let built = Command::new(env!("CARGO"))
-        .arg("build")
-        .arg("--target-dir")
-        .arg(target)
-        .current_dir(&folder)
-        .status();
-    assert!(built.unwrap().success());
-    let mut command = Command::new(target.join("debug/flow-triage"));
-    triage(&world, folder.path(), command.current_dir(&folder).env("LISTEN", "127.0.0.1:0")).await;
+    let mut build = Command::new(env!("CARGO"));
+    build.arg("build").arg("--target-dir").arg(target).current_dir(folder);
+    assert!(build.status().unwrap().success());
+    let mut command = Command::new(target.join("debug").join(name));
+    command.current_dir(folder).env("LISTEN", "127.0.0.1:0");
+    command
 }

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 
 /// Each post first takes the next fault: whether the message arrives all the same, and the failure.
 #[derive(Default)]
-struct Chat {
+pub(super) struct Chat {
     faults: Mutex<Vec<(bool, Failure)>>,
-    posted: Mutex<Vec<String>>,
-    closed: Mutex<Vec<Value>>,
+    pub(super) posted: Mutex<Vec<String>>,
+    pub(super) closed: Mutex<Vec<Value>>,
 }
 
 #[async_trait]

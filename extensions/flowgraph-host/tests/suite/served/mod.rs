@@ -1,14 +1,18 @@
 //! Triggers and messengers, on a clock that the test moves.
 
+mod control;
 mod deployments;
 mod events;
+mod failures;
 mod messenger;
 mod outages;
+mod passes;
 mod requests;
 mod retention;
 mod schedules;
 mod scopes;
 mod senders;
+mod watched_store;
 mod webhooks;
 
 use flowgraph::capability::{Clock, async_trait};
@@ -90,6 +94,13 @@ impl Site {
         let (one, other) = (self.flows(), self.flows());
         futures::try_join!(one.tick(), other.tick()).unwrap();
         self.drive().await;
+    }
+
+    /// Passes and runs, until what follows from them at once has happened.
+    async fn settle(&self) {
+        for _ in 0..5 {
+            self.tick().await;
+        }
     }
 
     /// Of each run of a flow, oldest first: its first output, or else its status.

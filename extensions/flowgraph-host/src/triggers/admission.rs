@@ -1,0 +1,125 @@
+//! Taking a start in: as a run at once, or into its lane if the trigger has a `control`.
+
+use super::dispatcher::{Dispatcher, ToolWait};
+use super::lane::{Burst, Lane, RECEIPTS};
+use super::start::{Start, Started};
+use super::stored_start::StoredStart;
+use crate::base::{FlowsError, Versioned, optional};
+use flowgraph::trigger::Control;
+use flowgraph::{Limits, Text, Timestamp, Value, value};
+use flowgraph_exec::StartError;
+use flowgraph_store::{Reminder, Topic};
+use std::time::Duration;
+
+const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// A lane that is being made exists by then.
+const NEW_LANE_PAUSE: Duration = Duration::from_secs(5);
+const MOST_JOINED: usize = 32;
+
+impl Lane {
+    /// Makes this the start of the lane's burst, and gives the burst's run.
+    fn join(&mut self, id: &Text, start: &Start<'_>, control: Control<'_>, now: Timestamp) -> Text {
+        if let Some((_, run)) = self.joined.iter().find(|(joined, _)| joined == id) {
+            return run.clone();
+        }
+        let place = self.next_place(now);
+        let (run, began) = match self.burst.take() {
+            Some(burst) => (burst.start.run, burst.began),
+            None => (start.run_id_for(&value!([id, place])), now),
+        };
+        let quiet = now.after(control.debounce().unwrap_or_default());
+        let due = control.max_delay().map_or(quiet, |most| quiet.min(began.after(most)));
+        self.burst = Some(Burst { start: StoredStart::new(run.clone(), start), began, due });
+        self.joined.truncate(MOST_JOINED - 1);
+        self.joined.push_front((id.clone(), run.clone()));
+        run
+    }
+}
+
+impl Dispatcher {
+    /// When this returns, the store has the run, or all that is needed to start it in its turn.
+    /// `request` is what the key of the trigger's `control` may read.
+    pub(super) async fn admit(
+        &self,
+        id: Text,
+        start: Start<'_>,
+        request: &Value,
+    ) -> Result<Started, FlowsError> {
+        let Some(control) = start.trigger.control() else { return self.start_as(id, start).await };
+        if start.cause.is_some()
+            && let Some(run) = self.run_given_to(&id).await?
+        {
+            return Ok(Started::stored(run, true));
+        }
+        let mut trial = Start { tool_wait: ToolWait::Never, ..start.clone() };
+        match self.prepare(&id, &mut trial).await.map(drop) {
+            Err(FlowsError::Outage(_)) => self.check_fit(&start).await?,
+            other => other?,
+        }
+        let key = control.key(&start.item, request, &Limits::default());
+        let lane = Lane::key(start.flow, &key.map_err(StartError::InvalidInput)?);
+        let run = self.enter(&lane, &id, &start, control).await?;
+        self.library().runs.remind(Reminder::new(Topic::Turns, lane.as_str())).await?;
+        let is_duplicate = start.cause.is_some() && !self.give_receipt(&id, &run).await?;
+        if control.debounce().is_none() {
+            // The lane's reminder brings a pass, which reports what fails here.
+            drop(self.advance(&lane).await);
+        }
+        Ok(Started::stored(run, is_duplicate))
+    }
+
+    /// Gives the id of the run that will have the start's item, or a later one in its place.
+    async fn enter(
+        &self,
+        key: &str,
+        id: &Text,
+        start: &Start<'_>,
+        control: Control<'_>,
+    ) -> Result<Text, FlowsError> {
+        let library = self.library();
+        let lock = self.cache.key_locks.lock(key).await;
+        let place = loop {
+            let Versioned { version, data: mut lane } =
+                library.entries.get_or_default::<Lane>(key).await?;
+            let now = library.now();
+            if version == 0 {
+                // A crash must leave no lane that a pass would never find.
+                library
+                    .runs
+                    .remind(Reminder::new(Topic::Turns, key).due_at(now.after(NEW_LANE_PAUSE)))
+                    .await?;
+            }
+            if control.debounce().is_some() {
+                let run = lane.join(id, start, control, now);
+                if library.entries.put(key, version, &lane).await? {
+                    return Ok(run);
+                }
+            } else {
+                let place = lane.next_place(now);
+                if library.entries.put(key, version, &lane).await? {
+                    break place;
+                }
+            }
+        };
+        drop(lock);
+        let key = format!("{}{place:020}", Lane::queue_prefix(key));
+        library.entries.put(&key, 0, &StoredStart::new(id.clone(), start)).await?;
+        Ok(id.clone())
+    }
+
+    /// The run of an earlier start with this id.
+    async fn run_given_to(&self, id: &Text) -> Result<Option<Text>, FlowsError> {
+        match self.library().entries.get::<Text>(&format!("{RECEIPTS}{id}")).await? {
+            Some(receipt) => Ok(Some(receipt.data)),
+            None => Ok(optional(self.library().runs.run(id).await)?.map(|summary| summary.id)),
+        }
+    }
+
+    /// Tells whether it is the first for this id.
+    async fn give_receipt(&self, id: &Text, run: &Text) -> Result<bool, FlowsError> {
+        let (library, key) = (self.library(), format!("{RECEIPTS}{id}"));
+        let expiry = library.now().after(RECEIPT_LIFETIME);
+        library.runs.remind(Reminder::new(Topic::Turns, key.as_str()).due_at(expiry)).await?;
+        library.entries.put(&key, 0, run).await
+    }
+}

@@ -1,0 +1,79 @@
+//! A start that is kept in the store until its run can begin.
+
+use super::dispatcher::Dispatcher;
+use super::start::Start;
+use crate::base::{FlowsError, optional};
+use flowgraph::trigger::Trigger;
+use flowgraph::{Text, Timestamp, Value, value};
+use flowgraph_exec::{RunOptions, StartError};
+use flowgraph_store::SavedFlow;
+use serde::{Deserialize, Serialize};
+
+pub(super) const TRIGGER_GONE: &str = "its flow was deleted, or no longer has that trigger";
+pub(super) const UNFIT: &str = "it no longer fits the trigger's schema";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct StoredStart {
+    pub(super) run: Text,
+    pub(super) flow: Text,
+    /// Tells the flow from a later one with its id.
+    flow_created: Timestamp,
+    trigger: Text,
+    pub(super) item: Value,
+    request: Value,
+}
+
+/// Whether the item is at fault, so that no later try could do better.
+pub(super) fn is_unfit(error: &StartError) -> bool {
+    matches!(error, StartError::InvalidInput(_)) && error.code() != "missing_input"
+}
+
+impl StoredStart {
+    pub(super) fn new(run: Text, start: &Start<'_>) -> Self {
+        Self {
+            run,
+            flow: start.flow.id.clone(),
+            flow_created: start.flow.created,
+            trigger: start.trigger.id().into(),
+            item: start.item.clone(),
+            request: start.request.clone(),
+        }
+    }
+
+    pub(super) fn start<'a>(&self, flow: &'a SavedFlow, trigger: &'a Trigger) -> Start<'a> {
+        let start = Start::unattended(flow, trigger, value!(self.run), self.item.clone());
+        Start { request: self.request.clone(), ..start }
+    }
+
+    pub(super) fn log_drop(&self, why: &str) {
+        let (flow, run) = (self.flow.as_str(), self.run.as_str());
+        tracing::warn!(flow, run, "a delivery was dropped: {why}");
+    }
+}
+
+impl Dispatcher {
+    /// Its flow and its trigger, as they are now.
+    pub(super) async fn trigger_of(
+        &self,
+        stored: &StoredStart,
+    ) -> Result<Option<(SavedFlow, Trigger)>, FlowsError> {
+        let flow = optional(self.library().saved.flow(&stored.flow).await)?;
+        let Some(flow) = flow.filter(|it| it.created == stored.flow_created) else {
+            return Ok(None);
+        };
+        let trigger = flow.graph.triggers().find(|it| it.id() == stored.trigger.as_str());
+        Ok(trigger.map(|trigger| (flow, trigger)))
+    }
+
+    /// Refuses an item that does not fit, while its sender can still be told. It needs no toolkit.
+    pub(super) async fn check_fit(&self, start: &Start<'_>) -> Result<(), FlowsError> {
+        let library = self.library();
+        let engine = library.bundle_of(start.flow).await?.engine(&library.engine).detached();
+        let options = RunOptions::new().trigger(start.trigger.id()).input(&start.item);
+        // This run is never polled.
+        match engine.compile_saved(&start.flow.graph).map(|flow| engine.run(&flow, options)) {
+            Ok(Err(error)) if is_unfit(&error) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
