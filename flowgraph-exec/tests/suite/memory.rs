@@ -100,6 +100,15 @@ fn a_list_is_not_copied_to_more_edges_than_there_is_room_for() {
 }
 
 #[test]
+fn a_dry_run_stops_at_the_limit() {
+    let engine = bounded(Engine::new());
+    let flow = engine.compile(&row(24, &format!("{{value: {TEXT}}}"), true)).unwrap();
+    let options = RunOptions::new().items(0..100);
+    let used = measure(|| assert!(engine.dry_run(&flow, options).unwrap().coverage.cut_short));
+    assert!(used.bytes_max < 2 * LIMIT, "{used:?}");
+}
+
+#[test]
 fn a_history_stops_at_the_limit_and_still_has_the_outcome() {
     let engine = bounded(Bench::default().engine());
     let flow = row(8, &format!("{{value: {TEXT}}}"), false);

@@ -33,7 +33,6 @@ pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
 };
 pub use recorder::{EventRoom, Recorder};
-pub use size::run_too_large;
 pub use tree::admission::admit;
 pub use tree::node_context::check_value;
 

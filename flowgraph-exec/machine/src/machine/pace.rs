@@ -16,7 +16,7 @@ const BYTES_PER_FUEL: u64 = 2048;
 pub(crate) struct Pace {
     /// What is left before [`Machine::work`] returns. An evaluation cannot be cut short, so it may be negative.
     pub(super) fuel: i64,
-    /// Off in the replay of the first release's work, and in a dry run. Only nodes are then paid for.
+    /// Off in the replay of the first release's work. Only nodes are then paid for.
     pub(super) is_on: bool,
     /// The fuel that the run has used.
     pub(super) effort: u64,
@@ -124,8 +124,7 @@ impl Machine {
         let (state, flow) = (&mut self.state, self.flow.tables());
         let fuel = i64::from(i32::try_from(fuel).unwrap_or(i32::MAX));
         state.shared.pace.fuel = fuel;
-        state.shared.pace.is_on =
-            state.has(Change::PacedWork) && state.shared.inspection.probe.is_none();
+        state.shared.pace.is_on = state.has(Change::PacedWork);
         let has_more = state.use_fuel(flow);
         state.shared.is_out_of_fuel();
         let pace = &mut state.shared.pace;

@@ -50,7 +50,8 @@ impl Machine {
 impl State {
     /// The failure that the probe gives a unit that is about to start.
     pub(super) fn forced_failure(&mut self, flow: &Compiled, id: NodeRunId) -> Option<Failure> {
-        let probe = self.shared.inspection.probe.as_mut()?;
+        let is_new = self.shared.pace.progress.is_none();
+        let probe = self.shared.inspection.probe.as_mut().filter(|_| is_new)?;
         let node_run = &self.node_runs[id];
         let passes = node_run.looping.as_ref().map_or(0, |looping| looping.started);
         probe.begin(node_run.site, flow.node(node_run.site), passes)

@@ -6,7 +6,7 @@
 use super::tree::flow_run::Culprit;
 use super::tree::list::Item;
 use super::tree::node_run::Deliveries;
-use super::{Machine, PassId, Recorder, State};
+use super::{End, Machine, PassId, Recorder, State};
 use crate::plan::{Compiled, NodePlan};
 use crate::saved::{Census, Saved};
 use flowgraph::node::{Change, Ending};
@@ -33,7 +33,7 @@ impl Default for Gauge {
 }
 
 /// What a run fails with that is past its `run_size`. `node` is the one at work, if one is.
-pub fn run_too_large(limits: &Limits, node: Option<&str>) -> Failure {
+fn run_too_large(limits: &Limits, node: Option<&str>) -> Failure {
     let most = limits.run_size();
     let place = node.map(|node| format!(" at `{node}`")).unwrap_or_default();
     let message = format!(
@@ -50,12 +50,20 @@ impl Machine {
         gauge.counted.saturating_add(gauge.grown)
     }
 
-    /// Whether it may have grown so much since the last count that it is to be counted again.
+    /// Ends the run if it holds more than its `run_size` limit allows, and tells whether it did.
+    /// Call it after each slice of work.
     #[inline]
-    pub fn is_due_to_count(&self) -> bool {
-        let gauge = &self.state.shared.gauge;
-        let growth = gauge.growth_to_count_at.min(self.flow.tables().limits.run_size());
-        gauge.grown >= growth && self.state.has(Change::BoundedRuns)
+    pub fn heed_size(&mut self, trace: Option<&Recorder>) -> bool {
+        let (gauge, limit) = (&self.state.shared.gauge, self.flow.tables().limits.run_size());
+        let is_too_large = gauge.grown >= gauge.growth_to_count_at.min(limit)
+            && self.state.has(Change::BoundedRuns)
+            && self.end().is_none()
+            && self.count_size(limit, trace) > limit;
+        if is_too_large {
+            let failure = run_too_large(&self.flow.tables().limits, self.node_at_work());
+            self.impose(End::abandoned(&failure));
+        }
+        is_too_large
     }
 
     /// Counts what it holds, together with its trace. A count up to `enough` may be too high,
@@ -90,7 +98,7 @@ impl Machine {
     }
 
     /// The id of the node that has paused in its work, if one has.
-    pub fn node_at_work(&self) -> Option<&str> {
+    fn node_at_work(&self) -> Option<&str> {
         let paused = self.state.shared.pace.paused.as_ref()?;
         Some(&self.flow.tables().node(self.state.node_runs.get(paused.node_run)?.site).id)
     }

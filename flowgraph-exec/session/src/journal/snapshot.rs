@@ -13,8 +13,6 @@ use flowgraph::{Array, Object, Text};
 use flowgraph_machine::machine::{Machine, Setup};
 use flowgraph_machine::saved::{Saved, Sink, Source, Writer};
 
-/// Each release has its own, since a snapshot holds the inner state of the machine and of the kinds.
-const FORMAT: u64 = 1;
 const CHECKSUM_LENGTH: usize = 32;
 
 /// What can be read of a snapshot without compiling its flow.
@@ -38,8 +36,9 @@ pub(super) struct State {
     pub(super) open: Vec<Awaited>,
 }
 
-fn release() -> (u64, Semantics, Text) {
-    (FORMAT, Semantics::CURRENT, env!("CARGO_PKG_VERSION").into())
+/// A snapshot holds the inner state of the machine and of the kinds, so only its own release reads it.
+fn release() -> (Semantics, Text) {
+    (Semantics::CURRENT, env!("CARGO_PKG_VERSION").into())
 }
 
 impl Head {

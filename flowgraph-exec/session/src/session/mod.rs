@@ -30,9 +30,7 @@ use crate::journal::{JournalWriter, Marks, ReuseCache, Reused, Start};
 use flowgraph::capability::Request;
 use flowgraph::node::ZoneRules;
 use flowgraph::{Text, Timestamp};
-use flowgraph_machine::machine::{
-    End, Input, Machine, OpenRequest, Recorder, Ticket, run_too_large,
-};
+use flowgraph_machine::machine::{End, Input, Machine, OpenRequest, Recorder, Ticket};
 use slotmap::SecondaryMap;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -155,14 +153,7 @@ impl<Work> Session<Work> {
     pub fn work_beside(&mut self, fuel: usize, trace: Option<&Recorder>) -> bool {
         let has_more = self.machine.work(fuel);
         self.record_findings();
-        if self.machine.is_due_to_count() && self.machine.end().is_none() {
-            let limits = self.machine.flow().tables().limits.clone();
-            if self.count_size(limits.run_size(), trace) > limits.run_size() {
-                self.impose(End::abandoned(&run_too_large(&limits, self.machine.node_at_work())));
-                return false;
-            }
-        }
-        has_more
+        !self.machine.heed_size(trace) && has_more
     }
 
     /// See [`Machine::count_size`].

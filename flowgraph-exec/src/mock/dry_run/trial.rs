@@ -57,7 +57,7 @@ pub(super) fn starts(
     Ok([first].into_iter().chain(others).map(start).collect())
 }
 
-/// Gives what was seen, and the writes. It ends early if it uses up the `work`.
+/// Gives what was seen, and the writes. It ends early if it uses up the `work`, or holds too much.
 pub(super) fn run(
     flow: &Flow,
     start: &Start,
@@ -71,8 +71,11 @@ pub(super) fn run(
     machine.set_probe(explorer);
     let (mut replies, mut timers, mut writes) = (VecDeque::new(), BTreeSet::new(), Vec::new());
     while *work > 0 && !is_overdue.as_ref().is_some_and(|it| it()) && machine.end().is_none() {
-        *work = work.saturating_sub(SLICE);
+        let nodes_before = machine.nodes_reached();
         let more = machine.work(SLICE);
+        // A node with many items takes many slices, and counts as one.
+        let used = if more { (machine.nodes_reached() - nodes_before) as usize } else { SLICE };
+        *work = if machine.heed_size(None) { 0 } else { work.saturating_sub(used) };
         while let Some(command) = machine.next_command() {
             match command {
                 Command::Call(ticket, attempt) => {

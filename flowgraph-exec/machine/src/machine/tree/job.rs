@@ -61,7 +61,9 @@ impl State {
         }
         let crowded = node.is_planner() && self.node_runs[node_run].units() > 1;
         let refusal = crowded.then(one_plan).or_else(|| self.forced_failure(flow, node_run));
-        self.shared.pace.recall.may_pause = self.shared.pace.is_on && !node.info.whole_list;
+        // A probe would see each evaluation twice.
+        let can_start_over = !node.info.whole_list && self.shared.inspection.probe.is_none();
+        self.shared.pace.recall.may_pause = self.shared.pace.is_on && can_start_over;
         let step = self.unit(flow, node_run, unit, now).attempt(|work| {
             let step = refusal.map_or_else(|| node.kind.start(work), Err);
             if work.shared.pace.recall.has_paused() { Err(paused()) } else { step }

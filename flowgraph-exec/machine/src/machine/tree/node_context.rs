@@ -226,6 +226,7 @@ impl NodeContext<'_> {
             Some(probe) => probe.eval(node_run.site, around.node, binding, evaluator)?,
             None => binding.eval(evaluator)?,
         };
+        self.shared.pace.hold(value.size());
         check_value(&value, limits).map(|()| value)
     }
 
