@@ -153,9 +153,7 @@ impl Capabilities {
         call: Call,
         context: &CallContext,
     ) -> Reply {
-        let reply = self.perform(call, context).instrument(span.span().clone()).await;
-        span.close(&reply);
-        reply
+        span.around(self.perform(call, context)).await
     }
 
     /// Performs a call of a run that another process drives, in spans of its run and its node.

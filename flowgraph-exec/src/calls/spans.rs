@@ -9,6 +9,7 @@ use flowgraph::capability::{CallContext, CallKind, ModelReply, ModelRequest};
 use flowgraph::node::{Call, Reply, Semantics};
 use flowgraph::{Scope, Timestamp};
 use flowgraph_machine::report::{Outcome, Status};
+use tracing::Instrument;
 use tracing::Span;
 use tracing::field::Empty;
 
@@ -98,8 +99,10 @@ impl CallSpan {
         Some(this)
     }
 
-    pub(crate) fn span(&self) -> &Span {
-        &self.span
+    pub(crate) async fn around(self, work: impl Future<Output = Reply>) -> Reply {
+        let reply = work.instrument(self.span.clone()).await;
+        self.close(&reply);
+        reply
     }
 
     fn record_request(&self, call: &Call) {
@@ -138,7 +141,7 @@ impl CallSpan {
             .record("gen_ai.request.model", model);
     }
 
-    pub(crate) fn close(mut self, reply: &Reply) {
+    fn close(mut self, reply: &Reply) {
         let Some(call) = self.call.take() else { return };
         let result = reply.as_ref().ok();
         if call.kind == CallKind::Model {

@@ -5,12 +5,20 @@ use crate::calls::spans::CallSpan;
 use crate::calls::usage_of;
 use crate::run::approver::{consult, unless_cancelled};
 use flowgraph::capability::{CallContext, CallKind, Canceller, Effect};
+use flowgraph::node::Reply;
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{Attempt, Command, Input, OpenRequest, Ticket};
 use flowgraph_machine::report::Event;
 use flowgraph_session::session::{CallMode, Directive, Retired};
 use futures::FutureExt;
 use std::pin::pin;
+
+async fn in_span(span: Option<CallSpan>, work: impl Future<Output = Reply>) -> Reply {
+    match span {
+        Some(span) => span.around(work).await,
+        None => work.await,
+    }
+}
 
 impl Driver {
     pub(super) fn start(&mut self, command: Command) {
@@ -53,14 +61,21 @@ impl Driver {
         let span = CallSpan::open(&self.observer.span_around(&address), &call, &context);
         let reports_usage = (call.kind == CallKind::Model).then(|| self.handle.0.clone());
         let capabilities = self.capabilities.clone();
+        let may_use_store = matches!(call.kind, CallKind::Memory | CallKind::Artifact);
+        let link = self.committer.as_ref().filter(|_| may_use_store);
+        let link = link.map(|committer| Box::new((committer.link.clone(), self.handle.clone())));
         let work = async move {
-            let reply = match span {
-                // Boxed, so that a call with no span needs no room for one.
-                Some(span) => {
+            // Boxed, so that a plain call needs no room for the others.
+            let reply = match (span, link.as_deref()) {
+                (span, Some((link, run))) => {
+                    let work = link.outlast(run, || capabilities.perform(call.clone(), &context));
+                    unless_cancelled(&context, Box::pin(in_span(span, work))).await?
+                }
+                (Some(span), None) => {
                     let work = Box::pin(capabilities.perform_in(span, call, &context));
                     unless_cancelled(&context, work).await?
                 }
-                None => {
+                (None, None) => {
                     unless_cancelled(&context, pin!(capabilities.perform(call, &context))).await?
                 }
             };

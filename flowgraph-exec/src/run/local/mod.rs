@@ -248,20 +248,14 @@ impl Driver {
             let kept = self.machine().kept_keys(&[]);
             let link = self.committer.as_ref().map(|committer| committer.link.clone());
             self.releasing = Some(Box::pin(async move {
-                let mut patience = link.as_ref().map(|link| link.patience(&run));
-                loop {
-                    let release = capabilities.release_claims(run.run_id(), &run_context, &kept);
-                    let failure = match AssertUnwindSafe(release).catch_unwind().await {
-                        Ok(Ok(())) => return,
-                        Ok(Err(failure)) if failure.is_retryable() => failure,
-                        _ => break,
-                    };
-                    let Some(patience) = &mut patience else { break };
-                    if !patience.wait(&failure.code()).await {
-                        break;
-                    }
+                let release = || capabilities.release_claims(run.run_id(), &run_context, &kept);
+                let release = match &link {
+                    Some(link) => link.outlast(&run, release).boxed(),
+                    None => release().boxed(),
+                };
+                if !matches!(AssertUnwindSafe(release).catch_unwind().await, Ok(Ok(()))) {
+                    tracing::warn!("the run's dedup keys could not be released");
                 }
-                tracing::warn!("the run's dedup keys could not be released");
             }));
         }
         if let Some(releasing) = &mut self.releasing {

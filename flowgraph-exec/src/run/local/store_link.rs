@@ -4,7 +4,7 @@
 use super::commons::{Commons, Outage};
 use crate::run::RunHandle;
 use crate::store::LEASE;
-use flowgraph::{Scope, Value};
+use flowgraph::{Failure, Scope, Value};
 use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunStore, Settled, StoreError};
 use futures_timer::Delay;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ fn may_pass(error: &StoreError) -> bool {
 }
 
 /// The pauses between the tries of one call.
-pub(super) struct Patience<'a> {
+struct Patience<'a> {
     link: &'a StoreLink,
     run: &'a RunHandle,
     left: Duration,
@@ -52,7 +52,7 @@ pub(super) struct Patience<'a> {
 
 impl Patience<'_> {
     /// Waits for the next try, and tells whether there is to be one.
-    pub(super) async fn wait(&mut self, error: &(dyn std::fmt::Display + Sync)) -> bool {
+    async fn wait(&mut self, error: &(dyn std::fmt::Display + Sync)) -> bool {
         if self.run.0.is_suspended() || self.run.0.is_cancelled() {
             self.left = self.left.min(LAST_PATIENCE);
         }
@@ -72,7 +72,7 @@ impl Patience<'_> {
 }
 
 impl StoreLink {
-    pub(super) fn patience<'a>(&'a self, run: &'a RunHandle) -> Patience<'a> {
+    fn patience<'a>(&'a self, run: &'a RunHandle) -> Patience<'a> {
         Patience { link: self, run, left: self.patience, pause: FIRST_PAUSE, outage: None }
     }
 
@@ -151,6 +151,25 @@ impl StoreLink {
             result => result?,
         }
         Ok(Inbox::default())
+    }
+
+    /// Makes a call of a capability that a store may serve, and repeats it while that is away.
+    /// Such a call is safe to repeat.
+    pub(super) async fn outlast<T, Call: Future<Output = Result<T, Failure>>>(
+        &self,
+        run: &RunHandle,
+        call: impl Fn() -> Call,
+    ) -> Result<T, Failure> {
+        let mut patience = self.patience(run);
+        loop {
+            let failure = match call().await {
+                Err(failure) if failure.code() == "store" && failure.is_retryable() => failure,
+                result => return result,
+            };
+            if !patience.wait(&failure.message()).await {
+                return Err(failure);
+            }
+        }
     }
 
     /// Lets a request's deadline compete with its answers. In a store, a deadline is the answer null.

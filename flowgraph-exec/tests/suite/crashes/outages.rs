@@ -2,12 +2,13 @@
 
 use super::site::{Site, State};
 use crate::support::{graph, start};
-use flowgraph::Graph;
-use flowgraph::capability::Clock;
+use flowgraph::capability::{CallContext, Claims, Clock, async_trait};
+use flowgraph::{Failure, Graph, Text};
 use flowgraph_exec::{Engine, ResumeOptions, Run, RunOptions, Status};
-use flowgraph_store::RunStore;
+use flowgraph_store::{MemoryStore, RunStore, StoreError};
 use futures::FutureExt;
 use futures::executor::block_on;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -84,4 +85,37 @@ fn a_run_gives_up_when_its_patience_is_over() {
         site.engine().with_store(site.clone()).with_store_patience(Duration::from_millis(30));
     assert_eq!(block_on(begin(&engine)).error().unwrap().code(), "store_failed");
     assert_eq!(payments(&site), [1]);
+}
+
+/// Is away for the first of each two calls.
+#[derive(Clone, Default)]
+struct Flaky(Arc<AtomicBool>, MemoryStore);
+
+impl Flaky {
+    fn reach(&self) -> Result<&MemoryStore, Failure> {
+        let is_back = self.0.fetch_not(Ordering::Relaxed);
+        if is_back { Ok(&self.1) } else { Err(StoreError::backend("it restarts").into()) }
+    }
+}
+
+#[async_trait]
+impl Claims for Flaky {
+    async fn claim(&self, keys: &[Text], context: &CallContext) -> Result<Vec<bool>, Failure> {
+        self.reach()?.claim(keys, context).await
+    }
+
+    async fn release(&self, run: &str) -> Result<(), Failure> {
+        Claims::release(self.reach()?, run).await
+    }
+}
+
+#[test]
+fn dedup_keys_are_claimed_and_given_back_once_the_store_is_back() {
+    let engine = Engine::new().with_store(MemoryStore::new()).with_claims(Flaky::default());
+    let nodes = "{id: new, kind: dedup, config: {key: =item, scope: flow}}, {id: end, kind: stop, config: {status: failed}}";
+    for _ in 0..2 {
+        let options = RunOptions::new().input(1).flow_id("f");
+        let outcome = block_on(start(&engine, &graph(nodes, "start new end"), options));
+        assert_eq!(outcome.error().unwrap().node(), "end");
+    }
 }
