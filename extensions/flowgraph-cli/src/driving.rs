@@ -15,7 +15,7 @@ const NOT_KEPT: &str = "run_not_kept";
 
 #[derive(clap::Args)]
 pub(crate) struct TraceArgs {
-    /// Leave `nodes` and `calls` empty
+    /// With --json, leave `nodes` and `calls` empty, which spares a long run the replay of its journal
     #[arg(long)]
     no_trace: bool,
 }

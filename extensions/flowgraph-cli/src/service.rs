@@ -88,10 +88,15 @@ pub(crate) fn findings(validation: &Validation) -> impl Iterator<Item = String> 
 }
 
 /// Waits for a run, and reports it as `run` does.
-pub(crate) async fn follow(flows: &Flows, run: Launched, output: Output) -> Result<Exit, CliError> {
+pub(crate) async fn follow(
+    flows: &Flows,
+    run: Launched,
+    with_trace: bool,
+    output: Output,
+) -> Result<Exit, CliError> {
     let service = flows.clone();
     on_interrupt(true, async move { service.suspend().await });
     let outcome = run.await?;
-    let history = if output.json { flows.history(outcome.run_id()).await.ok() } else { None };
+    let history = if with_trace { flows.history(outcome.run_id()).await.ok() } else { None };
     Ok(report(history.as_ref().map_or(&outcome, |history| history.outcome()), output))
 }

@@ -9,7 +9,8 @@ use crate::runs::StartOptions;
 #[cfg(feature = "import")]
 use crate::service::Author;
 use crate::service::Flows;
-use flowgraph::{Object, Text, Timestamp, Value};
+use flowgraph::{Object, Text, Timestamp, Value, value};
+use flowgraph_exec::RunError;
 #[cfg(feature = "import")]
 use flowgraph_import::{ImportOptions, Imported};
 use flowgraph_store::{RunFilter, RunStatus, RunSummary};
@@ -72,6 +73,17 @@ impl ListRuns {
         }
         Ok(filter)
     }
+}
+
+/// `{code, node, message}`, as a listing of runs shows an error: with the beginning of its message.
+pub fn listed_error(error: &RunError) -> Value {
+    const LONGEST: usize = 300;
+    let message = match error.message().char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &error.message()[..end]),
+        None => error.message().into(),
+    };
+    let node = Some(error.node()).filter(|node| !node.is_empty());
+    value!({"code": error.code(), "node": node, "message": message})
 }
 
 /// Reads an RFC 3339 time, or a span such as `2h` as the time so long before `now`.

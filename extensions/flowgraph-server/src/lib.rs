@@ -29,6 +29,8 @@ mod views;
 mod reply;
 
 mod access;
+mod bodies;
+
 mod state;
 
 mod hooks;

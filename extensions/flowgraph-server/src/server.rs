@@ -1,6 +1,7 @@
 //! The router, and the work beside it.
 
 use crate::access::{Access, Gate, Tokens};
+use crate::bodies::Bodies;
 use crate::mcp::Origins;
 use crate::metrics::Metrics;
 use crate::slack::{self, SlackApprovals};
@@ -58,6 +59,7 @@ impl Server {
         let shared = Shared {
             flows: flows.with_spawner(|run| drop(tokio::spawn(RUNS.run(run)))),
             max_body: None,
+            bodies: Bodies::default(),
             respond_within: Duration::from_secs(30),
             request_timeout: Duration::from_secs(30),
             closing: CancellationToken::new(),

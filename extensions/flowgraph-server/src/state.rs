@@ -1,7 +1,8 @@
 //! What all routes work with.
 
+use crate::bodies::{Bodies, too_large};
 use crate::reply::Refusal;
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{StatusCode, header, request::Parts};
 use flowgraph_host::Flows;
@@ -15,6 +16,7 @@ pub(crate) struct Shared {
     pub(crate) flows: Flows,
     /// `None` if the host has set none.
     pub(crate) max_body: Option<usize>,
+    pub(crate) bodies: Bodies,
     pub(crate) respond_within: Duration,
     /// For the headers of a request, for its body, and for each part of its reply.
     pub(crate) request_timeout: Duration,
@@ -40,20 +42,17 @@ impl Shared {
         body: Body,
         most: usize,
     ) -> Result<Bytes, Refusal> {
-        let too_large = || {
-            let message = format!("the body must arrive whole, and have at most {most} bytes");
-            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
-        };
         let declared = parts.headers.get(header::CONTENT_LENGTH);
         let length = declared.and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
         if length.is_some_and(|length| length > most) {
-            return Err(too_large());
+            return Err(too_large(most));
         }
-        let Ok(bytes) = tokio::time::timeout(self.request_timeout, to_bytes(body, most)).await
+        let Ok(bytes) =
+            tokio::time::timeout(self.request_timeout, self.bodies.read(body, most)).await
         else {
             let message = format!("the body must arrive within {:?}", self.request_timeout);
             return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
         };
-        bytes.map_err(|_| too_large())
+        bytes
     }
 }

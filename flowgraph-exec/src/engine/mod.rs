@@ -163,6 +163,14 @@ impl Engine {
         self
     }
 
+    /// Counts its runs together with those of another engine, under that one's
+    /// [memory limit](Self::with_memory_limit).
+    #[must_use]
+    pub fn sharing_memory_limit_with(mut self, other: &Self) -> Self {
+        Arc::make_mut(&mut self.capabilities).memory_pool = other.capabilities.memory_pool.clone();
+        self
+    }
+
     /// The bytes that its runs hold. A run of less than 16 KiB does not count.
     pub fn memory_held(&self) -> u64 {
         self.capabilities.memory_pool.held()

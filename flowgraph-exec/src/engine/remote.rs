@@ -18,6 +18,9 @@ const READINESS: &str = "flowgraph:ready";
 impl Engine {
     /// Fails while the store takes no write, or the [executor](Self::with_executor) is out of reach.
     pub async fn check_ready(&self) -> Result<(), StoreError> {
+        if self.is_waiting_for_store() {
+            return Err(StoreError::Unavailable("runs are waiting for the store".into()));
+        }
         if let Some(store) = &self.store {
             match store.acquire(READINESS, LEASE).await {
                 // Another check has just written it.

@@ -49,7 +49,7 @@ impl Engine {
 
     /// The [fork](Self::fork) that has taken the place of a stored run, if one has.
     pub async fn replaced_by(&self, run: &str) -> Result<Option<Text>, StoredRunError> {
-        self.replacement_in(&self.journal(run).await?).await
+        self.replacement_in(&self.recent_journal(run).await?).await
     }
 
     /// The last of the forks that have taken the run's place, one after the other, or else the run.

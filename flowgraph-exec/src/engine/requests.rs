@@ -1,8 +1,11 @@
 //! What a stored run asked of people, and what became of each request.
 
-use flowgraph::Value;
+use super::Engine;
+use crate::error::StoredRunError;
 use flowgraph::capability::{Answer, Request};
+use flowgraph::{Timestamp, Value};
 use flowgraph_machine::machine::{Command, Input};
+use flowgraph_machine::report::millis;
 use flowgraph_session::journal::{Journal, Record, Seen};
 use flowgraph_store::{RunStore, StoreError};
 use serde::Serialize;
@@ -101,7 +104,21 @@ impl RequestRecord {
     }
 }
 
-/// Collects the requests of a replay.
+impl Engine {
+    /// Every request that a stored run has put to a person, with its answer, oldest first. Unlike
+    /// [`Self::history`] it needs no replay, unless the run is a fork that has reused an answer. So
+    /// a request that was withdrawn counts as [closed](RequestRecord::closed) only with the run's end.
+    pub async fn requests(&self, run: &str) -> Result<Vec<RequestRecord>, StoredRunError> {
+        if let Some(store) = &self.store
+            && let Some(all) = Requests::read(&self.journal(run).await?, &**store, run).await?
+        {
+            return Ok(all);
+        }
+        Ok(self.history(run).await?.requests().to_vec())
+    }
+}
+
+/// Collects the requests of a run.
 #[derive(Default)]
 pub(super) struct Requests {
     all: Vec<RequestRecord>,
@@ -135,15 +152,66 @@ impl Requests {
         });
     }
 
-    fn close(&mut self, id: &str, input: Option<&Input>, now_ms: u64) {
-        let Some(index) = self.open.remove(id) else { return };
-        let record = &mut self.all[index];
+    /// Gives the record, if the request was open.
+    fn take_open(&mut self, id: &str, now_ms: u64) -> Option<&mut RequestRecord> {
+        let record = &mut self.all[self.open.remove(id)?];
         record.closed_ms = Some(now_ms);
+        Some(record)
+    }
+
+    fn close(&mut self, id: &str, input: Option<&Input>, now_ms: u64) {
+        let Some(record) = self.take_open(id, now_ms) else { return };
         match input {
             Some(Input::Answered(_, answer)) => record.set_answer(answer.clone()),
             Some(Input::Fired(_)) => record.status = RequestStatus::Expired,
             _ => record.status = RequestStatus::Withdrawn,
         }
+    }
+
+    /// Reads them from the journal's records and the store's rows. It gives `None` if those lack
+    /// one: a fork has reused its answer, or the store's copy of a remote run lags.
+    async fn read(
+        journal: &Journal,
+        store: &dyn RunStore,
+        run: &str,
+    ) -> Result<Option<Vec<RequestRecord>>, StoreError> {
+        let started = journal.header().at;
+        let ms = |at: &Timestamp| millis(at.since(started));
+        let mut requests = Self::default();
+        let mut ended_ms = None;
+        for record in journal.records() {
+            match record {
+                Record::Asked { id, .. } if requests.open.contains_key(id.as_str()) => {}
+                Record::Asked { at, id, .. } => match store.request(run, id).await {
+                    Err(StoreError::NotFound(_)) => return Ok(None),
+                    stored => requests.ask(&stored?.request, ms(at)),
+                },
+                Record::Answer { at, id, answer, .. } => match requests.take_open(id, ms(at)) {
+                    Some(record) => record.set_answer(answer.clone()),
+                    None => return Ok(None),
+                },
+                Record::Timer { at, id, .. } => {
+                    if let Some(record) = requests.take_open(id, ms(at)) {
+                        record.status = RequestStatus::Expired;
+                    }
+                }
+                Record::Ended { at, .. } => ended_ms = Some(ms(at)),
+                _ => {}
+            }
+        }
+        let mut all = requests.finish(journal, ended_ms.filter(|_| journal.end().is_some()));
+
+        // No record tells that the part of a run which asked has ended. In this order, a request that
+        // is answered meanwhile does not pass for one of those.
+        let unanswered = store.open_requests(Some(run)).await?;
+        add_stored_answers(&mut all, store, run).await?;
+        let unanswered: HashSet<_> = unanswered.iter().map(|stored| stored.request.id()).collect();
+        for record in all.iter_mut().filter(|record| record.status == RequestStatus::Open) {
+            if !unanswered.contains(record.request.id()) {
+                record.status = RequestStatus::Withdrawn;
+            }
+        }
+        Ok(Some(all))
     }
 
     /// `ended_ms` is when the run ended, if it has.

@@ -8,9 +8,9 @@ use flowgraph::capability::Answer;
 use flowgraph::messages::listing;
 use flowgraph::{Limits, Value, read_document, value};
 use flowgraph_connect::terminal::user_name;
-use flowgraph_exec::{AnswerError, StoredRunError};
-use flowgraph_host::OpenRequest;
-use flowgraph_store::StoreError;
+use flowgraph_exec::{AnswerError, Engine, Status, StoredRunError};
+use flowgraph_host::Flows;
+use flowgraph_store::{RunStore, StoreError};
 use std::time::Duration;
 
 /// A driver that was about to rest when the answer came has not seen it, and lets go within this.
@@ -46,32 +46,33 @@ impl Args {
         let store = self.db.open().await?;
         let host = self.host.host_of(store.as_ref(), &self.run, output).await?;
         let (engine, remote) = (host.engine.clone(), !host.settings["temporal"].is_null());
-        let confirms = |it: &OpenRequest| it.request.id() == self.request && it.is_confirmation();
-        if let Some(flows) = store.map(|store| host.flows(store))
-            && flows.requests(Some(&self.run)).await?.iter().any(confirms)
-        {
-            let Some(run) = person(&flows).answer(&self.run, &self.request, self.answer).await?
-            else {
-                output
-                    .result(value!({"run_id": self.run, "status": "rejected"}), "nothing was run");
-                return Ok(Exit::Faulty);
-            };
-            return follow(&flows, run, output).await;
+        if let Some(store) = &store {
+            let flows = host.flows(store.clone());
+            if flows
+                .confirmation(&self.run)
+                .await?
+                .is_some_and(|it| it.request.id() == self.request)
+            {
+                return self.confirm(&flows, output).await;
+            }
         }
-        if let Err(error) = engine.answer(&self.run, &self.request, self.answer).await {
+        if let Err(error) = engine.answer(&self.run, &self.request, self.answer.clone()).await {
             if let AnswerError::NotOpen(_) = error
-                && let Ok(history) = engine.history(&self.run).await
-                && let open @ [_, ..] = history.outcome().waiting()
+                && let Ok(outcome) = engine.outcome(&self.run).await
+                && let open @ [_, ..] = outcome.waiting()
             {
                 note(format_args!("the run waits for {}", listing(open.iter().map(|it| it.id()))));
             }
             return Err(error.into());
         }
         for _ in 0..PATIENCE.0 {
-            let history = engine.history(&self.run).await?;
             // To resume a run that another process has just driven to a failure would retry that.
-            if history.outcome().status() != flowgraph_exec::Status::Waiting {
-                return Ok(report(history.outcome(), output));
+            let has_ended = match &store {
+                Some(store) => store.run(&self.run).await?.status.has_ended(),
+                None => engine.outcome(&self.run).await?.status() != Status::Waiting,
+            };
+            if has_ended {
+                return self.report(&engine, output).await;
             }
             match engine.resume(&self.run, self.trace.options(output).unattended(remote)).await {
                 Err(StoredRunError::Ended) => {}
@@ -82,7 +83,7 @@ impl Args {
                     note(format_args!(
                         "the answer stands, and the run's own host goes on with it: {lack}"
                     ));
-                    return Ok(report(history.outcome(), output));
+                    return self.report(&engine, output).await;
                 }
                 run => {
                     let run = run.inspect_err(|_| note("the answer stands"))?;
@@ -91,6 +92,23 @@ impl Args {
             }
         }
         note("the answer stands; another process is driving the run");
-        Ok(report(engine.history(&self.run).await?.outcome(), output))
+        self.report(&engine, output).await
+    }
+
+    async fn confirm(self, flows: &Flows, output: Output) -> Result<Exit, CliError> {
+        let Some(run) = person(flows).answer(&self.run, &self.request, self.answer).await? else {
+            output.result(value!({"run_id": self.run, "status": "rejected"}), "nothing was run");
+            return Ok(Exit::Faulty);
+        };
+        follow(flows, run, self.trace.wanted(output), output).await
+    }
+
+    /// How the run stands in the store. Only a trace takes its whole journal.
+    async fn report(&self, engine: &Engine, output: Output) -> Result<Exit, CliError> {
+        Ok(if self.trace.wanted(output) {
+            report(engine.history(&self.run).await?.outcome(), output)
+        } else {
+            report(&engine.outcome(&self.run).await?, output)
+        })
     }
 }

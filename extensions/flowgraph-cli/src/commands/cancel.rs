@@ -45,7 +45,7 @@ impl Args {
             }
             None => {
                 engine.cancel(run).await?;
-                run_status(engine.history(run).await?.outcome().status())
+                run_status(engine.outcome(run).await?.status())
             }
         };
         // A run that has not ended is driven by another process, which is about to see the cancel.

@@ -177,6 +177,12 @@ impl Start {
         let flows = self.host.flows(self.db.open().await?, output).await?;
         let flow = flows.flow(&self.flow).await?;
         let options = self.start.options(&flow.graph)?;
-        follow(&flows, person(&flows).run(&Source::Flow(flow.id), options).await?, output).await
+        follow(
+            &flows,
+            person(&flows).run(&Source::Flow(flow.id), options).await?,
+            output.json,
+            output,
+        )
+        .await
     }
 }

@@ -5,6 +5,7 @@ use crate::storage::DbArgs;
 use flowgraph::capability::Request;
 use flowgraph::{Timestamp, Value, value};
 use flowgraph_exec::Engine;
+use flowgraph_host::requests::listed_error;
 use flowgraph_host::{Flows, OpenRequest};
 use flowgraph_store::{Database, RunStore, RunSummary};
 
@@ -42,7 +43,7 @@ impl Args {
         let flows = Flows::new(Engine::new(), store.clone());
         let mut rows = Vec::new();
         for run in store.runs(&filter).await? {
-            rows.push(Row::read(&store, run).await?);
+            rows.push(Row::read(&store, &flows, run).await?);
         }
         let mut confirmations = flows.requests(None).await?;
         confirmations.retain(OpenRequest::is_confirmation);
@@ -59,13 +60,15 @@ impl Args {
 
 struct Row {
     run: RunSummary,
+    error: Option<Value>,
     waiting: Vec<Request>,
 }
 
 impl Row {
-    async fn read(store: &Database, run: RunSummary) -> Result<Self, CliError> {
+    async fn read(store: &Database, flows: &Flows, run: RunSummary) -> Result<Self, CliError> {
         let open = store.open_requests(Some(&run.id)).await?;
-        Ok(Self { waiting: open.into_iter().map(|open| open.request).collect(), run })
+        let error = flows.error_of(&run).await.map(|error| listed_error(&error));
+        Ok(Self { error, waiting: open.into_iter().map(|open| open.request).collect(), run })
     }
 
     fn to_value(&self) -> Value {
@@ -74,7 +77,16 @@ impl Row {
             "run_id": run.id, "flow": run.flow, "flow_version": run.flow_version,
             "status": run.status, "error_code": run.error_code, "started": run.started.to_string(),
             "wake_at": run.wake_at.map(|at| at.to_string()), "waiting": self.waiting,
+            "error": self.error,
         })
+    }
+
+    fn error_text(&self) -> Option<String> {
+        let Some(error) = &self.error else {
+            return self.run.error_code.as_ref().map(|code| format!("  error[{code}]"));
+        };
+        let place = error["node"].as_str().map(|node| format!(" at {node}")).unwrap_or_default();
+        Some(format!("  error[{}]{place}: {}", error["code"].as_str()?, error["message"].as_str()?))
     }
 
     fn print(&self) {
@@ -84,8 +96,7 @@ impl Row {
         let started = run.started.to_string();
         let second = started.get(..19).unwrap_or_default();
         let version = run.flow_version.map(|it| format!("  version {it}")).unwrap_or_default();
-        let error =
-            run.error_code.as_ref().map(|code| format!("  error[{code}]")).unwrap_or_default();
+        let error = self.error_text().unwrap_or_default();
         tell(format!("{}  {status:9}  {second}Z  {}{version}{error}", run.id, run.flow));
         for open in &self.waiting {
             tell(format!("    {} {}: {}", open.kind().as_str(), open.id(), open.message()));

@@ -42,9 +42,12 @@ pub(crate) struct Args {
     /// Let the pages of an origin, such as https://app.example.com, call /api/mcp
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
-    /// The most runs in flight
+    /// The most runs in flight. Those that only wait do not count
     #[arg(long, value_name = "RUNS", default_value_t = 1000)]
     max_runs: usize,
+    /// The most that all runs hold together, such as 2GiB [default: twice the limit run_size]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_memory: Option<u64>,
     /// How long a webhook waits for a `respond` node
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
     respond_within: Duration,
@@ -61,6 +64,22 @@ pub(crate) struct Args {
     db: DbArgs,
     #[command(flatten)]
     host: HostArgs,
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    const UNITS: [(&str, u64); 7] = [
+        ("", 1),
+        ("KiB", 1 << 10),
+        ("MiB", 1 << 20),
+        ("GiB", 1 << 30),
+        ("KB", 1000),
+        ("MB", 1_000_000),
+        ("GB", 1_000_000_000),
+    ];
+    let bytes = |(unit, factor): (&str, u64)| {
+        text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(factor)
+    };
+    UNITS.into_iter().find_map(bytes).ok_or("write it in bytes, or as 500MiB or 2GiB")
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -93,6 +112,9 @@ impl Args {
         let (host, setup) = self.host.host_and_setup(Some(&store), &Value::Null, output).await?;
         let (setup, made) = self.add_tokens(setup);
         let mut flows = host.flows(store).with_max_runs(self.max_runs);
+        if let Some(bytes) = self.max_memory {
+            flows = flows.with_max_memory(bytes);
+        }
         if let Some(age) = self.retain {
             flows = flows.with_retention(age);
         }

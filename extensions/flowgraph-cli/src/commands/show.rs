@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// Print the run as a case for `flowgraph test`
     #[arg(long, conflicts_with = "html")]
     case: bool,
+    /// Print only the outcome, for which a run that has ended is not replayed
+    #[arg(long, conflicts_with_all = ["html", "case"])]
+    no_trace: bool,
     #[command(flatten)]
     db: RunDbArgs,
     #[command(flatten)]
@@ -32,6 +35,10 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let engine = self.temporal.engine(self.db.open().await?.as_ref(), &Value::Null).await?;
+        if self.no_trace {
+            report(&engine.outcome(&self.run).await?, output);
+            return Ok(Exit::Done);
+        }
         if self.case {
             let case = engine.record_case(&self.run).await?;
             say(format_args!("{case:#}"));

@@ -39,7 +39,19 @@ fn column(reply: &Value, key: &str) -> Vec<Value> {
 fn runs_shows_the_error_and_the_version_of_those_that_pass() {
     let folder = failed_orders();
     let listed = folder.run("runs --db d.db --flow order --error tool_error --since 1h").out;
-    assert_eq!(listed.matches("order  version 1  error[tool_error]").count(), 2, "{listed}");
+    assert_eq!(
+        listed.matches("order  version 1  error[tool_error] at get: down\n").count(),
+        2,
+        "{listed}"
+    );
+    let newest = folder.json("runs --db d.db", 0)["runs"][0].clone();
+    let shown = folder
+        .json(&format!("show {} --db d.db --no-trace", newest["run_id"].as_str().unwrap()), 0);
+    assert_eq!(
+        (&shown["error"]["message"], &newest["error"]["message"]),
+        (&"down".into(), &"down".into())
+    );
+    assert!(shown["calls"].elements().is_empty());
     for filter in ["--error other", "--before 1h", "--flow order --flow-version 2"] {
         assert_eq!(folder.run(&format!("runs --db d.db {filter}")).out, "");
     }

@@ -87,7 +87,7 @@ pub(crate) async fn until(what: &str, holds: impl AsyncFn() -> bool) {
 }
 
 /// The same command, in a shell that has first run `script`.
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 pub(crate) fn after_script(script: &str, command: &Command) -> Command {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("{script} && exec \"$@\""), "sh"]);

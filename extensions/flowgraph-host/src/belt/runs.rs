@@ -13,6 +13,8 @@ use flowgraph_store::RunSummary;
 
 /// The most passes of a node, attempts of a pass and requests of a run in one reply.
 const SHOWN: usize = 3;
+/// The line for each node takes a replay, so a run with a longer journal is outlined without.
+const MOST_REPLAYED: u64 = 1000;
 
 fn last<T>(all: &[T]) -> &[T] {
     &all[all.len().saturating_sub(SHOWN)..]
@@ -77,11 +79,24 @@ pub(super) fn outline(outcome: &Outcome) -> Object {
     }))
 }
 
+async fn details(flows: &Flows, run: &RunSummary) -> Result<Object, FlowsError> {
+    let mut details = run_row(run);
+    if run.records <= MOST_REPLAYED {
+        let history = flows.history(&run.id).await?;
+        details.extend(outline(history.outcome()).iter());
+        details.extend(answered(history.requests()).iter());
+    } else {
+        details.extend(outline(&flows.outcome(&run.id).await?).iter());
+        details.extend(answered(&flows.request_records(&run.id).await?).iter());
+    }
+    Ok(details)
+}
+
 /// How a run stands, which may be that it waits to be confirmed.
 pub(super) async fn status(flows: &Flows, run: &str) -> Reply {
     let open: Vec<_> = flows.requests(Some(run)).await?.into_iter().map(|it| it.request).collect();
     let mut reply = match flows.run_summary(run).await {
-        Ok(summary) => run_row(&summary),
+        Ok(summary) => details(flows, &summary).await?,
         Err(FlowsError::NotFound(what)) if open.is_empty() => {
             let why = "one that a person declines, or that is cancelled before, never starts";
             return Err(FlowsError::NotFound(format!("{what}; {why}")));
@@ -89,11 +104,6 @@ pub(super) async fn status(flows: &Flows, run: &str) -> Reply {
         Err(FlowsError::NotFound(_)) => Object::new().with("run_id", run),
         Err(error) => return Err(error),
     };
-    if reply.contains_key("started") {
-        let history = flows.history(run).await?;
-        reply.extend(outline(history.outcome()).iter());
-        reply.extend(answered(history.requests()).iter());
-    }
     if open.iter().any(|request| request.node().is_empty()) {
         reply.insert("status", "waiting");
     }

@@ -63,7 +63,7 @@ impl Library {
 
     /// An engine of another scope is refused by the store, so it reaches the runs of neither.
     pub(crate) fn with_engine(self, engine: Engine) -> Self {
-        let engine = engine.with_store(self.runs.clone());
+        let engine = engine.with_store(self.runs.clone()).sharing_memory_limit_with(&self.engine);
         let engine = match engine.scoped(&self.scope) {
             Ok(scoped) => scoped,
             Err(error) => engine.with_store(Refusing::new(error)),

@@ -84,7 +84,7 @@ impl Counts {
 
         let activity = self.of_flow(scope, flow);
         *activity.outcomes.entry(status.as_str()).or_default() += 1;
-        let spent = if status.is_final() { outcome.usage().total() } else { Default::default() };
+        let spent = outcome.usage().added();
         activity.input_tokens = activity.input_tokens.saturating_add(spent.input_tokens());
         activity.output_tokens = activity.output_tokens.saturating_add(spent.output_tokens());
         if status != Status::Waiting {

@@ -178,7 +178,7 @@ impl Runner {
     }
 
     /// There are at most [`MOST_OPEN`].
-    pub(super) async fn confirmations(
+    pub(crate) async fn confirmations(
         &self,
         run: Option<&str>,
     ) -> Result<Vec<OpenRequest>, FlowsError> {

@@ -8,17 +8,30 @@ use futures::channel::oneshot;
 use futures::future::{Shared, join_all, select};
 use futures_timer::Delay;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
+
+/// So many runs stay in memory for a short wait, which is quicker than to be resumed. Each costs a
+/// look at the store now and then, so further ones wait there.
+const MOST_WAITING: usize = 32;
+
+type RunKey = (Scope, Text);
+
+/// Whoever wants a run's outcome holds this. The run then gives none in the middle of a short wait.
+pub(super) struct Awaiter;
 
 #[derive(Clone, Default)]
 pub(super) struct InFlight(Arc<Mutex<Table>>);
 
 #[derive(Default)]
 struct Table {
-    runs: HashMap<(Scope, Text), DrivenRun>,
+    runs: HashMap<RunKey, DrivenRun>,
     launches: u64,
     suspended: bool,
+    /// Whether this process resumes the runs that are due.
+    is_served: bool,
+    /// How many of the runs only wait.
+    waiting: usize,
     /// Runs that have been admitted and are not launched yet.
     reserved: usize,
     counts: Counts,
@@ -26,7 +39,35 @@ struct Table {
 
 impl Table {
     fn taken(&self) -> usize {
-        self.runs.len() + self.reserved
+        self.working() + self.reserved
+    }
+
+    fn working(&self) -> usize {
+        self.runs.len() - self.waiting
+    }
+
+    fn remove(&mut self, run: &RunKey) {
+        if self.runs.remove(run).is_some_and(|driven| driven.is_waiting) {
+            self.waiting -= 1;
+        }
+    }
+
+    /// The run may have been launched again since it gave its lease up.
+    fn launched(&mut self, run: &RunKey, launch: u64) -> Option<&mut DrivenRun> {
+        self.runs.get_mut(run).filter(|driven| driven.launch == launch)
+    }
+
+    fn set_waiting(&mut self, run: &RunKey, launch: u64, is_waiting: bool) {
+        let may_rest = self.is_served && self.waiting >= MOST_WAITING;
+        let Some(driven) = self.launched(run, launch).filter(|it| it.is_waiting != is_waiting)
+        else {
+            return;
+        };
+        driven.is_waiting = is_waiting;
+        if is_waiting && may_rest && driven.awaiter.strong_count() == 0 {
+            driven.handle.rest_when_waiting();
+        }
+        self.waiting = if is_waiting { self.waiting + 1 } else { self.waiting - 1 };
     }
 }
 
@@ -34,6 +75,8 @@ impl Table {
 struct DrivenRun {
     launch: u64,
     handle: RunHandle,
+    awaiter: Weak<Awaiter>,
+    is_waiting: bool,
     /// Ready once its registration is dropped.
     stopped: Shared<oneshot::Receiver<()>>,
 }
@@ -57,7 +100,7 @@ impl Drop for Reservation {
 /// Lists a run for as long as it is driven.
 pub(super) struct Registration {
     in_flight: InFlight,
-    run: (Scope, Text),
+    run: RunKey,
     launch: u64,
     _stopping: oneshot::Sender<()>,
 }
@@ -70,10 +113,9 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let runs = &mut self.in_flight.lock().runs;
-        // The run may have been launched again since it gave its lease up.
-        if runs.get(&self.run).is_some_and(|driven| driven.launch == self.launch) {
-            runs.remove(&self.run);
+        let mut table = self.in_flight.lock();
+        if table.launched(&self.run, self.launch).is_some() {
+            table.remove(&self.run);
         }
     }
 }
@@ -86,7 +128,7 @@ impl InFlight {
 
     pub(super) fn activity(&self) -> Activity {
         let table = self.lock();
-        Activity { in_flight: table.runs.len(), outcomes: table.counts.outcomes.clone() }
+        Activity { in_flight: table.working(), outcomes: table.counts.outcomes.clone() }
     }
 
     pub(super) fn flow_activity(&self, scope: &Scope) -> BTreeMap<Text, FlowActivity> {
@@ -99,6 +141,10 @@ impl InFlight {
 
     pub(super) fn forget_counts(&self, scope: &Scope) {
         self.lock().counts.forget(scope);
+    }
+
+    pub(super) fn note_served(&self) {
+        self.lock().is_served = true;
     }
 
     pub(super) fn is_suspended(&self) -> bool {
@@ -120,7 +166,12 @@ impl InFlight {
         Some(Reservation(self.clone()))
     }
 
-    pub(super) fn register(&self, scope: &Scope, handle: RunHandle) -> Registration {
+    pub(super) fn register(
+        &self,
+        scope: &Scope,
+        handle: RunHandle,
+        awaiter: &Arc<Awaiter>,
+    ) -> Registration {
         let mut table = self.lock();
         if table.suspended {
             handle.suspend();
@@ -129,7 +180,18 @@ impl InFlight {
         let launch = table.launches;
         let run = (scope.clone(), Text::from(handle.run_id()));
         let (stopping, stopped) = oneshot::channel();
-        table.runs.insert(run.clone(), DrivenRun { launch, handle, stopped: stopped.shared() });
+        // The table holds the run's handle, so the handle must not hold the table.
+        let (weak_table, key) = (Arc::downgrade(&self.0), run.clone());
+        handle.on_waiting(move |is_waiting| {
+            if let Some(table) = weak_table.upgrade() {
+                Self(table).lock().set_waiting(&key, launch, is_waiting);
+            }
+        });
+        let (awaiter, stopped) = (Arc::downgrade(awaiter), stopped.shared());
+        table.remove(&run);
+        table
+            .runs
+            .insert(run.clone(), DrivenRun { launch, handle, awaiter, is_waiting: false, stopped });
         Registration { in_flight: self.clone(), run, launch, _stopping: stopping }
     }
 
@@ -142,7 +204,7 @@ impl InFlight {
     }
 
     pub(super) async fn cancel_all(&self, scope: &Scope) {
-        let of_scope = |((own, _), driven): (&(Scope, Text), &DrivenRun)| {
+        let of_scope = |((own, _), driven): (&RunKey, &DrivenRun)| {
             (own == scope).then(|| driven.clone().cancel())
         };
         let all: Vec<_> = self.lock().runs.iter().filter_map(of_scope).collect();

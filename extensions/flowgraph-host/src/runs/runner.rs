@@ -1,7 +1,7 @@
 //! Launching runs, and reading what they have done.
 
 use super::activity::{Activity, FlowActivity};
-use super::in_flight::{InFlight, Reservation};
+use super::in_flight::{Awaiter, InFlight, Reservation};
 use crate::base::{FlowsError, names};
 use crate::flows::Library;
 use flowgraph::{Text, Value};
@@ -110,6 +110,15 @@ impl Runner {
         Ok(self.library.engine.history(run).await?)
     }
 
+    pub(crate) async fn outcome(&self, run: &str) -> Result<Outcome, FlowsError> {
+        Ok(self.library.engine.outcome(run).await?)
+    }
+
+    /// From now on, a run can wait in the store even for a short time.
+    pub(crate) fn note_served(&self) {
+        self.in_flight.note_served();
+    }
+
     pub(crate) fn activity(&self) -> Activity {
         self.in_flight.activity()
     }
@@ -124,6 +133,10 @@ impl Runner {
     }
 
     pub(crate) fn reserve(&self) -> Result<Reservation, FlowsError> {
+        if self.library.engine.is_short_of_memory() {
+            let advice = "the runs in flight hold too much memory; try again shortly";
+            return Err(FlowsError::Busy(advice.into()));
+        }
         let most = self.max_runs;
         let busy = || FlowsError::Busy(format!("{most} runs are in flight; try again shortly"));
         self.in_flight.reserve(most).ok_or_else(busy)
@@ -131,20 +144,23 @@ impl Runner {
 
     pub(crate) fn launch(&self, run: Run) -> Launched {
         let id = Text::from(run.handle().run_id());
-        let launched = |outcome| Launched { run: id, outcome, events: None, is_duplicate: false };
-        let registration = self.in_flight.register(&self.library.scope, run.handle());
+        let awaiter = Arc::new(Awaiter);
+        let registration = self.in_flight.register(&self.library.scope, run.handle(), &awaiter);
         let flow = run.flow_id();
         let driven = run.inspect(move |outcome| {
             log_failure(outcome, &flow);
             registration.count(&flow, outcome);
         });
-        let Some(spawn) = &self.spawner else {
-            return launched(driven.map(Ok).boxed());
+        let outcome = match &self.spawner {
+            None => driven.map(Ok).boxed(),
+            Some(spawn) => {
+                let (sender, receiver) = oneshot::channel();
+                spawn(driven.map(|outcome| drop(sender.send(outcome))).boxed());
+                receiver.map(|outcome| outcome.map_err(|_| FlowsError::Interrupted)).boxed()
+            }
         };
-        let (sender, receiver) = oneshot::channel();
-        spawn(driven.map(|outcome| drop(sender.send(outcome))).boxed());
-        let outcome = receiver.map(|outcome| outcome.map_err(|_| FlowsError::Interrupted));
-        launched(outcome.boxed())
+        let outcome = outcome.inspect(move |_| drop(awaiter)).boxed();
+        Launched { run: id, outcome, events: None, is_duplicate: false }
     }
 
     /// Goes on with a run that has not ended, unless it is being driven or too many are.

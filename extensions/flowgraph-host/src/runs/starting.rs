@@ -61,6 +61,6 @@ impl Runner {
             }
             Delay::new(WATCH_PAUSE).await;
         }
-        Ok(self.history(&run).await?.outcome().clone())
+        self.outcome(&run).await
     }
 }

@@ -13,9 +13,10 @@ use crate::triggers::{Delivered, Delivery, Dispatcher};
 use flowgraph::capability::{Connection, ToolContract};
 use flowgraph::{Profile, Text, Value};
 use flowgraph_exec::mock::DryRun;
-use flowgraph_exec::{Engine, History, Outcome};
+use flowgraph_exec::{Engine, History, Outcome, RequestRecord, RunError};
 use flowgraph_store::{
-    Change, Draft, DraftList, DraftStore, Page, Paging, Revision, RunFilter, RunSummary, SavedFlow,
+    Change, Draft, DraftList, DraftStore, Page, Paging, Revision, RunFilter, RunStatus, RunSummary,
+    SavedFlow,
 };
 use futures::future::BoxFuture;
 use std::collections::BTreeMap;
@@ -52,7 +53,7 @@ impl Flows {
     }
 
     /// Runs flows on another engine, such as one with a tenant's own connections. The runs stay in
-    /// this service's store and scope.
+    /// this service's store and scope, and within its bound on memory.
     #[must_use]
     pub fn with_engine(self, engine: Engine) -> Self {
         Self { dispatcher: self.dispatcher.with_engine(engine), ..self }
@@ -76,10 +77,20 @@ impl Flows {
         self
     }
 
-    /// Refuses to start a run while this process drives so many. The default is 1,000.
+    /// Refuses to start a run while this process drives so many. Those that only wait do not count.
+    /// The default is 1,000.
     #[must_use]
     pub fn with_max_runs(mut self, runs: usize) -> Self {
         self.dispatcher.runner.max_runs = runs.max(1);
+        self
+    }
+
+    /// Bounds the bytes that the runs of all scopes hold together, as [`Engine::with_memory_limit`]
+    /// does. While they hold more than half of that, no run starts or resumes.
+    #[must_use]
+    pub fn with_max_memory(mut self, bytes: u64) -> Self {
+        let library = &mut self.dispatcher.runner.library;
+        library.engine = library.engine.clone().with_memory_limit(bytes);
         self
     }
 
@@ -262,7 +273,26 @@ impl Flows {
         self.runner().run_summary(id).await
     }
 
-    /// All that a run has done.
+    /// How a run has ended, or how it stands, with no trace. One that has ended is not replayed.
+    pub async fn outcome(&self, run: &str) -> Result<Outcome, FlowsError> {
+        self.runner().outcome(run).await
+    }
+
+    /// The error of a run that has failed. It is `None` also if the run's journal cannot be read, so
+    /// that a listing can go on.
+    pub async fn error_of(&self, run: &RunSummary) -> Option<RunError> {
+        if run.status != RunStatus::Failed {
+            return None;
+        }
+        self.outcome(&run.id).await.ok()?.error().cloned()
+    }
+
+    /// [Every request](Engine::requests) that a run has put to a person, with its answer.
+    pub async fn request_records(&self, run: &str) -> Result<Vec<RequestRecord>, FlowsError> {
+        Ok(self.library().engine.requests(run).await?)
+    }
+
+    /// All that a run has done, from a replay of its whole journal.
     pub async fn history(&self, run: &str) -> Result<History, FlowsError> {
         self.runner().history(run).await
     }
@@ -275,6 +305,11 @@ impl Flows {
     /// The requests that are open and unanswered, of one run or of all: confirmations first.
     pub async fn requests(&self, run: Option<&str>) -> Result<Vec<OpenRequest>, FlowsError> {
         self.runner().requests(run).await
+    }
+
+    /// The confirmation that a run waits for, if it does.
+    pub async fn confirmation(&self, run: &str) -> Result<Option<OpenRequest>, FlowsError> {
+        Ok(self.runner().confirmations(Some(run)).await?.pop())
     }
 
     /// One page of [`Self::requests`].
@@ -305,13 +340,7 @@ impl Flows {
     /// Fails while no run could be stored: while the store takes no write, or the engine's
     /// executor does not answer.
     pub async fn check_ready(&self) -> Result<(), FlowsError> {
-        let runs = &self.library().runs;
-        Ok(runs
-            .release(
-                runs.acquire(&self.runner().new_run_id(), std::time::Duration::from_secs(1))
-                    .await?,
-            )
-            .await?)
+        Ok(self.library().engine.check_ready().await?)
     }
 
     /// Starts no more calls in any run of this service, in any scope, and waits for those in flight.
@@ -359,6 +388,7 @@ impl Flows {
     ///
     /// At its start it logs the flows that have [new findings](Self::recheck).
     pub async fn serve(&self) {
+        self.runner().note_served();
         futures::join!(self.dispatcher.serve(), self.serve_retention());
     }
 

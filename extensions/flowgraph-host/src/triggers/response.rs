@@ -38,8 +38,8 @@ impl Dispatcher {
                 Err(_) => return Ok(None),
             };
             if summary.records != records_read
-                && let Ok(history) = self.runner.history(run).await
-                && let Some(response) = history.outcome().response()
+                && let Ok(outcome) = self.runner.outcome(run).await
+                && let Some(response) = outcome.response()
             {
                 return Ok(Some(response.clone()));
             }

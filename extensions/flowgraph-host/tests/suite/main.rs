@@ -5,6 +5,7 @@ mod belt;
 mod bulk;
 mod drafts;
 mod identity;
+mod outcomes;
 mod policy;
 mod proposals;
 mod runs;

@@ -50,7 +50,17 @@ impl From<RunSummary> for RunRow {
     }
 }
 
-reply! { struct RunList { runs: Vec<RunRow> } }
+reply! {
+    struct ListedRun {
+        #[serde(flatten)]
+        row: RunRow,
+        /// `{code, node, message}`, while it has failed.
+        #[schemars(with = "Option<AnyObject>")]
+        error: Option<Value>,
+    }
+}
+
+reply! { struct RunList { runs: Vec<ListedRun> } }
 
 operation! {
     /// Lists runs, newest first.
@@ -66,8 +76,12 @@ operation! {
     GET "/api/runs" for Read
     struct ListRuns { #[serde(flatten)] request: requests::ListRuns }
     OK RunList = |it, call| {
-        let runs = it.request.list(&call.flows, 100).await?;
-        RunList { runs: runs.into_iter().map(RunRow::from).collect() }
+        let mut runs = Vec::new();
+        for run in it.request.list(&call.flows, 100).await? {
+            let error = call.flows.error_of(&run).await.map(|error| requests::listed_error(&error));
+            runs.push(ListedRun { row: run.into(), error });
+        }
+        RunList { runs }
     }
 }
 
@@ -150,21 +164,20 @@ operation! {
     OK RunDetails = |it, call| {
         // In this order, a run that is said to have ended has its output.
         let row = call.flows.run_summary(&it.run_id).await?.into();
-        let history = call.flows.history(&it.run_id).await?;
-        let with_trace = it.trace == Some(true);
-        let all = if with_trace { value!(history) } else { value!(history.outcome()) };
-        let is_wanted = |key: &str| match key {
-            "run_id" | "status" | "started" => false,
-            "nodes" | "calls" => with_trace,
-            _ => true,
+        let members = if it.trace == Some(true) {
+            let history = call.flows.history(&it.run_id).await?;
+            without(value!(history), &["run_id", "status", "started"]).with("graph", history.graph().clone())
+        } else {
+            let outcome = call.flows.outcome(&it.run_id).await?;
+            let requests = call.flows.request_records(&it.run_id).await?;
+            without(value!(outcome), &["run_id", "status", "nodes", "calls"]).with("requests", value!(requests))
         };
-        let mut members: Object = all.members().filter(|(key, _)| is_wanted(key)).collect();
-        members.insert("requests", value!(history.requests()));
-        if with_trace {
-            members.insert("graph", history.graph().clone());
-        }
         RunDetails { row, history: members }
     }
+}
+
+fn without(all: Value, keys: &[&str]) -> Object {
+    all.members().filter(|(key, _)| !keys.contains(&key.as_str())).collect()
 }
 
 reply! {

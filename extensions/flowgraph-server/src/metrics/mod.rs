@@ -2,7 +2,7 @@
 
 mod flows;
 
-use crate::access::Gate;
+use crate::access::{Gate, bearer_token};
 use crate::reply::Refusal;
 use crate::threads::REQUESTS;
 use axum::Router;
@@ -59,7 +59,7 @@ async fn print(
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let mut all = Registry::with_prefix("flowgraph");
-    if headers.contains_key(header::AUTHORIZATION) {
+    if bearer_token(&headers).is_some() {
         let flows = gate.caller(&headers)?.flows;
         all.register_collector(Box::new(REQUESTS.run(FlowMetrics::read(flows)).await));
     }

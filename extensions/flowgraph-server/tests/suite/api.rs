@@ -52,7 +52,8 @@ async fn every_route_needs_a_token_and_an_agents_has_only_its_level() {
     }
     assert_eq!(api.with("").get("/health").await["status"], "ok");
     assert!(
-        api.get("/metrics")
+        api.with("")
+            .get("/metrics")
             .await
             .as_str()
             .unwrap()
@@ -165,7 +166,6 @@ edges: [{from: start, to: pause}, {from: pause, to: reply}]";
     api.send("POST /hooks/other", Value::Null, 404).await;
     let slow = |status| api.send("POST /hooks/f/start", value!({"pause": "50s"}), status);
     assert!(tokio::join!(slow(202), slow(202)).0["run_id"].as_str().is_some());
-    assert_eq!(slow(429).await["error"]["code"], "busy");
 }
 
 #[tokio::test]

@@ -13,6 +13,11 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Notify;
 
 const PING: &str = "nodes: [{id: hook, kind: trigger, config: {on: webhook}}]";
+const BUSY: &str = "
+nodes:
+  - {id: hook, kind: trigger, config: {on: webhook, auth: none}}
+  - {id: work, kind: tool_call, config: {tool: work}}
+edges: [{from: hook, to: work}]";
 
 fn server(engine: Engine) -> Server {
     Server::new(Flows::new(engine, MemoryStore::new())).with_token("ada", Access::person("ada"))
@@ -41,14 +46,9 @@ impl Tools for Busy {
 /// The test's runtime has one thread, so a run that was driven there would stop everything.
 #[tokio::test]
 async fn a_run_that_keeps_its_thread_stops_no_reply() {
-    let flow = "
-nodes:
-  - {id: hook, kind: trigger, config: {on: webhook, auth: none}}
-  - {id: work, kind: tool_call, config: {tool: work}}
-edges: [{from: hook, to: work}]";
     let busy = Busy::default();
     let engine = Engine::new().with_tools(busy.clone());
-    let api = serve(server(engine), &[("busy", flow), ("ping", PING)]).await;
+    let api = serve(server(engine), &[("busy", BUSY), ("ping", PING)]).await;
     let run = api.send("POST /hooks/busy", value!({}), 202).await["run_id"].clone();
     let path = format!("/api/runs/{}", run.as_str().unwrap());
     busy.has_begun.notified().await;
@@ -58,6 +58,17 @@ edges: [{from: hook, to: work}]";
     api.send(&format!("POST {path}/cancel"), Value::Null, 200).await;
     busy.let_go.set(()).unwrap();
     api.until(&path, |run| run["status"] == "cancelled").await;
+}
+
+#[tokio::test]
+async fn a_delivery_is_refused_while_the_most_runs_are_at_work() {
+    let busy = Busy::default();
+    let flows = Flows::new(Engine::new().with_tools(busy.clone()), MemoryStore::new());
+    let api = serve(Server::new(flows.with_max_runs(1)), &[("busy", BUSY)]).await;
+    api.send("POST /hooks/busy", value!({}), 202).await;
+    let refusal = api.send("POST /hooks/busy", value!({}), 429).await;
+    busy.let_go.set(()).unwrap();
+    assert_eq!(refusal["error"]["code"], "busy");
 }
 
 /// What the server sends until it closes the connection.

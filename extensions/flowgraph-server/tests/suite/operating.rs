@@ -67,9 +67,7 @@ async fn metrics_name_flows_only_to_a_token_of_their_scope() {
         assert!(text.lines().any(|own| own == line), "{line} is not in {text}");
     }
 
-    let anonymous = reqwest::Client::builder().no_proxy().build().unwrap();
-    let public = anonymous.get(format!("{}/metrics", api.url)).send().await.unwrap();
-    let public = public.text().await.unwrap();
+    let public = api.with("").get("/metrics").await.to_string();
     assert!(public.contains("flowgraph_run_outcomes_total") && !public.contains("asks"));
     assert!(!api.with("tenant").get("/metrics").await.as_str().unwrap().contains("asks"));
     api.with("wrong").send("GET /metrics", Value::Null, 401).await;
@@ -114,8 +112,10 @@ async fn runs_are_forked_cancelled_and_deleted_by_a_filter() {
 #[tokio::test]
 async fn a_server_whose_store_fails_is_healthy_and_not_ready() {
     assert_eq!(start().await.with("").get("/ready").await["status"], "ready");
-    let store = Refusing::new(StoreError::Unsupported("reach the secret place".into()));
+    let store = Refusing::new(StoreError::Unavailable("the secret place is down".into()));
     let api = mount(Server::new(Flows::new(Engine::new(), store)), &[]).await;
     assert_eq!(api.get("/health").await["status"], "ok");
-    assert!(!api.send("GET /ready", Value::Null, 503).await.to_string().contains("secret"));
+    for line in ["GET /ready", "POST /hooks/order"] {
+        assert!(!api.send(line, Value::Null, 503).await.to_string().contains("secret"));
+    }
 }

@@ -16,3 +16,22 @@ async fn a_server_deletes_the_runs_that_are_older_than_it_retains() {
     assert_eq!(server.post("/hooks/f", "{}").send().await.unwrap().status(), 202);
     until("the run to go", async || server.runs("").await.is_empty()).await;
 }
+
+#[tokio::test]
+async fn a_run_fails_when_it_holds_more_than_the_server_may() {
+    let flow = r#"
+nodes:
+  - {id: hook, kind: trigger, config: {on: webhook}}
+  - {id: many, kind: split_out, config: {from: '=[range(200)]'}}
+  - {id: large, kind: transform, config: {value: '="x" * 100000'}}
+  - {id: pause, kind: wait, config: {for: 10ms}}
+edges: [{from: hook, to: many}, {from: many, to: large}, {from: large, to: pause}]"#;
+    let folder = folder_with(&[("f.yaml", flow), ("ping.yaml", PING)]);
+    let line = "serve f.yaml ping.yaml --db d.db --listen 127.0.0.1:0 --max-memory 4MiB";
+    let server = Process::start(&mut flowgraph(folder.path(), line));
+    assert_eq!(server.post("/hooks/f", "{}").send().await.unwrap().status(), 202);
+    until("the run's end", async || server.runs("status=running").await.is_empty()).await;
+    assert_eq!(server.runs("").await[0]["error"]["code"], "memory_limit");
+    until("room", async || server.post("/hooks/ping", "{}").send().await.unwrap().status() == 202)
+        .await;
+}

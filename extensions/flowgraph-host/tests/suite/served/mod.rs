@@ -1,5 +1,6 @@
 //! Triggers and messengers, on a clock that the test moves.
 
+mod bounds;
 mod control;
 mod deployments;
 mod events;

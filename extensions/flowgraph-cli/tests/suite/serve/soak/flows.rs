@@ -3,10 +3,11 @@
 use flowgraph::{Value, value};
 
 /// Low enough for a debug build to meet them in moments.
-pub(super) const LIMITS: [&str; 6] = [
+pub(super) const LIMITS: [&str; 7] = [
     "items=5000",
     "items_size=8000000",
     "run_items=20000",
+    "run_size=20000000",
     "open_flows=50",
     "value_size=4000000",
     "expression_steps=1000000",
@@ -65,6 +66,10 @@ pub(super) fn heavy() -> Vec<Flow> {
     let fan_out = value!({"kind": "sub_workflow", "concurrency": 100, "config": {"graph": child}});
     let mut passed_on = vec![split("=[range(4500)]")];
     passed_on.extend(vec![compute("=item"); 5]);
+    let mut kept = vec![compute(r#"={text: ("x" * 3000000)}"#); 8];
+    let all_kept =
+        (1..=8).map(|at| format!("(nodes.n{at}.item.text | length)")).collect::<Vec<_>>();
+    kept.push(compute(&format!("={}", all_kept.join(" + "))));
     vec![
         row("busy", None, &[split("=[range(200)]"), compute("=[range(5000)] | add")]),
         row("items", Some("item_limit"), &[split("=[range(6000)]")]),
@@ -74,6 +79,7 @@ pub(super) fn heavy() -> Vec<Flow> {
             &[split("=[range(100)]"), compute(r#"="x" * 100000"#)],
         ),
         row("run_items", Some("item_limit"), &passed_on),
+        row("run_size", Some("memory_limit"), &kept),
         row("open_flows", Some("flow_limit"), &[split("=[range(100)]"), fan_out]),
         row("value_size", Some("expression_limit"), &[compute(r#"="x" * 5000000"#)]),
         row(
