@@ -84,12 +84,13 @@ impl Performer {
         let _turn = self.turns.acquire().await;
         let input = self.outwaiting_store(input, Codec::load).await?.value();
         let task = TaskInfo::of(&input["task"]);
+        let slot = self.engine.slot_for(&input["task"]).await;
         // A cancel reaches an activity only after a worker has given it to the workflow.
         let asks = task.is_write() || task.is_call() && !is_fresh;
         if asks && delivery.awaited_by().await.is_none_or(|workflow| workflow.is_cancelled) {
             return Ok(Json::new(object! {"unsent" => true}));
         }
-        let result = self.engine.perform(&input["task"]).await?;
+        let result = self.engine.perform_with(&input["task"], slot).await?;
         let output = Json::new(object! {"result" => result});
         if input["by_reference"] != true && output.len() > LARGEST {
             return Ok(Json::new(object! {"too_large" => output.len()}));

@@ -46,7 +46,22 @@ impl Engine {
     /// Dropping the future cancels the call. A task of another scope is refused, and so is one of a
     /// run that is kept in another store.
     pub async fn perform(&self, task: &Value) -> Result<Value, StoreError> {
-        perform(task, &self.scope, &self.capabilities, self.store.as_deref()).await
+        self.perform_with(task, None).await
+    }
+
+    /// Waits for what the call of a task needs, such as a socket. A worker does so before it asks
+    /// whether the call is still wanted.
+    pub async fn slot_for(&self, task: &Value) -> Option<flowgraph::capability::Slot> {
+        Some(crate::remote::slot_for(task, &self.capabilities)?.await)
+    }
+
+    /// As [`Self::perform`], with what [`Self::slot_for`] gave.
+    pub async fn perform_with(
+        &self,
+        task: &Value,
+        slot: Option<flowgraph::capability::Slot>,
+    ) -> Result<Value, StoreError> {
+        perform(task, slot, &self.scope, &self.capabilities, self.store.as_deref()).await
     }
 
     pub(super) fn client(&self) -> Option<Client> {

@@ -32,5 +32,5 @@ pub use executor::{Executor, Progress};
 pub use handover::Handover;
 pub use stepper::Stepper;
 pub(crate) use store_copy::{StoreCopy, name_of_store};
-pub(crate) use task::perform;
 pub use task::{Task, TaskInfo};
+pub(crate) use task::{perform, slot_for};

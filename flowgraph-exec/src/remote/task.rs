@@ -2,7 +2,7 @@
 
 use super::store_copy;
 use crate::calls::Capabilities;
-use flowgraph::capability::{CallContext, CallKind, Effect, KeptKeys, RunContext};
+use flowgraph::capability::{CallContext, CallKind, Effect, KeptKeys, RunContext, Slot, SlotWait};
 use flowgraph::node::{Call, Reply};
 use flowgraph::{Failure, Limits, Object, Scope, Text, Value, object};
 use flowgraph_machine::machine::{Attempt, within};
@@ -110,9 +110,21 @@ pub(super) fn reply_of(result: &Value) -> Reply {
     result.get("value").cloned().ok_or_else(unreadable)
 }
 
+fn call_of(task: &Value) -> Option<Call> {
+    let kind = CallKind::parse(task["kind"].as_str()?)?;
+    let request = task["request"].as_object().cloned().unwrap_or_default();
+    Some(Call::new(kind, request, Effect::Write))
+}
+
+/// What the call of a task must wait for.
+pub(crate) fn slot_for(task: &Value, capabilities: &Capabilities) -> Option<SlotWait> {
+    capabilities.slot(&call_of(task).filter(|_| task.get("scripted").is_none())?)
+}
+
 /// Does what the data of a task asks for.
 pub(crate) async fn perform(
     task: &Value,
+    slot: Option<Slot>,
     scope: &Scope,
     capabilities: &Capabilities,
     store: Option<&dyn RunStore>,
@@ -131,8 +143,8 @@ pub(crate) async fn perform(
         let advice = "the run and this worker have different stores; give them the same one";
         return Err(StoreError::Invalid(advice.into()));
     }
-    match (text("type"), CallKind::parse(text("kind")), store) {
-        ("call", Some(kind), _) => Ok(make_call(kind, task, run, capabilities).await),
+    match (text("type"), call_of(task), store) {
+        ("call", Some(call), _) => Ok(make_call(call, slot, task, run, capabilities).await),
         ("release", ..) => {
             let kept =
                 task["kept"].elements().iter().map(|claim| kept_keys(text("run"), &run, claim));
@@ -156,7 +168,8 @@ fn no_task() -> StoreError {
 }
 
 async fn make_call(
-    kind: CallKind,
+    call: Call,
+    slot: Option<Slot>,
     task: &Value,
     run: RunContext,
     capabilities: &Capabilities,
@@ -171,10 +184,9 @@ async fn make_call(
         .with_attempt(task["attempt"].to_serde().unwrap_or(1))
         .with_repeatable(task["repeatable"] == true)
         .with_read(task["read"] == true)
+        .with_slot(slot)
         .cancellable();
-    let request = task["request"].as_object().cloned().unwrap_or_default();
-    let reply =
-        capabilities.perform_for_remote(Call::new(kind, request, Effect::Write), &context).await;
+    let reply = capabilities.perform_for_remote(call, &context).await;
     canceller.finish();
     // What nests too deep would not survive the way back.
     result_of(&within(reply, &Limits::default().with_value_size(u64::MAX)))

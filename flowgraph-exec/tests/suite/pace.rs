@@ -137,3 +137,12 @@ fn a_run_says_when_it_only_waits_and_rests_when_told_to() {
     bench.pass(5);
     assert_eq!(bench.resume("r").status(), Status::Completed);
 }
+
+#[test]
+fn a_node_pauses_between_long_checks_of_a_schema() {
+    let config = "{text: '=\"a\" * 600 | tojson', schema: {pattern: '^((?=.*$).)*$'}}";
+    let node = format!("{{id: it, kind: output_parser, config: {config}}}");
+    let (turns, outcome) = run_on(12, &graph(&node, "start it"));
+    assert!(turns >= 12, "it took {turns} turns");
+    assert_eq!(outcome.output().len(), 12);
+}

@@ -112,3 +112,15 @@ fn a_timeout_counts_from_the_end_of_the_wait() {
     assert_eq!(block_on(run).error().unwrap().code(), "timeout");
     assert!(tool.slot.try_lock().is_some());
 }
+
+#[test]
+fn a_worker_can_wait_for_the_slot_before_it_performs_a_task() {
+    let tool = Narrow::default();
+    let worker = Engine::new().with_tools(tool.clone());
+    let task = flowgraph::value!({"type": "call", "kind": "tool", "request": {"tool": "send"}});
+    let slot = block_on(worker.slot_for(&task));
+    assert!(worker.slot_for(&task).now_or_never().is_none());
+    let result = block_on(worker.perform_with(&task, slot)).unwrap();
+    assert_eq!((result, tool.sent()), (flowgraph::value!({"value": null}), 1));
+    assert!(tool.slot.try_lock().is_some());
+}

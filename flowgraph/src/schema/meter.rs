@@ -11,6 +11,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 /// References can nest once more for each level of the value. Threads have 2 MiB by default.
 const MOST_STACK: usize = 1 << 20;
 
+/// A shorter pass is part of the price of its item.
+const LONG_PASS: u64 = 1024;
+
 /// What one pass over a value may take.
 #[derive(Clone, Copy)]
 pub(super) struct Allowance {
@@ -33,6 +36,10 @@ thread_local! {
     static STEPS: Cell<u64> = const { Cell::new(u64::MAX) };
     static FAULTS: Cell<u64> = const { Cell::new(u64::MAX) };
     static KEY_PRICE: Cell<fn(usize) -> u64> = const { Cell::new(Allowance::ANY.key_price) };
+    /// The steps of all passes on this thread.
+    static TAKEN: Cell<u64> = const { Cell::new(0) };
+    /// Those of its long passes, since they were last asked for.
+    static UNPAID: Cell<u64> = const { Cell::new(0) };
     /// Where the stack stood when the pass began.
     static STACK_START: Cell<Option<usize>> = const { Cell::new(None) };
 }
@@ -54,12 +61,27 @@ pub(super) fn within<T>(allowance: Allowance, pass: impl FnOnce() -> T) -> Resul
     grant(allowance, Some(stack_position()));
     let result = catch_unwind(AssertUnwindSafe(pass));
     let is_exhausted = steps_left() == 0;
+    let taken = allowance.steps - steps_left();
+    TAKEN.set(TAKEN.get().wrapping_add(taken));
+    if taken >= LONG_PASS {
+        UNPAID.set(UNPAID.get().saturating_add(taken));
+    }
     grant(Allowance::ANY, None);
     match result {
         _ if is_exhausted => Err(Exhausted),
         Ok(result) => Ok(result),
         Err(other) => resume_unwind(other),
     }
+}
+
+/// It wraps around, so only differences count.
+pub(super) fn steps_taken() -> u64 {
+    TAKEN.get()
+}
+
+#[inline]
+pub(super) fn take_unpaid() -> u64 {
+    UNPAID.take()
 }
 
 pub(super) fn steps_left() -> u64 {

@@ -12,7 +12,7 @@ mod ranks;
 pub use flowgraph_value::schema::{admits_null, resolve};
 pub use parameters::ParameterError;
 
-use crate::Value;
+use crate::{Array, Value};
 use bounds::Bounds;
 use instance::InPlace;
 use std::borrow::Cow;
@@ -120,6 +120,28 @@ impl Schema {
             return verdict;
         }
         self.bounds.check(&self.validator, value, sent, None)
+    }
+
+    /// Checks each of a list of values, with the steps of one check for them all. The error has the
+    /// index of the first that fails.
+    #[doc(hidden)]
+    pub fn check_each(&self, values: &Array) -> Result<(), (usize, ParameterError)> {
+        let most = self.bounds.allowance(&values.clone().into()).steps;
+        let before = meter::steps_taken();
+        for (index, value) in values.iter().enumerate() {
+            if meter::steps_taken().wrapping_sub(before) > most {
+                return Err((index, ParameterError::too_costly(value)));
+            }
+            self.check(value).map_err(|error| (index, error))?;
+        }
+        Ok(())
+    }
+
+    /// The steps of the long checks on this thread since the last call. A run pays for them in fuel.
+    #[doc(hidden)]
+    #[inline]
+    pub fn take_steps() -> u64 {
+        meter::take_unpaid()
     }
 
     /// A model's value if it fits, or else that value without the slips whose meaning is plain.

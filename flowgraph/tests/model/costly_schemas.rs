@@ -139,3 +139,12 @@ fn a_costly_pattern_for_keys_is_paid_for_by_each_key() {
     assert!(said(schema.clone(), value!({"a": 1})).starts_with("`a` must be a string."));
     assert!(said(schema, Object::new().with("k".repeat(1 << 20), "")).starts_with(TOO_COSTLY));
 }
+
+#[test]
+fn the_items_of_a_list_share_the_steps_of_one_check() {
+    let schema = Schema::new(value!({"pattern": "^((?=.*$).)*$"})).unwrap();
+    let texts = |count| (0..count).map(|_| "a".repeat(1000)).collect();
+    assert_eq!(schema.check_each(&texts(3)), Ok(()));
+    let (index, error) = schema.check_each(&texts(1000)).unwrap_err();
+    assert!(index < 200 && error.to_string().starts_with(TOO_COSTLY), "{index}: {error}");
+}

@@ -1,13 +1,14 @@
 //! How long the machine computes before it lets others have a turn.
 //!
 //! Work is paid for in *fuel*: one for each node and each item, and more for the steps of
-//! expressions and for new data. A node that runs out of it *pauses*, and goes on before all other
+//! expressions and schemas and for new data. A node that runs out of it *pauses*, and goes on before all other
 //! work, so that no result depends on where the pauses fall.
 
 use super::recall::Recall;
 use super::tree::node_context::Marks;
 use super::{JobId, Machine, NodeRunId, PassId, Ready, Shared, State};
 use crate::plan::Compiled;
+use flowgraph::Schema;
 use flowgraph::node::{Change, Progress};
 
 const STEPS_PER_FUEL: u64 = 16;
@@ -84,7 +85,7 @@ impl Shared {
     /// Pays for what was computed since the last call, and tells whether the fuel is used up.
     #[inline]
     pub(crate) fn is_out_of_fuel(&mut self) -> bool {
-        let steps = self.environment.tally.take_steps();
+        let steps = self.environment.tally.take_steps().saturating_add(Schema::take_steps());
         let fresh = std::mem::take(&mut self.pace.fresh);
         self.gauge.grown = self.gauge.grown.saturating_add(fresh);
         if self.pace.is_on {
@@ -124,6 +125,8 @@ impl Machine {
         let (state, flow) = (&mut self.state, self.flow.tables());
         let fuel = i64::from(i32::try_from(fuel).unwrap_or(i32::MAX));
         state.shared.pace.fuel = fuel;
+        // Those were not this run's.
+        Schema::take_steps();
         state.shared.pace.is_on = state.has(Change::PacedWork);
         let has_more = state.use_fuel(flow);
         state.shared.is_out_of_fuel();

@@ -194,3 +194,42 @@ fn settings_that_cannot_work_stop_the_server_at_its_start() {
         assert_eq!(output.status.code(), Some(2));
     }
 }
+
+#[cfg(feature = "temporal")]
+#[tokio::test]
+#[ignore = "it needs Temporal; run .ci/temporal"]
+async fn a_worker_exports_its_calls_into_the_trace_that_the_server_began() {
+    use std::io::{BufRead, BufReader};
+
+    let spans = Arc::<Mutex<Vec<Value>>>::default();
+    let (folder, host) = (tempfile::tempdir().unwrap(), services(spans.clone()).await);
+    let hook = "{id: s, kind: trigger, config: {on: webhook, auth: none}}";
+    let send = format!("{{id: send, kind: http_request, config: {{url: 'http://{host}/'}}}}");
+    let flow = format!("nodes: [{hook}, {send}]\nedges: [{{from: s, to: send}}]");
+    std::fs::write(folder.path().join("f.yaml"), flow).unwrap();
+    let (temporal, queue) =
+        (std::env::var("FLOWGRAPH_TEST_TEMPORAL").unwrap(), folder.path().display());
+    let command = |line: &str| {
+        let place =
+            format!("--temporal {temporal} --task-queue {queue} --db d.db --allow-host {host}");
+        let mut command = flowgraph(folder.path(), &format!("{line} {place}"));
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{host}"));
+        command.env("OTEL_EXPORTER_OTLP_HEADERS", "x-team=shop");
+        command
+    };
+    let server = Process::start(&mut command("serve f.yaml --listen 127.0.0.1:0"));
+    let mut child = command("worker").stdout(std::process::Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let worker = Process { child, url: String::new(), http: crate::process::client() };
+
+    assert_eq!(server.post("/hooks/f", "").send().await.unwrap().status(), 202);
+    until("the end", async || server.get("/api/runs").await["runs"][0]["status"] == "failed").await;
+    terminate(worker).await;
+    terminate(server).await;
+
+    let spans = spans.lock().unwrap().clone();
+    let parent = |span: &Value| spans.iter().find(|it| it["id"] == span["parent"]).cloned();
+    let call = spans.iter().find(|span| span["name"] == "GET").cloned();
+    let names: Value = std::iter::successors(call, parent).map(|it| it["name"].clone()).collect();
+    assert_eq!(names, value!(["GET", "node send", "invoke_workflow f", "invoke_workflow f"]));
+}

@@ -21,12 +21,9 @@ pub fn admit(
     items.iter().chain(given.values()).try_for_each(|value| check_value(value, limits))?;
     let is_bounded = semantics.has(Change::BoundedSchemas);
     if let Some(schema) = plan.nodes[trigger].kind.start_schema() {
-        let schema = schema.bounded_if(is_bounded);
-        for (index, item) in items.iter().enumerate() {
-            let fault =
-                |error| invalid(format!("item {index} does not fit the trigger's schema: {error}"));
-            schema.check(item).map_err(fault)?;
-        }
+        schema.bounded_if(is_bounded).check_each(items).map_err(|(index, error)| {
+            invalid(format!("item {index} does not fit the trigger's schema: {error}"))
+        })?;
     }
     let names = || plan.inputs.iter().map(|(name, _)| name);
     if let Some(unknown) = given.keys().find(|key| !names().any(|name| name == *key)) {
