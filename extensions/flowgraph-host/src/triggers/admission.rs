@@ -4,11 +4,13 @@ use super::dispatcher::{Dispatcher, ToolWait};
 use super::lane::{Burst, Lane, RECEIPTS};
 use super::start::{Start, Started};
 use super::stored_start::StoredStart;
-use crate::base::{FlowsError, Versioned, optional};
+use crate::base::{FlowsError, Versioned, names, optional};
 use flowgraph::trigger::Control;
 use flowgraph::{Limits, Text, Timestamp, Value, value};
 use flowgraph_exec::StartError;
 use flowgraph_store::{Reminder, Topic};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::time::Duration;
 
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -22,10 +24,10 @@ impl Lane {
         if let Some((_, run)) = self.joined.iter().find(|(joined, _)| joined == id) {
             return run.clone();
         }
-        let place = self.next_place(now);
+        self.keep_past(now);
         let (run, began) = match self.burst.take() {
             Some(burst) => (burst.start.run, burst.began),
-            None => (start.run_id_for(&value!([id, place])), now),
+            None => (start.run_id_for(&value!([id, names::random(16)])), now),
         };
         let quiet = now.after(control.debounce().unwrap_or_default());
         let due = control.max_delay().map_or(quiet, |most| quiet.min(began.after(most)));
@@ -62,8 +64,7 @@ impl Dispatcher {
         self.library().runs.remind(Reminder::new(Topic::Turns, lane.as_str())).await?;
         let is_duplicate = start.cause.is_some() && !self.give_receipt(&id, &run).await?;
         if control.debounce().is_none() {
-            // The lane's reminder brings a pass, which reports what fails here.
-            drop(self.advance(&lane).await);
+            self.start_next_if_free(&lane).await;
         }
         Ok(Started::stored(run, is_duplicate))
     }
@@ -71,40 +72,51 @@ impl Dispatcher {
     /// Gives the id of the run that will have the start's item, or a later one in its place.
     async fn enter(
         &self,
-        key: &str,
+        lane: &str,
         id: &Text,
         start: &Start<'_>,
         control: Control<'_>,
     ) -> Result<Text, FlowsError> {
-        let library = self.library();
-        let lock = self.cache.key_locks.lock(key).await;
-        let place = loop {
-            let Versioned { version, data: mut lane } =
-                library.entries.get_or_default::<Lane>(key).await?;
+        if control.debounce().is_some() {
+            let join = |it: &mut Lane, now| it.join(id, start, control, now);
+            return self.change(lane, lane, join).await;
+        }
+        // Places grow whatever the clocks say. They are times, so that they go on growing when the
+        // entry has been deleted.
+        let take_place = |last: &mut Timestamp, now: Timestamp| {
+            *last = now.max(last.after(Duration::from_micros(1)));
+            last.as_micros()
+        };
+        let place = self.change(lane, &Lane::place_key(lane), take_place).await?;
+        let key = format!("{}{place:020}", Lane::queue_prefix(lane));
+        let stored = StoredStart::new(id.clone(), start);
+        if !self.library().entries.put(&key, 0, &stored).await? {
+            return Err(FlowsError::Busy("its place in the queue was taken; try again".into()));
+        }
+        Ok(id.clone())
+    }
+
+    /// Changes one of a lane's entries, on top of what any other process has written.
+    async fn change<T: Default + Serialize + DeserializeOwned + Sync, R>(
+        &self,
+        lane: &str,
+        key: &str,
+        change: impl Fn(&mut T, Timestamp) -> R,
+    ) -> Result<R, FlowsError> {
+        let (library, _lock) = (self.library(), self.cache.key_locks.lock(key).await);
+        loop {
+            let Versioned { version, mut data } = library.entries.get_or_default(key).await?;
             let now = library.now();
             if version == 0 {
                 // A crash must leave no lane that a pass would never find.
-                library
-                    .runs
-                    .remind(Reminder::new(Topic::Turns, key).due_at(now.after(NEW_LANE_PAUSE)))
-                    .await?;
+                let reminder = Reminder::new(Topic::Turns, lane).due_at(now.after(NEW_LANE_PAUSE));
+                library.runs.remind(reminder).await?;
             }
-            if control.debounce().is_some() {
-                let run = lane.join(id, start, control, now);
-                if library.entries.put(key, version, &lane).await? {
-                    return Ok(run);
-                }
-            } else {
-                let place = lane.next_place(now);
-                if library.entries.put(key, version, &lane).await? {
-                    break place;
-                }
+            let result = change(&mut data, now);
+            if library.entries.put(key, version, &data).await? {
+                return Ok(result);
             }
-        };
-        drop(lock);
-        let key = format!("{}{place:020}", Lane::queue_prefix(key));
-        library.entries.put(&key, 0, &StoredStart::new(id.clone(), start)).await?;
-        Ok(id.clone())
+        }
     }
 
     /// The run of an earlier start with this id.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `lane/ID` | The [`Lane`]. Each decision is one write to it that names its version, so processes agree |
 //! | `lane/ID/PLACE` | A start that waits in the lane's queue |
+//! | `lane/ID.place` | The last place that has been given out. It is apart, so that arrivals hold up no decision |
 //! | `lane-receipt/RUN` | For a start that its sender may repeat: the run that it was given |
 //!
 //! Each lane and each receipt has a reminder under its own key, which says when to look at it next.
@@ -23,8 +24,6 @@ const LINGER: Duration = Duration::from_secs(600);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Lane {
-    /// The last place that has been given out.
-    pub(super) last_place: i64,
     pub(super) burst: Option<Burst>,
     /// The last starts that joined a burst, each with its run, for as long as they may lack a receipt.
     pub(super) joined: VecDeque<(Text, Text)>,
@@ -77,10 +76,7 @@ impl Lane {
         self.keep_until = self.keep_until.max(used.after(LINGER));
     }
 
-    /// Places grow whatever the clocks say. The time keeps those of a lane that is made again apart.
-    pub(super) fn next_place(&mut self, now: Timestamp) -> i64 {
-        self.keep_past(now);
-        self.last_place = self.last_place.saturating_add(1).max(now.as_micros());
-        self.last_place
+    pub(super) fn place_key(lane: &str) -> String {
+        format!("{lane}.place")
     }
 }

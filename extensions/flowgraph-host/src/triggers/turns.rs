@@ -29,7 +29,7 @@ const MOST_STEPS: usize = 100;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// What a lane waits for.
-pub(super) enum Wait {
+enum Wait {
     Time(Timestamp),
     EndOf(Text),
     /// It is gone.
@@ -74,8 +74,18 @@ impl Dispatcher {
         self.runner.see_to(Topic::Turns, BATCH, see_to).await.map(drop)
     }
 
+    /// Saves a run the wait for a pass. The lane's reminder brings that pass all the same, and it
+    /// reports what fails here.
+    pub(super) async fn start_next_if_free(&self, lane: &str) {
+        let Some(_lock) = self.cache.key_locks.try_lock(lane) else { return };
+        // One step gives the turn, and the next stores its run.
+        if !self.runner.is_suspended() && matches!(self.step(lane).await, Ok(None)) {
+            drop(self.step(lane).await);
+        }
+    }
+
     /// Starts all that may start now.
-    pub(super) fn advance<'a>(&'a self, lane: &'a str) -> BoxFuture<'a, Result<Wait, FlowsError>> {
+    fn advance<'a>(&'a self, lane: &'a str) -> BoxFuture<'a, Result<Wait, FlowsError>> {
         async move {
             let _lock = self.cache.key_locks.lock(lane).await;
             for _ in (0..MOST_STEPS).take_while(|_| !self.runner.is_suspended()) {
@@ -91,9 +101,7 @@ impl Dispatcher {
     /// `None` if there may be another step to take.
     async fn step(&self, key: &str) -> Result<Option<Wait>, FlowsError> {
         let (entries, now) = (&self.library().entries, self.library().now());
-        let Some(Versioned { version, data: mut lane }) = entries.get::<Lane>(key).await? else {
-            return Ok(Some(Wait::Nothing));
-        };
+        let Versioned { version, data: mut lane } = entries.get_or_default::<Lane>(key).await?;
         if let Some(turn) = &mut lane.turn
             && let Some(start) = self.start_of(turn).await?
         {
@@ -118,12 +126,9 @@ impl Dispatcher {
             if last.is_some_and(|turn| turn.is_exclusive) {
                 // Its run may be deleted before the lane is next looked at.
                 entries.put(key, version, &lane).await?;
-            } else if now < lane.keep_until {
-                return Ok(Some(Wait::Time(lane.keep_until)));
-            } else {
-                entries.store.delete_entry(key, version).await?;
+                return Ok(None);
             }
-            return Ok(None);
+            return self.delete_if_unused(key, version, lane).await;
         };
         let found = self.trigger_of(&start).await?;
         let control = found.as_ref().and_then(|(_, trigger)| trigger.control());
@@ -138,6 +143,26 @@ impl Dispatcher {
         lane.turn = Some(Turn { run: start.run, at: now, is_exclusive, source });
         lane.keep_past(now);
         entries.put(key, version, &lane).await?;
+        Ok(None)
+    }
+
+    async fn delete_if_unused(
+        &self,
+        key: &str,
+        version: u64,
+        mut lane: Lane,
+    ) -> Result<Option<Wait>, FlowsError> {
+        let (entries, place_key) = (&self.library().entries, Lane::place_key(key));
+        let place = entries.get_or_default::<Timestamp>(&place_key).await?;
+        if version == 0 && place.version == 0 {
+            return Ok(Some(Wait::Nothing));
+        }
+        lane.keep_past(place.data);
+        if self.library().now() < lane.keep_until {
+            return Ok(Some(Wait::Time(lane.keep_until)));
+        }
+        entries.store.delete_entry(key, version).await?;
+        entries.store.delete_entry(&place_key, place.version).await?;
         Ok(None)
     }
 

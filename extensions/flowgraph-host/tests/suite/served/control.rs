@@ -68,7 +68,7 @@ fn runs_with_one_key_go_in_order_however_each_ends_and_other_keys_go_beside_them
         approve(&site, &runs[2]).await;
         approve(&site, &runs[3]).await;
         site.settle().await;
-        site.pass("1h");
+        site.pass("11m");
         assert_eq!(asking(&site).await.len(), 0);
         assert_eq!(site.store.entries("lane", "", 9).await.unwrap(), []);
     });
@@ -232,5 +232,20 @@ fn wherever_a_process_loses_its_store_a_burst_runs_once() {
         drop(failing.tick().await);
         assert_eq!(after(&site, "1m").await, [2], "at call {call}");
         store.watch().calls.len() > call
+    });
+}
+
+#[test]
+fn a_process_whose_clock_is_behind_does_not_jump_the_queue() {
+    at_site(async |site| {
+        deploy(&site, "one_at_a_time: true", &[ASK]).await;
+        let first = send(&site, "a", 1).await;
+        send(&site, "a", 2).await;
+        let behind = site.flows().now().before(std::time::Duration::from_secs(60));
+        *site.dial.0.lock().unwrap() = behind;
+        send(&site, "a", 3).await;
+        site.drive().await;
+        approve(&site, &first.run).await;
+        assert_eq!(asking(&site).await, ["2"]);
     });
 }

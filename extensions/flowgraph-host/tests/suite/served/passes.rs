@@ -1,7 +1,9 @@
 //! What the passes cost, and what they outlast.
 
 use super::messenger::Chat;
+use super::senders::{GITHUB, from_github};
 use super::watched_store::{WatchedStore, at_each_call};
+use super::webhooks::SECRET;
 use super::{Site, at_site};
 use flowgraph::capability::Answer;
 use flowgraph_host::{Delivery, EventOptions, Source, StartOptions};
@@ -144,5 +146,22 @@ fn a_store_without_reminders_has_events_and_posts_and_refuses_control() {
         site.deploy("g", "on: webhook, control: {one_at_a_time: true}", &[]).await;
         let refusal = flows.deliver("g", &Delivery::new("{}")).await.unwrap_err();
         assert_eq!(refusal.code(), "unavailable");
+    });
+}
+
+#[test]
+fn a_delivery_of_github_waits_for_a_store_that_is_away_and_any_other_is_refused() {
+    at_site(async |site| {
+        site.deploy("f", GITHUB, &[]).await;
+        let store = WatchedStore::of(&site);
+        store.watch().fails_from = Some(0);
+        let flows = store.flows(&site).with_webhook_secret("hook", SECRET);
+        let refusal = flows.deliver("f", &Delivery::new("{}")).await.unwrap_err();
+        assert_eq!(refusal.code(), "unavailable");
+
+        let push = from_github("push", "{}").header("X-GitHub-Delivery", "1");
+        let back = async { store.watch().fails_from = None };
+        let (delivered, ()) = futures::join!(flows.deliver("f", &push), back);
+        assert!(flows.run_summary(&delivered.unwrap().run.unwrap()).await.is_ok());
     });
 }
