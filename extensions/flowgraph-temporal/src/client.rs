@@ -8,7 +8,7 @@ use crate::wire::{self, Json};
 use crate::workflow::{AHEAD, FlowRun, journal_of};
 use crate::{TemporalError, TemporalOptions};
 use flowgraph::capability::Answer;
-use flowgraph::{Scope, object};
+use flowgraph::{Scope, Timestamp, object};
 use flowgraph_exec::remote::{Executor, Handover, Progress};
 use flowgraph_exec::{AnswerError, MessageError};
 use flowgraph_store::StoreError;
@@ -105,8 +105,8 @@ impl Temporal {
         }
     }
 
-    /// The journal of a workflow that has closed.
-    async fn archived(&self, run: &str) -> Result<Option<Vec<Vec<u8>>>, StoreError> {
+    /// The number of the first record that a closed workflow has, and the records from there on.
+    async fn archived(&self, run: &str) -> Result<Option<(usize, Vec<Vec<u8>>)>, StoreError> {
         let Some(closed) = self.closed_run(run).await? else { return Ok(None) };
         let mut info = self.workflow(run).info().clone();
         info.run_id = Some(closed);
@@ -151,7 +151,7 @@ impl Executor for Temporal {
             let advice = "an engine with a store needs `TemporalOptions::artifacts`; give that the same store";
             return Err(StoreError::Invalid(advice.into()));
         }
-        let input = wire::input(&run, &self.settings);
+        let input = wire::input(&run, &self.settings, Timestamp::now());
         let what = if run.is_resumed() { "the run's journal" } else { "the flow with its input" };
         input.check(what, &self.settings).map_err(|it| StoreError::Invalid(it.message().into()))?;
         let reuse = if run.is_resumed() {
@@ -194,6 +194,7 @@ impl Executor for Temporal {
             self.closed_run(run).await?;
         }
         let (workflow, mut bytes, mut early) = (self.workflow(run), Vec::new(), 0..EARLY.0);
+        let mut first_record = None;
         loop {
             let place = Json::new(object! {"from" => from, "skip" => bytes.len()});
             let options =
@@ -204,8 +205,9 @@ impl Executor for Temporal {
                     Ok(page) => page,
                     Err(WorkflowQueryError::NotFound(_)) => return Err(missing(run)),
                     Err(WorkflowQueryError::Rejected { .. }) => match self.archived(run).await? {
-                        Some(records) => {
-                            return Ok(Progress::last(records.into_iter().skip(from).collect()));
+                        Some((first, records)) => {
+                            let wanted = records.into_iter().skip(from.saturating_sub(first));
+                            return Ok(Progress::last(wanted.collect()).starting_at(first));
                         }
                         None => continue,
                     },
@@ -215,11 +217,18 @@ impl Executor for Temporal {
                     }
                     Err(error) => return Err(failed(&error)),
                 };
+            // The run has continued as new between two pages.
+            if first_record.replace(page.first_record).is_some_and(|it| it != page.first_record) {
+                (bytes, first_record) = (Vec::new(), None);
+                continue;
+            }
             bytes.extend(page.bytes);
             if !page.more {
                 let records =
                     bytes.split(|byte| *byte == b'\n').filter(|record| !record.is_empty());
-                return Ok(Progress::new(records.map(Vec::from).collect()).at_rest(page.at_rest));
+                let progress = Progress::new(records.map(Vec::from).collect());
+                let progress = progress.starting_at(page.first_record).at_rest(page.at_rest);
+                return Ok(progress.waiting(page.is_waiting));
             }
         }
     }

@@ -116,7 +116,7 @@ impl Codec {
     }
 }
 
-fn converted(all: Result<Vec<Payload>, Failure>) -> Converted<Vec<Payload>> {
+pub(crate) fn converted(all: Result<Vec<Payload>, Failure>) -> Converted<Vec<Payload>> {
     all.map_err(|failure| PayloadConversionError::EncodingError(failure.into()))
 }
 
@@ -131,13 +131,9 @@ impl PayloadCodec for Codec {
 
     fn decode(
         &self,
-        context: &SerializationContextData,
+        _: &SerializationContextData,
         all: Vec<Payload>,
     ) -> BoxFuture<'static, Converted<Vec<Payload>>> {
-        // An activity loads its own input, so that it can outwait the store and hold up no other.
-        if matches!(context, SerializationContextData::Activity(_)) {
-            return std::future::ready(Ok(all)).boxed();
-        }
         try_join_all(all.into_iter().map(|one| self.clone().load(one))).map(converted).boxed()
     }
 }

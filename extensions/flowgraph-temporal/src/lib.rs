@@ -8,12 +8,14 @@
 //! ```
 
 mod activity;
+mod admission;
 mod client;
 mod codec;
 mod delivery;
 mod error;
 mod options;
 mod outline;
+mod residents;
 mod standing;
 mod update;
 mod wire;

@@ -86,7 +86,7 @@ impl TemporalOptions {
         self
     }
 
-    /// How long a worker may compute between two calls, or replay a journal, before the run is given
+    /// How long a worker may take for one share of computing, or to replay a run, before the run is given
     /// to another: 20 seconds by default, and from 1 to 120.
     pub fn task_timeout(mut self, timeout: Duration) -> Self {
         self.settings.task_ms = millis(timeout).clamp(1_000, 120_000);

@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 
 /// For how long an update is valid. One that a worker was too slow for is sent again, with the next.
 const LIFETIMES: [Duration; 3] =
-    [Duration::from_secs(4), Duration::from_secs(15), Duration::from_secs(60)];
+    [Duration::from_secs(5), Duration::from_secs(15), Duration::from_secs(60)];
 /// By how much a worker's clock may be behind the sender's.
 const SKEW: Duration = Duration::from_secs(2);
 /// How long the server may take to tell of a workflow task.
@@ -29,11 +29,7 @@ const EXPIRED: &str = "the update has expired";
 pub(crate) fn check_not_expired(
     input: &Json,
 ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-    let expires = Label::Expires.of(&input.0).and_then(|micros| micros.parse().ok());
-    match expires.map(Timestamp::from_micros) {
-        Some(expires) if expires < Timestamp::now() => Err(EXPIRED.into()),
-        _ => Ok(()),
-    }
+    if Label::Expires.has_passed(&input.0) { Err(EXPIRED.into()) } else { Ok(()) }
 }
 
 impl Temporal {

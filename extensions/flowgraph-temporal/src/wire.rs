@@ -1,9 +1,10 @@
 //! The payloads between clients, workflows and activities.
 
 use crate::options::Settings;
-use flowgraph::{Failure, Object, Value, object};
+use flowgraph::{Failure, Object, Timestamp, Value, object};
 use flowgraph_exec::remote::Handover;
 use flowgraph_exec::{AnswerError, MessageError};
+use std::time::Duration;
 use temporalio_common::data_converters::{
     PayloadConversionError, SerializationContext, TemporalDeserializable, TemporalSerializable,
 };
@@ -14,7 +15,7 @@ pub(crate) const LARGEST: usize = 3 << 19;
 /// The most bytes of an error's text that Temporal is given. The journal has all of it.
 const ERROR_TEXT: usize = 4 << 10;
 pub(crate) const JSON: &str = "json/plain";
-const PAGE: &str = "binary/flowgraph-page";
+const PAGE: &str = "binary/flowgraph-page-2";
 
 fn payload(encoding: &str, data: Vec<u8>) -> Payload {
     recoded(Payload::default(), encoding, data)
@@ -41,6 +42,12 @@ pub(crate) enum Label {
     Once,
     /// The time, in microseconds, after which no worker may take this update.
     Expires,
+    /// It is a workflow's input, and no task of that can time out before this time in microseconds.
+    TimesOut,
+    /// It is a workflow's input that lacks the first records of its journal.
+    Compact,
+    /// It is a query that makes a worker drop the workflow from its memory.
+    Leave,
 }
 
 impl Label {
@@ -49,11 +56,20 @@ impl Label {
             Self::Run => "flowgraph-run",
             Self::Once => "flowgraph-once",
             Self::Expires => "flowgraph-expires",
+            Self::TimesOut => "flowgraph-times-out",
+            Self::Compact => "flowgraph-compact",
+            Self::Leave => "flowgraph-leave",
         }
     }
 
     pub(crate) fn of(self, payload: &Payload) -> Option<&str> {
         str::from_utf8(payload.metadata.get(self.key())?).ok()
+    }
+
+    /// Whether the payload has this label, with a time that has passed.
+    pub(crate) fn has_passed(self, payload: &Payload) -> bool {
+        let time = self.of(payload).and_then(|micros| micros.parse().ok());
+        time.is_some_and(|micros| Timestamp::from_micros(micros) < Timestamp::now())
     }
 }
 
@@ -130,14 +146,17 @@ pub(crate) struct Page {
     pub(crate) bytes: Vec<u8>,
     pub(crate) more: bool,
     pub(crate) at_rest: bool,
+    pub(crate) is_waiting: bool,
+    /// The number of the first record that the workflow has.
+    pub(crate) first_record: usize,
 }
 
 impl Page {
     const SIZE: usize = 1 << 20;
 
     /// What follows the first `skip` bytes of these records.
-    pub(crate) fn of(records: &[Vec<u8>], mut skip: usize, at_rest: bool) -> Self {
-        let mut page = Self { at_rest, ..Self::default() };
+    pub(crate) fn of(records: &[Vec<u8>], mut skip: usize) -> Self {
+        let mut page = Self::default();
         for piece in records.iter().flat_map(|record| [record.as_slice(), b"\n"]) {
             let (skipped, rest) = piece.split_at(skip.min(piece.len()));
             let (taken, left) = rest.split_at(rest.len().min(Self::SIZE - page.bytes.len()));
@@ -153,10 +172,9 @@ impl Page {
 
 impl TemporalSerializable for Page {
     fn to_payload(&self, _: &SerializationContext<'_>) -> Result<Payload, PayloadConversionError> {
-        Ok(payload(
-            PAGE,
-            [&[self.more.into(), self.at_rest.into()], self.bytes.as_slice()].concat(),
-        ))
+        let flags = [self.more, self.at_rest, self.is_waiting].map(u8::from);
+        let first_record = (self.first_record as u64).to_be_bytes();
+        Ok(payload(PAGE, [&first_record[..], &flags, &self.bytes].concat()))
     }
 }
 
@@ -165,19 +183,25 @@ impl TemporalDeserializable for Page {
         _: &SerializationContext<'_>,
         payload: Payload,
     ) -> Result<Self, PayloadConversionError> {
-        match payload.data.as_slice() {
-            [more, at_rest, bytes @ ..] if is_encoded_as(&payload, PAGE) => {
-                Ok(Self { bytes: bytes.into(), more: *more == 1, at_rest: *at_rest == 1 })
-            }
+        match payload.data.split_first_chunk().filter(|_| is_encoded_as(&payload, PAGE)) {
+            Some((first_record, [more, at_rest, is_waiting, bytes @ ..])) => Ok(Self {
+                bytes: bytes.into(),
+                more: *more == 1,
+                at_rest: *at_rest == 1,
+                is_waiting: *is_waiting == 1,
+                first_record: u64::from_be_bytes(*first_record).try_into().unwrap_or(usize::MAX),
+            }),
             _ => Err(PayloadConversionError::WrongEncoding),
         }
     }
 }
 
 /// A workflow's input.
-pub(crate) fn input(run: &Handover, settings: &Settings) -> Json {
-    Json::new(run.to_object().with("temporal", Value::from_serde(settings).ok()))
+pub(crate) fn input(run: &Handover, settings: &Settings, now: Timestamp) -> Json {
+    let input = Json::new(run.to_object().with("temporal", Value::from_serde(settings).ok()))
         .with(Label::Run, run.run_id())
+        .with(Label::TimesOut, now.after(Duration::from_millis(settings.task_ms)).as_micros());
+    if run.is_compact() { input.with(Label::Compact, true) } else { input }
 }
 
 fn refusal(code: &str, error: &impl ToString) -> Object {
@@ -252,7 +276,7 @@ mod tests {
     fn pages_add_up_to_the_journal() {
         let records = [vec![b'a'; Page::SIZE - 1], vec![b'b'; 2 * Page::SIZE + 5], vec![b'c']];
         let (mut all, mut pages) = (Vec::new(), 1);
-        while let page = Page::of(&records, all.len(), true)
+        while let page = Page::of(&records, all.len())
             && {
                 all.extend(&page.bytes);
                 page.more

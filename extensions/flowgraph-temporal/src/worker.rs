@@ -2,7 +2,9 @@
 //! computing must not hold up the heartbeats.
 
 use crate::activity::Performer;
+use crate::admission::Admission;
 use crate::error::words;
+use crate::residents::Residents;
 use crate::standing::Standings;
 use crate::workflow::FlowRun;
 use crate::{Temporal, TemporalError, WorkerOptions};
@@ -10,8 +12,10 @@ use flowgraph_exec::Engine;
 use flowgraph_exec::remote::Executor;
 use futures::FutureExt;
 use futures::channel::oneshot;
+use futures::future::try_join;
 use std::sync::Arc;
 use std::time::Duration;
+use temporalio_common::data_converters::{DataConverter, DefaultFailureConverter};
 use temporalio_sdk::Runtime;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use tokio::sync::Semaphore;
@@ -26,6 +30,7 @@ const STACK: usize = 8 << 20;
 pub struct Worker {
     stop: oneshot::Sender<()>,
     ended: oneshot::Receiver<Result<(), TemporalError>>,
+    residents: Arc<Residents>,
 }
 
 fn failed(error: impl std::error::Error) -> TemporalError {
@@ -54,35 +59,42 @@ impl Temporal {
         }
         let ((stop, stopped), (end, ended)) = (oneshot::channel(), oneshot::channel());
         let temporal = self.clone();
+        let residents = Arc::new(Residents::default());
+        let own_residents = residents.clone();
         let work = move || {
+            own_residents.adopt_thread();
             let tokio = tokio::runtime::Builder::new_multi_thread()
                 .enable_all()
                 .thread_stack_size(STACK)
                 .build();
-            end.send(
-                tokio
-                    .map_err(failed)
-                    .and_then(|it| it.block_on(temporal.work(engine, options, stopped))),
-            )
+            end.send(tokio.map_err(failed).and_then(|it| {
+                it.block_on(temporal.work(engine, options, &own_residents, stopped))
+            }))
         };
         std::thread::Builder::new()
             .name("flowgraph-worker".into())
             .stack_size(STACK)
             .spawn(work)
             .map_err(failed)?;
-        Ok(Worker { stop, ended })
+        Ok(Worker { stop, ended, residents })
     }
 
     async fn work(
         self,
         engine: Engine,
         options: WorkerOptions,
+        residents: &Residents,
         stop: oneshot::Receiver<()>,
     ) -> Result<(), TemporalError> {
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(failed)?;
         let own_queue = self.queue_of(Some(&engine.store_name().await.map_err(failed)?));
         let stop = stop.map(drop).shared();
         let grace = options.grace;
+        let memory_limit = engine.memory_limit();
+        let mut client = self.client.clone();
+        let admission = Admission { temporal: self.clone(), engine: engine.clone() };
+        client.options_mut().data_converter =
+            DataConverter::new(Default::default(), DefaultFailureConverter::default(), admission);
         let performer = Performer {
             engine,
             codec: self.codec.clone(),
@@ -99,19 +111,28 @@ impl Temporal {
                 .tuner(tuner(options.calls))
                 .sticky_queue_schedule_to_start_timeout(STICKY)
                 .build();
-            let mut worker = temporalio_sdk::Worker::new(&runtime, self.client.clone(), options)
-                .map_err(failed)?;
+            let mut worker =
+                temporalio_sdk::Worker::new(&runtime, client.clone(), options).map_err(failed)?;
             let shutdown = worker.shutdown_handle();
             tokio::select! {
                 ended = worker.run() => ended.map_err(failed),
                 never = async { stop.clone().await; shutdown(); std::future::pending().await } => never,
             }
         };
-        tokio::try_join!(serve(own_queue), serve(self.queue_of(None))).map(drop)
+        tokio::select! {
+            ended = try_join(serve(own_queue), serve(self.queue_of(None))) => ended.map(drop),
+            never = residents.keep_within(memory_limit, &self) => never,
+        }
     }
 }
 
 impl Worker {
+    /// The bytes of the runs that it has in memory. Past its engine's
+    /// [limit](Engine::with_memory_limit), it drops those that have been idle longest.
+    pub fn memory_held(&self) -> u64 {
+        self.residents.bytes()
+    }
+
     /// Takes no more work, and waits for the calls that it has.
     pub async fn stop(self) -> Result<(), TemporalError> {
         self.run_until(async {}).await

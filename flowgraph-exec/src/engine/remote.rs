@@ -3,13 +3,15 @@
 use super::Engine;
 use crate::error::StoredRunError;
 use crate::options::{DriveOptions, ResumeOptions};
-use crate::remote::{CLOSING, Client, Handover, StoreCopy, Submission, name_of_store, perform};
-use crate::run::{Follower, Run};
+use crate::remote::{
+    CLOSING, Client, Handover, StoreCopy, Submission, name_of_store, perform, store_outside_end,
+};
+use crate::run::{Driver, Follower, Run};
 use crate::store::{LEASE, commit_of, describe, run_status, wait_for_lease};
 use flowgraph::{Text, Value};
 use flowgraph_machine::report::{Outcome, Status};
-use flowgraph_session::journal::{Journal, JournalWriter, Marks, Start};
-use flowgraph_store::{Commit, RunStatus, StoreError};
+use flowgraph_session::journal::{Journal, JournalError, JournalWriter, Marks, Replay, Start};
+use flowgraph_store::{Commit, RunStatus, Snapshot, StoreError};
 use std::time::Duration;
 
 /// The lease that is taken to see whether a store can write.
@@ -64,6 +66,36 @@ impl Engine {
         perform(task, slot, &self.scope, &self.capabilities, self.store.as_deref()).await
     }
 
+    /// The bytes that its runs [may hold together](Self::with_memory_limit). A worker keeps no more
+    /// of its [steppers](crate::remote::Stepper::size) in memory.
+    pub fn memory_limit(&self) -> u64 {
+        self.capabilities.memory_pool.limit(self.limits.run_size())
+    }
+
+    /// Adds from the store the records that a [compact](Handover::is_compact) handover lacks, if
+    /// this release cannot go on from its snapshot. It tells whether it has.
+    pub async fn complete_handover(&self, run: &mut Handover) -> Result<bool, StoredRunError> {
+        if !run.is_compact() || run.journal_after_snapshot().is_some() {
+            return Ok(false);
+        }
+        let mut earlier = self.store()?.load(&run.run).await?.1;
+        if earlier.len() < run.first_record {
+            return Err(JournalError::Damaged(earlier.len() as u64).into());
+        }
+        earlier.truncate(std::mem::take(&mut run.first_record));
+        run.records.splice(..0, earlier);
+        Ok(true)
+    }
+
+    /// Has the store say that a remote run has failed with `set_aside`, or that it is cancelled if
+    /// it `is_cancelled`. It replays nothing. An executor's worker calls it for a run that keeps
+    /// killing its workers, and stops driving that.
+    pub async fn set_aside(&self, run: &str, is_cancelled: bool) -> Result<(), StoreError> {
+        let Some(store) = &self.store else { return Ok(()) };
+        let status = if is_cancelled { RunStatus::Cancelled } else { RunStatus::Failed };
+        store_outside_end(&**store, run, status, self.now()).await
+    }
+
     pub(super) fn client(&self) -> Option<Client> {
         Some(Client { executor: self.executor.clone()?, store: self.store.clone() })
     }
@@ -102,7 +134,8 @@ impl Engine {
             mocks: self.packed_mocks(),
             ..Handover::default()
         };
-        let mut follower = Follower::new(self.capabilities.clone(), client, start, drive);
+        let mut follower =
+            Follower::new(self.capabilities.clone(), client, Replay::new(start), drive);
         describe(&mut first, follower.machine(), true);
         first.at = run.at;
         first.remote = true;
@@ -118,57 +151,72 @@ impl Engine {
         options: &ResumeOptions,
         cancel: bool,
     ) -> Result<Run, StoredRunError> {
-        let follow = |records: &[Vec<u8>]| {
-            let start = Journal::read(records.get(..1).unwrap_or_default())?.start()?;
-            let mut follower =
-                Follower::new(self.capabilities.clone(), client.clone(), start, options.drive);
-            follower.catch_up(records)?;
-            Ok::<_, StoredRunError>(follower)
+        let follow = async |journal| {
+            Follower::after(self.capabilities.clone(), client.clone(), journal, options.drive).await
         };
-        let known = self.stored_records(id).await?;
-        let mut follower = follow(&known)?;
+        let is_plain = !options.drive.trace && !self.is_mocked();
+        let journal =
+            if is_plain { self.recent_journal(id).await? } else { self.journal(id).await? };
         if !cancel {
-            self.refuse_replaced(follower.journal()).await?;
+            self.refuse_replaced(&journal).await?;
         }
         // The store says `running` from when a run is resumed, before its journal does.
         let status = match &self.store {
             Some(store) => store.run(id).await?.status,
-            None => follower.end().map_or(RunStatus::Running, run_status),
+            None => journal.end().map_or(RunStatus::Running, |end| run_status(end.status)),
         };
-        let ended = status.has_ended() && follower.end().is_some();
+        let ended = status.has_ended() && journal.end().is_some();
         if ended && options.unattended {
             return Err(StoredRunError::Ended);
         } else if ended && status.is_final() {
-            return Ok(follower.settled().into());
+            return Ok(match journal.outcome().filter(|_| is_plain) {
+                Some(outcome) => {
+                    Driver::ended(&journal, outcome, self.capabilities.clone())?.into()
+                }
+                None => follow(self.journal(id).await?).await?.settled().into(),
+            });
         }
         let patience = if ended { CLOSING } else { Duration::ZERO };
         if options.unattended || !client.executor.wait_until_stopped(id, patience).await? {
-            return if ended { Err(StoreError::Leased.into()) } else { Ok(follower.into()) };
-        } else if self.store.is_none() && follower.header().is_stored {
+            return if ended {
+                Err(StoreError::Leased.into())
+            } else {
+                Ok(follow(journal).await?.into())
+            };
+        } else if self.store.is_none() && journal.header().is_stored {
             return Err(StoredRunError::NoStore);
         }
 
+        let known = self.stored_records(id).await?;
+        // Else another resume has come between, and this one is not to try its end again.
+        let is_as_seen = known.len() as u64 <= journal.length();
         let held = match &self.store {
             Some(store) => Some((store, wait_for_lease(&**store, id).await?)),
             None => None,
         };
         // The store lacks the last calls of a run that was stopped from outside.
-        let records = match client.executor.read(id, 0).await {
-            Ok(read) if !read.closed => return Ok(follower.into()),
-            Err(StoreError::NotFound(_)) if cancel || status != RunStatus::Running => {
+        let records = match client.read(id, 0).await {
+            Ok(read) if !read.closed => return Ok(follow(Journal::read(&known)?).await?.into()),
+            Err(StoreError::NotFound(_))
+                if cancel || status != RunStatus::Running && !journal.has_ended_unreplayed() =>
+            {
                 self.stored_records(id).await?
             }
             Err(StoreError::NotFound(_)) => return Err(StoredRunError::Lost),
             // The history may need large values that have been deleted, and the store has the end.
-            Err(StoreError::Damaged { .. }) if ended => self.stored_records(id).await?,
+            Err(StoreError::Damaged { .. }) if ended && !journal.has_ended_unreplayed() => {
+                self.stored_records(id).await?
+            }
             read => read?.records,
         };
         let records = Journal::joined(&known, &records)?;
         let records = records.ok_or_else(|| StoreError::Exists(format!("another run `{id}`")))?;
-        let grown = records.len() > known.len();
-        if grown {
-            follower = follow(&records)?;
-        }
+        let grown = records.len() > known.len() || !is_as_seen;
+        // The lease would expire during a long replay, so that starts at the snapshot.
+        let snapshot = self.usable_snapshot(id, &records).await?;
+        let whole = || Journal::read(&records);
+        let (snapshot, recent) = snapshot.unzip();
+        let mut follower = follow(recent.filter(|_| is_plain).map_or_else(whole, Ok)?).await?;
         let mut run = Handover {
             run: id.into(),
             at: self.now(),
@@ -201,9 +249,27 @@ impl Engine {
             (Value::Null, true) => flowgraph::Object::new().into(),
             (mocks, _) => mocks,
         };
-        run.records = records;
+        run.first_record = snapshot.as_ref().map_or(0, |(length, _)| *length);
+        run.records = records.into_iter().skip(run.first_record).collect();
+        run.snapshot = snapshot;
         follower.submit(Submission { run, first: None, lease: held.map(|(_, lease)| lease) });
         Ok(follower.into())
+    }
+
+    /// The store's snapshot of a run that has these records, and the journal from there on.
+    async fn usable_snapshot(
+        &self,
+        run: &str,
+        records: &[Vec<u8>],
+    ) -> Result<Option<((usize, Vec<u8>), Journal)>, StoreError> {
+        let Some(store) = &self.store else { return Ok(None) };
+        let usable = |snapshot: Snapshot| {
+            let length = usize::try_from(snapshot.records).ok()?;
+            let journal = Journal::after_snapshot(&snapshot.bytes, records.get(length..)?)?;
+            let loads = Replay::before(&journal).is_ok();
+            loads.then_some(((length, snapshot.bytes), journal))
+        };
+        Ok(store.load_from_snapshot(run).await?.1.and_then(usable))
     }
 
     pub(super) async fn cancel_remote(
@@ -218,7 +284,7 @@ impl Engine {
                 return Ok(None);
             }
         }
-        let outcome = self.history(run).await?.outcome().clone();
+        let outcome = self.outcome(run).await?;
         let knows = match &self.store {
             Some(store) => store.run(run).await?.status.has_ended(),
             None => outcome.status() != Status::Waiting,

@@ -40,8 +40,15 @@ impl Engine {
         if let Some((store, lease)) = held {
             let mut commit = commit_of(JournalWriter::replaced(&journal, self.now(), fork));
             commit.status = run_status(end.status);
-            commit.at = store.run(run).await?.updated;
-            store.append(&lease, journal.records().len() as u64, commit).await?;
+            let summary = store.run(run).await?;
+            commit.at = summary.updated;
+            // An end from outside has been only in the summary so far.
+            if summary.records < journal.length() {
+                let stored = Journal::read(&self.stored_records(run).await?)?;
+                let ended = JournalWriter::ended_unreplayed(&stored, summary.updated, end.clone());
+                commit.records.splice(..0, ended.records);
+            }
+            store.append(&lease, summary.records, commit).await?;
             store.release(lease).await?;
         }
         Ok(())

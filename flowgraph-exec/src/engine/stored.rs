@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::error::{AnswerError, MessageError, StoredRunError};
-use crate::remote::Progress;
+use crate::remote::{Progress, with_outside_end};
 use crate::run::StoreLink;
 use crate::store::{LEASE, checked_message, settle};
 use flowgraph::Value;
@@ -21,7 +21,10 @@ impl Engine {
     }
 
     pub(crate) async fn journal(&self, run: &str) -> Result<Journal, StoredRunError> {
-        Ok(Journal::read(&self.stored_records(run).await?)?)
+        match self.store {
+            Some(_) => Ok(self.load(run, false).await?.1),
+            None => Ok(Journal::read(&self.stored_records(run).await?)?),
+        }
     }
 
     pub(super) fn store_link(&self) -> Result<StoreLink, StoredRunError> {
@@ -53,11 +56,13 @@ impl Engine {
                 None => Some(Journal::read_exactly(&records, summary.records)?),
             };
             if let Some(journal) = journal.filter(|it| it.length() == summary.records) {
+                let journal = with_outside_end(journal, &summary)?;
                 return Ok((summary, journal));
             }
         }
         let (summary, records) = self.store()?.load(run).await?;
-        let journal = Journal::read_exactly(&records, summary.records)?;
+        let journal =
+            with_outside_end(Journal::read_exactly(&records, summary.records)?, &summary)?;
         Ok((summary, journal))
     }
 
@@ -69,17 +74,25 @@ impl Engine {
             self.store()?.release(lease).await?;
             return Ok(journal);
         };
-        match client.look(run, 0, Default::default(), || false).await? {
+        match client.look(run, 0, Default::default(), || None).await? {
             Progress { at_rest: false, .. } => Err(StoreError::Leased.into()),
+            // The store may lack the last calls of a run that was ended from outside.
+            Progress { end: Some(_), .. } => match client.read(run, 0).await {
+                Ok(read) => Ok(Journal::read(&read.records)?),
+                Err(StoreError::NotFound(_) | StoreError::Damaged { .. }) => {
+                    self.journal(run).await
+                }
+                Err(error) => Err(error.into()),
+            },
             Progress { records, .. } if records.is_empty() => self.journal(run).await,
             Progress { records, .. } => Ok(Journal::read(&records)?),
         }
     }
 
     pub(super) async fn stored_records(&self, run: &str) -> Result<Vec<Vec<u8>>, StoredRunError> {
-        if let (None, Some(executor)) = (&self.store, &self.executor) {
+        if let (None, Some(client)) = (&self.store, self.client()) {
             self.check_executor()?;
-            return Ok(executor.read(run, 0).await?.records);
+            return Ok(client.read(run, 0).await?.records);
         }
         let (summary, stored) = self.store()?.load(run).await?;
         if stored.len() as u64 != summary.records {

@@ -2,15 +2,17 @@
 
 use super::executor::{Executor, Progress};
 use super::handover::Handover;
+use super::outside_end::outside_end;
 use super::store_copy::name_of_store;
 use crate::error::{AnswerError, MessageError, StoredRunError};
 use crate::store::{LEASE, wait_for_lease};
 use flowgraph::Value;
 use flowgraph::capability::Answer;
 use flowgraph_machine::machine::Message;
-use flowgraph_store::{Commit, Lease, RunStatus, RunStore, StoreError};
+use flowgraph_store::{Commit, Lease, RunStatus, RunStore, RunSummary, StoreError};
 use futures::FutureExt;
 use futures::future::select;
+use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +24,8 @@ pub(crate) const FIRST_PAUSE: Duration = Duration::from_millis(50);
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A look at the workers now and then tells when there are none.
 const LAZY_AT_MOST: Duration = Duration::from_secs(20);
+/// A store gives only all of a journal, and an executor has only the last part of one this long.
+const LONG_JOURNAL: usize = 10_000;
 
 pub(crate) fn longer(pause: Duration) -> Duration {
     (pause * 3 / 2).min(LONGEST_PAUSE)
@@ -75,15 +79,16 @@ impl Client {
     }
 
     /// What has happened since the record `from`, after a `pause` unless the run stops sooner.
-    /// While it is `lazy`, it leaves the workers alone if the store shows nothing to act on.
+    /// While `lazy` says whether the run was last seen waiting, it leaves the workers alone if the
+    /// store shows the same and nothing to act on.
     pub(crate) async fn look(
         &self,
         run: &str,
         from: usize,
         pause: Duration,
-        lazy: impl Fn() -> bool,
+        lazy: impl Fn() -> Option<bool>,
     ) -> Result<Progress, StoreError> {
-        let closed = if self.store.is_some() && lazy() {
+        let closed = if self.store.is_some() && lazy().is_some() {
             // One long wait. A new one after each pause would flood an executor that is behind.
             let stopped = self.executor.wait_until_stopped(run, LAZY_AT_MOST);
             let news = self.wait_for_news(run, pause, lazy).map(|()| Ok(false));
@@ -91,15 +96,10 @@ impl Client {
         } else {
             self.executor.wait_until_stopped(run, pause).await?
         };
-        if closed
-            && let Some(store) = &self.store
-            && let Ok((summary, mut all)) = store.load(run).await
-            && summary.status.has_ended()
-            && all.len() >= from
-        {
-            return Ok(Progress::last(all.split_off(from)));
+        if closed && let Some(last) = self.last_in_store(run, from).await {
+            return Ok(last);
         }
-        match self.executor.read(run, from).await {
+        match self.read(run, from).await {
             Err(StoreError::NotFound(_)) if closed && self.store.is_some() => {
                 Ok(Progress::last(Vec::new()))
             }
@@ -107,19 +107,65 @@ impl Client {
         }
     }
 
-    async fn wait_for_news(&self, run: &str, mut pause: Duration, lazy: impl Fn() -> bool) {
+    /// The last records of a run whose end the store has, unless the executor reads them cheaper.
+    async fn last_in_store(&self, run: &str, from: usize) -> Option<Progress> {
+        let store = self.store.as_ref()?;
+        let summary = store.run(run).await.ok().filter(|it| it.status.has_ended())?;
+        let end = outside_end(&summary);
+        if from > LONG_JOURNAL && end.is_none() {
+            return None;
+        }
+        let mut all = store.load(run).await.ok()?.1;
+        let records = all.split_off(from.min(all.len()));
+        Some(Progress { end, ..Progress::last(records) })
+    }
+
+    /// The executor's records from `from` on, after those of the store that it no longer has.
+    pub(crate) async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        let mut progress = self.executor.read(run, from).await?;
+        if from < progress.first_record {
+            let earlier = self.stored_records(run, from..progress.first_record).await?;
+            progress.records.splice(..0, earlier);
+        }
+        Ok(progress)
+    }
+
+    pub(crate) async fn stored_records(
+        &self,
+        run: &str,
+        range: Range<usize>,
+    ) -> Result<Vec<Vec<u8>>, StoreError> {
+        let advice =
+            "the run is kept in a store; give the engine that one, by `with_store` or `--db`";
+        let store = self.store.as_ref().ok_or_else(|| StoreError::Invalid(advice.into()))?;
+        let (_, snapshot, mut records) = store.load_from_snapshot(run).await?;
+        let mut first = snapshot.map_or(0, |it| usize::try_from(it.records).unwrap_or(usize::MAX));
+        if first > range.start {
+            (first, records) = (0, store.load(run).await?.1);
+        }
+        if first + records.len() < range.end {
+            return Err(StoreError::damaged(format!("run `{run}`"), "it lacks records"));
+        }
+        Ok(records.drain(range.start - first..range.end - first).collect())
+    }
+
+    async fn wait_for_news(&self, run: &str, mut pause: Duration, lazy: impl Fn() -> Option<bool>) {
         loop {
             futures_timer::Delay::new(pause).await;
-            if !lazy() || !self.is_plainly_running(run).await {
+            let Some(was_waiting) = lazy() else { return };
+            if !self.is_plainly_running(run, was_waiting).await {
                 return;
             }
             pause = longer(pause);
         }
     }
 
-    async fn is_plainly_running(&self, run: &str) -> bool {
+    async fn is_plainly_running(&self, run: &str, was_waiting: bool) -> bool {
         let Some(store) = &self.store else { return false };
-        store.run(run).await.is_ok_and(|summary| summary.status == RunStatus::Running)
+        let is_the_same = |summary: RunSummary| {
+            summary.status == RunStatus::Running && summary.wake_at.is_some() == was_waiting
+        };
+        store.run(run).await.is_ok_and(is_the_same)
             && store.open_requests(Some(run)).await.is_ok_and(|open| open.is_empty())
     }
 

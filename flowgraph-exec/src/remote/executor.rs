@@ -4,6 +4,7 @@ use super::handover::Handover;
 use crate::error::{AnswerError, MessageError};
 use flowgraph::Scope;
 use flowgraph::capability::Answer;
+use flowgraph_machine::machine::End;
 use flowgraph_store::StoreError;
 use std::time::Duration;
 
@@ -20,7 +21,8 @@ pub trait Executor: Send + Sync {
     /// patience it only looks. It drives no run that it does not have.
     async fn wait_until_stopped(&self, run: &str, patience: Duration) -> Result<bool, StoreError>;
 
-    /// The run's [records](super::Stepper::records) from the one with the number `from`.
+    /// The run's [records](super::Stepper::records) from the one with the number `from`, or from
+    /// the [first that it has](Progress::starting_at).
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError>;
 
     /// As [`Stepper::answer`](super::Stepper::answer).
@@ -44,11 +46,16 @@ pub trait Executor: Send + Sync {
 }
 
 /// What a run has recorded since it was last read.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Progress {
     pub(crate) records: Vec<Vec<u8>>,
+    /// The number of the first record that the executor has.
+    pub(crate) first_record: usize,
+    pub(crate) is_waiting: bool,
     pub(crate) at_rest: bool,
     pub(crate) closed: bool,
+    /// How the run was [ended from outside](crate::Engine::set_aside), if it was.
+    pub(crate) end: Option<End>,
 }
 
 impl Progress {
@@ -63,8 +70,27 @@ impl Progress {
         Self { at_rest, ..self }
     }
 
+    /// Says what [`Stepper::is_waiting`](super::Stepper::is_waiting) gave with the last of them.
+    #[must_use]
+    pub fn waiting(self, is_waiting: bool) -> Self {
+        Self { is_waiting, ..self }
+    }
+
+    /// Says what [`Stepper::first_record`](super::Stepper::first_record) gives. The engine takes the
+    /// records before that from its store.
+    #[must_use]
+    pub fn starting_at(self, first_record: usize) -> Self {
+        Self { first_record, ..self }
+    }
+
     /// The last records of a run that the executor has stopped driving.
     pub fn last(records: Vec<Vec<u8>>) -> Self {
-        Self { records, at_rest: true, closed: true }
+        Self { records, at_rest: true, closed: true, ..Self::default() }
+    }
+}
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Progress").field("records", &self.records.len()).finish_non_exhaustive()
     }
 }

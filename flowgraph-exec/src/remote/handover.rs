@@ -1,15 +1,20 @@
 //! All that a stepper starts from.
 
+use data_encoding::BASE64;
 use flowgraph::node::{Semantics, ZoneRules};
 use flowgraph::{Object, Text, Timestamp, Value, object};
 use flowgraph_machine::machine::Message;
-use flowgraph_session::journal::JournalError;
+use flowgraph_session::journal::{Journal, JournalError};
 
 /// A run on its way to a [`Stepper`](super::Stepper): new, resumed, or from another stepper.
 #[derive(Clone, Default)]
 pub struct Handover {
     pub(crate) run: Text,
+    /// How many records come before those that it has. The store has them.
+    pub(crate) first_record: usize,
     pub(crate) records: Vec<Vec<u8>>,
+    /// How many records a snapshot stands for, and its bytes.
+    pub(crate) snapshot: Option<(usize, Vec<u8>)>,
     pub(crate) at: Timestamp,
     /// Whether the run had stopped, so that its open calls may have gone out.
     pub(crate) resumed: bool,
@@ -36,6 +41,10 @@ pub(super) fn texts(records: &[Vec<u8>]) -> Value {
 
 pub(super) fn bytes(texts: &Value) -> Vec<Vec<u8>> {
     texts.elements().iter().filter_map(Value::as_str).map(Vec::from).collect()
+}
+
+pub(super) fn base64(text: &Value) -> Option<Vec<u8>> {
+    BASE64.decode(text.as_str()?.as_bytes()).ok()
 }
 
 pub(super) fn pairs<K: Clone + Into<Value>>(pairs: &[(K, Value)]) -> Value {
@@ -68,12 +77,27 @@ impl Handover {
         self.store_name.as_deref()
     }
 
+    /// Whether it [lacks the first records](super::Stepper::compact_handover) of its journal.
+    pub fn is_compact(&self) -> bool {
+        self.first_record > 0
+    }
+
+    /// Its journal from its snapshot on, if it has one that this release reads.
+    pub(crate) fn journal_after_snapshot(&self) -> Option<Journal> {
+        let (length, snapshot) = self.snapshot.as_ref()?;
+        let later = self.records.get(length.checked_sub(self.first_record)?..)?;
+        Journal::after_snapshot(snapshot, later)
+    }
+
     /// As JSON. The journal comes first, so the handovers of one run start with the same bytes.
     pub fn to_object(&self) -> Object {
         let zones = self.zones.iter().map(|zone| (zone.name(), zone.rules()));
+        let snapshot = self.snapshot.as_ref().map(|(length, bytes)| {
+            object! {"records" => *length, "bytes" => BASE64.encode(bytes)}
+        });
         object! {
             "journal" => texts(&self.records), "format" => self.semantics.number(),
-            "run" => &self.run,
+            "run" => &self.run, "first_record" => self.first_record, "snapshot" => snapshot,
             "at" => self.at.as_micros(), "resumed" => self.resumed, "cancel" => self.cancel,
             "mirror" => &self.store_copy, "letters" => pairs(&self.letters),
             "messages" => self.early.iter().map(Message::to_object).collect::<Value>(),
@@ -93,9 +117,12 @@ impl TryFrom<&Value> for Handover {
         let zone = |(name, rules): (&Text, &Value)| {
             ZoneRules::stored(name.clone(), rules.as_text()?.clone())
         };
+        let snapshot = &value["snapshot"];
         Ok(Self {
             run: value["run"].as_text().cloned().unwrap_or_default(),
+            first_record: value["first_record"].to_serde().unwrap_or_default(),
             records: bytes(&value["journal"]),
+            snapshot: snapshot["records"].to_serde().ok().zip(base64(&snapshot["bytes"])),
             at: Timestamp::from_micros(value["at"].as_i64().unwrap_or_default()),
             resumed: value["resumed"] == true,
             cancel: value["cancel"] == true,

@@ -1,6 +1,6 @@
 //! The store's copy of a remote run. No call waits for it, so it may lag.
 
-use super::handover::{bytes, pairs, texts, unpair};
+use super::handover::{base64, bytes, pairs, texts, unpair};
 use crate::store::wait_for_lease;
 use flowgraph::{Object, Text, Timestamp, Value, object};
 use flowgraph_session::journal::{Batch, flow_bytes};
@@ -38,6 +38,11 @@ impl StoreCopy {
     /// How many records the store has, or is being given.
     pub(super) fn stored(&self) -> usize {
         self.stored
+    }
+
+    /// The answers that the store lacks.
+    pub(super) fn answers(&self) -> &[(Text, Value)] {
+        &self.answers
     }
 
     pub(super) fn from_value(value: &Value) -> Option<Self> {
@@ -88,14 +93,13 @@ impl StoreCopy {
     /// All that the store lacks, which counts as stored from here on.
     pub(super) fn take(
         &mut self,
-        records: &[Vec<u8>],
+        lacking: &[Vec<u8>],
         status: RunStatus,
         now: Timestamp,
     ) -> Object {
         self.status = Some(status);
-        let lacking = texts(records.get(self.stored..).unwrap_or_default());
-        let update = self.to_object().with("records", lacking);
-        *self = Self { sent: Some(now), ..Self::new(records.len(), Some(status)) };
+        let update = self.to_object().with("records", texts(lacking));
+        *self = Self { sent: Some(now), ..Self::new(self.stored + lacking.len(), Some(status)) };
         update
     }
 }
@@ -133,6 +137,7 @@ pub(super) async fn apply(store: &dyn RunStore, update: &Value) -> Result<(), St
         for (request, answer) in answers {
             store.settle(run, &request, answer).await?;
         }
+        last.snapshot = base64(&update["snapshot"]);
         last.status = status.unwrap_or_default();
         last.at = time("at").unwrap_or_default();
         store.append(&lease, has as u64, last).await?;

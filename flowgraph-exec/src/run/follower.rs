@@ -14,8 +14,9 @@ use flowgraph::capability::Canceller;
 use flowgraph::{Failure, Text};
 use flowgraph_machine::machine::{Command, End, Machine};
 use flowgraph_machine::report::{Event, Outcome, Status};
-use flowgraph_session::journal::{Header, Journal, JournalError, Record, Replay, Seen, Start};
-use flowgraph_session::session::Claim;
+use flowgraph_session::journal::{
+    Header, Journal, JournalError, JournalWriter, Record, Replay, Seen,
+};
 use flowgraph_store::StoreError;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
@@ -34,7 +35,15 @@ pub(crate) struct Follower {
     keep_waiting: bool,
     replay: Replay,
     journal: Journal,
-    claims: Vec<Claim>,
+    /// The first of the journal's records that the replay has not had.
+    next_record: usize,
+    /// How many of them it had before it started over, and so gives no events for.
+    told: usize,
+    /// The addresses of the calls that a fork has reused.
+    reused: HashSet<Text>,
+    /// What a look has found, while its records are being replayed.
+    found: Option<Progress>,
+    is_waiting: bool,
     submission: Option<Submission>,
     submitting: Option<BoxFuture<'static, Result<(), StoreError>>>,
     look: Option<BoxFuture<'static, Result<Progress, StoreError>>>,
@@ -50,12 +59,11 @@ impl Follower {
     pub(crate) fn new(
         capabilities: Arc<Capabilities>,
         client: Client,
-        start: Start,
+        mut replay: Replay,
         drive: DriveOptions,
     ) -> Self {
-        let handle =
-            RunHandle::remote(start.setup.run_id.clone(), start.flow.clone(), client.clone());
-        let mut replay = Replay::new(start);
+        let (run, flow) = (replay.machine.setup().run_id.clone(), replay.machine.flow().clone());
+        let handle = RunHandle::remote(run, flow, client.clone());
         let observer = Observer::following(drive);
         if observer.is_curious() {
             replay.machine.watch();
@@ -68,7 +76,11 @@ impl Follower {
             keep_waiting: drive.keep_waiting,
             replay,
             journal: Journal::default(),
-            claims: Vec::new(),
+            next_record: 0,
+            told: 0,
+            reused: HashSet::new(),
+            found: None,
+            is_waiting: false,
             submission: None,
             submitting: None,
             look: None,
@@ -78,6 +90,20 @@ impl Follower {
             approvers: FuturesUnordered::new(),
             done: false,
         }
+    }
+
+    /// One that has replayed this journal.
+    pub(crate) async fn after(
+        capabilities: Arc<Capabilities>,
+        client: Client,
+        journal: Journal,
+        drive: DriveOptions,
+    ) -> Result<Self, JournalError> {
+        let mut follower = Self::new(capabilities, client, Replay::before(&journal)?, drive);
+        follower.journal = journal;
+        follower.note_reused(0);
+        std::future::poll_fn(|context| follower.poll_replay(context)).await?;
+        Ok(follower)
     }
 
     /// Has the run submitted before it is first looked at.
@@ -95,10 +121,6 @@ impl Follower {
         &self.replay.machine
     }
 
-    pub(crate) fn journal(&self) -> &Journal {
-        &self.journal
-    }
-
     pub(crate) fn header(&self) -> Header {
         self.journal.header()
     }
@@ -109,7 +131,7 @@ impl Follower {
 
     pub(crate) async fn claim_again(&mut self) -> Result<(), StoredRunError> {
         let kept = self.machine().kept_keys(&self.replay.unsent());
-        self.capabilities.claim_again(std::mem::take(&mut self.claims), kept).await
+        self.capabilities.claim_again(self.replay.claims(), kept).await
     }
 
     pub(super) fn events(&mut self) -> Events {
@@ -122,23 +144,76 @@ impl Follower {
         Self { done: true, ..self }
     }
 
-    /// Replays the records that follow those that it has.
-    pub(crate) fn catch_up(&mut self, stored: &[Vec<u8>]) -> Result<(), JournalError> {
-        let from = self.journal.records().len();
-        self.journal.extend(stored)?;
-        let reused =
-            self.journal.records()[from..].iter().filter(|record| record.reused().is_some());
-        let reused: HashSet<_> = reused.filter_map(Record::subject).collect();
-        let (observer, shared, claims) = (&mut self.observer, &self.handle.0, &mut self.claims);
+    /// Adds the records that follow those that it has, and tells whether it could. One of them may
+    /// refer to a record before its snapshot; it then starts over, with all of them.
+    fn add(&mut self, records: &[Vec<u8>]) -> Result<bool, JournalError> {
+        let (from, length) = (self.journal.records().len(), self.journal.length());
+        match self.journal.extend(records) {
+            Err(_) if self.journal.has_snapshot() => {
+                self.journal = Journal::default();
+                self.told = usize::try_from(length).unwrap_or(usize::MAX);
+                return Ok(false);
+            }
+            extended => extended?,
+        }
+        if from == 0 && self.told > 0 {
+            (self.replay, self.next_record) = (Replay::before(&self.journal)?, 0);
+            self.replay.machine.watch();
+        }
+        self.note_reused(from);
+        Ok(true)
+    }
+
+    fn note_reused(&mut self, from: usize) {
+        let reused = self.journal.records()[from..].iter().filter(|it| it.reused().is_some());
+        self.reused.extend(reused.filter_map(Record::subject).map(Text::from));
+    }
+
+    /// Replays the records that it has not yet, and lets other tasks have the thread between turns.
+    fn poll_replay(&mut self, context: &mut Context<'_>) -> Poll<Result<(), JournalError>> {
+        let (observer, shared, reused) = (&mut self.observer, &self.handle.0, &self.reused);
+        let is_news = self.next_record >= self.told;
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
+            _ if !is_news => {}
             Seen::Command(Command::Notify(event)) => observer.observe(shared, event),
-            Seen::Command(Command::Call(_, call)) if !reused.contains(&*call.address) => {
+            Seen::Command(Command::Call(_, call)) if !reused.contains(&call.address) => {
                 let record = call.record(&machine.key_prefix(), machine.elapsed());
                 observer.observe(shared, &Event::CallStarted(record));
             }
-            _ => claims.extend(Claim::seen(machine, &seen)),
+            _ => {}
         };
-        self.replay.feed(&self.journal, from, watcher)
+        let fed = self.replay.feed_turn(&self.journal, &mut self.next_record, watcher);
+        if fed.is_pending() {
+            context.waker().wake_by_ref();
+        }
+        fed
+    }
+
+    /// What the next look finds, once its records have been replayed.
+    fn poll_progress(&mut self, context: &mut Context<'_>) -> Poll<Result<Progress, Failure>> {
+        let unreadable = |error| {
+            let error = StoredRunError::from(error);
+            Failure::new(error.code(), error.to_string())
+        };
+        while self.found.is_none() {
+            let mut found = ready!(self.poll_look(context)).map_err(|error| failure_of(&error))?;
+            if self.add(&std::mem::take(&mut found.records)).map_err(unreadable)? {
+                self.found = Some(found);
+            }
+        }
+        let found = self.found.as_mut().filter(|_| self.journal.end().is_none());
+        if let Some(end) = found.and_then(|found| found.end.take()) {
+            let at = self.capabilities.now();
+            let ended = JournalWriter::ended_unreplayed(&self.journal, at, end);
+            self.add(&ended.records).map_err(unreadable)?;
+        }
+        // A cancel does not wait for the replay.
+        if self.handle.0.is_cancelled() && !self.cancel_seen {
+            self.found = None;
+            return self.poll_progress(context);
+        }
+        ready!(self.poll_replay(context)).map_err(unreadable)?;
+        Poll::Ready(Ok(self.found.take().unwrap_or_default()))
     }
 
     /// Opens and closes requests as the replay has, and asks the approver about the new ones.
@@ -189,18 +264,13 @@ impl Follower {
         ready!(self.poll_stored(context)).unwrap_or_default();
         while !self.done && !self.handle.0.is_suspended() {
             while let Poll::Ready(Some(())) = self.approvers.poll_next_unpin(context) {}
-            let progress = match ready!(self.poll_look(context)) {
-                Ok(found) => found,
-                Err(error) => {
-                    self.give_up(failure_of(&error));
+            let progress = match ready!(self.poll_progress(context)) {
+                Ok(progress) => progress,
+                Err(failure) => {
+                    self.give_up(failure);
                     break;
                 }
             };
-            if let Err(error) = self.catch_up(&progress.records) {
-                let error = StoredRunError::from(error);
-                self.give_up(Failure::new(error.code(), error.to_string()));
-                break;
-            }
             self.update_requests();
             if progress.closed && self.end().is_none() {
                 let error = StoredRunError::Terminated;
@@ -209,7 +279,10 @@ impl Follower {
             }
             self.done = self.end().is_some() && progress.at_rest;
             let waits = self.keep_waiting || self.cancel_seen || !self.approvers.is_empty();
-            if progress.at_rest && !waits {
+            self.is_waiting = progress.is_waiting;
+            self.handle.0.set_waiting(progress.is_waiting);
+            let may_rest = self.client.store.is_some() && self.handle.0.is_told_to_rest();
+            if (progress.at_rest || progress.is_waiting && may_rest) && !waits {
                 break;
             }
         }
@@ -227,9 +300,10 @@ impl Follower {
         }
         let look = self.look.get_or_insert_with(|| {
             let (client, handle) = (self.client.clone(), self.handle.clone());
-            let (from, pause) = (self.journal.records().len(), self.pause);
+            let from = usize::try_from(self.journal.length()).unwrap_or(usize::MAX);
+            let pause = self.pause;
             self.pause = longer(pause);
-            look(client, handle, from, pause, cancel).boxed()
+            look(client, handle, from, pause, cancel, self.is_waiting).boxed()
         });
         let found = ready!(look.poll_unpin(context));
         self.look = None;
@@ -265,6 +339,7 @@ async fn look(
     from: usize,
     pause: Duration,
     cancel: bool,
+    was_waiting: bool,
 ) -> Result<Progress, StoreError> {
     let (run, mut warned) = (handle.run_id(), false);
     loop {
@@ -278,7 +353,11 @@ async fn look(
                 client.executor.cancel(run).await?;
             }
             // A request that closes elsewhere leaves nothing to act on in the store.
-            let lazy = || !handle.0.is_watched() && handle.waiting().is_empty();
+            let lazy = || {
+                let is_idle = !handle.0.is_watched() && handle.waiting().is_empty();
+                let is_to_rest = was_waiting && handle.0.is_told_to_rest();
+                (is_idle && !is_to_rest).then_some(was_waiting)
+            };
             client.look(run, from, pause, lazy).await
         };
         match found.await {

@@ -78,7 +78,9 @@ impl Executor for Relay {
         let records = stepper.records()[from..].into();
         Ok(match stepper.outcome() {
             Some(_) => Progress::last(records),
-            None => Progress::new(records).at_rest(stepper.is_at_rest()),
+            None => {
+                Progress::new(records).at_rest(stepper.is_at_rest()).waiting(stepper.is_waiting())
+            }
         })
     }
 
@@ -261,4 +263,76 @@ fn an_engine_is_not_ready_while_its_store_fails() {
     block_on(Bench::default().engine().check_ready()).unwrap();
     let failing = flowgraph_store::Refusing::new(StoreError::backend("the disk is full"));
     block_on(Engine::new().with_store(failing).check_ready()).unwrap_err();
+}
+
+/// A stored run that has made so many writes and now waits, and the bench with its store.
+fn after_writes(count: u32) -> (Bench, Stepper) {
+    let (bench, relay) = (Bench::default(), Arc::new(Relay::new(Engine::new())));
+    let nodes = format!(
+        "{{id: again, kind: loop, config: {{while: =pass < {count}, max_passes: 9000}}}},
+         {{id: pay, kind: tool_call, config: {{tool: pay}}}}, {{id: ok, kind: approval, config: {{message: Go}}}}"
+    );
+    let flow = graph(&nodes, "start again.body pay again.done ok");
+    let engine = bench.engine().with_executor(relay.clone());
+    block_on(start(&engine, &flow, RunOptions::new().run_id("r")).stored()).unwrap();
+    let mut stepper = block_on(relay.runs.lock()).remove("r").unwrap();
+    block_on(drive(&mut stepper, &bench.engine(), Timestamp::default));
+    (bench, stepper)
+}
+
+fn approve_and_end(bench: &Bench, mut stepper: Stepper) {
+    stepper.advance(Timestamp::default());
+    stepper.answer(Timestamp::default(), "ok.0", Answer::approve()).unwrap();
+    block_on(drive(&mut stepper, &bench.engine(), Timestamp::default));
+    let history = block_on(bench.engine().history("r")).unwrap();
+    assert_eq!(history.outcome().status(), Status::Completed);
+}
+
+#[test]
+fn a_compact_handover_does_not_grow_with_the_past() {
+    let sizes = [100, 2000].map(|count| {
+        let (bench, mut stepper) = after_writes(count);
+        assert!(block_on(bench.store.load_from_snapshot("r")).unwrap().1.is_some());
+        let run = stepper.compact_handover();
+        approve_and_end(&bench, through_json(&run));
+        assert_eq!(bench.calls().matches("pay").count(), count as usize);
+        Value::from(run.to_object()).to_string().len()
+    });
+    assert!(sizes[1] < sizes[0] + 100, "{sizes:?}");
+}
+
+#[test]
+fn a_snapshot_of_another_release_gives_way_to_the_journal() {
+    let (bench, mut stepper) = after_writes(100);
+    let sent = stepper.compact_handover().to_object();
+    let foreign = sent["snapshot"].as_object().unwrap().clone().with("bytes", "AAAA");
+    let mut run = Handover::try_from(&sent.with("snapshot", foreign).into()).unwrap();
+    Stepper::new(&run).unwrap_err();
+    assert!(block_on(bench.engine().complete_handover(&mut run)).unwrap());
+    approve_and_end(&bench, through_json(&run));
+}
+
+#[test]
+fn a_follower_tells_of_a_short_wait_and_can_rest_in_it() {
+    let (bench, relay) =
+        (Bench::default(), Arc::new(Relay { delay: Duration::MAX, ..Relay::new(Engine::new()) }));
+    let flow = graph("{id: nap, kind: wait, config: {for: 30s}}", "start nap");
+    let mut run = start(&bench.engine().with_executor(relay.clone()), &flow, options());
+    block_on(run.stored()).unwrap();
+    let mut runs = block_on(relay.runs.lock());
+    let stepper = runs.get_mut("r").unwrap();
+    for seconds in [0, 2] {
+        stepper.advance(Timestamp::default().after(Duration::from_secs(seconds)));
+    }
+    block_on(bench.engine().perform(stepper.next_chore().unwrap().data())).unwrap();
+    drop(runs);
+
+    let handle = run.handle();
+    run.handle().on_waiting(move |is_waiting| {
+        if is_waiting {
+            handle.rest_when_waiting()
+        }
+    });
+    assert_eq!(block_on(run).status(), Status::Waiting);
+    assert_eq!(block_on(bench.store.run("r")).unwrap().status, RunStatus::Running);
 }

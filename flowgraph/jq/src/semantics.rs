@@ -20,8 +20,6 @@ pub enum Change {
     RecordedFindings,
     /// The hash of a model's turn leaves out what the engine words.
     TurnsWithoutWording,
-    /// A Temporal workflow yields after so many nodes, and not after so much of the machine's work.
-    SharesInNodes,
     /// `index`, `rindex` and `indices` count a text in code points, and not in bytes.
     IndexInCodePoints,
     /// `<`, `<=`, `>` and `>=` do not order two different types, or null.
@@ -91,7 +89,6 @@ impl Change {
         match self {
             Self::RecordedFindings
             | Self::TurnsWithoutWording
-            | Self::SharesInNodes
             | Self::IndexInCodePoints
             | Self::TypedComparisons
             | Self::ExactDates

@@ -2,23 +2,36 @@
 
 use super::FlowRun;
 use crate::error::words;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use temporalio_client::WorkflowHistory;
 use temporalio_common::data_converters::DataConverter;
+use temporalio_common::protos::temporal::api::enums::v1::EventType;
+use temporalio_common::protos::temporal::api::history::v1::History;
 use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
 
-type Journal = Vec<Vec<u8>>;
+/// The number of the first record that a workflow has, and the records from there on.
+type Journal = (usize, Vec<Vec<u8>>);
 
 thread_local! {
     /// Set on the thread of a replay, which has no other way to hand state out. It gets the records,
     /// and whether the workflow stopped at events that no workflow task had taken in.
     static LEFT: RefCell<Option<(Journal, bool)>> = const { RefCell::new(None) };
+    /// The event that ends the last workflow task which was finished, during such a replay.
+    static LAST_FINISHED: Cell<i64> = const { Cell::new(i64::MAX) };
+}
+
+/// Whether a replay has come to a workflow task that no worker has finished. Nothing came of that,
+/// and its work may be what has killed the worker.
+pub(super) fn is_unfinished(history_length: u32) -> bool {
+    i64::from(history_length) > LAST_FINISHED.get()
 }
 
 impl Drop for FlowRun {
     fn drop(&mut self) {
         if let Ok(stepper) = &self.stepper {
-            let keep = |left: &mut (Journal, bool)| *left = (stepper.records().into(), self.ahead);
+            let keep = |left: &mut (Journal, bool)| {
+                *left = ((stepper.first_record(), stepper.records().into()), self.ahead);
+            };
             LEFT.try_with(|left| left.borrow_mut().as_mut().map(keep)).unwrap_or_default();
         }
     }
@@ -28,7 +41,12 @@ pub(crate) async fn journal_of(
     history: WorkflowHistory,
     converter: DataConverter,
 ) -> Result<Journal, String> {
+    let events = history.into_events().await.map_err(|error| words(&error))?;
+    let finished = events.iter().rfind(|it| it.event_type() == EventType::WorkflowTaskCompleted);
+    let last_finished = finished.map_or(0, |event| event.event_id);
+    let history = WorkflowHistory::from(History { events });
     let replay = async move || {
+        LAST_FINISHED.set(last_finished);
         LEFT.set(Some(Default::default()));
         let options = WorkflowReplayerOptions::new().data_converter(converter);
         let options =
@@ -36,7 +54,7 @@ pub(crate) async fn journal_of(
         let replayer = WorkflowReplayer::new(options).map_err(|error| words(&error))?;
         match (replayer.replay_workflow(history).await, LEFT.take().unwrap_or_default()) {
             (Err(error), (_, false)) => Err(words(&error)),
-            (_, (records, _)) => Ok(records),
+            (_, (journal, _)) => Ok(journal),
         }
     };
     let tokio = tokio::runtime::Handle::current();
@@ -56,7 +74,7 @@ mod tests {
         for name in ["first", "continued"] {
             let read = |ending| std::fs::read(format!("{folder}/{name}.{ending}")).unwrap();
             let history = WorkflowHistory::from_json(&read("json")).unwrap();
-            let journal = journal_of(history, DataConverter::default()).await.unwrap();
+            let (_, journal) = journal_of(history, DataConverter::default()).await.unwrap();
             let whole = std::fs::read(format!("{folder}/whole.journal")).unwrap();
             let journal = journal.join(&b'\n');
             assert!(journal.len() > 3000 && whole.starts_with(&journal), "{name}");

@@ -10,6 +10,7 @@ mod renewal;
 pub(crate) use archive::journal_of;
 
 use crate::options::Settings;
+use crate::residents::Residence;
 use crate::update::check_not_expired;
 use crate::wire::{self, Json, Label, Page};
 use flowgraph::{Timestamp, Value, object};
@@ -34,6 +35,7 @@ pub(crate) struct FlowRun {
     weight: usize,
     /// Whether it was given events that no workflow task has taken in yet.
     ahead: bool,
+    residence: Residence,
 }
 
 fn time_of(time: Option<SystemTime>) -> Timestamp {
@@ -55,11 +57,12 @@ fn brief(error: Value) -> Value {
 #[workflow_methods]
 impl FlowRun {
     #[init]
-    fn new(_: &WorkflowContextView, input: Json) -> Self {
+    fn new(context: &WorkflowContextView, input: Json) -> Self {
         let input = input.value();
         let stepper = Handover::try_from(&input).and_then(|run| Stepper::new(&run));
         let settings = input["temporal"].to_serde().unwrap_or_default();
-        Self { stepper, settings, stirred: false, received: 0, weight: 0, ahead: false }
+        let residence = Residence::new(context.run_id());
+        Self { stepper, settings, stirred: false, received: 0, weight: 0, ahead: false, residence }
     }
 
     /// Gives `{status, output}`. A run that fails or is cancelled ends its workflow so too.
@@ -139,11 +142,14 @@ impl FlowRun {
         let Ok(stepper) = &self.stepper else { return Page::default() };
         let (input, records) = (input.value(), stepper.records());
         let number = |key: &str| input[key].to_serde::<usize>().unwrap_or_default();
-        Page::of(
-            records.get(number("from")..).unwrap_or_default(),
-            number("skip"),
-            stepper.is_at_rest(),
-        )
+        let first_record = stepper.first_record();
+        let wanted = records.get(number("from").saturating_sub(first_record)..).unwrap_or_default();
+        Page {
+            at_rest: stepper.is_at_rest(),
+            is_waiting: stepper.is_waiting(),
+            first_record,
+            ..Page::of(wanted, number("skip"))
+        }
     }
 }
 
@@ -151,6 +157,12 @@ impl FlowRun {
     /// Marks a payload as the run's, so that a store keeps it for the run if it is large.
     fn own(&self, payload: Json) -> Json {
         payload.with(Label::Run, self.stepper.as_ref().map(Stepper::run_id).unwrap_or_default())
+    }
+
+    fn note_size(&self) {
+        if let Ok(stepper) = &self.stepper {
+            self.residence.note(stepper.run_id(), stepper.size());
+        }
     }
 
     fn receive(&mut self, input: &Json) -> Value {

@@ -1,12 +1,14 @@
 //! The workflow's loop: it advances the stepper, starts its tasks, and waits.
 
+use super::archive::is_unfinished;
 use super::renewal::{Need, Renewal, room};
 use super::{AHEAD, FlowRun, time_of};
 use crate::activity::Performer;
 use crate::delivery::ATTEMPTS;
+use crate::options::Settings;
 use crate::wire::{self, Json, LARGEST, Label, shortened};
 use flowgraph::{Failure, Timestamp, Value, object};
-use flowgraph_exec::remote::{Stepper, Task};
+use flowgraph_exec::remote::{Handover, Stepper, Task};
 use flowgraph_exec::{JournalError, Outcome, Status};
 use futures::FutureExt;
 use std::pin::{Pin, pin};
@@ -88,6 +90,7 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
         pump.set_timer(need);
         pump.start_pause();
         pump.mark(recorded);
+        context.state(FlowRun::note_size);
         pump.wait().await;
     }
 }
@@ -97,6 +100,16 @@ fn failed(failure: &Failure) -> WorkflowTermination {
     WorkflowTermination::failed_application(
         error.type_name(shortened(failure.code())).non_retryable(true).build(),
     )
+}
+
+/// The input of the workflow that goes on with the run.
+fn next_input(stepper: &mut Stepper, settings: &Settings, now: Timestamp) -> Result<Json, Failure> {
+    let checked = |run: Handover| {
+        let input = wire::input(&run, settings, now);
+        input.check("the run's journal", settings).map(|()| input)
+    };
+    // With no store, the journal may fit only without a snapshot.
+    checked(stepper.compact_handover()).or_else(|_| checked(stepper.handover()))
 }
 
 /// Nothing but the stepper decides what a cancel of the workflow stops.
@@ -118,7 +131,7 @@ impl Pump<'_> {
         if task != last {
             self.sent = 0;
         }
-        task.0 == last.0 && task.1 > last.1 && !self.context.is_replaying()
+        task.0 == last.0 && task.1 > last.1 && !self.context.is_replaying() || is_unfinished(task.1)
     }
 
     /// A replay may merge a workflow task that gave no command into the next, at that one's time. So
@@ -163,14 +176,17 @@ impl Pump<'_> {
         let events = self.context.history_length();
         let (need, settings) =
             self.context.state(|run| (self.renewal.need(run, events, self.now), run.settings));
-        if need == Need::None || self.cancelled || self.with(|stepper| stepper.has_ended()) {
+        // A replay of much computing could outlast a workflow task, and a snapshot spares it.
+        let saves_work = self.renewal.is_possible()
+            && self.with(|stepper| stepper.has_computed_much() && stepper.can_hand_over());
+        let is_due = need != Need::None || saves_work;
+        if !is_due || self.cancelled || self.with(|stepper| stepper.has_ended()) {
             return Ok(Need::None);
         }
-        let ready = |stepper: &mut Stepper| stepper.can_hand_over().then(|| stepper.handover());
-        let input = self.with(ready).map(|run| wire::input(&run, &settings));
-        let failure = match input
-            .map(|input| input.check("the run's journal", &settings).map(|()| input))
-        {
+        let input = self.with(|stepper| {
+            stepper.can_hand_over().then(|| next_input(stepper, &settings, self.now))
+        });
+        let failure = match input {
             Some(Ok(input)) => {
                 let task_timeout = Duration::from_millis(settings.task_ms);
                 let options = ContinueAsNewOptions::builder().task_timeout(task_timeout).build();

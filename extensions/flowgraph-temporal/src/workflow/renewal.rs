@@ -58,6 +58,11 @@ impl Renewal {
         events >= EVENTS_AT_MOST + 9_000
     }
 
+    /// False once the journal has been found too large.
+    pub(super) fn is_possible(&self) -> bool {
+        self.not_before != u32::MAX
+    }
+
     pub(super) fn put_off(&mut self, not_before: u32) {
         *self = Self { draining: None, not_before };
     }

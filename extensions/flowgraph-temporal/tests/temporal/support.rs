@@ -1,4 +1,4 @@
-use flowgraph::capability::{CallContext, Effect, Tool, Toolbox};
+use flowgraph::capability::{Answer, CallContext, Effect, Tool, Toolbox};
 use flowgraph::{Edge, Failure, Graph, Limits, Timestamp, Value, read_document, value};
 use flowgraph_exec::{Engine, Run, RunOptions};
 use flowgraph_store::SqliteStore;
@@ -142,6 +142,15 @@ impl Bench {
 
     pub(crate) fn start(&self, graph: &Graph, options: RunOptions) -> Run {
         self.engine.run(&self.engine.compile(graph).unwrap(), options).unwrap()
+    }
+
+    /// Answers, however long the worker takes to come.
+    pub(crate) async fn answer(&self, run: &str, request: &str, answer: Answer) {
+        let is_taken = async || match self.engine.answer(run, request, answer.clone()).await {
+            Err(error) if error.code() == "unavailable" => false,
+            taken => taken.map(|()| true).unwrap(),
+        };
+        until("a worker for the answer", is_taken).await;
     }
 
     pub(crate) async fn stop_worker(&mut self) {

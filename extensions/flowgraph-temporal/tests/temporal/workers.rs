@@ -5,6 +5,11 @@ use flowgraph::capability::Answer;
 use flowgraph_exec::{Engine, RunOptions, Status};
 use flowgraph_store::{MemoryStore, RunFilter, RunStore};
 use flowgraph_temporal::{Temporal, TemporalOptions, WorkerOptions};
+use std::time::Duration;
+use temporalio_client::tonic::IntoRequest;
+use temporalio_client::{Connection, ConnectionOptions, Url};
+use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
+use temporalio_common::protos::temporal::api::workflowservice::v1::PollWorkflowTaskQueueRequest;
 
 const ASK: &str = "{id: ok, kind: approval, config: {message: Go}}";
 
@@ -65,11 +70,59 @@ with_server! {
         assert!(error.code() == "unavailable" && error.to_string().contains("no worker"), "{error}");
 
         bench.start_worker();
-        let reject = async || match bench.engine.answer(&id, "ok.0", Answer::reject()).await {
-            Err(error) if error.code() == "unavailable" => false,
-            taken => taken.map(|()| true).unwrap(),
-        };
-        until("the second answer", reject).await;
+        bench.answer(&id, "ok.0", Answer::reject()).await;
         assert_eq!(bench.resume(&id).await.output()[0]["approved"], false);
     }
+
+    async fn a_run_whose_tasks_are_never_finished_is_set_aside_and_can_go_on() {
+        for is_cancelled in [false, true] {
+            let mut bench = Bench::new(true, TemporalOptions::new().task_timeout(Duration::from_secs(3))).await;
+            bench.stop_worker().await;
+            let flow = graph("{id: a, kind: tool_call, config: {tool: pay}}", "start a");
+            let mut run = bench.start(&flow, RunOptions::new());
+            run.stored().await.unwrap();
+            if is_cancelled {
+                bench.engine.cancel(run.id()).await.unwrap();
+            }
+            for _ in 0..3 {
+                take_a_task_and_die(&bench).await;
+            }
+
+            bench.start_worker();
+            let (id, followed) = (run.id().to_owned(), run.await);
+            let expected = if is_cancelled { (Status::Cancelled, None) } else { (Status::Failed, Some("set_aside")) };
+            for outcome in [followed, bench.engine.outcome(&id).await.unwrap()] {
+                assert_eq!((outcome.status(), outcome.error().map(|it| it.code())), expected);
+            }
+            assert_eq!(bench.store.run(&id).await.unwrap().error_code.as_deref(), expected.1);
+            assert_eq!(bench.calls.all().len(), 0);
+            if is_cancelled {
+                let fork = bench.engine.fork(&id, &bench.engine.compile(&flow).unwrap()).await.unwrap();
+                assert_eq!(fork.start(Default::default()).await.status(), Status::Completed);
+                assert_eq!(bench.engine.outcome(&id).await.unwrap().status(), Status::Cancelled);
+            } else {
+                assert_eq!(bench.resume(&id).await.status(), Status::Completed);
+            }
+        }
+    }
+}
+
+/// What a server sees of a worker that a run kills.
+async fn take_a_task_and_die(bench: &Bench) {
+    let server = ConnectionOptions::new(format!("http://{}", address()).parse::<Url>().unwrap());
+    let server = Connection::connect(server.build()).await.unwrap();
+    let name = format!("{}/{}", bench.task_queue, bench.engine.store_name().await.unwrap());
+    let request = PollWorkflowTaskQueueRequest {
+        namespace: "default".into(),
+        task_queue: Some(TaskQueue { name, ..Default::default() }),
+        ..Default::default()
+    };
+    until("a workflow task", async || {
+        let task = server
+            .workflow_service()
+            .poll_workflow_task_queue(request.clone().into_request())
+            .await;
+        task.is_ok_and(|task| !task.into_inner().task_token.is_empty())
+    })
+    .await;
 }

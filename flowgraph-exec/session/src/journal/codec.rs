@@ -36,6 +36,11 @@ pub enum JournalError {
 }
 
 impl JournalError {
+    /// The records that a snapshot stands for are needed, and are not at hand.
+    pub fn unusable_snapshot() -> Self {
+        Self::Diverged { record: 0, fault: "its snapshot does not load".into() }
+    }
+
     /// The run began with mocks, and who is to go on with it has none.
     pub fn missing_mocks() -> Self {
         Self::Diverged { record: 0, fault: "its mocks are missing".into() }

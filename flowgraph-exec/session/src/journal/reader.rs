@@ -148,7 +148,8 @@ impl Journal {
         turn.map_or(&[], |end| &self.records[end..])
     }
 
-    pub(super) fn has_ended_unreplayed(&self) -> bool {
+    /// Whether it has an end that was recorded without a replay.
+    pub fn has_ended_unreplayed(&self) -> bool {
         matches!(self.since_end(), [Record::Ended { reach: Reach::Unknown, .. }, ..])
     }
 

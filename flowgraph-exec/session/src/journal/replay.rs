@@ -12,6 +12,8 @@ use flowgraph::{Text, Timestamp};
 use flowgraph_machine::machine::{Command, End, Input, Machine, Ticket};
 use slotmap::SecondaryMap;
 use std::collections::BTreeMap;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 
 /// The most work that a replay does where no input follows, since it may be a loop that would never
 /// end by itself.
@@ -43,6 +45,8 @@ pub struct Replay {
     pub(crate) claims: ClaimsMade,
     /// The machine's effort at which the replay pauses next.
     pause_at: u64,
+    /// The record that it is at.
+    place: usize,
 }
 
 /// A command that waits for its input.
@@ -80,7 +84,7 @@ impl Replay {
     }
 
     /// One that stands at the journal's first record, or at its snapshot.
-    pub(crate) fn before(journal: &Journal) -> Result<Self, JournalError> {
+    pub fn before(journal: &Journal) -> Result<Self, JournalError> {
         let Some(bytes) = journal.snapshot_state() else { return journal.start().map(Self::new) };
         let fault = "its snapshot does not load".into();
         let State { machine, reuse, claims, open } = State::read(journal.start()?, bytes)
@@ -111,6 +115,7 @@ impl Replay {
             diverged: None,
             claims: ClaimsMade::default(),
             pause_at: TURN,
+            place: 0,
         }
     }
 
@@ -126,14 +131,25 @@ impl Replay {
         Ok(replay)
     }
 
-    /// Goes on with the records from the number `from`.
-    pub fn feed(
+    /// Feeds the records from `from` on, up to its next pause. If it has paused, `from` is then the
+    /// record to go on with.
+    pub fn feed_turn(
         &mut self,
         journal: &Journal,
-        from: usize,
+        from: &mut usize,
         watcher: Watcher<'_>,
-    ) -> Result<(), JournalError> {
-        at_once(self.feed_and_finish(journal, from, watcher))
+    ) -> Poll<Result<(), JournalError>> {
+        let context = &mut Context::from_waker(Waker::noop());
+        let fed = pin!(self.feed_records(journal.records(), *from, watcher)).poll(context)?;
+        if fed.is_pending() {
+            *from = self.place;
+            return Poll::Pending;
+        }
+        *from = journal.records().len();
+        if !journal.has_ended_unreplayed() {
+            at_once(self.finish_work(watcher));
+        }
+        Poll::Ready(Ok(()))
     }
 
     async fn feed_and_finish(
@@ -219,6 +235,7 @@ impl Replay {
         let from = from.max(1);
         self.look_ahead(records.get(from..).unwrap_or_default());
         for (number, record) in records.iter().enumerate().skip(from) {
+            self.place = number;
             self.machine.set_replaying(true);
             match record {
                 Record::Sent { .. } | Record::Asked { .. } => {

@@ -35,13 +35,20 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// The claim that a replay has come across, if it is one that had a result.
-    pub fn seen(machine: &Machine, seen: &Seen<'_>) -> Option<Self> {
-        let Seen::Settled(issued, Some(Input::Finished(_, Ok(granted)))) = seen else {
-            return None;
+    fn all(machine: &Machine, granted: &[(Attempt, Value)]) -> Vec<Self> {
+        let claim = |(attempt, granted): &(Attempt, Value)| Self {
+            context: machine.context_of(attempt),
+            attempt: attempt.clone(),
+            granted: granted.clone(),
         };
-        let attempt = issued.command.claim()?.clone();
-        Some(Self { context: machine.context_of(&attempt), attempt, granted: granted.clone() })
+        granted.iter().map(claim).collect()
+    }
+}
+
+impl Replay {
+    /// The dedup keys that the run has claimed so far.
+    pub fn claims(&self) -> Vec<Claim> {
+        Claim::all(&self.machine, &self.claims.granted)
     }
 }
 
@@ -120,12 +127,8 @@ impl<Work> Session<Work> {
 
     /// The dedup keys that the run has claimed, if it has a journal.
     pub fn claims(&self) -> Vec<Claim> {
-        let claim = |(attempt, granted): &(Attempt, Value)| Claim {
-            context: self.machine.context_of(attempt),
-            attempt: attempt.clone(),
-            granted: granted.clone(),
-        };
-        self.journal.iter().flat_map(|journal| &journal.claims.granted).map(claim).collect()
+        let granted = self.journal.as_ref().map(|journal| journal.claims.granted.as_slice());
+        Claim::all(&self.machine, granted.unwrap_or_default())
     }
 
     /// Goes on with a run that had failed or was cancelled. The messages that it got meanwhile come

@@ -22,13 +22,21 @@ use std::collections::{BTreeMap, VecDeque};
 
 /// How many events wait for a `wait` node; older ones are dropped.
 const EVENTS_KEPT: usize = 1000;
+const MUCH_FUEL: u64 = 16 * share::FUEL;
+
+fn size_of_records(records: &[Vec<u8>]) -> u64 {
+    records.iter().map(|record| record.len() as u64).sum()
+}
 
 /// A run as plain data. It does no I/O and reads no clock, so the same calls always give the same
 /// tasks and records. After any change, [advance](Self::advance) it.
 pub struct Stepper {
     /// Its work for a call is the id of that call's task.
     session: Session<u64>,
+    /// How many records come before those that it has. The store has them.
+    first_record: usize,
     records: Vec<Vec<u8>>,
+    size_of_records: u64,
     store_copy: Option<StoreCopy>,
     store_name: Option<Text>,
     /// The system's time. A mocked run has its own besides.
@@ -44,6 +52,8 @@ pub struct Stepper {
     /// The chore that is out. They go one at a time, in order.
     chore: Option<Task>,
     phase: Phase,
+    shares_in_a_row: u32,
+    effort_at_start: u64,
     is_cancelled: bool,
     /// The mocks, as they are handed over; null if there are none.
     mocks: Value,
@@ -70,14 +80,17 @@ impl Stepper {
             self.phase = Phase::Busy;
         }
         self.untouched = None;
-        let mut share = Share::new(self.machine());
+        let mut share = Share::new(self.machine(), self.shares_in_a_row);
         while self.phase == Phase::Busy
             && let Some(fuel) = share.next_slice(self.machine())
         {
             self.phase = self.step(fuel, &mut share);
         }
+        let is_busy = self.phase == Phase::Busy;
+        self.shares_in_a_row = if is_busy { self.shares_in_a_row.saturating_add(1) } else { 0 };
         let Some(journal) = self.session.journal_mut() else { return };
         let mut batch = journal.take_batch();
+        self.size_of_records += size_of_records(&batch.records);
         self.records.append(&mut batch.records);
         if let Some(store_copy) = &mut self.store_copy {
             store_copy.note(batch, self.now);
@@ -151,8 +164,13 @@ impl Stepper {
         !self.has_ended() && (self.phase == Phase::Busy || ends || self.session.has_arrived())
     }
 
+    /// How many records the run has.
+    fn length(&self) -> usize {
+        self.first_record + self.records.len()
+    }
+
     fn store_copy_due(&self) -> Option<Timestamp> {
-        self.store_copy.as_ref()?.due(self.records.len(), self.status())
+        self.store_copy.as_ref()?.due(self.length(), self.status())
     }
 
     /// When to advance it and to ask for tasks, if nothing else happens before.
@@ -165,7 +183,24 @@ impl Stepper {
     /// Whether the last advance did only a share of the work. A system need not wait for a timer
     /// to do the next. It is false under the semantics of release 0.1.0, whose histories did wait.
     pub fn is_computing(&self) -> bool {
-        self.phase == Phase::Busy && self.machine().semantics().has(Change::SharesInNodes)
+        self.phase == Phase::Busy && self.machine().semantics().has(Change::PacedWork)
+    }
+
+    /// Whether it has computed so much that a replay of that would take seconds. A system then does
+    /// well to [hand it over](Self::compact_handover) as soon as it can.
+    pub fn has_computed_much(&self) -> bool {
+        let is_paced = self.machine().semantics().has(Change::PacedWork);
+        is_paced && !self.is_mocked() && self.machine().effort() - self.effort_at_start >= MUCH_FUEL
+    }
+
+    /// Whether it has not ended, and waits for nothing but timers and people, however briefly.
+    pub fn is_waiting(&self) -> bool {
+        !self.has_ended() && !self.is_unsettled() && self.calls.is_empty()
+    }
+
+    /// At most about so many bytes it holds.
+    pub fn size(&self) -> u64 {
+        self.machine().size() + self.size_of_records
     }
 
     /// Whether the run has ended. It may still have chores.
@@ -201,7 +236,14 @@ impl Stepper {
         self.machine().flow_id()
     }
 
-    /// The run's journal so far. No record has a line feed in it.
+    /// The number of the first of its [records](Self::records). It is 0 unless the run was handed
+    /// over [with a snapshot](Self::compact_handover).
+    pub fn first_record(&self) -> usize {
+        self.first_record
+    }
+
+    /// The run's journal so far, from its [first record](Self::first_record). No record has a line
+    /// feed in it.
     pub fn records(&self) -> &[Vec<u8>] {
         &self.records
     }

@@ -1,13 +1,14 @@
 //! From a handover to a stepper, and back.
 
-use super::{Phase, Stepper};
+use super::{Phase, Stepper, size_of_records};
 use crate::remote::handover::Handover;
 use crate::remote::store_copy::StoreCopy;
 use crate::store::messages;
+use flowgraph::capability::Answer;
 use flowgraph::node::Semantics;
-use flowgraph::{Timestamp, Value};
-use flowgraph_machine::machine::{Input, Machine};
-use flowgraph_session::journal::{Journal, JournalError, Seen};
+use flowgraph::{Text, Timestamp, Value};
+use flowgraph_machine::machine::Input;
+use flowgraph_session::journal::{Journal, JournalError, Record};
 use flowgraph_session::session::{Restored, Session, Simulation, Upgrade};
 use std::collections::BTreeMap;
 
@@ -23,32 +24,50 @@ fn simulation_of(_: &Handover) -> Option<Simulation> {
     None
 }
 
+fn answers_in(journal: &Journal) -> BTreeMap<Text, Answer> {
+    let answer = |record: &Record| match record {
+        Record::Answer { id, answer, .. } => Some((id.clone(), answer.clone())),
+        _ => None,
+    };
+    journal.records().iter().filter_map(answer).collect()
+}
+
 impl Stepper {
-    /// Replays a run's journal, and stands where that ends.
+    /// Replays a run's journal, from its snapshot if it has one, and stands where that ends. A
+    /// [compact](Handover::is_compact) handover of another release must be
+    /// [completed](crate::Engine::complete_handover) first.
     pub fn new(run: &Handover) -> Result<Self, JournalError> {
-        let journal = Journal::read(&run.records)?;
+        let journal = match run.journal_after_snapshot() {
+            Some(journal) => journal,
+            None if run.is_compact() => return Err(JournalError::unusable_snapshot()),
+            None => Journal::read(&run.records)?,
+        };
         let simulation = simulation_of(run);
         if simulation.is_none() && (journal.header().is_mocked || !run.mocks.is_null()) {
             return Err(JournalError::missing_mocks());
         }
-        let mut answers = BTreeMap::new();
-        let watcher = &mut |_: &Machine, seen: Seen<'_>| {
-            if let Seen::Settled(issued, Some(Input::Answered(_, answer))) = seen
-                && let Some((_, request)) = issued.command.awaits()
-            {
-                answers.insert(request.into(), answer.clone());
-            }
+        let store_copy = StoreCopy::from_value(&run.store_copy);
+        let mut answers = match journal.has_snapshot() && !run.is_compact() {
+            true => answers_in(&Journal::read(&run.records)?),
+            false => answers_in(&journal),
         };
+        // The store tells of the others that a snapshot stands for.
+        for (request, answer) in store_copy.iter().flat_map(StoreCopy::answers) {
+            answers.extend(answer.as_object().map(|it| (request.clone(), it.clone().into())));
+        }
         let upgrade = Upgrade { at: run.at, semantics: run.semantics, zones: run.zones.clone() };
         let Restored { session, end, open, diverged, .. } =
-            Session::restore(&journal, upgrade, simulation, false, watcher)?;
+            Session::restore(&journal, upgrade, simulation, false, &mut |_, _| {})?;
         if let Some(error) = diverged {
             return Err(error);
         }
         let mut stepper = Self {
+            effort_at_start: session.machine().effort(),
             session,
+            first_record: run.first_record,
             records: run.records.clone(),
-            store_copy: StoreCopy::from_value(&run.store_copy),
+            size_of_records: size_of_records(&run.records),
+            store_copy,
             store_name: run.store_name.clone(),
             now: if run.mocks.is_null() { run.at } else { Timestamp::default() },
             answers,
@@ -58,6 +77,7 @@ impl Stepper {
             chores: Default::default(),
             chore: None,
             phase: Phase::Busy,
+            shares_in_a_row: 0,
             is_cancelled: run.cancel,
             mocks: run.mocks.clone(),
             untouched: (run.semantics < Semantics::CURRENT).then(|| Box::new(run.clone())),
@@ -91,7 +111,7 @@ impl Stepper {
     pub fn switch(&mut self, now: Timestamp) {
         let Some(semantics) = self.machine().semantics().next() else { return };
         // Nothing has come of the first work yet, so it is done again by the later semantics.
-        if let Some(run) = self.untouched.take_if(|run| run.records.len() == 1)
+        if let Some(run) = self.untouched.take_if(|run| run.records.len() == 1 && !run.is_compact())
             && let Ok(mut anew) =
                 Self::new(&Handover { semantics, letters: Vec::new(), early: Vec::new(), ..*run })
         {
@@ -105,7 +125,10 @@ impl Stepper {
             *self = anew;
             return;
         }
-        let stored = self.store_copy.as_ref().map_or(self.records.len(), StoreCopy::stored);
+        let stored = match self.store_copy {
+            Some(_) => self.records_in_store(),
+            None => self.records.len(),
+        };
         if let Some(journal) = self.session.journal_mut() {
             journal.detach_from_copies(self.records.get_mut(stored..).unwrap_or_default());
         }
@@ -124,9 +147,23 @@ impl Stepper {
     /// The run for another stepper to go on with, with its open requests and its unread messages
     /// and events. This one must then be dropped.
     pub fn handover(&self) -> Handover {
+        self.handover_from(0)
+    }
+
+    /// The same with a snapshot, so that the next stepper replays nothing, and without the records
+    /// that the store has. An executor's [reads](crate::remote::Progress::starting_at) then lack those.
+    pub fn compact_handover(&mut self) -> Handover {
+        let Some(snapshot) = self.session.snapshot() else { return self.handover() };
+        let snapshot = Some((self.length(), snapshot));
+        Handover { snapshot, ..self.handover_from(self.records_in_store()) }
+    }
+
+    /// Leaves out so many of its records.
+    fn handover_from(&self, skipped: usize) -> Handover {
         Handover {
             run: self.machine().setup().run_id.clone(),
-            records: self.records.clone(),
+            first_record: self.first_record + skipped,
+            records: self.records.get(skipped..).unwrap_or_default().into(),
             at: self.session.simulated_now().unwrap_or(self.now),
             store_copy: Value::from(self.store_copy.as_ref().map(StoreCopy::to_object)),
             store_name: self.store_name.clone(),

@@ -1,40 +1,42 @@
-//! How much one advance does. A history shows where each advance stopped, so that is counted in
-//! nodes and inputs, which no release counts differently.
+//! How much one advance does. A history shows where each advance stopped, so every replay has to
+//! count it in the same way.
 
 use flowgraph::node::Change;
 use flowgraph_machine::machine::Machine;
 
-const NODES: u64 = 100_000;
+/// A million steps of expressions, or a sixteenth as many nodes and items.
+pub(super) const FUEL: u64 = 1 << 16;
+/// Each share adds to a history, which has room for only so many. So after this many in a row they
+/// double, up to [`MOST_DOUBLINGS`] times.
+const SHARES_OF_A_SIZE: u32 = 256;
+const MOST_DOUBLINGS: u32 = 5;
 const INPUTS: usize = 1024;
 /// The first release did [`INPUTS`] slices of this much fuel, each with at most one input.
 const SLICE: usize = 256;
 
 pub(super) struct Share {
-    /// `None` in the replay of the first release's history.
-    last_node: Option<u64>,
+    /// The machine's effort at which it ends; `None` in the replay of the first release's history.
+    end: Option<u64>,
     inputs_left: usize,
 }
 
 impl Share {
-    pub(super) fn new(machine: &Machine) -> Self {
-        let counts_nodes = machine.semantics().has(Change::SharesInNodes);
-        Self {
-            last_node: counts_nodes.then(|| machine.nodes_reached() + NODES),
-            inputs_left: INPUTS,
-        }
+    pub(super) fn new(machine: &Machine, shares_in_a_row: u32) -> Self {
+        let fuel = FUEL << MOST_DOUBLINGS.min(shares_in_a_row / SHARES_OF_A_SIZE);
+        let is_paced = machine.semantics().has(Change::PacedWork);
+        Self { end: is_paced.then(|| machine.effort().saturating_add(fuel)), inputs_left: INPUTS }
     }
 
     /// The fuel for the next slice of work, unless the share is used up.
     pub(super) fn next_slice(&mut self, machine: &Machine) -> Option<usize> {
-        let Some(last_node) = self.last_node else {
+        let Some(end) = self.end else {
             self.inputs_left = self.inputs_left.checked_sub(1)?;
             return Some(SLICE);
         };
-        let nodes_left = last_node.saturating_sub(machine.nodes_reached());
-        (nodes_left > 0 && self.inputs_left > 0).then(|| nodes_left.min(SLICE as u64) as usize)
+        (machine.effort() < end && self.inputs_left > 0).then_some(SLICE)
     }
 
     pub(super) fn count_input(&mut self) {
-        self.inputs_left -= usize::from(self.last_node.is_some());
+        self.inputs_left -= usize::from(self.end.is_some());
     }
 }

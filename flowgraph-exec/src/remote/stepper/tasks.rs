@@ -1,12 +1,15 @@
 //! Handing tasks out, and taking their results.
 
 use super::Stepper;
+use crate::remote::StoreCopy;
 use crate::remote::task::{self, FORMAT, Task};
 use crate::store::error_code;
+use data_encoding::BASE64;
 use flowgraph::capability::{CallContext, RunContext};
 use flowgraph::{Failure, Object, Text, Value, object};
 use flowgraph_machine::machine::{Attempt, Ticket};
 use flowgraph_session::session::CallMode;
+use flowgraph_store::RunStatus;
 use std::collections::BTreeMap;
 
 /// A call that is safe to repeat fails once it has been lost so often, since it may be the cause.
@@ -111,14 +114,25 @@ impl Stepper {
 
     fn update_of_store(&mut self) -> Option<Task> {
         self.store_copy_due().filter(|at| *at <= self.now)?;
-        let (status, wake_at) = (self.status(), self.session.wake_at().map(|at| at.as_micros()));
+        let status = self.status();
+        // It tells who follows the run that the run only waits.
+        let wake_at = self.session.wake_at().filter(|_| self.is_waiting()).map(|at| at.as_micros());
         let mut update = object! {
             "type" => "store", "started" => self.machine().started().as_micros(),
             "at" => self.machine().now().as_micros(), "wake_at" => wake_at,
             "flow_version" => self.machine().setup().flow_version, "error_code" => error_code(self.machine()),
         };
-        update.extend(self.store_copy.as_mut()?.take(&self.records, status, self.now).iter());
+        let lacking = self.records.get(self.records_in_store()..).unwrap_or_default();
+        update.extend(self.store_copy.as_mut()?.take(lacking, status, self.now).iter());
+        let snapshot = self.session.snapshot_if_due(status != RunStatus::Running);
+        update.extend(snapshot.map(|bytes| ("snapshot", BASE64.encode(&bytes))));
         Some(self.task("update the store".into(), update))
+    }
+
+    /// How many of its own records the store has, or is being given.
+    pub(super) fn records_in_store(&self) -> usize {
+        let stored = self.store_copy.as_ref().map_or(0, StoreCopy::stored);
+        stored.saturating_sub(self.first_record)
     }
 
     /// The ids of the calls that are out and are no longer wanted.

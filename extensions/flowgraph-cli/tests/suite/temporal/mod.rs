@@ -119,7 +119,12 @@ async fn a_run_that_waits_outlives_the_server_and_all_workers() {
     let _temporal = temporal.restart();
     let _worker = cluster.worker();
     // The run remembers where it is.
-    let ended = cluster.json(r#"answer r ok.0 {"approve":true} --db d.db"#).await;
+    let ended = loop {
+        let reply = cluster.json(r#"answer r ok.0 {"approve":true} --db d.db"#).await;
+        if reply["error"]["code"] != "unavailable" {
+            break reply;
+        }
+    };
     assert_eq!((&ended["status"], ended["calls"].elements().len()), (&value!("completed"), 2));
     assert_eq!(cluster.json("show r --db d.db").await["output"], ended["output"]);
     assert_eq!(

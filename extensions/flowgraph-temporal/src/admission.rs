@@ -1,0 +1,164 @@
+//! What a worker does before it takes up a workflow that it does not have in memory. The SDK gives
+//! the workflow's input to the codec first, so this is the worker's codec.
+
+use crate::Temporal;
+use crate::codec::{Codec, converted};
+use crate::error::words;
+use crate::wire::{self, Json, Label};
+use flowgraph::Failure;
+use flowgraph_exec::Engine;
+use flowgraph_exec::remote::Handover;
+use futures::FutureExt;
+use futures::future::{BoxFuture, try_join_all};
+use std::time::Duration;
+use temporalio_client::tonic::IntoRequest;
+use temporalio_client::{NamespacedClient, WorkflowExecutionDescription, WorkflowTerminateOptions};
+use temporalio_common::data_converters::{
+    PayloadCodec, PayloadConversionError, SerializationContextData,
+};
+use temporalio_common::protos::temporal::api::common::v1::{Payload, WorkflowExecution};
+use temporalio_common::protos::temporal::api::enums::v1::TimeoutType;
+use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
+use temporalio_common::protos::temporal::api::workflowservice::v1::GetWorkflowExecutionHistoryReverseRequest;
+
+/// A run is set aside once so many workflow tasks in a row were taken and never finished.
+const LOST_TASKS: i32 = 3;
+/// All other workflows of the worker wait meanwhile.
+const LOOKING: Duration = Duration::from_secs(2);
+const LAST_EVENTS: i32 = 100;
+
+#[derive(Clone)]
+pub(crate) struct Admission {
+    pub(crate) temporal: Temporal,
+    pub(crate) engine: Engine,
+}
+
+/// A run that is not to be taken up again.
+struct Hopeless {
+    /// Temporal's id of the workflow's run.
+    execution: String,
+    is_cancelled: bool,
+}
+
+fn not_taken_up(why: impl std::fmt::Display) -> Failure {
+    Failure::new("not_taken_up", format!("the run is not taken up: {why}"))
+}
+
+impl Admission {
+    async fn admit(self, payload: Payload) -> Result<Payload, Failure> {
+        if Label::Leave.of(&payload).is_some() {
+            return Err(Failure::new("memory_limit", "the worker drops the run from its memory"));
+        }
+        let payload = self.temporal.codec.clone().load(payload).await?;
+        if let Some(run) = Label::Run.of(&payload).filter(|_| Label::TimesOut.has_passed(&payload))
+            && let Ok(Some(hopeless)) = tokio::time::timeout(LOOKING, self.examine(run)).await
+        {
+            return Err(self.set_aside(run, hopeless).await);
+        }
+        match Label::Compact.of(&payload) {
+            Some(_) => self.completed(Json(payload)).await,
+            None => Ok(payload),
+        }
+    }
+
+    /// The input with all of its journal, if its snapshot is of another release.
+    async fn completed(&self, input: Json) -> Result<Payload, Failure> {
+        let value = input.value();
+        let Ok(mut run) = Handover::try_from(&value) else { return Ok(input.0) };
+        if !self.engine.complete_handover(&mut run).await.map_err(not_taken_up)? {
+            return Ok(input.0);
+        }
+        let whole = Json::new(run.to_object().with("temporal", &value["temporal"]));
+        Ok(wire::recoded(input.0, wire::JSON, whole.0.data))
+    }
+
+    /// A run that is cancelled needs no replay, so it gets fewer tries.
+    async fn examine(&self, run: &str) -> Option<Hopeless> {
+        let described = self.temporal.workflow(run).describe(Default::default()).await.ok()?;
+        let attempt = described.raw().pending_workflow_task.as_ref()?.attempt;
+        let extended = described.raw().workflow_extended_info.as_ref();
+        let is_cancelled = extended.is_some_and(|it| it.cancel_requested);
+        if attempt < 2 && !is_cancelled {
+            return None;
+        }
+        // A history has only the first of the attempts that fail with no event between them.
+        let recorded = self.tasks_timed_out(&described).await?;
+        let lost = if recorded > 0 { recorded + (attempt - 2).max(0) } else { 0 };
+        let is_hopeless = lost >= LOST_TASKS || is_cancelled && lost >= LOST_TASKS - 1;
+        is_hopeless.then(|| Hopeless { execution: described.run_id().into(), is_cancelled })
+    }
+
+    /// How many tasks have timed out since the last one that a worker has finished or failed.
+    async fn tasks_timed_out(&self, workflow: &WorkflowExecutionDescription) -> Option<i32> {
+        let execution = WorkflowExecution {
+            workflow_id: workflow.id().into(),
+            run_id: workflow.run_id().into(),
+        };
+        let request = GetWorkflowExecutionHistoryReverseRequest {
+            namespace: self.temporal.client.namespace(),
+            execution: Some(execution),
+            maximum_page_size: LAST_EVENTS,
+            ..Default::default()
+        };
+        let mut service = self.temporal.client.connection().workflow_service();
+        let reply = service.get_workflow_execution_history_reverse(request.into_request()).await;
+        let mut count = 0;
+        for event in reply.ok()?.into_inner().history?.events {
+            match event.attributes {
+                Some(Attributes::WorkflowTaskTimedOutEventAttributes(it)) => {
+                    count += i32::from(it.timeout_type() == TimeoutType::StartToClose);
+                }
+                Some(
+                    Attributes::WorkflowTaskCompletedEventAttributes(_)
+                    | Attributes::WorkflowTaskFailedEventAttributes(_),
+                ) => break,
+                _ => {}
+            }
+        }
+        Some(count)
+    }
+
+    /// Gives what the workflow task is to fail with.
+    async fn set_aside(&self, run: &str, hopeless: Hopeless) -> Failure {
+        let reason = "its workers have died or run out of time each time that they took it up";
+        tracing::warn!(run, "the run is set aside: {reason}");
+        // Who sees the workflow close finds the store ready.
+        if let Err(error) = self.engine.set_aside(run, hopeless.is_cancelled).await {
+            return not_taken_up(error);
+        }
+        let mut info = self.temporal.workflow(run).info().clone();
+        info.run_id = Some(hopeless.execution);
+        let options = WorkflowTerminateOptions::builder().reason(reason).build();
+        if let Err(error) = info.bind_untyped(self.temporal.client.clone()).terminate(options).await
+        {
+            return not_taken_up(words(&error));
+        }
+        // An update of the store that was under way may have come after the first time.
+        match self.engine.set_aside(run, hopeless.is_cancelled).await {
+            Ok(()) => not_taken_up(reason),
+            Err(error) => not_taken_up(error),
+        }
+    }
+}
+
+impl PayloadCodec for Admission {
+    fn encode(
+        &self,
+        context: &SerializationContextData,
+        all: Vec<Payload>,
+    ) -> BoxFuture<'static, Result<Vec<Payload>, PayloadConversionError>> {
+        Codec::encode(&self.temporal.codec, context, all)
+    }
+
+    fn decode(
+        &self,
+        context: &SerializationContextData,
+        all: Vec<Payload>,
+    ) -> BoxFuture<'static, Result<Vec<Payload>, PayloadConversionError>> {
+        // An activity loads its own input, so that it can outwait the store and hold up no other.
+        if matches!(context, SerializationContextData::Activity(_)) {
+            return std::future::ready(Ok(all)).boxed();
+        }
+        try_join_all(all.into_iter().map(|one| self.clone().admit(one))).map(converted).boxed()
+    }
+}
