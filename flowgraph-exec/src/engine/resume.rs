@@ -2,6 +2,7 @@
 
 use super::Engine;
 use crate::error::StoredRunError;
+use crate::memory::Holding;
 use crate::options::{DriveOptions, ResumeOptions};
 use crate::run::{Committer, Driver, Run, StartMarks};
 use crate::store::{LEASE, commit_of, run_status};
@@ -90,7 +91,7 @@ impl Engine {
             let (goes_on, marks) = (!inbox.cancel, StartMarks::found_in(&inbox));
             let mut driver =
                 warm.into_driver(self.capabilities.clone(), drive, Committer::new(link), inbox);
-            self.prepare(&mut driver, goes_on).await?;
+            self.prepare(&mut driver, goes_on, RunStatus::Waiting).await?;
             driver.hold(lease, marks);
             return Ok(Reopened::Driven(driver.into()));
         }
@@ -128,6 +129,7 @@ impl Engine {
         {
             return self.end_unreplayed(held, End::abandoned(&failure)).await;
         }
+        let _room = self.room_to_restore(&held.journal, options.unattended && goes_on)?;
         let is_marked = options.unattended || is_cancelled;
         if is_marked {
             held.marks.await_turn(&self.commons)?;
@@ -151,6 +153,18 @@ impl Engine {
         }
     }
 
+    /// A journal counts as memory of the engine while it is replayed. Who `can_wait` gets `Leased`
+    /// if other runs leave no room for it.
+    fn room_to_restore(&self, journal: &Journal, can_wait: bool) -> Result<Holding, StoreError> {
+        let (pool, mut room) = (&self.capabilities.memory_pool, Holding::default());
+        let (size, limit) = (journal.size().saturating_mul(2), pool.limit(self.limits.run_size()));
+        let is_crowded = pool.held() > limit / 16 && pool.held().saturating_add(size) > limit;
+        if room.set(pool, size) && is_crowded && can_wait {
+            return Err(StoreError::Leased);
+        }
+        Ok(room)
+    }
+
     async fn restore(
         &self,
         held: &Held,
@@ -170,13 +184,21 @@ impl Engine {
             }
             whole = Some(self.journal(held.lease.run()).await?);
         };
-        self.prepare(&mut driver, goes_on).await?;
+        self.prepare(&mut driver, goes_on, held.summary.status).await?;
         Ok(driver)
     }
 
-    async fn prepare(&self, driver: &mut Driver, goes_on: bool) -> Result<(), StoredRunError> {
+    async fn prepare(
+        &self,
+        driver: &mut Driver,
+        goes_on: bool,
+        status: RunStatus,
+    ) -> Result<(), StoredRunError> {
         if goes_on {
             self.check_needs(driver.machine().flow(), driver.machine().setup())?;
+        }
+        // A run that has come to rest has given no key back.
+        if goes_on && status != RunStatus::Waiting {
             let (claims, kept) = (driver.claims(), driver.machine().kept_keys(&[]));
             self.capabilities.claim_again(claims, kept).await?;
         }

@@ -13,7 +13,7 @@ use flowgraph_store::{RunStore, StoreError};
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::task::AtomicWaker;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A panic elsewhere cannot leave what these locks guard half changed.
@@ -36,8 +36,8 @@ pub(super) struct Shared {
     is_told_to_rest: AtomicBool,
     is_waiting: AtomicBool,
     on_waiting: Mutex<Option<WaitingListener>>,
-    /// Whether a call of the store has failed, and is being tried again.
-    pub(super) is_store_away: AtomicBool,
+    /// How many of its calls of the store have failed, and are being tried again.
+    pub(super) calls_in_outage: AtomicUsize,
     store: Option<Arc<dyn RunStore>>,
     client: Option<Box<Client>>,
     /// For a remote run: whether it is yet to be submitted, and whether it has been written to.
@@ -116,7 +116,7 @@ impl RunHandle {
             is_told_to_rest: AtomicBool::new(false),
             is_waiting: AtomicBool::new(false),
             on_waiting: Mutex::default(),
-            is_store_away: AtomicBool::new(false),
+            calls_in_outage: AtomicUsize::new(0),
             store,
             client,
             unsubmitted: AtomicBool::new(false),

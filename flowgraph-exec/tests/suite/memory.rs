@@ -63,6 +63,32 @@ fn what_items_share_counts_once() {
 }
 
 #[test]
+fn it_counts_once_for_the_engine_too() {
+    let bench = Bench::default();
+    bench.stuck.lock().unwrap().push("look");
+    let engine = bench.engine().detached();
+    let nodes = "{id: all, kind: split_out, config: {from: '=[range(100)]'}},
+                 {id: it, kind: transform, config: {value: {n: =item, text: =trigger}}},
+                 {id: look, kind: tool_call, config: {tool: look}}";
+    let options = RunOptions::new().input("x".repeat(1 << 20));
+    let mut run = start(&engine, &graph(nodes, "start all it look"), options);
+    assert!((0..10).all(|_| run.outcome().now_or_never().is_none()));
+    assert!((1 << 20..2 << 20).contains(&engine.memory_held()), "{}", engine.memory_held());
+}
+
+#[test]
+fn templates_and_parsed_text_count_as_new() {
+    let template = format!("{{value: {{deep: ['{}{{{{ index }}}}']}}}}", "x".repeat(100_000));
+    assert_eq!(
+        code(&run(&row(24, &template, true), RunOptions::new().items(0..100))),
+        "memory_limit"
+    );
+    let parsing = row(24, "{value: '=trigger | fromjson'}", true);
+    let options = RunOptions::new().input(format!("[{}1]", "1,".repeat(150_000)));
+    assert_eq!(code(&run(&parsing, options)), "memory_limit");
+}
+
+#[test]
 fn keys_calls_and_parallel_passes_count_too() {
     let ask = "{id: ask, kind: approval, config: {message: Go}}";
     for (nodes, paths) in [

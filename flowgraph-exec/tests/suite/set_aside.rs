@@ -123,3 +123,19 @@ fn a_run_that_has_diverged_can_be_cancelled() {
     assert_eq!(unattended(&engine, "r").unwrap_err().code(), "diverged");
     assert_eq!(block_on(engine.cancel("r")).unwrap().unwrap().status(), Status::Cancelled);
 }
+
+#[test]
+fn a_message_to_a_run_that_was_ended_without_a_replay_is_read_once() {
+    let bench = Bench::default();
+    bench.stuck.lock().unwrap().push("look");
+    let nodes = "{id: look, kind: tool_call, config: {tool: look}}, {id: help, kind: agent, config: {prompt: Hi}}";
+    let run =
+        start(&bench.engine(), &graph(nodes, "start look help"), RunOptions::new().run_id("r"));
+    assert!(run.now_or_never().is_none());
+    block_on(bench.engine().cancel("r")).unwrap();
+    block_on(bench.engine().message("r", "help", "Be brief")).unwrap();
+    bench.stuck.lock().unwrap().clear();
+    assert_eq!(bench.resume("r").status(), Status::Completed);
+    let records = unsealed(&block_on(bench.store.load("r")).unwrap().1);
+    assert_eq!(records.iter().filter(|it| it.contains(r#""type":"message""#)).count(), 1);
+}

@@ -7,7 +7,7 @@ use allocation_counter::measure;
 use flowgraph::capability::Answer;
 use flowgraph::{Graph, Value, value};
 use flowgraph_exec::{Engine, Event, Outcome, ResumeOptions, RunOptions, Status};
-use flowgraph_store::{Commit, RunStatus, RunStore};
+use flowgraph_store::{Commit, MemoryStore, RunStatus, RunStore};
 use futures::StreamExt;
 use futures::executor::block_on;
 use std::time::Duration;
@@ -187,4 +187,22 @@ fn a_run_from_memory_tells_its_open_requests_and_can_be_cancelled() {
     let events: Vec<_> = block_on(events.collect());
     assert_eq!(events.iter().filter(|event| matches!(event, Event::Waiting(_))).count(), 100);
     assert_eq!(block_on(engine.cancel("r")).unwrap().unwrap().status(), Status::Cancelled);
+}
+
+#[test]
+fn a_run_that_has_rested_does_not_claim_its_keys_again() {
+    let bench = Bench::default();
+    let nodes = "{id: new, kind: dedup, config: {key: =item, scope: flow}}, {id: ok, kind: approval, config: {message: Go}}";
+    bench.start(&graph(nodes, "start new ok"), RunOptions::new().input(1).flow_id("f"));
+    let (taken, other) = (MemoryStore::new(), Bench::default());
+    let flow = graph(nodes, "start new ok");
+    block_on(start(
+        &other.engine().with_claims(taken.clone()),
+        &flow,
+        RunOptions::new().input(1).flow_id("f"),
+    ));
+    assert_eq!(
+        approve(&bench.engine().with_claims(taken), "r", "ok.0").status(),
+        Status::Completed
+    );
 }

@@ -42,7 +42,13 @@ impl Tally {
     /// Whether there have been so many steps since they were last taken that a pause is due.
     #[inline]
     pub fn is_high(&self) -> bool {
-        self.ticks.load(Ordering::Relaxed) >= Self::MANY_STEPS * TICKS_PER_STEP
+        self.steps() >= Self::MANY_STEPS
+    }
+
+    /// The steps since they were last taken.
+    #[inline]
+    pub fn steps(&self) -> u64 {
+        self.ticks.load(Ordering::Relaxed) / TICKS_PER_STEP
     }
 
     /// The steps since the last call.

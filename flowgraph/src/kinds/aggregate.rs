@@ -29,6 +29,7 @@ impl Declared for Aggregate {
     const EMITS: &'static str = "`{items: [...]}`, with `key` too if grouped";
     const EXAMPLE: &'static str = r#"{"group_by": "=item.name", "value": "=item.total"}"#;
     const WHOLE_LIST: bool = true;
+    const REARRANGES: bool = true;
 
     fn item_flow(_: &Value) -> ItemFlow {
         ItemFlow::Combined

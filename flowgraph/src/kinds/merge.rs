@@ -83,6 +83,7 @@ impl Declared for Merge {
     const EXAMPLE: &'static str = r#"{"mode": "append", "wait": "all"}"#;
     const INPUTS: &'static [&'static str] = &["main", "left", "right"];
     const WHOLE_LIST: bool = true;
+    const REARRANGES: bool = true;
 
     fn inputs(config: &Value) -> Option<&'static [&'static str]> {
         Some(if mode(&config["mode"])? == Mode::Append { &["main"] } else { &["left", "right"] })

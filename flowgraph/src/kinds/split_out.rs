@@ -17,6 +17,7 @@ config! {
 
 impl Declared for SplitOut {
     const NAME: &'static str = "split_out";
+    const REARRANGES: bool = true;
     const EMITS: &'static str = "the array's elements";
     const EXAMPLE: &'static str = r#"{"from": "=item.rows"}"#;
 

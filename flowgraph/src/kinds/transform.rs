@@ -27,6 +27,7 @@ fn check(config: &Object, reader: &mut Reader) {
 
 impl Declared for Transform {
     const NAME: &'static str = "transform";
+    const REARRANGES: bool = true;
     const EMITS: &'static str = "one item for each item";
     const EXAMPLE: &'static str =
         r#"{"set": {"greeting": "Hello, {{ item.name }}"}, "unset": ["name"]}"#;

@@ -37,6 +37,9 @@ pub trait Declared: Field + Kind {
     const OUTPUTS: &'static [&'static str] = &["main"];
     /// Whether the kind works on its whole input at once, whatever `execution` says.
     const WHOLE_LIST: bool = false;
+    /// Whether its items are made only of parts of its input and of what its bindings give. A run
+    /// then need not take all of an item for new memory.
+    const REARRANGES: bool = false;
     /// Whether it calls the tool that its config names in `tool`, with the arguments in `args`.
     const CALLS_TOOL: bool = false;
     /// Whether it makes no call but waits, at most until the `deadline` of its config.

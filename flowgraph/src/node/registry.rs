@@ -60,6 +60,8 @@ pub struct KindInfo {
     pub fixed_outputs: &'static [&'static str],
     /// [`Declared::WHOLE_LIST`].
     pub whole_list: bool,
+    /// [`Declared::REARRANGES`].
+    pub rearranges: bool,
     /// [`Declared::CALLS_TOOL`].
     pub calls_tool: bool,
     /// [`Declared::WAITS`].
@@ -95,6 +97,7 @@ impl KindInfo {
                 all_inputs: K::INPUTS,
                 fixed_outputs: K::OUTPUTS,
                 whole_list: K::WHOLE_LIST,
+                rearranges: K::REARRANGES,
                 calls_tool: K::CALLS_TOOL,
                 waits: K::WAITS,
                 target_keys: K::TARGET_KEYS,

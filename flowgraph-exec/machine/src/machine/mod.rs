@@ -241,7 +241,7 @@ impl Machine {
             end: None,
         };
         let given = Value::from(state.setup.items.clone()).size() + state.setup.request.size();
-        state.shared.pace.grow(given);
+        state.shared.gauge = size::Gauge::new(given, 0, &flow.tables().limits);
         state.start_root(flow.tables());
         Self { flow, state, started: now }
     }
@@ -340,6 +340,11 @@ impl Machine {
     #[inline]
     pub fn awaits(&self, ticket: Ticket) -> bool {
         self.state.end.is_none() && self.state.tickets.contains_key(ticket)
+    }
+
+    /// Whether the ticket is that of a timer which lets more calls through a `rate`.
+    pub fn is_for_rate(&self, ticket: Ticket) -> bool {
+        matches!(self.state.tickets.get(ticket), Some(Awaited::Rate(_)))
     }
 
     /// Ends the run with what was stored, or with why it cannot go on.

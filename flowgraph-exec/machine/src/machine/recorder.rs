@@ -113,15 +113,10 @@ impl Recorder {
 }
 
 /// Bounds the events that are kept of a replay, as the `run_size` limit bounds a live run's trace.
+#[derive(Default)]
 pub struct EventRoom {
     census: Census,
     is_full: bool,
-}
-
-impl Default for EventRoom {
-    fn default() -> Self {
-        Self { census: Census::new(u32::MAX), is_full: false }
-    }
 }
 
 impl EventRoom {

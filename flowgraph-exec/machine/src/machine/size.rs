@@ -10,14 +10,18 @@ use super::{End, Machine, PassId, Recorder, State};
 use crate::plan::{Compiled, NodePlan};
 use crate::saved::{Census, Saved};
 use flowgraph::node::{Change, Ending};
-use flowgraph::{Failure, Limits, Value};
+use flowgraph::{Failure, Limits, Text, Value};
 
 const LEAST_GROWTH: u64 = 64 << 10;
 const GROWTH_PER_VISIT: u64 = 256;
 pub(super) const ITEM: u64 = size_of::<Item>() as u64;
 /// About what the lineage of one item grows by.
 const MARK: u64 = 128;
+const MEMBER: u64 = size_of::<(Text, Value)>() as u64;
+/// The most that one step of an expression allocates.
+const BYTES_PER_STEP: u64 = 64;
 
+#[derive(Default)]
 pub(crate) struct Gauge {
     /// At the last count.
     counted: u64,
@@ -26,10 +30,27 @@ pub(crate) struct Gauge {
     growth_to_count_at: u64,
 }
 
-impl Default for Gauge {
-    fn default() -> Self {
-        Self { counted: 0, grown: 0, growth_to_count_at: LEAST_GROWTH }
+impl Gauge {
+    /// Of a run that holds so many bytes, which it took so many visits to count.
+    pub(super) fn new(bytes: u64, visits: u64, limits: &Limits) -> Self {
+        let worth_a_count = LEAST_GROWTH.max(bytes / 4).max(visits * GROWTH_PER_VISIT);
+        let could_be_too_much = limits.run_size().saturating_sub(bytes).max(limits.run_size() / 16);
+        Self { counted: bytes, grown: 0, growth_to_count_at: worth_a_count.min(could_be_too_much) }
     }
+}
+
+/// At most so many bytes of a binding's value are new. Its programs took so many `steps`, and gave
+/// values of the size `given`, which may be parts of what the run held before.
+#[inline]
+pub(super) fn new_in_result(value: &Value, given: u64, steps: u64) -> u64 {
+    value.size().saturating_sub(given) + given.min(steps.saturating_mul(BYTES_PER_STEP))
+}
+
+/// The same for an item of a kind that only rearranges: the list of its members.
+#[inline]
+pub(super) fn new_in_rearranged(value: &Value) -> u64 {
+    let own = value.as_object().filter(|members| !members.is_shared());
+    own.map_or(0, |members| (members.len() as u64 + 2) * MEMBER)
 }
 
 /// What a run fails with that is past its `run_size`. `node` is the one at work, if one is.
@@ -55,10 +76,10 @@ impl Machine {
     #[inline]
     pub fn heed_size(&mut self, trace: Option<&Recorder>) -> bool {
         let (gauge, limit) = (&self.state.shared.gauge, self.flow.tables().limits.run_size());
-        let is_too_large = gauge.grown >= gauge.growth_to_count_at.min(limit)
+        let is_too_large = gauge.grown >= gauge.growth_to_count_at
             && self.state.has(Change::BoundedRuns)
             && self.end().is_none()
-            && self.count_size(limit, trace) > limit;
+            && self.count_size(trace) > limit;
         if is_too_large {
             let failure = run_too_large(&self.flow.tables().limits, self.node_at_work());
             self.impose(End::abandoned(&failure));
@@ -66,33 +87,21 @@ impl Machine {
         is_too_large
     }
 
-    /// Counts what it holds, together with its trace. A count up to `enough` may be too high,
-    /// since it is made without looking deep into values for the parts that they share.
-    pub fn count_size(&mut self, enough: u64, trace: Option<&Recorder>) -> u64 {
-        let (mut bytes, mut visits) = (0, 0);
-        for (depth, enough) in [(0, enough / 8), (2, enough), (u32::MAX, u64::MAX)] {
-            let mut census = Census::new(depth);
-            self.save(&mut census);
-            self.setup().items.save(&mut census);
-            self.setup().request.save(&mut census);
-            trace.inspect(|trace| trace.save(&mut census));
-            bytes = census.bytes().saturating_add(self.state.shared.pace.unit_size);
-            visits += census.visits();
-            if bytes <= enough {
-                break;
-            }
-        }
-        let limit = self.flow.tables().limits.run_size();
-        let worth_a_count = LEAST_GROWTH.max(bytes / 4).max(visits * GROWTH_PER_VISIT);
-        let could_be_too_much = limit.saturating_sub(bytes).max(limit / 16);
-        let growth_to_count_at = worth_a_count.min(could_be_too_much);
-        self.state.shared.gauge = Gauge { counted: bytes, grown: 0, growth_to_count_at };
+    /// Counts what it holds, together with its trace.
+    pub fn count_size(&mut self, trace: Option<&Recorder>) -> u64 {
+        let mut census = Census::default();
+        self.save(&mut census);
+        self.setup().items.save(&mut census);
+        self.setup().request.save(&mut census);
+        trace.inspect(|trace| trace.save(&mut census));
+        let bytes = census.bytes().saturating_add(self.state.shared.pace.unit_size);
+        self.state.shared.gauge = Gauge::new(bytes, census.visits(), &self.flow.tables().limits);
         bytes
     }
 
     /// The memory of what a snapshot would have.
     pub fn size_of_state(&self) -> u64 {
-        let mut census = Census::new(u32::MAX);
+        let mut census = Census::default();
         self.save(&mut census);
         census.bytes()
     }

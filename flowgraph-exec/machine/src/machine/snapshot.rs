@@ -100,7 +100,7 @@ impl Machine {
         self.state.load_parts(source)?;
         self.state.shared.load_parts(source)?;
         self.state.shared.pace.units_begun = source.load()?;
-        self.count_size(self.flow.tables().limits.run_size(), None);
+        self.count_size(None);
         Some(self)
     }
 }

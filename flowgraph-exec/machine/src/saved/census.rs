@@ -6,21 +6,18 @@ use flowgraph::{Text, Value};
 /// A value up to this size has no part that is worth looking up.
 const SMALL: u64 = 256;
 
-/// Counts bytes as [`Value::size`] does.
+/// What a part of a large value takes beyond its size: a wider slot, and the spare room of a list.
+const SPARE: u64 = 16;
+
+/// Counts bytes much as [`Value::size`] does.
+#[derive(Default)]
 pub struct Census {
     bytes: u64,
     visits: u64,
-    /// How many levels of a value are searched for shared parts. Those below count in full.
-    depth: u32,
     seen: foldhash::HashSet<Identity>,
 }
 
 impl Census {
-    /// One that looks so far into values. The less deep, the quicker, and the more it may count.
-    pub fn new(depth: u32) -> Self {
-        Self { bytes: 0, visits: 0, depth, seen: Default::default() }
-    }
-
     /// The sum so far.
     pub fn bytes(&self) -> u64 {
         self.bytes
@@ -33,24 +30,6 @@ impl Census {
 
     fn add(&mut self, bytes: u64) {
         self.bytes = self.bytes.saturating_add(bytes);
-    }
-
-    fn count(&mut self, value: &Value, depth: u32) {
-        self.visits += 1;
-        if let Value::String(text) = value {
-            return self.text(text);
-        }
-        self.shared(identity_of_value(value), |census| {
-            let mut own = value.size();
-            if depth > 0 && own > SMALL {
-                for part in value.elements().iter().chain(value.members().map(|(_, it)| it)) {
-                    own =
-                        own.saturating_sub(part.as_str().map_or(part.size(), |it| it.len() as u64));
-                    census.count(part, depth - 1);
-                }
-            }
-            census.add(own);
-        });
     }
 }
 
@@ -65,7 +44,22 @@ impl Sink for Census {
     }
 
     fn value(&mut self, value: &Value) {
-        self.count(value, self.depth);
+        self.visits += 1;
+        if let Value::String(text) = value {
+            return self.text(text);
+        }
+        self.shared(identity_of_value(value), |census| {
+            let mut own = value.size();
+            if own > SMALL {
+                for part in value.elements().iter().chain(value.members().map(|(_, it)| it)) {
+                    own =
+                        own.saturating_sub(part.as_str().map_or(part.size(), |it| it.len() as u64));
+                    census.add(SPARE);
+                    census.value(part);
+                }
+            }
+            census.add(own);
+        });
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use super::record::{Header, Reach, Record};
 use super::sharing;
 use super::snapshot::Head;
 use super::start::Start;
-use super::writer::cost_to_replay;
+use super::writer::{BYTES_PER_FUEL, cost_to_replay};
 use flowgraph::node::{Change, Environment, Semantics, ZoneRules};
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{End, Finding};
@@ -63,6 +63,11 @@ impl Journal {
     /// How many records the run has, with those that a snapshot stands for.
     pub fn length(&self) -> u64 {
         self.chain.length
+    }
+
+    /// About how many bytes it was read from.
+    pub fn size(&self) -> u64 {
+        self.cost * BYTES_PER_FUEL + self.snapshot_state().map_or(0, |state| state.len() as u64)
     }
 
     /// Whether it was read from a snapshot.

@@ -32,9 +32,11 @@ pub struct JournalWriter {
     final_end: Option<Object>,
 }
 
+pub(super) const BYTES_PER_FUEL: u64 = 64;
+
 /// The fuel that it takes to read and replay a record, beside the work that follows from it.
 pub(super) fn cost_to_replay(record: &[u8]) -> u64 {
-    32 + record.len() as u64 / 64
+    32 + record.len() as u64 / BYTES_PER_FUEL
 }
 
 /// What a store does not have yet.

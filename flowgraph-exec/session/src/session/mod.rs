@@ -157,8 +157,8 @@ impl<Work> Session<Work> {
     }
 
     /// See [`Machine::count_size`].
-    pub fn count_size(&mut self, enough: u64, trace: Option<&Recorder>) -> u64 {
-        self.machine.count_size(enough, trace)
+    pub fn count_size(&mut self, trace: Option<&Recorder>) -> u64 {
+        self.machine.count_size(trace)
     }
 
     /// Fails the run if its deadline has passed. A driver calls this before each slice of work.

@@ -13,6 +13,8 @@ const LEAST_AT_END: u64 = 4 * LEAST_AT_REST;
 /// Of memory. A snapshot has far fewer bytes, except where the state is mostly text.
 const BYTES_PER_FUEL: u64 = 64;
 const RARER_AT_WORK: u64 = 8;
+/// A snapshot is copied on its way to the store, so only a state up to this part of `run_size` gets one.
+const PART_OF_LIMIT: u64 = 8;
 
 #[derive(Default)]
 pub(super) struct Snapshots {
@@ -45,7 +47,8 @@ impl<Work> Session<Work> {
         if replay < least.max(2 * declined_at) || !self.can_be_saved() {
             return None;
         }
-        let affordable = (replay / rarer).saturating_mul(BYTES_PER_FUEL);
+        let largest = self.machine.flow().tables().limits.run_size() / PART_OF_LIMIT;
+        let affordable = (replay / rarer).saturating_mul(BYTES_PER_FUEL).min(largest);
         if self.machine.size() <= affordable || self.machine.size_of_state() <= affordable {
             return self.take_snapshot();
         }

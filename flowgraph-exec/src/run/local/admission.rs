@@ -5,7 +5,7 @@
 
 use super::Driver;
 use flowgraph::capability::{Slot, SlotWait};
-use flowgraph_machine::machine::{Attempt, Command, Ticket, Timer};
+use flowgraph_machine::machine::{Attempt, Command, Input, Ticket, Timer};
 use futures::FutureExt;
 use futures::future::{AbortHandle, abortable};
 use std::collections::BTreeMap;
@@ -20,6 +20,8 @@ pub(super) struct Admissions {
     granted: Option<Arc<Mutex<Granted>>>,
     /// Those of the calls that wait only for their commit.
     slots: BTreeMap<Ticket, Slot>,
+    /// The timers of rates that came due while calls waited.
+    due_rates: Vec<Input>,
 }
 
 type Granted = Vec<(Ticket, Slot)>;
@@ -96,6 +98,16 @@ impl Driver {
         self.start_once_stored(command);
     }
 
+    /// A rate lets no more calls through while some wait, or they would gather and go out together.
+    pub(super) fn unless_held_for_slots(&mut self, timer: Input) -> Option<Input> {
+        let is_for_rate = timer.ticket().is_some_and(|it| self.machine().is_for_rate(it));
+        if is_for_rate && !self.admissions.waiting.is_empty() {
+            self.admissions.due_rates.push(timer);
+            return None;
+        }
+        Some(timer)
+    }
+
     /// Goes on with the calls whose slots have come.
     pub(super) fn start_admitted(&mut self) {
         if self.machine().end().is_some() {
@@ -110,6 +122,9 @@ impl Driver {
                 let at = self.now().after(timer.limit_of_call.unwrap_or_default());
                 self.start_once_stored(Command::Timer(ticket, Timer { at, ..timer }));
             }
+        }
+        if self.admissions.waiting.is_empty() {
+            self.admissions.due_rates.drain(..).for_each(|timer| self.session.arrive(timer));
         }
     }
 }

@@ -24,7 +24,7 @@ use super::{Driver, StartMarks, StoreLink};
 use crate::run::RunHandle;
 use crate::store::{commit_of, describe, messages, run_status};
 use flowgraph::Text;
-use flowgraph_machine::machine::Command;
+use flowgraph_machine::machine::{Command, Machine};
 use flowgraph_session::journal::JournalWriter;
 use flowgraph_store::{Inbox, Lease, RunStatus, StoreError};
 use futures::FutureExt;
@@ -35,6 +35,10 @@ use std::time::Duration;
 
 /// How often a driver looks for answers and cancels from elsewhere, which also renews its lease.
 const INBOX_EVERY: Duration = Duration::from_millis(250);
+
+/// The fuel that a run may use during one store call while commands wait for that. Events are among
+/// them, and hold the items that the machine has let go.
+const LEAD: u64 = 1 << 16;
 
 /// One exchange with the store. It brings the lease back, unless it gave that up.
 type StoreCall = BoxFuture<'static, Result<(Option<Lease>, Inbox), StoreError>>;
@@ -56,6 +60,8 @@ pub(crate) struct Committer {
     for_next_commit: Vec<Command>,
     for_this_commit: Vec<Command>,
     store_call: Option<StoreCall>,
+    /// The machine's effort when that call began.
+    effort_at_call: u64,
     inbox_timer: Option<Delay>,
     phase: Phase,
 }
@@ -69,6 +75,7 @@ impl Committer {
             for_next_commit: Vec::new(),
             for_this_commit: Vec::new(),
             store_call: None,
+            effort_at_call: 0,
             inbox_timer: None,
             phase: Phase::Working,
         }
@@ -87,7 +94,8 @@ impl Committer {
         !self.for_next_commit.is_empty() || !self.for_this_commit.is_empty()
     }
 
-    fn start_store_call(&mut self, run: &RunHandle, errand: Errand) {
+    fn start_store_call(&mut self, run: &RunHandle, machine: &Machine, errand: Errand) {
+        self.effort_at_call = machine.effort();
         let keeps_lease = errand.keeps_lease();
         self.phase = match self.phase {
             Phase::Reported if keeps_lease => Phase::Working,
@@ -114,10 +122,21 @@ impl Driver {
         if let Some(committer) = &mut self.committer {
             (committer.lease, committer.marks) = (Some(lease), marks);
         }
+        // What it comes with is no growth.
+        self.holding.set(&self.capabilities.memory_pool, self.session.machine().size());
     }
 
     pub(super) fn is_calling_store(&self) -> bool {
         self.committer.as_ref().is_some_and(|committer| committer.store_call.is_some())
+    }
+
+    /// Whether the machine is to wait for the store call that is under way.
+    pub(super) fn is_far_ahead_of_store(&self) -> bool {
+        self.committer.as_ref().is_some_and(|it| {
+            it.store_call.is_some()
+                && it.holds_commands()
+                && self.machine().effort() - it.effort_at_call > LEAD
+        })
     }
 
     /// Whether a store call is under way or has yet to be made.
@@ -186,12 +205,12 @@ impl Driver {
         commit.wake_at =
             if self.handle.0.is_suspended() { Some(commit.at) } else { self.session.wake_at() };
         committer.for_this_commit.append(&mut committer.for_next_commit);
-        committer.start_store_call(&self.handle, Errand::Append(expected, commit.into()));
+        committer.start_store_call(&self.handle, machine, Errand::Append(expected, commit.into()));
     }
 
     fn read_inbox(&mut self) {
         if let Some(committer) = &mut self.committer {
-            committer.start_store_call(&self.handle, Errand::ReadInbox);
+            committer.start_store_call(&self.handle, self.session.machine(), Errand::ReadInbox);
         }
     }
 
@@ -221,7 +240,8 @@ impl Driver {
             return Ok(false);
         }
         if committer.is_inbox_due(context) {
-            if !self.session.machine().has_work() && committer.marks.note_quiet() {
+            let is_quiet = !self.session.machine().has_work() && self.pending.is_empty();
+            if committer.marks.note_reading(is_quiet) {
                 self.commit(RunStatus::Running);
             } else if self.records_committed() > 0 {
                 self.read_inbox();

@@ -63,7 +63,9 @@ impl Driver {
     /// No timer fires while the store is away. Else the calls that a rate or a backoff spreads out
     /// would gather behind the commit, and go out together.
     fn wake_at(&self) -> Option<Timestamp> {
-        self.session.wake_at().filter(|_| !self.handle.0.is_store_away.load(Ordering::Relaxed))
+        self.session
+            .wake_at()
+            .filter(|_| self.handle.0.calls_in_outage.load(Ordering::Relaxed) == 0)
     }
 
     /// Waits for the next timer, if the run is not to rest instead.
@@ -96,6 +98,7 @@ impl Driver {
 
     /// Feeds the input of a timer. One that settles a request competes with its answers.
     fn fire(&mut self, input: Input) {
+        let Some(input) = self.unless_held_for_slots(input) else { return };
         let Some(request) = input.ticket().and_then(|it| self.session.request_of(it)).cloned()
         else {
             return self.feed(input);

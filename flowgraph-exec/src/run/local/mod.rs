@@ -142,6 +142,9 @@ impl Driver {
             self.poll_store(context)?;
             if has_more_work {
                 self.collect_replies(context);
+                if self.is_far_ahead_of_store() {
+                    return Poll::Pending;
+                }
                 if !self.handle.0.is_suspended() {
                     break;
                 }
@@ -169,7 +172,8 @@ impl Driver {
         if self.machine().deadline().is_some() {
             self.session.heed_deadline(self.now());
         }
-        let has_more_work = self.session.work_beside(WORK_SLICE, self.observer.recorder.as_deref());
+        let fuel = if self.is_far_ahead_of_store() { 0 } else { WORK_SLICE };
+        let has_more_work = self.session.work_beside(fuel, self.observer.recorder.as_deref());
         self.heed_memory();
         self.heed_suspension();
         while let Some(command) = self.session.next_command() {
@@ -189,7 +193,7 @@ impl Driver {
         let (pool, size) = (&self.capabilities.memory_pool, self.machine().size());
         let has_grown = self.holding.set(pool, size) && self.machine().end().is_none();
         if has_grown && pool.is_overdrawn_by(size, self.memory_limit()) {
-            let size = self.session.count_size(0, self.observer.recorder.as_deref());
+            let size = self.session.count_size(self.observer.recorder.as_deref());
             self.holding.set(pool, size);
             if pool.is_overdrawn_by(size, self.memory_limit()) {
                 self.session.impose(End::abandoned(&runs_too_large(self.memory_limit())));

@@ -79,7 +79,9 @@ impl Driver {
                 return Ok(driver);
             }
             Some(_) => {
-                let letters = std::mem::take(&mut inbox.letters);
+                // A run that was ended without a replay has nothing to retry, and gets them as usual.
+                let retries = driver.machine().end().is_some();
+                let letters = if retries { std::mem::take(&mut inbox.letters) } else { Vec::new() };
                 driver.session.reopen(driver.now(), messages(&letters));
             }
             // A journal alone may have been copied from another store. A snapshot is this one's.

@@ -12,14 +12,17 @@ const MARK: &str = "start";
 /// With so many marks a run is resumed only while no other such run is, and then not at all.
 const SUSPECT: usize = 2;
 const SET_ASIDE: usize = 3;
-/// A run that has only waited through so many readings of its inbox, about ten seconds, has survived.
+/// A run that has had no work and no call through so many readings of its inbox, about ten seconds, has survived.
 const QUIET_READINGS: u32 = 40;
+/// After so many, about five minutes, the next suspect has its turn all the same.
+const LONGEST_TRIAL: u32 = 1200;
 
 #[derive(Default)]
 pub(crate) struct StartMarks {
     letters: Vec<u64>,
     trial: Option<Trial>,
     has_survived: bool,
+    readings: u32,
     quiet_readings: u32,
 }
 
@@ -62,9 +65,11 @@ impl StartMarks {
         self.has_survived = true;
     }
 
-    /// The run has no work. Tells whether that has lasted so long that its marks are to go now.
-    pub(super) fn note_quiet(&mut self) -> bool {
-        self.quiet_readings += u32::from(!self.is_empty());
+    /// The inbox is due to be read. Tells whether the marks are to go now.
+    pub(super) fn note_reading(&mut self, is_quiet: bool) -> bool {
+        self.readings = self.readings.saturating_add(1);
+        self.trial.take_if(|_| self.readings >= LONGEST_TRIAL);
+        self.quiet_readings += u32::from(is_quiet && !self.is_empty());
         self.has_survived |= self.quiet_readings >= QUIET_READINGS;
         self.has_survived && !self.is_empty()
     }

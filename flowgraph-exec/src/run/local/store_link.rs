@@ -63,11 +63,20 @@ impl Patience<'_> {
             tracing::warn!(%error, "the store has failed; the run waits for it");
             let key = (self.link.scope.clone(), self.run.run_id().into());
             self.outage = Some(Outage::new(self.link.commons.clone(), key));
+            self.run.0.calls_in_outage.fetch_add(1, Ordering::Relaxed);
         }
         Delay::new(self.pause).await;
         self.left = self.left.saturating_sub(self.pause);
         self.pause = LONGEST_PAUSE.min(2 * self.pause);
         true
+    }
+}
+
+impl Drop for Patience<'_> {
+    fn drop(&mut self) {
+        if self.outage.is_some() {
+            self.run.0.calls_in_outage.fetch_sub(1, Ordering::Relaxed);
+        }
     }
 }
 
@@ -88,13 +97,16 @@ impl StoreLink {
         let result = match errand {
             // Nothing has come of the run yet, and who starts it must learn that at once.
             Errand::Append(0, commit) => self.create(run, &mut lease, *commit).await,
-            errand => loop {
+            mut errand => loop {
                 let is_in_doubt = patience.outage.is_some();
                 match self.try_once(run, &mut lease, &errand, is_in_doubt).await {
                     // It may have expired meanwhile. The next append shows whether the run has gone on.
                     Err(StoreError::LeaseLost) if is_in_doubt && lease.take().is_some() => {}
                     Err(error) if may_pass(&error) => {
-                        run.0.is_store_away.store(true, Ordering::Relaxed);
+                        // It is only a cache, and may be what the store has no room for.
+                        if let Errand::Append(_, commit) = &mut errand {
+                            commit.snapshot = None;
+                        }
                         if !patience.wait(&error).await {
                             break Err(error);
                         }
@@ -103,7 +115,6 @@ impl StoreLink {
                 }
             },
         };
-        run.0.is_store_away.store(false, Ordering::Relaxed);
         let inbox = result?;
         if let Some(lease) = lease.take_if(|_| !keeps_lease) {
             // The commit stands, and a lease that is not released expires.

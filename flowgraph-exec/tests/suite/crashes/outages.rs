@@ -119,3 +119,16 @@ fn dedup_keys_are_claimed_and_given_back_once_the_store_is_back() {
         assert_eq!(outcome.error().unwrap().node(), "end");
     }
 }
+
+#[test]
+fn a_watched_run_does_not_compute_far_ahead_of_its_store() {
+    let site = site_failing_at(3..10_000);
+    let nodes = "{id: pay, kind: tool_call, config: {tool: pay, args: {n: 1}}},
+                 {id: again, kind: loop, config: {max_passes: 10000000}}, {id: it, kind: transform}";
+    let engine = site.engine().with_store(site.clone());
+    let mut run = start(&engine, &graph(nodes, "start pay again.body it again"), RunOptions::new());
+    let _events = run.events();
+    let mut poll = |times| (0..times).for_each(|_| assert!(run.outcome().now_or_never().is_none()));
+    poll(100);
+    assert!(allocation_counter::measure(|| poll(100)).bytes_current < 100_000);
+}

@@ -247,6 +247,7 @@ impl State {
             let step = self
                 .unit(flow, node_run, unit, began)
                 .attempt(|work| node.kind.resume(work, state, replies));
+            self.shared.pace.unit_size = 0;
             self.restore_keys(id, emitted_before);
             self.follow(flow, id, step);
         }

@@ -8,14 +8,14 @@ use super::names::Names;
 use super::node_run::{Emitted, NodeRun};
 use super::pass::Pass;
 use crate::machine::recall::{Recall, paused};
-use crate::machine::size::ITEM;
+use crate::machine::size::{ITEM, new_in_rearranged, new_in_result};
 use crate::machine::{NodeRunId, PassId, Setup, Shared, State};
 use crate::plan::lineage::Lineage;
 use crate::plan::{Compiled, NodePlan, Plan};
 use crate::report::{FailedItems, ResolvedBinding, Warning};
 use flowgraph::node::{
-    Binding, Change, Evaluator, Execution, Expression, KnownTool, MAIN, OnError, Progress, Step,
-    Team, Work,
+    Binding, Change, Evaluator, Execution, Expression, Form, KnownTool, MAIN, OnError, Progress,
+    Step, Team, Work,
 };
 use flowgraph::{Failure, Limits, Object, Timestamp, Value, object};
 use std::ops::Range;
@@ -200,7 +200,11 @@ impl NodeContext<'_> {
         let index = self.range.start + index;
         let scope =
             &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
+        let (steps_before, mut given) = (environment.tally.steps(), 0_u64);
         let on_value = &mut |expression: &Expression, value: &Value| {
+            if matches!(expression.form, Form::Program(_)) {
+                given = given.saturating_add(value.size());
+            }
             if let Some(resolved) = &mut inspection.resolved {
                 let field = expression.path.to_string();
                 resolved.push(ResolvedBinding { item: index, field, value: value.clone() });
@@ -211,6 +215,7 @@ impl NodeContext<'_> {
             }
         };
         let value = binding.eval(&mut Evaluator { scope, limits, on_value })?;
+        pace.hold(new_in_result(&value, given, environment.tally.steps() - steps_before));
         check_value(&value, limits).map(|()| value)
     }
 
@@ -244,7 +249,9 @@ impl NodeContext<'_> {
 
     #[inline]
     pub(crate) fn push(&mut self, port: usize, item: Item) -> Result<(), Failure> {
-        self.shared.pace.grow(item.value.size());
+        let rearranges = self.around.node.info.rearranges;
+        let new = if rearranges { new_in_rearranged(&item.value) } else { item.value.size() };
+        self.shared.pace.grow(new);
         self.push_held(port, item)
     }
 
@@ -320,7 +327,6 @@ impl Work for NodeContext<'_> {
         let result = self.eval_within(index, binding, limits);
         let pace = &mut self.shared.pace;
         match &result {
-            Ok(value) if self.around.node.info.whole_list => pace.hold(value.size()),
             Ok(_) => {}
             Err(_) if pace.recall.has_paused() => return result,
             // A new start would record the failure twice.
