@@ -18,8 +18,8 @@ pub(super) const ITEM: u64 = size_of::<Item>() as u64;
 /// About what the lineage of one item grows by.
 const MARK: u64 = 128;
 const MEMBER: u64 = size_of::<(Text, Value)>() as u64;
-/// The most that one step of an expression allocates.
-const BYTES_PER_STEP: u64 = 64;
+/// The most that one step of an expression allocates, as when `fromjson` reads many small numbers.
+const BYTES_PER_STEP: u64 = 1024;
 
 #[derive(Default)]
 pub(crate) struct Gauge {
@@ -34,7 +34,9 @@ impl Gauge {
     /// Of a run that holds so many bytes, which it took so many visits to count.
     pub(super) fn new(bytes: u64, visits: u64, limits: &Limits) -> Self {
         let worth_a_count = LEAST_GROWTH.max(bytes / 4).max(visits * GROWTH_PER_VISIT);
-        let could_be_too_much = limits.run_size().saturating_sub(bytes).max(limits.run_size() / 16);
+        // A count can find twice the size of a value.
+        let could_be_too_much =
+            (limits.run_size().saturating_sub(bytes) / 2).max(limits.run_size() / 16);
         Self { counted: bytes, grown: 0, growth_to_count_at: worth_a_count.min(could_be_too_much) }
     }
 }
@@ -64,7 +66,7 @@ fn run_too_large(limits: &Limits, node: Option<&str>) -> Failure {
 }
 
 impl Machine {
-    /// At most so many bytes it holds.
+    /// About how many bytes it holds: the last count, and what may have been added since.
     #[inline]
     pub fn size(&self) -> u64 {
         let gauge = &self.state.shared.gauge;
