@@ -15,6 +15,7 @@ impl Editor<'_> {
         let mut update = FlowUpdate::default().with_enabled(true);
         if !flow.enabled {
             metadata.armed = Some(self.library.now());
+            metadata.listening_since = metadata.armed;
             update = update.with_metadata(metadata.to_value());
         }
         let flow = self.set(id, expected, update).await?;

@@ -4,6 +4,7 @@
 //! live, so the waiver names the agents' saves that the person has seen, in the flow and its
 //! sub-flows, and does not cover a later one.
 
+use flowgraph::trigger::On;
 use flowgraph::{Graph, Object, Text, Timestamp, Value, value};
 use flowgraph_store::{SavedFlow, StoreError};
 use serde::Deserialize;
@@ -22,6 +23,8 @@ pub(crate) struct FlowMetadata {
     pub(crate) waiver: Option<AgentSaves>,
     /// When it was last enabled or got other triggers. No earlier time of a schedule is due.
     pub(crate) armed: Option<Timestamp>,
+    /// When it was last enabled or got its first trigger `on: failure`. No earlier incident is told.
+    pub(crate) listening_since: Option<Timestamp>,
     /// The errors that it was saved with, which only a save that is not strict allows.
     #[serde(default)]
     pub(crate) known_errors: BTreeSet<String>,
@@ -58,6 +61,7 @@ impl FlowMetadata {
         value!({
             "format": FORMAT, "agent_save": self.agent_save, "waiver": self.waiver,
             "armed": self.armed, "known_errors": self.known_errors, "identity": self.identity,
+            "listening_since": self.listening_since,
         })
     }
 
@@ -81,6 +85,10 @@ fn automatic_triggers(graph: &Graph) -> Vec<Object> {
         (is_on && !matches!(on, None | Some("manual" | "flow"))).then_some(settings)
     };
     graph.nodes().filter_map(settings).collect()
+}
+
+pub(super) fn listens_for_failures(graph: &Graph) -> bool {
+    graph.triggers().any(|trigger| trigger.on() == On::Failure)
 }
 
 /// Whether `new` starts by itself in a way that `old` does not: by another kind of trigger, one

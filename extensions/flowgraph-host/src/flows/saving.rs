@@ -1,7 +1,7 @@
 //! Saving flows, as people and agents both may.
 
 use super::editor::Editor;
-use super::metadata::{AgentSaves, FlowMetadata, changes_triggers};
+use super::metadata::{AgentSaves, FlowMetadata, changes_triggers, listens_for_failures};
 use super::validation::Validation;
 use crate::base::{FlowsError, error_keys, names};
 use flowgraph::{Graph, Object, Text};
@@ -194,6 +194,9 @@ impl Editor<'_> {
         }
         if changes_triggers(&old.graph, graph) {
             metadata.armed = Some(self.library.now());
+        }
+        if listens_for_failures(graph) && !listens_for_failures(&old.graph) {
+            metadata.listening_since = Some(self.library.now());
         }
         if *graph != old.graph {
             authorship.record_in(&mut metadata);

@@ -49,6 +49,10 @@ impl Flows {
         self.dispatcher.retain(retention).await
     }
 
+    async fn retain_told(&self, retention: &Retention) -> Result<Deleted, FlowsError> {
+        self.retain(&self.dispatcher.sparing_untold(retention).await?).await
+    }
+
     pub(super) async fn serve_retention(&self) {
         if self.keeping.is_some() {
             self.runner().repeat_until_suspended(LOOK_EVERY, || self.retain_if_due()).await;
@@ -62,14 +66,14 @@ impl Flows {
         };
         let mut retention = Retention::since(self.now().before(keeping.age));
         retention.events = None;
-        let own = self.retain(&retention).await;
+        let own = self.retain_told(&retention).await;
         if self.has_scopes() {
             let (scopes, _) = self.library().saved.scopes_with_changes(None).await?;
             let others = scopes.iter().filter(|scope| *scope != self.scope());
             for view in others.filter_map(|scope| self.scoped(scope).ok()) {
                 if self.runner().is_suspended() {
                     break;
-                } else if let Err(error) = view.retain(&retention).await {
+                } else if let Err(error) = view.retain_told(&retention).await {
                     tracing::warn!(scope = view.scope().as_str(), "{error}");
                 }
             }

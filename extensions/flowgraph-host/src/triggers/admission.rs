@@ -5,7 +5,8 @@ use super::lane::{Burst, Lane, RECEIPTS};
 use super::start::{Start, Started};
 use super::stored_start::StoredStart;
 use crate::base::{FlowsError, Versioned, names, optional};
-use flowgraph::trigger::Control;
+use crate::runs::RETRY_AFTER_OUTAGE;
+use flowgraph::trigger::{Control, On};
 use flowgraph::{Limits, Text, Timestamp, Value, value};
 use flowgraph_exec::StartError;
 use flowgraph_store::{Reminder, Topic};
@@ -16,6 +17,7 @@ use std::time::Duration;
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// A lane that is being made exists by then.
 const NEW_LANE_PAUSE: Duration = Duration::from_secs(5);
+const REMIND_TRIES: u32 = 60;
 const MOST_JOINED: usize = 32;
 
 impl Lane {
@@ -53,20 +55,56 @@ impl Dispatcher {
         {
             return Ok(Started::stored(run, true));
         }
-        let mut trial = Start { tool_wait: ToolWait::Never, ..start.clone() };
-        match self.prepare(&id, &mut trial).await.map(drop) {
-            Err(FlowsError::Outage(_)) => self.check_fit(&start).await?,
-            other => other?,
-        }
-        let key = control.key(&start.item, request, &Limits::default());
-        let lane = Lane::key(start.flow, &key.map_err(StartError::InvalidInput)?);
+        let lane = self.lane_of(&id, &start, control, request).await?;
         let run = self.enter(&lane, &id, &start, control).await?;
-        self.library().runs.remind(Reminder::new(Topic::Turns, lane.as_str())).await?;
+        match self.library().runs.remind(Reminder::new(Topic::Turns, lane.as_str())).await {
+            Ok(()) => {}
+            // It will start in any case, so a sender that tried again would have two runs.
+            Err(_) if start.cause.is_none() => self.remind_when_back(lane.clone()),
+            Err(error) => return Err(error.into()),
+        }
         let is_duplicate = start.cause.is_some() && !self.give_receipt(&id, &run).await?;
         if control.debounce().is_none() {
             self.start_next_if_free(&lane).await;
         }
         Ok(Started::stored(run, is_duplicate))
+    }
+
+    /// It refuses a start that could not begin. An alert has no sender to be told, and so waits.
+    async fn lane_of(
+        &self,
+        id: &Text,
+        start: &Start<'_>,
+        control: Control<'_>,
+        request: &Value,
+    ) -> Result<String, FlowsError> {
+        let key = control.key(&start.item, request, &Limits::default());
+        if start.trigger.on() == On::Failure {
+            return Ok(Lane::key(start.flow, true, &key.unwrap_or_default()));
+        }
+        let mut trial = Start { tool_wait: ToolWait::Never, ..start.clone() };
+        match self.prepare(id, &mut trial).await.map(drop) {
+            Err(FlowsError::Outage(_)) => self.check_fit(start).await?,
+            other => other?,
+        }
+        Ok(Lane::key(start.flow, false, &key.map_err(StartError::InvalidInput)?))
+    }
+
+    /// Saves a lane the wait for its earlier reminder, which may be minutes away.
+    fn remind_when_back(&self, lane: String) {
+        let Some(spawn) = &self.runner.spawner else { return };
+        let runner = self.runner.clone();
+        spawn(Box::pin(async move {
+            let reminder = Reminder::new(Topic::Turns, lane);
+            for _ in 0..REMIND_TRIES {
+                if runner.library.runs.remind(reminder.clone()).await.is_ok()
+                    || runner.is_suspended()
+                {
+                    break;
+                }
+                futures_timer::Delay::new(RETRY_AFTER_OUTAGE).await;
+            }
+        }));
     }
 
     /// Gives the id of the run that will have the start's item, or a later one in its place.

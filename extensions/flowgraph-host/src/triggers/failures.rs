@@ -7,11 +7,11 @@ use super::dispatcher::Dispatcher;
 use super::start::{ALERT, Start};
 use crate::base::{FlowsError, optional};
 use crate::flows::FlowMetadata;
-use crate::runs::is_store_outage;
+use crate::runs::{if_supported, is_store_outage};
 use flowgraph::capability::{Request, RequestKind};
 use flowgraph::trigger::{Incident, On, Trigger};
-use flowgraph::{Text, Value, value};
-use flowgraph_store::{Reminder, RunSummary, SavedFlow, Topic};
+use flowgraph::{Text, Timestamp, Value, value};
+use flowgraph_store::{Reminder, Retention, RunSummary, SavedFlow, Topic};
 
 const LONGEST_MESSAGE: usize = 4000;
 
@@ -54,14 +54,28 @@ impl Dispatcher {
         self.runner.see_to(Topic::Failures, 1, see_to).await.map(drop)
     }
 
+    /// The retention, less the runs whose incidents have yet to be told.
+    pub(crate) async fn sparing_untold(
+        &self,
+        retention: &Retention,
+    ) -> Result<Retention, FlowsError> {
+        self.tell_of_failures().await?;
+        let any_time = Timestamp::from_micros(i64::MAX);
+        let untold = self.library().runs.reminders(Topic::Failures, any_time, usize::MAX).await;
+        let oldest = if_supported(untold)?.into_iter().flatten().map(|it| it.at).min();
+        let mut retention = retention.clone();
+        retention.runs = retention.runs.map(|time| time.min(oldest.unwrap_or(time)));
+        Ok(retention)
+    }
+
     async fn tell(&self, reminder: &Reminder) -> Result<(), FlowsError> {
         let (enabled, runs) = (self.enabled().await?, &self.library().runs);
         let mut listeners = Vec::new();
         for it in enabled.iter() {
-            let armed = || FlowMetadata::of(&it.flow).armed.unwrap_or(it.flow.updated);
+            let since = || FlowMetadata::of(&it.flow).listening_since.unwrap_or(it.flow.updated);
             let triggers = it.triggers.iter().filter(|trigger| trigger.on() == On::Failure);
             listeners
-                .extend(triggers.filter(|_| armed() <= reminder.at).map(|own| (&it.flow, own)));
+                .extend(triggers.filter(|_| since() <= reminder.at).map(|own| (&it.flow, own)));
         }
         if listeners.is_empty() {
             return Ok(());

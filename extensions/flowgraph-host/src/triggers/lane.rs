@@ -63,8 +63,9 @@ pub(super) enum Source {
 }
 
 impl Lane {
-    pub(super) fn key(flow: &SavedFlow, key: &str) -> String {
-        format!("lane/{}", names::digest(&value!([flow.id, flow.created, key])))
+    /// Alerts have lanes of their own, so that an incident never becomes the item of another run.
+    pub(super) fn key(flow: &SavedFlow, is_alert: bool, key: &str) -> String {
+        format!("lane/{}", names::digest(&value!([flow.id, flow.created, is_alert, key])))
     }
 
     pub(super) fn queue_prefix(lane: &str) -> String {

@@ -17,7 +17,7 @@ use crate::runs::{Launched, RETRY_AFTER};
 use flowgraph::trigger::Control;
 use flowgraph::{Text, Timestamp};
 use flowgraph_exec::StoredRunError;
-use flowgraph_store::{Reminder, StoreError, Topic};
+use flowgraph_store::{Reminder, SavedFlow, StoreError, Topic};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use std::time::Duration;
@@ -44,15 +44,20 @@ struct Next {
 }
 
 impl Lane {
-    /// When a throttle lets the next run start. It forgets the starts that no longer count.
-    fn throttled_until(&mut self, control: Option<Control<'_>>, now: Timestamp) -> Timestamp {
-        let Some((runs, per)) = control.and_then(|control| control.throttle()) else {
-            self.starts.clear();
-            return now;
-        };
-        self.keep_past(now.after(per));
-        self.starts.retain(|start| start.after(per) > now);
-        self.starts.iter().rev().nth(runs - 1).map_or(now, |start| start.after(per))
+    /// Keeps the starts that a throttle of any of the flow's triggers may count.
+    fn keep_starts_for(&mut self, flow: &SavedFlow, now: Timestamp) {
+        let throttles = flow.graph.triggers().filter_map(|trigger| trigger.control()?.throttle());
+        let (most, longest) = throttles
+            .fold((0, Duration::ZERO), |(most, longest), (runs, per)| {
+                (runs.max(most), per.max(longest))
+            });
+        self.keep_past(now.after(longest));
+        self.starts.drain(..self.starts.len().saturating_sub(most));
+    }
+
+    fn throttled_until(&self, control: Control<'_>) -> Option<Timestamp> {
+        let (runs, per) = control.throttle()?;
+        Some(self.starts.iter().rev().nth(runs - 1)?.after(per))
     }
 }
 
@@ -132,7 +137,10 @@ impl Dispatcher {
         };
         let found = self.trigger_of(&start).await?;
         let control = found.as_ref().and_then(|(_, trigger)| trigger.control());
-        let allowed = lane.throttled_until(control, now);
+        if let Some((flow, _)) = &found {
+            lane.keep_starts_for(flow, now);
+        }
+        let allowed = control.and_then(|control| lane.throttled_until(control)).unwrap_or(now);
         if now < due {
             return Ok(Some(Wait::Time(due)));
         } else if now < allowed {

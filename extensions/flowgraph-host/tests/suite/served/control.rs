@@ -249,3 +249,37 @@ fn a_process_whose_clock_is_behind_does_not_jump_the_queue() {
         assert_eq!(asking(&site).await, ["2"]);
     });
 }
+
+#[test]
+fn the_run_of_another_trigger_does_not_reset_a_throttle() {
+    at_site(async |site| {
+        let graph = format!(
+            "{{nodes: [{{id: a, kind: trigger, config: {{on: webhook, control: {{throttle: {{runs: 2, per: 1h}}}}}}}},
+                       {{id: b, kind: trigger, config: {{on: webhook, control: {{one_at_a_time: true}}}}}},
+                       {{id: c, {NUMBER}}}],
+              edges: [{{from: a, to: c}}, {{from: b, to: c}}]}}"
+        );
+        site.ada().deploy("f", graph.parse().unwrap(), Default::default()).await.unwrap();
+        for (n, trigger) in (1..).zip(["a", "a", "b", "a"]) {
+            site.flows().deliver("f", &delivery("", n).trigger(trigger)).await.unwrap();
+        }
+        assert_eq!(after(&site, "0s").await, [1, 2, 3]);
+        assert_eq!(after(&site, "1h").await, [1, 2, 3, 4]);
+    });
+}
+
+#[test]
+fn a_delivery_with_no_key_is_accepted_once_it_is_in_the_queue() {
+    at_each_call(async |site, call| {
+        deploy(&site, "one_at_a_time: true", &[NUMBER]).await;
+        let store = WatchedStore::of(&site);
+        store.watch().fails_from = Some(call);
+        let sent = store.flows(&site).deliver("f", &Delivery::new(r#"{"key": 1, "n": 1}"#)).await;
+        let calls = std::mem::take(&mut *store.watch()).calls;
+        // The write that fails takes effect, and no one can know that.
+        if calls.last().is_none_or(|(method, _)| *method != "put_entry") {
+            assert_eq!(after(&site, "5s").await.len(), usize::from(sent.is_ok()), "at call {call}");
+        }
+        calls.len() > call
+    });
+}

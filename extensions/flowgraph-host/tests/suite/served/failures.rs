@@ -138,3 +138,36 @@ fn wherever_a_process_loses_its_store_a_failure_is_told_once() {
         store.watch().calls.len() > call
     });
 }
+
+#[test]
+fn an_incident_outlasts_an_edit_of_the_alert_and_a_retention() {
+    at_site(async |site| {
+        site.deploy("alert", "on: failure", &[]).await;
+        site.deploy("fails", "", &[FAILS]).await;
+        for _ in 0..1100 {
+            start(&site, "fails").await;
+        }
+        site.pass("2h");
+        site.deploy("alert", "on: failure, when: [failed]", &[]).await;
+        let flows = site.flows().with_retention(std::time::Duration::from_secs(3600));
+        flows.tick().await.unwrap();
+        let count = async |flow| {
+            flows.runs(&RunFilter::new().with_flow(flow).with_limit(2000)).await.unwrap().len()
+        };
+        assert_eq!((count("alert").await, count("fails").await), (1100, 0));
+    });
+}
+
+#[test]
+fn incidents_whose_key_is_null_are_throttled_together() {
+    at_site(async |site| {
+        let trigger = "on: failure, control: {key: =item.request_id, throttle: {runs: 1, per: 1h}}";
+        site.deploy("alert", trigger, &[]).await;
+        site.deploy("fails", "", &[FAILS]).await;
+        start(&site, "fails").await;
+        start(&site, "fails").await;
+        assert_eq!(told(&site, "alert").await.len(), 1);
+        site.pass("1h");
+        assert_eq!(told(&site, "alert").await.len(), 2);
+    });
+}
