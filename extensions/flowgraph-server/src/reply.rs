@@ -40,7 +40,7 @@ impl Refusal {
 impl From<FlowsError> for Refusal {
     fn from(error: FlowsError) -> Self {
         // What the store says can name its address, and the caller may be a stranger.
-        if let FlowsError::Store(StoreError::Backend(_) | StoreError::Unavailable(_)) = error {
+        if error.is_store_outage() {
             tracing::warn!("a request failed: {error}");
             let message = "the server's store fails just now; try again shortly";
             return Self::new(StatusCode::SERVICE_UNAVAILABLE, error.code(), message);

@@ -156,6 +156,11 @@ impl FlowsError {
         }
     }
 
+    /// Whether the store has failed in a way that can pass, so that the same may be tried again.
+    pub fn is_store_outage(&self) -> bool {
+        matches!(self, Self::Store(StoreError::Backend(_) | StoreError::Unavailable(_)))
+    }
+
     /// Whether the fault is in what was asked, and not in the host.
     pub fn is_client_error(&self) -> bool {
         !matches!(

@@ -31,7 +31,7 @@ pub(crate) use cancelling::Cancelled;
 pub use confirmation::OpenRequest;
 pub use messenger::{Messenger, Post};
 pub use options::StartOptions;
-pub(crate) use reminders::{RETRY_AFTER, RETRY_AFTER_OUTAGE, if_supported, is_store_outage};
+pub(crate) use reminders::{RETRY_AFTER, RETRY_AFTER_OUTAGE, if_supported};
 pub use runner::Launched;
 pub(crate) use runner::Runner;
 pub use schedule_cursor::HeldSchedule;

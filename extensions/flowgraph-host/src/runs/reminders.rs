@@ -15,10 +15,6 @@ pub(crate) const RETRY_AFTER: Duration = Duration::from_secs(30);
 /// The same if the store was away, since it is likely to be back soon.
 pub(crate) const RETRY_AFTER_OUTAGE: Duration = Duration::from_secs(1);
 
-pub(crate) fn is_store_outage(error: &FlowsError) -> bool {
-    matches!(error, FlowsError::Store(StoreError::Backend(_) | StoreError::Unavailable(_)))
-}
-
 /// `None` if the store keeps no reminders.
 pub(crate) fn if_supported<T>(result: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
     match result {
@@ -71,7 +67,7 @@ impl Runner {
             Ok(None) => runs.dismiss(&reminder).await,
             Ok(Some(next)) => runs.remind(next).await,
             Err(error) => {
-                let pause = if is_store_outage(&error) { RETRY_AFTER_OUTAGE } else { RETRY_AFTER };
+                let pause = if error.is_store_outage() { RETRY_AFTER_OUTAGE } else { RETRY_AFTER };
                 let (topic, run) = (reminder.topic, reminder.run.clone());
                 runs.remind(reminder.due_at(self.library.now().after(pause))).await?;
                 tracing::warn!(?topic, run = run.as_str(), "this will be tried again: {error}");

@@ -3,7 +3,6 @@
 use super::backoff::Resumed;
 use super::dispatcher::Dispatcher;
 use crate::base::FlowsError;
-use crate::runs::is_store_outage;
 use flowgraph::Text;
 use futures::{StreamExt, stream};
 
@@ -28,7 +27,7 @@ impl Dispatcher {
         while let Some((run, result)) = results.next().await {
             let resumed = result.unwrap_or_else(|error| {
                 tracing::warn!(run = run.as_str(), "the run cannot go on: {error}");
-                Some(if is_store_outage(&error) { Resumed::StoreWasAway } else { Resumed::Refused })
+                Some(if error.is_store_outage() { Resumed::StoreWasAway } else { Resumed::Refused })
             });
             if let Some(resumed) = resumed {
                 backoffs.note(run, resumed, library.now());

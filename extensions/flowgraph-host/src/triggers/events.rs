@@ -6,7 +6,7 @@
 use super::dispatcher::Dispatcher;
 use super::start::Start;
 use crate::base::{FlowsError, Versioned, decode, names};
-use crate::runs::{RETRY_AFTER, if_supported, is_store_outage};
+use crate::runs::{RETRY_AFTER, if_supported};
 use flowgraph::capability::{Answer, RequestKind};
 use flowgraph::{Scope, Text, Timestamp, Value, value};
 use flowgraph_exec::AnswerError;
@@ -182,7 +182,7 @@ impl Dispatcher {
                     Err(FlowsError::Busy(_) | FlowsError::Outage(_)) => {
                         emitted.deferred.push(flow.id.clone())
                     }
-                    Err(error) if is_store_outage(&error) => return Err(error),
+                    Err(error) if error.is_store_outage() => return Err(error),
                     Err(error) => {
                         tracing::warn!(
                             flow = flow.id.as_str(),

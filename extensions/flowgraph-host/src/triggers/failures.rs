@@ -7,7 +7,7 @@ use super::dispatcher::Dispatcher;
 use super::start::{ALERT, Start};
 use crate::base::{FlowsError, optional};
 use crate::flows::FlowMetadata;
-use crate::runs::{if_supported, is_store_outage};
+use crate::runs::if_supported;
 use flowgraph::capability::{Request, RequestKind};
 use flowgraph::trigger::{Incident, On, Trigger};
 use flowgraph::{Text, Timestamp, Value, value};
@@ -132,7 +132,7 @@ impl Dispatcher {
                     }
                     None => "the run has been resumed since; its history has the error".into(),
                 },
-                Err(error) if is_store_outage(&error) => return Err(error),
+                Err(error) if error.is_store_outage() => return Err(error),
                 Err(error) => format!("the run's error cannot be read: {error}").into(),
             };
         Ok(Fault { node: Text::default(), code, message })
@@ -151,7 +151,7 @@ impl Dispatcher {
         let start = Start { may_queue: true, ..Start::unattended(flow, trigger, cause, item) };
         let run = self.run_id_of(&start);
         match self.admit(run.clone(), start.clone(), &Value::Null).await {
-            Err(error) if !is_store_outage(&error) => {
+            Err(error) if !error.is_store_outage() => {
                 tracing::warn!(flow = flow.id.as_str(), "an alert has to wait: {error}");
                 self.park(run, &start).await.map(drop)
             }

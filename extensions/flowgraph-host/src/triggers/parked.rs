@@ -8,7 +8,7 @@ use super::slack_command;
 use super::start::{Start, Started};
 use super::stored_start::{StoredStart, TRIGGER_GONE, UNFIT, is_unfit};
 use crate::base::{FlowsError, decode, names};
-use crate::runs::{RETRY_AFTER, is_store_outage};
+use crate::runs::RETRY_AFTER;
 use flowgraph::trigger::{Auth, On};
 use flowgraph::{Text, value};
 use std::time::Instant;
@@ -69,7 +69,7 @@ impl Dispatcher {
                 Ok(None) => {}
                 Ok(Some(why)) => parked.log_drop(why),
                 Err(error) => {
-                    if is_store_outage(&error) {
+                    if error.is_store_outage() {
                         result = Err(error);
                     } else if !matches!(error, FlowsError::Outage(_)) {
                         tracing::warn!(flow, run, "a delivery has to wait: {error}");

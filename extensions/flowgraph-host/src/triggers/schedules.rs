@@ -4,7 +4,7 @@ use super::dispatcher::{Cache, Dispatcher, EnabledFlow, ScheduleState};
 use super::start::Start;
 use crate::base::{FlowsError, Versioned, optional};
 use crate::flows::FlowMetadata;
-use crate::runs::{RETRY_AFTER, RETRY_AFTER_OUTAGE, ScheduleCursor, is_store_outage};
+use crate::runs::{RETRY_AFTER, RETRY_AFTER_OUTAGE, ScheduleCursor};
 use flowgraph::capability::RequestKind;
 use flowgraph::trigger::{Missed, On, Overlap, Trigger};
 use flowgraph::{Timestamp, value};
@@ -63,7 +63,7 @@ impl Dispatcher {
                     let flow = flow.id.as_str();
                     tracing::warn!(flow, "its schedule cannot start a run: {error}");
                     let pause =
-                        if is_store_outage(&error) { RETRY_AFTER_OUTAGE } else { RETRY_AFTER };
+                        if error.is_store_outage() { RETRY_AFTER_OUTAGE } else { RETRY_AFTER };
                     state.paused_until = Some(Instant::now() + pause);
                 }
             }

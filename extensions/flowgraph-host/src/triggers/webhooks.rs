@@ -7,7 +7,6 @@ use super::slack_command;
 use super::start::{Start, Started};
 use super::withheld::Withheld;
 use crate::base::{FlowsError, optional};
-use crate::runs::is_store_outage;
 use flowgraph::trigger::{Auth, On, Trigger};
 use flowgraph::{Text, Value, value};
 use flowgraph_exec::{Events, StartError};
@@ -40,7 +39,7 @@ impl Delivered {
 
 /// A store that is away is told apart, since a try a moment later may succeed.
 fn refusal(flow: &str, error: FlowsError) -> FlowsError {
-    if is_store_outage(&error) { error } else { unavailable(flow, error) }
+    if error.is_store_outage() { error } else { unavailable(flow, error) }
 }
 
 fn unavailable(flow: &str, reason: impl std::fmt::Display) -> FlowsError {
@@ -108,7 +107,7 @@ impl Dispatcher {
         let is_githubs = delivery.get("x-github-delivery").is_some_and(|id| !id.is_empty());
         loop {
             match self.try_delivery(flow, delivery).await {
-                Err(error) if is_store_outage(&error) => {
+                Err(error) if error.is_store_outage() => {
                     if !is_githubs || Instant::now() >= delivery.deadline(Sender::Github) {
                         return Err(unavailable(flow, error));
                     }
