@@ -22,7 +22,6 @@
 //! ```
 
 // Each module imports only those of the groups before its own.
-mod connections;
 mod threads;
 mod views;
 
@@ -30,6 +29,7 @@ mod reply;
 
 mod access;
 mod bodies;
+mod connections;
 
 mod state;
 
@@ -44,6 +44,7 @@ mod slack;
 mod server;
 
 pub use access::{Access, random_token};
+pub use connections::raise_open_files_limit;
 pub use mcp::{McpError, McpServer};
 pub use server::{Server, SetupError, terminated};
 pub use slack::SlackApprovals;

@@ -88,6 +88,7 @@ fn variable(name: &str) -> Option<String> {
 
 impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
+        flowgraph_server::raise_open_files_limit();
         log(if self.verbose { tracing::Level::INFO } else { tracing::Level::WARN });
         let store = self.db.open_or_create().await?;
         let (server, made) = self.server(store.clone()).await?;

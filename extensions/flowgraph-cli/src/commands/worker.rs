@@ -27,6 +27,7 @@ impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         use flowgraph::{Value, value};
 
+        flowgraph_server::raise_open_files_limit();
         let store = crate::storage::open_or_create(self.db.as_deref()).await?;
         let engine =
             crate::host::equipped(store.as_ref(), self.config.as_deref(), &self.allow_host, None)

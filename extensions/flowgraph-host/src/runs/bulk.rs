@@ -4,7 +4,7 @@ use super::runner::Runner;
 use crate::base::{Actor, FlowsError};
 use crate::flows::Source;
 use flowgraph::{Text, value};
-use flowgraph_exec::run_status;
+use flowgraph_exec::{StoredRunError, run_status};
 use flowgraph_store::{RunFilter, RunStatus, RunSummary};
 use futures::{StreamExt, stream};
 use futures_timer::Delay;
@@ -146,6 +146,7 @@ impl Runner {
         if self.is_suspended() {
             return Err(FlowsError::Busy("the service is stopping; try again".into()));
         }
+        self.check_unchanged(run).await?;
         let launched = if action == RunAction::Fork {
             let saved = Source::Flow(run.flow.clone());
             let launched = self.start(self.pending_fork(actor, &run.id, &saved).await?).await?;
@@ -158,6 +159,16 @@ impl Runner {
             Some(_) => Ok(RunStatus::Running),
             None => Ok(run_status(launched.await?.status())),
         }
+    }
+
+    /// The list may be minutes old, and someone else may have mended the run since.
+    async fn check_unchanged(&self, listed: &RunSummary) -> Result<(), FlowsError> {
+        if let Some(fork) = self.library.engine.replaced_by(&listed.id).await? {
+            return Err(StoredRunError::Replaced(fork.to_string()).into());
+        } else if self.run_summary(&listed.id).await?.status != listed.status {
+            return Err(StoredRunError::WentOn(listed.id.to_string()).into());
+        }
+        Ok(())
     }
 
     /// Leaves half of the places to deliveries, as long as the runs in flight make way in time.

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 /// So many runs stay in memory for a short wait, which is quicker than to be resumed. Each costs a
 /// look at the store now and then, so further ones wait there.
-const MOST_WAITING: usize = 32;
+const MOST_WAITING: usize = 8;
 
 type RunKey = (Scope, Text);
 

@@ -40,12 +40,15 @@ fn failed_runs_are_forked_once_and_one_that_cannot_be_stops_no_other() {
         world.ada.update("order", 3, flow("ok"), SaveOptions::new()).await.unwrap();
 
         let down = RunFilter::new().with_error_code("down");
+        let stale = world.flows.runs_for(RunAction::Fork, &down).await.unwrap();
         let forked = world.act(RunAction::Fork, &down).await;
         assert_eq!(results(&forked), ["r1 Completed", "r2 not_found", "r3 Completed"]);
         let fork = world.flows.run_summary(forked[0].fork.as_ref().unwrap()).await.unwrap();
         assert_eq!((fork.flow, fork.flow_version), (Text::from("order"), Some(4)));
 
         assert_eq!(results(&world.act(RunAction::Fork, &down).await), ["r2 not_found"]);
+        let again = world.ada.act_on_runs(RunAction::Fork, stale).await;
+        assert_eq!(results(&again), ["r1 run_replaced", "r2 not_found", "r3 run_replaced"]);
         assert_eq!(results(&world.act(RunAction::Resume, &down).await), ["r2 Failed"]);
         assert_eq!(world.sent(), ["a", "a", "c", "c"].map(|text| value!(text)));
     });

@@ -3,9 +3,14 @@
 mod open_files;
 mod write_timeout;
 
+pub use open_files::raise_open_files_limit;
+
+use crate::reply::Refusal;
 use axum::Router;
-use axum::http::{HeaderValue, header};
-use axum::response::Response;
+use axum::extract::Request;
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn};
+use axum::response::IntoResponse;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -30,9 +35,9 @@ pub(crate) async fn serve(
     closing: CancellationToken,
 ) {
     // The other half is for the store and for the calls of runs.
-    let most = (open_files::raise_limit() / 2).clamp(1, MOST_CONNECTIONS.into()) as u32;
+    let most = (raise_open_files_limit() / 2).clamp(1, MOST_CONNECTIONS.into()) as u32;
     let places = Arc::new(Semaphore::new(most as usize));
-    let routes = close_when_full(routes, places.clone());
+    let routes = spare_places(routes, places.clone());
     let mut accept = async || {
         let place = places.clone().acquire_owned().await;
         (place, Listener::accept(&mut listener).await.0)
@@ -48,14 +53,27 @@ pub(crate) async fn serve(
     drop(places.acquire_many(most).await);
 }
 
-/// While places are scarce no connection is kept alive, so that those that wait get their turn.
-fn close_when_full(routes: Router, places: Arc<Semaphore>) -> Router {
-    let scarce = places.available_permits() / 2;
-    routes.layer(axum::middleware::map_response(move |mut response: Response| {
-        if places.available_permits() <= scarce {
+/// While places are scarce no connection is kept alive and no stream begins, so that the clients
+/// that wait get their turn, and probes among them.
+fn spare_places(routes: Router, places: Arc<Semaphore>) -> Router {
+    let scarce = places.available_permits() / 4;
+    routes.layer(from_fn(move |request: Request, next: Next| {
+        let places = places.clone();
+        async move {
+            let only_reads = request.method() == Method::GET;
+            let mut response = next.run(request).await;
+            if places.available_permits() > scarce {
+                return response;
+            }
+            let media = response.headers().get(header::CONTENT_TYPE);
+            if only_reads && media.is_some_and(|media| media == "text/event-stream") {
+                let message = "too many connections are open for another stream; try again shortly";
+                response =
+                    Refusal::new(StatusCode::TOO_MANY_REQUESTS, "busy", message).into_response();
+            }
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            response
         }
-        std::future::ready(response)
     }))
 }
 

@@ -1,8 +1,9 @@
 //! The process's limit on open files, which counts sockets too.
 
-/// Raises the soft limit towards the hard one, and tells what it is then.
+/// Raises the process's soft limit on open files up to 65,536, as far as its hard limit allows, and
+/// tells what it is then. Call it before you make capabilities, which take their share of it once.
 #[cfg(unix)]
-pub(super) fn raise_limit() -> u64 {
+pub fn raise_open_files_limit() -> u64 {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     /// Some programs that a run may start take time in proportion to the limit. macOS refuses more
@@ -19,8 +20,8 @@ pub(super) fn raise_limit() -> u64 {
     allowed.into_iter().find(is_granted).unwrap_or(current)
 }
 
-/// There is no such limit.
+/// This system has no limit on open files to raise.
 #[cfg(not(unix))]
-pub(super) fn raise_limit() -> u64 {
+pub fn raise_open_files_limit() -> u64 {
     u64::MAX
 }

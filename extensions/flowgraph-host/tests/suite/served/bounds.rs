@@ -36,13 +36,13 @@ fn runs_in_a_short_wait_leave_their_place_and_most_of_them_the_memory() {
             assert_eq!(deliver(&flows, "later").await.unwrap_err().code(), "busy");
             site.poll();
         }
-        assert_eq!((site.poll(), flows.activity().in_flight), (32, 0));
+        assert_eq!((site.poll(), flows.activity().in_flight), (8, 0));
         let waiting = flows.runs(&RunFilter::new().with_status(RunStatus::Waiting)).await.unwrap();
-        assert!(waiting.iter().filter(|run| run.wake_at.is_some()).count() >= 8);
+        assert!(waiting.iter().filter(|run| run.wake_at.is_some()).count() >= 32);
 
         let source = Source::Flow("later".into());
         let mut awaited = flows.person("ada").run(&source, StartOptions::new()).await.unwrap();
-        assert_eq!(site.poll(), 33);
+        assert_eq!(site.poll(), 9);
         assert!((&mut awaited).now_or_never().is_none());
     });
 }
