@@ -10,7 +10,7 @@ use flowgraph_exec::Engine;
 use flowgraph_exec::remote::Handover;
 use futures::FutureExt;
 use futures::future::{BoxFuture, try_join_all};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use temporalio_client::tonic::IntoRequest;
 use temporalio_client::{NamespacedClient, WorkflowExecutionDescription, WorkflowTerminateOptions};
 use temporalio_common::data_converters::{
@@ -23,6 +23,8 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::GetWorkflowEx
 
 /// A run is set aside once so many workflow tasks in a row were taken and never finished.
 const LOST_TASKS: i32 = 3;
+/// The same for a worker that has lived through the last of them. It may only have been behind.
+const LOST_BY_THE_LIVING: i32 = 20;
 /// All other workflows of the worker wait meanwhile.
 const LOOKING: Duration = Duration::from_secs(2);
 const LAST_EVENTS: i32 = 100;
@@ -31,6 +33,8 @@ const LAST_EVENTS: i32 = 100;
 pub(crate) struct Admission {
     pub(crate) temporal: Temporal,
     pub(crate) engine: Engine,
+    /// When the worker started.
+    pub(crate) started: SystemTime,
 }
 
 /// A run that is not to be taken up again.
@@ -84,8 +88,21 @@ impl Admission {
         // A history has only the first of the attempts that fail with no event between them.
         let recorded = self.tasks_timed_out(&described).await?;
         let lost = if recorded > 0 { recorded + (attempt - 2).max(0) } else { 0 };
-        let is_hopeless = lost >= LOST_TASKS || is_cancelled && lost >= LOST_TASKS - 1;
+        let limit = if self.is_newcomer(&described) { LOST_TASKS } else { LOST_BY_THE_LIVING };
+        let is_hopeless = lost >= limit - i32::from(is_cancelled);
         is_hopeless.then(|| Hopeless { execution: described.run_id().into(), is_cancelled })
+    }
+
+    /// Whether the worker started during the workflow's last two tasks or later, as it does in
+    /// place of one that has died.
+    fn is_newcomer(&self, workflow: &WorkflowExecutionDescription) -> bool {
+        let two_tasks_ago = || {
+            let config = workflow.raw().execution_config.as_ref()?;
+            let timeout = Duration::try_from(config.default_workflow_task_timeout?).ok()?;
+            let scheduled = workflow.raw().pending_workflow_task.as_ref()?.scheduled_time?;
+            SystemTime::try_from(scheduled).ok()?.checked_sub(2 * timeout)
+        };
+        two_tasks_ago().is_some_and(|time| self.started > time)
     }
 
     /// How many tasks have timed out since the last one that a worker has finished or failed.

@@ -14,7 +14,7 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::try_join;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use temporalio_common::data_converters::{DataConverter, DefaultFailureConverter};
 use temporalio_sdk::Runtime;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
@@ -92,7 +92,11 @@ impl Temporal {
         let grace = options.grace;
         let memory_limit = engine.memory_limit();
         let mut client = self.client.clone();
-        let admission = Admission { temporal: self.clone(), engine: engine.clone() };
+        let admission = Admission {
+            temporal: self.clone(),
+            engine: engine.clone(),
+            started: SystemTime::now(),
+        };
         client.options_mut().data_converter =
             DataConverter::new(Default::default(), DefaultFailureConverter::default(), admission);
         let performer = Performer {
