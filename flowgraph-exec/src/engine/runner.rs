@@ -193,6 +193,7 @@ impl Runner {
             }
             // Another process was quicker.
             Err(StoredRunError::Ended | StoredRunError::Store(StoreError::Leased)) => {
+                self.paused.remove(&key);
                 self.pause(key);
                 None
             }

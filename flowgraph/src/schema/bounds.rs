@@ -1,4 +1,4 @@
-//! What a check may take. It grows with the size of the value, and with nothing else.
+//! What a check may take. It grows with the size of the value, and somewhat with that of the schema.
 //!
 //! | Pass | If it takes too much |
 //! |---|---|
@@ -16,7 +16,10 @@ use crate::Value;
 use jsonschema::{PatternOptions, ValidationOptions, Validator};
 
 const STEPS_FOR_ANY_VALUE: u64 = 10_000_000;
-const STEPS_PER_BYTE: u64 = 8;
+/// For each byte of the value. A schema adds one for so many bytes of its own, since each part of the
+/// value may be held against a long list of choices.
+const STEPS_PER_BYTE: std::ops::RangeInclusive<u64> = 8..=256;
+const SCHEMA_BYTES_PER_STEP: u64 = 256;
 /// The memory for the errors of one pass.
 const FAULTS_SIZE: u64 = 8 << 20;
 /// That of one error, less its path and what it quotes of the schema.
@@ -31,6 +34,7 @@ pub(super) enum Bounds {
         patterns: CostlyPatterns,
         /// The size of the largest part that an error copies.
         largest_quote: u64,
+        steps_per_byte: u64,
     },
     /// As in release 0.1.0.
     None,
@@ -42,7 +46,9 @@ impl Bounds {
             ["enum", "const", "not", "pattern", "required"].map(|keyword| part[keyword].size())
         });
         let largest_quote = quotes.max().unwrap_or_default();
-        Self::Counted { patterns: CostlyPatterns::of(schema), largest_quote }
+        let (least, most) = STEPS_PER_BYTE.into_inner();
+        let steps_per_byte = most.min(least + schema.size() / SCHEMA_BYTES_PER_STEP);
+        Self::Counted { patterns: CostlyPatterns::of(schema), largest_quote, steps_per_byte }
     }
 
     /// Those of a validator that keeps to these bounds.
@@ -62,8 +68,8 @@ impl Bounds {
 
     /// For a pass that makes no errors.
     pub(super) fn allowance(self, value: &Value) -> Allowance {
-        let Self::Counted { patterns, .. } = self else { return Allowance::ANY };
-        let steps = value.size().saturating_mul(STEPS_PER_BYTE).saturating_add(STEPS_FOR_ANY_VALUE);
+        let Self::Counted { patterns, steps_per_byte, .. } = self else { return Allowance::ANY };
+        let steps = value.size().saturating_mul(steps_per_byte).saturating_add(STEPS_FOR_ANY_VALUE);
         let key_price: fn(usize) -> u64 = match patterns.for_keys {
             true => |length| 128 + (length as u64).saturating_pow(2) / 8,
             false => |length| 1 + length as u64 / 8,
@@ -73,7 +79,7 @@ impl Bounds {
 
     fn allowance_with_errors(self, value: &Value) -> Allowance {
         let plain = self.allowance(value);
-        let Self::Counted { patterns, largest_quote } = self else { return plain };
+        let Self::Counted { patterns, largest_quote, .. } = self else { return plain };
         let faults = FAULTS_SIZE / (FAULT_SIZE + largest_quote + 2 * longest_path(value));
         // An error may copy the keys that it lists.
         let key_price =

@@ -148,3 +148,10 @@ fn the_items_of_a_list_share_the_steps_of_one_check() {
     let (index, error) = schema.check_each(&texts(1000)).unwrap_err();
     assert!(index < 200 && error.to_string().starts_with(TOO_COSTLY), "{index}: {error}");
 }
+
+#[test]
+fn a_long_list_fits_a_long_list_of_choices() {
+    let choices: Value = (0..1000).map(|n| value!({"const": n, "title": "A code"})).collect();
+    let schema = Schema::new(value!({"items": {"oneOf": choices}})).unwrap();
+    assert_eq!(schema.check(&(0..13_000).map(|n| n % 1000).collect()), Ok(()));
+}

@@ -2,7 +2,7 @@
 //!
 //! | Share of the limit | Goes to |
 //! |---|---|
-//! | 1/6 | Calls at work. The calls to one place get three quarters of that |
+//! | 1/6 | Calls at work. Each place has a few of its own, and shares the rest of three quarters with all others |
 //! | 1/12 | Idle connections of a client |
 
 use flowgraph::capability::{CallContext, Slot, SlotWait};
@@ -15,10 +15,12 @@ const MOST_FILES: usize = 1 << 20;
 /// Three pipes, and what tells of the program's end.
 const FILES_OF_A_PROGRAM: u32 = 4;
 
-/// It is read at the first use, so a host can raise it before that.
-static FILES: LazyLock<usize> =
-    LazyLock::new(|| soft_limit().unwrap_or(MOST_FILES).min(MOST_FILES));
-static SLOTS: LazyLock<Slots> = LazyLock::new(|| Slots::new(*FILES / 6));
+/// The limit is read at the first call, so a host can raise it before that.
+static SLOTS: LazyLock<Slots> = LazyLock::new(|| Slots::new(files() / 6));
+
+fn files() -> usize {
+    soft_limit().unwrap_or(MOST_FILES).min(MOST_FILES)
+}
 
 #[cfg(unix)]
 fn soft_limit() -> Option<usize> {
@@ -32,7 +34,8 @@ fn soft_limit() -> Option<usize> {
 
 struct Slots {
     all: Arc<Semaphore>,
-    /// A place that is slow to answer leaves room for the others.
+    /// For the calls of a place beyond its own few. So places that hang leave room for the others.
+    shared: Arc<Semaphore>,
     per_place: usize,
     places: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
@@ -40,9 +43,11 @@ struct Slots {
 impl Slots {
     fn new(files: usize) -> Self {
         let files = files.max(2 * FILES_OF_A_PROGRAM as usize);
+        let per_place = (files / 32).max(FILES_OF_A_PROGRAM as usize);
         Self {
             all: Semaphore::new(files).into(),
-            per_place: files * 3 / 4,
+            shared: Semaphore::new(files * 3 / 4 - per_place).into(),
+            per_place,
             places: Mutex::default(),
         }
     }
@@ -61,11 +66,15 @@ impl Slots {
     }
 
     fn wait(&self, place: &str, files: u32) -> SlotWait {
-        let (own, all) = (self.of_place(place), self.all.clone());
-        // Neither is ever closed.
+        let (own, shared, all) = (self.of_place(place), self.shared.clone(), self.all.clone());
+        // None is ever closed.
         Box::pin(async move {
-            let own = own.acquire_many_owned(files).await.ok();
-            Slot::new((own, all.acquire_many_owned(files).await.ok()))
+            let turn = tokio::select! {
+                biased;
+                turn = own.clone().acquire_many_owned(files) => turn.ok(),
+                turn = shared.acquire_many_owned(files) => turn.ok(),
+            };
+            Slot::new((own, turn, all.acquire_many_owned(files).await.ok()))
         })
     }
 }
@@ -91,7 +100,7 @@ pub async fn hold(context: &CallContext, wait: impl FnOnce() -> Option<SlotWait>
 /// A client keeps connections to so many hosts, and so many to each.
 #[cfg(feature = "client")]
 pub(crate) fn idle_connections() -> usize {
-    (*FILES / 12).isqrt().max(1)
+    (files() / 12).isqrt().max(1)
 }
 
 #[cfg(test)]
@@ -109,4 +118,17 @@ async fn a_place_that_holds_all_its_slots_leaves_some_for_others() {
     assert_eq!(granted, [true, true, true, true, true, true, false, true, true, false]);
     held.remove(0);
     assert!(is_free("slow").await.is_some());
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn several_places_that_hang_leave_some_too() {
+    let slots = Slots::new(128);
+    let mut held = Vec::new();
+    for place in ["a", "b", "c"].repeat(128).into_iter().chain(["other"]) {
+        let wait = tokio::task::unconstrained(slots.wait(place, 1));
+        held.push(tokio::select! { biased; slot = wait => Some(slot), () = async {} => None });
+    }
+    assert_eq!(held.iter().flatten().count(), 96 + 2 * 4 + 1);
+    assert!(held.last().unwrap().is_some());
 }

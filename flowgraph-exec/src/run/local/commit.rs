@@ -19,6 +19,7 @@
 //! An input takes `InboxRead` back to `Working`, and `Resting` to `Reported`. A store call that
 //! takes the lease again turns `Reported` into `Working`, and `Resting` into `InboxRead`.
 
+use super::commons::InboxReader;
 use super::store_link::Errand;
 use super::{Driver, StartMarks, StoreLink};
 use crate::run::RunHandle;
@@ -31,10 +32,6 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use futures_timer::Delay;
 use std::task::{Context, Poll};
-use std::time::Duration;
-
-/// How often a driver looks for answers and cancels from elsewhere, which also renews its lease.
-const INBOX_EVERY: Duration = Duration::from_millis(250);
 
 /// The fuel that a run may use during one store call while commands wait for that. Events are among
 /// them, and hold the items that the machine has let go.
@@ -63,6 +60,8 @@ pub(crate) struct Committer {
     /// The machine's effort when that call began.
     effort_at_call: u64,
     inbox_timer: Option<Delay>,
+    /// Set from its first reading on, until it rests.
+    reader: Option<InboxReader>,
     phase: Phase,
 }
 
@@ -77,6 +76,7 @@ impl Committer {
             store_call: None,
             effort_at_call: 0,
             inbox_timer: None,
+            reader: None,
             phase: Phase::Working,
         }
     }
@@ -97,6 +97,7 @@ impl Committer {
     fn start_store_call(&mut self, run: &RunHandle, machine: &Machine, errand: Errand) {
         self.effort_at_call = machine.effort();
         let keeps_lease = errand.keeps_lease();
+        self.reader.take_if(|_| !keeps_lease);
         self.phase = match self.phase {
             Phase::Reported if keeps_lease => Phase::Working,
             Phase::Resting if keeps_lease => Phase::InboxRead,
@@ -107,10 +108,12 @@ impl Committer {
     }
 
     fn is_inbox_due(&mut self, context: &mut Context<'_>) -> bool {
-        let timer = self.inbox_timer.get_or_insert_with(|| Delay::new(INBOX_EVERY));
+        let pause = || self.reader.as_ref().map_or(InboxReader::SHORTEST_PAUSE, InboxReader::pause);
+        let timer = self.inbox_timer.get_or_insert_with(|| Delay::new(pause()));
         let is_due = timer.poll_unpin(context).is_ready();
         if is_due {
             self.inbox_timer = None;
+            self.reader.get_or_insert_with(|| InboxReader::new(self.link.commons.clone()));
         }
         is_due
     }

@@ -4,8 +4,9 @@ use super::warm::WarmRuns;
 use crate::run::handle::lock;
 use flowgraph::{Scope, Text};
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub(super) type RunKey = (Scope, Text);
 
@@ -14,6 +15,7 @@ pub(crate) struct Commons {
     /// By run: how many of its calls wait for the store to work again.
     outages: Mutex<HashMap<RunKey, usize>>,
     has_trial: AtomicBool,
+    inbox_readers: AtomicU32,
     pub(super) warm: Mutex<WarmRuns>,
 }
 
@@ -60,5 +62,32 @@ impl Trial {
 impl Drop for Trial {
     fn drop(&mut self) {
         self.0.has_trial.store(false, Ordering::Relaxed);
+    }
+}
+
+/// A run that lasts, and so looks for answers and cancels from elsewhere. That also renews its lease.
+pub(super) struct InboxReader(Arc<Commons>);
+
+impl InboxReader {
+    pub(super) const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+    /// Well within a lease.
+    const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+    /// All readers together read once in this time, so that many do not crowd out the commits.
+    const PAUSE_OF_ALL: Duration = Duration::from_millis(5);
+
+    pub(super) fn new(commons: Arc<Commons>) -> Self {
+        commons.inbox_readers.fetch_add(1, Ordering::Relaxed);
+        Self(commons)
+    }
+
+    pub(super) fn pause(&self) -> Duration {
+        let readers = self.0.inbox_readers.load(Ordering::Relaxed);
+        (Self::PAUSE_OF_ALL * readers).clamp(Self::SHORTEST_PAUSE, Self::LONGEST_PAUSE)
+    }
+}
+
+impl Drop for InboxReader {
+    fn drop(&mut self) {
+        self.0.inbox_readers.fetch_sub(1, Ordering::Relaxed);
     }
 }

@@ -12,9 +12,9 @@ const MARK: &str = "start";
 /// With so many marks a run is resumed only while no other such run is, and then not at all.
 const SUSPECT: usize = 2;
 const SET_ASIDE: usize = 3;
-/// A run that has had no work and no call through so many readings of its inbox, about ten seconds, has survived.
+/// A run that has had no work and no call through so many readings of its inbox, ten seconds or more, has survived.
 const QUIET_READINGS: u32 = 40;
-/// After so many, about five minutes, the next suspect has its turn all the same.
+/// After so many, five minutes or more, the next suspect has its turn all the same.
 const LONGEST_TRIAL: u32 = 1200;
 
 #[derive(Default)]

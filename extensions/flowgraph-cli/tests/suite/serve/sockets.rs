@@ -46,7 +46,8 @@ async fn eight_hundred_runs_with_two_writes_each_succeed_with_1024_open_files() 
     // It lowers the hard limit too, so the server cannot raise its own.
     let mut command = Command::new("sh");
     command.args(["-c", r#"ulimit -n 1024 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_flowgraph")]);
-    command.args("serve f.yaml --listen 127.0.0.1:0 --allow-host 127.0.0.1 --db d.db".split(' '));
+    command.args("serve f.yaml --listen 127.0.0.1:0 --allow-host 127.0.0.1 --db".split(' '));
+    command.arg(crate::process::database(folder.path()));
     let server = Process::start(command.current_dir(folder.path()));
     for host in hosts.iter().cycle().take(RUNS) {
         let delivery = server.post("/hooks/f", &format!(r#"{{"url": "http://{host}/"}}"#));
