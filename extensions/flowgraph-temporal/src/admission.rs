@@ -21,8 +21,10 @@ use temporalio_common::protos::temporal::api::enums::v1::TimeoutType;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_common::protos::temporal::api::workflowservice::v1::GetWorkflowExecutionHistoryReverseRequest;
 
-/// A run is set aside once so many workflow tasks in a row were taken and never finished.
-const LOST_TASKS: i32 = 3;
+/// A run is set aside once so many workflow tasks in a row were taken and never finished. A
+/// worker that dies loses the tasks of all its runs, so fewer would often hit a harmless one.
+const LOST_TASKS: i32 = 5;
+const LOST_IF_CANCELLED: i32 = 2;
 /// The same for a worker that has lived through the last of them. It may only have been behind.
 const LOST_BY_THE_LIVING: i32 = 20;
 /// All other workflows of the worker wait meanwhile.
@@ -88,9 +90,12 @@ impl Admission {
         // A history has only the first of the attempts that fail with no event between them.
         let recorded = self.tasks_timed_out(&described).await?;
         let lost = if recorded > 0 { recorded + (attempt - 2).max(0) } else { 0 };
-        let limit = if self.is_newcomer(&described) { LOST_TASKS } else { LOST_BY_THE_LIVING };
-        let is_hopeless = lost >= limit - i32::from(is_cancelled);
-        is_hopeless.then(|| Hopeless { execution: described.run_id().into(), is_cancelled })
+        let limit = match (self.is_newcomer(&described), is_cancelled) {
+            (false, _) => LOST_BY_THE_LIVING,
+            (true, false) => LOST_TASKS,
+            (true, true) => LOST_IF_CANCELLED,
+        };
+        (lost >= limit).then(|| Hopeless { execution: described.run_id().into(), is_cancelled })
     }
 
     /// Whether the worker started during the workflow's last two tasks or later, as it does in

@@ -84,7 +84,7 @@ with_server! {
             if is_cancelled {
                 bench.engine.cancel(run.id()).await.unwrap();
             }
-            for _ in 0..3 {
+            for _ in 0..if is_cancelled { 2 } else { 5 } {
                 take_a_task_and_die(&bench).await;
             }
 
