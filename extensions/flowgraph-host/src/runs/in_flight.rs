@@ -8,7 +8,7 @@ use futures::channel::oneshot;
 use futures::future::{Shared, join_all, select};
 use futures_timer::Delay;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 /// So many runs stay in memory for a short wait, which is quicker than to be resumed. Each costs a
@@ -18,7 +18,22 @@ const MOST_WAITING: usize = 8;
 type RunKey = (Scope, Text);
 
 /// Whoever wants a run's outcome holds this. The run then gives none in the middle of a short wait.
-pub(super) struct Awaiter;
+pub(super) struct Awaiter {
+    in_flight: InFlight,
+    run: RunKey,
+    launch: u64,
+}
+
+/// The run may have begun its wait before this is dropped.
+impl Drop for Awaiter {
+    fn drop(&mut self) {
+        let mut table = self.in_flight.lock();
+        if let Some(driven) = table.launched(&self.run, self.launch) {
+            driven.is_awaited = false;
+            table.rest_if_too_many(&self.run);
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 pub(super) struct InFlight(Arc<Mutex<Table>>);
@@ -58,16 +73,22 @@ impl Table {
     }
 
     fn set_waiting(&mut self, run: &RunKey, launch: u64, is_waiting: bool) {
-        let may_rest = self.is_served && self.waiting >= MOST_WAITING;
         let Some(driven) = self.launched(run, launch).filter(|it| it.is_waiting != is_waiting)
         else {
             return;
         };
         driven.is_waiting = is_waiting;
-        if is_waiting && may_rest && driven.awaiter.strong_count() == 0 {
+        self.waiting = if is_waiting { self.waiting + 1 } else { self.waiting - 1 };
+        self.rest_if_too_many(run);
+    }
+
+    fn rest_if_too_many(&self, run: &RunKey) {
+        let Some(driven) = self.runs.get(run).filter(|it| it.is_waiting && !it.is_awaited) else {
+            return;
+        };
+        if self.is_served && self.waiting > MOST_WAITING {
             driven.handle.rest_when_waiting();
         }
-        self.waiting = if is_waiting { self.waiting + 1 } else { self.waiting - 1 };
     }
 }
 
@@ -75,7 +96,7 @@ impl Table {
 struct DrivenRun {
     launch: u64,
     handle: RunHandle,
-    awaiter: Weak<Awaiter>,
+    is_awaited: bool,
     is_waiting: bool,
     /// Ready once its registration is dropped.
     stopped: Shared<oneshot::Receiver<()>>,
@@ -166,12 +187,7 @@ impl InFlight {
         Some(Reservation(self.clone()))
     }
 
-    pub(super) fn register(
-        &self,
-        scope: &Scope,
-        handle: RunHandle,
-        awaiter: &Arc<Awaiter>,
-    ) -> Registration {
+    pub(super) fn register(&self, scope: &Scope, handle: RunHandle) -> (Registration, Awaiter) {
         let mut table = self.lock();
         if table.suspended {
             handle.suspend();
@@ -187,12 +203,14 @@ impl InFlight {
                 Self(table).lock().set_waiting(&key, launch, is_waiting);
             }
         });
-        let (awaiter, stopped) = (Arc::downgrade(awaiter), stopped.shared());
+        let stopped = stopped.shared();
         table.remove(&run);
-        table
-            .runs
-            .insert(run.clone(), DrivenRun { launch, handle, awaiter, is_waiting: false, stopped });
-        Registration { in_flight: self.clone(), run, launch, _stopping: stopping }
+        table.runs.insert(
+            run.clone(),
+            DrivenRun { launch, handle, is_awaited: true, is_waiting: false, stopped },
+        );
+        let awaiter = Awaiter { in_flight: self.clone(), run: run.clone(), launch };
+        (Registration { in_flight: self.clone(), run, launch, _stopping: stopping }, awaiter)
     }
 
     /// Tells whether the run is driven here, and then gives it a moment to end.

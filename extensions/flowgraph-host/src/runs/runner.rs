@@ -1,7 +1,7 @@
 //! Launching runs, and reading what they have done.
 
 use super::activity::{Activity, FlowActivity};
-use super::in_flight::{Awaiter, InFlight, Reservation};
+use super::in_flight::{InFlight, Reservation};
 use crate::base::{FlowsError, names};
 use crate::flows::Library;
 use flowgraph::{Text, Value};
@@ -144,8 +144,7 @@ impl Runner {
 
     pub(crate) fn launch(&self, run: Run) -> Launched {
         let id = Text::from(run.handle().run_id());
-        let awaiter = Arc::new(Awaiter);
-        let registration = self.in_flight.register(&self.library.scope, run.handle(), &awaiter);
+        let (registration, awaiter) = self.in_flight.register(&self.library.scope, run.handle());
         let flow = run.flow_id();
         let driven = run.inspect(move |outcome| {
             log_failure(outcome, &flow);

@@ -44,6 +44,8 @@ fn runs_in_a_short_wait_leave_their_place_and_most_of_them_the_memory() {
         let mut awaited = flows.person("ada").run(&source, StartOptions::new()).await.unwrap();
         assert_eq!(site.poll(), 9);
         assert!((&mut awaited).now_or_never().is_none());
+        drop(awaited);
+        assert_eq!(site.poll(), 8);
     });
 }
 
