@@ -25,7 +25,7 @@ use temporalio_common::protos::temporal::api::workflowservice::v1::GetWorkflowEx
 /// worker that dies loses the tasks of all its runs, so fewer would often hit a harmless one.
 const LOST_TASKS: i32 = 5;
 const LOST_IF_CANCELLED: i32 = 2;
-/// The same for a worker that has lived through the last of them. It may only have been behind.
+/// The same for a worker that has lived through all of them. It may only have been behind.
 const LOST_BY_THE_LIVING: i32 = 20;
 /// All other workflows of the worker wait meanwhile.
 const LOOKING: Duration = Duration::from_secs(2);
@@ -88,9 +88,10 @@ impl Admission {
             return None;
         }
         // A history has only the first of the attempts that fail with no event between them.
-        let recorded = self.tasks_timed_out(&described).await?;
-        let lost = if recorded > 0 { recorded + (attempt - 2).max(0) } else { 0 };
-        let limit = match (self.is_newcomer(&described), is_cancelled) {
+        let recorded = self.timeouts(&described).await?;
+        let is_newcomer = self.started > *recorded.last()?;
+        let lost = i32::try_from(recorded.len()).ok()? + (attempt - 2).max(0);
+        let limit = match (is_newcomer, is_cancelled) {
             (false, _) => LOST_BY_THE_LIVING,
             (true, false) => LOST_TASKS,
             (true, true) => LOST_IF_CANCELLED,
@@ -98,20 +99,8 @@ impl Admission {
         (lost >= limit).then(|| Hopeless { execution: described.run_id().into(), is_cancelled })
     }
 
-    /// Whether the worker started during the workflow's last two tasks or later, as it does in
-    /// place of one that has died.
-    fn is_newcomer(&self, workflow: &WorkflowExecutionDescription) -> bool {
-        let two_tasks_ago = || {
-            let config = workflow.raw().execution_config.as_ref()?;
-            let timeout = Duration::try_from(config.default_workflow_task_timeout?).ok()?;
-            let scheduled = workflow.raw().pending_workflow_task.as_ref()?.scheduled_time?;
-            SystemTime::try_from(scheduled).ok()?.checked_sub(2 * timeout)
-        };
-        two_tasks_ago().is_some_and(|time| self.started > time)
-    }
-
-    /// How many tasks have timed out since the last one that a worker has finished or failed.
-    async fn tasks_timed_out(&self, workflow: &WorkflowExecutionDescription) -> Option<i32> {
+    /// When tasks have timed out since the last one that was finished or failed, the latest first.
+    async fn timeouts(&self, workflow: &WorkflowExecutionDescription) -> Option<Vec<SystemTime>> {
         let execution = WorkflowExecution {
             workflow_id: workflow.id().into(),
             run_id: workflow.run_id().into(),
@@ -124,11 +113,13 @@ impl Admission {
         };
         let mut service = self.temporal.client.connection().workflow_service();
         let reply = service.get_workflow_execution_history_reverse(request.into_request()).await;
-        let mut count = 0;
+        let mut times = Vec::new();
         for event in reply.ok()?.into_inner().history?.events {
             match event.attributes {
-                Some(Attributes::WorkflowTaskTimedOutEventAttributes(it)) => {
-                    count += i32::from(it.timeout_type() == TimeoutType::StartToClose);
+                Some(Attributes::WorkflowTaskTimedOutEventAttributes(it))
+                    if it.timeout_type() == TimeoutType::StartToClose =>
+                {
+                    times.push(SystemTime::try_from(event.event_time?).ok()?);
                 }
                 Some(
                     Attributes::WorkflowTaskCompletedEventAttributes(_)
@@ -137,7 +128,7 @@ impl Admission {
                 _ => {}
             }
         }
-        Some(count)
+        Some(times)
     }
 
     /// Gives what the workflow task is to fail with.
