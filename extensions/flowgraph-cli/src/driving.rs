@@ -115,12 +115,9 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
         say(to_value(outcome));
     } else {
         for warning in outcome.warnings() {
-            note(format_args!(
-                "warning[{}] at {}: {}",
-                warning.code(),
-                warning.node(),
-                warning.message()
-            ));
+            let at = if warning.node().is_empty() { "" } else { " at " };
+            let (code, node, message) = (warning.code(), warning.node(), warning.message());
+            note(format_args!("warning[{code}]{at}{node}: {message}"));
         }
         for request in outcome.waiting() {
             note(format_args!(

@@ -153,7 +153,8 @@ pub(crate) fn of(history: &History) -> String {
         format!("<p class=waiting>{}: {}</p>", escaped(open.id()), escaped(open.message()))
     }));
     notes.extend(outcome.warnings().iter().map(|warning| {
-        format!("<p>{}: {}</p>", escaped(warning.node()), escaped(warning.message()))
+        let colon = if warning.node().is_empty() { "" } else { ": " };
+        format!("<p>{}{colon}{}</p>", escaped(warning.node()), escaped(warning.message()))
     }));
     let left_out = steps.len().saturating_sub(STEPS);
     notes

@@ -135,6 +135,16 @@ fn a_dry_run_stops_at_the_limit() {
 }
 
 #[test]
+fn a_resume_takes_a_run_no_further_past_its_limit() {
+    let bench = Bench::default();
+    let engine = bench.engine().with_limits(Limits::default().with_run_size(200_000));
+    let node = "{id: it, kind: transform, config: {value: '=[range(30000) | tostring]'}}";
+    let run = start(&engine, &graph(node, "start it"), RunOptions::new().run_id("r"));
+    assert_eq!(code(&block_on(run)), "memory_limit");
+    (0..3).for_each(|_| assert_eq!(code(&bench.resume("r")), "memory_limit"));
+}
+
+#[test]
 fn a_history_stops_at_the_limit_and_still_has_the_outcome() {
     let engine = bounded(Bench::default().engine());
     let flow = row(8, &format!("{{value: {TEXT}}}"), false);

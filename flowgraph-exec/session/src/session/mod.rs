@@ -151,6 +151,10 @@ impl<Work> Session<Work> {
 
     /// The same for a run whose trace counts too.
     pub fn work_beside(&mut self, fuel: usize, trace: Option<&Recorder>) -> bool {
+        // A run that is resumed may be past its limit already.
+        if self.machine.heed_size(trace) {
+            return false;
+        }
         let has_more = self.machine.work(fuel);
         self.record_findings();
         !self.machine.heed_size(trace) && has_more
