@@ -82,8 +82,9 @@ def main(root: Path) -> None:
             check(f"the example {name}", f"'{BINARIES}/examples/{name}'", Path(folder), given, expected)
 
     pages = {page.name: runnable_blocks(page) for page in sorted(root.glob("docs/*.md"))}
-    for name in PAGES:
-        if not pages.get(name):
+    # The manual of the last release may lack a page.
+    for name in PAGES.keys() & pages.keys():
+        if not pages[name]:
             sys.exit(f"docs/{name} has no shell example to run")
     for name, blocks in pages.items():
         with tempfile.TemporaryDirectory() as folder:
