@@ -109,6 +109,7 @@ with_server! {
             bench.start(&graph(&nodes, "start s a b"), RunOptions::new()).await
         };
         assert_eq!(run(12).await.status(), Status::Completed);
-        assert!(run(60).await.error().unwrap().message().starts_with("the run's journal has"));
+        let error = run(60).await.error().cloned().unwrap();
+        assert!(error.message().starts_with("the run's journal has"), "{error}");
     }
 }
