@@ -145,6 +145,18 @@ fn a_resume_takes_a_run_no_further_past_its_limit() {
 }
 
 #[test]
+fn nor_does_the_replay_after_a_crash() {
+    let bench = Bench::default();
+    let flow = row(8, &format!("{{value: {TEXT}}}"), true);
+    let mut run =
+        start(&bounded(bench.engine()), &flow, RunOptions::new().items(0..100).run_id("r"));
+    block_on(run.stored()).unwrap();
+    drop(run);
+    let resumed = block_on(bench.engine().resume("r", flowgraph_exec::ResumeOptions::new()));
+    assert_eq!(code(&block_on(resumed.unwrap())), "memory_limit");
+}
+
+#[test]
 fn a_history_stops_at_the_limit_and_still_has_the_outcome() {
     let engine = bounded(Bench::default().engine());
     let flow = row(8, &format!("{{value: {TEXT}}}"), false);

@@ -73,15 +73,21 @@ impl Machine {
         gauge.counted.saturating_add(gauge.grown)
     }
 
-    /// Ends the run if it holds more than its `run_size` limit allows, and tells whether it did.
+    /// Whether it has not ended, and holds more than its `run_size` limit allows.
+    #[inline]
+    pub fn is_too_large(&mut self, trace: Option<&Recorder>) -> bool {
+        let (gauge, limit) = (&self.state.shared.gauge, self.flow.tables().limits.run_size());
+        (gauge.grown >= gauge.growth_to_count_at || gauge.counted > limit)
+            && self.state.has(Change::BoundedRuns)
+            && self.end().is_none()
+            && self.count_size(trace) > limit
+    }
+
+    /// Ends the run if it is [too large](Self::is_too_large), and tells whether it did.
     /// Call it after each slice of work.
     #[inline]
     pub fn heed_size(&mut self, trace: Option<&Recorder>) -> bool {
-        let (gauge, limit) = (&self.state.shared.gauge, self.flow.tables().limits.run_size());
-        let is_too_large = gauge.grown >= gauge.growth_to_count_at
-            && self.state.has(Change::BoundedRuns)
-            && self.end().is_none()
-            && self.count_size(trace) > limit;
+        let is_too_large = self.is_too_large(trace);
         if is_too_large {
             let failure = run_too_large(&self.flow.tables().limits, self.node_at_work());
             self.impose(End::abandoned(&failure));

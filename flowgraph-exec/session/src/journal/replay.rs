@@ -300,9 +300,12 @@ impl Replay {
 
     /// Lets the machine do about `fuel` units of the work that is due, or until it has issued `wanted`.
     async fn work(&mut self, mut fuel: usize, wanted: Option<&str>, watcher: Watcher<'_>) {
+        // Work with a bound has left no record, so no one may have checked its size.
+        let is_new = fuel < usize::MAX;
         while fuel > 0
             && self.machine.nodes_reached() < self.last_node
             && !self.machine.is_at_last_unit()
+            && !(is_new && self.machine.is_too_large(None))
         {
             let before = self.machine.effort();
             if before >= self.pause_at {
