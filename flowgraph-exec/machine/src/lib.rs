@@ -5,7 +5,7 @@
 //!
 //! | Module | Has |
 //! |---|---|
-//! | [`saved`] | One walk over a state, which writes it as bytes or counts its memory |
+//! | [`saved`](mod@saved) | One walk over a state, which writes it as bytes or counts its memory |
 //! | [`report`] | What a run tells: its events, its outcome and its trace |
 //! | [`plan`] | A checked graph, as the tables that all its runs share |
 //! | [`machine`] | The state of one run: inputs go in, and commands come out |

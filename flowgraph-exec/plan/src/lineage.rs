@@ -44,7 +44,7 @@ pub enum Tree {
     /// One ancestor with its place in its list, or with `None` several, and the passes that they
     /// came from.
     Mark(Option<(Value, usize)>, Passes),
-    /// As a mark, but of several ancestors it keeps the first [`GATHERED`].
+    /// As a mark, but of several ancestors it keeps the first hundred.
     Set(Vec<Value>, Passes),
     /// By some bits of the slot.
     Branch([Lineage; WIDTH]),
