@@ -87,6 +87,11 @@ impl StoreError {
         Self::Backend(error.into())
     }
 
+    /// Whether the store is only away, so that the same call may work later.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Backend(_) | Self::Unavailable(_))
+    }
+
     /// An [`Self::OtherScope`].
     pub fn other_scope(own: &Scope, asked: &Scope) -> Self {
         Self::OtherScope { own: own.clone(), asked: asked.clone() }
@@ -131,7 +136,6 @@ impl StoreError {
 /// A failure with the code `store`, for a store that serves as a capability.
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        Self::new("store", error.to_string())
-            .retryable(matches!(error, StoreError::Backend(_) | StoreError::Unavailable(_)))
+        Self::new("store", error.to_string()).retryable(error.is_outage())
     }
 }

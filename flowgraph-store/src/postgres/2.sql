@@ -14,7 +14,7 @@ $$;
 ALTER TABLE journal DROP CONSTRAINT journal_run_fkey, DROP CONSTRAINT journal_pkey,
     ADD scope text COLLATE "C" NOT NULL DEFAULT '', ADD PRIMARY KEY (scope, run, seq);
 
-ALTER TABLE leases DROP CONSTRAINT leases_pkey,
+ALTER TABLE leases DROP CONSTRAINT leases_pkey, ADD is_in_grace boolean NOT NULL DEFAULT false,
     ADD scope text COLLATE "C" NOT NULL DEFAULT '', ADD PRIMARY KEY (scope, run);
 
 DROP INDEX requests_run_answered_idx;
@@ -214,15 +214,20 @@ END
 $$;
 
 -- A lease is written to last half as long again as its ttl, so that most uses need no write.
+-- It may have expired only because the server took no writes. So the first who asks for it starts a grace.
 CREATE FUNCTION take_lease(own_scope text, run_id text, own text, own_holder bigint, seconds float8)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     span interval := make_interval(secs => seconds);
 BEGIN
     PERFORM flowgraph.share_scope(own_scope);
+    UPDATE flowgraph.leases SET expires = clock_timestamp() + ttl / 2, is_in_grace = true
+    WHERE scope = own_scope AND run = run_id AND holder <> own_holder AND NOT is_in_grace
+        AND NOT flowgraph.is_held(leases) AND NOT pg_try_advisory_xact_lock_shared(holder);
     INSERT INTO flowgraph.leases (scope, run, token, holder, ttl, expires)
     VALUES (own_scope, run_id, own, own_holder, span, clock_timestamp() + span * 1.5)
-    ON CONFLICT (scope, run) DO UPDATE SET (token, holder, ttl, expires) = (own, own_holder, span, excluded.expires)
+    ON CONFLICT (scope, run) DO UPDATE
+    SET (token, holder, ttl, expires, is_in_grace) = (own, own_holder, span, excluded.expires, false)
     WHERE NOT flowgraph.is_held(leases);
     RETURN FOUND;
 END
@@ -236,7 +241,7 @@ $$;
 
 CREATE FUNCTION renew(own_scope text, run_id text, own text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE flowgraph.leases SET expires = clock_timestamp() + ttl * 1.5
+    UPDATE flowgraph.leases SET expires = clock_timestamp() + ttl * 1.5, is_in_grace = false
     WHERE scope = own_scope AND run = run_id AND token = own AND expires < clock_timestamp() + ttl;
 END
 $$;

@@ -9,7 +9,7 @@ SELECT '', id, flow, status, CASE WHEN status = 'failed' THEN (
 FROM old_runs;
 
 INSERT INTO journal SELECT '', run, seq, record FROM old_journal ORDER BY rowid;
-INSERT INTO leases SELECT '', run, token, holder, ttl, expires FROM old_leases;
+INSERT INTO leases SELECT '', run, token, holder, ttl, expires, 0 FROM old_leases;
 
 INSERT INTO requests
 SELECT number, '', run, id, open, answered, CAST(answer AS BLOB), CAST(request || x'FF' || form AS BLOB),

@@ -34,6 +34,11 @@ impl Holders {
                 self.own.get_or_init(|| (fresh.to_owned(), file));
             }
         }
+        self.own_name()
+    }
+
+    /// Empty until it has enlisted.
+    pub(super) fn own_name(&self) -> &str {
         self.own.get().map_or("", |(name, _)| name)
     }
 

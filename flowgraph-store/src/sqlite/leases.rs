@@ -1,5 +1,8 @@
 //! Leases. One is written to last half as long again as its `ttl`, so that most uses need no write
 //! and it still holds for a whole `ttl` after each.
+//!
+//! A lease may have expired only because the store took no writes. So if its holder lives, the first
+//! who asks for it starts a *grace* of half its `ttl`. That is a write, so the store works again.
 
 use super::db::{Columns, Db, int};
 use crate::StoreError;
@@ -23,12 +26,16 @@ pub(super) fn undriven(db: &Db, scope: &str, runs: Vec<Text>, limit: usize) -> S
     runs.into_iter().map(free).filter_map(Result::transpose).take(limit).collect()
 }
 
-pub(super) fn take(db: &Db, scope: &str, run: &str, token: &str, ttl: Duration) -> Stored<()> {
+/// Tells whether it has got the lease. What it has written is to be committed either way.
+pub(super) fn take(db: &Db, scope: &str, run: &str, token: &str, ttl: Duration) -> Stored<bool> {
+    let grace = "UPDATE leases SET expires = ?4 + ttl / 2, is_in_grace = 1
+        WHERE scope = ?1 AND run = ?2 AND holder != ?3 AND expires <= ?4 AND NOT is_in_grace";
+    db.run(grace, (scope, run, db.holders.own_name(), Timestamp::now().as_micros()))?;
     if is_driven(db, scope, run)? {
-        return Err(StoreError::Leased);
+        return Ok(false);
     }
     let lease = (scope, run, token, db.holders.enlist(token), int(ttl.as_micros()), expiry(ttl));
-    db.run("REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?)", lease).map(drop)
+    db.run("REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, 0)", lease).map(|_| true)
 }
 
 /// Checks that the lease is held, and gives its `ttl` if it needs renewing.
@@ -42,7 +49,7 @@ pub(super) fn check(db: &Db, scope: &str, run: &str, token: &str) -> Stored<Opti
 pub(super) fn renew(db: &Db, scope: &str, run: &str, token: &str) -> Stored<()> {
     if let Some(ttl) = check(db, scope, run, token)? {
         db.run(
-            "UPDATE leases SET expires = ? WHERE scope = ? AND run = ?",
+            "UPDATE leases SET expires = ?, is_in_grace = 0 WHERE scope = ? AND run = ?",
             (expiry(ttl), scope, run),
         )?;
     }

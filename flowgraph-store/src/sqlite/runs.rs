@@ -20,9 +20,11 @@ impl Runs for Sqlite {
         let free = self.writer.later(move |db| leases::free(db, own.as_str(), &run, &token));
         // It is armed in the job, so that it is freed even if this future has been dropped.
         self.writing(scope, move |db, scope| {
-            leases::take(db, scope, lease.run(), lease.token(), ttl).map(|()| lease.on_drop(free))
+            let is_taken = leases::take(db, scope, lease.run(), lease.token(), ttl)?;
+            Ok(is_taken.then(|| lease.on_drop(free)))
         })
-        .await
+        .await?
+        .ok_or(StoreError::Leased)
     }
 
     async fn release(&self, scope: &Scope, lease: Lease) -> Stored<()> {

@@ -59,6 +59,7 @@ CREATE TABLE leases (
     holder TEXT NOT NULL,
     ttl INTEGER NOT NULL,
     expires INTEGER NOT NULL,
+    is_in_grace INTEGER NOT NULL,
     PRIMARY KEY (scope, run)
 ) STRICT, WITHOUT ROWID;
 

@@ -11,6 +11,7 @@ mod conformance;
 mod encryption;
 mod erasure;
 mod formats;
+mod grace;
 mod isolation;
 #[cfg(target_os = "linux")]
 mod large_artifacts;

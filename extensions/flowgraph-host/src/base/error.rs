@@ -158,7 +158,7 @@ impl FlowsError {
 
     /// Whether the store has failed in a way that can pass, so that the same may be tried again.
     pub fn is_store_outage(&self) -> bool {
-        matches!(self, Self::Store(StoreError::Backend(_) | StoreError::Unavailable(_)))
+        matches!(self, Self::Store(error) if error.is_outage())
     }
 
     /// Whether the fault is in what was asked, and not in the host.
