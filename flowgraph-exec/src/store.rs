@@ -60,6 +60,17 @@ pub(crate) async fn wait_for_lease(store: &dyn RunStore, run: &str) -> Result<Le
     Err(StoreError::Leased)
 }
 
+/// Appends the last commit under a lease, after `expected` records.
+pub(crate) async fn append_and_release(
+    store: &dyn RunStore,
+    lease: Lease,
+    expected: u64,
+    commit: Commit,
+) -> Result<(), StoreError> {
+    store.append(&lease, expected, commit).await?;
+    store.release(lease).await
+}
+
 /// Answers a request in the store. The first answer stands.
 pub(crate) async fn settle(
     store: &dyn RunStore,

@@ -84,6 +84,8 @@ limits! {
     run_items, with_run_items: u64 = 100_000_000, at most u64::MAX / 4;
     /// Bytes that one run holds at once, with its sub-flows and its trace. Default 1 GiB.
     run_size, with_run_size: u64 = 1 << 30, at most u64::MAX / 4;
+    /// [`Value::size`](crate::Value::size) of the records of a stored run together. Default 1 GiB.
+    journal_size, with_journal_size: u64 = 1 << 30, at most u64::MAX / 4;
     /// [`Value::size`](crate::Value::size) of an item or of a value inside an expression. Default 128 MiB.
     value_size, with_value_size: u64 = Bounds::DEFAULT_VALUE_SIZE, at most u64::MAX / 4;
     /// Nesting of an item or of a value inside an expression. Default and at most 100.

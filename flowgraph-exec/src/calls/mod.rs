@@ -146,16 +146,6 @@ impl Capabilities {
         self.mocks.is_none().then(|| std::panic::catch_unwind(AssertUnwindSafe(ask)).ok()?)?
     }
 
-    /// Performs a call in its span.
-    pub(crate) async fn perform_in(
-        &self,
-        span: CallSpan,
-        call: Call,
-        context: &CallContext,
-    ) -> Reply {
-        span.around(self.perform(call, context)).await
-    }
-
     /// Performs a call of a run that another process drives, in spans of its run and its node.
     pub(crate) async fn perform_for_remote(&self, call: Call, context: &CallContext) -> Reply {
         let run = spans::run(context.run_id(), context.flow(), context.scope(), true);
@@ -163,7 +153,7 @@ impl Capabilities {
         let call_address = context.idempotency_key().get(prefix.len() + 1..).unwrap_or_default();
         let node = spans::node(&run, address::node_address(call_address));
         match CallSpan::open(if node.is_disabled() { &run } else { &node }, &call, context) {
-            Some(span) => self.perform_in(span, call, context).instrument(run).await,
+            Some(span) => span.around(self.perform(call, context)).instrument(run).await,
             None => self.perform(call, context).await,
         }
     }

@@ -83,6 +83,7 @@ impl Engine {
     /// asked about.
     pub async fn fork(&self, run: &str, flow: &Flow) -> Result<Fork, StoredRunError> {
         let run = self.last_in_place_of(run).await?;
+        let _turn = self.turn_to_read(self.recent_journal(&run).await?).await;
         let journal = self.journal_at_rest(&run).await?;
         self.check_mocks(&journal.header(), false)?;
         let can_go_on = journal.end().is_none_or(|end| !end.status.is_final());

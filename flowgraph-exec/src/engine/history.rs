@@ -214,7 +214,7 @@ impl Steps {
 impl Engine {
     /// Reads what a stored run has done. It calls nothing, writes nothing and needs no lease.
     pub async fn history(&self, run: &str) -> Result<History, StoredRunError> {
-        let journal = self.journal(run).await?;
+        let (journal, _turn) = self.journal_in_turn(run).await?;
         let tracer = Tracer::new(&journal);
         let mut recorder = Recorder::default();
         let mut steps = Steps::default();

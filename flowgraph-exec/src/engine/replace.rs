@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::error::StoredRunError;
-use crate::store::{commit_of, run_status, wait_for_lease};
+use crate::store::{append_and_release, commit_of, run_status, wait_for_lease};
 use flowgraph::Text;
 use flowgraph_session::journal::{Journal, JournalWriter, Record};
 use flowgraph_store::StoreError;
@@ -48,8 +48,7 @@ impl Engine {
                 let ended = JournalWriter::ended_unreplayed(&stored, summary.updated, end.clone());
                 commit.records.splice(..0, ended.records);
             }
-            store.append(&lease, summary.records, commit).await?;
-            store.release(lease).await?;
+            append_and_release(&**store, lease, summary.records, commit).await?;
         }
         Ok(())
     }
@@ -64,7 +63,7 @@ impl Engine {
         let mut last = Text::from(run);
         let mut seen = HashSet::new();
         while seen.insert(last.clone())
-            && let Some(fork) = self.replacement_in(&self.journal(&last).await?).await?
+            && let Some(fork) = self.replaced_by(&last).await?
         {
             last = fork;
         }

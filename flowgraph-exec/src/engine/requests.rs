@@ -109,10 +109,11 @@ impl Engine {
     /// [`Self::history`] it needs no replay, unless the run is a fork that has reused an answer. So
     /// a request that was withdrawn counts as [closed](RequestRecord::closed) only with the run's end.
     pub async fn requests(&self, run: &str) -> Result<Vec<RequestRecord>, StoredRunError> {
-        if let Some(store) = &self.store
-            && let Some(all) = Requests::read(&self.journal(run).await?, &**store, run).await?
-        {
-            return Ok(all);
+        if let Some(store) = &self.store {
+            let (journal, _turn) = self.journal_in_turn(run).await?;
+            if let Some(all) = Requests::read(&journal, &**store, run).await? {
+                return Ok(all);
+            }
         }
         Ok(self.history(run).await?.requests().to_vec())
     }

@@ -5,12 +5,12 @@ use crate::error::StoredRunError;
 use crate::memory::Holding;
 use crate::options::{DriveOptions, ResumeOptions};
 use crate::run::{Committer, Driver, Run, StartMarks};
-use crate::store::{LEASE, commit_of, run_status};
+use crate::store::{LEASE, append_and_release, commit_of, run_status};
 use flowgraph::Array;
-use flowgraph::node::Need;
+use flowgraph::node::{Change, Need};
 use flowgraph_machine::machine::End;
 use flowgraph_machine::report::{Outcome, Report, Status};
-use flowgraph_session::journal::{Journal, JournalWriter};
+use flowgraph_session::journal::{Journal, JournalWriter, Start};
 use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunSummary, StoreError};
 
 enum Reopened {
@@ -211,11 +211,42 @@ impl Engine {
         commit.at = held.summary.updated;
         commit.wake_at = held.summary.wake_at;
         commit.letters_read = held.marks.take_if_survived(true);
-        self.store()?.append(&held.lease, held.summary.records, commit).await?;
-        Ok(self.store()?.release(held.lease).await?)
+        Ok(append_and_release(&**self.store()?, held.lease, held.summary.records, commit).await?)
+    }
+
+    /// Gives back the dedup keys of the items that a run has not written, with no replay.
+    pub(crate) async fn release_unwritten_keys(
+        &self,
+        run: &str,
+        journal: &Journal,
+    ) -> Result<(), StoredRunError> {
+        if journal.start().is_ok_and(|start| !needs_claims(&start)) {
+            return Ok(());
+        }
+        let whole = match journal.has_snapshot() {
+            true => match self.journal(run).await {
+                Err(StoredRunError::Journal(_)) => None,
+                whole => Some(whole?),
+            },
+            false => None,
+        };
+        let context = journal.run_context();
+        let kept =
+            context.as_ref().and_then(|it| whole.as_ref().unwrap_or(journal).kept_keys(run, it));
+        let Some((context, kept)) = context.zip(kept) else {
+            tracing::warn!(
+                run,
+                "the run keeps all its dedup keys; resume or fork it to finish its items"
+            );
+            return Ok(());
+        };
+        let released = self.capabilities.release_claims(run, &context, &kept).await;
+        Ok(released.map_err(StoreError::backend)?)
     }
 
     async fn end_unreplayed(&self, mut held: Held, end: End) -> Result<Reopened, StoredRunError> {
+        // First, since no one comes back to a run that has ended.
+        self.release_unwritten_keys(held.lease.run(), &held.journal).await?;
         let now = self.now();
         let mut commit =
             commit_of(JournalWriter::ended_unreplayed(&held.journal, now, end.clone()));
@@ -223,8 +254,7 @@ impl Engine {
         commit.error_code = end.error.as_ref().map(|error| error.code().into());
         commit.at = now;
         commit.letters_read = held.marks.take_if_survived(true);
-        self.store()?.append(&held.lease, held.summary.records, commit).await?;
-        self.store()?.release(held.lease).await?;
+        append_and_release(&**self.store()?, held.lease, held.summary.records, commit).await?;
         let elapsed = now.since(held.summary.started);
         let outcome = end.outcome(held.summary.id, Report::unknown(), elapsed);
         Ok(Reopened::Ended(held.journal.into(), outcome.into()))
@@ -235,13 +265,17 @@ fn cancelled() -> End {
     End { status: Status::Cancelled, output: Array::new(), error: None }
 }
 
-/// A cancel needs no replay. But one gives the output and usage so far, and finds the dedup keys
-/// to give back. It is made if the run has come to rest or has such keys, and has done no harm.
+fn needs_claims(start: &Start) -> bool {
+    start.flow.tables().needs.iter().any(|(_, _, need)| matches!(need, Need::Claims))
+}
+
+/// A cancel needs no replay. But one gives the output and usage so far, and finds the written dedup
+/// keys that the records at hand do not list. It is made if the run has come to rest or may have such
+/// keys, and has done no harm.
 fn is_replay_worthwhile(held: &Held) -> bool {
-    let has_claims = || {
-        held.journal.start().is_ok_and(|start| {
-            start.flow.tables().needs.iter().any(|(_, _, need)| matches!(need, Need::Claims))
-        })
-    };
-    held.marks.is_empty() && (held.summary.status == RunStatus::Waiting || has_claims())
+    let journal = &held.journal;
+    let lists_keys =
+        journal.header().semantics.has(Change::WrittenKeysStay) && !journal.has_snapshot();
+    let has_unlisted_keys = || !lists_keys && journal.start().is_ok_and(|it| needs_claims(&it));
+    held.marks.is_empty() && (held.summary.status == RunStatus::Waiting || has_unlisted_keys())
 }

@@ -3,6 +3,7 @@
 use super::Engine;
 use crate::error::StoredRunError;
 use crate::options::ResumeOptions;
+use crate::run::RunKey;
 use flowgraph::{Scope, Text, Timestamp};
 use flowgraph_machine::report::Outcome;
 use flowgraph_store::StoreError;
@@ -17,7 +18,6 @@ use std::time::Duration;
 const FIRST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
-type RunKey = (Scope, Text);
 /// Resolves when the runs are to be suspended.
 type Stopping = Shared<BoxFuture<'static, ()>>;
 

@@ -10,10 +10,14 @@ use flowgraph::capability::Answer;
 use flowgraph_machine::report::Outcome;
 use flowgraph_session::journal::{Header, Journal, JournalError, Replay};
 use flowgraph_store::{RunStore, RunSummary, StoreError};
+use futures::future::OptionFuture;
+use futures::lock::MutexGuard;
 use std::sync::Arc;
 use std::time::Duration;
 
 const STORE_PATIENCE: Duration = Duration::from_secs(15 * 60);
+/// Of the `journal_size` limit.
+const PART_THAT_IS_LARGE: u64 = 16;
 
 impl Engine {
     pub(super) fn store(&self) -> Result<&Arc<dyn RunStore>, StoredRunError> {
@@ -25,6 +29,26 @@ impl Engine {
             Some(_) => Ok(self.load(run, false).await?.1),
             None => Ok(Journal::read(&self.stored_records(run).await?)?),
         }
+    }
+
+    /// Waits until no one else reads all of a large journal, if this run has one. Its snapshot tells.
+    pub(super) async fn turn_to_read(&self, recent: Journal) -> Option<MutexGuard<'_, ()>> {
+        let is_large = recent.whole_size() > self.limits.journal_size() / PART_THAT_IS_LARGE;
+        drop(recent);
+        OptionFuture::from(is_large.then(|| self.commons.large_journal.lock())).await
+    }
+
+    /// The whole journal, and the turn that is to be kept for as long as that is.
+    pub(super) async fn journal_in_turn(
+        &self,
+        run: &str,
+    ) -> Result<(Journal, Option<MutexGuard<'_, ()>>), StoredRunError> {
+        let recent = self.recent_journal(run).await?;
+        if !recent.has_snapshot() {
+            return Ok((recent, None));
+        }
+        let turn = self.turn_to_read(recent).await;
+        Ok((self.journal(run).await?, turn))
     }
 
     pub(super) fn store_link(&self) -> Result<StoreLink, StoredRunError> {

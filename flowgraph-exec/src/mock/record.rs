@@ -28,19 +28,17 @@ struct Script {
     resumes: usize,
 }
 
-fn call_line(Attempt { node, call, .. }: &Attempt) -> Line {
+fn call_line(Attempt { node, address, call, .. }: &Attempt) -> Line {
     let (section, name) = match call.request["tool"].as_text() {
         Some(tool) if call.kind == CallKind::Tool => ("tools", tool),
         _ => (call.kind.as_str(), node),
     };
     // A prompt is left out, so that rewording it does not break the test.
-    let when = (call.kind != CallKind::Model).then(|| ("when", call.request.clone().into()));
-    Line {
-        section,
-        name: name.clone(),
-        node: node.clone(),
-        reply: when.into_iter().chain([("hang", Value::from(true))]).collect(),
-    }
+    let reply = match call.kind {
+        CallKind::Model => object! {"address" => address},
+        _ => object! {"when" => call.request.clone()},
+    };
+    Line { section, name: name.clone(), node: node.clone(), reply: reply.with("hang", true) }
 }
 
 fn content(section: &str, reply: &Reply) -> Object {

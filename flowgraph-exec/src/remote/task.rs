@@ -6,7 +6,9 @@ use flowgraph::capability::{CallContext, CallKind, Effect, KeptKeys, RunContext,
 use flowgraph::node::{Call, Reply};
 use flowgraph::{Failure, Limits, Object, Scope, Text, Value, object};
 use flowgraph_machine::machine::{Attempt, within};
-use flowgraph_session::journal::{failure_of, failure_value, run_context_of};
+use flowgraph_session::journal::{
+    failure_of, failure_value, kept_keys_of, kept_value, run_context_of,
+};
 use flowgraph_store::{RunStore, StoreError};
 
 /// Of a task's data.
@@ -73,25 +75,11 @@ pub(super) fn call(attempt: &Attempt, context: &CallContext) -> Object {
 }
 
 pub(super) fn release(kept: &[KeptKeys]) -> Object {
-    let claim = |kept: &KeptKeys| {
-        let context = kept.context();
-        object! {
-            "key" => context.idempotency_key(), "flow" => context.flow(), "node" => context.node(),
-            "keys" => kept.keys().iter().collect::<Value>(),
-        }
-    };
     let mut task = object! {"type" => "release"};
     if !kept.is_empty() {
-        task.insert("kept", kept.iter().map(claim).collect::<Value>());
+        task.insert("kept", kept_value(kept));
     }
     task
-}
-
-fn kept_keys(run: &str, run_context: &RunContext, claim: &Value) -> KeptKeys {
-    let text = |key: &str| claim[key].as_str().unwrap_or_default();
-    let context = CallContext::new(text("key")).with_origin(run, text("flow"), text("node"));
-    let keys = claim["keys"].elements().iter().filter_map(Value::as_text);
-    KeptKeys::new(keys.cloned().collect(), context.with_run_context(run_context.clone()))
 }
 
 pub(super) fn result_of(reply: &Reply) -> Value {
@@ -146,9 +134,7 @@ pub(crate) async fn perform(
     match (text("type"), call_of(task), store) {
         ("call", Some(call), _) => Ok(make_call(call, slot, task, run, capabilities).await),
         ("release", ..) => {
-            let kept =
-                task["kept"].elements().iter().map(|claim| kept_keys(text("run"), &run, claim));
-            let kept: Vec<_> = kept.collect();
+            let kept = kept_keys_of(text("run"), &run, task["kept"].elements());
             capabilities
                 .release_claims(text("run"), &run, &kept)
                 .await

@@ -13,4 +13,4 @@ pub use events::Events;
 pub(crate) use follower::Follower;
 pub use future::Run;
 pub use handle::RunHandle;
-pub(crate) use local::{Committer, Commons, Driver, StartMarks, StoreLink};
+pub(crate) use local::{Committer, Commons, Driver, RunKey, StartMarks, StoreLink};

@@ -150,7 +150,7 @@ fn form() -> Value {
         value!({"type": "object", "additionalProperties": {"type": "array", "items": reply}})
     };
     let error = value!({"error": text, "code": text, "details": {}, "retryable": flag, "retry_after": text});
-    let model = value!({"text": text, "tool_calls": {"type": "array"}, "usage": {}, "truncated": flag, "opaque": {}, "model": text});
+    let model = value!({"address": text, "text": text, "tool_calls": {"type": "array"}, "usage": {}, "truncated": flag, "opaque": {}, "model": text});
     let model = flowgraph::Object::from_iter(error.members().chain(model.members()));
     let call = section(error);
     value!({"type": "object", "additionalProperties": false, "properties": {

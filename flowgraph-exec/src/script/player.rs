@@ -102,8 +102,7 @@ impl Player {
     /// The reply to a call and its delay; `None` if it hangs.
     fn reply(
         &mut self,
-        node: &str,
-        call: &Call,
+        Attempt { node, address, call, .. }: &Attempt,
         contract: Option<&ToolContract>,
         context: &CallContext,
     ) -> Option<(Duration, Reply)> {
@@ -113,10 +112,15 @@ impl Player {
         }
         let (section, name) = match call.kind {
             CallKind::Tool => ("tools", call.request["tool"].as_str().unwrap_or_default()),
-            kind => (kind.as_str(), node),
+            kind => (kind.as_str(), node.as_str()),
         };
         let request = call.request.clone().into();
-        let scripted = self.take(section, name, true, |reply| reply.matches(&request));
+        // Calls that go side by side may start in another order than they did in a recorded run.
+        let is_own = |reply: &Scripted| reply.is_for(address) && reply.matches(&request);
+        let own = (call.kind == CallKind::Model).then(|| self.take(section, name, false, is_own));
+        let scripted = own
+            .flatten()
+            .or_else(|| self.take(section, name, true, |reply| reply.matches(&request)));
         let scripted = scripted.unwrap_or_else(|| Scripted(Object::new()));
         let (delay, content) = (scripted.delay()?, scripted.content());
         let reply = match (call.kind, content.get("value")) {
@@ -138,11 +142,12 @@ impl Player {
     pub(crate) fn scripted(
         &mut self,
         flow: &Flow,
-        Attempt { node, call, .. }: &Attempt,
+        attempt: &Attempt,
         context: &CallContext,
     ) -> Simulated<Reply> {
-        let tool = call.request["tool"].as_str().and_then(|name| flow.tables().contracts.get(name));
-        match self.reply(node, call, tool.map(|tool| &tool.contract), context) {
+        let name = attempt.call.request["tool"].as_str();
+        let tool = name.and_then(|name| flow.tables().contracts.get(name));
+        match self.reply(attempt, tool.map(|tool| &tool.contract), context) {
             Some((delay, reply)) => Simulated::After(delay, reply),
             None => Simulated::Hangs,
         }
@@ -160,7 +165,7 @@ impl Simulator for Player {
     }
 
     fn skip_call(&mut self, attempt: &Attempt, context: &CallContext) {
-        self.reply(&attempt.node, &attempt.call, None, context);
+        self.reply(attempt, None, context);
     }
 
     fn answer(&mut self, open: &OpenRequest) -> Option<Simulated<Answer>> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub struct Reply(pub(super) Object);
 
 /// The keys that say when and how a reply is given, and not what it is.
-pub(super) const MANNER: [&str; 3] = ["when", "delay", "hang"];
+pub(super) const MANNER: [&str; 4] = ["when", "address", "delay", "hang"];
 
 pub(crate) fn spelt(span: Duration) -> String {
     format!("{}.{:06}s", span.as_secs(), span.subsec_micros())
@@ -67,6 +67,10 @@ impl Reply {
 
     pub(super) fn matches(&self, request: &Value) -> bool {
         self.0.get("when").is_none_or(|subset| is_subset(subset, request))
+    }
+
+    pub(super) fn is_for(&self, address: &str) -> bool {
+        self.0["address"] == address
     }
 
     /// What the reply is, without the manner in which it is given.

@@ -5,7 +5,7 @@ use crate::support::{graph, run, start};
 use flowgraph::capability::{CallContext, Claims, Effect, Tool, async_trait};
 use flowgraph::{Failure, Graph, Text, Value};
 use flowgraph_exec::{Engine, ResumeOptions, RunOptions, Status};
-use flowgraph_store::MemoryStore;
+use flowgraph_store::{MemoryStore, RunStore};
 use futures::FutureExt;
 use futures::executor::block_on;
 use std::sync::{Arc, Mutex};
@@ -261,4 +261,67 @@ fn an_alert_about_an_item_does_not_keep_its_key() {
     let channel = Channel::refusing();
     let flow = graph(&nodes, "start new post.error alert end");
     assert_eq!(channel.polls(&channel.engine(), &flow), ["[1,2,4,0]", "[0]", "[3]"]);
+}
+
+/// Leaves the run `r` as a process that has died does.
+fn crash(engine: &Engine, flow: &Graph, options: RunOptions) {
+    let mut run = start(engine, flow, options.run_id("r"));
+    (0..100).for_each(|_| assert!(run.outcome().now_or_never().is_none()));
+}
+
+/// Sets `r` aside, as if its process had died at each of three starts.
+fn set_aside(engine: &Engine) {
+    let resume = || block_on(engine.resume("r", ResumeOptions::new().unattended(true))).unwrap();
+    (0..3).for_each(|_| drop(resume()));
+    assert_eq!(block_on(resume()).error().unwrap().code(), "set_aside");
+}
+
+fn cancel_unreplayed(engine: &Engine) {
+    let outcome = block_on(engine.cancel("r")).unwrap().unwrap();
+    assert_eq!(outcome.warnings()[0].code(), "not_replayed");
+}
+
+#[test]
+fn a_run_that_is_ended_without_a_replay_keeps_only_the_written_keys() {
+    for end in [set_aside, cancel_unreplayed] {
+        let channel = Channel::with_fault(Failure::new("hangs", ""));
+        crash(&channel.stored(), &poller(), entries());
+        end(&channel.stored());
+        assert_eq!(channel.polls(&channel.stored(), &poller()), ["[1,2,4]", "[]", "[]"]);
+        let refusal = block_on(channel.stored().resume("r", ResumeOptions::new())).unwrap_err();
+        assert_eq!(refusal.code(), "keys_taken");
+    }
+}
+
+#[test]
+fn it_gives_back_the_key_of_a_refused_write_also_from_before_a_snapshot() {
+    let nodes = format!(
+        "{NEW}, {}, {{id: ok, kind: approval, execution: once, config: {{message: Go}}}}",
+        POST.replace("config:", "on_error: route, config:")
+    );
+    let (channel, many) = (Channel::refusing(), || RunOptions::new().flow_id("feed").items(0..200));
+    let engine = channel.stored();
+    run(&engine, &graph(&nodes, "start new post ok"), many().run_id("r"));
+    assert!(block_on(channel.store.load_from_snapshot("r")).unwrap().1.is_some());
+    channel.posts();
+    channel.mend();
+    set_aside(&channel.stored());
+    run(&engine, &poller(), many());
+    assert_eq!(channel.posts(), "[3]");
+}
+
+#[test]
+fn a_person_can_still_finish_a_run_that_has_given_its_keys_back() {
+    let channel = Channel::with_fault(Failure::new("hangs", ""));
+    let flow = graph(
+        &format!("{NEW}, {}", POST.replace("config:", "idempotent: true, config:")),
+        "start new post",
+    );
+    crash(&channel.stored(), &flow, entries());
+    set_aside(&channel.stored());
+    channel.mend();
+    let resumed = block_on(block_on(channel.stored().resume("r", ResumeOptions::new())).unwrap());
+    assert_eq!(resumed.status(), Status::Completed);
+    run(&channel.stored(), &flow, entries());
+    assert_eq!(channel.posts(), "[1,2,3,4]");
 }

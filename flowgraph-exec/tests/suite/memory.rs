@@ -190,3 +190,44 @@ fn the_run_that_takes_an_engine_past_its_limit_fails_and_can_be_resumed() {
     bench.stuck.lock().unwrap().clear();
     assert_eq!(bench.resume("second").output().len(), 100);
 }
+
+fn many_calls() -> Graph {
+    let nodes = "{id: look, kind: tool_call, config: {tool: look, args: {n: =item}}},
+                 {id: ok, kind: approval, execution: once, config: {message: Go}},
+                 {id: pay, kind: tool_call, config: {tool: pay}}";
+    graph(nodes, "start look ok.approved pay")
+}
+
+#[test]
+fn a_run_fails_once_its_journal_is_too_large_and_a_fork_goes_on() {
+    let bench = Bench::default();
+    let engine = bench.engine().with_limits(Limits::default().with_journal_size(20_000));
+    let outcome =
+        block_on(start(&engine, &many_calls(), RunOptions::new().items(0..200).run_id("r")));
+    assert_eq!((code(&outcome), code(&bench.resume("r"))), ("journal_limit", "journal_limit"));
+    let before = bench.calls().split(' ').count();
+    assert!((10..60).contains(&before), "{before}");
+    assert_eq!(code(block_on(engine.history("r")).unwrap().outcome()), "journal_limit");
+
+    assert_eq!(crate::repair::fork(&bench, "r", &many_calls()).1.status(), Status::Waiting);
+    assert_eq!(before + bench.calls().split(' ').count(), 200);
+}
+
+#[test]
+fn the_records_that_a_snapshot_stands_for_count_and_are_read_by_one_at_a_time() {
+    let bench = Bench::default();
+    let engine = bench.engine().with_limits(Limits::default().with_journal_size(4 << 20));
+    let options = RunOptions::new().items(0..2000).run_id("r");
+    let waiting = block_on(start(&engine, &many_calls(), options));
+    let peak = |readers: usize| {
+        let read = |_| engine.history("r").map(|history| assert!(history.is_ok()));
+        measure(|| drop(block_on(futures::future::join_all((0..readers).map(read))))).bytes_max
+    };
+    assert!(peak(4) < 2 * peak(1));
+
+    // This alone would fit.
+    let answer = flowgraph::capability::Answer::approve().by("x".repeat(7 << 19));
+    block_on(engine.answer("r", waiting.waiting()[0].id(), answer)).unwrap();
+    let resumed = block_on(engine.resume("r", Default::default())).unwrap();
+    assert_eq!(code(&block_on(resumed)), "journal_limit");
+}

@@ -3,14 +3,15 @@
 use crate::durable::Bench;
 use crate::generate::{World, config, flows};
 use crate::support::{graph, start};
-use flowgraph::capability::{Answer, RequestKind};
-use flowgraph::{Graph, Value, value};
+use flowgraph::capability::{Answer, Clock, RequestKind, async_trait};
+use flowgraph::{Graph, Timestamp, Value, value};
 use flowgraph_exec::mock::Case;
 use flowgraph_exec::{Engine, NodeStatus, Outcome, ResumeOptions, RunOptions, Status};
 use flowgraph_store::MemoryStore;
 use futures::FutureExt;
 use futures::executor::block_on;
 use proptest::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 fn pipeline(amount: &str, text: &str) -> Graph {
     let nodes = format!(
@@ -108,13 +109,53 @@ fn a_recorded_case_passes_and_notices_a_changed_flow() {
     assert!(block_on(case.with_graph(pipeline("2", "hi")).check(&Engine::new())).is_err());
 }
 
+/// The clock of a busy machine: each reading is later than the last, by a step from a given list.
+struct Uneven {
+    steps: [u8; 8],
+    readings: AtomicUsize,
+}
+
+impl Uneven {
+    fn new(steps: [u8; 8]) -> Self {
+        Self { steps, readings: AtomicUsize::new(0) }
+    }
+}
+
+#[async_trait]
+impl Clock for Uneven {
+    fn now(&self) -> Timestamp {
+        let micros = self.steps.map(|step| 1 + i64::from(step).pow(2));
+        let readings = self.readings.fetch_add(1, Ordering::Relaxed);
+        let rounds = (readings / micros.len()) as i64 * micros.iter().sum::<i64>();
+        Timestamp::from_micros(rounds + micros[..readings % micros.len()].iter().sum::<i64>())
+    }
+
+    async fn sleep_until(&self, _: Timestamp) {
+        std::future::pending().await
+    }
+}
+
+#[test]
+fn a_recorded_reply_of_a_model_goes_to_its_own_call_whichever_starts_first() {
+    let flow = graph("{id: ask, kind: agent, config: {prompt: =item}}", "start ask");
+    let engine = World::default().engine().with_store(MemoryStore::new());
+    let outcome = block_on(start(&engine, &flow, RunOptions::new().items(["a", "d"]).run_id("r")));
+    let recorded = block_on(engine.record_case("r")).unwrap();
+    let reversed: Value = recorded["mocks"]["model"]["ask"].elements().iter().rev().collect();
+    let mocks =
+        flowgraph_exec::mock::Mocks::try_from(&value!({"model": {"ask": reversed}})).unwrap();
+    let options = RunOptions::new().items(["a", "d"]);
+    let again = block_on(start(&Engine::new().with_mocks(mocks), &flow, options));
+    assert!(again.output() == outcome.output() && again.output()[0] != again.output()[1]);
+}
+
 proptest! {
     #![proptest_config(config(100))]
 
     #[test]
     fn a_completed_run_records_as_a_case_and_forks_with_no_new_success(graph in flows(), order in any::<[u8; 8]>()) {
         let world = World::default();
-        let engine = world.engine().with_store(MemoryStore::new());
+        let engine = world.engine().with_store(MemoryStore::new()).with_clock(Uneven::new(order));
         let outcome = world.drive(&mut start(&engine, &graph, RunOptions::new().items([1, 2, 3]).run_id("r")), &order);
         if outcome.status() == Status::Completed {
             let case = Case::try_from(&block_on(engine.record_case("r")).unwrap()).unwrap();

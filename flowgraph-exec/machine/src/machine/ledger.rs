@@ -30,21 +30,29 @@ pub(crate) struct Ledger {
     inherited: HashSet<(Text, Text)>,
     /// The attempts of writes that have taken effect, or may have.
     writes: HashMap<Ticket, Write>,
+    /// How many it has had.
+    writes_made: usize,
+    /// The numbers of those that have ceased to count, until a journal takes them.
+    voided: Vec<usize>,
     /// By the job that runs a sub-flow: the keys of each output, which comes back as a bare value.
     outputs: HashMap<JobId, HashMap<Value, Vec<Keys>>>,
     /// By value: the keys of items that a node has taken all at once, and may have combined.
     combined: HashMap<Value, Keys>,
 }
 
-crate::saved!(struct Ledger { claims, claim_of, keys, inherited, writes, outputs, combined });
+crate::saved!(struct Ledger {
+    claims, claim_of, keys, inherited, writes, writes_made, voided, outputs, combined,
+});
 
 struct Write {
+    /// From 0, in the order of issue.
+    number: usize,
     address: Text,
     keys: Keys,
     has_started: bool,
 }
 
-crate::saved!(struct Write { address, keys, has_started });
+crate::saved!(struct Write { number, address, keys, has_started });
 
 fn node_of(claim: &Attempt) -> Text {
     claim.keys_name.as_ref().unwrap_or(&claim.node).clone()
@@ -74,10 +82,35 @@ impl Machine {
     /// The dedup keys that the run keeps if it does not complete. `unsent` are the addresses of the
     /// open calls that never went out.
     pub fn kept_keys(&self, unsent: &[Text]) -> Vec<KeptKeys> {
+        self.with_contexts(self.written_keys(unsent))
+    }
+
+    /// The number, address and keys of the call with this ticket, if it is a write that counts for any.
+    #[inline]
+    pub fn counted_write(&self, ticket: Ticket) -> Option<(usize, &Text, &Keys)> {
+        let write = self.state.shared.ledger.as_ref()?.writes.get(&ticket)?;
+        let counted = (write.number, &write.address, &write.keys);
+        self.state.has(Change::WrittenKeysStay).then_some(counted)
+    }
+
+    /// The dedup keys that have these numbers.
+    pub fn keys_numbered(&self, numbers: &Keys) -> Vec<KeptKeys> {
+        let Some(ledger) = &self.state.shared.ledger else { return Vec::new() };
+        self.with_contexts(ledger.by_claim(numbers.iter().copied()))
+    }
+
+    /// The numbers of the writes that have ceased to count since this was last asked.
+    #[inline]
+    pub fn take_voided_writes(&mut self) -> Vec<usize> {
+        let ledger = self.state.shared.ledger.as_mut();
+        ledger.map(|ledger| std::mem::take(&mut ledger.voided)).unwrap_or_default()
+    }
+
+    fn with_contexts(&self, by_claim: Vec<(&Attempt, BTreeSet<Text>)>) -> Vec<KeptKeys> {
         let kept = |(claim, keys): (&Attempt, BTreeSet<Text>)| {
             KeptKeys::new(keys.into_iter().collect(), self.context_of(claim))
         };
-        self.written_keys(unsent).into_iter().map(kept).collect()
+        by_claim.into_iter().map(kept).collect()
     }
 
     /// For a fork: the keys that the run holds for good, and those that it has from earlier runs.
@@ -130,8 +163,9 @@ impl State {
         {
             let sets = self.items_of(job).iter().filter_map(|item| item.lineage.keys());
             if let Some((keys, ledger)) = union(sets.collect()).zip(self.shared.ledger.as_mut()) {
-                let write = Write { address: attempt.address.clone(), keys, has_started: true };
-                ledger.writes.insert(ticket, write);
+                let (number, address) = (ledger.writes_made, attempt.address.clone());
+                ledger.writes.insert(ticket, Write { number, address, keys, has_started: true });
+                ledger.writes_made += 1;
             }
         }
     }
@@ -190,9 +224,12 @@ impl State {
 
     /// The action's last attempt has had no effect, or is safe to repeat.
     pub(crate) fn forget_write(&mut self, id: ActionRunId) {
+        let is_recorded = self.has(Change::WrittenKeysStay);
         if let Some((ledger, ticket)) = self.shared.ledger.as_mut().zip(self.action_runs[id].ticket)
+            && let Some(write) = ledger.writes.remove(&ticket)
+            && is_recorded
         {
-            ledger.writes.remove(&ticket);
+            ledger.voided.push(write.number);
         }
     }
 

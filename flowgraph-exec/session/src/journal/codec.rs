@@ -68,16 +68,18 @@ pub(super) fn fingerprint(label: &str, value: &Value) -> Text {
 #[derive(Clone)]
 pub(super) struct Chain {
     pub(super) length: u64,
+    /// The [`Value::size`] of its records together, as they are stored.
+    pub(super) size: u64,
     /// That of the last record. A record that has another says so in its JSON too.
     pub(super) semantics: Semantics,
     checksum: Text,
 }
 
-flowgraph_machine::saved!(struct Chain { length, semantics, checksum });
+flowgraph_machine::saved!(struct Chain { length, size, semantics, checksum });
 
 impl Default for Chain {
     fn default() -> Self {
-        Self { length: 0, semantics: Semantics::FIRST, checksum: Text::default() }
+        Self { length: 0, size: 0, semantics: Semantics::FIRST, checksum: Text::default() }
     }
 }
 
@@ -115,6 +117,7 @@ impl Chain {
     }
 
     pub(super) fn seal(&mut self, record: &Object) -> Vec<u8> {
+        self.size = self.size.saturating_add(Value::from(record.clone()).size());
         self.seal_json(&json(record))
     }
 
@@ -151,6 +154,7 @@ impl Chain {
         self.semantics = parts.semantics;
         self.checksum = checksum;
         self.length += 1;
+        self.size = self.size.saturating_add(record.size());
         Ok(record)
     }
 }

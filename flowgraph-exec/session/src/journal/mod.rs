@@ -21,6 +21,7 @@ mod start;
 mod stored;
 mod tracer;
 mod writer;
+mod written_keys;
 
 pub use codec::JournalError;
 pub use fields::{failure_of, failure_value};
@@ -33,3 +34,4 @@ pub use reuse::{ReuseCache, ReuseEntry, Reused, ReusedOutcome};
 pub use start::{Start, flow_bytes, run_context_of};
 pub use tracer::Tracer;
 pub use writer::{Batch, JournalWriter, Marks};
+pub use written_keys::{kept_keys_of, kept_value};

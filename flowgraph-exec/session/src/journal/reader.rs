@@ -4,8 +4,9 @@ use super::codec::{Chain, JournalError};
 use super::record::{Header, Reach, Record};
 use super::sharing;
 use super::snapshot::Head;
-use super::start::Start;
+use super::start::{Start, run_context_of};
 use super::writer::{BYTES_PER_FUEL, cost_to_replay};
+use flowgraph::capability::RunContext;
 use flowgraph::node::{Change, Environment, Semantics, ZoneRules};
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{End, Finding};
@@ -65,6 +66,11 @@ impl Journal {
         self.chain.length
     }
 
+    /// What the `journal_size` limit counts, with the records that a snapshot stands for.
+    pub fn whole_size(&self) -> u64 {
+        self.chain.size
+    }
+
     /// About how many bytes it was read from.
     pub fn size(&self) -> u64 {
         self.cost * BYTES_PER_FUEL + self.snapshot_state().map_or(0, |state| state.len() as u64)
@@ -109,6 +115,11 @@ impl Journal {
             Some(Record::Start(header)) => header.clone(),
             _ => Header::default(),
         }
+    }
+
+    /// What the run's calls are told of it.
+    pub fn run_context(&self) -> Option<RunContext> {
+        run_context_of(self.stored.first()?)
     }
 
     /// What the run started from, with its flow compiled.

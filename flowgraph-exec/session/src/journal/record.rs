@@ -125,6 +125,25 @@ pub enum Record {
         /// What.
         finding: Finding,
     },
+    /// A write that goes out, or whose result a fork reuses, counts for some dedup keys. A replay
+    /// needs neither this nor `Voided`: they are for a run that is [ended without one](Reach::Unknown).
+    Counted {
+        /// When.
+        at: Timestamp,
+        /// Its number among the writes that count for any.
+        write: usize,
+        /// Where in the run it is.
+        address: Text,
+        /// The keys, as [`kept_value`](super::kept_value) gives them.
+        keys: Value,
+    },
+    /// Such a write has had no effect, or is safe to repeat, and so counts no longer.
+    Voided {
+        /// When.
+        at: Timestamp,
+        /// Its number.
+        write: usize,
+    },
     /// Its checksum holds, but it is none of the others. A replay stops at it.
     NotUnderstood,
 }
@@ -227,6 +246,8 @@ impl Record {
             Self::Switched { .. } => "switched",
             Self::Found { finding: Finding::Zone(_), .. } => "zone",
             Self::Found { finding: Finding::LimitMet(..), .. } => "limit",
+            Self::Counted { .. } => "counted",
+            Self::Voided { .. } => "voided",
             Self::NotUnderstood => "unknown",
         }
     }
@@ -265,6 +286,11 @@ impl Record {
                 | Self::Message { .. }
                 | Self::Resumed { .. }
         )
+    }
+
+    /// Whether it only says which dedup keys are written.
+    pub(super) fn is_about_keys(&self) -> bool {
+        matches!(self, Self::Counted { .. } | Self::Voided { .. })
     }
 
     /// Whether it is an end that came from outside.

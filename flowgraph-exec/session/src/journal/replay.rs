@@ -127,7 +127,8 @@ impl Replay {
     ) -> Result<Self, JournalError> {
         let mut replay = Self::before(journal)?;
         prepare(&mut replay.machine);
-        replay.feed_and_finish(journal, 0, watcher).await?;
+        replay.feed_records(journal.records(), 0, watcher).await?;
+        replay.finish_unless_unreplayed(journal, watcher).await;
         Ok(replay)
     }
 
@@ -146,24 +147,15 @@ impl Replay {
             return Poll::Pending;
         }
         *from = journal.records().len();
-        if !journal.has_ended_unreplayed() {
-            at_once(self.finish_work(watcher));
-        }
+        at_once(self.finish_unless_unreplayed(journal, watcher));
         Poll::Ready(Ok(()))
     }
 
-    async fn feed_and_finish(
-        &mut self,
-        journal: &Journal,
-        from: usize,
-        watcher: Watcher<'_>,
-    ) -> Result<(), JournalError> {
-        self.feed_records(journal.records(), from, watcher).await?;
-        // That work may be what has killed the run's processes.
+    /// The last work of a run that was ended without a replay may be what has killed its processes.
+    async fn finish_unless_unreplayed(&mut self, journal: &Journal, watcher: Watcher<'_>) {
         if !journal.has_ended_unreplayed() {
             self.finish_work(watcher).await;
         }
-        Ok(())
     }
 
     /// Does the work that follows from the last record.
@@ -182,6 +174,7 @@ impl Replay {
         let records = journal.records();
         let is_trace = |record: &Record| {
             !matches!(record, Record::Found { .. } | Record::Continued { .. })
+                && !record.is_about_keys()
                 && !record.is_imposed_end()
         };
         let last = records.iter().rposition(is_trace).filter(|last| records[*last].is_input());
@@ -247,7 +240,7 @@ impl Replay {
                 }
                 Record::Start(_) | Record::Found { .. } | Record::NotUnderstood => {}
                 Record::Ended { reach: Reach::Unknown, .. } | Record::Continued { .. } => {}
-                Record::Replaced { .. } => {}
+                Record::Replaced { .. } | Record::Counted { .. } | Record::Voided { .. } => {}
                 _ => self.work(usize::MAX, None, watcher).await,
             }
             self.pause_at = self.pause_at.saturating_sub(RECORD);
@@ -387,6 +380,7 @@ impl Replay {
                 self.machine.switch(at, switch.semantics, switch.asks_before_writes);
             }
             Record::Found { .. } | Record::Replaced { .. } => {}
+            Record::Counted { .. } | Record::Voided { .. } => {}
             Record::Message { at, message } => {
                 watcher(&self.machine, Seen::Message);
                 self.machine.handle(*at, Input::Message(message.clone()));

@@ -103,6 +103,11 @@ impl Record {
             }
             Self::Continued { at } | Self::Resumed { at } => begin_record(kind, at),
             Self::Replaced { at, by } => begin_record(kind, at).with("by", by),
+            Self::Counted { at, write, address, keys } => begin_record(kind, at)
+                .with("write", write)
+                .with("address", address)
+                .with("keys", keys),
+            Self::Voided { at, write } => begin_record(kind, at).with("write", write),
             Self::Switched { at, switch } => begin_record(kind, at)
                 .with("semantics", switch.semantics.number())
                 .with("engine", env!("CARGO_PKG_VERSION"))
@@ -180,6 +185,13 @@ impl Record {
             "continued" => Self::Continued { at },
             "resumed" => Self::Resumed { at },
             "replaced" => Self::Replaced { at, by: fields.text("by")? },
+            "counted" => Self::Counted {
+                at,
+                write: fields.count("write")?,
+                address: fields.text("address")?,
+                keys: fields.value("keys").clone(),
+            },
+            "voided" => Self::Voided { at, write: fields.count("write")? },
             "switched" => {
                 let switch = Switch {
                     semantics: fields.semantics()?,

@@ -5,15 +5,17 @@ use super::codec::Chain;
 use super::record::{CallName, Reach, Record, ReuseMark, Switch};
 use super::sharing::Sharing;
 use super::snapshot::{Head, State};
-use super::{Journal, ReuseCache, Start};
+use super::{Journal, ReuseCache, Start, kept_value};
 use flowgraph::capability::{Answer, CallKind, Effect, Request};
 use flowgraph::node::Change;
 use flowgraph::{Object, Text, Timestamp, Value};
 use flowgraph_machine::machine::{
     Attempt, Command, End, Finding, Input, Machine, OpenRequest, Ticket, Timer,
 };
+use flowgraph_machine::plan::lineage::Keys;
 use flowgraph_machine::report::Report;
 use slotmap::SecondaryMap;
+use std::sync::Arc;
 
 /// Writes the journal of one run, a [`Batch`] at a time.
 #[derive(Default)]
@@ -25,6 +27,8 @@ pub struct JournalWriter {
     issued: u64,
     marks: Marks,
     pub(crate) claims: ClaimsMade,
+    /// The keys that the last write counted for. The next often has the very same.
+    last_keys: Option<(Keys, Value)>,
     /// Of the records since the last snapshot: see [`cost_to_replay`].
     pub(crate) cost: u64,
     pub(crate) has_snapshot: bool,
@@ -152,6 +156,12 @@ impl JournalWriter {
         self.chain.length - self.batch.records.len() as u64
     }
 
+    /// What the `journal_size` limit counts.
+    #[inline]
+    pub(crate) fn size(&self) -> u64 {
+        self.chain.size
+    }
+
     /// Whether it has something that a store lacks.
     #[inline]
     pub fn has_batch(&self) -> bool {
@@ -221,6 +231,19 @@ impl JournalWriter {
             }
             _ => {}
         }
+    }
+
+    /// Records the dedup keys that the call with this ticket counts for, if there are any.
+    pub(crate) fn count_write(&mut self, machine: &Machine, ticket: Ticket) {
+        let Some((write, address, numbers)) = machine.counted_write(ticket) else { return };
+        self.last_keys.take_if(|(last, _)| !Arc::ptr_eq(last, numbers));
+        let named = || (numbers.clone(), kept_value(&machine.keys_numbered(numbers)));
+        let keys = self.last_keys.get_or_insert_with(named).1.clone();
+        self.write(Record::Counted { at: machine.now(), write, address: address.clone(), keys });
+    }
+
+    pub(crate) fn void_write(&mut self, at: Timestamp, write: usize) {
+        self.write(Record::Voided { at, write });
     }
 
     pub(crate) fn open_in_store(&mut self, open: &OpenRequest) {

@@ -95,6 +95,9 @@ impl<Work> Session<Work> {
     pub fn record_issue(&mut self, command: &Command) {
         if let Some(journal) = &mut self.journal {
             journal.issue(self.machine.now(), command);
+            if let Command::Call(ticket, _) = command {
+                journal.count_write(&self.machine, *ticket);
+            }
         }
     }
 

@@ -34,7 +34,10 @@ impl<Work> Session<Work> {
     /// Feeds the next such input. If that is a result or an answer, it gives its address or id.
     pub fn feed_reused(&mut self, now: Timestamp) -> Option<Text> {
         let (_, reused) = self.reused.pop_first()?;
-        reused.input.ticket().filter(|ticket| self.machine.awaits(*ticket))?;
+        let ticket = reused.input.ticket().filter(|ticket| self.machine.awaits(*ticket))?;
+        if let Some(journal) = &mut self.journal {
+            journal.count_write(&self.machine, ticket);
+        }
         self.record(now, reused.input, Some(reused.mark));
         reused.id
     }
@@ -47,6 +50,16 @@ impl<Work> Session<Work> {
         }
         self.machine.handle(at, input);
         self.update_zones();
+        self.record_voided_writes();
+    }
+
+    #[inline]
+    pub(super) fn record_voided_writes(&mut self) {
+        for write in self.machine.take_voided_writes() {
+            if let Some(journal) = &mut self.journal {
+                journal.void_write(self.machine.now(), write);
+            }
+        }
     }
 
     /// Keeps an input until the machine can be fed.

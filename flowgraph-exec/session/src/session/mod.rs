@@ -28,8 +28,8 @@ pub use upgrade::Upgrade;
 
 use crate::journal::{JournalWriter, Marks, ReuseCache, Reused, Start};
 use flowgraph::capability::Request;
-use flowgraph::node::ZoneRules;
-use flowgraph::{Text, Timestamp};
+use flowgraph::node::{Change, ZoneRules};
+use flowgraph::{Failure, Text, Timestamp};
 use flowgraph_machine::machine::{End, Input, Machine, OpenRequest, Recorder, Ticket};
 use slotmap::SecondaryMap;
 use std::collections::{BTreeMap, VecDeque};
@@ -152,12 +152,31 @@ impl<Work> Session<Work> {
     /// The same for a run whose trace counts too.
     pub fn work_beside(&mut self, fuel: usize, trace: Option<&Recorder>) -> bool {
         // A run that is resumed may be past its limit already.
-        if self.machine.heed_size(trace) {
+        if self.machine.heed_size(trace) || self.heed_journal_size() {
             return false;
         }
         let has_more = self.machine.work(fuel);
         self.record_findings();
+        self.record_voided_writes();
         !self.machine.heed_size(trace) && has_more
+    }
+
+    /// Ends a run whose journal is past its limit, and tells whether it did. A history, a fork and
+    /// the first resume after an upgrade each hold all of a journal.
+    #[inline]
+    fn heed_journal_size(&mut self) -> bool {
+        let Some(journal) = &self.journal else { return false };
+        let most = self.machine.flow().tables().limits.journal_size();
+        let is_too_large = journal.size() > most
+            && self.machine.end().is_none()
+            && self.machine.semantics().has(Change::BoundedRuns);
+        if is_too_large {
+            let message = format!(
+                "the run's journal is larger than {most} bytes; spread the work over several runs, or fork the run with a higher `journal_size` limit"
+            );
+            self.machine.impose(End::abandoned(&Failure::new("journal_limit", message)));
+        }
+        is_too_large
     }
 
     /// See [`Machine::count_size`].

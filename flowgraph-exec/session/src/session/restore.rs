@@ -18,8 +18,6 @@ pub struct Restored<Work> {
     pub end: Option<End>,
     /// The commands that have had no input, in the order of their issue.
     pub open: Vec<Issued>,
-    /// The dedup keys that the run had claimed.
-    pub claims: Vec<Claim>,
     /// Set if the run has ended for good, and only a part of its journal could be replayed.
     pub diverged: Option<JournalError>,
 }
@@ -110,7 +108,7 @@ impl<Work> Session<Work> {
         let mut writer = JournalWriter::after(journal);
         writer.claims = claims;
         let mut session = Self::of(machine, Some(writer), simulation, reuse);
-        let claims = session.claims();
+        let voided = session.machine.take_voided_writes();
         if !end.as_ref().is_some_and(|it| it.status.is_final()) {
             session.has_claims = has_claims;
             session.due_zones = upgrade.zones;
@@ -118,11 +116,21 @@ impl<Work> Session<Work> {
                 session.record_switch(switch, upgrade.at);
             }
             session.record_findings();
+            session.record_missing_voids(journal, voided);
             session.switch_to(upgrade.semantics, upgrade.at);
         }
         let open: Vec<_> = open.into_values().collect();
         session.note_unsent(&open);
-        Ok(Restored { session, end, open, claims, diverged })
+        Ok(Restored { session, end, open, diverged })
+    }
+
+    /// The replay may have gone further than the last driver had recorded.
+    fn record_missing_voids(&mut self, journal: &Journal, voided: Vec<usize>) {
+        let Some(writer) = &mut self.journal else { return };
+        let recorded = journal.voided_writes();
+        for write in voided.into_iter().filter(|write| !recorded.contains(write)) {
+            writer.void_write(self.machine.now(), write);
+        }
     }
 
     /// The dedup keys that the run has claimed, if it has a journal.

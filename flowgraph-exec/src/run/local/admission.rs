@@ -119,8 +119,7 @@ impl Driver {
             let Some(call) = self.admissions.waiting.remove(&ticket) else { continue };
             self.admit(ticket, call.attempt, Some(slot));
             if let Some((ticket, timer)) = call.timeout {
-                let at = self.now().after(timer.limit_of_call.unwrap_or_default());
-                self.start_once_stored(Command::Timer(ticket, Timer { at, ..timer }));
+                self.start_once_stored(Command::Timer(ticket, timer));
             }
         }
         if self.admissions.waiting.is_empty() {

@@ -177,14 +177,7 @@ impl Driver {
         }
     }
 
-    fn start_unless_withdrawn(&mut self, mut command: Command) {
-        // The time that a call has waited for the store is no part of its timeout.
-        if let Command::Timer(_, timer) = &mut command
-            && let Some(limit) =
-                timer.limit_of_call.filter(|_| self.session.simulated_now().is_none())
-        {
-            timer.at = timer.at.max(self.now().after(limit));
-        }
+    fn start_unless_withdrawn(&mut self, command: Command) {
         if command.awaits().is_none_or(|(ticket, _)| self.machine().awaits(ticket)) {
             self.start(command);
         }

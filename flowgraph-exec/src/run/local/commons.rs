@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub(super) type RunKey = (Scope, Text);
+pub(crate) type RunKey = (Scope, Text);
 
 #[derive(Default)]
 pub(crate) struct Commons {
@@ -17,6 +17,8 @@ pub(crate) struct Commons {
     has_trial: AtomicBool,
     inbox_readers: AtomicU32,
     pub(super) warm: Mutex<WarmRuns>,
+    /// Held by who has all of a large journal in memory only to read it.
+    pub(crate) large_journal: futures::lock::Mutex<()>,
 }
 
 impl Commons {

@@ -5,7 +5,6 @@ use crate::calls::spans::CallSpan;
 use crate::calls::usage_of;
 use crate::run::approver::{consult, unless_cancelled};
 use flowgraph::capability::{CallContext, CallKind, Canceller, Effect};
-use flowgraph::node::Reply;
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{Attempt, Command, Input, OpenRequest, Ticket};
 use flowgraph_machine::report::Event;
@@ -13,15 +12,15 @@ use flowgraph_session::session::{CallMode, Directive, Retired};
 use futures::FutureExt;
 use std::pin::pin;
 
-async fn in_span(span: Option<CallSpan>, work: impl Future<Output = Reply>) -> Reply {
-    match span {
-        Some(span) => span.around(work).await,
-        None => work.await,
-    }
-}
-
 impl Driver {
-    pub(super) fn start(&mut self, command: Command) {
+    pub(super) fn start(&mut self, mut command: Command) {
+        // The time that a call has waited for a slot or for the store is no part of its timeout.
+        if let Command::Timer(_, timer) = &mut command
+            && let Some(limit) = timer.limit_of_call
+            && self.session.simulated_now().is_none()
+        {
+            timer.at = timer.at.max(self.now().after(limit));
+        }
         match self.session.start(command) {
             Some(Directive::Call { ticket, attempt, context, mode }) => {
                 if self.is_watched {
@@ -66,18 +65,20 @@ impl Driver {
         let link = link.map(|committer| Box::new((committer.link.clone(), self.handle.clone())));
         let work = async move {
             // Boxed, so that a plain call needs no room for the others.
-            let reply = match (span, link.as_deref()) {
-                (span, Some((link, run))) => {
-                    let work = link.outlast(run, || capabilities.perform(call.clone(), &context));
-                    unless_cancelled(&context, Box::pin(in_span(span, work))).await?
-                }
-                (Some(span), None) => {
-                    let work = Box::pin(capabilities.perform_in(span, call, &context));
-                    unless_cancelled(&context, work).await?
-                }
-                (None, None) => {
-                    unless_cancelled(&context, pin!(capabilities.perform(call, &context))).await?
-                }
+            let reply = if span.is_none() && link.is_none() {
+                unless_cancelled(&context, pin!(capabilities.perform(call, &context))).await?
+            } else {
+                let work = match link.as_deref() {
+                    Some((link, run)) => {
+                        link.outlast(run, || capabilities.perform(call.clone(), &context)).boxed()
+                    }
+                    None => capabilities.perform(call, &context).boxed(),
+                };
+                let work = match span {
+                    Some(span) => span.around(work).boxed(),
+                    None => work,
+                };
+                unless_cancelled(&context, work).await?
             };
             if let Some(shared) = reports_usage
                 && let Some(usage) = usage_of(&reply, &node)

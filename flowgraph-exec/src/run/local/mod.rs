@@ -12,7 +12,7 @@ mod store_link;
 mod warm;
 
 pub(crate) use commit::Committer;
-pub(crate) use commons::Commons;
+pub(crate) use commons::{Commons, RunKey};
 pub(crate) use start_marks::StartMarks;
 pub(crate) use store_link::StoreLink;
 

@@ -37,10 +37,6 @@ impl Errand {
     }
 }
 
-fn may_pass(error: &StoreError) -> bool {
-    matches!(error, StoreError::Backend(_) | StoreError::Unavailable(_))
-}
-
 /// The pauses between the tries of one call.
 struct Patience<'a> {
     link: &'a StoreLink,
@@ -102,10 +98,14 @@ impl StoreLink {
                 match self.try_once(run, &mut lease, &errand, is_in_doubt).await {
                     // It may have expired meanwhile. The next append shows whether the run has gone on.
                     Err(StoreError::LeaseLost) if is_in_doubt && lease.take().is_some() => {}
-                    Err(error) if may_pass(&error) => {
+                    Err(error) if error.is_outage() => {
                         // It is only a cache, and may be what the store has no room for.
                         if let Errand::Append(_, commit) = &mut errand {
                             commit.snapshot = None;
+                            // A store with no room for the commit may have some to renew the lease.
+                            if let Some(lease) = &lease {
+                                self.store.inbox(lease).await.map(drop).unwrap_or_default();
+                            }
                         }
                         if !patience.wait(&error).await {
                             break Err(error);
@@ -190,7 +190,7 @@ impl StoreLink {
             match self.store.settle(run.run_id(), request, Value::Null).await {
                 Ok(Settled::Lost(answer)) => return Ok(answer),
                 Ok(_) => return Ok(Value::Null),
-                Err(error) if may_pass(&error) && patience.wait(&error).await => {}
+                Err(error) if error.is_outage() && patience.wait(&error).await => {}
                 Err(error) => return Err(error),
             }
         }
