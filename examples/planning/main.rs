@@ -33,7 +33,7 @@ async fn plan(engine: Engine, feature: &str) -> Result<String, Error> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("limits.md"), "An export may have a million rows.\n")?;
     let engine = engine
-        .with_tools(flowgraph_example_notes::notes(folder.path()))
+        .with_tools(flowgraph_example_toolkit::notes(folder.path()))
         .with_artifacts(MemoryStore::new());
     let flow = engine.compile(&include_str!("planning.yaml").parse::<Graph>()?)?;
     let outcome = engine.run(&flow, RunOptions::new().input(value!({"feature": feature})))?.await;

@@ -7,6 +7,9 @@ mod readme {}
 #[doc = include_str!("../../docs/capabilities.md")]
 mod capabilities {}
 
+#[doc = include_str!("../../docs/layers.md")]
+mod layers {}
+
 #[doc = include_str!("../../docs/durability.md")]
 mod durability {}
 

@@ -16,6 +16,8 @@ use std::sync::Arc;
 pub struct Validator {
     pub(crate) kinds: Kinds,
     pub(crate) catalog: Option<BTreeMap<Text, ToolContract>>,
+    /// The tools whose name a later one of the catalog has too.
+    pub(crate) displaced: Vec<ToolContract>,
     pub(crate) outages: Vec<Outage>,
     pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
     pub(crate) connections: Vec<Connection>,
@@ -37,11 +39,14 @@ impl Validator {
         Self { kinds, ..self }
     }
 
-    /// Sets the catalog of tools.
+    /// Sets the catalog of tools. A flow cannot use a name that is in it twice.
     #[must_use]
     pub fn with_catalog(self, contracts: impl IntoIterator<Item = ToolContract>) -> Self {
-        let named = contracts.into_iter().map(|contract| (contract.name().into(), contract));
-        Self { catalog: Some(named.collect()), ..self }
+        let (mut catalog, mut displaced) = (BTreeMap::new(), Vec::new());
+        for contract in contracts {
+            displaced.extend(catalog.insert(Text::from(contract.name()), contract));
+        }
+        Self { catalog: Some(catalog), displaced, ..self }
     }
 
     /// Says which toolkits the catalog lacks only for the time being.

@@ -79,8 +79,8 @@ impl Setup {
         self.equip(engine, store).await
     }
 
-    /// Gives an engine the profiles, connections and capabilities of the file, and a place for
-    /// artifacts. This starts or reaches each MCP server, and nothing else.
+    /// Gives an engine the profiles, connections, limits and capabilities of the file, and a place
+    /// for artifacts. This starts or reaches each MCP server, and nothing else.
     pub async fn equip(
         &self,
         engine: Engine,
@@ -97,6 +97,7 @@ impl Setup {
             return Ok(engine);
         }
 
+        engine = self.config.limits().fold(engine, Engine::with_layer);
         let capabilities = self.config.clone().artifacts(artifacts).connect().await?;
         if let Some(http) = capabilities.http() {
             engine = engine.with_http(http);

@@ -55,3 +55,22 @@ async fn a_missing_variable_is_no_token() {
     let setup = Setup::for_mocks(b"people.ada.token = '${FLOWGRAPH_SETUP_UNSET}'").unwrap();
     assert_eq!(server_fault(&setup).unwrap(), "set the variable that has the token of `ada`");
 }
+
+/// The slots are only taken, so nothing is sent.
+#[tokio::test]
+async fn the_limits_of_the_file_hold_for_all_its_engines_and_for_a_default_connection() {
+    let setup = setup(
+        "connections.slack.team.token = 'a-long-token'
+         limits = [{concurrency = 1, per = ['scope'], only.connection = 'team'}]",
+    );
+    let engine = async || setup.engine(Engine::new(), MemoryStore::new()).await.unwrap();
+    let (first, second) = (engine().await, engine().await);
+    let post = flowgraph::value!({"type": "call", "kind": "tool", "request": {"tool": "slack_post_message"}});
+    let slot = first.slot_for(&post).await;
+
+    let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+    let mut waiting = std::pin::pin!(second.slot_for(&post));
+    assert!(waiting.as_mut().poll(&mut context).is_pending());
+    drop(slot);
+    assert!(waiting.await.is_some());
+}

@@ -2,7 +2,11 @@
 
 pub(crate) mod address;
 mod claims;
+mod clock;
+mod context;
+mod layers;
 mod operations;
+mod panics;
 mod pieces;
 pub(crate) mod spans;
 mod stand_ins;
@@ -13,18 +17,16 @@ pub(crate) use stand_ins::StandIns;
 pub(crate) use usage::usage_of;
 
 use flowgraph::capability::{
-    Approver, Artifacts, CallContext, CallKind, Claims, Clock, Code, Http, Memory, Model, Outage,
-    SlotWait, ToolContract, Toolbox, Tools,
+    Approver, Artifacts, CallContext, CallKind, Claims, Clock, Code, Http, Layer, Memory, Model,
+    Outage, ToolContract, Toolbox, Tools,
 };
 use flowgraph::node::{Call, Need, Operation, Reply};
 use flowgraph::{Failure, Timestamp};
 use flowgraph_machine::plan::Pins;
 use flowgraph_session::session::Simulation;
-use futures::FutureExt;
 use spans::CallSpan;
-use std::panic::AssertUnwindSafe;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 use tracing::Instrument;
 
 #[derive(Clone, Default)]
@@ -38,6 +40,8 @@ pub(crate) struct Capabilities {
     pub(crate) artifacts: Option<Arc<dyn Artifacts>>,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
+    /// The outermost first.
+    pub(crate) layers: Vec<Arc<dyn Layer>>,
     pub(crate) mocks: Option<Arc<dyn StandIns>>,
     pub(crate) memory_pool: crate::memory::MemoryPool,
     pub(crate) readers: Arc<pieces::Readers>,
@@ -62,7 +66,10 @@ impl Capabilities {
     pub(crate) fn catalog(&self) -> Option<Vec<ToolContract>> {
         let real = self.tools.as_ref().map(Tools::contracts);
         if let Some(mocked) = self.mocks.as_ref().and_then(|mocks| mocks.catalog()) {
-            return Some(real.into_iter().flatten().chain(mocked.iter().cloned()).collect());
+            // A mock's contract takes the place of the real ones with its name, and of an earlier mock's.
+            let mocked: BTreeMap<_, _> = mocked.iter().map(|tool| (tool.name(), tool)).collect();
+            let real = real.into_iter().flatten().filter(|tool| !mocked.contains_key(tool.name()));
+            return Some(real.chain(mocked.values().copied().cloned()).collect());
         }
         real
     }
@@ -91,7 +98,10 @@ impl Capabilities {
             Need::Tool { name, .. }
                 if self.tools.as_ref().and_then(|t| t.contract(name)).is_none() =>
             {
-                format!("the tool `{name}`")
+                match self.tools.as_ref().and_then(|tools| tools.clash(name)) {
+                    Some(clash) => format!("the tool `{name}`, but {}", clash.message()),
+                    None => format!("the tool `{name}`"),
+                }
             }
             Need::Code { language }
                 if !self.code.as_ref().is_some_and(|code| code.supports(language)) =>
@@ -123,27 +133,11 @@ impl Capabilities {
         self.clock.as_ref().map_or_else(Timestamp::now, |clock| clock.now())
     }
 
-    /// May resolve early: the system's timer does not count the time that a machine is suspended.
     pub(crate) async fn sleep_until(self: Arc<Self>, time: Timestamp) {
         match &self.clock {
             Some(clock) => clock.sleep_until(time).await,
-            None => {
-                futures_timer::Delay::new(time.since(self.now()).min(Duration::from_secs(60))).await
-            }
+            None => clock::SystemClock.sleep_until(time).await,
         }
-    }
-
-    /// What the call must wait for before it is made.
-    pub(crate) fn slot(&self, Call { kind, request, .. }: &Call) -> Option<SlotWait> {
-        let ask = || match kind {
-            CallKind::Tool => self.tools.as_ref()?.slot(request["tool"].as_str()?),
-            CallKind::Http => self.http.as_ref()?.slot(&request.clone().into()),
-            CallKind::Model => self.model.as_ref()?.slot(&request.clone().into()),
-            CallKind::Code => self.code.as_ref()?.slot(&request.clone().into()),
-            _ => None,
-        };
-        // A capability that panics fails only its call, which it is then given without a slot.
-        self.mocks.is_none().then(|| std::panic::catch_unwind(AssertUnwindSafe(ask)).ok()?)?
     }
 
     /// Performs a call of a run that another process drives, in spans of its run and its node.
@@ -159,11 +153,12 @@ impl Capabilities {
     }
 
     pub(crate) async fn perform(&self, call: Call, context: &CallContext) -> Reply {
-        // A panic's own text may hold anything, secrets too, so it is left to the panic hook.
-        let panicked = |_| {
-            Err(Failure::new("panic", "the capability panicked; see the host's log").doubtful(true))
-        };
-        AssertUnwindSafe(self.dispatch(call, context)).catch_unwind().await.unwrap_or_else(panicked)
+        if self.layers.is_empty() {
+            panics::unless_panicked(context, self.dispatch(call, context)).await
+        } else {
+            // Boxed, so that a plain call needs no room for it.
+            Box::pin(self.perform_in_layers(call, context)).await
+        }
     }
 
     async fn dispatch(&self, Call { kind, request, .. }: Call, context: &CallContext) -> Reply {

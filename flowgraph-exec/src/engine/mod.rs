@@ -2,6 +2,7 @@
 
 mod fork;
 mod history;
+mod layers;
 mod remote;
 mod replace;
 mod requests;
@@ -76,7 +77,7 @@ impl Engine {
         with_memory(memory: Memory);
         /// Sets where `dedup` nodes keep their keys between runs.
         with_claims(claims: Claims);
-        /// Sets where agents keep handoffs and long tool results.
+        /// Sets where tools keep bytes, and agents their handoffs and long tool results.
         with_artifacts(artifacts: Artifacts);
         /// Sets who is asked. Without one, requests are answered through a run's handle.
         with_approver(approver: Approver);
@@ -84,7 +85,8 @@ impl Engine {
         with_clock(clock: Clock);
     }
 
-    /// Adds a tool, or a provider of several, to those that the engine has.
+    /// Adds a tool, or a provider of several, to those that the engine has. A flow cannot use a name
+    /// that two tools have: that is the error `ambiguous_tool`.
     #[must_use]
     pub fn with_tools(mut self, tools: impl Tools + 'static) -> Self {
         let toolbox = &mut Arc::make_mut(&mut self.capabilities).tools;

@@ -6,6 +6,13 @@ use flowgraph::capability::{Outage, Tools};
 use futures::future::join_all;
 
 impl Engine {
+    /// Takes all tools away, so that others with the same names can be added.
+    #[must_use]
+    pub fn without_tools(mut self) -> Self {
+        std::sync::Arc::make_mut(&mut self.capabilities).tools = None;
+        self
+    }
+
     /// Has the providers look for the tools and toolkits that a graph names and the catalog lacks.
     /// Await it before [`Self::compile`] if a provider may still be starting, or has been down.
     pub async fn find_tools(&self, graph: &Graph) {

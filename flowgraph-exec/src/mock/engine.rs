@@ -9,7 +9,10 @@ impl Engine {
     /// Replaces every capability and the clock by mocks. The contracts of real tools still count.
     #[must_use]
     pub fn with_mocks(mut self, mocks: Mocks) -> Self {
-        Arc::make_mut(&mut self.capabilities).mocks = Some(Arc::new(mocks));
+        let capabilities = Arc::make_mut(&mut self.capabilities);
+        capabilities.mocks = Some(Arc::new(mocks));
+        // For the tools that are called for real.
+        capabilities.artifacts.get_or_insert_with(|| Arc::new(flowgraph_store::MemoryStore::new()));
         self
     }
 

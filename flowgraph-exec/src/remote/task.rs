@@ -10,6 +10,7 @@ use flowgraph_session::journal::{
     failure_of, failure_value, kept_keys_of, kept_value, run_context_of,
 };
 use flowgraph_store::{RunStore, StoreError};
+use std::sync::Arc;
 
 /// Of a task's data.
 pub(super) const FORMAT: u64 = 1;
@@ -105,8 +106,21 @@ fn call_of(task: &Value) -> Option<Call> {
 }
 
 /// What the call of a task must wait for.
-pub(crate) fn slot_for(task: &Value, capabilities: &Capabilities) -> Option<SlotWait> {
-    capabilities.slot(&call_of(task).filter(|_| task.get("scripted").is_none())?)
+pub(crate) fn slot_for(task: &Value, capabilities: &Arc<Capabilities>) -> Option<SlotWait> {
+    let call = call_of(task).filter(|_| task.get("scripted").is_none())?;
+    let run = run_context_of(task)?;
+    capabilities.slot(&call, || context_of(task, run, capabilities))
+}
+
+fn context_of(task: &Value, run: RunContext, capabilities: &Capabilities) -> CallContext {
+    let text = |key: &str| task[key].as_str().unwrap_or_default();
+    capabilities
+        .equip(CallContext::new(text("key")))
+        .with_origin(text("run"), text("flow"), text("node"))
+        .with_run_context(run)
+        .with_attempt(task["attempt"].to_serde().unwrap_or(1))
+        .with_repeatable(task["repeatable"] == true)
+        .with_read(task["read"] == true)
 }
 
 /// Does what the data of a task asks for.
@@ -163,15 +177,7 @@ async fn make_call(
     if let Some(scripted) = task.get("scripted") {
         return scripted.clone();
     }
-    let text = |key: &str| task[key].as_str().unwrap_or_default();
-    let (context, canceller) = CallContext::new(text("key"))
-        .with_origin(text("run"), text("flow"), text("node"))
-        .with_run_context(run)
-        .with_attempt(task["attempt"].to_serde().unwrap_or(1))
-        .with_repeatable(task["repeatable"] == true)
-        .with_read(task["read"] == true)
-        .with_slot(slot)
-        .cancellable();
+    let (context, canceller) = context_of(task, run, capabilities).with_slot(slot).cancellable();
     let reply = capabilities.perform_for_remote(call, &context).await;
     canceller.finish();
     // What nests too deep would not survive the way back.

@@ -68,6 +68,7 @@ register! {
     binding_type,
     transform_item,
     unknown_tool,
+    ambiguous_tool,
     tool_arguments,
     profile,
     continuation,

@@ -1,7 +1,7 @@
 use crate::{Failure, RunContext};
 use data_encoding::HEXLOWER;
 use flowgraph_value::{Text, Value, object};
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -79,7 +79,7 @@ impl std::fmt::Debug for Artifact {
 }
 
 /// How an item refers to bytes: `{"$artifact": {id, media_type, size, sha256}}`, and `name` if
-/// they have one.
+/// they have one. It can be a field of the arguments and of the result of a [`Tool`](crate::Tool).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArtifactRef {
     sha256: Text,

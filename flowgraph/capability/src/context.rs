@@ -1,9 +1,12 @@
-use crate::{RunContext, Scope, Slot};
+use crate::{Artifacts, RunContext, Scope, Slot};
 use flowgraph_value::{Text, Value, object};
-use futures::FutureExt;
-use futures::channel::oneshot;
-use futures::future::Shared;
+use futures_channel::oneshot;
+use futures_util::FutureExt;
+use futures_util::future::Shared;
 use std::sync::Arc;
+
+/// Says in words how a value misses a JSON Schema, if it does.
+type SchemaCheck = fn(schema: &Value, value: &Value) -> Option<String>;
 
 /// What every call of a capability is given. Clone it to take it into a task of your own.
 #[derive(Clone)]
@@ -17,6 +20,8 @@ pub struct CallContext {
     repeatable: bool,
     read: bool,
     slot: Option<Slot>,
+    pub(crate) artifacts: Option<Arc<dyn Artifacts>>,
+    pub(crate) schema_check: Option<SchemaCheck>,
     cancellation: Option<Shared<oneshot::Receiver<()>>>,
     progress: Option<Arc<dyn Fn(Value) + Send + Sync>>,
 }
@@ -47,6 +52,8 @@ impl CallContext {
             repeatable: false,
             read: false,
             slot: None,
+            artifacts: None,
+            schema_check: None,
             cancellation: None,
             progress: None,
         }
@@ -96,6 +103,21 @@ impl CallContext {
     #[inline]
     pub fn with_slot(self, slot: Option<Slot>) -> Self {
         Self { slot, ..self }
+    }
+
+    /// Says where [`Self::save_artifact`] keeps bytes, for all scopes.
+    #[must_use]
+    #[inline]
+    pub fn with_artifacts(self, artifacts: Option<Arc<dyn Artifacts>>) -> Self {
+        Self { artifacts, ..self }
+    }
+
+    /// Lends a [`Tool`](crate::Tool) the engine's checker of schemas, with which it says what is
+    /// wrong with its arguments. `check` takes the schema and the value, and must quote no value.
+    #[must_use]
+    #[inline]
+    pub fn with_schema_check(self, check: SchemaCheck) -> Self {
+        Self { schema_check: Some(check), ..self }
     }
 
     /// Says where [`Self::progress`] goes.
@@ -176,8 +198,8 @@ impl CallContext {
         self.read
     }
 
-    /// The slot that the capability has given for this call. With `None`, the caller has not asked
-    /// for one, and the capability must wait for its own.
+    /// The slot that this capability or layer has given for the call. With `None`, the caller has
+    /// not asked for one, and a capability must wait for its own.
     #[inline]
     pub fn slot(&self) -> Option<&Slot> {
         self.slot.as_ref()

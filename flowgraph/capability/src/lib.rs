@@ -4,8 +4,8 @@
 //! A capability that panics fails only its node, with the code `panic`. A capability in an
 //! `Arc` is one too, so that a host or a test can keep a handle on it.
 //!
-//! The crate `flowgraph` exports the traits in its module `capability`, and adds what needs a graph
-//! or a JSON Schema: `FlowResolver`, `Tool` and `Toolbox`.
+//! A plugin that only offers [`Tool`]s needs no other crate of flowgraph. The crate `flowgraph`
+//! exports all this in its module `capability`, and adds `FlowResolver`, `Layer` and `SharedLimit`.
 //!
 //! ```
 //! use flowgraph_capability::{CallContext, Failure, Model, ModelReply, ModelRequest, async_trait};
@@ -23,6 +23,7 @@
 
 mod approver;
 mod artifact;
+mod artifact_field;
 mod clock;
 mod code;
 mod context;
@@ -30,12 +31,15 @@ mod failure;
 mod http;
 mod memory;
 mod model;
+pub mod names;
 mod outage;
 mod reasoning;
 mod scope;
 mod slot;
 mod time;
 mod tool;
+mod toolbox;
+mod typed_tool;
 mod usage;
 
 pub use approver::{Answer, Approver, Request, RequestKind};
@@ -45,6 +49,7 @@ pub use clock::Clock;
 pub use code::{Code, CodeRequest};
 pub use context::{CallContext, Canceller};
 pub use failure::Failure;
+pub use flowgraph_value::{Array, Number, Object, Text, Value, object, value};
 pub use http::{Http, HttpRequest, HttpResponse, parse_retry_after};
 pub use memory::{Claims, KeptKeys, Memory};
 pub use model::{Message, Model, ModelReply, ModelRequest, Role};
@@ -54,4 +59,6 @@ pub use scope::{InvalidScope, RunContext, Scope};
 pub use slot::{Slot, SlotWait};
 pub use time::Timestamp;
 pub use tool::{Connection, Effect, ToolCall, ToolContract, Tools};
+pub use toolbox::Toolbox;
+pub use typed_tool::Tool;
 pub use usage::Usage;

@@ -19,6 +19,11 @@ pub trait Model: Send + Sync {
         None
     }
 
+    /// The model that is asked if a request names none, so that its limits hold for the request.
+    fn default_model(&self) -> Option<Text> {
+        None
+    }
+
     /// Says why this cannot serve the model that a node names, or with `None` the default one.
     /// A run that needs such a model does not start.
     fn check(&self, _model: Option<&str>) -> Result<(), Failure> {

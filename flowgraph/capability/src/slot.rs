@@ -1,4 +1,4 @@
-use futures::future::BoxFuture;
+use futures_util::future::BoxFuture;
 use std::any::Any;
 use std::sync::Arc;
 
@@ -6,13 +6,18 @@ use std::sync::Arc;
 /// dropped.
 #[derive(Clone, Debug)]
 pub struct Slot {
-    _guard: Arc<dyn Any + Send + Sync>,
+    guard: Arc<dyn Any + Send + Sync>,
 }
 
 impl Slot {
     /// A slot that is held for as long as `guard` is, such as the permit of a semaphore.
     pub fn new(guard: impl Any + Send + Sync) -> Self {
-        Self { _guard: Arc::new(guard) }
+        Self { guard: Arc::new(guard) }
+    }
+
+    /// The guard, if it has this type.
+    pub fn guard<T: Any>(&self) -> Option<&T> {
+        self.guard.downcast_ref()
     }
 }
 

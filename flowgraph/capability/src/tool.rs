@@ -2,7 +2,7 @@ use crate::{CallContext, Failure, Outage, SlotWait};
 use flowgraph_value::{Text, Value, object, record, word_enum};
 
 /// A catalog of tools and the way to call them. For tools that are Rust functions, use
-/// `flowgraph::capability::Tool`; to combine providers, its `Toolbox`.
+/// [`Tool`](crate::Tool); to combine providers, [`Toolbox`](crate::Toolbox).
 #[async_trait::async_trait]
 #[auto_impl::auto_impl(Arc)]
 pub trait Tools: Send + Sync {
@@ -12,6 +12,12 @@ pub trait Tools: Send + Sync {
     /// The connections that are set up, for a report of which ones a flow lacks.
     fn connections(&self) -> Vec<Connection> {
         Vec::new()
+    }
+
+    /// The connection that a call of this tool uses if it names none, so that the limits of that
+    /// connection hold for the call.
+    fn default_connection(&self, _tool: &str) -> Option<Text> {
+        None
     }
 
     /// A provider whose tools can change gives a number that grows each time they do. With `None`

@@ -18,8 +18,9 @@
 //! }
 //! ```
 
+mod layer;
 mod resolver;
-mod toolbox;
+mod shared_limit;
 
 pub use crate::node::CallKind;
 pub use flowgraph_capability::{
@@ -28,6 +29,7 @@ pub use flowgraph_capability::{
     Memory, Message, Model, ModelReply, ModelRequest, Outage, Request, RequestKind, Role,
     RunContext, ToolCall, ToolContract, Tools, Usage, async_trait, parse_retry_after,
 };
-pub use flowgraph_capability::{ReasoningSplitter, Slot, SlotWait, SplitText};
+pub use flowgraph_capability::{ReasoningSplitter, Slot, SlotWait, SplitText, Tool, Toolbox};
+pub use layer::{Layer, Next, OutgoingCall};
 pub use resolver::FlowResolver;
-pub use toolbox::{Tool, Toolbox};
+pub use shared_limit::{CallField, SharedLimit};

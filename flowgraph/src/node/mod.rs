@@ -109,3 +109,4 @@ pub use crate::kinds::{Approval, Grant, GrantFields, Grants, ProfileGrants, Term
 pub use crate::digest::{chained, hex};
 pub use crate::time::parse_duration;
 pub use crate::wording::{is_clear_typo, listing, nearest, plain_name, with_article};
+pub use flowgraph_capability::names::ambiguous_tool;

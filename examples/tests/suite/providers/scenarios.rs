@@ -85,7 +85,7 @@ pub(super) async fn planning(service: &'static Service) -> Vec<Exchange> {
     let engine = Engine::new()
         .with_model(relay.clone())
         .with_approver(InOrder::new(answers))
-        .with_tools(flowgraph_example_notes::notes(folder.path()))
+        .with_tools(flowgraph_example_toolkit::notes(folder.path()))
         .with_artifacts(MemoryStore::new());
     let options = RunOptions::new().input(value!({"feature": "Export"}));
     complete(service, engine, include_str!("../../../planning/planning.yaml"), options).await;

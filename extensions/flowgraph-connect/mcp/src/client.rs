@@ -88,6 +88,10 @@ impl Tools for McpClient {
         vec![Connection::new(name).with_toolkit(name)]
     }
 
+    fn default_connection(&self, _: &str) -> Option<flowgraph::Text> {
+        Some(self.link.settings.name.as_str().into())
+    }
+
     fn revision(&self) -> Option<u64> {
         Some(self.link.status.borrow().revision)
     }

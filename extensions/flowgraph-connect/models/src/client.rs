@@ -109,6 +109,10 @@ impl Model for Models {
         Some(slots::socket(&self.route(request.model()).ok()?.endpoint.name))
     }
 
+    fn default_model(&self) -> Option<flowgraph::Text> {
+        self.0.default_model.as_deref().map(Into::into)
+    }
+
     fn check(&self, model: Option<&str>) -> Result<(), Failure> {
         self.route(model).map(drop)
     }

@@ -2,16 +2,18 @@ use super::expand::Variables;
 use super::reader::{Entry, Read, Source};
 use super::{Capabilities, ConfigError};
 use crate::secrets::Scrubber;
+use flowgraph::capability::SharedLimit;
 use flowgraph::{Profile, Value, decode_text};
 use std::io::Read as _;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 const FORMAT: usize = 1;
 const LARGEST: usize = 1 << 20;
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 12] = [
     "format",
     "connections",
     "http",
@@ -20,6 +22,7 @@ const SECTIONS: [&str; 11] = [
     "mcp",
     "code",
     "profiles",
+    "limits",
     "approvals",
     "people",
     "secrets",
@@ -63,6 +66,7 @@ pub struct Config {
     #[cfg(any(feature = "http", feature = "mcp", feature = "models"))]
     network: super::network::NetworkSettings,
     profiles: Vec<(String, Profile)>,
+    limits: Vec<Arc<SharedLimit>>,
     serving: super::serving::Serving,
     scrubber: Scrubber,
 }
@@ -97,7 +101,7 @@ impl Config {
     pub fn artifacts(mut self, to: impl flowgraph::capability::Artifacts + 'static) -> Self {
         #[cfg(feature = "mcp")]
         {
-            let to: std::sync::Arc<dyn flowgraph::capability::Artifacts> = std::sync::Arc::new(to);
+            let to: Arc<dyn flowgraph::capability::Artifacts> = Arc::new(to);
             self.servers = self.servers.into_iter().map(|it| it.artifacts(to.clone())).collect();
         }
         self
@@ -113,6 +117,12 @@ impl Config {
     /// The profiles of agents, with their names.
     pub fn profiles(&self) -> impl Iterator<Item = (&str, &Profile)> {
         self.profiles.iter().map(|(name, profile)| (name.as_str(), profile))
+    }
+
+    /// The limits on calls, in the file's order, for `Engine::with_layer`. All engines that are given
+    /// them count together.
+    pub fn limits(&self) -> impl Iterator<Item = Arc<SharedLimit>> {
+        self.limits.iter().cloned()
     }
 
     /// The secrets of webhooks, with the names of their connections.
@@ -237,6 +247,7 @@ impl Config {
             profiles: profiles
                 .map(|(name, it)| Ok((name.to_string(), profile(&it)?)))
                 .collect::<Read<_>>()?,
+            limits: root.list("limits", |entry| super::limits::read(entry).map(Arc::new))?,
             serving: super::serving::Serving::read(root)?,
             server_wait: None,
             scrubber: Scrubber::default(),

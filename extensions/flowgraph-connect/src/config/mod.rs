@@ -25,6 +25,7 @@ mod connections;
 mod error;
 mod expand;
 mod file;
+mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "models")]

@@ -64,6 +64,10 @@ impl<T: Tools + ?Sized> Tools for Scrubbed<T> {
         self.inner.connections()
     }
 
+    fn default_connection(&self, tool: &str) -> Option<Text> {
+        self.inner.default_connection(tool)
+    }
+
     fn revision(&self) -> Option<u64> {
         self.inner.revision()
     }
@@ -127,6 +131,10 @@ impl<T: Model + ?Sized> Model for Scrubbed<T> {
 
     fn slot(&self, request: &ModelRequest) -> Option<SlotWait> {
         self.inner.slot(request)
+    }
+
+    fn default_model(&self) -> Option<Text> {
+        self.inner.default_model()
     }
 
     fn check(&self, model: Option<&str>) -> Result<(), Failure> {

@@ -96,7 +96,7 @@ impl Belt {
             engine =
                 engine.with_mocks(belt.tools().map(BeltTool::name).fold(mocks, Mocks::real_tool));
         }
-        let engine = engine.detached().with_tools(belt);
+        let engine = engine.detached().without_tools().with_tools(belt);
         let outcome = engine.run(&engine.compile(&graph)?, RunOptions::new().input(item))?.await;
         let draft = flows.conversation(&id).await?.and_then(|mut done| done.drafts.pop());
         let reply = match outcome.error() {

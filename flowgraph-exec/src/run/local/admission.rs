@@ -1,4 +1,4 @@
-//! Calls that wait for a [`Slot`], such as a socket.
+//! Calls that wait for a [`Slot`], such as a socket or their turn under a layer's limit.
 //!
 //! Such a call has no `Sent` record yet, and its timeout has not begun. So whatever ends the wait, be
 //! it a cancel, a suspension or a crash, leaves it in no doubt.
@@ -60,7 +60,7 @@ impl Admissions {
 impl Driver {
     pub(super) fn start_once_admitted(&mut self, command: Command) {
         match command {
-            Command::Call(ticket, attempt) => match self.capabilities.slot(&attempt.call) {
+            Command::Call(ticket, attempt) => match self.slot_for(&attempt) {
                 None => self.admit(ticket, attempt, None),
                 Some(mut wait) => match (&mut wait).now_or_never() {
                     Some(slot) => self.admit(ticket, attempt, Some(slot)),
@@ -78,6 +78,11 @@ impl Driver {
             }
             other => self.start_once_stored(other),
         }
+    }
+
+    fn slot_for(&self, attempt: &Attempt) -> Option<SlotWait> {
+        let context = || self.capabilities.equip_for(attempt, self.machine().context_of(attempt));
+        self.capabilities.slot(&attempt.call, context)
     }
 
     fn await_slot(&mut self, ticket: Ticket, attempt: Attempt, wait: SlotWait) {

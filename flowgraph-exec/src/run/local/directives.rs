@@ -4,7 +4,7 @@ use super::Driver;
 use crate::calls::spans::CallSpan;
 use crate::calls::usage_of;
 use crate::run::approver::{consult, unless_cancelled};
-use flowgraph::capability::{CallContext, CallKind, Canceller, Effect};
+use flowgraph::capability::{CallContext, CallKind, Canceller};
 use flowgraph::{Text, Value};
 use flowgraph_machine::machine::{Attempt, Command, Input, OpenRequest, Ticket};
 use flowgraph_machine::report::Event;
@@ -49,11 +49,9 @@ impl Driver {
 
     fn call(&mut self, ticket: Ticket, attempt: Attempt, context: CallContext) {
         let progress = self.progress_of(&attempt, &context);
-        let Attempt { address, node, number, call, repeatable, .. } = attempt;
+        let context = self.capabilities.equip_for(&attempt, context);
+        let Attempt { address, node, call, .. } = attempt;
         let (context, canceller) = context
-            .with_attempt(number)
-            .with_repeatable(repeatable)
-            .with_read(call.effect == Effect::Read)
             .with_slot(self.admissions.take_slot(ticket))
             .with_progress(progress)
             .cancellable();

@@ -95,6 +95,11 @@ impl<A: Account> Service<A> {
         self.accounts.keys().map(|name| Connection::new(name).with_toolkit(toolkit)).collect()
     }
 
+    /// The connection of a call that names none.
+    pub fn default_connection(&self) -> Option<flowgraph::Text> {
+        self.default.as_deref().map(Into::into)
+    }
+
     /// Checks a call, and gives the account that it is for and its arguments. A null one counts as
     /// absent, since that is what a binding to nothing gives.
     pub fn admit(&self, call: &ToolCall) -> Result<(&A, Value), Failure> {

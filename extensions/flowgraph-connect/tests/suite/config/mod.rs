@@ -5,6 +5,7 @@ mod code;
 #[cfg(all(feature = "gmail", feature = "slack"))]
 mod connections;
 mod file;
+mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "models")]

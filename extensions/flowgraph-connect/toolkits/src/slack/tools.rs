@@ -84,6 +84,10 @@ impl Tools for Slack {
         self.service.connections()
     }
 
+    fn default_connection(&self, _: &str) -> Option<flowgraph::Text> {
+        self.service.default_connection()
+    }
+
     fn slot(&self, _: &str) -> Option<SlotWait> {
         self.service.slot()
     }
