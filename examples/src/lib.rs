@@ -51,3 +51,6 @@ mod stores {}
 
 #[doc = include_str!("../../docs/telemetry.md")]
 mod telemetry {}
+
+#[doc = include_str!("../../docs/writing-a-trigger.md")]
+mod writing_a_trigger {}

@@ -7,6 +7,7 @@ use crate::trials::Trials;
 use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, Outage, ToolContract};
 use flowgraph::node::{Contracts, Kinds, Need, Path, Segment};
+use flowgraph::trigger::TriggerRegistry;
 use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -24,6 +25,8 @@ pub struct Validator {
     /// `None` while nothing is known of the host's.
     pub(crate) profiles: Option<Object>,
     rules: Vec<Arc<dyn Rule>>,
+    triggers: TriggerRegistry,
+    pub(crate) is_for_any_host: bool,
     pub(crate) limits: Limits,
 }
 
@@ -75,6 +78,17 @@ impl Validator {
         self
     }
 
+    /// Sets the sources and verifiers that triggers can name.
+    #[must_use]
+    pub fn with_triggers(self, triggers: TriggerRegistry) -> Self {
+        Self { triggers, is_for_any_host: false, ..self }
+    }
+
+    /// The sources and verifiers that triggers can name.
+    pub fn triggers(&self) -> &TriggerRegistry {
+        &self.triggers
+    }
+
     /// Lets the validator find and check the flows that `sub_workflow` nodes name.
     #[must_use]
     pub fn with_resolver(self, resolver: impl FlowResolver + 'static) -> Self {
@@ -88,10 +102,11 @@ impl Validator {
         Self { limits, ..self }
     }
 
-    /// Forgets the host's tools and profiles, so that it finds only what is wrong on any host.
+    /// Forgets the host's tools, profiles, trigger sources and verifiers, so that it finds only what is
+    /// wrong on any host.
     #[must_use]
     pub fn without_catalog(self) -> Self {
-        Self { catalog: None, profiles: None, ..self }
+        Self { catalog: None, profiles: None, is_for_any_host: true, ..self }
     }
 
     /// The tools of the catalog, by name.

@@ -60,4 +60,4 @@ pub use runs::{
     Post, RunAction, StartOptions,
 };
 pub use service::{Author, Flows, Person};
-pub use triggers::{Delivered, Delivery, Emitted, EventOptions};
+pub use triggers::{Delivered, Delivery, Emitted, EventOptions, SourceStatus};

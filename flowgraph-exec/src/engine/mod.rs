@@ -27,6 +27,7 @@ use crate::run::Commons;
 use flowgraph::capability::{
     Approver, Artifacts, Claims, Clock, Code, Connection, FlowResolver, Http, Memory, Model, Tools,
 };
+use flowgraph::trigger::TriggerRegistry;
 use flowgraph::{Graph, Limits, Profile, Scope, Text, Timestamp};
 use flowgraph_machine::plan::{Flow, InvalidGraph};
 use flowgraph_store::RunStore;
@@ -143,6 +144,17 @@ impl Engine {
         let others = self.rules.connections().iter().filter(|own| **own != connection);
         let all: Vec<_> = others.chain([&connection]).cloned().collect();
         Self { rules: self.rules.with_connections(all), ..self }
+    }
+
+    /// Sets the sources and verifiers that triggers can name. Only a Flows service runs them.
+    #[must_use]
+    pub fn with_triggers(self, triggers: TriggerRegistry) -> Self {
+        Self { rules: self.rules.with_triggers(triggers), ..self }
+    }
+
+    /// The sources and verifiers that triggers can name.
+    pub fn triggers(&self) -> &TriggerRegistry {
+        self.rules.triggers()
     }
 
     /// Adds a rule that a graph must pass to compile.

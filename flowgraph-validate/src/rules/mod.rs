@@ -55,6 +55,7 @@ register! {
     gates,
     no_trigger,
     webhook_auth,
+    trigger_plugins,
     cron,
     control_key,
     request_read,

@@ -23,7 +23,7 @@ pub(super) const CODES: Codes = &[
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     // For any other run, the host decides what `run.request` holds.
-    if !context.flows.iter().any(|flow| flow.origin.is_none() && has_webhook(flow)) {
+    if webhooks(context.flows).next().is_none() {
         return;
     }
     for (node, expression) in context.model.expressions() {
@@ -48,7 +48,8 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
                 }
             }
             for (name, span, is_header, severity) in reads {
-                if is_credential_name(name) && is_in_run(node) {
+                let is_withheld = is_credential_name(name) || is_header && is_proof(context, name);
+                if is_withheld && is_in_run(node) {
                     let finding = credential_read(name, span).with_severity(severity);
                     findings.node(node, &expression.path, finding);
                 } else if is_header && name.contains(char::is_uppercase) {
@@ -68,9 +69,19 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     }
 }
 
-fn has_webhook(flow: &Model) -> bool {
-    let is_webhook = |node: &NodeModel| node.value["config"]["on"] == "webhook";
-    flow.nodes.iter().any(|node| node.has_role(Role::Start) && is_webhook(node))
+/// Those of the outermost flow.
+fn webhooks(flows: &[Model]) -> impl Iterator<Item = &NodeModel> {
+    let nodes = flows.iter().filter(|flow| flow.origin.is_none()).flat_map(|flow| &flow.nodes);
+    nodes.filter(|node| node.has_role(Role::Start) && node.value["config"]["on"] == "webhook")
+}
+
+/// Whether the verifier of each webhook withholds this header.
+fn is_proof(context: &Context<'_>, header: &str) -> bool {
+    webhooks(context.flows).all(|node| {
+        let auth = node.value["config"]["auth"].as_str().unwrap_or_default();
+        let withheld = context.validator.triggers().credential_headers(auth);
+        withheld.iter().any(|name| name.eq_ignore_ascii_case(header))
+    })
 }
 
 /// A trigger's `key` is worked out before the run, from the whole request.

@@ -26,13 +26,17 @@ fn takes_binding(schema: &Value) -> bool {
     schema["x-binding"] == true || schema["additionalProperties"]["x-binding"] == true
 }
 
+/// The words that a field can hold. Where a host can add some, the built-in ones are its examples.
+fn choices(schema: &Value) -> impl Iterator<Item = &str> {
+    schema.get("enum").unwrap_or(&schema["examples"]).elements().iter().filter_map(Value::as_str)
+}
+
 impl Parameter<'_> {
     /// The key with its marks, and what it holds where that is not plain.
     fn brief(&self) -> String {
         let nested =
             |schema| parameters(schema).map(|inner| inner.brief()).collect::<Vec<_>>().join(", ");
-        let choices: Vec<_> =
-            self.schema["enum"].elements().iter().filter_map(Value::as_str).collect();
+        let choices: Vec<_> = choices(self.schema).collect();
         let holds = match (self.schema.get("properties"), self.schema["items"].get("properties")) {
             _ if !choices.is_empty() => format!(": {}", choices.join("|")),
             (Some(_), _) => format!(": {{{}}}", nested(self.schema)),
@@ -49,12 +53,12 @@ impl Parameter<'_> {
 
     fn rows(&self, prefix: &str) -> String {
         let (schema, key) = (self.schema, format!("{prefix}{}", self.key));
-        let holds =
-            match (schema["enum"].as_array(), schema["title"].as_str().or(schema["type"].as_str()))
-            {
-                (Some(choices), _) => listing(choices.iter().filter_map(Value::as_str)),
-                (_, name) => name.unwrap_or("any value").into(),
-            };
+        let holds = match choices(schema).next() {
+            Some(_) => listing(choices(schema)),
+            None => {
+                schema["title"].as_str().or(schema["type"].as_str()).unwrap_or("any value").into()
+            }
+        };
         let binding = if takes_binding(schema) { ", binding" } else { "" };
         let default = match schema.get("default") {
             Some(default) => format!("`{default}`"),

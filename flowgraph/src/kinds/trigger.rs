@@ -3,7 +3,7 @@ use crate::binding::Binding;
 use crate::config::{Reader, config};
 use crate::node::{Declared, Kind, MAIN, Role, Shapes, Step, Work};
 use crate::shape::Shape;
-use crate::trigger::{Auth, ControlFields, Incident, Missed, On, Overlap, Pattern, Zone};
+use crate::trigger::{AuthName, ControlFields, Incident, Missed, On, Overlap, Pattern, Zone};
 use crate::{Failure, Object, Schema, Text, Timestamp, Value, parse_duration};
 use std::time::Duration;
 
@@ -12,18 +12,18 @@ const SHORTEST: Duration = Duration::from_millis(100);
 config! {
     /// Where a run starts. It emits the starting items.
     pub struct Trigger where check {
-        /// What starts the run. `flow` is a parent's `sub_workflow` node, and `failure` is another run
-        /// that goes wrong.
+        /// What starts the run. `flow` is a parent's `sub_workflow` node, `failure` is another run
+        /// that goes wrong, and `source` is a plugin's trigger source.
         on: On = "manual",
         /// The JSON Schema that each starting item must fit. Text from a form or a query becomes
         /// the number or boolean that it declares.
         schema: Option<Schema>,
-        /// For `webhook`: how a caller proves itself. `github` and `slack` are their signatures.
-        /// A flow that makes any call must state it.
-        auth: Auth = "none",
+        /// For `webhook`: how a caller proves itself. `github` and `slack` are their signatures,
+        /// and a host can add verifiers. A flow that makes any call must state it.
+        auth: AuthName = "none",
         /// For `auth`: the connection that has the secret.
         connection: Option<Text>,
-        /// For `webhook`: deliveries with one key start one run. It can read `item` and `run.request`.
+        /// For `webhook` and `source`: deliveries with one key start one run. It can read `item` and `run.request`.
         key: Option<Binding>,
         /// For `event`: its name.
         event: Option<Text>,
@@ -43,8 +43,12 @@ config! {
         when: Option<Vec<Incident>>,
         /// For `failure`: the ids of the flows whose runs count; all if absent.
         flows: Option<Vec<Text>>,
-        /// For `webhook`, `event` and `failure`: runs with one key go one at a time, are debounced or
-        /// are throttled.
+        /// For `source`: the name that the host has given it.
+        source: Option<Text>,
+        /// For `source`: what its schema asks for, as literals.
+        options: Option<Object>,
+        /// For `webhook`, `event`, `failure` and `source`: runs with one key go one at a time, are
+        /// debounced or are throttled.
         control: Option<ControlFields>,
     }
 }
@@ -63,10 +67,18 @@ fn check(config: &Object, reader: &mut Reader) {
             reader.require(config, "connection");
             reader.literal(config, "connection");
         }
-        _ => only_for(config, reader, &["auth", "connection", "key"], "with `on: webhook`"),
+        _ => only_for(config, reader, &["auth", "connection"], "with `on: webhook`"),
     }
-    if !matches!(on, On::Webhook | On::Event | On::Failure) {
-        only_for(config, reader, &["control"], "with `on: webhook`, `event` or `failure`");
+    match on {
+        On::Source => reader.require(config, "source"),
+        _ => only_for(config, reader, &["source", "options"], "with `on: source`"),
+    }
+    if !matches!(on, On::Webhook | On::Source) {
+        only_for(config, reader, &["key"], "with `on: webhook` or `source`");
+    }
+    if !matches!(on, On::Webhook | On::Event | On::Failure | On::Source) {
+        let unless = "with `on: webhook`, `event`, `failure` or `source`";
+        only_for(config, reader, &["control"], unless);
     }
     match on {
         On::Failure => check_failure(config, reader),

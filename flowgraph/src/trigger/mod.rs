@@ -1,4 +1,5 @@
-//! What starts a flow, for a host that serves it.
+//! What starts a flow, for a host that serves it, and for a plugin with a [`TriggerSource`] or a
+//! [`Verifier`].
 //!
 //! ```
 //! use flowgraph::{Graph, Timestamp};
@@ -11,20 +12,30 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod auth;
 mod control;
 mod credentials;
 mod cron;
 mod incident;
+mod registry;
+mod source;
 #[allow(missing_docs)]
 mod times;
+mod verifier;
 
+pub use auth::Auth;
+#[doc(hidden)]
+pub use auth::AuthName;
 pub use control::Control;
 #[doc(hidden)]
 pub use control::{ControlFields, Throttle};
 pub use credentials::{is_credential_name, may_be_credential_name};
 pub use incident::Incident;
+pub use registry::{RegisterError, TriggerRegistry};
+pub use source::{Accepted, Feed, Refused, SourceMessage, TriggerSource};
 #[doc(hidden)]
 pub use times::{Pattern, Zone};
+pub use verifier::{Verifier, WebhookRequest};
 
 use crate::binding::{Binding, Evaluator};
 use crate::config::{Field, Reader, choice};
@@ -50,21 +61,8 @@ choice! {
         Flow = "flow",
         /// Another run that fails, parks a failure or has a write whose outcome is unknown.
         Failure = "failure",
-    }
-}
-
-choice! {
-    /// How the caller of a webhook proves itself.
-    #[non_exhaustive]
-    pub enum Auth {
-        /// It need not.
-        None = "none",
-        /// With `Authorization: Bearer SECRET`.
-        Bearer = "bearer",
-        /// With `X-Hub-Signature-256`.
-        Github = "github",
-        /// With `X-Slack-Signature` and `X-Slack-Request-Timestamp`.
-        Slack = "slack",
+        /// A plugin's [`TriggerSource`].
+        Source = "source",
     }
 }
 
@@ -136,7 +134,22 @@ impl Trigger {
 
     /// How the caller of a webhook proves itself.
     pub fn auth(&self) -> Auth {
-        self.config.auth
+        Auth::named(self.auth_name())
+    }
+
+    /// Its `auth` as it is written, which names a built-in verifier or a plugin's.
+    pub fn auth_name(&self) -> &str {
+        &self.config.auth.0
+    }
+
+    /// The name of its [`TriggerSource`].
+    pub fn source(&self) -> Option<&str> {
+        self.config.source.as_deref()
+    }
+
+    /// What its source is given; `{}` if it has no `options`.
+    pub fn options(&self) -> Value {
+        self.config.options.clone().unwrap_or_default().into()
     }
 
     /// The connection that has the secret of [`Self::auth`].

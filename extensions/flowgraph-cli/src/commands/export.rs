@@ -1,9 +1,9 @@
 use crate::error::CliError;
-use crate::export::{Project, Source};
+use crate::export::{PluginPart, Project, Source};
 use crate::files::{self, Neighbours};
 use crate::flow_file::FlowFile;
 use crate::limits;
-use crate::output::{Exit, Output};
+use crate::output::{Exit, Output, note};
 use flowgraph::capability::FlowResolver;
 use flowgraph::{Graph, value};
 use std::collections::BTreeMap;
@@ -19,6 +19,9 @@ pub(crate) struct Args {
     /// Make the service ask a person before each write
     #[arg(long)]
     require_approval: bool,
+    /// The flow uses plugins: export it although it cannot be checked here, and say what to add
+    #[arg(long)]
+    plugins: bool,
     /// Copy the engine from this checkout [default: the one that this program was built from]
     #[arg(long, value_name = "DIR")]
     engine: Option<PathBuf>,
@@ -46,15 +49,31 @@ impl Args {
                 self.dir.display()
             )));
         }
-        let (file, found) = (FlowFile::read(&self.flow)?, Arc::default());
+        let file = FlowFile::read(&self.flow)?;
+        let found = Arc::new(Mutex::new(BTreeMap::new()));
         let engine = limits::engine()
             .with_resolver(Recorder(Neighbours::of(&self.flow), Arc::clone(&found)));
-        file.compile(&engine, output)?;
         let report = engine.validator().validate(&file.graph);
+        let sub_flows = found.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let plugin_parts = PluginPart::all_in([&file.graph].into_iter().chain(sub_flows.values()));
+        let to_add = |part: &PluginPart| note(format_args!("its host has to add {part}"));
+        if self.plugins {
+            let mut others = report.diagnostics().to_vec();
+            others.retain(|finding| !PluginPart::CODES.contains(&finding.code()));
+            file.show(&others);
+            plugin_parts.iter().for_each(to_add);
+        } else if let Err(error) = file.compile(&engine, output) {
+            if !plugin_parts.is_empty() {
+                note(format_args!("if the flow uses plugins, export it with --plugins"));
+                plugin_parts.iter().for_each(to_add);
+            }
+            return Err(error.into());
+        }
         let project = Project {
             id: files::stem(&self.flow),
             connections: report.connections().map(|it| it.connection().clone()).collect(),
-            sub_flows: found.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            sub_flows,
+            plugin_parts,
             graph: file.graph,
             require_approval: self.require_approval,
             source: self
@@ -64,7 +83,7 @@ impl Args {
         project.write(&self.dir)?;
         let dir = self.dir.to_string_lossy();
         Ok(output.result(
-            value!({"dir": dir}),
+            value!({"dir": dir, "plugins": project.plugin_parts}),
             format!("the service is in {dir}; its README.md says how to run it"),
         ))
     }

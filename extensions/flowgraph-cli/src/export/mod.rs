@@ -1,15 +1,17 @@
 //! The files of an exported service.
 
 mod needs;
+mod plugins;
 mod source;
 
+pub(crate) use plugins::PluginPart;
 pub(crate) use source::Source;
 
 use crate::error::CliError;
 use flowgraph::capability::Connection;
 use flowgraph::{Graph, Value, value};
 use needs::Needs;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 const TEMPLATES: [(&str, &str); 6] = [
@@ -27,6 +29,7 @@ pub(crate) struct Project {
     pub(crate) graph: Graph,
     pub(crate) sub_flows: BTreeMap<String, Graph>,
     pub(crate) connections: Vec<Connection>,
+    pub(crate) plugin_parts: BTreeSet<PluginPart>,
     pub(crate) require_approval: bool,
     pub(crate) source: Source,
 }
@@ -89,6 +92,8 @@ impl Project {
             ("@PYTHON@", if needs.has_python { " python3" } else { "" }.into()),
             ("@ROUTES@", needs.routes.concat()),
             ("@DEPENDENCIES@", crates.map(dependency).concat()),
+            ("@PLUGINS@", plugins::readme(&self.plugin_parts)),
+            ("@PLUGIN_COMMENTS@", plugins::comments(&self.plugin_parts)),
             ("@INPUTS@", inputs.collect::<Vec<_>>().join(", ")),
         ];
         let fill = |(name, text): (_, &str)| {

@@ -23,7 +23,7 @@ pub(super) struct Needs {
 }
 
 /// With those of inline sub-flows.
-fn nodes(graph: &Graph) -> Vec<Node> {
+pub(super) fn nodes(graph: &Graph) -> Vec<Node> {
     let inner =
         |node: &Node| node.config()["graph"].as_object().map(|inner| nodes(&inner.clone().into()));
     graph.nodes().flat_map(|node| inner(&node).into_iter().flatten().chain([node])).collect()
@@ -47,7 +47,7 @@ impl Needs {
         needs.add_connections(project, &all);
         for (at, hook) in project.graph.triggers().filter(|it| it.on() == On::Webhook).enumerate() {
             let own = if at == 0 { String::new() } else { format!("/{}", hook.id()) };
-            let auth = hook.auth().as_str();
+            let auth = hook.auth_name();
             needs.routes.insert(
                 at,
                 format!(

@@ -98,3 +98,31 @@ edges: [{from: start, to: a}, {from: a, to: b}, {from: b, to: c}]";
     assert_eq!(tables, [r#"[models.providers."anthropic"]"#, r#"[models.providers."groq"]"#]);
     assert!(read("Dockerfile").contains(" python3 "));
 }
+
+#[test]
+fn a_service_is_told_which_parts_of_plugins_to_add() {
+    let parent = PARENT.replace("auth: bearer", "auth: stripe");
+    let child = "
+nodes:
+  - {id: start, kind: trigger, config: {on: source, source: queue}}
+  - {id: file, kind: file_ticket}
+edges: [{from: start, to: file}]";
+    let folder = Folder::with(&[("parent.yaml", &parent), ("child.yaml", child)]);
+    let out = folder.0.path().join("out");
+    folder.json("export parent.yaml out --git https://git.example/engine", 1);
+    assert!(!out.exists());
+
+    let said = folder.json("export parent.yaml out --git https://git.example/engine --plugins", 0);
+    let parts = flowgraph::value!([
+        {"type": "kind", "name": "file_ticket"},
+        {"type": "source", "name": "queue"},
+        {"type": "verifier", "name": "stripe"},
+    ]);
+    assert_eq!(said["plugins"], parts);
+    for file in ["README.md", "src/main.rs"] {
+        let text = std::fs::read_to_string(out.join(file)).unwrap();
+        assert!(text.contains(r#"node kind "file_ticket", with `Engine::with_kind`"#), "{text}");
+        assert!(text.contains(r#"source "queue", with `Flows::with_source`"#), "{text}");
+        assert!(text.contains(r#"verifier "stripe", with `Flows::with_verifier`"#), "{text}");
+    }
+}

@@ -53,7 +53,7 @@ impl Flows {
     }
 
     /// Runs flows on another engine, such as one with a tenant's own connections. The runs stay in
-    /// this service's store and scope, and within its bound on memory.
+    /// this service's store and scope, and within its bound on memory. Its sources and verifiers stay.
     #[must_use]
     pub fn with_engine(self, engine: Engine) -> Self {
         Self { dispatcher: self.dispatcher.with_engine(engine), ..self }
@@ -382,8 +382,9 @@ impl Flows {
 
 /// Triggers.
 impl Flows {
-    /// Fires schedules, resumes runs that were interrupted or whose timers are due, and hands kept
-    /// events to the runs that wait for them, until the service is [suspended](Self::suspend). It
+    /// Fires schedules, runs [sources](Self::with_source), resumes runs that were interrupted or whose
+    /// timers are due, and hands kept events to the runs that wait for them,
+    /// until the service is [suspended](Self::suspend). It
     /// needs a [spawner](Self::with_spawner). Any number of processes can serve one store.
     ///
     /// At its start it logs the flows that have [new findings](Self::recheck).
@@ -392,7 +393,7 @@ impl Flows {
         futures::join!(self.dispatcher.serve(), self.serve_retention());
     }
 
-    /// One pass of [`Self::serve`], for a host that has its own timer.
+    /// One pass of [`Self::serve`], for a host that has its own timer. It runs no source.
     pub async fn tick(&self) -> Result<(), FlowsError> {
         self.dispatcher.tick().await?;
         self.retain_if_due().await

@@ -3,6 +3,7 @@
 mod author;
 mod flows;
 mod person;
+mod plugins;
 mod retention;
 mod scopes;
 

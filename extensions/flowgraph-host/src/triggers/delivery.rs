@@ -3,18 +3,13 @@
 use super::body::{self, Content};
 use super::field_types::Declared;
 use super::senders::Sender;
+use super::verifiers::built_in;
 use super::withheld::Withheld;
 use crate::base::FlowsError;
-use flowgraph::trigger::{Auth, Trigger};
+use flowgraph::trigger::{Auth, Trigger, Verifier, WebhookRequest};
 use flowgraph::wire::headers_object;
 use flowgraph::{Object, Text, Timestamp, Value, value};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::{Digest, Sha256};
 use std::time::{Duration, Instant};
-use subtle::ConstantTimeEq;
-
-/// How far the time of a Slack signature may be from now, in seconds.
-const WINDOW: u64 = 300;
 
 /// A request to a webhook, as it arrived.
 #[derive(Clone)]
@@ -95,31 +90,15 @@ impl Delivery {
         self.headers.iter().find(|(name, _)| name == header).map(|(_, value)| value.as_str())
     }
 
-    /// Whether the sender has proved that it knows the secret. The comparison takes constant time.
+    /// Whether the sender has proved that it knows the secret, in one of the built-in ways. The
+    /// comparison takes constant time.
     pub fn is_authentic(&self, auth: Auth, secret: &str, now: Timestamp) -> bool {
-        let signed = |header: &str, version: &str, prefix: &str| {
-            let signature = hex::decode(self.get(header)?.strip_prefix(version)?).ok()?;
-            let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).ok()?;
-            mac.chain_update(prefix).chain_update(&self.body).verify_slice(&signature).ok()
-        };
-        let bearer = || {
-            let (scheme, token) = self.get("authorization")?.split_once(' ')?;
-            let same = Sha256::digest(token.trim()).ct_eq(&Sha256::digest(secret.trim()));
-            (scheme.eq_ignore_ascii_case("bearer") && same.into()).then_some(())
-        };
-        let slack = || {
-            let time = self.get("x-slack-request-timestamp")?;
-            let age = time.parse::<i64>().ok()?.abs_diff(now.as_micros() / 1_000_000);
-            signed("x-slack-signature", "v0=", &format!("v0:{time}:")).filter(|()| age <= WINDOW)
-        };
-        match auth {
-            Auth::None => true,
-            _ if secret.trim().is_empty() => false,
-            Auth::Bearer => bearer().is_some(),
-            Auth::Github => signed("x-hub-signature-256", "sha256=", "").is_some(),
-            Auth::Slack => slack().is_some(),
-            _ => false,
-        }
+        auth == Auth::None || built_in(auth).is_some_and(|it| self.passes(it, secret, now))
+    }
+
+    pub(super) fn passes(&self, verifier: &dyn Verifier, secret: &str, now: Timestamp) -> bool {
+        let request = WebhookRequest::new(&self.headers, &self.body, now);
+        !secret.trim().is_empty() && verifier.verify(&request, secret)
     }
 
     /// The body: JSON, a form as an object of texts, or `{}` if it is empty.
@@ -154,7 +133,10 @@ impl Delivery {
             Content::Form(fields) => declared.convert(&fields).into(),
             Content::Json(value) => value,
         };
-        let headers = withheld.remove_from(&self.header_fields());
+        // A plugin's verifier may have found its proof in the body.
+        let item =
+            if trigger.auth() == Auth::Plugin { withheld.without_secret(&item) } else { item };
+        let headers = withheld.remove_from_headers(self.header_fields());
         Ok((item, value!({"headers": headers, "query": query})))
     }
 

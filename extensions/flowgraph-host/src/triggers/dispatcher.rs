@@ -2,6 +2,7 @@
 
 use super::backoff::Backoffs;
 use super::key_locks::KeyLocks;
+use super::source_status::SourceStatuses;
 use crate::base::{FlowsError, optional};
 use crate::flows::{Bundle, Library};
 use crate::runs::Runner;
@@ -47,7 +48,7 @@ pub(super) struct ScopeCaches {
     pub(super) limit: usize,
 }
 
-/// The other scopes that have schedules, so that a pass asks the store only what has changed.
+/// The other scopes that have schedules or sources, so that a pass asks the store only what has changed.
 #[derive(Default)]
 pub(super) struct ScheduledScopes {
     /// The cursor of the changes, and when all scopes were last read.
@@ -62,6 +63,7 @@ pub(super) struct Cache {
     enabled: Mutex<EnabledFlows>,
     pub(super) backoffs: Mutex<Backoffs>,
     pub(super) key_locks: KeyLocks,
+    pub(super) sources: SourceStatuses,
     /// By flow and trigger.
     pub(super) schedules: Mutex<HashMap<(Text, Text), ScheduleState>>,
     /// When the events that wait for a toolkit were last tried, and the revision of the tools then.
@@ -130,6 +132,8 @@ impl Dispatcher {
     pub(crate) fn with_engine(mut self, engine: Engine) -> Self {
         let connections = self.secrets.keys().map(|name| webhook_connection(name));
         let engine = connections.fold(engine, Engine::with_connection);
+        let triggers = self.library().engine.triggers().or(engine.triggers());
+        let engine = engine.with_triggers(triggers);
         self.runner.library = self.runner.library.with_engine(engine);
         self
     }
@@ -162,6 +166,10 @@ impl Dispatcher {
         let all = self.library().flows().await?.into_iter().filter(|flow| flow.enabled);
         let all = all.map(|flow| EnabledFlow { triggers: flow.graph.triggers().collect(), flow });
         Ok(known.flows.insert((all.collect(), Instant::now())).0.clone())
+    }
+
+    pub(super) async fn enabled_as_last_read(&self) -> Option<Arc<[EnabledFlow]>> {
+        Some(self.cache.enabled.lock().await.flows.as_ref()?.0.clone())
     }
 
     /// Asks the store before a start, since the flow's scope may have been erased.

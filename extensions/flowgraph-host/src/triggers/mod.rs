@@ -1,10 +1,12 @@
-//! Runs that start and go on with no person: by webhooks, schedules, events, failures and timers.
+//! Runs that start and go on with no person: by webhooks, schedules, events, failures, sources and timers.
 
 // Each module uses only those of the groups before its own.
 mod backoff;
 mod body;
 mod field_types;
 mod key_locks;
+mod source_status;
+mod verifiers;
 mod withheld;
 
 mod dispatcher;
@@ -28,8 +30,13 @@ mod admission;
 mod due_runs;
 mod events;
 mod failures;
+mod feed;
 mod schedules;
 mod webhooks;
+
+mod source_task;
+
+mod sources;
 
 mod scopes;
 
@@ -38,4 +45,5 @@ mod serving;
 pub use delivery::Delivery;
 pub(crate) use dispatcher::Dispatcher;
 pub use events::{Emitted, EventOptions};
+pub use source_status::SourceStatus;
 pub use webhooks::Delivered;

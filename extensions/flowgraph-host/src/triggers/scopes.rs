@@ -2,6 +2,7 @@
 
 use super::dispatcher::{Cache, Dispatcher, REREAD_AFTER};
 use super::schedules::schedules;
+use super::sources::sources;
 use crate::base::FlowsError;
 use flowgraph::Scope;
 use flowgraph_store::{Deleted, Retention, StoreError};
@@ -59,12 +60,15 @@ impl Dispatcher {
             known.by_scope.clear();
         }
         for scope in changed {
-            known.by_scope.remove(&scope);
+            let before = known.by_scope.remove(&scope);
             let Some(view) = self.served(&scope) else { continue };
             match view.enabled().await {
-                Ok(flows) if schedules(&flows).next().is_none() => {}
+                Ok(flows) if schedules(&flows).count() + sources(&flows).count() == 0 => {}
                 Ok(flows) => _ = known.by_scope.insert(scope, (view.cache, flows)),
-                Err(error) => tracing::warn!(scope = scope.as_str(), "{error}"),
+                Err(error) => {
+                    tracing::warn!(scope = scope.as_str(), "{error}");
+                    known.by_scope.extend(before.map(|before| (scope, before)));
+                }
             }
         }
         known.read = Some((cursor, read.map_or_else(Instant::now, |(_, at)| at)));

@@ -31,7 +31,8 @@ impl Dispatcher {
     pub(crate) async fn serve(&self) {
         let repeat =
             |pass| self.runner.repeat_until_suspended(PAUSE, move || self.in_all_scopes(pass));
-        futures::join!(self.library().log_new_findings(), join_all(PASSES.map(repeat)));
+        let passes = join_all(PASSES.map(repeat));
+        futures::join!(self.library().log_new_findings(), passes, self.serve_sources());
     }
 
     /// A pass that fails holds up no other.

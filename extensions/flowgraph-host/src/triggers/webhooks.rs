@@ -5,6 +5,7 @@ use super::dispatcher::{Dispatcher, ToolWait};
 use super::senders::{LARGEST_GITHUB_BODY, Sender, acknowledgement};
 use super::slack_command;
 use super::start::{Start, Started};
+use super::verifiers::built_in;
 use super::withheld::Withheld;
 use crate::base::{FlowsError, optional};
 use flowgraph::trigger::{Auth, On, Trigger};
@@ -13,6 +14,7 @@ use flowgraph_exec::{Events, StartError};
 use flowgraph_store::SavedFlow;
 use futures::future::{Either, select};
 use futures_timer::Delay;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 const OUTAGE_PAUSE: Duration = Duration::from_millis(200);
@@ -125,13 +127,11 @@ impl Dispatcher {
             return Ok(Delivered::without_run(acknowledgement()));
         }
         let secret = self.secret_of(&flow.id, &trigger)?;
-        if !delivery.is_authentic(trigger.auth(), secret.unwrap_or_default(), self.library().now())
-        {
-            return Err(FlowsError::Unauthorized);
-        }
+        let proofs = self.verify(&flow.id, &trigger, delivery, secret.unwrap_or_default())?;
         let bundle =
             self.library().bundle_of(&flow).await.map_err(|error| refusal(&flow.id, error))?;
-        let (item, request) = delivery.for_run(&trigger, &Withheld::new(&bundle, secret))?;
+        let (item, request) =
+            delivery.for_run(&trigger, &Withheld::new(&bundle, secret, proofs))?;
         if let Some(response) = answer_to_check(sender, delivery, &item) {
             return Ok(Delivered::without_run(response));
         }
@@ -199,6 +199,32 @@ impl Dispatcher {
                 }
                 Ok(None)
             }
+        }
+    }
+
+    /// Refuses a sender that the trigger's `auth` does not let in. Gives the headers of the proof.
+    fn verify(
+        &self,
+        flow: &str,
+        trigger: &Trigger,
+        delivery: &Delivery,
+        secret: &str,
+    ) -> Result<&[&str], FlowsError> {
+        if trigger.auth() == Auth::None {
+            return Ok(&[]);
+        }
+        let (library, name) = (self.library(), trigger.auth_name());
+        let verifier = library.engine.triggers().verifier(name).or(built_in(trigger.auth()));
+        let Some(verifier) = verifier else {
+            return Err(unavailable(flow, format_args!("this host has no verifier `{name}`")));
+        };
+        let check = || {
+            delivery.passes(verifier, secret, library.now()).then(|| verifier.credential_headers())
+        };
+        match catch_unwind(AssertUnwindSafe(check)) {
+            Ok(proofs) => proofs.ok_or(FlowsError::Unauthorized),
+            // What the panic says may hold the secret.
+            Err(_) => Err(unavailable(flow, format_args!("the verifier `{name}` panicked"))),
         }
     }
 

@@ -19,14 +19,40 @@ pub(super) struct Withheld<'a> {
     bundle: &'a Bundle,
     /// That of the trigger's `auth`.
     secret: Option<&'a str>,
+    /// Those that carry the proof for the trigger's verifier.
+    proofs: &'a [&'a str],
     /// The words of the flow's configs, in lower case.
     words: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Withheld<'a> {
-    pub(super) fn new(bundle: &'a Bundle, secret: Option<&'a str>) -> Self {
+    pub(super) fn new(bundle: &'a Bundle, secret: Option<&'a str>, proofs: &'a [&'a str]) -> Self {
         let secret = secret.map(str::trim).filter(|secret| !secret.is_empty());
-        Self { bundle, secret, words: OnceCell::new() }
+        Self { bundle, secret, proofs, words: OnceCell::new() }
+    }
+
+    pub(super) fn remove_from_headers(&self, mut headers: Object) -> Object {
+        headers.retain(|name, _| !self.proofs.iter().any(|it| it.eq_ignore_ascii_case(name)));
+        self.remove_from(&headers)
+    }
+
+    /// A body with a mark in place of the secret.
+    pub(super) fn without_secret(&self, body: &Value) -> Value {
+        let Some(secret) = self.secret else { return body.clone() };
+        match body {
+            Value::String(text) if text.contains(secret) => text.replace(secret, REDACTED).into(),
+            Value::Number(_) if secret.parse::<Value>().is_ok_and(|it| it == *body) => {
+                REDACTED.into()
+            }
+            Value::Array(all) => all.iter().map(|one| self.without_secret(one)).collect(),
+            Value::Object(all) => {
+                let all = all.iter().map(|(key, member)| {
+                    (key.replace(secret, REDACTED), self.without_secret(member))
+                });
+                all.collect::<Object>().into()
+            }
+            other => other.clone(),
+        }
     }
 
     /// Headers or query parameters, without credentials.

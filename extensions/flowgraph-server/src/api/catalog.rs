@@ -11,6 +11,7 @@ use serde_json::json;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListNodeKinds>().add::<GetNodeKind>().add::<GetOpsSchema>();
+    let api = api.add::<ListTriggers>();
     api.add::<SearchCatalog>().add::<GetToolContract>().add::<ListConnections>()
 }
 
@@ -40,6 +41,36 @@ operation! {
     GET "/api/ops" for Read
     struct GetOpsSchema {}
     OK Report = |_it, _| Report { all: value!(flowgraph_ops::ops_schema()) }
+}
+
+reply! {
+    struct Triggers {
+        /// What a webhook's `auth` can be.
+        auth: Vec<String>,
+        /// Each is `{name, options_schema}`.
+        #[schemars(with = "Vec<AnyObject>")]
+        sources: Value,
+        /// How the source of each enabled trigger fares in this process.
+        #[schemars(with = "Vec<AnyObject>")]
+        statuses: Value,
+    }
+}
+
+operation! {
+    /// Lists the host's webhook verifiers and trigger sources, and how the sources fare.
+    GET "/api/triggers" for Read
+    struct ListTriggers {}
+    OK Triggers = |_it, call| {
+        let all = call.flows.triggers();
+        let sources = all
+            .sources()
+            .map(|(name, schema)| value!({"name": name, "options_schema": schema.as_value()}));
+        Triggers {
+            auth: all.auth_names().map(Into::into).collect(),
+            sources: sources.collect(),
+            statuses: value!(call.flows.source_statuses()),
+        }
+    }
 }
 
 reply! {

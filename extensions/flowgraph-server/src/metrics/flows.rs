@@ -1,7 +1,7 @@
 //! The metrics of one scope, which need its token.
 
 use flowgraph::Text;
-use flowgraph_host::{FlowActivity, Flows, FlowsError};
+use flowgraph_host::{FlowActivity, Flows, FlowsError, SourceStatus};
 use flowgraph_store::Paging;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, NoLabelSet};
@@ -21,6 +21,7 @@ pub(super) struct FlowMetrics {
     flows: Vec<(String, FlowActivity)>,
     /// By type. It is empty while the store fails.
     open_requests: BTreeMap<Text, i64>,
+    sources: Vec<SourceStatus>,
 }
 
 impl FlowMetrics {
@@ -30,7 +31,24 @@ impl FlowMetrics {
             BTreeMap::new()
         });
         let activity = flows.flow_activity().into_iter();
-        Self { flows: activity.map(|(flow, it)| (label(&flow), it)).collect(), open_requests }
+        let sources = flows.source_statuses();
+        Self {
+            flows: activity.map(|(flow, it)| (label(&flow), it)).collect(),
+            open_requests,
+            sources,
+        }
+    }
+
+    fn encode_sources<M: EncodeMetric>(
+        &self,
+        mut encoder: MetricEncoder<'_>,
+        metric: impl Fn(&SourceStatus) -> M,
+    ) -> fmt::Result {
+        for status in &self.sources {
+            let labels = [("flow", label(&status.flow)), ("trigger", label(&status.trigger))];
+            metric(status).encode(encoder.encode_family(&labels)?)?;
+        }
+        Ok(())
     }
 
     fn encode_runs(&self, mut encoder: MetricEncoder<'_>) -> fmt::Result {
@@ -94,6 +112,17 @@ impl Collector for FlowMetrics {
         )?)?;
         let help = "Tokens that were sent to models and came from them";
         self.encode_tokens(all.encode_descriptor("flow_tokens", help, None, Counter)?)?;
+        if !self.sources.is_empty() {
+            let help = "Whether the source of a trigger runs";
+            let up = all.encode_descriptor("source_up", help, None, Gauge)?;
+            self.encode_sources(up, |it| ConstGauge::new(i64::from(it.running)))?;
+            let help = "Failures of a source, after which it was started again";
+            let failures = all.encode_descriptor("source_failures", help, None, Counter)?;
+            self.encode_sources(failures, |it| ConstCounter::new(it.failures))?;
+            let help = "Messages of a source that did not fit their trigger";
+            let unfit = all.encode_descriptor("source_unfit_messages", help, None, Counter)?;
+            self.encode_sources(unfit, |it| ConstCounter::new(it.unfit))?;
+        }
         let help = "Requests in the store that wait for an answer";
         self.encode_open_requests(all.encode_descriptor("open_requests", help, None, Gauge)?)
     }

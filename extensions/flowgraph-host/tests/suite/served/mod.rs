@@ -13,6 +13,8 @@ mod retention;
 mod schedules;
 mod scopes;
 mod senders;
+mod sources;
+mod verifiers;
 mod watched_store;
 mod webhooks;
 
