@@ -44,5 +44,6 @@ impl Model for Bench {
 }
 
 pub(crate) fn engine() -> Engine {
-    Engine::new().with_tools(Bench).with_model(Bench)
+    let engine = Engine::new().with_tools(Bench).with_model(Bench);
+    crate::kinds::all().into_iter().try_fold(engine, Engine::with_kind).unwrap()
 }

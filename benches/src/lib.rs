@@ -5,6 +5,7 @@
 mod authoring;
 mod flows;
 mod host;
+mod kinds;
 mod runs;
 mod stored;
 
@@ -19,6 +20,8 @@ pub const WORKLOADS: &[(&str, usize)] = &[
     ("chain", 100),
     ("chain_nojq", 100),
     ("chain_jq", 100),
+    ("chain_closure", 100),
+    ("chain_traits", 100),
     ("fanout", 1000),
     ("payload", 50),
     ("items", 10_000),

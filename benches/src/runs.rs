@@ -51,6 +51,10 @@ pub(crate) fn workload(name: &str, size: usize) -> Option<Workload> {
             let program = "=reduce (range(4) | select(. % 3 == 1)) as $step (item.n; . + $step)";
             counting(&chain((0..size).map(|_| set(value!({"n": program})))), size)
         }
+        "chain_closure" => counting(&chain((0..size).map(|_| ("add_one", value!({})))), size),
+        "chain_traits" => {
+            counting(&chain((0..size).map(|_| ("set_n", value!({"n": "=item.n + 1"})))), size)
+        }
         "loop" => counting(&looped(size, add_one(), set(value!({}))), size),
         "fanout" => {
             let graph = branches((0..size).map(|_| vec![("transform", value!({}))]));

@@ -40,6 +40,9 @@ mod serving {}
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
 
+#[doc = include_str!("../../docs/writing-a-kind.md")]
+mod writing_a_kind {}
+
 #[doc = include_str!("../../docs/writing-a-store.md")]
 mod writing_a_store {}
 

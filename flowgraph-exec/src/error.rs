@@ -154,6 +154,7 @@ impl StoredRunError {
             Self::NoStore | Self::Store(_) => "store_failed",
             Self::Journal(JournalError::Diverged { .. }) => "diverged",
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",
+            Self::Journal(JournalError::Plugin(mismatch)) => mismatch.code(),
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
             Self::MocksDiffer => "mocks_differ",

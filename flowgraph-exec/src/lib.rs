@@ -36,8 +36,10 @@
 //! ```
 
 // Each module imports only those before it here: error, options, memory, calls, script, store, remote, run,
-// engine, mock, review.
+// engine, mock, conformance, review.
 mod calls;
+#[cfg(feature = "mock")]
+pub mod conformance;
 mod engine;
 mod error;
 mod memory;

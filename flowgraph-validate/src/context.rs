@@ -46,7 +46,9 @@ impl Context<'_> {
             Need::Tool { name, .. } => self
                 .contract(name)
                 .is_none_or(|tool| tool.effect() != flowgraph::capability::Effect::Read),
-            Need::Http { writes, .. } | Need::Memory { writes } => *writes,
+            Need::Http { writes, .. } | Need::Memory { writes } | Need::Plugin { writes } => {
+                *writes
+            }
             Need::Code { language } => *language != "javascript",
             Need::Model(_) | Need::Artifacts => false,
             Need::Toolkit(_) | Need::Profile(_) => true,

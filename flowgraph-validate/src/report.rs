@@ -26,6 +26,8 @@ pub struct Checked {
     pub contracts: Contracts,
     /// The host's profiles that they name.
     pub profiles: flowgraph::Object,
+    /// What they were read with.
+    pub vocabulary: flowgraph::Vocabulary,
 }
 
 /// A connection that a flow names.

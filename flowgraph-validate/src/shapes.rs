@@ -209,9 +209,9 @@ impl<'a> Inference<'a> {
             _ if each && port == DONE => fed_back.clone(),
             None => Shape::unknown(),
             Some(kind) if port == MAIN && node.value["on_error"] == "continue" => {
-                kind.shape(&view, port).or(&view.input().error_record())
+                kind.shape_of(&view, port).or(&view.input().error_record())
             }
-            Some(kind) => kind.shape(&view, port),
+            Some(kind) => kind.shape_of(&view, port),
         };
         let ports =
             node.outputs.iter().flatten().map(AsRef::as_ref).enumerate().map(port).collect();

@@ -8,14 +8,14 @@ use crate::{Context, Findings, Rule};
 use flowgraph::capability::{Connection, FlowResolver, Outage, ToolContract};
 use flowgraph::node::{Contracts, Kinds, Need, Path, Segment};
 use flowgraph::trigger::TriggerRegistry;
-use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text};
+use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text, Vocabulary};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// Checks graphs against what a host has.
 #[derive(Clone, Default)]
 pub struct Validator {
-    pub(crate) kinds: Kinds,
+    pub(crate) vocabulary: Vocabulary,
     pub(crate) catalog: Option<BTreeMap<Text, ToolContract>>,
     /// The tools whose name a later one of the catalog has too.
     pub(crate) displaced: Vec<ToolContract>,
@@ -38,8 +38,25 @@ impl Validator {
 
     /// Sets the node kinds that flows can use, in place of the built-in ones.
     #[must_use]
-    pub fn with_kinds(self, kinds: Kinds) -> Self {
-        Self { kinds, ..self }
+    pub fn with_kinds(mut self, kinds: Kinds) -> Self {
+        self.vocabulary.kinds = kinds;
+        self
+    }
+
+    /// Sets the node kinds, and all else that plugins add to the language of flows.
+    #[must_use]
+    pub fn with_vocabulary(self, vocabulary: Vocabulary) -> Self {
+        Self { vocabulary, ..self }
+    }
+
+    /// The node kinds that flows can use.
+    pub fn kinds(&self) -> &Kinds {
+        &self.vocabulary.kinds
+    }
+
+    /// The node kinds, and all else that plugins add to the language of flows.
+    pub fn vocabulary(&self) -> &Vocabulary {
+        &self.vocabulary
     }
 
     /// Sets the catalog of tools. A flow cannot use a name that is in it twice.
@@ -148,7 +165,8 @@ impl Validator {
     pub fn parse(&self, graph: &Graph) -> Checked {
         let mut flows = self.parse_all(graph);
         let profiles = self.equip(&mut flows);
-        Checked { contracts: self.named_contracts(&flows), profiles, flows }
+        let vocabulary = self.vocabulary.clone();
+        Checked { contracts: self.named_contracts(&flows), profiles, flows, vocabulary }
     }
 
     /// Finds every fault of a graph and of its sub-flows.
@@ -189,7 +207,7 @@ impl Validator {
 
     /// The graph and every sub-flow that it reaches, a stored one only once.
     fn parse_all(&self, graph: &Graph) -> Vec<Model> {
-        let mut flows = vec![Model::new(graph, None, &self.kinds, &self.limits)];
+        let mut flows = vec![Model::new(graph, None, &self.vocabulary, &self.limits)];
         let (mut stored, mut next) = (HashMap::<Text, Option<usize>>::new(), 0);
         while let Some(parent) = flows.get(next) {
             let depth = parent.origin.as_ref().map_or(0, |origin| origin.depth) + 1;
@@ -197,7 +215,7 @@ impl Validator {
             for (node, need) in children.into_iter().filter(|_| depth <= self.limits.flow_depth()) {
                 let mut add = |graph: &Graph, id| {
                     let origin = Origin { flow: next, node, id, depth };
-                    flows.push(Model::new(graph, Some(origin), &self.kinds, &self.limits));
+                    flows.push(Model::new(graph, Some(origin), &self.vocabulary, &self.limits));
                     flows.len() - 1
                 };
                 let child = match need {

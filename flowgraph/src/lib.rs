@@ -36,6 +36,7 @@ mod document;
 mod expr;
 mod graph;
 mod jq;
+pub mod kind;
 mod kinds;
 mod limits;
 pub mod node;
@@ -44,6 +45,7 @@ mod profile;
 mod schema;
 mod time;
 pub mod trigger;
+mod vocabulary;
 mod wording;
 
 use flowgraph_jq::shape;
@@ -64,6 +66,7 @@ pub use op::Op;
 pub use profile::Profile;
 pub use schema::{ParameterError, Schema, SchemaError};
 pub use time::parse_duration;
+pub use vocabulary::{PluginMismatch, Vocabulary};
 
 /// Pieces of messages, so that those of rules and capabilities read like the engine's own.
 pub mod messages {

@@ -18,6 +18,8 @@ use tokio::sync::Semaphore;
 
 /// A read that has waited for less is made without asking whether its run is cancelled.
 const FRESH: Duration = Duration::from_secs(1);
+/// A call that needs another worker is held for so long, since it may well come back to this one.
+const GIVING_BACK: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) struct Performer {
@@ -81,9 +83,15 @@ impl Performer {
         is_fresh: bool,
         delivery: &Delivery<'_>,
     ) -> Result<Json, Failure> {
-        let _turn = self.turns.acquire().await;
+        let turn = self.turns.acquire().await;
         let input = self.outwaiting_store(input, Codec::load).await?.value();
         let task = TaskInfo::of(&input["task"]);
+        if let Err(mismatch) = self.engine.check_task(&input["task"]) {
+            drop(turn);
+            warn_of(&Failure::new(mismatch.code(), mismatch.to_string()));
+            tokio::time::sleep(GIVING_BACK).await;
+            return Ok(Json::new(object! {"unsent" => true}));
+        }
         let slot = self.engine.slot_for(&input["task"]).await;
         // A cancel reaches an activity only after a worker has given it to the workflow.
         let asks = task.is_write() || task.is_call() && !is_fresh;

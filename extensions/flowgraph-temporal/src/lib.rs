@@ -18,6 +18,7 @@ mod outline;
 mod residents;
 mod standing;
 mod update;
+mod vocabulary;
 mod wire;
 mod worker;
 mod workflow;

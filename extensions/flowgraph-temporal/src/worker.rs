@@ -63,6 +63,7 @@ impl Temporal {
         let own_residents = residents.clone();
         let work = move || {
             own_residents.adopt_thread();
+            crate::vocabulary::set(engine.vocabulary());
             let tokio = tokio::runtime::Builder::new_multi_thread()
                 .enable_all()
                 .thread_stack_size(STACK)

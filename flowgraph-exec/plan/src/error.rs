@@ -1,5 +1,5 @@
 use super::InvalidGraph;
-use flowgraph::Failure;
+use flowgraph::{Failure, PluginMismatch};
 
 /// Why a run did not start. Nothing was called.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -8,6 +8,9 @@ pub enum StartError {
     /// Nodes need what the engine was not given. Each entry names a node and its need.
     #[error("the host lacks what the flow needs: {}", .0.join("; "))]
     MissingCapabilities(Vec<String>),
+    /// The flow was compiled with a plugin that the engine lacks, or has in another version.
+    #[error(transparent)]
+    Plugin(#[from] PluginMismatch),
     /// The starting items or the inputs do not fit what the flow declares.
     #[error("{}", .0.message())]
     InvalidInput(Failure),
@@ -51,6 +54,7 @@ impl StartError {
     pub fn code(&self) -> &str {
         match self {
             Self::MissingCapabilities(_) => "missing_capability",
+            Self::Plugin(mismatch) => mismatch.code(),
             Self::InvalidInput(failure) => failure.code(),
             Self::UnknownNode(_) | Self::NotATrigger(_) => "unknown_node",
             Self::EmptyRange => "empty_range",

@@ -32,7 +32,8 @@ impl Flow {
         pins: &mut Pins,
     ) -> Result<Self, StartError> {
         let compiled = self.tables();
-        let checked = Validator::new().with_limits(compiled.limits.clone()).parse(self.graph());
+        let validator = Validator::new().with_vocabulary(compiled.vocabulary.clone());
+        let checked = validator.with_limits(compiled.limits.clone()).parse(self.graph());
         let Excerpt { graph, stubs } = cut(&checked.flows[0], &Range { from, to }, items, pins)?;
         let stored = compiled.plans.iter();
         let stored =
@@ -41,7 +42,8 @@ impl Flow {
         // The stand-ins may take the excerpt past the limit that the graph itself has passed.
         let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + stubs.len());
         let limits = limits.with_edges(usize::MAX).with_bindings_size(u64::MAX);
-        Self::restore(&graph, stored.collect(), (contracts, &compiled.profiles), &limits, stubs)
+        let catalog = (contracts, &compiled.profiles);
+        Self::restore(&graph, stored.collect(), catalog, &limits, stubs, &compiled.vocabulary)
             .ok_or(StartError::EmptyRange)
     }
 }

@@ -20,6 +20,7 @@ use flowgraph::node::{
 };
 use flowgraph::trigger::On;
 use flowgraph::{ApprovalMode, Array, Diagnostic, Graph, Limits, Object, Profile, Schema, Text};
+use flowgraph::{PluginMismatch, Vocabulary};
 use flowgraph_validate::Validator;
 use flowgraph_validate::analysis::{Checked, Input as Inlet};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -47,6 +48,10 @@ pub struct Compiled {
     pub profiles: Object,
     /// The limits that its runs have.
     pub limits: Limits,
+    /// What it was compiled with.
+    pub vocabulary: Vocabulary,
+    /// By name, the versions of the plugins' kinds that its nodes have.
+    pub plugin_kinds: BTreeMap<&'static str, u32>,
     warnings: Vec<Diagnostic>,
     /// By plan and node id, what the nodes that can run need from the host.
     pub needs: Vec<(usize, Text, Need)>,
@@ -278,8 +283,10 @@ impl Flow {
         (contracts, profiles): (Vec<ToolContract>, &Object),
         limits: &Limits,
         stubs: BTreeSet<Text>,
+        vocabulary: &Vocabulary,
     ) -> Option<Self> {
         let validator = Validator::new()
+            .with_vocabulary(vocabulary.clone())
             .with_catalog(contracts)
             .with_resolver(flows)
             .with_limits(limits.clone());
@@ -402,7 +409,14 @@ impl Compiled {
         last.kind.stand_in_schema(&self.contracts).filter(|_| !last.is_planner())
     }
 
-    fn new(Checked { flows, contracts, profiles }: Checked, limits: &Limits) -> Option<Self> {
+    /// Fails unless `vocabulary` has each thing of a plugin that it uses, in the same version.
+    pub fn check_plugins(&self, vocabulary: &Vocabulary) -> Result<(), PluginMismatch> {
+        let mut kinds = self.plugin_kinds.iter();
+        kinds.try_for_each(|(name, version)| vocabulary.kinds.check_version(name, *version))
+    }
+
+    fn new(checked: Checked, limits: &Limits) -> Option<Self> {
+        let Checked { flows, contracts, profiles, vocabulary } = checked;
         let plans =
             flows.iter().all(|model| model.topology.is_sound()).then(|| build::plans(&flows))??;
         let mut needs = Vec::new();
@@ -412,7 +426,10 @@ impl Compiled {
                 needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
             }
         }
+        let kinds = plans.iter().flat_map(|plan| &plan.nodes).map(|node| node.info);
         Some(Self {
+            plugin_kinds: kinds.filter_map(|info| Some((info.name, info.version?))).collect(),
+            vocabulary,
             has_loop_fields: plans.iter().flat_map(|it| &it.nodes).any(NodePlan::has_loop_fields),
             plans,
             contracts,

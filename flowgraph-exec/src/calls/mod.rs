@@ -38,6 +38,7 @@ pub(crate) struct Capabilities {
     pub(crate) memory: Option<Arc<dyn Memory>>,
     pub(crate) claims: Option<Arc<dyn Claims>>,
     pub(crate) artifacts: Option<Arc<dyn Artifacts>>,
+    pub(crate) vocabulary: flowgraph::Vocabulary,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
     /// The outermost first.
@@ -171,6 +172,7 @@ impl Capabilities {
                 usage::with_id(reply.map(|reply| prompt.with_estimate(reply)), context)
             }
             CallKind::Code => given(&self.code)?.run(request.into(), context).await,
+            CallKind::Plugin => self.vocabulary.kinds.perform(&request, context).await,
             _ => match Operation::read(kind, &request) {
                 Some(operation) => self.operate(operation, context).await,
                 None => {

@@ -129,6 +129,7 @@ impl CallSpan {
                 span.record("otel.name", method.unwrap_or("HTTP"))
                     .record("http.request.method", method.unwrap_or("_OTHER"));
             }
+            CallKind::Plugin => _ = span.record("otel.name", request["kind"].as_str()),
             other => _ = span.record("otel.name", other.as_str()),
         }
     }

@@ -3,6 +3,7 @@
 mod fork;
 mod history;
 mod layers;
+mod plugins;
 mod remote;
 mod replace;
 mod requests;
@@ -214,7 +215,7 @@ impl Engine {
         Self { capabilities: Arc::new(capabilities), scope: self.scope.clone(), ..Self::default() }
     }
 
-    /// A validator that knows this engine's tools, flows and limits.
+    /// A validator that knows this engine's kinds, tools, flows and limits.
     pub fn validator(&self) -> Validator {
         let connections = self.capabilities.tools.iter().flat_map(Tools::connections);
         let connections =
@@ -222,6 +223,7 @@ impl Engine {
         let connections = connections.chain(self.rules.connections().iter().cloned());
         let validator =
             self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
+        let validator = validator.with_vocabulary(self.vocabulary().clone());
         let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);
         // They are read before the catalog, so that a toolkit that comes back is in one of the two.
         let validator = validator.with_outages(self.capabilities.outages());

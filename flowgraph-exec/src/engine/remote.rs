@@ -63,6 +63,7 @@ impl Engine {
         task: &Value,
         slot: Option<flowgraph::capability::Slot>,
     ) -> Result<Value, StoreError> {
+        self.check_task(task).map_err(|it| StoreError::Invalid(it.to_string()))?;
         perform(task, slot, &self.scope, &self.capabilities, self.store.as_deref()).await
     }
 
@@ -266,6 +267,7 @@ impl Engine {
         let usable = |snapshot: Snapshot| {
             let length = usize::try_from(snapshot.records).ok()?;
             let journal = Journal::after_snapshot(&snapshot.bytes, records.get(length..)?)?;
+            let journal = journal.with_vocabulary(self.vocabulary());
             let loads = Replay::before(&journal).is_ok();
             loads.then_some(((length, snapshot.bytes), journal))
         };

@@ -122,6 +122,7 @@ impl Engine {
             return self.end_unreplayed(held, cancelled()).await;
         } else if goes_on {
             self.refuse_replaced(&held.journal).await?;
+            held.journal.check_plugins()?;
             self.check_mocks(&held.journal.header(), options.unattended)?;
         }
         if options.unattended

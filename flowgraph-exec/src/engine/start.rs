@@ -100,6 +100,7 @@ impl Engine {
     /// Checks that the engine has every capability that a run of the flow can need. A toolkit
     /// that has an outage counts as had.
     pub fn check_capabilities(&self, flow: &Flow) -> Result<(), StartError> {
+        flow.tables().check_plugins(self.vocabulary())?;
         let pins = self.capabilities.pins();
         let outages = self.capabilities.outages();
         let lacks = self.lacks(flow, |_| &pins);
@@ -109,6 +110,7 @@ impl Engine {
     pub(super) fn check_needs(&self, flow: &Flow, setup: &Setup) -> Result<(), StartError> {
         self.check_executor()
             .map_err(|it| StartError::MissingCapabilities(vec![it.to_string()]))?;
+        flow.tables().check_plugins(self.vocabulary())?;
         let pins = |plan| if plan == 0 { &setup.pins } else { &setup.inner_pins };
         refuse(self.lacks(flow, pins))
     }

@@ -27,7 +27,7 @@ impl Engine {
     pub(crate) async fn journal(&self, run: &str) -> Result<Journal, StoredRunError> {
         match self.store {
             Some(_) => Ok(self.load(run, false).await?.1),
-            None => Ok(Journal::read(&self.stored_records(run).await?)?),
+            None => Ok(self.read_journal(&self.stored_records(run).await?)?),
         }
     }
 
@@ -49,6 +49,10 @@ impl Engine {
         }
         let turn = self.turn_to_read(recent).await;
         Ok((self.journal(run).await?, turn))
+    }
+
+    pub(super) fn read_journal(&self, records: &[Vec<u8>]) -> Result<Journal, JournalError> {
+        Ok(Journal::read(records)?.with_vocabulary(self.vocabulary()))
     }
 
     pub(super) fn store_link(&self) -> Result<StoreLink, StoredRunError> {
@@ -81,13 +85,13 @@ impl Engine {
             };
             if let Some(journal) = journal.filter(|it| it.length() == summary.records) {
                 let journal = with_outside_end(journal, &summary)?;
-                return Ok((summary, journal));
+                return Ok((summary, journal.with_vocabulary(self.vocabulary())));
             }
         }
         let (summary, records) = self.store()?.load(run).await?;
         let journal =
             with_outside_end(Journal::read_exactly(&records, summary.records)?, &summary)?;
-        Ok((summary, journal))
+        Ok((summary, journal.with_vocabulary(self.vocabulary())))
     }
 
     /// While a run is driven, a call of it may be going out that its journal lacks.
@@ -102,14 +106,14 @@ impl Engine {
             Progress { at_rest: false, .. } => Err(StoreError::Leased.into()),
             // The store may lack the last calls of a run that was ended from outside.
             Progress { end: Some(_), .. } => match client.read(run, 0).await {
-                Ok(read) => Ok(Journal::read(&read.records)?),
+                Ok(read) => Ok(self.read_journal(&read.records)?),
                 Err(StoreError::NotFound(_) | StoreError::Damaged { .. }) => {
                     self.journal(run).await
                 }
                 Err(error) => Err(error.into()),
             },
             Progress { records, .. } if records.is_empty() => self.journal(run).await,
-            Progress { records, .. } => Ok(Journal::read(&records)?),
+            Progress { records, .. } => Ok(self.read_journal(&records)?),
         }
     }
 

@@ -99,6 +99,7 @@ impl Follower {
         journal: Journal,
         drive: DriveOptions,
     ) -> Result<Self, JournalError> {
+        let journal = journal.with_vocabulary(&capabilities.vocabulary);
         let mut follower = Self::new(capabilities, client, Replay::before(&journal)?, drive);
         follower.journal = journal;
         follower.note_reused(0);
@@ -150,7 +151,7 @@ impl Follower {
         let (from, length) = (self.journal.records().len(), self.journal.length());
         match self.journal.extend(records) {
             Err(_) if self.journal.has_snapshot() => {
-                self.journal = Journal::default();
+                self.journal = Journal::default().with_vocabulary(&self.capabilities.vocabulary);
                 self.told = usize::try_from(length).unwrap_or(usize::MAX);
                 return Ok(false);
             }

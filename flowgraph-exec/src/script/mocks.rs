@@ -10,7 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// repeats. With no reply, a tool gives a value made from its output schema, else its arguments;
 /// HTTP gives 200 with `{}`; a model gives a value made from the node's schema, else a fixed text,
 /// and as a planner first asks to seal a fixed plan;
-/// code gives its input; memory works and starts empty; and a request to a person stays open.
+/// a plugin's kind gives a value made from its output's type; code gives its input;
+/// memory works and starts empty; and a request to a person stays open.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Mocks {
@@ -44,7 +45,7 @@ pub enum MocksError {
     },
 }
 
-const SECTIONS: [&str; 6] = ["tools", "http", "model", "code", "memory", "answers"];
+const SECTIONS: [&str; 7] = ["tools", "http", "model", "code", "memory", "plugin", "answers"];
 
 macro_rules! sections {
     ($($(#[$doc:meta])* $method:ident($name:ident) => $section:literal;)*) => {$(
@@ -72,6 +73,8 @@ impl Mocks {
         code(node) => "code";
         /// Adds a reply to the calls of a `memory` or `dedup` node.
         memory(node) => "memory";
+        /// Adds a reply to the calls of a node whose kind is a plugin's, and is not pure.
+        plugin(node) => "plugin";
         /// Adds an answer to the requests of a node. `when` sees `{message, subject}`.
         answer(node) => "answers";
     }
@@ -162,7 +165,7 @@ fn form() -> Value {
             },
         }},
         "pins": {"type": "object", "additionalProperties": {"type": "array"}},
-        "tools": call, "http": call, "code": call, "memory": call,
+        "tools": call, "http": call, "code": call, "memory": call, "plugin": call,
         "model": section(model.into()),
         "answers": section(value!({"approve": flag, "retry": flag, "comment": {}, "by": {}, "subject": {}})),
     }})

@@ -99,11 +99,11 @@ impl Player {
         }
     }
 
-    /// The reply to a call and its delay; `None` if it hangs.
+    /// The reply to a call and its delay; `None` if it hangs. `schema` is that of its result.
     fn reply(
         &mut self,
         Attempt { node, address, call, .. }: &Attempt,
-        contract: Option<&ToolContract>,
+        schema: Option<&Value>,
         context: &CallContext,
     ) -> Option<(Duration, Reply)> {
         if let Some(most) = self.mocks.real_reads.filter(|_| self.is_read(call)) {
@@ -129,9 +129,8 @@ impl Player {
             (CallKind::Model, None) if !content.is_empty() => Ok(content.into()),
             (CallKind::Model, value) => Ok(completion(value, &call.request)),
             (_, Some(value)) => Ok(value.clone()),
-            (CallKind::Tool, None) => Ok(contract
-                .and_then(ToolContract::output_schema)
-                .map_or_else(|| request["args"].clone(), sample)),
+            (CallKind::Tool, None) => Ok(schema.map_or_else(|| request["args"].clone(), sample)),
+            (CallKind::Plugin, None) => Ok(schema.map(sample).unwrap_or_default()),
             (CallKind::Code, None) => Ok(request.get("items").unwrap_or(&request["item"]).clone()),
             _ => self.memory.perform(call.clone(), context).now_or_never()?,
         };
@@ -145,9 +144,7 @@ impl Player {
         attempt: &Attempt,
         context: &CallContext,
     ) -> Simulated<Reply> {
-        let name = attempt.call.request["tool"].as_str();
-        let tool = name.and_then(|name| flow.tables().contracts.get(name));
-        match self.reply(attempt, tool.map(|tool| &tool.contract), context) {
+        match self.reply(attempt, result_schema(flow, &attempt.call), context) {
             Some((delay, reply)) => Simulated::After(delay, reply),
             None => Simulated::Hangs,
         }
@@ -183,6 +180,14 @@ impl Simulator for Player {
             Some(delay) => Simulated::After(delay, reply.content().into()),
             None => Simulated::Hangs,
         })
+    }
+}
+
+fn result_schema<'a>(flow: &'a Flow, Call { kind, request, .. }: &Call) -> Option<&'a Value> {
+    let flow = flow.tables();
+    match kind {
+        CallKind::Plugin => flow.vocabulary.kinds.get(request["kind"].as_str()?)?.result_schema,
+        _ => flow.contracts.get(request["tool"].as_str()?)?.contract.output_schema(),
     }
 }
 

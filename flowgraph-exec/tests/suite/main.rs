@@ -25,6 +25,7 @@ mod memory;
 mod numbers;
 mod pace;
 mod partial;
+mod plugin_kinds;
 mod positions;
 mod properties;
 mod races;

@@ -20,8 +20,8 @@ pub use reach::Reach;
 pub use reads::Read;
 pub use topology::{Few, Link, Topology};
 
-use flowgraph::node::{Expression, Field, GraphFields, Kinds, Need, Reader};
-use flowgraph::{Graph, Limits, Text, Value};
+use flowgraph::node::{Expression, Field, GraphFields, Need, Reader};
+use flowgraph::{Graph, Limits, Text, Value, Vocabulary};
 
 /// Where a sub-flow is first used.
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl Model {
     pub(crate) fn new(
         graph: &Graph,
         origin: Option<Origin>,
-        kinds: &Kinds,
+        vocabulary: &Vocabulary,
         limits: &Limits,
     ) -> Self {
         let read = |document: &Value, reader: &mut Reader| GraphFields::read(document, reader);
@@ -91,7 +91,7 @@ impl Model {
         model.nodes = nodes
             .iter()
             .enumerate()
-            .map(|(i, node)| NodeModel::new(i, node, kinds, parsed.library.as_ref()))
+            .map(|(i, node)| NodeModel::new(i, node, &vocabulary.kinds, parsed.library.as_ref()))
             .collect();
         model.ids.reserve(nodes.len());
         for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {

@@ -46,8 +46,9 @@ fn read(node: &Value, kinds: &Kinds, reader: &mut Reader) -> Option<Parts> {
         Value::Null => Some(Object::new().into()),
         config => config.as_object().map(|_| config.clone()),
     };
-    let kind = node["kind"].as_str().and_then(|name| kinds.get(name)).zip(config);
-    let kind = kind.and_then(|(info, config)| reader.within("config", |r| (info.read)(&config, r)));
+    let kind = node["kind"].as_str().zip(config);
+    let kind =
+        kind.and_then(|(name, config)| reader.within("config", |r| kinds.read(name, &config, r)));
     Some((fields, kind))
 }
 

@@ -68,6 +68,7 @@ register! {
     unknown_property,
     binding_type,
     transform_item,
+    typed_item,
     unknown_tool,
     ambiguous_tool,
     tool_arguments,

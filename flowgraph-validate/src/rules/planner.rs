@@ -30,7 +30,9 @@ pub(super) const CODES: Codes = &[
 fn writes(context: &Context<'_>, node: &NodeModel) -> bool {
     let known_write = |need: &Need| match need {
         Need::Tool { name, .. } => context.contract(name).is_some() && context.writes(need),
-        Need::Http { .. } | Need::Memory { .. } | Need::Code { .. } => context.writes(need),
+        Need::Http { .. } | Need::Memory { .. } | Need::Code { .. } | Need::Plugin { .. } => {
+            context.writes(need)
+        }
         _ => false,
     };
     let (mut open, mut seen) = (vec![node], HashSet::new());

@@ -12,7 +12,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let help = match node.info {
             Some(info) if info.name == written => continue,
             Some(info) => did_you_mean(info.name),
-            None => format!("the kinds are {}", listing(context.validator.kinds.names())),
+            None => format!("the kinds are {}", listing(context.validator.kinds().names())),
         };
         let finding =
             Diagnostic::error("unknown_kind", format!("there is no node kind `{written}`"));

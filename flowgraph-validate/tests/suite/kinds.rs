@@ -1,6 +1,7 @@
 //! A kind that the rules have never heard of gets the findings of a built-in one.
 
-use flowgraph::node::{Bound, Declared, Kind, Kinds, Step, Work, config};
+use flowgraph::kind::{Kinds, PluginKind};
+use flowgraph::node::{Bound, Declared, Kind, Pure, Step, Work, config};
 use flowgraph::{Failure, Graph};
 use flowgraph_validate::Validator;
 
@@ -16,6 +17,10 @@ impl Declared for Check {
     const NAME: &'static str = "check";
     const EXAMPLE: &'static str = r#"{"test": true}"#;
     const OUTPUTS: &'static [&'static str] = &["pass", "fail"];
+}
+
+impl Pure for Check {
+    const VERSION: u32 = 1;
 }
 
 impl Kind for Check {
@@ -46,7 +51,7 @@ edges:
 "#;
 
 fn validator() -> Validator {
-    Validator::new().with_kinds(Kinds::builtin().with::<Check>().unwrap())
+    Validator::new().with_kinds(Kinds::builtin().with(PluginKind::of::<Check>()).unwrap())
 }
 
 fn codes(validator: &Validator, kind: &str) -> Vec<String> {
@@ -72,6 +77,10 @@ fn only_the_validator_that_was_given_a_kind_knows_it() {
 
 #[test]
 fn two_kinds_cannot_have_one_name() {
-    let error = Kinds::builtin().with::<Check>().unwrap().with::<Check>().unwrap_err();
+    let error = Kinds::builtin()
+        .with(PluginKind::of::<Check>())
+        .unwrap()
+        .with(PluginKind::of::<Check>())
+        .unwrap_err();
     assert!(error.to_string().contains("`check` already"), "{error}");
 }

@@ -83,7 +83,11 @@ impl<T: Expected> Bound<T> {
         })
     }
 
-    fn read_as(expect: &'static Expect, value: &Value, reader: &mut Reader) -> Option<Self> {
+    pub(crate) fn read_as(
+        expect: &'static Expect,
+        value: &Value,
+        reader: &mut Reader,
+    ) -> Option<Self> {
         let binding = Binding::parse(value, reader, Some(expect))?;
         let Expect { types, what, .. } = expect;
         let certain = match &binding {

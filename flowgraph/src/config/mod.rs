@@ -98,6 +98,14 @@ impl Reader {
         result
     }
 
+    /// Gives `None` if `read` panics, and stands where it stood before.
+    pub(crate) fn catching<R>(&mut self, read: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        let depth = self.path.0.len();
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read(self)));
+        self.path.0.truncate(depth);
+        result.ok()
+    }
+
     /// Reports a problem at the place that is being read, and gives `None`.
     pub fn fault<T>(&mut self, problem: Problem) -> Option<T> {
         self.faults.push(Fault { path: self.path.clone(), problem });

@@ -21,6 +21,8 @@ choice! {
         Memory = "memory",
         /// The saving or reading of an agent's long text.
         Artifact = "artifact",
+        /// The work of a plugin's kind that is not pure.
+        Plugin = "plugin",
     }
 }
 
@@ -93,7 +95,7 @@ impl Call {
     /// Whether a server failed after it may have begun on the call, as with HTTP 500, 502 or 504.
     /// A tool reports that as `status` in the details of its failure.
     pub fn met_server_error(&self, failure: &Failure) -> bool {
-        matches!(self.kind, CallKind::Http | CallKind::Tool)
+        matches!(self.kind, CallKind::Http | CallKind::Tool | CallKind::Plugin)
             && crate::kinds::http_request::failed_midway(failure)
     }
 
@@ -121,8 +123,9 @@ impl Call {
     pub fn edited(&self, subject: &Value) -> Option<Object> {
         let fixed = |request: &Object| {
             let mut rest = request.clone();
-            rest.retain(|key, _| {
-                !matches!(&**key, "args" | "query" | "headers" | "body" | "value")
+            rest.retain(|key, _| match self.kind {
+                CallKind::Plugin => !matches!(&**key, "config" | "item"),
+                _ => !matches!(&**key, "args" | "query" | "headers" | "body" | "value"),
             });
             rest
         };

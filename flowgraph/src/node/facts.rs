@@ -90,6 +90,11 @@ pub enum Need {
         /// Whether the node changes it.
         writes: bool,
     },
+    /// The recorded work of the node's own kind, which a plugin has added.
+    Plugin {
+        /// Whether that is more than a read.
+        writes: bool,
+    },
     /// The model of this name, or the host's default.
     Model(Option<Text>),
     /// A store of artifacts.

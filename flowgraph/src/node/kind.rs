@@ -1,4 +1,4 @@
-//! The two traits that a kind implements.
+//! The traits that a kind implements.
 
 use super::facts::{ItemFlow, Need, ResultSource, Role};
 use super::{Reply, Shapes, Step, Work};
@@ -80,6 +80,13 @@ pub trait Declared: Field + Kind {
     }
 }
 
+/// The promise that lets a plugin add a kind: [`Kind`]'s methods give the same for the same config,
+/// items and replies, always and on any machine. They run inside the machine, and again in a replay.
+pub trait Pure: Declared {
+    /// A run goes on only with the version that it started with. Raise it when a result changes.
+    const VERSION: u32;
+}
+
 /// What a node does. It reads no clock and does no I/O: it asks for both through [`Step::Act`].
 pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
     /// Starts on one unit of work. What it emitted is dropped if it fails.
@@ -106,6 +113,16 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
     /// What the items of an output port other than `error` are. By default, those of its input.
     fn shape(&self, shapes: &dyn Shapes, _port: usize) -> Shape {
         shapes.input()
+    }
+
+    /// What each input item must fit, whatever the config.
+    fn item_schema(&self) -> Option<&Schema> {
+        None
+    }
+
+    /// What the items of an output port fit, whatever the input. A dry run makes its own from that.
+    fn port_schema(&self, _port: usize) -> Option<&Schema> {
+        None
     }
 
     /// The name that the keys it claims are stored under, if not the node's id.

@@ -1,4 +1,5 @@
-//! How to write a node kind.
+//! How the built-in node kinds are written. All of this may change in any release; a plugin
+//! that must outlast one uses [`kind`](crate::kind).
 //!
 //! A kind is one type with three parts:
 //!
@@ -11,7 +12,8 @@
 //! The validator and the dry run go by those facts, not by the kind's name.
 //!
 //! ```
-//! use flowgraph::node::{Bound, Declared, ItemFlow, Kind, Kinds, Step, Work, config};
+//! use flowgraph::kind::{Kinds, PluginKind};
+//! use flowgraph::node::{Bound, Declared, ItemFlow, Kind, Pure, Step, Work, config};
 //! use flowgraph::{Failure, value};
 //!
 //! config! {
@@ -40,11 +42,15 @@
 //!     }
 //! }
 //!
-//! let kinds = Kinds::builtin().with::<Check>()?;
+//! impl Pure for Check {
+//!     const VERSION: u32 = 1;
+//! }
+//!
+//! let kinds = Kinds::builtin().with(PluginKind::of::<Check>())?;
 //! let check = kinds.get("check").unwrap();
 //! assert_eq!((check.schema)()["required"][0], "test");
 //! assert_eq!((check.item_flow)(&value!({})), ItemFlow::Routed);
-//! # Ok::<(), flowgraph::node::DuplicateKind>(())
+//! # Ok::<(), flowgraph::kind::KindError>(())
 //! ```
 //!
 //! A kind does no I/O and reads no clock, since a resumed run computes its steps again. To reach
@@ -53,6 +59,7 @@
 mod action;
 mod call;
 mod facts;
+mod guard;
 mod kind;
 mod operation;
 mod registry;
@@ -60,8 +67,10 @@ mod work;
 
 // A kind, and what it states about itself.
 pub use facts::{ItemFlow, Need, ResultSource, Role};
-pub use kind::{BODY, DONE, Declared, Kind, MAIN, Ports};
-pub use registry::{DuplicateKind, KindInfo, Kinds};
+pub use guard::PANICS;
+pub(crate) use guard::read_guarded;
+pub use kind::{BODY, DONE, Declared, Kind, MAIN, Ports, Pure};
+pub use registry::{KindInfo, Kinds};
 
 // What it does in a run.
 pub use action::{Action, Ending, Question, Reply, Step};

@@ -157,7 +157,7 @@ impl Schema {
 }
 
 /// Each object in a schema. Not all of them are schemas.
-fn parts(root: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn parts(root: &Value) -> impl Iterator<Item = &Value> {
     let mut due = vec![root];
     let all = std::iter::from_fn(move || {
         let part = due.pop()?;

@@ -89,6 +89,14 @@ impl ParameterError {
         (!faults.is_empty()).then_some(Self { faults, keys, sent: None, is_partial: false })
     }
 
+    /// Each fault in a top-level member: that member, the full path, and what completes "`path` …".
+    pub(crate) fn by_member(&self) -> impl Iterator<Item = (&Text, &str, String)> {
+        let faults = self.faults.iter().zip(&self.keys);
+        faults.filter_map(|((path, rules), key)| {
+            Some((key.as_ref()?, path.as_str(), rules.join(" and ")))
+        })
+    }
+
     /// The full path of each bad parameter, such as `node.retry.attempts`.
     pub fn parameters(&self) -> impl Iterator<Item = &str> {
         self.faults.iter().map(|(path, _)| path.as_str()).filter(|path| !path.is_empty())

@@ -8,6 +8,14 @@ use serde_json::Error;
 #[derive(Clone, Copy)]
 pub(crate) struct Exact<'a>(pub(crate) &'a Value);
 
+impl Value {
+    /// Reads it in place. Unlike [`Self::to_serde`], it fails on map keys that are numbers.
+    #[doc(hidden)]
+    pub fn deserializer(&self) -> impl Deserializer<'_, Error = Error> {
+        Exact(self)
+    }
+}
+
 impl<'de> IntoDeserializer<'de, Error> for Exact<'de> {
     type Deserializer = Self;
 
@@ -98,12 +106,19 @@ impl<'de> Deserializer<'de> for Exact<'de> {
     ) -> Result<V::Value, Error> {
         match self.0 {
             Value::String(name) => visitor.visit_enum(name.as_str().into_deserializer()),
-            _ => visitor.visit_enum(MapAccessDeserializer::new(self.members())),
+            Value::Object(one) if one.len() == 1 => {
+                visitor.visit_enum(MapAccessDeserializer::new(self.members()))
+            }
+            _ => self.deserialize_any(visitor),
         }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_unit()
     }
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 u8 u16 u32 u64 char bytes byte_buf unit unit_struct seq tuple
-        tuple_struct map struct identifier ignored_any
+        tuple_struct map struct identifier
     }
 }

@@ -59,7 +59,9 @@ impl FlowRun {
     #[init]
     fn new(context: &WorkflowContextView, input: Json) -> Self {
         let input = input.value();
-        let stepper = Handover::try_from(&input).and_then(|run| Stepper::new(&run));
+        let vocabulary = crate::vocabulary::of_worker();
+        let stepper =
+            Handover::try_from(&input).and_then(|run| Stepper::with_vocabulary(&run, &vocabulary));
         let settings = input["temporal"].to_serde().unwrap_or_default();
         let residence = Residence::new(context.run_id());
         Self { stepper, settings, stirred: false, received: 0, weight: 0, ahead: false, residence }

@@ -15,6 +15,7 @@ mod cases;
 mod computing;
 mod ends;
 mod histories;
+mod kinds;
 mod messages;
 mod service;
 mod sizes;

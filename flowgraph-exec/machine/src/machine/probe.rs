@@ -11,8 +11,9 @@ pub trait Probe: Any + Send + Sync {
     /// A node has got items. Gives the item that it emits in place of running, if any.
     fn enter(&mut self, site: NodeRef, node: &NodePlan) -> Option<Value>;
 
-    /// The port by which the items of a node that has been entered leave in place of its running.
-    fn diverts(&mut self, site: NodeRef) -> Option<usize>;
+    /// The port by which the items of a node that has been entered leave in place of its running,
+    /// and the item that leaves in their place, if any.
+    fn diverts(&mut self, site: NodeRef, node: &NodePlan) -> Option<(usize, Option<Value>)>;
 
     /// A unit of work starts, in a loop that has started so many passes. Gives the failure that it
     /// is to have, if any.

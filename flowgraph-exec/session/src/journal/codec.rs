@@ -33,6 +33,9 @@ pub enum JournalError {
         /// What differs.
         fault: String,
     },
+    /// It uses a plugin that the engine lacks, or has in another version.
+    #[error(transparent)]
+    Plugin(#[from] flowgraph::PluginMismatch),
 }
 
 impl JournalError {

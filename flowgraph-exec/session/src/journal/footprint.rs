@@ -22,7 +22,7 @@ flowgraph_machine::saved!(
 
 #[derive(Clone)]
 pub(super) struct Write {
-    /// Stands for its tool, or for its method and URL.
+    /// Stands for its tool, for its method and URL, or for a plugin's kind and its target.
     pub(super) target: Text,
     /// Stands for the item that it is made for.
     pub(super) item: Text,
@@ -54,7 +54,10 @@ impl Footprint {
         }
         let request = &call.request;
         let url = request["url"].as_str().and_then(|url| url.split('?').next());
-        let target = vec![request["tool"].clone(), request["method"].clone(), url.into()];
+        let target = match call.kind {
+            CallKind::Plugin => vec![request["kind"].clone(), request["target"].clone()],
+            _ => vec![request["tool"].clone(), request["method"].clone(), url.into()],
+        };
         Some(Self::Write(Write {
             target: fingerprint(call.kind.as_str(), &target.into()),
             item: machine.item_for(command.awaits()?.0).map(item_hash).unwrap_or_default(),

@@ -11,6 +11,7 @@ mod hashes;
 mod matching;
 mod paths;
 mod pauses;
+mod plugins;
 mod reader;
 mod record;
 mod replay;

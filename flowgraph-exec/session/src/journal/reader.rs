@@ -8,7 +8,7 @@ use super::start::{Start, run_context_of};
 use super::writer::{BYTES_PER_FUEL, cost_to_replay};
 use flowgraph::capability::RunContext;
 use flowgraph::node::{Change, Environment, Semantics, ZoneRules};
-use flowgraph::{Text, Value};
+use flowgraph::{Text, Value, Vocabulary};
 use flowgraph_machine::machine::{End, Finding};
 use flowgraph_machine::report::Outcome;
 
@@ -22,6 +22,8 @@ pub struct Journal {
     snapshot: Option<Base>,
     /// The fuel that it takes to replay the records, beside the machine's own work.
     cost: u64,
+    /// What its flow is compiled with.
+    vocabulary: Vocabulary,
 }
 
 /// The snapshot that a journal was read from. Its records then are the first and the later ones.
@@ -57,8 +59,20 @@ impl Journal {
         let stored: Vec<Value> = [first].into_iter().chain(ended).map(Value::from).collect();
         let records = stored.iter().map(Record::from_stored).collect();
         let base = Base { length: chain.length, entries: stored.len(), zones, state: state.into() };
-        let mut journal = Self { records, stored, chain, snapshot: Some(base), cost: 0 };
+        let mut journal = Self { records, stored, chain, snapshot: Some(base), ..Self::default() };
         journal.extend(later).ok().map(|()| journal)
+    }
+
+    /// Lets it compile a flow that uses plugins.
+    #[must_use]
+    pub fn with_vocabulary(self, vocabulary: &Vocabulary) -> Self {
+        Self { vocabulary: vocabulary.clone(), ..self }
+    }
+
+    /// Fails if the run uses a plugin that its vocabulary lacks. It compiles nothing.
+    pub fn check_plugins(&self) -> Result<(), JournalError> {
+        let check = |first| super::plugins::check(first, &self.vocabulary);
+        Ok(self.stored.first().map_or(Ok(()), check)?)
     }
 
     /// How many records the run has, with those that a snapshot stands for.
@@ -124,8 +138,9 @@ impl Journal {
 
     /// What the run started from, with its flow compiled.
     pub fn start(&self) -> Result<Start, JournalError> {
+        self.check_plugins()?;
         let fault = "its flow does not compile".into();
-        let start = self.stored.first().and_then(Start::from_stored);
+        let start = self.stored.first().and_then(|it| Start::from_stored(it, &self.vocabulary));
         let mut start = start.ok_or(JournalError::Diverged { record: 0, fault })?;
         let mut names = foldhash::HashSet::default();
         start.zones.extend(self.zones().filter(|zone| names.insert(zone.name())).cloned());

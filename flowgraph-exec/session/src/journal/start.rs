@@ -5,7 +5,9 @@ use super::fields::Fields;
 use super::reuse::{ReuseCache, ReuseEntry};
 use flowgraph::capability::{RunContext, ToolContract};
 use flowgraph::node::{Environment, Semantics, ZoneRules};
-use flowgraph::{ApprovalMode, Graph, Object, Schedule, Text, Timestamp, Value, object};
+use flowgraph::{
+    ApprovalMode, Graph, Object, Schedule, Text, Timestamp, Value, Vocabulary, object,
+};
 use flowgraph_machine::machine::{Machine, Origin, Setup};
 use flowgraph_machine::plan::{Flow, Pins};
 use std::collections::HashMap;
@@ -120,12 +122,13 @@ impl Start {
         record.extend(scope.map(|scope| ("scope", scope.as_str())));
         record.extend(setup.context.started_by().map(|name| ("started_by", name)));
         record.extend(setup.flow_version.map(|version| ("flow_version", version)));
+        record.extend(super::plugins::to_stored(compiled));
         record
     }
 
-    pub(super) fn from_stored(stored: &Value) -> Option<Self> {
+    pub(super) fn from_stored(stored: &Value, vocabulary: &Vocabulary) -> Option<Self> {
         let fields = Fields(stored);
-        let flow = read_flow(fields)?;
+        let flow = read_flow(fields, vocabulary)?;
         let trigger = flow.root().find(&fields.text("trigger")?);
         let setup = Setup {
             run_id: fields.text("run")?,
@@ -173,7 +176,7 @@ pub fn flow_bytes(record: &[u8]) -> Option<Range<usize>> {
     Some(start..start + text[start..].find(r#","budget":"#)?)
 }
 
-fn read_flow(fields: Fields<'_>) -> Option<Flow> {
+fn read_flow(fields: Fields<'_>, vocabulary: &Vocabulary) -> Option<Flow> {
     let stored = fields.value("flows").members();
     let stored = stored.map(|(id, text)| Some((id.to_string(), graph_of(text)?)));
     let stored: HashMap<_, _> = stored.collect::<Option<_>>()?;
@@ -184,6 +187,7 @@ fn read_flow(fields: Fields<'_>) -> Option<Flow> {
         (contracts, &fields.object("profiles")?),
         &fields.parsed("limits")?,
         fields.texts("props").collect(),
+        vocabulary,
     )
 }
 

@@ -1,8 +1,9 @@
 //! What a dry run does inside the machine: it forces choices, stands in for values that mocks cannot
 //! give, and notes what it sees. No other run has any of this.
 
+use super::facts::{grade, made_from};
 use flowgraph::node::{Binding, Evaluator, Expect, Expression, Loop, Name, Role};
-use flowgraph::{Failure, Object, Text, Value, value};
+use flowgraph::{Failure, Object, Schema, Text, Value, value};
 use flowgraph_machine::machine::Probe;
 use flowgraph_machine::plan::{NodePlan, NodeRef};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -207,7 +208,8 @@ impl Probe for Explorer {
         let stands_in = self.choices.get(&site) == Some(&Choice::StandIn);
         let result = facts.result.filter(|_| !node.fields.disabled);
         let own = match self.choices.get(&site) {
-            Some(Choice::StandIn | Choice::Port(_)) => Grade::Unknown,
+            Some(Choice::StandIn) => Grade::Unknown,
+            Some(Choice::Port(port)) => grade(node.kind.port_schema(*port).map(Schema::as_value)),
             Some(Choice::Fail) => input.max(Grade::Shaped),
             _ => result.unwrap_or(input),
         };
@@ -216,10 +218,10 @@ impl Probe for Explorer {
         stands_in.then(|| facts.stand_in.clone())
     }
 
-    fn diverts(&mut self, site: NodeRef) -> Option<usize> {
+    fn diverts(&mut self, site: NodeRef, node: &NodePlan) -> Option<(usize, Option<Value>)> {
         let Choice::Port(port) = *self.choices.get(&site)? else { return None };
         self.contradicted = true;
-        Some(port)
+        Some((port, node.kind.port_schema(port).map(|schema| made_from(Some(schema.as_value())))))
     }
 
     fn begin(&mut self, site: NodeRef, node: &NodePlan, pass: usize) -> Option<Failure> {

@@ -2,8 +2,8 @@
 
 use super::explorer::{Choice, Facts, Grade};
 use crate::script::sample;
-use flowgraph::node::{OnError, ResultSource, Role, resolve};
-use flowgraph::{Object, Text, Value};
+use flowgraph::node::{MAIN, OnError, ResultSource, Role, resolve};
+use flowgraph::{Object, Schema, Text, Value};
 use flowgraph_machine::plan::{Compiled, NodePlan, Plan};
 use std::collections::HashMap;
 
@@ -32,7 +32,7 @@ fn of_node(flow: &Compiled, node: &NodePlan) -> Facts {
             flow.contracts.get(name).and_then(|tool| tool.contract.output_schema())
         }
         ResultSource::Schema(schema) => Some(schema.as_value()),
-        _ => None,
+        _ => node.kind.port_schema(MAIN).map(Schema::as_value),
     };
     let result = match source {
         ResultSource::Computed | ResultSource::SubFlow => None,

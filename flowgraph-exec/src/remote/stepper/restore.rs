@@ -6,7 +6,7 @@ use crate::remote::store_copy::StoreCopy;
 use crate::store::messages;
 use flowgraph::capability::Answer;
 use flowgraph::node::Semantics;
-use flowgraph::{Text, Timestamp, Value};
+use flowgraph::{Text, Timestamp, Value, Vocabulary};
 use flowgraph_machine::machine::Input;
 use flowgraph_session::journal::{Journal, JournalError, Record};
 use flowgraph_session::session::{Restored, Session, Simulation, Upgrade};
@@ -37,11 +37,17 @@ impl Stepper {
     /// [compact](Handover::is_compact) handover of another release must be
     /// [completed](crate::Engine::complete_handover) first.
     pub fn new(run: &Handover) -> Result<Self, JournalError> {
+        Self::with_vocabulary(run, &Vocabulary::default())
+    }
+
+    /// As [`Self::new`], for a run that may use the [plugins](crate::Engine::vocabulary) of a worker.
+    pub fn with_vocabulary(run: &Handover, vocabulary: &Vocabulary) -> Result<Self, JournalError> {
         let journal = match run.journal_after_snapshot() {
             Some(journal) => journal,
             None if run.is_compact() => return Err(JournalError::unusable_snapshot()),
             None => Journal::read(&run.records)?,
         };
+        let journal = journal.with_vocabulary(vocabulary);
         let simulation = simulation_of(run);
         if simulation.is_none() && (journal.header().is_mocked || !run.mocks.is_null()) {
             return Err(JournalError::missing_mocks());
@@ -112,8 +118,10 @@ impl Stepper {
         let Some(semantics) = self.machine().semantics().next() else { return };
         // Nothing has come of the first work yet, so it is done again by the later semantics.
         if let Some(run) = self.untouched.take_if(|run| run.records.len() == 1 && !run.is_compact())
-            && let Ok(mut anew) =
-                Self::new(&Handover { semantics, letters: Vec::new(), early: Vec::new(), ..*run })
+            && let Ok(mut anew) = Self::with_vocabulary(
+                &Handover { semantics, letters: Vec::new(), early: Vec::new(), ..*run },
+                &self.machine().flow().tables().vocabulary,
+            )
         {
             anew.events = std::mem::take(&mut self.events);
             anew.is_cancelled = self.is_cancelled;

@@ -5,7 +5,7 @@ use crate::machine::{ActionRunId, Awaited, JobId, Ready, State};
 use crate::plan::Compiled;
 use crate::report::Warning;
 use flowgraph::capability::{CallKind, Request, RequestKind};
-use flowgraph::node::{Action, KnownTool, Path};
+use flowgraph::node::{Action, Call, KnownTool, Path};
 use flowgraph::{Failure, Object, Value, object};
 
 impl State {
@@ -72,6 +72,11 @@ impl State {
         let tool = subject["tool"].as_str().and_then(|tool| flow.contracts.get(tool));
         let schema = match action_run.action {
             Action::Flow { .. } => flow.stand_in_schema(flow.node(action_run.site)),
+            Action::Call(Call { kind: CallKind::Plugin, .. }) => flow
+                .node(action_run.site)
+                .info
+                .result_schema
+                .and_then(|it| flowgraph::Schema::new(it).ok()),
             _ => tool.and_then(KnownTool::output),
         };
         let request = Request::new(

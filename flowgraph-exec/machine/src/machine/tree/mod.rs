@@ -13,4 +13,5 @@ mod names;
 pub(super) mod node_context;
 pub(super) mod node_run;
 pub(super) mod pass;
+mod plugin_guard;
 mod races;

@@ -7,6 +7,7 @@ use super::list::Item;
 use super::names::Names;
 use super::node_run::{Emitted, NodeRun};
 use super::pass::Pass;
+use super::plugin_guard::{check_port, guarded};
 use crate::machine::recall::{Recall, paused};
 use crate::machine::size::{ITEM, new_in_rearranged, new_in_result};
 use crate::machine::{NodeRunId, PassId, Setup, Shared, State};
@@ -132,7 +133,7 @@ impl NodeContext<'_> {
             size: self.node_run.size,
             failed: self.node_run.failed.clone(),
         });
-        step(self).inspect_err(|_| self.take_back(marks))
+        guarded(self.around.node, || step(self)).inspect_err(|_| self.take_back(marks))
     }
 
     #[cold]
@@ -358,11 +359,13 @@ impl Work for NodeContext<'_> {
     }
 
     fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure> {
+        check_port(self.around.node, port)?;
         let lineage = self.joint();
         self.push(port, Item { value, lineage })
     }
 
     fn emit_from(&mut self, port: usize, value: Value, sources: &[usize]) -> Result<(), Failure> {
+        check_port(self.around.node, port)?;
         let lineage = Lineage::joint(sources.iter().map(|index| &self.input(*index).lineage));
         // On a kind with `main`, the only other port that a kind itself emits on is `timeout`.
         self.node_run.diverted += usize::from(port != MAIN);
@@ -370,6 +373,7 @@ impl Work for NodeContext<'_> {
     }
 
     fn forward(&mut self, port: usize, index: usize) -> Result<(), Failure> {
+        check_port(self.around.node, port)?;
         self.node_run.diverted += usize::from(port != MAIN);
         self.push_held(port, self.input(index).clone())
     }

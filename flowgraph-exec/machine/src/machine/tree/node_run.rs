@@ -136,10 +136,12 @@ impl State {
             only(first, list)
         } else if node.fields.disabled || input.items.is_empty() && !node.kind.runs_on_empty() {
             only(node.steady, input)
-        } else if let Some(port) =
-            self.shared.inspection.probe.as_mut().and_then(|probe| probe.diverts(site))
+        } else if let Some((port, made)) =
+            self.shared.inspection.probe.as_mut().and_then(|probe| probe.diverts(site, node))
         {
-            only(Some(port), input)
+            let made =
+                made.map(|value| List::from_iter([Item { value, lineage: input.lineage() }]));
+            only(Some(port), made.unwrap_or(input))
         } else {
             let races = flow.plans[site.plan].races.as_ref();
             let racer = node.local.filter(|_| races.is_some_and(|races| races.racers[index]));
