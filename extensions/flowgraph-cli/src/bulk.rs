@@ -5,11 +5,13 @@ use crate::error::CliError;
 use crate::host::HostArgs;
 use crate::limits;
 use crate::output::{Exit, Output, note, say, tell, to_value};
+use crate::rows::listed_error_text;
 use crate::run_filter::FilterArgs;
 use crate::service::person;
 use crate::storage::RunDbArgs;
 use crate::temporal::TemporalArgs;
 use flowgraph::{Text, Value, value};
+use flowgraph_host::requests::listed_error;
 use flowgraph_host::{Flows, Handled, RunAction};
 use flowgraph_store::{Database, RunStatus, RunSummary};
 
@@ -159,15 +161,17 @@ struct Row {
     run: Text,
     fork: Option<Text>,
     result: Result<RunStatus, Fault>,
+    /// That of a run which went on and failed.
+    failure: Option<Value>,
 }
 
 impl Row {
     fn new(run: Text, result: Result<RunStatus, Fault>) -> Self {
-        Self { run, fork: None, result }
+        Self { run, fork: None, result, failure: None }
     }
 
     fn to_value(&self) -> Value {
-        let error = self.result.as_ref().err().map(to_value);
+        let error = self.result.as_ref().err().map(to_value).or_else(|| self.failure.clone());
         let status = self.result.as_ref().ok();
         value!({"run_id": self.run, "fork_id": self.fork, "status": status, "error": error})
     }
@@ -176,7 +180,8 @@ impl Row {
 impl From<Handled> for Row {
     fn from(handled: Handled) -> Self {
         let result = handled.result.map_err(|error| CliError::from(error).into());
-        Self { run: handled.run, fork: handled.fork, result }
+        let failure = handled.failure.as_ref().map(listed_error);
+        Self { run: handled.run, fork: handled.fork, result, failure }
     }
 }
 
@@ -187,8 +192,12 @@ impl std::fmt::Display for Row {
             write!(f, "forked as {fork}  ")?;
         }
         match &self.result {
-            Ok(status) => f.write_str(to_value(status).as_str().unwrap_or_default()),
-            Err(Fault { code, message }) => write!(f, "error[{code}]: {message}"),
+            Ok(status) => f.write_str(to_value(status).as_str().unwrap_or_default())?,
+            Err(Fault { code, message }) => write!(f, "error[{code}]: {message}")?,
+        }
+        match &self.failure {
+            Some(failure) => write!(f, "  {}", listed_error_text(failure)),
+            None => Ok(()),
         }
     }
 }

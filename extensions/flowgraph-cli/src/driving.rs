@@ -4,6 +4,7 @@ use crate::output::{Exit, Output, note, say, seconds, to_value};
 use crate::progress;
 use crate::rows::passage;
 use flowgraph::Value;
+use flowgraph::capability::Request;
 use flowgraph_connect::terminal::printable_json;
 use flowgraph_exec::{Outcome, ResumeOptions, Run, Status};
 use std::io::IsTerminal;
@@ -12,6 +13,8 @@ use std::io::IsTerminal;
 const INTERRUPTED: i32 = 130;
 /// The code of the warning that a waiting run ends with this process.
 const NOT_KEPT: &str = "run_not_kept";
+/// Of the requests and timers that a run waits for.
+const MOST_LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct TraceArgs {
@@ -110,6 +113,20 @@ pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send +
     });
 }
 
+fn note_waiting(all: &[Request]) {
+    for request in all.iter().take(MOST_LISTED) {
+        let kind = request.kind().as_str();
+        note(format_args!("waiting for {kind} {}: {}", request.id(), request.message()));
+        if !request.subject().is_null() {
+            note(format_args!("  about {}", request.subject()));
+        }
+    }
+    if all.len() > MOST_LISTED {
+        let more = all.len() - MOST_LISTED;
+        note(format_args!("and for {more} more; `flowgraph runs` lists all requests"));
+    }
+}
+
 pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
     if output.json {
         say(to_value(outcome));
@@ -119,17 +136,7 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
             let (code, node, message) = (warning.code(), warning.node(), warning.message());
             note(format_args!("warning[{code}]{at}{node}: {message}"));
         }
-        for request in outcome.waiting() {
-            note(format_args!(
-                "waiting for {} {}: {}",
-                request.kind().as_str(),
-                request.id(),
-                request.message()
-            ));
-            if !request.subject().is_null() {
-                note(format_args!("  about {}", request.subject()));
-            }
-        }
+        note_waiting(outcome.waiting());
         if let Some(error) = outcome.error() {
             let place = if error.node().is_empty() {
                 String::new()

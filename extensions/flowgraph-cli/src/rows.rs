@@ -1,6 +1,6 @@
 //! What is printed for people. Only the program says where a row ends, and data never does.
 
-use flowgraph::Diagnostic;
+use flowgraph::{Diagnostic, Value};
 use flowgraph_connect::terminal::printable_line;
 use flowgraph_exec::mock::DryRun;
 use flowgraph_ops::{Conflict, Diff};
@@ -60,6 +60,14 @@ impl Rows for DryRun {
         }
         self.to_string().lines().map(Into::into).collect()
     }
+}
+
+/// An error `{code, node, message}`, as a part of a row. It may have no node.
+pub(crate) fn listed_error_text(error: &Value) -> String {
+    let [code, node, message] =
+        ["code", "node", "message"].map(|key| error[key].as_str().unwrap_or_default());
+    let at = if node.is_empty() { "" } else { " at " };
+    format!("error[{code}]{at}{node}: {message}")
 }
 
 /// A text that is easier to read with its line breaks. Its later lines are marked, so that none can

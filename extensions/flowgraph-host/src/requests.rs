@@ -82,8 +82,7 @@ pub fn listed_error(error: &RunError) -> Value {
         Some((end, _)) => format!("{}…", &error.message()[..end]),
         None => error.message().into(),
     };
-    let node = Some(error.node()).filter(|node| !node.is_empty());
-    value!({"code": error.code(), "node": node, "message": message})
+    value!({"code": error.code(), "node": error.node(), "message": message})
 }
 
 /// Reads an RFC 3339 time, or a span such as `2h` as the time so long before `now`.

@@ -39,7 +39,7 @@ config! {
         overlap: Overlap = "skip",
         /// For `schedule`: what the times do that are met over a minute late, as after a restart.
         missed: Missed = "once",
-        /// For `failure`: what starts a run; all three if absent.
+        /// For `failure`: what starts a run; all if absent.
         when: Option<Vec<Incident>>,
         /// For `failure`: the ids of the flows whose runs count; all if absent.
         flows: Option<Vec<Text>>,

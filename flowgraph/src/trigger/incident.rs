@@ -14,11 +14,13 @@ choice! {
         Parked = "parked",
         /// A write may or may not have taken effect, and waits for a person.
         OutcomeUnknown = "outcome_unknown",
+        /// It is due to go on, and a server cannot resume it.
+        Stuck = "stuck",
     }
 }
 
 impl Incident {
-    const ALL: [Self; 3] = [Self::Failed, Self::Parked, Self::OutcomeUnknown];
+    const ALL: [Self; 4] = [Self::Failed, Self::Parked, Self::OutcomeUnknown, Self::Stuck];
 
     /// An item such as a run gets for this.
     pub(crate) fn sample(self) -> Value {
@@ -30,6 +32,9 @@ impl Incident {
             Self::OutcomeUnknown => {
                 (value!({"code": "outcome_unknown", "message": doubt}), Some("save~unknown1"))
             }
+            Self::Stuck => {
+                (value!({"code": "missing_capability", "message": "`save` needs a model"}), None)
+            }
         };
         value!({
             "type": self.as_str(), "run_id": "sample-run", "flow": "sample-flow", "flow_version": 1,
@@ -39,7 +44,7 @@ impl Incident {
 
     /// The schema of the items of all incidents, with this one's as its example.
     pub(crate) fn schema(self) -> Option<&'static Schema> {
-        static SCHEMAS: LazyLock<[Option<Schema>; 3]> =
+        static SCHEMAS: LazyLock<[Option<Schema>; 4]> =
             LazyLock::new(|| Incident::ALL.map(|it| Schema::new(it.schema_source()).ok()));
         SCHEMAS.get(self as usize)?.as_ref()
     }

@@ -1,5 +1,6 @@
 use crate::error::CliError;
 use crate::output::{Exit, Output, note, say, tell, to_value};
+use crate::rows::listed_error_text;
 use crate::run_filter::{FILTER, FilterArgs};
 use crate::storage::DbArgs;
 use flowgraph::capability::Request;
@@ -85,8 +86,7 @@ impl Row {
         let Some(error) = &self.error else {
             return self.run.error_code.as_ref().map(|code| format!("  error[{code}]"));
         };
-        let place = error["node"].as_str().map(|node| format!(" at {node}")).unwrap_or_default();
-        Some(format!("  error[{}]{place}: {}", error["code"].as_str()?, error["message"].as_str()?))
+        Some(format!("  {}", listed_error_text(error)))
     }
 
     fn print(&self) {

@@ -64,6 +64,9 @@ fn a_filter_resumes_and_forks_each_run_with_what_it_started_with() {
     let resumed = folder.json("resume --db d.db --error tool_error", 1);
     assert_eq!(column(&resumed, "run_id"), column(&preview, "run_id"));
     assert_eq!(column(&resumed, "status"), ["failed", "failed"]);
+    assert_eq!(column(&resumed, "error"), column(&folder.json("runs --db d.db", 0), "error"));
+    let rows = folder.run("resume --db d.db --error tool_error").out;
+    assert_eq!(rows.matches("  failed  error[tool_error] at get: down\n").count(), 2, "{rows}");
     assert_eq!(
         column(&folder.json("runs --db d.db", 0), "error_code"),
         ["tool_error", "tool_error"]
@@ -93,4 +96,24 @@ fn a_filter_cancels_what_has_not_ended_and_cannot_be_left_out() {
     }
     let done = folder.run("cancel --db d.db --since 1h");
     assert_eq!((done.code, done.out.as_str()), (0, "a  cancelled\nb  cancelled\n"));
+}
+
+#[test]
+fn an_answer_among_many_requests_lists_only_the_oldest() {
+    let items = Value::from_iter(0..50).to_string();
+    let folder = Folder::with(&[("ask.yaml", ASK), ("items.json", &items)]);
+    folder.json("run ask.yaml --db d.db --run-id r --input items.json", 3);
+    let said = folder.run(r#"answer r ask.0 {"approve":true} --db d.db"#).err;
+    assert_eq!(said.matches("waiting for approval").count(), 20, "{said}");
+    assert!(said.contains("ask.20:") && said.contains("and for 29 more"), "{said}");
+    assert_eq!(folder.run("runs --db d.db").out.matches("approval ask.").count(), 49);
+}
+
+#[test]
+fn an_error_of_no_node_is_listed_as_it_is_shown() {
+    let folder = Folder::with(&[("ask.yaml", ASK)]);
+    let failed = folder.json("run ask.yaml --db d.db --set-limit journal_size=1", 1);
+    let listed = folder.json("runs --db d.db", 0);
+    assert_eq!([&listed["runs"][0]["error"]["node"], &failed["error"]["node"]], ["", ""]);
+    assert!(folder.run("runs --db d.db").out.contains("error[journal_limit]: the run's"));
 }

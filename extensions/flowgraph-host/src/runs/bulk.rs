@@ -4,7 +4,7 @@ use super::runner::Runner;
 use crate::base::{Actor, FlowsError};
 use crate::flows::Source;
 use flowgraph::{Text, value};
-use flowgraph_exec::{StoredRunError, run_status};
+use flowgraph_exec::{RunError, Status, StoredRunError, run_status};
 use flowgraph_store::{RunFilter, RunStatus, RunSummary};
 use futures::{StreamExt, stream};
 use futures_timer::Delay;
@@ -61,6 +61,8 @@ pub struct Handled {
     /// [spawner](crate::Flows::with_spawner), one that has been started is `running`. Without one,
     /// it has been driven until it ended or could only wait.
     pub result: Result<RunStatus, FlowsError>,
+    /// The error of the run or its fork, if that has been driven until it failed.
+    pub failure: Option<RunError>,
 }
 
 fn is_open(filter: &RunFilter) -> bool {
@@ -126,7 +128,11 @@ impl Runner {
         let handle = |run: RunSummary| async move {
             let mut fork = None;
             let result = self.act_on(actor, action, &run, &mut fork).await;
-            Handled { run: run.id, fork, result }
+            let (result, failure) = match result {
+                Ok((status, failure)) => (Ok(status), failure),
+                Err(error) => (Err(error), None),
+            };
+            Handled { run: run.id, fork, result, failure }
         };
         let at_once = SIDE_BY_SIDE.min(self.max_runs.div_ceil(2));
         stream::iter(runs).map(handle).buffered(at_once).collect().await
@@ -138,9 +144,9 @@ impl Runner {
         action: RunAction,
         run: &RunSummary,
         fork: &mut Option<Text>,
-    ) -> Result<RunStatus, FlowsError> {
+    ) -> Result<(RunStatus, Option<RunError>), FlowsError> {
         if action == RunAction::Cancel {
-            return Ok(self.cancel(actor, &run.id).await?.status());
+            return Ok((self.cancel(actor, &run.id).await?.status(), None));
         }
         self.wait_for_room().await;
         if self.is_suspended() {
@@ -155,10 +161,12 @@ impl Runner {
         } else {
             self.start(self.pending_resume(&run.id).await?).await?
         };
-        match self.spawner {
-            Some(_) => Ok(RunStatus::Running),
-            None => Ok(run_status(launched.await?.status())),
+        if self.spawner.is_some() {
+            return Ok((RunStatus::Running, None));
         }
+        let outcome = launched.await?;
+        let failure = outcome.error().filter(|_| outcome.status() == Status::Failed);
+        Ok((run_status(outcome.status()), failure.cloned()))
     }
 
     /// The list may be minutes old, and someone else may have mended the run since.

@@ -200,7 +200,7 @@ impl Runner {
     pub(crate) async fn repeat_until_suspended<F: Future<Output = Result<(), FlowsError>>>(
         &self,
         pause: Duration,
-        pass: impl Fn() -> F,
+        mut pass: impl FnMut() -> F,
     ) {
         while !self.is_suspended() {
             let began = Instant::now();

@@ -4,10 +4,16 @@ use super::backoff::Resumed;
 use super::dispatcher::Dispatcher;
 use crate::base::FlowsError;
 use flowgraph::Text;
+use flowgraph_exec::StoredRunError;
 use futures::{StreamExt, stream};
 
 /// Runs that are resumed side by side, so that they share commits.
 const BATCH: usize = 64;
+
+/// A run with or without mocks is left to the servers of its own kind.
+fn leaves_stuck(error: &FlowsError) -> bool {
+    !error.is_store_outage() && !matches!(error, FlowsError::Run(StoredRunError::MocksDiffer))
+}
 
 impl Dispatcher {
     pub(super) async fn resume_due(&self) -> Result<(), FlowsError> {
@@ -21,6 +27,12 @@ impl Dispatcher {
         let tries: Vec<_> = due.into_iter().map(|run| (backoffs.was_tried(&run), run)).collect();
         let resume = |(was_tried, run): (bool, Text)| async move {
             let result = self.resume(&run, was_tried).await;
+            // At the first try, its tools may only have been slow to come up.
+            if let Some(error) = result.as_ref().err().filter(|it| was_tried && leaves_stuck(it))
+                && let Err(untold) = self.tell_of_stuck(&run, error).await
+            {
+                tracing::warn!(run = run.as_str(), "its alert has to wait: {untold}");
+            }
             (run, result)
         };
         let mut results = stream::iter(tries).map(resume).buffer_unordered(BATCH);

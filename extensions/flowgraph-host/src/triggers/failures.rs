@@ -3,7 +3,7 @@
 //! The commit in which a run goes wrong leaves a reminder, and the runs that this starts have its key
 //! as their cause. So each incident is told once, whichever processes see it or die.
 
-use super::dispatcher::Dispatcher;
+use super::dispatcher::{Dispatcher, EnabledFlow};
 use super::start::{ALERT, Start};
 use crate::base::{FlowsError, optional};
 use crate::flows::FlowMetadata;
@@ -48,6 +48,17 @@ impl Fault {
     }
 }
 
+/// The triggers `on: failure` that were listening at this time.
+fn listeners(enabled: &[EnabledFlow], at: Timestamp) -> Vec<(&SavedFlow, &Trigger)> {
+    let mut listeners = Vec::new();
+    for it in enabled {
+        let since = || FlowMetadata::of(&it.flow).listening_since.unwrap_or(it.flow.updated);
+        let triggers = it.triggers.iter().filter(|trigger| trigger.on() == On::Failure);
+        listeners.extend(triggers.filter(|_| since() <= at).map(|own| (&it.flow, own)));
+    }
+    listeners
+}
+
 impl Dispatcher {
     pub(super) async fn tell_of_failures(&self) -> Result<(), FlowsError> {
         let see_to = |reminder: Reminder| async move { self.tell(&reminder).await.map(|()| None) };
@@ -68,15 +79,30 @@ impl Dispatcher {
         Ok(retention)
     }
 
+    /// Tells of a run that is due and cannot be resumed. No reminder is stored: each further try to
+    /// resume it comes here with the same key, until the run has gone on.
+    pub(super) async fn tell_of_stuck(
+        &self,
+        run: &str,
+        error: &FlowsError,
+    ) -> Result<(), FlowsError> {
+        let Some(run) = optional(self.library().runs.run(run).await)? else { return Ok(()) };
+        let mut reminder =
+            Reminder::new(Topic::Failures, format!("stuck {} {}", run.records, run.id));
+        reminder.at = self.library().now();
+        let fault = Fault {
+            node: Text::default(),
+            code: error.code().into(),
+            message: error.to_string().into(),
+        };
+        let enabled = self.enabled().await?;
+        let listeners = listeners(&enabled, reminder.at);
+        self.alert(listeners, Incident::Stuck, &run, &reminder, std::future::ready(Ok(fault))).await
+    }
+
     async fn tell(&self, reminder: &Reminder) -> Result<(), FlowsError> {
         let (enabled, runs) = (self.enabled().await?, &self.library().runs);
-        let mut listeners = Vec::new();
-        for it in enabled.iter() {
-            let since = || FlowMetadata::of(&it.flow).listening_since.unwrap_or(it.flow.updated);
-            let triggers = it.triggers.iter().filter(|trigger| trigger.on() == On::Failure);
-            listeners
-                .extend(triggers.filter(|_| since() <= reminder.at).map(|own| (&it.flow, own)));
-        }
+        let listeners = listeners(&enabled, reminder.at);
         if listeners.is_empty() {
             return Ok(());
         }
@@ -90,17 +116,31 @@ impl Dispatcher {
             Some(RequestKind::Retry) => Incident::Parked,
             Some(_) => Incident::OutcomeUnknown,
         };
+        let fault = async {
+            match &request {
+                Some(request) => Ok(Fault::of_request(request)),
+                None => self.fault_of_failure(reminder).await,
+            }
+        };
+        self.alert(listeners, incident, &run, reminder, fault).await
+    }
+
+    /// The fault is read only if a listener wants the incident.
+    async fn alert(
+        &self,
+        mut listeners: Vec<(&SavedFlow, &Trigger)>,
+        incident: Incident,
+        run: &RunSummary,
+        reminder: &Reminder,
+        fault: impl Future<Output = Result<Fault, FlowsError>>,
+    ) -> Result<(), FlowsError> {
         listeners.retain(|(_, trigger)| trigger.is_told_of(incident, &run.flow));
-        if listeners.is_empty() || self.is_alert(&run).await? {
+        if listeners.is_empty() || self.is_alert(run).await? {
             return Ok(());
         }
-        let fault = match &request {
-            Some(request) => Fault::of_request(request),
-            None => self.fault_of_failure(reminder).await?,
-        };
         // A run that is made again under the id of a deleted one has another start.
         let cause = value!([reminder.key, run.started]);
-        let item = fault.item(incident, &run, reminder);
+        let item = fault.await?.item(incident, run, reminder);
         let mut result = Ok(());
         for (flow, trigger) in listeners {
             result = result.and(self.start_alert(flow, trigger, cause.clone(), item.clone()).await);

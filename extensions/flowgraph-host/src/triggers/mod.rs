@@ -4,6 +4,7 @@
 mod backoff;
 mod body;
 mod field_types;
+mod idleness;
 mod key_locks;
 mod source_status;
 mod verifiers;

@@ -1,6 +1,7 @@
 //! The passes that look for what is due.
 
 use super::dispatcher::Dispatcher;
+use super::idleness::Idleness;
 use super::parked;
 use crate::base::FlowsError;
 use crate::runs::if_supported;
@@ -8,7 +9,7 @@ use flowgraph::Scope;
 use flowgraph_store::Topic;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const PAUSE: Duration = Duration::from_millis(100);
 /// Scopes that are served side by side, so that they share commits.
@@ -24,15 +25,30 @@ enum Pass {
     Runs,
 }
 
+impl Pass {
+    /// Whether it starts or resumes runs at times that a flow has set.
+    fn keeps_times(self) -> bool {
+        matches!(self, Self::Schedules | Self::Turns | Self::Runs)
+    }
+}
+
 const PASSES: [Pass; 6] =
     [Pass::Schedules, Pass::Events, Pass::Deliveries, Pass::Failures, Pass::Turns, Pass::Runs];
 
 impl Dispatcher {
     pub(crate) async fn serve(&self) {
-        let repeat =
-            |pass| self.runner.repeat_until_suspended(PAUSE, move || self.in_all_scopes(pass));
-        let passes = join_all(PASSES.map(repeat));
+        let passes = join_all(PASSES.map(|pass| self.repeat(pass)));
         futures::join!(self.library().log_new_findings(), passes, self.serve_sources());
+    }
+
+    async fn repeat(&self, pass: Pass) {
+        let mut idleness = Idleness::new(Instant::now());
+        let look = || {
+            let is_time = pass.keeps_times()
+                || idleness.is_time_to_look(&self.runner.activity(), Instant::now());
+            async move { if is_time { self.in_all_scopes(pass).await } else { Ok(()) } }
+        };
+        self.runner.repeat_until_suspended(PAUSE, look).await;
     }
 
     /// A pass that fails holds up no other.

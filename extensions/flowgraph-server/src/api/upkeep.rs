@@ -5,7 +5,7 @@ use super::parameters::reword;
 use super::routes::Api;
 use crate::reply::Refusal;
 use flowgraph::Value;
-use flowgraph_host::requests::{AnyObject, ListRuns};
+use flowgraph_host::requests::{AnyObject, ListRuns, listed_error};
 use flowgraph_host::{Handled, RunAction};
 use flowgraph_store::{Deleted, Retention, RunStatus, RunSummary};
 use schemars::Schema;
@@ -34,7 +34,7 @@ reply! {
         /// How the run or its fork stands just now, unless there is an error.
         #[schemars(with = "Option<String>")]
         status: Option<RunStatus>,
-        /// `{code, message}`, if nothing was done to this run.
+        /// `{code, message}`, if nothing was done to this run or it has failed again.
         #[schemars(with = "Option<AnyObject>")]
         error: Option<Value>,
     }
@@ -42,11 +42,12 @@ reply! {
 
 impl From<Handled> for HandledRun {
     fn from(handled: Handled) -> Self {
+        let failure = handled.failure.as_ref().map(listed_error);
         Self {
             run_id: handled.run.to_string(),
             fork_id: handled.fork.as_deref().map(String::from),
             status: handled.result.as_ref().ok().copied(),
-            error: handled.result.err().map(|error| Refusal::from(error).error()),
+            error: handled.result.err().map(|error| Refusal::from(error).error()).or(failure),
         }
     }
 }

@@ -171,3 +171,27 @@ fn incidents_whose_key_is_null_are_throttled_together() {
         assert_eq!(told(&site, "alert").await.len(), 2);
     });
 }
+
+#[test]
+fn a_run_that_cannot_be_resumed_is_told_once_from_the_second_try_on() {
+    at_site(async |site| {
+        site.deploy("alert", "on: failure", &[]).await;
+        let get = "kind: http_request, config: {url: 'https://a.example'}";
+        site.deploy("naps", "", &["kind: wait, config: {for: 1h}", get]).await;
+        let run = start(&site, "naps").await;
+        let engine = flowgraph_exec::Engine::new().with_clock(site.dial.clone());
+        let without_http = flowgraph_host::Flows::new(engine, site.store.clone());
+        let tasks = site.tasks.clone();
+        let without_http = without_http.with_spawner(move |run| tasks.lock().unwrap().push(run));
+        for (pause, alerts) in [("1h", 0), ("31s", 1), ("61s", 1), ("121s", 1)] {
+            site.pass(pause);
+            without_http.tick().await.unwrap();
+            assert_eq!(site.results("alert").await.len(), alerts, "after {pause}");
+        }
+        let alert = &site.results("alert").await[0];
+        assert_eq!(
+            value!([alert["type"], alert["run_id"], alert["error"]["code"]]),
+            value!(["stuck", run, "missing_capability"])
+        );
+    });
+}
