@@ -4,7 +4,7 @@ use crate::codec::Codec;
 use crate::delivery::Delivery;
 use crate::standing::Standings;
 use crate::wire::{Json, LARGEST, Label, shortened};
-use flowgraph::{Failure, object};
+use flowgraph::{Failure, Timestamp, object};
 use flowgraph_exec::Engine;
 use flowgraph_exec::remote::TaskInfo;
 use futures::future::{BoxFuture, Shared};
@@ -93,9 +93,11 @@ impl Performer {
             return Ok(Json::new(object! {"unsent" => true}));
         }
         let slot = self.engine.slot_for(&input["task"]).await;
-        // A cancel reaches an activity only after a worker has given it to the workflow.
+        // A cancel or a deadline reaches an activity only after a worker has given it to the workflow.
         let asks = task.is_write() || task.is_call() && !is_fresh;
-        if asks && delivery.awaited_by().await.is_none_or(|workflow| workflow.is_cancelled) {
+        let is_unwanted =
+            asks && delivery.awaited_by().await.is_none_or(|workflow| workflow.is_cancelled);
+        if is_unwanted || task.deadline().is_some_and(|deadline| deadline <= Timestamp::now()) {
             return Ok(Json::new(object! {"unsent" => true}));
         }
         let result = self.engine.perform_with(&input["task"], slot).await?;

@@ -26,7 +26,7 @@ use temporalio_common::envconfig::load_client_config_profile;
 
 const CONNECTING: Duration = Duration::from_secs(10);
 /// How long the server, or a worker behind it, may take to reply.
-const REPLYING: Duration = Duration::from_secs(8);
+pub(crate) const REPLYING: Duration = Duration::from_secs(8);
 /// How long a server may take to reply and still count as ready.
 const READY: Duration = Duration::from_secs(2);
 /// How often a query is sent again that came too early, and after how long.
@@ -111,9 +111,13 @@ impl Temporal {
         let mut info = self.workflow(run).info().clone();
         info.run_id = Some(closed);
         let history = info.bind_untyped(self.client.clone()).fetch_history(Default::default());
+        let events = history.into_events().await.map_err(|error| match error {
+            WorkflowInteractionError::NotFound(_) => missing(run),
+            error => failed(&error),
+        })?;
         let unreadable =
             |fault: String| StoreError::damaged(format!("the workflow `{run}`"), fault);
-        journal_of(history, self.client.options().data_converter.clone())
+        journal_of(events, self.client.options().data_converter.clone())
             .await
             .map(Some)
             .map_err(unreadable)

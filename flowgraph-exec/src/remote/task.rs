@@ -4,7 +4,7 @@ use super::store_copy;
 use crate::calls::Capabilities;
 use flowgraph::capability::{CallContext, CallKind, Effect, KeptKeys, RunContext, Slot, SlotWait};
 use flowgraph::node::{Call, Reply};
-use flowgraph::{Failure, Limits, Object, Scope, Text, Value, object};
+use flowgraph::{Failure, Limits, Object, Scope, Text, Timestamp, Value, object};
 use flowgraph_machine::machine::{Attempt, within};
 use flowgraph_session::journal::{
     failure_of, failure_value, kept_keys_of, kept_value, run_context_of,
@@ -63,6 +63,12 @@ impl<'a> TaskInfo<'a> {
     /// Whether it is a call that may change something. It must not start once its run is cancelled.
     pub fn is_write(self) -> bool {
         self.is_call() && self.0["read"] != true
+    }
+
+    /// The deadline of its run, if it is a real call. From then on it must not start, and is to be
+    /// [taken back](super::Stepper::take_back).
+    pub fn deadline(self) -> Option<Timestamp> {
+        self.0["deadline"].as_i64().map(Timestamp::from_micros)
     }
 }
 

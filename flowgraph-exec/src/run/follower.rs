@@ -7,6 +7,7 @@ use super::handle::RunHandle;
 use super::observer::Observer;
 use crate::calls::Capabilities;
 use crate::error::StoredRunError;
+use crate::memory::Holding;
 use crate::options::DriveOptions;
 use crate::remote::{Client, FIRST_PAUSE, LONGEST_PAUSE, Progress, Submission, longer};
 use crate::store::store_failure;
@@ -52,6 +53,11 @@ pub(crate) struct Follower {
     /// The open requests, each with what stops its approver.
     asked: HashMap<Text, Option<Canceller>>,
     approvers: FuturesUnordered<BoxFuture<'static, ()>>,
+    holding: Holding,
+    /// What the machine held when that was last counted.
+    counted: u64,
+    /// Whether it has grown while the engine's runs hold too much, and is one of the largest.
+    is_too_large: bool,
     done: bool,
 }
 
@@ -68,7 +74,7 @@ impl Follower {
         if observer.is_curious() {
             replay.machine.watch();
         }
-        Self {
+        let mut follower = Self {
             client,
             capabilities,
             handle,
@@ -88,8 +94,13 @@ impl Follower {
             cancel_seen: false,
             asked: HashMap::new(),
             approvers: FuturesUnordered::new(),
+            holding: Holding::default(),
+            counted: 0,
+            is_too_large: false,
             done: false,
-        }
+        };
+        follower.count_memory();
+        follower
     }
 
     /// One that has replayed this journal.
@@ -145,12 +156,13 @@ impl Follower {
         Self { done: true, ..self }
     }
 
-    /// Adds the records that follow those that it has, and tells whether it could. One of them may
-    /// refer to a record before its snapshot; it then starts over, with all of them.
+    /// Adds the records that follow those that it has, and tells whether it could. If not, it starts
+    /// over with all of them. One may refer to a record before its snapshot, or its last ones may be
+    /// of a step that the executor has lost and done again.
     fn add(&mut self, records: &[Vec<u8>]) -> Result<bool, JournalError> {
         let (from, length) = (self.journal.records().len(), self.journal.length());
         match self.journal.extend(records) {
-            Err(_) if self.journal.has_snapshot() => {
+            Err(_) if from > 0 => {
                 self.journal = Journal::default().with_vocabulary(&self.capabilities.vocabulary);
                 self.told = usize::try_from(length).unwrap_or(usize::MAX);
                 return Ok(false);
@@ -184,10 +196,23 @@ impl Follower {
             _ => {}
         };
         let fed = self.replay.feed_turn(&self.journal, &mut self.next_record, watcher);
+        self.count_memory();
         if fed.is_pending() {
             context.waker().wake_by_ref();
         }
         fed
+    }
+
+    /// Has its machine and its journal count as memory of the engine.
+    fn count_memory(&mut self) {
+        let (machine, pool) = (&mut self.replay.machine, &self.capabilities.memory_pool);
+        // Between two counts, a machine's size only grows.
+        if machine.size() >= 2 * self.counted {
+            self.counted = machine.count_size(self.observer.recorder.as_deref());
+        }
+        let size = machine.size().saturating_add(self.journal.size());
+        let limit = pool.limit(machine.flow().tables().limits.run_size());
+        self.is_too_large = self.holding.set(pool, size) && pool.is_overdrawn_by(size, limit);
     }
 
     /// What the next look finds, once its records have been replayed.
@@ -213,7 +238,11 @@ impl Follower {
             self.found = None;
             return self.poll_progress(context);
         }
-        ready!(self.poll_replay(context)).map_err(unreadable)?;
+        let replayed = self.poll_replay(context);
+        if self.is_too_large && self.journal.end().is_none() && !self.cancel_seen {
+            return Poll::Ready(Err(too_large_to_follow()));
+        }
+        ready!(replayed).map_err(unreadable)?;
         Poll::Ready(Ok(self.found.take().unwrap_or_default()))
     }
 
@@ -371,6 +400,11 @@ async fn look(
         }
         futures_timer::Delay::new(LONGEST_PAUSE).await;
     }
+}
+
+fn too_large_to_follow() -> Failure {
+    let message = "the run goes on, but this process holds too much to follow it; resume it later to follow it again, or raise the host's memory limit";
+    Failure::new("memory_limit", message).retryable(true)
 }
 
 fn failure_of(error: &StoreError) -> Failure {

@@ -336,3 +336,49 @@ fn a_follower_tells_of_a_short_wait_and_can_rest_in_it() {
     assert_eq!(block_on(run).status(), Status::Waiting);
     assert_eq!(block_on(bench.store.run("r")).unwrap().status, RunStatus::Running);
 }
+
+#[test]
+fn a_run_that_is_followed_counts_as_memory_and_goes_on_past_the_limit() {
+    let bench = Bench::default();
+    let engine = bench.engine().with_executor(Relay::new(bench.engine()));
+    let engine = engine.with_memory_limit(3 << 20);
+    let nodes = r#"{id: t, kind: transform, config: {value: '="x" * 2000000'}},
+        {id: ok, kind: approval, config: {message: Go, subject: 1}},
+        {id: size, kind: transform, config: {value: =nodes.t.item | length}}"#;
+    let flow = graph(nodes, "start t ok, ok.approved size");
+    let follow = |id: &str| start(&engine, &flow, RunOptions::new().run_id(id));
+    block_on(async {
+        let mut first = follow("first");
+        assert_eq!(first.outcome().await.status(), Status::Waiting);
+        assert!((1 << 20..3 << 20).contains(&engine.memory_held()), "{}", engine.memory_held());
+        assert!(engine.is_short_of_memory());
+
+        assert_eq!(follow("other").await.error().unwrap().code(), "memory_limit");
+        drop(first);
+        assert_eq!(engine.memory_held(), 0);
+        engine.answer("other", "ok.0", Answer::approve()).await.unwrap();
+        let resumed = engine.resume("other", ResumeOptions::new()).await.unwrap();
+        assert_eq!(resumed.await.output(), [2_000_000]);
+    });
+}
+
+#[test]
+fn a_follower_that_has_read_a_lost_step_starts_over() {
+    let relay = Arc::new(Relay::new(Engine::new()));
+    let engine = Engine::new().with_executor(relay.clone());
+    let nodes = "{id: e, kind: wait, config: {event: paid}},
+        {id: ok, kind: approval, config: {message: Go}}";
+    let mut run = start(&engine, &graph(nodes, "start e ok"), options());
+    block_on(async {
+        let event = run.outcome().await.waiting()[0].id().to_owned();
+        let mut again = through_json(&relay.runs.lock().await["r"].handover());
+        run.handle().answer(&event, Answer::value("lost")).await.unwrap();
+        assert_eq!(run.outcome().await.waiting()[0].subject(), "lost");
+
+        again.answer(Timestamp::now(), &event, Answer::value("kept")).unwrap();
+        again.advance(Timestamp::now());
+        relay.runs.lock().await.insert("r".into(), again);
+        run.handle().answer("ok.0", Answer::approve()).await.unwrap();
+        assert_eq!(run.await.output()[0]["subject"], "kept");
+    });
+}

@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use temporalio_client::WorkflowHistory;
 use temporalio_common::data_converters::DataConverter;
 use temporalio_common::protos::temporal::api::enums::v1::EventType;
-use temporalio_common::protos::temporal::api::history::v1::History;
+use temporalio_common::protos::temporal::api::history::v1::{History, HistoryEvent};
 use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
 
 /// The number of the first record that a workflow has, and the records from there on.
@@ -38,10 +38,9 @@ impl Drop for FlowRun {
 }
 
 pub(crate) async fn journal_of(
-    history: WorkflowHistory,
+    events: Vec<HistoryEvent>,
     converter: DataConverter,
 ) -> Result<Journal, String> {
-    let events = history.into_events().await.map_err(|error| words(&error))?;
     let finished = events.iter().rfind(|it| it.event_type() == EventType::WorkflowTaskCompleted);
     let last_finished = finished.map_or(0, |event| event.event_id);
     let history = WorkflowHistory::from(History { events });
@@ -74,7 +73,8 @@ mod tests {
         for name in ["first", "continued"] {
             let read = |ending| std::fs::read(format!("{folder}/{name}.{ending}")).unwrap();
             let history = WorkflowHistory::from_json(&read("json")).unwrap();
-            let (_, journal) = journal_of(history, DataConverter::default()).await.unwrap();
+            let events = history.into_events().await.unwrap();
+            let (_, journal) = journal_of(events, DataConverter::default()).await.unwrap();
             let whole = std::fs::read(format!("{folder}/whole.journal")).unwrap();
             let journal = journal.join(&b'\n');
             assert!(journal.len() > 3000 && whole.starts_with(&journal), "{name}");

@@ -26,6 +26,7 @@ const CALL_AT_MOST: Duration = Duration::from_secs(365 * 86_400);
 const CHORE_AT_MOST: Duration = Duration::from_secs(120);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const TIMER_AT_MOST: Duration = Duration::from_secs(365 * 86_400);
+const JOURNAL: &str = "the run's journal";
 
 type Context = WorkflowContext<FlowRun>;
 type Cancellable<'a, T> = Pin<Box<dyn CancellableFuture<Output = T> + 'a>>;
@@ -104,9 +105,14 @@ fn failed(failure: &Failure) -> WorkflowTermination {
 
 /// The input of the workflow that goes on with the run.
 fn next_input(stepper: &mut Stepper, settings: &Settings, now: Timestamp) -> Result<Json, Failure> {
+    // To encode a journal that cannot fit could take longer than a workflow task may.
+    let size = stepper.records().iter().map(Vec::len).sum();
+    if !settings.by_reference && size > LARGEST {
+        return Err(wire::too_large(JOURNAL, size));
+    }
     let checked = |run: Handover| {
         let input = wire::input(&run, settings, now);
-        input.check("the run's journal", settings).map(|()| input)
+        input.check(JOURNAL, settings).map(|()| input)
     };
     // With no store, the journal may fit only without a snapshot.
     checked(stepper.compact_handover()).or_else(|_| checked(stepper.handover()))

@@ -21,4 +21,5 @@ mod service;
 mod sizes;
 mod support;
 mod time;
+mod triggers;
 mod workers;

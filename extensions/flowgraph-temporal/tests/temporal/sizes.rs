@@ -1,6 +1,6 @@
 //! Past the server's limits on payloads, pending activities and histories.
 
-use crate::support::{Bench, graph, temporal, until};
+use crate::support::{Bench, graph, sized, temporal, until};
 use flowgraph::value;
 use flowgraph_exec::{RunOptions, Status};
 use flowgraph_store::{RunStore, SqliteStore};
@@ -17,20 +17,23 @@ fn patient() -> TemporalOptions {
 }
 
 with_server! {
-    async fn twenty_thousand_writes_at_once() {
+    /// A server allows 2,000 pending activities, and the run continues as new on the way.
+    async fn thousands_of_writes_at_once() {
+        let count: usize = sized(2_100, 20_000);
         let bench = Bench::new(true, patient()).await;
-        let nodes = "{id: s, kind: split_out, config: {from: '=[range(20000)]'}},
+        let nodes = "{id: s, kind: split_out, config: {from: '=[range(item.count)]'}},
                      {id: p, kind: tool_call, concurrency: 5000, config: {tool: pay, args: {n: =item}}}";
-        let outcome = bench.start(&graph(nodes, "start s p"), RunOptions::new()).await;
+        let outcome = bench.start(&graph(nodes, "start s p"), RunOptions::new().input(value!({"count": count}))).await;
         assert_eq!((outcome.error(), outcome.waiting()), (None, &[][..]));
-        assert!(outcome.output().iter().map(|item| item["n"].as_u64()).eq((0..20_000).map(Some)));
+        assert!(outcome.output().iter().map(|item| item["n"].as_u64()).eq((0..count as u64).map(Some)));
         let calls = bench.calls.all();
-        assert_eq!((calls.len(), HashSet::<&String>::from_iter(&calls).len()), (20_000, 20_000));
+        assert_eq!((calls.len(), HashSet::<&String>::from_iter(&calls).len()), (count, count));
     }
 
-    async fn ten_megabytes_go_in_through_a_call_and_an_approval_and_out() {
+    /// A server takes 4 MiB in one message.
+    async fn megabytes_go_in_through_a_call_and_an_approval_and_out() {
         let bench = Bench::new(true, patient()).await;
-        let item = value!({"text": "0123456789".repeat(1 << 20)});
+        let item = value!({"text": "0123456789".repeat(sized(430_000, 1 << 20))});
         let nodes = format!("{COPY}, {{id: ok, kind: approval, config: {{message: Go}}}}");
         let mut run = bench.start(&graph(&nodes, "start copy ok"), RunOptions::new().input(&item));
         assert!(*run.outcome().await.waiting()[0].subject() == item);
@@ -100,10 +103,12 @@ with_server! {
 
     async fn with_no_store_many_large_values_pass_until_the_history_is_full() {
         let bench = Bench::new(false, patient()).await;
+        // If more than 2 MiB come during a workflow task, the server fails that, and the run is replayed.
+        let at_once = sized(2, 60);
         let run = async |count: u32| {
             let nodes = format!(
                 "{{id: s, kind: split_out, config: {{from: '=[range({count})]'}}}},
-                 {{id: a, kind: tool_call, concurrency: 60, config: {{tool: look, args: {{size: '=1000000 + item'}}}}}},
+                 {{id: a, kind: tool_call, concurrency: {at_once}, config: {{tool: look, args: {{size: '=1000000 + item'}}}}}},
                  {{id: b, kind: transform, config: {{value: 1}}}}"
             );
             bench.start(&graph(&nodes, "start s a b"), RunOptions::new()).await

@@ -170,3 +170,8 @@ impl Bench {
         until(call, async || self.calls.all().iter().any(|it| it == call)).await;
     }
 }
+
+/// The first for every change, and the second for `.ci/long`.
+pub(crate) fn sized<T>(small: T, full: T) -> T {
+    if std::env::var_os("FLOWGRAPH_FULL_SIZE").is_some() { full } else { small }
+}

@@ -1,7 +1,8 @@
 //! What happens while no worker is up, or the wrong one.
 
-use crate::support::{Bench, Calls, address, graph, until};
+use crate::support::{Bench, Calls, address, graph, temporal, until};
 use flowgraph::capability::Answer;
+use flowgraph::value;
 use flowgraph_exec::{Engine, RunOptions, Status};
 use flowgraph_store::{MemoryStore, RunFilter, RunStore};
 use flowgraph_temporal::{Temporal, TemporalOptions, WorkerOptions};
@@ -31,6 +32,30 @@ with_server! {
             bench.stop_worker().await;
             assert_eq!(bench.calls.all().iter().filter(|it| it.starts_with(":a")).count(), 1);
         }
+    }
+
+    async fn no_queued_write_goes_out_after_the_deadline() {
+        let options = TemporalOptions::new().task_timeout(Duration::from_secs(5));
+        let one_call = WorkerOptions::new().calls(1);
+        let mut bench = Bench::with(Engine::new(), true, options, one_call).await;
+        let nodes = "{id: s, kind: split_out, config: {from: '=[range(30)]'}},
+            {id: a, kind: tool_call, concurrency: 30, config: {tool: pay, args: {hang: true}}}";
+        let flow = graph(nodes, "start s a").as_object().clone().with("settings", value!({"deadline": "5s"}));
+        let mut run = bench.start(&flow.into(), RunOptions::new());
+        let deadline = tokio::time::Instant::now() + Duration::from_secs(5);
+        run.stored().await.unwrap();
+        until("a write", async || !bench.calls.all().is_empty() || deadline <= tokio::time::Instant::now()).await;
+        bench.stop_worker().await;
+        tokio::time::sleep_until(deadline).await;
+        let writes = |calls: &Calls| calls.all().iter().filter(|it| it.starts_with(":a")).count();
+        let in_time = writes(&bench.calls);
+
+        // The writes reach the next worker before the workflow learns what time it is.
+        take_a_task_and_die(&bench).await;
+        bench.start_worker();
+        assert_eq!(run.await.error().unwrap().code(), "deadline_exceeded");
+        bench.stop_worker().await;
+        assert_eq!(writes(&bench.calls), in_time);
     }
 
     async fn a_run_is_left_to_the_workers_of_its_own_store() {
@@ -72,6 +97,24 @@ with_server! {
         bench.start_worker();
         bench.answer(&id, "ok.0", Answer::reject()).await;
         assert_eq!(bench.resume(&id).await.output()[0]["approved"], false);
+    }
+
+    async fn an_answer_does_not_wait_for_the_task_of_a_dead_worker() {
+        let mut bench = Bench::new(true, TemporalOptions::new().task_timeout(Duration::from_secs(120))).await;
+        bench.stop_worker().await;
+        // One worker has died in a step. The server learns of the other's death only by giving it one.
+        let mut runs = [(); 2].map(|()| bench.start(&graph(ASK, "start ok"), RunOptions::new()));
+        runs[0].stored().await.unwrap();
+        take_a_task_and_die(&bench).await;
+        runs[1].stored().await.unwrap();
+        let ids = runs.map(|run| run.id().to_owned());
+        let refused = async |id: &String| {
+            let error = bench.engine.answer(id, "ok.0", Answer::approve()).await.unwrap_err();
+            assert_eq!(error.code(), "unavailable");
+            let task = &temporal(&["workflow", "describe", "-w", id])["pendingWorkflowTask"];
+            assert_eq!(task["attempt"], 1, "its task has timed out");
+        };
+        tokio::join!(refused(&ids[0]), refused(&ids[1]), take_a_task_and_die(&bench));
     }
 
     async fn a_run_whose_tasks_are_never_finished_is_set_aside_and_can_go_on() {

@@ -75,13 +75,16 @@ impl Stepper {
         context: &CallContext,
         mode: CallMode,
     ) {
-        let data = match mode {
+        let mut data = match mode {
             CallMode::Real => task::call(&attempt, context),
             CallMode::Simulated(reply) => {
                 task::call(&attempt, context).with("scripted", task::result_of(&reply))
             }
             CallMode::Hangs => return,
         };
+        // A mocked run's deadline is on its own clock.
+        let deadline = self.machine().deadline().filter(|_| !self.is_mocked());
+        data.extend(deadline.map(|at| ("deadline", at.as_micros())));
         let task = self.task(attempt.address.clone(), data);
         self.session.attach(ticket, task.id);
         let Attempt { address, repeatable, .. } = attempt;

@@ -34,15 +34,19 @@ fn shared_server() -> String {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "it needs Temporal and PostgreSQL; run .ci/temporal"]
 async fn killing_workers_loses_no_run_and_repeats_no_write() {
+    let is_full_size = std::env::var_os("FLOWGRAPH_FULL_SIZE").is_some();
+    // Each kill comes when so many writes have arrived.
+    let (count, kills) =
+        if is_full_size { (200, &[60, 250, 330, 410, 490][..]) } else { (30, &[25, 50, 70][..]) };
     let cluster = Cluster::new(&shared_server(), POSTS, "/post").await;
     let mut workers = [cluster.worker(), cluster.worker(), cluster.worker()];
     let (server, mut runs) = (cluster.serve(), HashSet::new());
-    for _ in 0..200 {
+    for _ in 0..count {
         let reply = server.post("/hooks/f", "{}").send().await.unwrap().error_for_status().unwrap();
         runs.insert(reply.text().await.unwrap().parse::<Value>().unwrap()["run_id"].clone());
     }
     // The first to die has writes that have arrived and have no answer yet.
-    for (kill, arrived) in [60, 250, 330, 410, 490].into_iter().enumerate() {
+    for (kill, arrived) in kills.iter().copied().enumerate() {
         until("writes", async || {
             settle_doubts(&cluster, &server).await;
             cluster.world.received("/post").len() >= arrived
@@ -56,7 +60,7 @@ async fn killing_workers_loses_no_run_and_repeats_no_write() {
     };
     until("all runs", async || {
         settle_doubts(&cluster, &server).await;
-        list("completed").await.elements().len() == 200
+        list("completed").await.elements().len() == count
     })
     .await;
     assert_eq!(
@@ -66,7 +70,7 @@ async fn killing_workers_loses_no_run_and_repeats_no_write() {
         runs
     );
     let posts = cluster.world.received("/post");
-    assert_eq!((posts.len(), HashSet::<&Value>::from_iter(&posts).len()), (600, 600));
+    assert_eq!((posts.len(), HashSet::<&Value>::from_iter(&posts).len()), (3 * count, 3 * count));
     let doubts = cluster.doubts.lock().unwrap().len();
     println!("{doubts} writes waited as outcome_unknown");
     assert!(doubts > 0);
