@@ -103,6 +103,10 @@ impl Client {
             Err(StoreError::NotFound(_)) if closed && self.store.is_some() => {
                 Ok(Progress::last(Vec::new()))
             }
+            // It has closed since the wait, and only the store tells whether it was set aside.
+            Ok(read) if read.closed && !closed => {
+                Ok(self.last_in_store(run, from).await.unwrap_or(read))
+            }
             read => read,
         }
     }

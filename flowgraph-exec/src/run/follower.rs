@@ -391,7 +391,7 @@ async fn look(
             client.look(run, from, pause, lazy).await
         };
         match found.await {
-            Err(error @ (StoreError::Unavailable(_) | StoreError::Backend(_))) => {
+            Err(error) if error.is_outage() => {
                 if !std::mem::replace(&mut warned, true) {
                     tracing::warn!("waiting, because {error}");
                 }
