@@ -57,3 +57,9 @@ mod telemetry {}
 
 #[doc = include_str!("../../docs/writing-a-trigger.md")]
 mod writing_a_trigger {}
+
+#[doc = include_str!("../../docs/editors.md")]
+mod editors {}
+
+#[doc = include_str!("../../docs/plugins.md")]
+mod plugins {}

@@ -24,6 +24,8 @@ pub(crate) struct Inferred {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeShapes {
     pub(crate) input: Shape,
+    /// The left and the right input, if its kind can have two.
+    sides: Option<Box<[Shape; 2]>>,
     /// The input that is not feedback.
     pub(crate) entry: Shape,
     /// Whether it lies behind a node that filters or routes by keys or types.
@@ -219,7 +221,9 @@ impl<'a> Inference<'a> {
         let tested = topology.forward_into(index).any(|link| {
             self.nodes[link.from].tested || sorts_by_shape(&self.model.nodes[link.from])
         });
+        let has_sides = node.info.as_ref().is_some_and(|info| info.has_sides());
         NodeShapes {
+            sides: has_sides.then(|| Box::new([false, true].map(|right| view.side(Some(right))))),
             ports: Some(ports),
             tested,
             input: view.input,
@@ -274,6 +278,22 @@ impl Shapes for View<'_, '_> {
         };
         let of_child = || flows[self.node.child?].output.clone();
         self.node.tool().map_or_else(of_child, of_tool).unwrap_or_else(Shape::unknown)
+    }
+}
+
+impl NodeShapes {
+    /// What arrives at one of the node's input ports.
+    pub(crate) fn arriving_at(&self, port: &str) -> &Shape {
+        match (self.sides.as_deref(), port) {
+            (Some([left, _]), "left") => left,
+            (Some([_, right]), "right") => right,
+            _ => &self.input,
+        }
+    }
+
+    /// What leaves by the output port with this number, if the node has been visited.
+    pub(crate) fn leaving_by(&self, port: usize) -> Option<&Shape> {
+        self.ports.as_ref()?.get(port)
     }
 }
 

@@ -72,13 +72,14 @@ pub(crate) fn evaluate(
     })
 }
 
-/// `settings.functions`. Reading it gives the reader the library.
+/// `settings.functions`. Reading it adds them to the reader's library.
 #[derive(Clone, Debug)]
 pub struct Functions;
 
 impl Field for Functions {
     fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
-        let (sources, mut library) = (Vec::<Text>::read(value, reader)?, Library::default());
+        let sources = Vec::<Text>::read(value, reader)?;
+        let mut library = reader.library.as_deref().map(Library::reopened).unwrap_or_default();
         if sources.iter().map(|source| source.len()).sum::<usize>()
             > Limits::default().expression_size()
         {

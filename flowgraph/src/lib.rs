@@ -35,6 +35,7 @@ mod digest;
 mod document;
 mod expr;
 mod graph;
+mod host_functions;
 mod jq;
 pub mod kind;
 mod kinds;
@@ -42,6 +43,7 @@ mod limits;
 pub mod node;
 mod op;
 mod profile;
+mod sample;
 mod schema;
 mod time;
 pub mod trigger;
@@ -51,19 +53,23 @@ mod wording;
 use flowgraph_jq::shape;
 use flowgraph_value as value;
 
+pub use binding::literal;
 pub use diagnostic::{Diagnostic, Severity};
 pub use document::{LoadError, decode_text, read_document};
 pub use flowgraph_capability::{Failure, InvalidScope, Scope, Timestamp};
+pub use flowgraph_jq::{FunctionError, JqFunction};
 pub use flowgraph_value::{
     Array, ConvertError, Number, Object, Text, Value, from_json, object, value,
 };
 #[doc(inline)]
 pub use flowgraph_wire as wire;
 pub use graph::{ApprovalMode, Edge, Graph, GraphBuilder, Node, Schedule};
+pub use host_functions::HostFunctions;
 pub use jq::Jq;
 pub use limits::Limits;
 pub use op::Op;
 pub use profile::Profile;
+pub use sample::Sample;
 pub use schema::{ParameterError, Schema, SchemaError};
 pub use time::parse_duration;
 pub use vocabulary::{PluginMismatch, Vocabulary};

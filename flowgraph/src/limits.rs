@@ -1,5 +1,6 @@
 //! The bounds on what a flow and its data may cost.
 
+use crate::{Failure, Value};
 use flowgraph_jq::Bounds;
 use flowgraph_value::reader::MOST_DEPTH;
 
@@ -57,7 +58,7 @@ macro_rules! limits {
 limits! {
     /// Bytes of a flow, input or mocks file. Default 64 MiB.
     file_size, with_file_size: usize = 64 << 20, at most usize::MAX;
-    /// [`Value::size`](crate::Value::size) of what one file holds. Default 128 MiB.
+    /// [`Value::size`] of what one file holds. Default 128 MiB.
     document_size, with_document_size: u64 = 128 << 20, at most u64::MAX / 4;
     /// Nesting of a file. Default and at most 127; YAML nests at most 64 deep.
     document_depth, with_document_depth: u32 = MOST_DEPTH, at most MOST_DEPTH;
@@ -68,7 +69,7 @@ limits! {
     nodes, with_nodes: usize = 100_000, at most 1 << 30;
     /// Edges in one graph. Default 500,000.
     edges, with_edges: usize = 500_000, at most 1 << 30;
-    /// [`Value::size`](crate::Value::size) of all programs and templates in one graph. Default 16 MiB.
+    /// [`Value::size`] of all programs and templates in one graph. Default 16 MiB.
     bindings_size, with_bindings_size: u64 = 16 << 20, at most u64::MAX / 4;
     /// Loops inside loops. Default 32.
     loop_depth, with_loop_depth: usize = 32, at most 256;
@@ -78,15 +79,15 @@ limits! {
     open_flows, with_open_flows: usize = 20_000, at most 1 << 30;
     /// Items that one node emits, or that one edge collects over a loop. Default 1,000,000.
     items, with_items: usize = 1_000_000, at most 1 << 30;
-    /// [`Value::size`](crate::Value::size) of those items together. Default 256 MiB.
+    /// [`Value::size`] of those items together. Default 256 MiB.
     items_size, with_items_size: u64 = 256 << 20, at most u64::MAX / 4;
     /// Items that all nodes of a run emit, over all passes and sub-flows. Default 100,000,000.
     run_items, with_run_items: u64 = 100_000_000, at most u64::MAX / 4;
     /// Bytes that one run holds at once, with its sub-flows and its trace. Default 1 GiB.
     run_size, with_run_size: u64 = 1 << 30, at most u64::MAX / 4;
-    /// [`Value::size`](crate::Value::size) of the records of a stored run together. Default 1 GiB.
+    /// [`Value::size`] of the records of a stored run together. Default 1 GiB.
     journal_size, with_journal_size: u64 = 1 << 30, at most u64::MAX / 4;
-    /// [`Value::size`](crate::Value::size) of an item or of a value inside an expression. Default 128 MiB.
+    /// [`Value::size`] of an item or of a value inside an expression. Default 128 MiB.
     value_size, with_value_size: u64 = Bounds::DEFAULT_VALUE_SIZE, at most u64::MAX / 4;
     /// Nesting of an item or of a value inside an expression. Default and at most 100.
     value_depth, with_value_depth: u32 = Bounds::MOST_VALUE_DEPTH, at most Bounds::MOST_VALUE_DEPTH;
@@ -107,4 +108,21 @@ impl Limits {
             .with_value_size(self.value_size)
             .with_value_depth(self.value_depth)
     }
+}
+
+/// Refuses a value that is too large or too deep to be an item.
+#[inline]
+pub fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
+    let fits = value.depth() <= limits.value_depth() && value.size() <= limits.value_size();
+    if fits { Ok(()) } else { Err(too_large(value, limits)) }
+}
+
+#[cold]
+fn too_large(value: &Value, limits: &Limits) -> Failure {
+    let (depth, size) = (limits.value_depth(), limits.value_size());
+    let fault = match value.depth() > depth {
+        true => format!("a value nests more than {depth} levels deep; flatten it"),
+        false => format!("a value is larger than {size} bytes; raise the `value_size` limit"),
+    };
+    Failure::new("value_limit", fault)
 }

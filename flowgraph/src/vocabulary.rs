@@ -1,7 +1,7 @@
 //! What plugins add to the language of flows.
 
-use crate::Text;
 use crate::node::Kinds;
+use crate::{HostFunctions, Text};
 
 /// All that a flow can name and that a run computes with, so that a replay needs it too. The
 /// default has only what is built in. Clones are cheap.
@@ -10,6 +10,8 @@ use crate::node::Kinds;
 pub struct Vocabulary {
     /// The node kinds.
     pub kinds: Kinds,
+    /// The host's jq functions.
+    pub functions: HostFunctions,
 }
 
 /// A run needs something of a plugin, and the engine lacks that or has another version of it.

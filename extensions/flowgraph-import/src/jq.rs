@@ -32,15 +32,6 @@ pub(crate) fn program(code: impl std::fmt::Display) -> Value {
     format!("={code}").into()
 }
 
-/// The binding that gives exactly this value.
-pub(crate) fn literal(value: &Value) -> Value {
-    map_strings(value, &mut |text| match text.strip_prefix('=') {
-        Some(_) => format!("={text}").into(),
-        None if text.contains("{{") => program(quote(text)),
-        None => text.into(),
-    })
-}
-
 /// The value with each string at any depth replaced.
 pub(crate) fn map_strings(value: &Value, change: &mut dyn FnMut(&str) -> Value) -> Value {
     match value {

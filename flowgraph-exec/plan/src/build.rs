@@ -7,11 +7,12 @@ use flowgraph_validate::analysis::{Input, Link, Model, NodeModel};
 use std::collections::HashMap;
 
 /// `None` only if a model has a fault, which validation would have reported.
-pub(super) fn plans(models: &[Model]) -> Option<Vec<Plan>> {
+pub(super) fn plans(models: &[Model], reads_all: Option<&str>) -> Option<Vec<Plan>> {
     let mut plans: Vec<Plan> = Vec::new();
     for model in models {
         let (scope, keys_scope) = scopes(model, &plans);
-        let plan = Builder::new(model)?.finish(scope, keys_scope);
+        let reads_all = reads_all.and_then(|id| model.find(id));
+        let plan = Builder::new(model)?.finish(scope, keys_scope, reads_all);
         plans.push(plan.filter(|plan| !plan.triggers.is_empty())?);
     }
     Some(plans)
@@ -48,7 +49,7 @@ impl<'a> Builder<'a> {
         Some(Self { model, nodes, regions, slots: 0, trigger_slot: None, exported: HashMap::new() })
     }
 
-    fn finish(mut self, scope: Text, keys_scope: Text) -> Option<Plan> {
+    fn finish(mut self, scope: Text, keys_scope: Text, reads_all: Option<usize>) -> Option<Plan> {
         let (model, topology) = (self.model, &self.model.topology);
         let live = || model.nodes.iter().filter(|node| topology.live[node.index]);
         for node in live().filter(|node| node.is_loop()) {
@@ -67,7 +68,14 @@ impl<'a> Builder<'a> {
             region.incoming =
                 region.nodes.iter().map(|node| incoming(&self.nodes[*node])).collect();
         }
-        live().for_each(|node| self.resolve_reads(node));
+        for node in live() {
+            let references = node.expressions.iter().flat_map(|it| it.references());
+            self.resolve_reads(node, references.map(|(_, reference)| &reference.name));
+            if reads_all == Some(node.index) {
+                let names = model.readable_by(node.index);
+                self.resolve_reads(node, names.iter().chain(&[Name::Items, Name::Trigger]));
+            }
+        }
         live().for_each(|node| self.link_catcher(node.index));
         let mut handoffs: Vec<_> = live().filter_map(|node| self.link_agent(node)).collect();
         let has_agents = live().any(|node| node.setup.is_some() || node.child.is_some());
@@ -164,12 +172,9 @@ impl<'a> Builder<'a> {
         kept
     }
 
-    fn resolve_reads(&mut self, reader: &NodeModel) {
+    fn resolve_reads<'n>(&mut self, reader: &NodeModel, names: impl Iterator<Item = &'n Name>) {
         let model = self.model;
-        for (_, reference) in
-            reader.expressions.iter().flat_map(|expression| expression.references())
-        {
-            let name = &reference.name;
+        for name in names {
             self.nodes[reader.index].reads_items |= *name == Name::Items;
             self.nodes[reader.index].reads_now |= *name == Name::Now;
             if *name == Name::Trigger && self.trigger_slot.is_none() {

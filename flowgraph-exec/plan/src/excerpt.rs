@@ -35,15 +35,11 @@ impl Flow {
         let validator = Validator::new().with_vocabulary(compiled.vocabulary.clone());
         let checked = validator.with_limits(compiled.limits.clone()).parse(self.graph());
         let Excerpt { graph, stubs } = cut(&checked.flows[0], &Range { from, to }, items, pins)?;
-        let stored = compiled.plans.iter();
-        let stored =
-            stored.filter_map(|plan| Some((plan.id.as_ref()?.to_string(), plan.graph.clone())));
-        let contracts = compiled.contracts.values().map(|tool| tool.contract.clone()).collect();
         // The stand-ins may take the excerpt past the limit that the graph itself has passed.
         let limits = compiled.limits.clone().with_nodes(compiled.limits.nodes() + stubs.len());
         let limits = limits.with_edges(usize::MAX).with_bindings_size(u64::MAX);
-        let catalog = (contracts, &compiled.profiles);
-        Self::restore(&graph, stored.collect(), catalog, &limits, stubs, &compiled.vocabulary)
+        let (stored, catalog) = (compiled.stored_flows(), compiled.catalog());
+        Self::restore(&graph, stored, catalog, &limits, stubs, &compiled.vocabulary)
             .ok_or(StartError::EmptyRange)
     }
 }

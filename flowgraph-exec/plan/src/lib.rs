@@ -9,21 +9,21 @@ mod error;
 mod excerpt;
 pub mod lineage;
 mod races;
+mod restore;
 
 pub use error::StartError;
 pub use races::RacePlan;
 
-use flowgraph::capability::ToolContract;
 use flowgraph::node::Trigger;
 use flowgraph::node::{
     AgentSetup, BudgetFields, Contracts, Input, Kind, KindInfo, Need, NodeFields, Settings,
 };
 use flowgraph::trigger::On;
-use flowgraph::{ApprovalMode, Array, Diagnostic, Graph, Limits, Object, Profile, Schema, Text};
+use flowgraph::{ApprovalMode, Array, Diagnostic, Graph, Limits, Object, Schema, Text};
 use flowgraph::{PluginMismatch, Vocabulary};
 use flowgraph_validate::Validator;
-use flowgraph_validate::analysis::{Checked, Input as Inlet};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use flowgraph_validate::analysis::{Checked, Input as Inlet, Model};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The region of the graph itself.
@@ -33,6 +33,11 @@ pub const LINEAGE_BITS: u32 = 3;
 
 /// By node id, the items that the node emits in place of running.
 pub type Pins = BTreeMap<Text, Array>;
+
+/// The id of the node at an address, such as `send` for `each.2:send.0`.
+pub fn node_at(address: &str) -> &str {
+    address.rsplit(':').next().and_then(|last| last.split('.').next()).unwrap_or_default()
+}
 
 /// A checked and compiled graph. Clones are cheap, and any number of runs can share one.
 #[derive(Clone)]
@@ -52,6 +57,8 @@ pub struct Compiled {
     pub vocabulary: Vocabulary,
     /// By name, the versions of the plugins' kinds that its nodes have.
     pub plugin_kinds: BTreeMap<&'static str, u32>,
+    /// The host's jq functions that it calls, as a run records them.
+    pub functions: Object,
     warnings: Vec<Diagnostic>,
     /// By plan and node id, what the nodes that can run need from the host.
     pub needs: Vec<(usize, Text, Need)>,
@@ -276,28 +283,6 @@ impl Flow {
         Some(Self(Arc::new(Compiled::new(validator.parse(graph), limits)?)))
     }
 
-    /// Compiles a graph that has passed validation before, whatever today's rules make of it.
-    pub fn restore(
-        graph: &Graph,
-        flows: HashMap<String, Graph>,
-        (contracts, profiles): (Vec<ToolContract>, &Object),
-        limits: &Limits,
-        stubs: BTreeSet<Text>,
-        vocabulary: &Vocabulary,
-    ) -> Option<Self> {
-        let validator = Validator::new()
-            .with_vocabulary(vocabulary.clone())
-            .with_catalog(contracts)
-            .with_resolver(flows)
-            .with_limits(limits.clone());
-        let validator = profiles.iter().try_fold(validator, |validator, (name, profile)| {
-            Some(validator.with_profile(name, Profile::try_from(profile).ok()?))
-        })?;
-        let mut compiled = Compiled::new(validator.parse(graph), limits)?;
-        compiled.plans.first_mut()?.stubs = stubs;
-        Some(Self(Arc::new(compiled)))
-    }
-
     /// All its tables.
     #[inline]
     pub fn tables(&self) -> &Compiled {
@@ -312,7 +297,7 @@ impl Flow {
 
     /// Whether a message can go here: to an agent's id, or to the address of one of its units.
     pub fn has_agent(&self, to: &str) -> bool {
-        let id = to.rsplit(':').next().and_then(|last| last.split('.').next()).unwrap_or_default();
+        let id = node_at(to);
         let mut nodes = self.0.plans.iter().flat_map(|plan| &plan.nodes);
         nodes.any(|node| node.agent.is_some() && node.id == id)
     }
@@ -411,14 +396,22 @@ impl Compiled {
 
     /// Fails unless `vocabulary` has each thing of a plugin that it uses, in the same version.
     pub fn check_plugins(&self, vocabulary: &Vocabulary) -> Result<(), PluginMismatch> {
+        vocabulary.functions.check(&self.functions)?;
         let mut kinds = self.plugin_kinds.iter();
         kinds.try_for_each(|(name, version)| vocabulary.kinds.check_version(name, *version))
     }
 
     fn new(checked: Checked, limits: &Limits) -> Option<Self> {
+        Self::build(checked, limits, None)
+    }
+
+    /// The nodes with the id `reads_all` are planned as if their bindings read all that they may.
+    fn build(checked: Checked, limits: &Limits, reads_all: Option<&str>) -> Option<Self> {
         let Checked { flows, contracts, profiles, vocabulary } = checked;
-        let plans =
-            flows.iter().all(|model| model.topology.is_sound()).then(|| build::plans(&flows))??;
+        let plans = flows
+            .iter()
+            .all(|model| model.topology.is_sound())
+            .then(|| build::plans(&flows, reads_all))??;
         let mut needs = Vec::new();
         for (plan, model) in flows.iter().enumerate() {
             for node in model.nodes.iter().filter(|node| model.topology.fed[node.index]) {
@@ -426,9 +419,11 @@ impl Compiled {
                 needs.extend(unmet.map(|need| (plan, node.id.clone(), need.clone())));
             }
         }
+        let functions: Vec<_> = flows.iter().flat_map(Model::host_functions).collect();
         let kinds = plans.iter().flat_map(|plan| &plan.nodes).map(|node| node.info);
         Some(Self {
             plugin_kinds: kinds.filter_map(|info| Some((info.name, info.version?))).collect(),
+            functions: vocabulary.functions.record(functions.iter()),
             vocabulary,
             has_loop_fields: plans.iter().flat_map(|it| &it.nodes).any(NodePlan::has_loop_fields),
             plans,

@@ -212,6 +212,18 @@ impl Steps {
 }
 
 impl Engine {
+    /// What the bindings of a [step](History::steps) could read for its input item number `item`,
+    /// for an editor to [evaluate](flowgraph_validate::Inspection::evaluate) a draft on. `step` is
+    /// the step's address. It is `None` if the step did no work on such an item.
+    pub async fn sample_of(
+        &self,
+        run: &str,
+        step: &str,
+        item: usize,
+    ) -> Result<Option<flowgraph::Sample>, StoredRunError> {
+        Ok(self.journal(run).await?.sample(step, item).await?)
+    }
+
     /// Reads what a stored run has done. It calls nothing, writes nothing and needs no lease.
     pub async fn history(&self, run: &str) -> Result<History, StoredRunError> {
         let (journal, _turn) = self.journal_in_turn(run).await?;

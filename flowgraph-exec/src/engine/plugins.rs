@@ -3,7 +3,7 @@
 use super::Engine;
 use flowgraph::capability::CallKind;
 use flowgraph::kind::{KindError, Kinds, PluginKind};
-use flowgraph::{PluginMismatch, Value, Vocabulary};
+use flowgraph::{FunctionError, JqFunction, PluginMismatch, Value, Vocabulary};
 use std::sync::Arc;
 
 impl Engine {
@@ -11,6 +11,14 @@ impl Engine {
     pub fn with_kind(mut self, kind: PluginKind) -> Result<Self, KindError> {
         let kinds = &mut Arc::make_mut(&mut self.capabilities).vocabulary.kinds;
         *kinds = kinds.clone().with(kind)?;
+        Ok(self)
+    }
+
+    /// Adds a jq function that the bindings of all its flows can call. It fails if jq or the engine
+    /// has one of that name and number of arguments.
+    pub fn with_function(mut self, function: JqFunction) -> Result<Self, FunctionError> {
+        let functions = &mut Arc::make_mut(&mut self.capabilities).vocabulary.functions;
+        *functions = std::mem::take(functions).with(function)?;
         Ok(self)
     }
 

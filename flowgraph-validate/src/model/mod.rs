@@ -20,8 +20,9 @@ pub use reach::Reach;
 pub use reads::Read;
 pub use topology::{Few, Link, Topology};
 
-use flowgraph::node::{Expression, Field, GraphFields, Need, Reader};
+use flowgraph::node::{BoundFields, Expression, Field, GraphFields, Kinds, Library, Need, Reader};
 use flowgraph::{Graph, Limits, Text, Value, Vocabulary};
+use std::sync::Arc;
 
 /// Where a sub-flow is first used.
 #[derive(Debug)]
@@ -55,6 +56,10 @@ pub struct Model {
     pub edges: Vec<EdgeModel>,
     /// The order of the nodes.
     pub topology: Topology,
+    /// The host's functions and its own.
+    pub(crate) library: Option<Arc<Library>>,
+    /// Those of its own fields.
+    own_expressions: Vec<Arc<Expression>>,
     ids: foldhash::HashMap<Text, usize>,
     spellings: spellings::Spellings,
 }
@@ -66,7 +71,10 @@ impl Model {
         vocabulary: &Vocabulary,
         limits: &Limits,
     ) -> Self {
-        let read = |document: &Value, reader: &mut Reader| GraphFields::read(document, reader);
+        let read = |document: &Value, reader: &mut Reader| {
+            vocabulary.functions.offer_to(reader);
+            GraphFields::read(document, reader)
+        };
         let parsed = presume::parse(graph.clone().into(), read, presume::rename_or_respell);
         let mut model = Self {
             graph: graph.clone(),
@@ -77,6 +85,8 @@ impl Model {
             nodes: Vec::new(),
             edges: Vec::new(),
             topology: Topology::default(),
+            library: parsed.library,
+            own_expressions: parsed.expressions,
             ids: Default::default(),
             spellings: Default::default(),
         };
@@ -91,7 +101,7 @@ impl Model {
         model.nodes = nodes
             .iter()
             .enumerate()
-            .map(|(i, node)| NodeModel::new(i, node, &vocabulary.kinds, parsed.library.as_ref()))
+            .map(|(i, node)| NodeModel::new(i, node, &vocabulary.kinds, model.library.as_ref()))
             .collect();
         model.ids.reserve(nodes.len());
         for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {
@@ -112,6 +122,23 @@ impl Model {
         }
         let nodes = &self.document["nodes"];
         nodes.size() > limits.bindings_size() && size(nodes) > limits.bindings_size()
+    }
+
+    /// The signatures of the host's functions that it needs.
+    pub fn host_functions(&self) -> Vec<Text> {
+        let of_nodes = self.nodes.iter().flat_map(|node| &node.expressions);
+        let programs = of_nodes.chain(&self.own_expressions).flat_map(|it| it.programs());
+        let needed = |library: &Library| library.needed_by(programs.map(|(_, program)| program));
+        self.library.as_deref().map(needed).unwrap_or_default()
+    }
+
+    /// The fields of a node that take a binding.
+    pub(crate) fn bound_fields(&self, node: &NodeModel, kinds: &Kinds) -> BoundFields {
+        let mut reader = Reader::default();
+        reader.library.clone_from(&self.library);
+        reader.bound_fields = Some(BoundFields::default());
+        node::read(&node.value, kinds, &mut reader);
+        reader.bound_fields.unwrap_or_default()
     }
 
     /// The first node with this id.

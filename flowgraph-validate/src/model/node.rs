@@ -40,7 +40,7 @@ pub struct NodeModel {
 
 type Parts = (Option<NodeFields>, Option<Box<dyn Kind>>);
 
-fn read(node: &Value, kinds: &Kinds, reader: &mut Reader) -> Option<Parts> {
+pub(super) fn read(node: &Value, kinds: &Kinds, reader: &mut Reader) -> Option<Parts> {
     let fields = NodeFields::read(node, reader);
     let config = match &node["config"] {
         Value::Null => Some(Object::new().into()),

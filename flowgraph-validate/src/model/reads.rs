@@ -34,6 +34,19 @@ impl Read<'_> {
 }
 
 impl Model {
+    /// Each `nodes.x.item` and `nodes.x.items` that a binding of this node may read, in file order.
+    pub fn readable_by(&self, reader: usize) -> Vec<Name> {
+        if !self.topology.is_sound() {
+            return Vec::new();
+        }
+        let pairs: Vec<_> = (0..self.nodes.len()).map(|source| (source, reader)).collect();
+        let names = |(source, reach): (&NodeModel, Reach)| {
+            let item = reach.ordered.then(|| Name::NodeItem(source.id.clone()));
+            item.into_iter().chain(reach.finished.then(|| Name::NodeItems(source.id.clone())))
+        };
+        self.nodes.iter().zip(self.reach(&pairs)).flat_map(names).collect()
+    }
+
     /// Every use of `nodes.x`. There is none if the order of the nodes is not known.
     pub fn reads(&self) -> Vec<Read<'_>> {
         let (doubtful, mut reads) = (self.behind_broken_edges(), Vec::new());

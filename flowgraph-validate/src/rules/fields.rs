@@ -61,7 +61,7 @@ fn binding(
 ) -> (Diagnostic, Option<flowgraph::Value>) {
     let Some(source) = flaw.fault.path.find(&node.value).as_str() else { return (finding, None) };
     match flaw.fault.problem {
-        Problem::Mismatch(_) => (finding, rewrite::retyped(source)),
+        Problem::Mismatch(_) => (finding, rewrite::retyped(source, context.model)),
         Problem::Syntax(_) => match rewrite::mended(
             source,
             context.model,

@@ -123,7 +123,7 @@ impl<'a> Fit<'a> {
                 if inferred { self.context.shapes.severity(node, path) } else { Severity::Error };
             self.findings
                 .node(node, path, finding.with_severity(severity))
-                .set(value.as_str().and_then(rewrite::retyped));
+                .set(value.as_str().and_then(|text| rewrite::retyped(text, self.context.model)));
             return;
         }
         let schema = self.form(&shape, schema);

@@ -35,7 +35,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         {
             let text = path.find(&node.value).as_str().unwrap_or_default();
             if !reported.contains(&node.place().concat(path))
-                && Program::compile(text)
+                && Program::compile_with(text, model.library.as_ref())
                     .is_ok_and(|program| program.references().iter().all(exists))
             {
                 let finding = Diagnostic::warning(

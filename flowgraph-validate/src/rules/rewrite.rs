@@ -40,7 +40,7 @@ fn sole_part(template: &str) -> Option<&str> {
 }
 
 /// What a string was meant to be where another type is needed: a program, or a number or boolean.
-pub(super) fn retyped(text: &str) -> Option<Value> {
+pub(super) fn retyped(text: &str, model: &Model) -> Option<Value> {
     if let Some(scalar) =
         text.parse::<Value>().ok().filter(|v| v.as_bool().is_some() || v.as_number().is_some())
     {
@@ -51,7 +51,7 @@ pub(super) fn retyped(text: &str) -> Option<Value> {
         return None;
     }
     let program = format!("={}", sole_part(text.trim()).unwrap_or(text));
-    syntax_errors(&program).is_empty().then(|| program.into())
+    syntax_errors(&program, model.library.as_ref()).is_empty().then(|| program.into())
 }
 
 /// The binding without its syntax errors and a word on why, if the mend is clear.
@@ -63,7 +63,7 @@ pub(super) fn mended(
 ) -> Option<(String, String)> {
     let (mut text, mut help) = (source.to_owned(), None);
     for _ in 0..NAMES {
-        let Some(error) = syntax_errors(&text).into_iter().next() else {
+        let Some(error) = syntax_errors(&text, model.library.as_ref()).into_iter().next() else {
             return help.map(|help| (text, help));
         };
         let (better, why) =

@@ -5,6 +5,7 @@
 
 use super::Name;
 use super::builtins::Builtin;
+use super::function::Native;
 use super::regex::Regex;
 use flowgraph_value::{Text, Value};
 use std::ops::Range;
@@ -127,6 +128,8 @@ pub(crate) struct Call {
     pub(crate) arguments: Vec<Term>,
     /// The pattern, once compiled, if the builtin takes one and it is a literal.
     pub(crate) regex: OnceLock<Arc<Regex>>,
+    /// The host's function, if the builtin stands for one.
+    pub(crate) native: Option<Box<Native>>,
 }
 
 #[derive(Debug)]

@@ -18,6 +18,7 @@ mod bounds;
 mod builtins;
 mod error;
 mod eval;
+mod function;
 mod infer;
 mod ir;
 mod library;
@@ -33,6 +34,7 @@ mod zones;
 
 pub use bounds::Bounds;
 pub use error::{EvalError, SyntaxError, SyntaxFault};
+pub use function::{FunctionError, JqFunction};
 pub use infer::Miss;
 pub use library::Library;
 pub use meter::Tally;

@@ -195,9 +195,13 @@ impl<'a> Meter<'a> {
 
     pub(crate) fn float(&self, float: f64) -> Value {
         if !float.is_finite() {
-            self.non_finite.set(true);
+            self.expect_non_finite();
         }
         float.into()
+    }
+
+    pub(crate) fn expect_non_finite(&self) {
+        self.non_finite.set(true);
     }
 
     /// Every number that a program makes and that may be long goes through here.

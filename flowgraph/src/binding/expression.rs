@@ -217,6 +217,6 @@ fn spelling(name: &Name) -> Option<String> {
 }
 
 /// The faults of a string of a binding; none if it compiles.
-pub fn syntax_errors(source: &str) -> Vec<SyntaxError> {
-    compile(&source.into(), None).err().unwrap_or_default()
+pub fn syntax_errors(source: &str, library: Option<&Arc<Library>>) -> Vec<SyntaxError> {
+    compile(&source.into(), library).err().unwrap_or_default()
 }

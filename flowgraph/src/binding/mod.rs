@@ -2,11 +2,14 @@
 
 mod body;
 mod expression;
+mod field;
 mod template;
 mod typed;
 
+pub(crate) use body::{Body, Sent};
 pub use expression::{Expression, Form, Part, syntax_errors};
-pub use template::{Piece, Syntax, split};
+pub use field::BoundFields;
+pub use template::{Piece, Syntax, literal, split};
 pub use typed::{ArgumentTest, Bound, Decision, Expect, Expected, Prose, Url};
 
 use crate::config::{Field, Problem, Reader, Segment};
@@ -15,6 +18,7 @@ use crate::shape::{Rest, Shape};
 use crate::wire::escape::Target;
 use crate::{Failure, Limits, Object, Text, Value, object};
 use expression::Compiled;
+use field::Escaping;
 use std::sync::Arc;
 
 /// A config value in which each string, at any depth, is a literal, a program or a template.
@@ -76,6 +80,11 @@ impl Binding {
 
     /// The part of the binding at `path`, or the deepest one on the way there.
     pub fn at(&self, path: &[Segment]) -> &Self {
+        self.descend(path).0
+    }
+
+    /// That part, and the steps that are left.
+    fn descend<'p>(&self, path: &'p [Segment]) -> (&Self, &'p [Segment]) {
         let inner = match (self, path.first()) {
             (Self::Array(elements), Some(Segment::Index(index))) => elements.get(*index),
             (Self::Object(members), Some(Segment::Key(wanted))) => {
@@ -83,7 +92,7 @@ impl Binding {
             }
             _ => None,
         };
-        inner.map_or(self, |inner| inner.at(&path[1..]))
+        inner.map_or((self, path), |inner| inner.descend(&path[1..]))
     }
 
     /// Says which keys were there, where this binding gave null.
@@ -126,7 +135,7 @@ impl Binding {
     }
 
     fn parse(value: &Value, reader: &mut Reader, expect: Option<&'static Expect>) -> Option<Self> {
-        match value {
+        let binding = match value {
             Value::String(source) => Self::parse_string(source, reader, expect),
             Value::Array(_) => {
                 let elements = Vec::<Self>::read(value, reader)?;
@@ -140,7 +149,8 @@ impl Binding {
                 Some(literal.map_or(Self::Object(members), |object| Self::Literal(object.into())))
             }
             scalar => Some(Self::Literal(scalar.clone())),
-        }
+        };
+        binding.inspect(|binding| reader.note_field(binding))
     }
 
     fn parse_string(

@@ -1,6 +1,7 @@
 //! Splitting a string into literal text and jq programs.
 
 use crate::expr::{SyntaxError, SyntaxFault};
+use crate::{Object, Value};
 use std::ops::Range;
 
 /// What a string in a binding is.
@@ -23,6 +24,28 @@ pub enum Piece {
     Program(Range<usize>),
 }
 
+/// A config value that gives exactly `value`, whatever its strings hold. It is for the fields that
+/// take a binding; any other field is a literal as it stands.
+///
+/// ```
+/// use flowgraph::{Node, literal};
+///
+/// let typed_by_a_user = "={{ inputs.api_key }}";
+/// let node = Node::new("echo", "transform").with_config("value", literal(typed_by_a_user));
+/// assert_eq!(node.config()["value"], "=={{ inputs.api_key }}");
+/// ```
+pub fn literal(value: impl Into<Value>) -> Value {
+    match value.into() {
+        Value::String(text) if text.starts_with('=') => format!("={text}").into(),
+        Value::String(text) if text.contains("{{") => text.replace("{{", "\\{{").into(),
+        Value::Array(elements) => elements.iter().map(literal).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, member)| (key, literal(member))).collect::<Object>().into()
+        }
+        plain => plain,
+    }
+}
+
 /// Tells what a string in a binding is, without compiling its programs.
 pub fn split(source: &str) -> Result<Syntax, SyntaxError> {
     if source.starts_with("==") {
@@ -31,12 +54,6 @@ pub fn split(source: &str) -> Result<Syntax, SyntaxError> {
         return Ok(Syntax::Program);
     } else if !source.contains("{{") {
         return Ok(Syntax::Plain);
-    } else if source.len() > crate::Limits::default().expression_size() {
-        return Err(SyntaxError {
-            fault: SyntaxFault::TooLarge,
-            message: "the template is longer than 256 KiB; pass long text as data".into(),
-            span: 0..source.len(),
-        });
     }
     let (mut pieces, mut text, mut at) = (Vec::new(), String::new(), 0);
     while let Some(open) = source[at..].find("{{").map(|offset| at + offset) {
@@ -44,6 +61,12 @@ pub fn split(source: &str) -> Result<Syntax, SyntaxError> {
             text.extend([before, "{{"]);
             at = open + 2;
             continue;
+        } else if source.len() > crate::Limits::default().expression_size() {
+            return Err(SyntaxError {
+                fault: SyntaxFault::TooLarge,
+                message: "the template is longer than 256 KiB; pass long text as data".into(),
+                span: 0..source.len(),
+            });
         }
         text.push_str(&source[at..open]);
         let close = part_end(source.as_bytes(), open + 2).ok_or_else(|| SyntaxError {

@@ -47,6 +47,21 @@ impl Expect {
     pub const fn such_as(self, sample: &'static str) -> Self {
         Self { sample, ..self }
     }
+
+    /// The failure of a field that has given a value that does not meet the need.
+    #[cold]
+    pub(super) fn refusal(
+        &self,
+        field: &str,
+        value: &Value,
+        explain_null: impl FnOnce() -> String,
+    ) -> Failure {
+        if value.is_null() {
+            return Failure::new("null_binding", format!("`{field}` is null: {}", explain_null()));
+        }
+        let (what, found) = (self.what, with_article(value.type_name()));
+        Failure::new(self.code, format!("`{field}` must be {what}, but gave {found}"))
+    }
 }
 
 /// A type that a binding can be required to give.
@@ -70,17 +85,9 @@ pub struct Bound<T> {
 impl<T: Expected> Bound<T> {
     /// Evaluates the binding for one item.
     pub fn get(&self, work: &mut dyn Work, item: usize) -> Result<T, Failure> {
-        let (value, field) = (work.eval(item, &self.binding)?, &self.field);
-        T::convert(&value).ok_or_else(|| match value {
-            Value::Null => {
-                let found = work.explain_null(item, &self.binding);
-                Failure::new("null_binding", format!("`{field}` is null: {found}"))
-            }
-            value => {
-                let (what, found) = (T::EXPECT.what, with_article(value.type_name()));
-                Failure::new(T::EXPECT.code, format!("`{field}` must be {what}, but gave {found}"))
-            }
-        })
+        let value = work.eval(item, &self.binding)?;
+        let explain_null = || work.explain_null(item, &self.binding);
+        T::convert(&value).ok_or_else(|| T::EXPECT.refusal(&self.field, &value, explain_null))
     }
 
     pub(crate) fn read_as(
@@ -89,6 +96,7 @@ impl<T: Expected> Bound<T> {
         reader: &mut Reader,
     ) -> Option<Self> {
         let binding = Binding::parse(value, reader, Some(expect))?;
+        reader.amend_field(|it| it.need = Some((expect, |value| T::convert(value).is_some())));
         let Expect { types, what, .. } = expect;
         let certain = match &binding {
             Binding::Expression(expression) if matches!(expression.form, Form::Program(_)) => None,

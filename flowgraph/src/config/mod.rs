@@ -10,7 +10,7 @@ pub use declare::config;
 pub use field::{Count, Map, Positive};
 pub use path::{Path, Segment};
 
-use crate::binding::Expression;
+use crate::binding::{BoundFields, Expression};
 use crate::expr::{Library, SyntaxError};
 use crate::wording::with_article;
 use crate::{Object, Text, Value};
@@ -82,6 +82,8 @@ pub struct Reader {
     pub lookalikes: Vec<Path>,
     /// The functions that bindings may call.
     pub library: Option<Arc<Library>>,
+    /// The fields that take a binding. They are collected only if this is set.
+    pub bound_fields: Option<BoundFields>,
 }
 
 impl Reader {

@@ -1,4 +1,4 @@
-use crate::binding::{Binding, Bound, Expect, Expected, Url};
+use crate::binding::{Binding, Body, Bound, Expect, Expected, Sent, Url};
 use crate::capability::{Effect, HttpResponse, parse_retry_after};
 use crate::config::{Reader, config};
 use crate::node::{
@@ -18,14 +18,14 @@ config! {
         /// GET and HEAD are reads.
         method: Bound<Method> = "GET",
         /// Template parts are percent-encoded; use `=` for a URL that comes whole from data.
-        url: Bound<Url>,
+        url: Sent<Url>,
         /// Parameters to add to the URL's query.
-        query: Option<Bound<Object>>,
+        query: Option<Sent<Object>>,
         /// The headers. An array gives one header for each element.
-        headers: Option<Bound<Object>>,
+        headers: Option<Sent<Object>>,
         /// A string is sent as text and anything else as JSON, unless a `content-type` header
         /// asks for JSON or a form. Template parts are escaped for JSON, a form, XML or HTML.
-        body: Option<Binding>,
+        body: Option<Body>,
         /// The name of the connection whose credentials the host uses.
         connection: Option<Text>,
     }
@@ -67,10 +67,10 @@ impl Declared for SendHttp {
 impl Kind for SendHttp {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         let method = self.method.get(work, 0)?;
-        let url = self.url.get_escaped(work)?.0;
-        let query = self.query.as_ref().map(|query| query.get_escaped(work)).transpose()?;
-        let headers = self.headers.as_ref().map(|headers| headers.get_escaped(work)).transpose()?;
-        let body = self.body.as_ref().map(|it| it.eval_body(work, headers.as_ref())).transpose()?;
+        let url = self.url.get(work)?.0;
+        let query = self.query.as_ref().map(|query| query.get(work)).transpose()?;
+        let headers = self.headers.as_ref().map(|headers| headers.get(work)).transpose()?;
+        let body = self.body.as_ref().map(|it| it.get(work, headers.as_ref())).transpose()?;
         let request = present(object! {
             "method" => method.0,
             "url" => url,
@@ -87,9 +87,9 @@ impl Kind for SendHttp {
 
     fn needs(&self) -> Vec<Need> {
         let method = self.method.binding.as_literal().and_then(Method::convert);
-        let has = |part: &Option<Bound<Object>>, is_it: fn(&str) -> bool| match part
+        let has = |part: &Option<Sent<Object>>, is_it: fn(&str) -> bool| match part
             .as_ref()
-            .map(|it| &it.binding)
+            .map(|it| &it.0.binding)
         {
             Some(Binding::Literal(all)) => all.members().any(|(name, _)| is_it(name)),
             Some(Binding::Object(all)) => all.iter().any(|(name, _)| is_it(name)),

@@ -1,4 +1,4 @@
-use crate::binding::{Binding, Bound, Expect, Expected};
+use crate::binding::{Body, Bound, Expect, Expected, Sent};
 use crate::config::config;
 use crate::node::{Change, Declared, Kind, MAIN, Step, Work};
 use crate::wire::{content_type, encode_body, header_lines};
@@ -11,9 +11,9 @@ config! {
         /// The HTTP status.
         status: Bound<Status> = 200,
         /// The headers. An array gives one header for each element.
-        headers: Option<Bound<Object>>,
+        headers: Option<Sent<Object>>,
         /// The body; the first item if absent. It is escaped and sent like that of `http_request`.
-        body: Option<Binding>,
+        body: Option<Body>,
     }
 }
 
@@ -42,10 +42,10 @@ impl Declared for Respond {
 impl Kind for Respond {
     fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
         let status = self.status.get(work, 0)?.0;
-        let headers = self.headers.as_ref().map(|headers| headers.get_escaped(work)).transpose()?;
+        let headers = self.headers.as_ref().map(|headers| headers.get(work)).transpose()?;
         let headers = headers.unwrap_or_default();
         let body = match &self.body {
-            Some(body) => body.eval_body(work, Some(&headers))?,
+            Some(body) => body.get(work, Some(&headers))?,
             None => work.item(0).clone(),
         };
         if work.has(Change::EscapedBodies) {

@@ -73,6 +73,7 @@ pub use kind::{BODY, DONE, Declared, Kind, MAIN, Ports, Pure};
 pub use registry::{KindInfo, Kinds};
 
 // What it does in a run.
+pub use crate::limits::check_value;
 pub use action::{Action, Ending, Question, Reply, Step};
 pub(crate) use action::{only, present};
 pub use call::{Call, CallKind, GrantedModes, Turn};
@@ -88,7 +89,7 @@ pub use crate::config::{key_of, prose};
 
 // The bindings in a config, and the jq programs in those.
 pub use crate::binding::{ArgumentTest, Decision, Prose, Url};
-pub use crate::binding::{Binding, Bound, Evaluator, Expect, Expected};
+pub use crate::binding::{Binding, Bound, BoundFields, Evaluator, Expect, Expected};
 pub use crate::binding::{Expression, Form, Part, Piece, Syntax, split, syntax_errors};
 pub use crate::expr::{Functions, Library, Miss, Name, Program, Reference, Scope};
 pub use crate::expr::{SyntaxError, SyntaxFault};

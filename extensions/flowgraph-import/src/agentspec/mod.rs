@@ -174,7 +174,7 @@ impl Context<'_> {
             format!("Role: {}\nGoal: {}", text(&self.agent["role"]), text(&self.agent["goal"]));
         let mut ask = node("agent")
             .with_config("prompt", jq::template(&prompt))
-            .with_config("system", jq::literal(&system.into()));
+            .with_config("system", flowgraph::literal(system));
         let model = &self.agent["model"];
         if let Some((provider, model_name)) =
             model["provider"].as_str().zip(model["name"].as_str()).filter(|it| !it.1.contains("${"))

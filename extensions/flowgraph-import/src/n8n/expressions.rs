@@ -66,7 +66,7 @@ impl Parameter {
 
     pub(super) fn binding(&self) -> Value {
         match self {
-            Self::Fixed(value) => jq::literal(value),
+            Self::Fixed(value) => flowgraph::literal(value),
             Self::Lone(Translation { optional_path: Some(path), .. }) => jq::program(path),
             Self::Lone(_) => jq::program(self.safe()),
             Self::Text(parts) => jq::template(parts),

@@ -23,7 +23,7 @@ impl Context<'_> {
     pub(super) fn bind(&mut self, key: &str, value: &Value) -> Value {
         jq::map_strings(value, &mut |text| match text.strip_prefix('=') {
             Some(source) => jq::program(self.program(key, source)),
-            None => jq::literal(&text.into()),
+            None => flowgraph::literal(text),
         })
     }
 

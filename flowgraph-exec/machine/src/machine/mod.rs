@@ -175,6 +175,7 @@ struct Inspection {
     /// What bindings have given, while that is asked for.
     resolved: Option<Vec<ResolvedBinding>>,
     probe: Option<Box<dyn Probe>>,
+    lookout: Option<Box<tree::lookout::Lookout>>,
 }
 
 struct State {

@@ -16,6 +16,7 @@ mod reader;
 mod record;
 mod replay;
 mod reuse;
+mod sample;
 mod sharing;
 mod snapshot;
 mod start;

@@ -4,14 +4,27 @@ use flowgraph::{Object, PluginMismatch, Value, Vocabulary};
 use flowgraph_machine::plan::Compiled;
 
 /// The members of the record. There are none if the flow uses only what is built in.
-pub(super) fn to_stored(flow: &Compiled) -> Option<(&'static str, Object)> {
+pub(super) fn to_stored(flow: &Compiled) -> impl Iterator<Item = (&'static str, Object)> {
     let kinds = flow.plugin_kinds.iter().map(|(name, version)| (*name, *version));
-    (!flow.plugin_kinds.is_empty()).then(|| ("kinds", kinds.collect()))
+    let members = [("kinds", kinds.collect()), ("functions", flow.functions.clone())];
+    members.into_iter().filter(|(_, listed)| !listed.is_empty())
 }
 
 /// Fails unless `vocabulary` has all that the record lists, in the same versions.
 pub(super) fn check(first_record: &Value, vocabulary: &Vocabulary) -> Result<(), PluginMismatch> {
+    vocabulary.functions.check(&functions_of(first_record))?;
     first_record["kinds"].members().try_for_each(|(name, version)| {
         vocabulary.kinds.check_version(name, version.to_serde().unwrap_or_default())
     })
+}
+
+/// The vocabulary with the run's own functions in place of the host's.
+pub(super) fn as_recorded(first_record: &Value, vocabulary: &Vocabulary) -> Option<Vocabulary> {
+    let mut recorded = vocabulary.clone();
+    recorded.functions = vocabulary.functions.as_recorded(&functions_of(first_record))?;
+    Some(recorded)
+}
+
+fn functions_of(first_record: &Value) -> Object {
+    first_record["functions"].as_object().cloned().unwrap_or_default()
 }

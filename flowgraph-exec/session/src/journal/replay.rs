@@ -127,9 +127,18 @@ impl Replay {
     ) -> Result<Self, JournalError> {
         let mut replay = Self::before(journal)?;
         prepare(&mut replay.machine);
-        replay.feed_records(journal.records(), 0, watcher).await?;
-        replay.finish_unless_unreplayed(journal, watcher).await;
+        replay.feed_all(journal, watcher).await?;
         Ok(replay)
+    }
+
+    pub(super) async fn feed_all(
+        &mut self,
+        journal: &Journal,
+        watcher: Watcher<'_>,
+    ) -> Result<(), JournalError> {
+        self.feed_records(journal.records(), 0, watcher).await?;
+        self.finish_unless_unreplayed(journal, watcher).await;
+        Ok(())
     }
 
     /// Feeds the records from `from` on, up to its next pause. If it has paused, `from` is then the

@@ -128,7 +128,7 @@ impl Start {
 
     pub(super) fn from_stored(stored: &Value, vocabulary: &Vocabulary) -> Option<Self> {
         let fields = Fields(stored);
-        let flow = read_flow(fields, vocabulary)?;
+        let flow = read_flow(fields, &super::plugins::as_recorded(stored, vocabulary)?)?;
         let trigger = flow.root().find(&fields.text("trigger")?);
         let setup = Setup {
             run_id: fields.text("run")?,

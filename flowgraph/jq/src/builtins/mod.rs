@@ -7,6 +7,7 @@ mod defined;
 mod formats;
 mod matching;
 mod math;
+pub(crate) mod native;
 mod paths;
 mod strings;
 
@@ -102,7 +103,8 @@ impl std::fmt::Debug for Builtin {
 
 impl Builtin {
     pub(super) fn call(&'static self, arguments: Vec<Term>) -> Kind {
-        Kind::Builtin(Box::new(Call { builtin: self, arguments, regex: OnceLock::new() }))
+        let call = Call { builtin: self, arguments, regex: OnceLock::new(), native: None };
+        Kind::Builtin(Box::new(call))
     }
 
     /// The body, if it is written in jq.

@@ -316,7 +316,7 @@ impl<'s> Lowering<'s> {
     }
 }
 
-fn run_names<'n>() -> impl Iterator<Item = &'n str> {
+pub(crate) fn run_names<'n>() -> impl Iterator<Item = &'n str> {
     NAMES.into_iter().map(|(name, _)| name).chain(["nodes", "null", "true", "false"])
 }
 

@@ -7,6 +7,8 @@ mod paths;
 mod scan;
 mod tokens;
 
+pub(super) use bindings::run_names;
+
 use super::ir::Definition;
 use super::{Library, Program, Semantics, SyntaxError, SyntaxFault};
 use flowgraph_value::Text;
@@ -83,6 +85,12 @@ pub(super) struct Shared {
     /// Its own, and those inside that.
     pub(super) definitions: Vec<Definition>,
     pub(super) binds_widely: bool,
+}
+
+impl Shared {
+    pub(super) fn arity(&self) -> usize {
+        self.definitions.first().map_or(0, |own| own.parameters.len())
+    }
 }
 
 pub(super) fn compile_shared(definition: &str, library: &Library) -> Parsed<Shared> {

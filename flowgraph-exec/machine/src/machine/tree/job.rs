@@ -55,6 +55,9 @@ impl State {
     ) {
         let (node, now) =
             (flow.node(self.node_runs[node_run].site), self.time_of(flow, node_run, unit));
+        if self.shared.inspection.lookout.is_some() {
+            self.look_out(flow, node_run, unit, now);
+        }
         let responded = self.shared.response.is_some();
         if node.agent.is_some() {
             self.deliver_early(flow, node_run, unit);

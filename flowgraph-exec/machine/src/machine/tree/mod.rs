@@ -8,6 +8,7 @@ mod body_errors;
 pub(super) mod flow_run;
 pub(super) mod job;
 pub(super) mod list;
+pub(super) mod lookout;
 pub(super) mod looping;
 mod names;
 pub(super) mod node_context;

@@ -21,6 +21,8 @@ use flowgraph::node::{
 use flowgraph::{Failure, Limits, Object, Timestamp, Value, object};
 use std::ops::Range;
 
+pub use flowgraph::node::check_value;
+
 pub(crate) fn too_many_items(limits: &Limits) -> Failure {
     let message = format!("there are more than {} items; raise the `items` limit", limits.items());
     Failure::new("item_limit", message)
@@ -38,23 +40,6 @@ fn run_too_long(limits: &Limits) -> Failure {
     let most = limits.run_items();
     let message = format!("the run has made more than {most} items; raise the `run_items` limit");
     Failure::new("item_limit", message)
-}
-
-/// Refuses a value that is too large or too deep to be an item.
-#[inline]
-pub fn check_value(value: &Value, limits: &Limits) -> Result<(), Failure> {
-    let fits = value.depth() <= limits.value_depth() && value.size() <= limits.value_size();
-    if fits { Ok(()) } else { Err(too_large(value, limits)) }
-}
-
-#[cold]
-fn too_large(value: &Value, limits: &Limits) -> Failure {
-    let (depth, size) = (limits.value_depth(), limits.value_size());
-    let fault = match value.depth() > depth {
-        true => format!("a value nests more than {depth} levels deep; flatten it"),
-        false => format!("a value is larger than {size} bytes; raise the `value_size` limit"),
-    };
-    Failure::new("value_limit", fault)
 }
 
 /// What stays the same while a unit is worked on.
