@@ -4,6 +4,7 @@
 use crate::Temporal;
 use crate::codec::{Codec, converted};
 use crate::error::words;
+use crate::vocabulary::LACKS_PLUGIN;
 use crate::wire::{self, Json, Label};
 use flowgraph::Failure;
 use flowgraph_exec::Engine;
@@ -27,6 +28,8 @@ const LOST_TASKS: i32 = 5;
 const LOST_IF_CANCELLED: i32 = 2;
 /// The same for a worker that has lived through all of them. It may only have been behind.
 const LOST_BY_THE_LIVING: i32 = 20;
+/// A cancelled run is left for so many tries to the workers that have its plugins, if there are any.
+const TRIES_WITHOUT_PLUGIN: i32 = 3;
 /// All other workflows of the worker wait meanwhile.
 const LOOKING: Duration = Duration::from_secs(2);
 const LAST_EVENTS: i32 = 100;
@@ -44,6 +47,7 @@ struct Hopeless {
     /// Temporal's id of the workflow's run.
     execution: String,
     is_cancelled: bool,
+    reason: &'static str,
 }
 
 fn not_taken_up(why: impl std::fmt::Display) -> Failure {
@@ -57,7 +61,8 @@ impl Admission {
         }
         let payload = self.temporal.codec.clone().load(payload).await?;
         if let Some(run) = Label::Run.of(&payload).filter(|_| Label::TimesOut.has_passed(&payload))
-            && let Ok(Some(hopeless)) = tokio::time::timeout(LOOKING, self.examine(run)).await
+            && let Ok(Some(hopeless)) =
+                tokio::time::timeout(LOOKING, self.examine(run, &payload)).await
         {
             return Err(self.set_aside(run, hopeless).await);
         }
@@ -79,13 +84,20 @@ impl Admission {
     }
 
     /// A run that is cancelled needs no replay, so it gets fewer tries.
-    async fn examine(&self, run: &str) -> Option<Hopeless> {
+    async fn examine(&self, run: &str, input: &Payload) -> Option<Hopeless> {
         let described = self.temporal.workflow(run).describe(Default::default()).await.ok()?;
         let attempt = described.raw().pending_workflow_task.as_ref()?.attempt;
         let extended = described.raw().workflow_extended_info.as_ref();
         let is_cancelled = extended.is_some_and(|it| it.cancel_requested);
         if attempt < 2 && !is_cancelled {
             return None;
+        }
+        let hopeless =
+            |reason| Hopeless { execution: described.run_id().into(), is_cancelled, reason };
+        if is_cancelled && attempt >= TRIES_WITHOUT_PLUGIN && self.lacks_plugin_of(input) {
+            return Some(hopeless(
+                "it is cancelled, and no worker with its plugins has taken it up",
+            ));
         }
         // A history has only the first of the attempts that fail with no event between them.
         let recorded = self.timeouts(&described).await?;
@@ -96,7 +108,13 @@ impl Admission {
             (true, false) => LOST_TASKS,
             (true, true) => LOST_IF_CANCELLED,
         };
-        (lost >= limit).then(|| Hopeless { execution: described.run_id().into(), is_cancelled })
+        let reason = "its workers have died or run out of time each time that they took it up";
+        (lost >= limit).then(|| hopeless(reason))
+    }
+
+    fn lacks_plugin_of(&self, input: &Payload) -> bool {
+        let run = Handover::try_from(&Json(input.clone()).value());
+        run.is_ok_and(|run| run.check_plugins(self.engine.vocabulary()).is_err())
     }
 
     /// When tasks have timed out since the last one that was finished or failed, the latest first.
@@ -121,6 +139,12 @@ impl Admission {
                 {
                     times.push(SystemTime::try_from(event.event_time?).ok()?);
                 }
+                // The SDK reports only the first such failure, and lets the later tasks time out.
+                Some(Attributes::WorkflowTaskFailedEventAttributes(it))
+                    if it.failure.as_ref().is_some_and(|it| it.message.contains(LACKS_PLUGIN)) =>
+                {
+                    return None;
+                }
                 Some(
                     Attributes::WorkflowTaskCompletedEventAttributes(_)
                     | Attributes::WorkflowTaskFailedEventAttributes(_),
@@ -133,7 +157,7 @@ impl Admission {
 
     /// Gives what the workflow task is to fail with.
     async fn set_aside(&self, run: &str, hopeless: Hopeless) -> Failure {
-        let reason = "its workers have died or run out of time each time that they took it up";
+        let reason = hopeless.reason;
         tracing::warn!(run, "the run is set aside: {reason}");
         // Who sees the workflow close finds the store ready.
         if let Err(error) = self.engine.set_aside(run, hopeless.is_cancelled).await {

@@ -3,6 +3,9 @@
 use flowgraph::Vocabulary;
 use std::cell::OnceCell;
 
+/// In the failure of a workflow task that another worker has to do.
+pub(crate) const LACKS_PLUGIN: &str = "the worker lacks a plugin of the run";
+
 thread_local! {
     static OF_THREAD: OnceCell<Vocabulary> = const { OnceCell::new() };
 }

@@ -82,6 +82,16 @@ impl Handover {
         self.first_record > 0
     }
 
+    /// Fails if the run uses a plugin that `vocabulary` lacks. It replays nothing, and says nothing
+    /// of a journal that it cannot read.
+    pub fn check_plugins(&self, vocabulary: &flowgraph::Vocabulary) -> Result<(), JournalError> {
+        let first = || Journal::read(self.records.get(..1).filter(|_| !self.is_compact())?).ok();
+        match self.journal_after_snapshot().or_else(first) {
+            Some(journal) => journal.with_vocabulary(vocabulary).check_plugins(),
+            None => Ok(()),
+        }
+    }
+
     /// Its journal from its snapshot on, if it has one that this release reads.
     pub(crate) fn journal_after_snapshot(&self) -> Option<Journal> {
         let (length, snapshot) = self.snapshot.as_ref()?;

@@ -110,7 +110,11 @@ impl OutgoingCall {
     /// The connection that the request names, or else the default one of its tool.
     pub fn connection(&self) -> Option<&str> {
         let default = self.default.as_deref().filter(|_| self.kind() == CallKind::Tool);
-        self.request()["connection"].as_str().or(default)
+        let named = match self.kind() {
+            CallKind::Plugin => &self.request()["target"]["connection"],
+            _ => &self.request()["connection"],
+        };
+        named.as_str().or(default)
     }
 
     /// In a call of a model, the one that the request names, or else the default one. That is the

@@ -61,7 +61,11 @@ pub(super) async fn run(context: &Context) -> WorkflowResult<Json> {
         Some(error @ JournalError::Damaged(_)) => {
             return Err(failed(&Failure::new("damaged_journal", error.to_string())));
         }
-        // A worker of another version, or with other plugins, may get further.
+        Some(JournalError::Plugin(mismatch)) => {
+            context.force_task_fail(format!("{}: {mismatch}", crate::vocabulary::LACKS_PLUGIN));
+            return std::future::pending().await;
+        }
+        // A worker of another version may get further.
         Some(error) => {
             context.force_task_fail(error);
             return std::future::pending().await;

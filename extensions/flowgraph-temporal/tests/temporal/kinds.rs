@@ -4,11 +4,12 @@ use crate::support::{Bench, graph, temporal, until};
 use flowgraph::capability::{Answer, CallContext};
 use flowgraph::kind::{PluginKind, Unused};
 use flowgraph::value;
-use flowgraph_exec::{Engine, RunOptions, Status};
+use flowgraph_exec::{Engine, Run, RunOptions, Status};
 use flowgraph_store::{RunStatus, RunStore};
-use flowgraph_temporal::{TemporalOptions, WorkerOptions};
+use flowgraph_temporal::{TemporalOptions, Worker, WorkerOptions};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 const NODES: &str = "{id: a, kind: double}, {id: b, kind: stamp}, {id: c, kind: double},
     {id: ok, kind: approval, config: {message: Go}},
@@ -24,16 +25,23 @@ fn engine(calls: &Arc<AtomicU64>) -> Engine {
     Engine::new().with_kind(double).unwrap().with_kind(stamp).unwrap()
 }
 
+/// A run that waits for an answer, and a worker without its kinds in place of the one that began it.
+async fn stranded(calls: &Arc<AtomicU64>) -> (Bench, Run, Worker) {
+    let options = TemporalOptions::new().task_timeout(Duration::from_secs(3));
+    let mut bench = Bench::with(engine(calls), true, options, WorkerOptions::new()).await;
+    let flow = graph(NODES, "start a b c ok.approved n d");
+    let mut run = bench.start(&flow, RunOptions::new().input(5));
+    assert_eq!(run.outcome().await.status(), Status::Waiting);
+    bench.stop_worker().await;
+    let bare = Engine::new().with_store(bench.store.clone());
+    let lacking = bench.temporal.worker(bare, WorkerOptions::new()).unwrap();
+    (bench, run, lacking)
+}
+
 with_server! {
     async fn plugin_kinds_run_and_a_worker_that_lacks_them_leaves_the_run_to_another() {
         let calls = Arc::default();
-        let mut bench = Bench::with(engine(&calls), true, TemporalOptions::new(), WorkerOptions::new()).await;
-        let mut run = bench.start(&graph(NODES, "start a b c ok.approved n d"), RunOptions::new().input(5));
-        assert_eq!(run.outcome().await.status(), Status::Waiting);
-        bench.stop_worker().await;
-
-        let bare = Engine::new().with_store(bench.store.clone());
-        let lacking = bench.temporal.worker(bare, WorkerOptions::new()).unwrap();
+        let (mut bench, run, lacking) = stranded(&calls).await;
         let id = run.id().to_owned();
         temporal(&["workflow", "signal", "-w", &id, "--name", "event", "--input", "{}"]);
         let has_refused = async || {
@@ -45,7 +53,17 @@ with_server! {
 
         bench.start_worker();
         bench.answer(&id, "ok.0", Answer::approve()).await;
-        assert_eq!(run.await.output(), [value!(24)]);
+        let outcome = bench.resume(&id).await;
+        assert_eq!(outcome.output(), [value!(24)], "{outcome:?}");
         assert_eq!(calls.load(Ordering::Relaxed), 2);
+    }
+
+    async fn a_run_whose_kinds_no_one_has_can_be_cancelled() {
+        let (bench, run, _lacking) = stranded(&Arc::default()).await;
+        let bare = Engine::new().with_store(bench.store.clone()).with_executor(bench.temporal.clone());
+        bare.cancel(run.id()).await.unwrap();
+        let has_ended = async || bench.store.run(run.id()).await.unwrap().status.has_ended();
+        until("the end of the run", has_ended).await;
+        assert_eq!(bare.outcome(run.id()).await.unwrap().status(), Status::Cancelled);
     }
 }

@@ -2,9 +2,11 @@
 
 use super::{Desk, Number, engine_of, numbers, ports};
 use crate::support::{graph, run, start, yaml};
-use flowgraph::capability::{Answer, CallContext, CallKind, Effect};
+use flowgraph::capability::{
+    Answer, CallContext, CallKind, Effect, Layer, Next, OutgoingCall, async_trait,
+};
 use flowgraph::kind::{PluginKind, Unused};
-use flowgraph::{ApprovalMode, Graph, Scope, Value, value};
+use flowgraph::{ApprovalMode, Failure, Graph, Scope, Value, value};
 use flowgraph_exec::mock::{Mocks, Reply};
 use flowgraph_exec::{RunOptions, Status};
 use futures::executor::block_on;
@@ -129,4 +131,31 @@ fn a_test_run_does_only_its_reads() {
         (value!({"main": [{"n": 42}]}), Status::Completed)
     );
     assert!(desk.calls().is_empty());
+}
+
+#[test]
+fn a_layer_wraps_its_call_and_knows_its_connection() {
+    struct NameConnection;
+
+    #[async_trait]
+    impl Layer for NameConnection {
+        async fn call(
+            &self,
+            call: OutgoingCall,
+            context: &CallContext,
+            next: Next<'_>,
+        ) -> Result<Value, Failure> {
+            let connection = call.connection().map(String::from);
+            Ok(value!([connection, next.run(call, context).await?]))
+        }
+    }
+
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Ping {
+        connection: String,
+    }
+    let ping = |config: Ping, _: Unused, _| async move { Ok(config.connection) };
+    let engine = engine_of([PluginKind::new("ping", 1, ping)]).with_layer(NameConnection);
+    let flow = graph("{id: it, kind: ping, config: {connection: crm}}", "start it");
+    assert_eq!(run(&engine, &flow, one()).output(), [value!(["crm", "crm"])]);
 }
