@@ -1,7 +1,8 @@
 //! Edits of flows: atomic batches of ops with an exact undo, diffs, and three-way merges.
 //!
 //! All of it works on drafts with any fault; `flowgraph-validate` finds those. With the feature `yaml`,
-//! `Source` makes the same edits in the text of a file, and keeps its comments.
+//! `Source` makes the same edits in the text of a file, and keeps its comments. A host with a plugin's
+//! kinds makes them with [`Ops`].
 //!
 //! ```
 //! use flowgraph::{Graph, Node, Op, value};
@@ -41,6 +42,7 @@ mod guards;
 mod matching;
 mod merge;
 mod node;
+mod ops;
 mod pointer;
 mod references;
 #[cfg(feature = "yaml")]
@@ -51,5 +53,6 @@ pub use catalog::{ops_schema, parse_ops};
 pub use diff::{Diff, diff};
 pub use error::{OpError, OpErrorKind};
 pub use merge::{Conflict, ConflictKind, Merged, merge};
+pub use ops::Ops;
 #[cfg(feature = "yaml")]
 pub use source::{Rewritten, Source, SourceError};

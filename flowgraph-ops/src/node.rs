@@ -1,20 +1,20 @@
 //! What a node does, as far as a draft with any fault tells.
 
 use flowgraph::node::{ItemFlow, KindInfo, Role};
-use flowgraph::{Object, Value};
+use flowgraph::{Object, Value, Vocabulary};
 
-/// The node's kind, if that is a built-in one.
-pub(crate) fn kind(node: &Value) -> Option<&'static KindInfo> {
-    KindInfo::named(node["kind"].as_str()?)
+pub(crate) fn kind<'k>(vocabulary: &'k Vocabulary, node: &Value) -> Option<&'k KindInfo> {
+    vocabulary.kinds.get(node["kind"].as_str()?)
 }
 
-pub(crate) fn role(node: &Value) -> Option<Role> {
-    Some(kind(node)?.role)
+pub(crate) fn role(vocabulary: &Vocabulary, node: &Value) -> Option<Role> {
+    Some(kind(vocabulary, node)?.role)
 }
 
 /// Whether a person chooses the port of each item.
-pub(crate) fn is_reviewed(node: &Value) -> bool {
-    kind(node).is_some_and(|kind| (kind.item_flow)(&node["config"]) == ItemFlow::Reviewed)
+pub(crate) fn is_reviewed(vocabulary: &Vocabulary, node: &Value) -> bool {
+    kind(vocabulary, node)
+        .is_some_and(|kind| (kind.item_flow)(&node["config"]) == ItemFlow::Reviewed)
 }
 
 pub(crate) fn inline_graph(node: &Value) -> Option<&Object> {
@@ -28,17 +28,17 @@ pub(crate) fn with_inline_graph(node: &Value, graph: &Object) -> Value {
 }
 
 /// The node's kind and what it calls. Nodes that differ in this do different jobs.
-pub(crate) fn action(node: &Value) -> Value {
-    let keys = kind(node).map_or(&[][..], |kind| kind.target_keys);
+pub(crate) fn action(vocabulary: &Vocabulary, node: &Value) -> Value {
+    let keys = kind(vocabulary, node).map_or(&[][..], |kind| kind.target_keys);
     let mut action = vec![&node["kind"]];
     action.extend(keys.iter().map(|key| &node["config"][*key]));
     action.into()
 }
 
 /// Whether the node can reach outside its run. Only a host knows which tools just read, so all count.
-pub(crate) fn makes_calls(node: &Value) -> bool {
+pub(crate) fn makes_calls(vocabulary: &Vocabulary, node: &Value) -> bool {
     let Some(name) = node["kind"].as_str() else { return false };
-    KindInfo::named(name).is_none_or(|kind| (kind.acts_outside)(&node["config"]))
+    vocabulary.kinds.get(name).is_none_or(|kind| (kind.acts_outside)(&node["config"]))
 }
 
 /// Whether an approval mode holds writes back.

@@ -88,7 +88,10 @@ impl<'a> Trials<'a> {
         }
         self.free_trials = self.free_trials.saturating_sub(1);
         self.nodes_left = self.nodes_left.saturating_sub(ops.len());
-        let fixed = flowgraph_ops::apply(graph, ops).ok()?.into_graph();
+        let fixed = flowgraph_ops::Ops::new(self.validator.vocabulary())
+            .apply(graph, ops)
+            .ok()?
+            .into_graph();
         let report = self.validator.find(&fixed);
         self.nodes_left = self.nodes_left.saturating_sub(cost(&report));
         Some((fixed, report))

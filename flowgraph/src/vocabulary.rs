@@ -1,7 +1,9 @@
 //! What plugins add to the language of flows.
 
+use crate::config::{Field, Reader};
+use crate::expr::Functions;
 use crate::node::Kinds;
-use crate::{HostFunctions, Text};
+use crate::{HostFunctions, Text, Value};
 
 /// All that a flow can name and that a run computes with, so that a replay needs it too. The
 /// default has only what is built in. Clones are cheap.
@@ -58,5 +60,18 @@ impl std::fmt::Display for PluginMismatch {
             None => f.write_str("lacks it")?,
         }
         f.write_str("; use an engine that has that version")
+    }
+}
+
+impl Reader {
+    /// For the configs of a flow with these `settings`: it knows the functions that they may call.
+    pub fn of_flow(vocabulary: &Vocabulary, settings: &Value) -> Self {
+        let mut reader = Self::default();
+        vocabulary.functions.offer_to(&mut reader);
+        if !settings["functions"].is_null() {
+            Functions::read(&settings["functions"], &mut reader);
+            reader.faults.clear();
+        }
+        reader
     }
 }

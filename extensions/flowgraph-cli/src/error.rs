@@ -83,7 +83,8 @@ impl CliError {
     pub(crate) fn exit(&self) -> Exit {
         match self.code() {
             "usage" | "not_found" | "invalid_parameters" | "unusable_file" | "unknown_run"
-            | "invalid_answer" | "newer_format" | "damaged_journal" => Exit::Unusable,
+            | "invalid_answer" | "newer_format" | "missing_plugin" | "plugin_version"
+            | "damaged_journal" => Exit::Unusable,
             _ => Exit::Faulty,
         }
     }

@@ -1,13 +1,15 @@
 //! What a picture shows of a graph, with nodes as indices.
 
 use crate::geometry::Point;
-use flowgraph::node::{ItemFlow, KindInfo, Role};
+use flowgraph::node::{ItemFlow, Kinds, Role};
 use flowgraph::{Edge, Graph, Node, Value};
 use std::collections::HashMap;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Diagram {
     pub(crate) nodes: Vec<Node>,
+    /// For each node.
+    pub(crate) figures: Vec<Figure>,
     pub(crate) links: Vec<Link>,
     /// Every node, each before those that it leads to, feedback aside.
     pub(crate) sorted: Vec<usize>,
@@ -59,9 +61,16 @@ impl Diagram {
         for (index, link) in links.iter().enumerate() {
             outgoing[link.from].push(index);
         }
-        let mut diagram = Self { nodes, links, sorted: Vec::new(), outgoing, ids };
+        let mut diagram =
+            Self { nodes, figures: Vec::new(), links, sorted: Vec::new(), outgoing, ids };
+        // Only a built-in kind can be a loop, so the order holds for any kinds.
+        diagram.set_figures(&Kinds::builtin());
         diagram.sort();
         diagram
+    }
+
+    pub(crate) fn set_figures(&mut self, kinds: &Kinds) {
+        self.figures = self.nodes.iter().map(|node| figure(kinds, node)).collect();
     }
 
     pub(crate) fn find(&self, id: &str) -> Option<usize> {
@@ -74,7 +83,7 @@ impl Diagram {
         let mut entered = vec![false; count];
         self.links.iter().for_each(|link| entered[link.to] = true);
         let mut roots: Vec<_> = (0..count).collect();
-        roots.sort_by_key(|&node| (entered[node], !is_loop(&self.nodes[node])));
+        roots.sort_by_key(|&node| (entered[node], self.figures[node] != Figure::Loop));
 
         let (mut seen, mut open) = (vec![false; count], vec![false; count]);
         for root in roots {
@@ -99,7 +108,7 @@ impl Diagram {
 }
 
 /// What a node is drawn as.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Figure {
     Start,
     Loop,
@@ -108,8 +117,8 @@ pub(crate) enum Figure {
     Plain,
 }
 
-pub(crate) fn figure(node: &Node) -> Figure {
-    let Some(kind) = KindInfo::named(node.kind()) else { return Figure::Plain };
+fn figure(kinds: &Kinds, node: &Node) -> Figure {
+    let Some(kind) = kinds.get(node.kind()) else { return Figure::Plain };
     match (kind.role, (kind.item_flow)(node.config())) {
         (Role::Start, _) => Figure::Start,
         (Role::Repeat | Role::Iterate, _) => Figure::Loop,
@@ -117,10 +126,6 @@ pub(crate) fn figure(node: &Node) -> Figure {
         (_, ItemFlow::Reviewed) => Figure::Review,
         _ => Figure::Plain,
     }
-}
-
-pub(crate) fn is_loop(node: &Node) -> bool {
-    figure(node) == Figure::Loop
 }
 
 pub(crate) fn title(node: &Node) -> &str {

@@ -1,5 +1,6 @@
 use crate::diagram::Diagram;
 use flowgraph::Graph;
+use flowgraph::node::Kinds;
 
 /// What became of a node in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +35,18 @@ impl Drawing {
             states: vec![None; diagram.nodes.len()],
             diagram,
         }
+    }
+
+    /// Draws a plugin's kinds as the built-in ones are drawn: one that chooses a port, as a test.
+    #[must_use]
+    pub fn with_kinds(mut self, kinds: &Kinds) -> Self {
+        self.diagram.set_figures(kinds);
+        self
+    }
+
+    /// The [Mermaid flowchart](crate::mermaid()), which shows no states.
+    pub fn to_mermaid(&self) -> String {
+        crate::mermaid::chart(&self.diagram)
     }
 
     /// Colours a node and writes its state on it. An id that no node has changes nothing.

@@ -1,13 +1,16 @@
-use crate::diagram::{Diagram, Figure, figure, title};
+use crate::diagram::{Diagram, Figure, title};
 use flowgraph::Graph;
 
 /// The graph as a Mermaid flowchart. `after` edges are dotted and `error` edges are red.
 pub fn mermaid(graph: &Graph) -> String {
-    let diagram = Diagram::new(graph);
+    chart(&Diagram::new(graph))
+}
+
+pub(crate) fn chart(diagram: &Diagram) -> String {
     let mut chart = String::from("flowchart TD\n");
     // Nodes go by number, since an id such as `end` is a keyword there.
     for (index, node) in diagram.nodes.iter().enumerate() {
-        let (open, close) = match figure(node) {
+        let (open, close) = match diagram.figures[index] {
             Figure::Start => ("([", "])"),
             Figure::Test => ("{{", "}}"),
             Figure::Loop => ("[[", "]]"),

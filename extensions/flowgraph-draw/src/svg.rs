@@ -4,7 +4,7 @@
 //! There are no styles or ids, which would leak into a page that has the picture inline.
 
 use crate::State;
-use crate::diagram::{Diagram, Figure, Link, figure, title};
+use crate::diagram::{Diagram, Figure, Link, title};
 use crate::geometry::{HEIGHT, Point, WIDTH};
 use crate::route::Route;
 use crate::scene::{LABEL_SIZE, Label, Scene};
@@ -28,14 +28,21 @@ pub(crate) fn document(name: &str, diagram: &Diagram, states: &[Option<State>]) 
     ];
     lines.extend(diagram.links.iter().zip(&scene.routes).filter_map(|(l, route)| edge(l, route)));
     let is_report = states.iter().any(Option::is_some);
-    for ((shown, &centre), &state) in diagram.nodes.iter().zip(&scene.centres).zip(states) {
-        lines.push(node(shown, centre, state, is_report));
+    let nodes = diagram.nodes.iter().zip(&diagram.figures);
+    for (((shown, &figure), &centre), &state) in nodes.zip(&scene.centres).zip(states) {
+        lines.push(node(shown, figure, centre, state, is_report));
     }
     lines.extend(scene.labels.iter().map(|shown| label(shown, &diagram.links[shown.link])));
     lines.join("\n") + "\n</svg>\n"
 }
 
-fn node(node: &Node, centre: Point, state: Option<State>, is_report: bool) -> String {
+fn node(
+    node: &Node,
+    figure: Figure,
+    centre: Point,
+    state: Option<State>,
+    is_report: bool,
+) -> String {
     // In a report only states have colour.
     let (fill, stroke, word) = match state {
         Some(State::Completed) => ("#dcf5e3", "#2da44e", " · completed"),
@@ -43,7 +50,7 @@ fn node(node: &Node, centre: Point, state: Option<State>, is_report: bool) -> St
         Some(State::Waiting) => ("#fff3c4", "#c69026", " · waiting"),
         Some(State::Skipped) => ("#dde1e6", "#8590a0", " · skipped"),
         Some(State::NotRun) => ("#ffffff", "#8590a0", " · not run"),
-        None => match figure(node) {
+        None => match figure {
             _ if is_report => ("#f6f8fa", "#8590a0", ""),
             Figure::Loop => ("#efe9fe", "#9272e6", ""),
             Figure::Start => ("#ddf4f0", "#2f9e8f", ""),
@@ -53,7 +60,7 @@ fn node(node: &Node, centre: Point, state: Option<State>, is_report: bool) -> St
     };
     let idle = matches!(state, Some(State::Skipped | State::NotRun));
     let dashes = if idle { r#" stroke-dasharray="4 3""# } else { "" };
-    let radius = if figure(node) == Figure::Start { HEIGHT / 2.0 } else { 8.0 };
+    let radius = if figure == Figure::Start { HEIGHT / 2.0 } else { 8.0 };
     let room = WIDTH - 20.0;
     let kind = fit(node.kind(), 11.0, room - crate::text::width(word, 11.0));
     format!(

@@ -163,3 +163,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_kind_of_a_plugin_that_chooses_a_port_is_drawn_as_a_test() {
+    use flowgraph::kind::{Kinds, PluginKind, Route, Unused};
+
+    #[derive(serde::Serialize, schemars::JsonSchema)]
+    enum Side {
+        Heads,
+        Tails,
+    }
+    let toss = |_: &Unused, heads: bool| Ok(Route(if heads { Side::Heads } else { Side::Tails }));
+    let kinds = Kinds::builtin().with(PluginKind::pure("toss", 1, toss)).unwrap();
+    let graph: Graph = "nodes: [{id: coin, kind: toss}]".parse().unwrap();
+    let (plain, known) = (Drawing::new(&graph), Drawing::new(&graph).with_kinds(&kinds));
+    assert_eq!(plain.to_mermaid(), mermaid(&graph));
+    assert!(plain.to_mermaid().contains("n0(") && known.to_mermaid().contains("n0{{"));
+    assert_ne!(plain.to_svg(), known.to_svg());
+}

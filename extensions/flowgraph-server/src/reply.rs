@@ -55,7 +55,9 @@ impl From<FlowsError> for Refusal {
             "unsupported_body" => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             "busy" => StatusCode::TOO_MANY_REQUESTS,
             "run_failed" => StatusCode::INTERNAL_SERVER_ERROR,
-            "unavailable" | "toolkit_unavailable" => StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable" | "toolkit_unavailable" | "missing_plugin" | "plugin_version" => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             _ if error.is_client_error() => StatusCode::UNPROCESSABLE_ENTITY,
             code => {
                 tracing::error!("a request failed: {error}");

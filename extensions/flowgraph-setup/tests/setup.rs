@@ -1,6 +1,9 @@
 //! The tests of the command line cover what the engine and the server then do.
 #![cfg(test)]
 
+#[path = "setup/plugins.rs"]
+mod plugins;
+
 use flowgraph::Graph;
 use flowgraph_exec::{Engine, RunOptions, StartError};
 use flowgraph_host::Flows;

@@ -1,8 +1,7 @@
 //! What the reviewing model is told.
 
 use flowgraph::capability::{CallKind, ToolContract};
-use flowgraph::contract::authoring_guide;
-use flowgraph::node::review_task;
+use flowgraph::node::{Kinds, review_task};
 use flowgraph::{Graph, Value, object};
 use flowgraph_machine::report::{CallRecord, NodeTrace, Outcome, millis};
 
@@ -10,8 +9,8 @@ use flowgraph_machine::report::{CallRecord, NodeTrace, Outcome, millis};
 const EXCERPT: usize = 400;
 const ENTRIES: usize = 100;
 
-pub(super) fn task() -> String {
-    review_task(&authoring_guide(), &flowgraph_ops::ops_schema())
+pub(super) fn task(kinds: &Kinds) -> String {
+    review_task(&kinds.authoring_guide(), &flowgraph_ops::ops_schema())
 }
 
 fn excerpt(value: impl ToString) -> String {

@@ -153,8 +153,7 @@ impl Engine {
         let engine = self.bare();
         let flow = engine.compile(&reviewer(options)).map_err(StartError::from)?;
         let catalog = self.capabilities.catalog().unwrap_or_default();
-        let item =
-            object! {"task" => evidence::task(), "run" => evidence::of(graph, outcome, &catalog)};
+        let item = object! {"task" => evidence::task(self.kinds()), "run" => evidence::of(graph, outcome, &catalog)};
         let review = engine.run(&flow, RunOptions::new().input(item))?.await;
         if let Some(error) = review.error() {
             return Err(ReviewError::Model(error.failure().clone()));
@@ -174,7 +173,8 @@ impl Engine {
                 .filter_map(|(_, node, need)| self.capabilities.lack(node, need))
                 .collect()
         };
-        let after = lacks(&self.compile(flowgraph_ops::apply(graph, &ops)?.graph())?);
+        let applied = flowgraph_ops::Ops::new(self.vocabulary()).apply(graph, &ops)?;
+        let after = lacks(&self.compile(applied.graph())?);
         let before = self.compile(graph).as_ref().map(lacks).unwrap_or_default();
         after
             .into_iter()

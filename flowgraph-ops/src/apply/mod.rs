@@ -7,7 +7,7 @@ mod reconnect;
 pub(crate) mod rename;
 
 use crate::draft::Draft;
-use crate::{OpError, catalog};
+use crate::{OpError, Ops, catalog};
 use flowgraph::{Graph, Object, Op};
 
 /// A graph after a batch of ops, and the way back.
@@ -36,13 +36,21 @@ impl Applied {
 
 /// Applies all ops in order, or none. The graph may have faults, before and after.
 pub fn apply(graph: &Graph, ops: &[Op]) -> Result<Applied, OpError> {
-    let mut draft = Draft::new(graph);
-    for (index, op) in ops.iter().enumerate() {
-        let (run, fields) = (catalog::check(op).map_err(|error| error.at(index))?, op.as_object());
-        run(&mut draft, fields).map_err(|error| error.at(index).on(fields["id"].as_text()))?;
+    Ops::default().apply(graph, ops)
+}
+
+impl Ops {
+    /// Does [`apply`] with its vocabulary.
+    pub fn apply(&self, graph: &Graph, ops: &[Op]) -> Result<Applied, OpError> {
+        let mut draft = Draft::new(&self.vocabulary, graph);
+        for (index, op) in ops.iter().enumerate() {
+            let (run, fields) =
+                (catalog::check(op).map_err(|error| error.at(index))?, op.as_object());
+            run(&mut draft, fields).map_err(|error| error.at(index).on(fields["id"].as_text()))?;
+        }
+        let (graph, undo) = draft.finish();
+        Ok(Applied { graph, undo })
     }
-    let (graph, undo) = draft.finish();
-    Ok(Applied { graph, undo })
 }
 
 fn text<'a>(op: &'a Object, key: &str) -> &'a str {

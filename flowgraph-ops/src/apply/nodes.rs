@@ -5,7 +5,7 @@ use crate::draft::{Draft, Of, Write, path_in};
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
 use crate::node::kind;
-use flowgraph::{Object, Value};
+use flowgraph::{Object, Value, Vocabulary};
 
 pub(super) fn refuse_used(draft: &mut Draft, id: &str) -> Outcome {
     let message = || format!("there is already a node `{id}`");
@@ -19,13 +19,13 @@ pub(crate) fn add(draft: &mut Draft, op: &Object) -> Outcome {
     draft.add(Of::Nodes, op["node"].clone(), index(op))
 }
 
-fn first_output(node: &Value) -> String {
-    let first = || (kind(node)?.outputs)(&node["config"])?.into_iter().next();
+fn first_output(vocabulary: &Vocabulary, node: &Value) -> String {
+    let first = || (kind(vocabulary, node)?.outputs)(&node["config"])?.into_iter().next();
     first().map_or_else(|| "main".into(), Into::into)
 }
 
-fn first_input(node: &Value) -> &'static str {
-    let first = || (kind(node)?.inputs)(&node["config"])?.first().copied();
+fn first_input(vocabulary: &Vocabulary, node: &Value) -> &'static str {
+    let first = || (kind(vocabulary, node)?.inputs)(&node["config"])?.first().copied();
     first().unwrap_or("main")
 }
 
@@ -39,12 +39,12 @@ pub(crate) fn insert(draft: &mut Draft, op: &Object) -> Outcome {
     };
     set(draft, "from", Write::set(id))?;
     let written = draft.get(&path_in(Of::Edges, at, &[]))?.get("from_port").is_some();
-    match first_output(node).as_str() {
+    match first_output(&draft.vocabulary, node).as_str() {
         "main" if written => set(draft, "from_port", Write::Remove)?,
         "main" => {}
         port => set(draft, "from_port", Write::set(port))?,
     }
-    let into = Ends { to: id, to_port: first_input(node), ..ends };
+    let into = Ends { to: id, to_port: first_input(&draft.vocabulary, node), ..ends };
     draft.add(Of::Edges, into.to_value(), Some(at))
 }
 
@@ -53,7 +53,7 @@ pub(crate) fn remove(draft: &mut Draft, op: &Object) -> Outcome {
     let path = path_in(Of::Nodes, draft.node(id)?, &[]);
     let node = draft.get(&path)?;
     let edges = if op["keep_edges"] == true { Vec::new() } else { draft.edges_of(id) };
-    let port = first_output(&node);
+    let port = first_output(&draft.vocabulary, &node);
     let bridge = if op["reconnect"] == true {
         Some(reconnect::Bridge::over(draft, &node, &port, &edges)?)
     } else {

@@ -34,7 +34,7 @@ impl<'a> Bridge<'a> {
         for out in edges().filter(|ends| ends.to != id) {
             bridge.check_successor(draft, out)?;
         }
-        if !needed_inputs(node).is_empty() && edges().any(|ends| ends.to != id) {
+        if !needed_inputs(&draft.vocabulary, node).is_empty() && edges().any(|ends| ends.to != id) {
             bridge.check_pairing(draft)?;
         }
         Ok(bridge)
@@ -89,7 +89,7 @@ impl<'a> Bridge<'a> {
     /// A merge that pairs its inputs holds one back until the other comes, as from an approval.
     fn check_pairing(&self, draft: &mut Draft) -> Outcome {
         let document = draft.get(&[])?.as_object().cloned().unwrap_or_default();
-        let reach = Reach::of(&document, Answers::AllRefuse);
+        let reach = Reach::of(&draft.vocabulary, &document, Answers::AllRefuse);
         if reach.works(self.id) || reach.is_gated_off(self.id) {
             return Ok(());
         }

@@ -18,7 +18,8 @@ pub(crate) fn rename(draft: &mut Draft, op: &Object) -> Outcome {
     }
     refuse_used(draft, new)?;
     let has_kept_keys = keep_keys(draft, at, old)?;
-    let references = References::new(&draft.get(&["settings".into()]).unwrap_or_default());
+    let settings = draft.get(&["settings".into()]).unwrap_or_default();
+    let references = References::new(&draft.vocabulary, &settings);
     // Whether renaming back is an exact undo. It is not if anything already names the new id.
     let mut reversible = !has_kept_keys && is_id(old) && draft.edges_of(new).is_empty();
     let nodes = draft.items(Of::Nodes).iter().enumerate();

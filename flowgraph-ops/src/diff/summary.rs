@@ -1,6 +1,7 @@
 //! A diff as a person reads it. Only the line of a change starts at the margin, and each line of a
 //! value comes behind a sign, so no text in a flow can pass for another change.
 
+use crate::Ops;
 use flowgraph::{Graph, Value};
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 use std::fmt;
@@ -27,7 +28,7 @@ pub(super) enum Detail {
 }
 
 impl Entry {
-    pub(super) fn print(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub(super) fn print(&self, f: &mut fmt::Formatter<'_>, ops: &Ops) -> fmt::Result {
         writeln!(f, "{}", visible(&self.line))?;
         match &self.detail {
             Detail::None => Ok(()),
@@ -36,7 +37,7 @@ impl Entry {
             }
             Detail::Values(old, new) => print_values(f, old.as_ref(), new.as_ref()),
             Detail::Graphs(old, new) => {
-                let inner = super::diff(old, new).to_string();
+                let inner = ops.diff(old, new).to_string();
                 inner.lines().try_for_each(|line| writeln!(f, "{INDENT}{line}"))
             }
         }

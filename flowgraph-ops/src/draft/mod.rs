@@ -9,7 +9,7 @@ pub(crate) use write::{Write, invalid_path, write};
 use crate::edge::Ends;
 use crate::error::{OpError, OpErrorKind, Outcome};
 use crate::pointer;
-use flowgraph::{Graph, Op, Text, Value};
+use flowgraph::{Graph, Op, Text, Value, Vocabulary};
 
 /// The deepest that a flow's file may nest.
 pub(crate) const MAX_DEPTH: u32 = 127;
@@ -19,6 +19,7 @@ pub(crate) fn too_deep() -> OpError {
 }
 
 pub(crate) struct Draft {
+    pub(crate) vocabulary: Vocabulary,
     /// Always an object. Its `nodes` and `edges` are stale while `lists` has them.
     root: Value,
     lists: [Option<List>; 2],
@@ -32,8 +33,13 @@ pub(crate) fn path_in(of: Of, at: usize, rest: &[Text]) -> Vec<Text> {
 }
 
 impl Draft {
-    pub(crate) fn new(graph: &Graph) -> Self {
-        Self { root: graph.clone().into(), lists: [None, None], undo: Vec::new() }
+    pub(crate) fn new(vocabulary: &Vocabulary, graph: &Graph) -> Self {
+        Self {
+            vocabulary: vocabulary.clone(),
+            root: graph.clone().into(),
+            lists: [None, None],
+            undo: Vec::new(),
+        }
     }
 
     pub(crate) fn finish(mut self) -> (Graph, Vec<Op>) {

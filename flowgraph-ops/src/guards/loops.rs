@@ -2,14 +2,15 @@
 
 use crate::edge::Ends;
 use crate::node::{asks, kind};
-use flowgraph::Object;
+use flowgraph::{Object, Vocabulary};
 use std::collections::{HashMap, HashSet};
 
 /// The ids of the nodes in the body of a loop that asks.
-pub(super) fn in_asking_loops(graph: &Object) -> HashSet<&str> {
+pub(super) fn in_asking_loops<'a>(vocabulary: &Vocabulary, graph: &'a Object) -> HashSet<&'a str> {
     let nodes = graph["nodes"].elements().iter();
-    let asking =
-        nodes.filter(|node| asks(&node["approval"]) && kind(node).is_some_and(|it| it.is_loop()));
+    let asking = nodes.filter(|node| {
+        asks(&node["approval"]) && kind(vocabulary, node).is_some_and(|it| it.is_loop())
+    });
     let mut heads = asking.filter_map(|node| node["id"].as_str()).peekable();
     let mut leaving = HashMap::<&str, Vec<Ends<'_>>>::new();
     if heads.peek().is_some() {

@@ -6,9 +6,9 @@ mod reach;
 pub(crate) use reach::{Answers, Reach, needed_inputs};
 
 use crate::matching::{Matching, by_id};
-use crate::node::{asks, inline_graph, role};
+use crate::node::{asks, inline_graph, kind, role};
 use flowgraph::node::Role;
-use flowgraph::{Object, Text, Value};
+use flowgraph::{Object, Text, Value, Vocabulary};
 
 /// How much a person has to do with a node's calls, from least to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,15 +34,21 @@ pub(crate) struct Site<'a> {
 }
 
 /// The sites of a graph, in file order. A node of a sub-flow has the id that it has in `like`.
-pub(crate) fn sites<'a>(graph: &'a Object, like: &Object) -> Vec<Site<'a>> {
+pub(crate) fn sites<'a>(
+    vocabulary: &Vocabulary,
+    graph: &'a Object,
+    like: &Object,
+) -> Vec<Site<'a>> {
     let mut sites = Vec::new();
-    let root = Level { address: &[], is_live: true, guard: Guard::None, profiles: Vec::new() };
+    let root =
+        Level { vocabulary, address: &[], is_live: true, guard: Guard::None, profiles: Vec::new() };
     root.collect(graph, Some(like), &mut sites);
     sites
 }
 
 /// What holds for all nodes of one flow or sub-flow.
 struct Level<'a, 'b> {
+    vocabulary: &'b Vocabulary,
     address: &'b [Text],
     is_live: bool,
     guard: Guard,
@@ -52,21 +58,23 @@ struct Level<'a, 'b> {
 
 impl<'a> Level<'a, '_> {
     fn collect(mut self, graph: &'a Object, like: Option<&Object>, sites: &mut Vec<Site<'a>>) {
-        let settings = &graph["settings"];
+        let (vocabulary, settings) = (self.vocabulary, &graph["settings"]);
         self.profiles.push(&settings["profiles"]);
         let nodes = graph["nodes"].elements();
-        let is_planner =
-            |node: &Value| role(node) == Some(Role::Agent) && node["id"] == settings["planner"];
+        let is_planner = |node: &Value| {
+            role(vocabulary, node) == Some(Role::Agent) && node["id"] == settings["planner"]
+        };
         let has_planner = nodes.iter().any(is_planner);
         let [any, refused, unanswered] = [Answers::Any, Answers::AllRefuse, Answers::Never]
-            .map(|answers| Reach::of(graph, answers));
+            .map(|answers| Reach::of(vocabulary, graph, answers));
 
         let behind_a_stop = refused.behind_a_stop();
-        let in_asking_loops = loops::in_asking_loops(graph);
+        let in_asking_loops = loops::in_asking_loops(vocabulary, graph);
 
         let like_nodes = like.map(by_id).unwrap_or_default();
-        let matching =
-            like.filter(|_| !self.address.is_empty()).map(|like| Matching::of(graph, like));
+        let matching = like
+            .filter(|_| !self.address.is_empty())
+            .map(|like| Matching::of(vocabulary, graph, like));
         let fates = matching.as_ref().map(Matching::fates).unwrap_or_default();
 
         for node in nodes {
@@ -92,8 +100,13 @@ impl<'a> Level<'a, '_> {
             let guard = own.max(self.guard);
             sites.push(Site { address: address.clone(), node, is_live, guard });
             if let Some(inner) = inline_graph(node) {
-                let level =
-                    Level { address: &address, is_live, guard, profiles: self.profiles.clone() };
+                let level = Level {
+                    vocabulary,
+                    address: &address,
+                    is_live,
+                    guard,
+                    profiles: self.profiles.clone(),
+                };
                 level.collect(inner, like, sites);
             }
         }
@@ -101,6 +114,10 @@ impl<'a> Level<'a, '_> {
 
     /// What the approval modes of the node and of its profile do.
     fn guard_by_modes(&self, node: &Value) -> Guard {
+        // In a plugin's config, `profile` and `tools` mean what the plugin makes of them.
+        if kind(self.vocabulary, node).is_some_and(|kind| kind.version.is_some()) {
+            return guard_of(&node["approval"], &Value::Null);
+        }
         let name = node["config"]["profile"].as_str();
         let profile =
             name.and_then(|name| self.profiles.iter().rev().find_map(|all| all.get(name)));

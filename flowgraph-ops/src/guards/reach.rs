@@ -4,7 +4,7 @@
 use crate::edge::Ends;
 use crate::node::{asks, inline_graph, is_reviewed, kind, makes_calls, role};
 use flowgraph::node::Role;
-use flowgraph::{Object, Value};
+use flowgraph::{Object, Value, Vocabulary};
 use foldhash::{HashMap, HashSet};
 
 /// What people do at `approval` nodes.
@@ -42,6 +42,7 @@ impl Inlet {
 
 struct Vertex<'a> {
     node: &'a Value,
+    is_reviewed: bool,
     links: Vec<usize>,
     input: Inlet,
     /// `None` unless it is a loop with feedback.
@@ -63,6 +64,7 @@ struct Link<'a> {
 }
 
 pub(crate) struct Reach<'a> {
+    vocabulary: &'a Vocabulary,
     answers: Answers<'a>,
     places: HashMap<&'a str, usize>,
     vertices: Vec<Vertex<'a>>,
@@ -70,25 +72,26 @@ pub(crate) struct Reach<'a> {
 }
 
 /// The input ports without which a node emits nothing.
-pub(crate) fn needed_inputs(node: &Value) -> &'static [&'static str] {
-    match kind(node) {
+pub(crate) fn needed_inputs(vocabulary: &Vocabulary, node: &Value) -> &'static [&'static str] {
+    match kind(vocabulary, node) {
         Some(kind) if node["disabled"] != true => (kind.needed_inputs)(&node["config"]),
         _ => &[],
     }
 }
 
 impl<'a> Vertex<'a> {
-    fn new(node: &'a Value, answers: Answers<'_>) -> Self {
+    fn new(vocabulary: &Vocabulary, node: &'a Value, answers: Answers<'_>) -> Self {
         let inner = match answers {
             Answers::TheseRefuse(_) => Answers::Any,
             answers => answers,
         };
         let mut vertex = Self {
             node,
+            is_reviewed: is_reviewed(vocabulary, node),
             links: Vec::new(),
             input: Inlet::default(),
             feedback: None,
-            lacks: needed_inputs(node).to_vec(),
+            lacks: needed_inputs(vocabulary, node).to_vec(),
             has_output: true,
             can_be_denied: false,
             fails_at_a_no: false,
@@ -97,13 +100,14 @@ impl<'a> Vertex<'a> {
             return vertex;
         }
         if let Some(graph) = inline_graph(node) {
-            let inner = Reach::of(graph, inner);
+            let inner = Reach::of(vocabulary, graph, inner);
             vertex.has_output = inner.has_output();
             vertex.can_be_denied = inner.working().any(|vertex| vertex.can_be_denied);
             vertex.fails_at_a_no = inner.working().any(Vertex::stops_at_a_no);
         } else {
             // An agent only tells its model of a denial.
-            vertex.can_be_denied = makes_calls(node) && role(node) != Some(Role::Agent);
+            vertex.can_be_denied =
+                makes_calls(vocabulary, node) && role(vocabulary, node) != Some(Role::Agent);
         }
         vertex.fails_at_a_no |= vertex.can_be_denied && asks(&node["approval"]);
         vertex
@@ -114,7 +118,7 @@ impl<'a> Vertex<'a> {
         let node = self.node;
         let goes_on = node["on_error"] == "route" || node["on_error"] == "continue";
         (self.fails_at_a_no && !goes_on)
-            || (is_reviewed(node) && node["config"]["on_reject"] == "stop")
+            || (self.is_reviewed && node["config"]["on_reject"] == "stop")
     }
 
     fn inlet(&mut self, link: &Link<'_>) -> &mut Inlet {
@@ -169,7 +173,7 @@ impl<'a> Vertex<'a> {
     }
 
     fn is_closed(&self, port: &str, answers: Answers<'_>) -> bool {
-        if !is_reviewed(self.node) || self.node["disabled"] == true {
+        if !self.is_reviewed || self.node["disabled"] == true {
             let routes_a_no = self.fails_at_a_no && self.node["on_error"] == "route";
             return routes_a_no && port != "error" && matches!(answers, Answers::Never);
         }
@@ -191,16 +195,21 @@ impl<'a> Vertex<'a> {
 }
 
 impl<'a> Reach<'a> {
-    pub(crate) fn of(graph: &'a Object, answers: Answers<'a>) -> Self {
-        let mut reach =
-            Self { answers, places: HashMap::default(), vertices: Vec::new(), links: Vec::new() };
+    pub(crate) fn of(vocabulary: &'a Vocabulary, graph: &'a Object, answers: Answers<'a>) -> Self {
+        let mut reach = Self {
+            vocabulary,
+            answers,
+            places: HashMap::default(),
+            vertices: Vec::new(),
+            links: Vec::new(),
+        };
         let mut triggers = Vec::new();
         for (at, node) in graph["nodes"].elements().iter().enumerate() {
-            reach.vertices.push(Vertex::new(node, answers));
+            reach.vertices.push(Vertex::new(vocabulary, node, answers));
             if let Some(id) = node["id"].as_str() {
                 reach.places.entry(id).or_insert(at);
             }
-            if role(node) == Some(Role::Start) {
+            if role(vocabulary, node) == Some(Role::Start) {
                 triggers.push(at);
             }
         }
@@ -268,8 +277,8 @@ impl<'a> Reach<'a> {
         let leads_on = |link: &usize| !matches!(self.links[*link].ends.from_port, "error" | "body");
         let mut ends = self.vertices.iter().filter(|vertex| !vertex.links.iter().any(leads_on));
         ends.any(|vertex| {
-            let ports: &[&str] = match kind(vertex.node) {
-                Some(kind) if is_reviewed(vertex.node) => kind.fixed_outputs,
+            let ports: &[&str] = match kind(self.vocabulary, vertex.node) {
+                Some(kind) if vertex.is_reviewed => kind.fixed_outputs,
                 Some(kind) if kind.role.is_loop() => &["done"],
                 _ => &["main"],
             };
@@ -294,7 +303,7 @@ impl<'a> Reach<'a> {
                 way.push((to, 0));
             } else if on_the_way[to] {
                 self.links[link].is_feedback =
-                    role(self.vertices[to].node).is_some_and(Role::is_loop);
+                    role(self.vocabulary, self.vertices[to].node).is_some_and(Role::is_loop);
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::edge::Ends;
 use crate::node::{action, makes_calls, without_keys_name};
 use crate::references::References;
 use flowgraph::node::is_id;
-use flowgraph::{Object, Text, Value};
+use flowgraph::{Object, Text, Value, Vocabulary};
 use foldhash::{HashMap, HashSet};
 use std::hash::Hash;
 use traces::Finding;
@@ -37,13 +37,13 @@ pub(crate) struct Matching {
 }
 
 impl Matching {
-    pub(crate) fn of(a: &Object, b: &Object) -> Self {
+    pub(crate) fn of(vocabulary: &Vocabulary, a: &Object, b: &Object) -> Self {
         let in_a = by_id(a);
         let in_b = by_id(b);
         let unsettled = unsettled([a, b], [&in_a, &in_b]);
         let mut sides = Sides {
-            old: candidates(a, &in_b, &unsettled),
-            new: candidates(b, &in_a, &unsettled),
+            old: candidates(vocabulary, a, &in_b, &unsettled),
+            new: candidates(vocabulary, b, &in_a, &unsettled),
             renamed: Vec::new(),
         };
         // From the best evidence to the weakest.
@@ -68,7 +68,7 @@ impl Matching {
             |old, new, alone| alone && !old.edges.is_empty() && alike(&old.body, &new.body),
         );
         sides.pair_unmoved([a, b], &removed);
-        removed.extend(sides.removed());
+        removed.extend(sides.removed(vocabulary));
         Self { renamed: sides.renamed, removed }
     }
 
@@ -120,6 +120,7 @@ struct Candidate<'a> {
 
 /// The nodes of `graph` whose ids are unsettled, in file order.
 fn candidates<'a>(
+    vocabulary: &Vocabulary,
     graph: &'a Object,
     other: &ById<'_>,
     unsettled: &HashSet<&str>,
@@ -136,7 +137,7 @@ fn candidates<'a>(
             });
         }
     }
-    let references = References::new(&graph["settings"]);
+    let references = References::new(vocabulary, &graph["settings"]);
     let candidate = |node: &'a Value| {
         let id = node["id"].as_str().filter(|id| unsettled.contains(id))?;
         let body =
@@ -147,7 +148,7 @@ fn candidates<'a>(
         Some(Candidate {
             id,
             has_own_id: !other.contains_key(id),
-            action: action(&body),
+            action: action(vocabulary, &body),
             body,
             edges,
         })
@@ -257,15 +258,15 @@ impl<'a> Sides<'a> {
 
     /// An id that both graphs have left is one node that now does something else. But if a new node
     /// could be the old one, changed and renumbered, it is safer to say that the old one is gone.
-    fn removed(&self) -> Vec<Text> {
+    fn removed(&self, vocabulary: &Vocabulary) -> Vec<Text> {
         let left: HashSet<_> = self.new.iter().map(|node| node.id).collect();
         let added = || self.new.iter().filter(|node| node.has_own_id);
         let added_kinds: HashSet<_> = added().map(|node| &node.body["kind"]).collect();
-        let adds_calls = added().any(|node| makes_calls(&node.body));
+        let adds_calls = added().any(|node| makes_calls(vocabulary, &node.body));
         let is_gone = |node: &&Candidate<'_>| {
             !left.contains(node.id)
                 || added_kinds.contains(&node.body["kind"])
-                || (adds_calls && makes_calls(&node.body))
+                || (adds_calls && makes_calls(vocabulary, &node.body))
         };
         self.old.iter().filter(is_gone).map(|node| node.id.into()).collect()
     }

@@ -4,7 +4,7 @@ use super::{BASE, Conflict, OURS, THEIRS, Three, other};
 use crate::guards::{Answers, Guard, Reach, Site, sites};
 use crate::node::{action, inline_graph, is_reviewed, makes_calls};
 use flowgraph::node::Path;
-use flowgraph::{Object, Text, Value};
+use flowgraph::{Object, Text, Value, Vocabulary};
 use foldhash::{HashMap, HashSet};
 
 /// What the merged graph needs so that it has only ours at these conflicts, from least to most.
@@ -24,16 +24,17 @@ fn by_address<'a, 'b>(sites: &'b [Site<'a>]) -> Sites<'a, 'b> {
 }
 
 pub(super) fn check(
+    vocabulary: &Vocabulary,
     documents: &Three<Object>,
     merged: &Object,
     conflicts: &mut Vec<Conflict>,
 ) -> Remedy {
-    let merged_sites = sites(merged, merged);
+    let merged_sites = sites(vocabulary, merged, merged);
     let in_merge = by_address(&merged_sites);
-    let all_sites = documents.each_ref().map(|document| sites(document, merged));
+    let all_sites = documents.each_ref().map(|document| sites(vocabulary, document, merged));
     let in_sides = all_sites.each_ref().map(|sites| by_address(sites));
-    let [ours, theirs] =
-        [OURS, THEIRS].map(|side| Demands::of(side, documents, &in_sides, merged, &in_merge));
+    let [ours, theirs] = [OURS, THEIRS]
+        .map(|side| Demands::of(vocabulary, side, documents, &in_sides, merged, &in_merge));
 
     let mut remedy = Remedy::None;
     let mut has_restored_route = false;
@@ -71,6 +72,7 @@ pub(super) fn check(
 
 /// The guards that one side has, and so the merge must have.
 struct Demands<'a, 'b> {
+    vocabulary: &'b Vocabulary,
     sites: &'b Sites<'a, 'b>,
     /// For calls that this side has no node for: the other side may have moved or copied them.
     by_action: HashMap<Value, Guard>,
@@ -80,13 +82,17 @@ struct Demands<'a, 'b> {
     has_approval_in_merge: bool,
 }
 
-fn approvals(graph: &Object) -> HashSet<&str> {
+fn approvals<'a>(vocabulary: &Vocabulary, graph: &'a Object) -> HashSet<&'a str> {
     let nodes = graph["nodes"].elements().iter();
-    nodes.filter(|node| is_reviewed(node)).filter_map(|node| node["id"].as_str()).collect()
+    nodes
+        .filter(|node| is_reviewed(vocabulary, node))
+        .filter_map(|node| node["id"].as_str())
+        .collect()
 }
 
 impl<'a, 'b> Demands<'a, 'b> {
     fn of(
+        vocabulary: &'b Vocabulary,
         side: usize,
         documents: &'a Three<Object>,
         in_sides: &'b Three<Sites<'a, 'b>>,
@@ -97,8 +103,9 @@ impl<'a, 'b> Demands<'a, 'b> {
         let mut by_action = HashMap::default();
         for (address, site) in sites.iter().filter(|(_, site)| site.guard != Guard::None) {
             let Some(base) = in_sides[BASE].get(address) else { continue };
-            let job = action(site.node);
-            let stays = in_merge.get(address).is_some_and(|merged| action(merged.node) == job);
+            let job = action(vocabulary, site.node);
+            let stays =
+                in_merge.get(address).is_some_and(|merged| action(vocabulary, merged.node) == job);
             if site.guard > base.guard || !stays {
                 let guard = by_action.entry(job).or_insert(site.guard);
                 *guard = site.guard.max(*guard);
@@ -106,30 +113,30 @@ impl<'a, 'b> Demands<'a, 'b> {
         }
 
         let document = &documents[side];
-        let added = &approvals(document) - &approvals(&documents[BASE]);
+        let added = &approvals(vocabulary, document) - &approvals(vocabulary, &documents[BASE]);
         let mut bypassing = HashSet::default();
         if !added.is_empty() {
-            let any = Reach::of(document, Answers::Any);
-            let refused = Reach::of(document, Answers::TheseRefuse(&added));
-            let merged = Reach::of(merged, Answers::TheseRefuse(&added));
+            let any = Reach::of(vocabulary, document, Answers::Any);
+            let refused = Reach::of(vocabulary, document, Answers::TheseRefuse(&added));
+            let merged = Reach::of(vocabulary, merged, Answers::TheseRefuse(&added));
             let ids = document["nodes"].elements().iter().filter_map(|node| node["id"].as_str());
             bypassing
                 .extend(ids.filter(|id| any.works(id) && !refused.works(id) && merged.works(id)));
         }
-        let own = &added - &approvals(&documents[other(side)]);
-        let has_approval_in_merge = !own.is_disjoint(&approvals(merged));
-        Self { sites, by_action, bypassing, has_approval_in_merge }
+        let own = &added - &approvals(vocabulary, &documents[other(side)]);
+        let has_approval_in_merge = !own.is_disjoint(&approvals(vocabulary, merged));
+        Self { vocabulary, sites, by_action, bypassing, has_approval_in_merge }
     }
 
     fn are_unmet_by(&self, merged: &Site<'_>) -> bool {
         // The nodes of an inline sub-flow are sites of their own.
-        if !makes_calls(merged.node) || inline_graph(merged.node).is_some() {
+        if !makes_calls(self.vocabulary, merged.node) || inline_graph(merged.node).is_some() {
             return false;
         }
-        let job = action(merged.node);
+        let job = action(self.vocabulary, merged.node);
         let own = self.sites.get(merged.address.as_slice());
         let mut guard = own.map_or(Guard::None, |site| site.guard);
-        if own.is_none_or(|site| action(site.node) != job) {
+        if own.is_none_or(|site| action(self.vocabulary, site.node) != job) {
             guard = guard.max(self.by_action.get(&job).copied().unwrap_or_default());
         }
         let outermost = merged.address.first();

@@ -15,11 +15,12 @@ mod values;
 
 pub use conflict::{Conflict, ConflictKind};
 
+use crate::Ops;
 use crate::draft::Of;
 use crate::node::{inline_graph, with_inline_graph};
 use exposure::Remedy;
 use flowgraph::node::Path;
-use flowgraph::{Graph, Object, Text, Value};
+use flowgraph::{Graph, Object, Text, Value, Vocabulary};
 use names::{Names, Settled};
 use rewiring::Rewirings;
 use table::Table;
@@ -75,42 +76,63 @@ impl Merged {
 /// Combines two graphs that were both edited from `base`. A clean merge can still have faults, but
 /// a call that waits for an approval on either side still does.
 pub fn merge(base: &Graph, ours: &Graph, theirs: &Graph) -> Merged {
-    let mut conflicts = Vec::new();
-    if let Some(graph) = values::agreed([base, ours, theirs]) {
-        return Merged { graph: graph.clone(), conflicts, sides: [graph.clone(), graph.clone()] };
-    }
-    let settled = names::settle([base, ours, theirs].map(Graph::as_object), &mut conflicts);
-    let combined = combine(&settled, &mut conflicts);
-    for conflict in &mut conflicts {
-        conflict.rename(&settled.set_aside);
-    }
-    match combined {
-        Some(document) => {
-            let [_, ours, theirs] = settled.documents.map(Graph::from);
-            Merged { graph: document.into(), conflicts, sides: [ours, theirs] }
+    Ops::default().merge(base, ours, theirs)
+}
+
+impl Ops {
+    /// Does [`merge`] with its vocabulary.
+    pub fn merge(&self, base: &Graph, ours: &Graph, theirs: &Graph) -> Merged {
+        let mut conflicts = Vec::new();
+        if let Some(graph) = values::agreed([base, ours, theirs]) {
+            return Merged {
+                graph: graph.clone(),
+                conflicts,
+                sides: [graph.clone(), graph.clone()],
+            };
         }
-        None => Merged { graph: ours.clone(), conflicts, sides: [ours.clone(), theirs.clone()] },
+        let settled = names::settle(
+            &self.vocabulary,
+            [base, ours, theirs].map(Graph::as_object),
+            &mut conflicts,
+        );
+        let combined = combine(&self.vocabulary, &settled, &mut conflicts);
+        for conflict in &mut conflicts {
+            conflict.rename(&settled.set_aside);
+        }
+        match combined {
+            Some(document) => {
+                let [_, ours, theirs] = settled.documents.map(Graph::from);
+                Merged { graph: document.into(), conflicts, sides: [ours, theirs] }
+            }
+            None => {
+                Merged { graph: ours.clone(), conflicts, sides: [ours.clone(), theirs.clone()] }
+            }
+        }
     }
 }
 
 /// `None` if there are conflicts that only our whole document settles.
-fn combine(settled: &Settled, conflicts: &mut Vec<Conflict>) -> Option<Object> {
+fn combine(
+    vocabulary: &Vocabulary,
+    settled: &Settled,
+    conflicts: &mut Vec<Conflict>,
+) -> Option<Object> {
     let documents = &settled.documents;
     let [mut nodes, mut edges] = Of::BOTH.map(|of| Table::new(of, documents));
-    merge_nodes(&mut nodes, &settled.old_ids, conflicts);
+    merge_nodes(vocabulary, &mut nodes, &settled.old_ids, conflicts);
     merge_edges(&mut edges, conflicts);
 
     let mut theirs = Rewirings::by(THEIRS, &nodes, &edges);
     for id in settled.set_aside.keys().filter(|id| theirs.adds_node(id)).collect::<Vec<_>>() {
         theirs.refuse_at(id);
     }
-    removals::refuse_clashes(documents, &nodes, &edges, &mut theirs, conflicts);
+    removals::refuse_clashes(vocabulary, documents, &nodes, &edges, &mut theirs, conflicts);
     routes::refuse_clashes(&nodes, &edges, &mut theirs, conflicts);
     theirs.undo_refused(&mut nodes, &mut edges);
-    removals::undo_their_references(documents, &mut nodes, conflicts);
+    removals::undo_their_references(vocabulary, documents, &mut nodes, conflicts);
     let mut document = assemble(documents, [&nodes, &edges], conflicts);
 
-    if exposure::check(documents, &document, conflicts) != Remedy::None {
+    if exposure::check(vocabulary, documents, &document, conflicts) != Remedy::None {
         // All that can be found from here on follows from the conflicts that are known.
         let known = &mut Vec::new();
         for row in &mut nodes.rows {
@@ -120,9 +142,9 @@ fn combine(settled: &Settled, conflicts: &mut Vec<Conflict>) -> Option<Object> {
         }
         theirs.refuse_all();
         theirs.undo_refused(&mut nodes, &mut edges);
-        removals::undo_their_references(documents, &mut nodes, known);
+        removals::undo_their_references(vocabulary, documents, &mut nodes, known);
         document = assemble(documents, [&nodes, &edges], known);
-        if exposure::check(documents, &document, known) == Remedy::OurGuard {
+        if exposure::check(vocabulary, documents, &document, known) == Remedy::OurGuard {
             return None;
         }
     }
@@ -160,7 +182,12 @@ fn assemble(
     keys.filter_map(member).collect()
 }
 
-fn merge_nodes(nodes: &mut Table<'_>, old_ids: &Names, conflicts: &mut Vec<Conflict>) {
+fn merge_nodes(
+    vocabulary: &Vocabulary,
+    nodes: &mut Table<'_>,
+    old_ids: &Names,
+    conflicts: &mut Vec<Conflict>,
+) {
     let whole = Path::default();
     for row in &mut nodes.rows {
         let id = row.key.as_text();
@@ -175,23 +202,26 @@ fn merge_nodes(nodes: &mut Table<'_>, old_ids: &Names, conflicts: &mut Vec<Confl
                 conflicts.push(Conflict::new(id, &whole, [Some(&base), Some(ours), None]));
                 Some(ours.clone())
             }
-            _ => match id.and_then(|id| merge_inline_graphs(id, row.sides, conflicts)) {
-                Some(sides) => values::merge(id, &whole, sides.each_ref().map(Some), conflicts),
-                None => values::merge(id, &whole, row.sides, conflicts),
-            },
+            _ => {
+                match id.and_then(|id| merge_inline_graphs(vocabulary, id, row.sides, conflicts)) {
+                    Some(sides) => values::merge(id, &whole, sides.each_ref().map(Some), conflicts),
+                    None => values::merge(id, &whole, row.sides, conflicts),
+                }
+            }
         };
     }
 }
 
 /// The three versions of a node, each with the merge of their inline sub-flows, if all have one.
 fn merge_inline_graphs(
+    vocabulary: &Vocabulary,
     id: &Text,
     sides: Three<Option<&Value>>,
     conflicts: &mut Vec<Conflict>,
 ) -> Option<Three<Value>> {
     let nodes = [sides[BASE]?, sides[OURS]?, sides[THEIRS]?];
     let [base, ours, theirs] = nodes.map(|node| inline_graph(node).cloned().map(Graph::from));
-    let merged = merge(&base?, &ours?, &theirs?);
+    let merged = Ops::new(vocabulary).merge(&base?, &ours?, &theirs?);
     conflicts.extend(merged.conflicts.into_iter().map(|conflict| conflict.inside(id)));
     Some(nodes.map(|node| with_inline_graph(node, merged.graph.as_object())))
 }

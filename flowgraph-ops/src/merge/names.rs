@@ -4,7 +4,7 @@ use super::{BASE, Conflict, OURS, THEIRS, Three};
 use crate::matching::{ById, Matching, by_id};
 use crate::references::relabel_flow;
 use flowgraph::node::Path;
-use flowgraph::{Object, Text, Value};
+use flowgraph::{Object, Text, Value, Vocabulary};
 use foldhash::{HashMap, HashSet};
 
 pub(super) type Names = HashMap<Text, Text>;
@@ -49,10 +49,14 @@ impl Identity {
     }
 }
 
-pub(super) fn settle(documents: Three<&Object>, conflicts: &mut Vec<Conflict>) -> Settled {
+pub(super) fn settle(
+    vocabulary: &Vocabulary,
+    documents: Three<&Object>,
+    conflicts: &mut Vec<Conflict>,
+) -> Settled {
     let nodes = documents.map(by_id);
     let node = |side: usize, id: &Text| nodes[side].get(id.as_str()).copied().flatten();
-    let mut identities = identities(documents, &nodes);
+    let mut identities = identities(vocabulary, documents, &nodes);
     let mut old_ids = Names::default();
     for identity in &mut identities {
         match &identity.ids {
@@ -106,18 +110,24 @@ pub(super) fn settle(documents: Three<&Object>, conflicts: &mut Vec<Conflict>) -
             }
         }
     }
-    let documents = [BASE, OURS, THEIRS].map(|side| relabel_flow(documents[side], &names[side]));
+    let documents =
+        [BASE, OURS, THEIRS].map(|side| relabel_flow(vocabulary, documents[side], &names[side]));
     Settled { documents, old_ids, set_aside }
 }
 
 /// All nodes, each with our id for it if we have one. Nodes that both sides added under one id are one.
-fn identities(documents: Three<&Object>, nodes: &Three<ById<'_>>) -> Vec<Identity> {
+fn identities(
+    vocabulary: &Vocabulary,
+    documents: Three<&Object>,
+    nodes: &Three<ById<'_>>,
+) -> Vec<Identity> {
     let ids = |side: usize| {
         let mut seen = HashSet::default();
         let all = documents[side]["nodes"].elements().iter();
         all.filter_map(|node| node["id"].as_text()).filter(move |id| seen.insert(*id))
     };
-    let matchings = [OURS, THEIRS].map(|side| Matching::of(documents[BASE], documents[side]));
+    let matchings =
+        [OURS, THEIRS].map(|side| Matching::of(vocabulary, documents[BASE], documents[side]));
     let [our_fates, their_fates] = matchings.each_ref().map(Matching::fates);
     let mut identities = Vec::new();
     let mut known: Three<HashSet<&Text>> = Default::default();

@@ -7,7 +7,7 @@ use crate::draft::{Write, write};
 use crate::pointer;
 use crate::references::References;
 use flowgraph::node::Path;
-use flowgraph::{Object, Text, Value};
+use flowgraph::{Object, Text, Value, Vocabulary};
 use foldhash::HashSet;
 
 /// The ids of the nodes that `side` alone removed.
@@ -23,6 +23,7 @@ fn removed_by(side: usize, nodes: &Table<'_>) -> HashSet<Text> {
 
 /// Reports each new edge to a node that the other side removed, and each such reference of ours.
 pub(super) fn refuse_clashes(
+    vocabulary: &Vocabulary,
     documents: &Three<Object>,
     nodes: &Table<'_>,
     edges: &Table<'_>,
@@ -46,7 +47,7 @@ pub(super) fn refuse_clashes(
     if by_them.is_empty() {
         return;
     }
-    let references = references(documents);
+    let references = references(vocabulary, documents);
     for row in nodes.rows.iter().filter(|row| row.merged.is_some()) {
         // We changed it, and that conflict is known.
         if let ([Some(_), Some(_), None], Some(id)) = (row.sides, row.key.as_text())
@@ -63,6 +64,7 @@ pub(super) fn refuse_clashes(
 
 /// Reports each new reference of theirs to a node that is not in the merge, and keeps our value.
 pub(super) fn undo_their_references(
+    vocabulary: &Vocabulary,
     documents: &Three<Object>,
     nodes: &mut Table<'_>,
     conflicts: &mut Vec<Conflict>,
@@ -76,7 +78,7 @@ pub(super) fn undo_their_references(
     if absent.is_empty() {
         return;
     }
-    let references = references(documents);
+    let references = references(vocabulary, documents);
     for row in nodes.rows.iter_mut().filter(|row| row.merged.is_some()) {
         for (path, _) in new_references(row, THEIRS, &absent, &references) {
             conflicts.push(reference_conflict(row, &path));
@@ -89,8 +91,8 @@ pub(super) fn undo_their_references(
     }
 }
 
-fn references(documents: &Three<Object>) -> Three<References> {
-    documents.each_ref().map(|document| References::new(&document["settings"]))
+fn references(vocabulary: &Vocabulary, documents: &Three<Object>) -> Three<References> {
+    documents.each_ref().map(|document| References::new(vocabulary, &document["settings"]))
 }
 
 /// The places in a node at which only `side` reads some of `ids`, with those ids.

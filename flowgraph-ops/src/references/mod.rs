@@ -3,12 +3,10 @@
 mod scan;
 
 use crate::draft::{Write, write};
-use crate::node::role;
+use crate::node::{kind, role};
 use crate::pointer;
-use flowgraph::node::{
-    Field, Functions, KindInfo, Library, Path, Piece, Problem, Program, Reader, Role, Syntax, split,
-};
-use flowgraph::{Object, Text, Value};
+use flowgraph::node::{Library, Path, Piece, Problem, Program, Reader, Role, Syntax, split};
+use flowgraph::{Object, Text, Value, Vocabulary};
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -70,16 +68,16 @@ pub(crate) fn may_mention(value: &Value, ids: &[&str]) -> bool {
 
 /// Finds references in the nodes of one flow.
 pub(crate) struct References {
+    vocabulary: Vocabulary,
     /// The flow's functions. A program that calls one does not compile without them.
     library: Option<Arc<Library>>,
 }
 
 impl References {
     /// For the flow that has these settings.
-    pub(crate) fn new(settings: &Value) -> Self {
-        let mut reader = Reader::default();
-        Functions::read(&settings["functions"], &mut reader);
-        Self { library: reader.library }
+    pub(crate) fn new(vocabulary: &Vocabulary, settings: &Value) -> Self {
+        let reader = Reader::of_flow(vocabulary, settings);
+        Self { vocabulary: vocabulary.clone(), library: reader.library }
     }
 
     /// The strings of a node that name nodes.
@@ -93,8 +91,9 @@ impl References {
             Some(Mention { spans: self.in_binding(&source), source, path })
         };
         let mut mentions: Vec<_> = self.bindings(node).into_iter().filter_map(mention).collect();
-        if let Some(id) =
-            config[CONTINUE_FROM].as_text().filter(|_| role(node) == Some(Role::Agent))
+        if let Some(id) = config[CONTINUE_FROM]
+            .as_text()
+            .filter(|_| role(&self.vocabulary, node) == Some(Role::Agent))
         {
             let path = Path::of("config").join(CONTINUE_FROM);
             mentions.push(Mention {
@@ -126,7 +125,7 @@ impl References {
     fn bindings(&self, node: &Value) -> BTreeSet<Path> {
         let config = &node["config"];
         let mut paths = BTreeSet::new();
-        if let Some(kind) = node["kind"].as_str().and_then(KindInfo::named) {
+        if let Some(kind) = kind(&self.vocabulary, node) {
             let mut reader = Reader::default();
             reader.library = self.library.clone();
             reader.within("config", |reader| (kind.read)(config, reader));
@@ -180,12 +179,16 @@ impl References {
 }
 
 /// The flow with its ids, edges and references renamed, all at once.
-pub(crate) fn relabel_flow(flow: &Object, names: &HashMap<Text, Text>) -> Object {
+pub(crate) fn relabel_flow(
+    vocabulary: &Vocabulary,
+    flow: &Object,
+    names: &HashMap<Text, Text>,
+) -> Object {
     let mut flow = flow.clone();
     if names.is_empty() {
         return flow;
     }
-    let references = References::new(&flow["settings"]);
+    let references = References::new(vocabulary, &flow["settings"]);
     let rename = |id: &str| names.get(id).map(Text::as_str);
     let set = |mut item: Value, key: &str| {
         if let (Some(new), Value::Object(members)) =

@@ -14,8 +14,8 @@ mod scalar;
 mod tree;
 mod writer;
 
-use crate::{Applied, Merged, OpError};
-use flowgraph::{Graph, Limits, LoadError, Op, Value};
+use crate::{Applied, Merged, OpError, Ops};
+use flowgraph::{Graph, Limits, LoadError, Op, Value, Vocabulary};
 use foldhash::HashMap;
 use output::Layout;
 use pairing::{Hints, identical};
@@ -40,6 +40,7 @@ pub struct Source {
     text: String,
     graph: Graph,
     limits: Limits,
+    ops: Ops,
 }
 
 /// A [`Source`] after an edit.
@@ -106,7 +107,13 @@ impl Source {
     pub fn new(text: impl Into<String>, limits: &Limits) -> Result<Self, LoadError> {
         let text = text.into();
         let graph = Graph::from_slice(text.as_bytes(), limits)?;
-        Ok(Self { text, graph, limits: limits.clone() })
+        Ok(Self { text, graph, limits: limits.clone(), ops: Ops::default() })
+    }
+
+    /// Has its edits, and those of its edited forms, know a plugin's kinds as [`Ops`] does.
+    #[must_use]
+    pub fn with_vocabulary(self, vocabulary: &Vocabulary) -> Self {
+        Self { ops: Ops::new(vocabulary), ..self }
     }
 
     /// The text, with its byte order mark if it had one.
@@ -121,7 +128,7 @@ impl Source {
 
     /// Does [`apply`](crate::apply()), and writes the result into the text.
     pub fn apply(&self, ops: &[Op]) -> Result<(Applied, Rewritten), SourceError> {
-        let applied = crate::apply(&self.graph, ops)?;
+        let applied = self.ops.apply(&self.graph, ops)?;
         let source = self.write(applied.graph(), Some(Hints::of(ops)), None, &[])?;
         Ok((applied, Rewritten::of(source, self.comments())))
     }
@@ -143,7 +150,7 @@ impl Source {
         ours: &Self,
         theirs: &Self,
     ) -> Result<(Merged, Rewritten), SourceError> {
-        let merged = crate::merge(&base.graph, &ours.graph, &theirs.graph);
+        let merged = ours.ops.merge(&base.graph, &ours.graph, &theirs.graph);
         let known = base.comments();
         let added = missing(theirs.comments(), &known);
         let only_theirs = missing(added.clone(), &missing(ours.comments(), &known));
@@ -196,7 +203,7 @@ impl Source {
         let in_place =
             Tree::parse(&text, &self.document()).ok_or(SourceError::Unwritable).and_then(|tree| {
                 let layout = Layout::of(&tree, newline, is_json);
-                let planner = Planner::new(&tree, hints, added);
+                let planner = Planner::new(&self.ops.vocabulary, &tree, hints, added);
                 let written =
                     writer::write(&document, &tree, other_tree.as_ref(), planner, &layout);
                 self.read_back(&written, &document, tree.has_merge_keys)
@@ -222,7 +229,8 @@ impl Source {
         let read = |text: &str| {
             let text =
                 if parse::has_only_returns(&self.text) { &text.replace('\n', "\r") } else { text };
-            match Self::new([mark, text].concat(), &self.limits) {
+            let read = Self::new([mark, text].concat(), &self.limits);
+            match read.map(|read| read.with_vocabulary(&self.ops.vocabulary)) {
                 Ok(read) if in_any_order && read.document() == *document => Ok(read),
                 Ok(read) if identical(&read.document(), document) => Ok(read),
                 Ok(_) | Err(LoadError::Syntax { .. }) => Err(SourceError::Unwritable),

@@ -3,7 +3,7 @@
 use super::tree::Entry;
 use crate::edge::Ends;
 use crate::matching::{Matching, by_id};
-use flowgraph::{Op, Text, Value};
+use flowgraph::{Op, Text, Value, Vocabulary};
 use foldhash::{HashMap, HashSet};
 use std::hash::Hash;
 use std::rc::Rc;
@@ -59,10 +59,16 @@ pub(super) struct Renames {
 
 impl Renames {
     /// `None` unless `old` looks like a flow.
-    pub(super) fn of(old: &Value, new: &Value, hints: Option<&Hints>) -> Option<Rc<Self>> {
+    pub(super) fn of(
+        vocabulary: &Vocabulary,
+        old: &Value,
+        new: &Value,
+        hints: Option<&Hints>,
+    ) -> Option<Rc<Self>> {
         old["nodes"].as_array()?;
         let (old, new) = old.as_object().zip(new.as_object())?;
-        let mut new_ids: HashMap<_, _> = Matching::of(old, new).renamed.into_iter().collect();
+        let mut new_ids: HashMap<_, _> =
+            Matching::of(vocabulary, old, new).renamed.into_iter().collect();
         if let Some(hints) = hints {
             let present = by_id(new);
             new_ids.retain(|id, _| !present.contains_key(id.as_str()));

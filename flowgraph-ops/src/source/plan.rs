@@ -3,7 +3,7 @@
 use super::pairing::{Hints, Member, Renames, Role, pair};
 use super::tree::{Entry, Node, Shape, Tree, comments_in};
 use crate::diff::order::staying;
-use flowgraph::{Object, Text, Value};
+use flowgraph::{Object, Text, Value, Vocabulary};
 use foldhash::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -57,6 +57,7 @@ pub(super) struct Plan<'a> {
 }
 
 pub(super) struct Planner<'a> {
+    vocabulary: &'a Vocabulary,
     root: &'a Node<'a>,
     hints: Option<Hints>,
     /// The comments that were added in the other file, and are to be taken over.
@@ -72,8 +73,14 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(tree: &'a Tree<'a>, hints: Option<Hints>, added: &[&'a str]) -> Self {
+    pub(super) fn new(
+        vocabulary: &'a Vocabulary,
+        tree: &'a Tree<'a>,
+        hints: Option<Hints>,
+        added: &[&'a str],
+    ) -> Self {
         Self {
+            vocabulary,
             root: &tree.root,
             hints,
             added: added.iter().copied().collect(),
@@ -120,7 +127,7 @@ impl<'a> Planner<'a> {
         let is_root = node.is_some_and(|node| std::ptr::eq(node, self.root));
         let hints = self.hints.as_ref().filter(|_| is_root);
         let renames = [(node, hints), (twin, None)]
-            .map(|(node, hints)| Renames::of(&node?.value, value, hints));
+            .map(|(node, hints)| Renames::of(self.vocabulary, &node?.value, value, hints));
         let numbers = merge_key.map_or(parent.numbers.clone(), |at| numbers_of(&own[at].node));
         let places = pair(own, &members, &parent.roles[0]);
         let twins = pair(others, &members, &parent.roles[1]);

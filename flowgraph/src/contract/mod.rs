@@ -1,5 +1,6 @@
 //! What a flow may contain, for editors and for models. All of it derives from the types that read
-//! a flow, so it cannot drift from them.
+//! a flow, so it cannot drift from them. The functions here know the built-in kinds; for those of a
+//! host, [`Kinds`] has them as methods.
 //!
 //! ```
 //! use flowgraph::contract::NodeKind;
@@ -16,10 +17,9 @@ pub use text::{authoring_guide, reference_page};
 use crate::binding::Binding;
 use crate::config::{Field, Reader};
 use crate::graph::fields::{EdgeFields, GraphFields, NodeFields};
-use crate::kinds::BUILTIN;
-use crate::node::{KindInfo, Shapes};
+use crate::node::{KindInfo, Kinds, Shapes};
 use crate::shape::Shape;
-use crate::{Node, Object, Value, object};
+use crate::{Node, Object, Text, Value, object};
 
 /// The contract of a node kind. As JSON it is
 /// `{name, summary, inputs, outputs, emits, output_schema, config_schema, example}`.
@@ -27,14 +27,14 @@ use crate::{Node, Object, Value, object};
 pub struct NodeKind(&'static KindInfo);
 
 impl NodeKind {
-    /// Every kind.
+    /// Every built-in kind.
     pub fn all() -> impl Iterator<Item = Self> {
-        BUILTIN.iter().copied().map(Self)
+        Vec::from_iter(Kinds::builtin().contracts()).into_iter()
     }
 
-    /// The kind with this name.
+    /// The built-in kind with this name.
     pub fn named(name: &str) -> Option<Self> {
-        KindInfo::named(name).map(Self)
+        Kinds::builtin().contract(name)
     }
 
     /// What a node's `kind` is set to.
@@ -71,14 +71,14 @@ impl NodeKind {
 
     /// A node that works.
     pub fn example(self) -> Node {
-        Node::new(self.name(), self.name())
+        Node::new(self.name().replace(['.', '-'], "_"), self.name())
             .with_field("config", self.0.example.parse::<Value>().ok())
     }
 
     /// The JSON Schema of what the example emits on its first port, whatever its input.
     pub fn output_schema(self) -> Value {
         let kind = (self.0.read)(self.example().config(), &mut Reader::default());
-        kind.map_or_else(Shape::unknown, |kind| kind.shape(&Unknown, 0)).to_schema()
+        kind.map_or_else(Shape::unknown, |kind| kind.shape_of(&Unknown, 0)).to_schema()
     }
 }
 
@@ -128,23 +128,62 @@ fn refined(mut schema: Object, key: &str, more: Object) -> Object {
     schema
 }
 
+/// A schema whose references still hold when it is put at `place` in another.
+fn moved(schema: &Value, place: &str) -> Value {
+    let member = |(key, value): (&Text, &Value)| {
+        let target = value.as_str().and_then(|it| it.strip_prefix('#')).filter(|_| *key == "$ref");
+        (
+            key.clone(),
+            target.map_or_else(|| moved(value, place), |it| format!("{place}{it}").into()),
+        )
+    };
+    match schema {
+        Value::Object(members) => members.iter().map(member).collect::<Object>().into(),
+        Value::Array(elements) => elements.iter().map(|it| moved(it, place)).collect(),
+        other => other.clone(),
+    }
+}
+
+/// What holds for a node of this kind, as the condition with this index in the schema of a flow.
+fn condition((index, kind): (usize, NodeKind)) -> Object {
+    let place = format!("#/properties/nodes/items/allOf/{index}/then/properties/config");
+    let mut config = moved(&kind.config_schema(), &place).as_object().cloned().unwrap_or_default();
+    if kind.name() == "sub_workflow" {
+        config = refined(config, "graph", object! {"$ref" => "#"});
+    }
+    let required = Vec::from_iter((!config["required"].elements().is_empty()).then_some("config"));
+    object! {
+        "if" => object! {"properties" => object! {"kind" => object! {"const" => kind.name()}}, "required" => vec!["kind"]},
+        "then" => object! {"properties" => object! {"config" => config}, "required" => required},
+    }
+}
+
 /// The JSON Schema of a flow's file, for editors. The validator finds more than it does.
 pub fn flow_schema() -> Value {
-    let by_kind = NodeKind::all().map(|kind| {
-        let config = (kind.0.schema)();
-        let config = if config["properties"].get("graph").is_some() { refined(config, "graph", object! {"$ref" => "#"}) } else { config };
-        let required = Vec::from_iter((!config["required"].elements().is_empty()).then_some("config"));
-        object! {
-            "if" => object! {"properties" => object! {"kind" => object! {"const" => kind.name()}}, "required" => vec!["kind"]},
-            "then" => object! {"properties" => object! {"config" => config}, "required" => required},
-        }
-    });
-    let kinds = object! {"enum" => NodeKind::all().map(NodeKind::name).collect::<Value>()};
-    let node =
-        refined(NodeFields::schema(), "kind", kinds).with("allOf", by_kind.collect::<Value>());
-    let flow = refined(GraphFields::schema(), "nodes", object! {"items" => node});
-    let flow = refined(flow, "edges", object! {"items" => EdgeFields::schema()});
-    let mut schema = object! {"$schema" => "https://json-schema.org/draft/2020-12/schema", "title" => "flowgraph flow"};
-    schema.extend(flow.iter());
-    schema.into()
+    Kinds::builtin().flow_schema()
+}
+
+impl Kinds {
+    /// The contract of every kind.
+    pub fn contracts(&self) -> impl Iterator<Item = NodeKind> {
+        self.all().map(NodeKind)
+    }
+
+    /// The contract of the kind with this name.
+    pub fn contract(&self, name: &str) -> Option<NodeKind> {
+        self.get(name).map(NodeKind)
+    }
+
+    /// The [`flow_schema`] with these kinds.
+    pub fn flow_schema(&self) -> Value {
+        let by_kind = self.contracts().enumerate().map(condition);
+        let kinds = object! {"enum" => self.names().collect::<Value>()};
+        let node =
+            refined(NodeFields::schema(), "kind", kinds).with("allOf", by_kind.collect::<Value>());
+        let flow = refined(GraphFields::schema(), "nodes", object! {"items" => node});
+        let flow = refined(flow, "edges", object! {"items" => EdgeFields::schema()});
+        let mut schema = object! {"$schema" => "https://json-schema.org/draft/2020-12/schema", "title" => "flowgraph flow"};
+        schema.extend(flow.iter());
+        schema.into()
+    }
 }

@@ -12,7 +12,7 @@ use crate::node::{KindInfo, Kinds};
 macro_rules! register {
     ($($module:ident::$kind:ident,)*) => {
         $(pub(crate) mod $module;)*
-        pub(crate) static BUILTIN: &[&KindInfo] = &[$(KindInfo::of::<$module::$kind>()),*];
+        static BUILTIN: &[&KindInfo] = &[$(KindInfo::of::<$module::$kind>()),*];
     };
 }
 
@@ -60,13 +60,6 @@ impl Kinds {
 impl Default for Kinds {
     fn default() -> Self {
         Self::builtin()
-    }
-}
-
-impl KindInfo {
-    /// The built-in kind with this name.
-    pub fn named(name: &str) -> Option<&'static Self> {
-        Kinds::builtin().get(name)
     }
 }
 

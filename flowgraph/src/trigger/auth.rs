@@ -43,6 +43,7 @@ impl Field for AuthName {
     }
 
     fn schema() -> Object {
-        object! {"type" => "string", "examples" => BUILT_IN.map(|(name, _)| name).to_vec()}
+        let built_in = object! {"enum" => BUILT_IN.map(|(name, _)| name).to_vec()};
+        object! {"anyOf" => vec![built_in, Text::schema()]}
     }
 }

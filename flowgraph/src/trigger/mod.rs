@@ -40,7 +40,7 @@ pub use verifier::{Verifier, WebhookRequest};
 use crate::binding::{Binding, Evaluator};
 use crate::config::{Field, Reader, choice};
 use crate::expr::{Name, Scope};
-use crate::{Failure, Graph, Limits, Node, Object, Schema, Text, Value, kinds, value};
+use crate::{Failure, Graph, Limits, Node, Object, Schema, Text, Value, Vocabulary, kinds, value};
 
 /// The toolkit of the connections that hold a webhook's secret.
 pub const WEBHOOK_TOOLKIT: &str = "webhook";
@@ -102,17 +102,29 @@ pub struct Trigger {
 impl Graph {
     /// The triggers in file order, less those that are disabled or have a fault.
     pub fn triggers(&self) -> impl Iterator<Item = Trigger> {
-        self.nodes().filter_map(Trigger::read)
+        self.triggers_with(&Vocabulary::default())
+    }
+
+    /// As [`Self::triggers`], on a host whose plugins give functions that a key may call.
+    pub fn triggers_with<'a>(
+        &'a self,
+        vocabulary: &Vocabulary,
+    ) -> impl Iterator<Item = Trigger> + use<'a> {
+        let (vocabulary, settings) = (vocabulary.clone(), &self.as_object()["settings"]);
+        self.nodes().filter_map(move |node| Trigger::read(node, &vocabulary, settings))
     }
 }
 
 impl Trigger {
-    fn read(node: Node) -> Option<Self> {
+    fn read(node: Node, vocabulary: &Vocabulary, settings: &Value) -> Option<Self> {
         if node.kind() != "trigger" || node.as_object()["disabled"] == true {
             return None;
         }
         let given = if node.config().is_null() { &Object::new().into() } else { node.config() };
-        let mut reader = Reader::default();
+        // A host reads a trigger for each delivery, and only a key can call a function.
+        let has_key = !given["key"].is_null() || !given["control"]["key"].is_null();
+        let mut reader =
+            if has_key { Reader::of_flow(vocabulary, settings) } else { Reader::default() };
         let config = kinds::Trigger::read(given, &mut reader)?;
         reader.faults.is_empty().then(|| Self { id: node.id().into(), config })
     }

@@ -24,8 +24,10 @@ pub(super) struct Needs {
 
 /// With those of inline sub-flows.
 pub(super) fn nodes(graph: &Graph) -> Vec<Node> {
-    let inner =
-        |node: &Node| node.config()["graph"].as_object().map(|inner| nodes(&inner.clone().into()));
+    let inner = |node: &Node| {
+        let graph = node.config()["graph"].as_object().filter(|_| node.kind() == "sub_workflow");
+        graph.map(|inner| nodes(&inner.clone().into()))
+    };
     graph.nodes().flat_map(|node| inner(&node).into_iter().flatten().chain([node])).collect()
 }
 

@@ -168,6 +168,8 @@ impl FlowsError {
             "store_failed"
                 | "damaged_journal"
                 | "newer_format"
+                | "missing_plugin"
+                | "plugin_version"
                 | "interrupted"
                 | "unavailable"
                 | "toolkit_unavailable"

@@ -89,7 +89,7 @@ impl Belt {
             .with_config("max_turns", options.max_turns.unwrap_or(40))
             .with_field("retry", object! {"attempts" => 3});
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(builder).build();
-        let system = [belt.instructions(), Self::guide(), task].join("\n");
+        let system = [belt.instructions(), belt.host_guide(), task].join("\n");
         let item = object! {"system" => system, "request" => request};
         let mut engine = engine.clone();
         if let Some(mocks) = engine.mocks().cloned() {

@@ -4,7 +4,6 @@ use super::clip;
 use super::parameters::lean;
 use super::tool::{Call, Reach, Reply, Tool};
 use crate::{CatalogHit, FlowsError, requests};
-use flowgraph::contract::NodeKind;
 use flowgraph::messages::listing;
 use flowgraph::{Object, value};
 
@@ -17,8 +16,9 @@ impl Tool for ListNodeKinds {
     const NAME: &str = "list_node_kinds";
     const REACH: Reach = Reach::Looks;
 
-    async fn call(self, _: &Call<'_>) -> Reply {
-        let kinds: Object = NodeKind::all().map(|kind| (kind.name(), kind.summary())).collect();
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let kinds: Object =
+            call.flows.kinds().contracts().map(|kind| (kind.name(), kind.summary())).collect();
         Ok(value!({"kinds": kinds}))
     }
 }
@@ -35,9 +35,9 @@ impl Tool for GetNodeKindContract {
     const NAME: &str = "get_node_kind_contract";
     const REACH: Reach = Reach::Looks;
 
-    async fn call(self, _: &Call<'_>) -> Reply {
-        NodeKind::named(&self.kind).map(|kind| value!(kind)).ok_or_else(|| {
-            let all = listing(NodeKind::all().map(NodeKind::name));
+    async fn call(self, call: &Call<'_>) -> Reply {
+        call.flows.kinds().contract(&self.kind).map(|kind| value!(kind)).ok_or_else(|| {
+            let all = listing(call.flows.kinds().names());
             FlowsError::NotFound(format!("node kind `{}`; the kinds are {all}", self.kind))
         })
     }

@@ -1,7 +1,9 @@
 //! How to write a flow, and how to change one.
 
 use super::tool::{Call, Reach, Reply, Tool};
-use flowgraph::contract::authoring_guide;
+use flowgraph::kind::Kinds;
+use flowgraph::messages::listing;
+use flowgraph::trigger::{Auth, TriggerRegistry};
 use flowgraph::{Text, Value, value};
 use flowgraph_ops::ops_schema;
 
@@ -21,13 +23,14 @@ impl Tool for GetGuide {
     const NAME: &str = "get_guide";
     const REACH: Reach = Reach::Looks;
 
-    async fn call(self, _: &Call<'_>) -> Reply {
-        Ok(value!({"guide": whole()}))
+    async fn call(self, call: &Call<'_>) -> Reply {
+        Ok(value!({"guide": whole(call.flows.kinds(), call.flows.triggers())}))
     }
 }
 
-pub(super) fn whole() -> String {
-    let mut guide = format!("{}\n{OPS_OPENING}\n", authoring_guide());
+pub(super) fn whole(kinds: &Kinds, triggers: &TriggerRegistry) -> String {
+    let own = added_triggers(triggers);
+    let mut guide = format!("{}\n{own}{OPS_OPENING}\n", kinds.authoring_guide());
     for op in ops_schema()["anyOf"].elements() {
         guide += &format!("- `{}`. {}\n", name(op), description(op));
         for (key, schema) in parameters(op) {
@@ -35,6 +38,22 @@ pub(super) fn whole() -> String {
         }
     }
     guide
+}
+
+/// A section on the host's sources and verifiers, if it has any.
+fn added_triggers(triggers: &TriggerRegistry) -> String {
+    let mut lines = String::new();
+    for (name, schema) in triggers.sources() {
+        let schema = schema.as_value();
+        lines +=
+            &format!("- `on: source` with `source: {name}`, and `options` that fit `{schema}`.\n");
+    }
+    let is_added = |name: &&str| Auth::named(name) == Auth::Plugin;
+    let verifiers: Vec<_> = triggers.auth_names().filter(is_added).collect();
+    if !verifiers.is_empty() {
+        lines += &format!("- A webhook's `auth` can also be {}.\n", listing(verifiers));
+    }
+    if lines.is_empty() { lines } else { format!("## This host's triggers\n\n{lines}\n") }
 }
 
 /// A line for each op, with only the names of its parameters.

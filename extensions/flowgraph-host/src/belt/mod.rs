@@ -104,9 +104,14 @@ impl Belt {
         format!("{}{reach}\n", include_str!("instructions.md"))
     }
 
-    /// How to write a flow and change it with ops, as Markdown.
+    /// How to write a flow and change it with ops, as Markdown. It has only what is built in.
     pub fn guide() -> String {
-        guide::whole()
+        guide::whole(&Default::default(), &Default::default())
+    }
+
+    /// What `get_guide` gives: the [guide](Self::guide) with the host's kinds, sources and verifiers.
+    pub fn host_guide(&self) -> String {
+        guide::whole(self.agent.flows.kinds(), self.agent.flows.triggers())
     }
 
     /// Calls a tool. Confirmations, and the requests of the runs that they start, are put to

@@ -145,7 +145,8 @@ impl Tool for GetFlowHistory {
     async fn call(self, call: &Call<'_>) -> Reply {
         let all = call.flows.revisions(&self.flow_id).await?;
         let rows = all.iter().enumerate().map(|(at, new)| {
-            let diff = all.get(at + 1).map(|old| flowgraph_ops::diff(&old.graph, &new.graph));
+            let diff =
+                all.get(at + 1).map(|old| call.flows.library().ops().diff(&old.graph, &new.graph));
             lean(&value!({
                 "version": new.version, "name": new.name, "by": new.actor, "at": new.at.to_string(),
                 "diff": diff.map(|diff| super::editing::lines(diff.to_string().lines(), CHANGES)),

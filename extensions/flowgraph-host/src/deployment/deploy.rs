@@ -111,7 +111,10 @@ impl<'a> Deployer<'a> {
             bundle.sub_flows.insert(file.id.to_string(), file.next_graph().clone());
         }
 
-        let named = bundle.graph.triggers().filter_map(|it| it.connection().map(Connection::new));
+        let named = self
+            .library
+            .triggers_of(&bundle.graph)
+            .filter_map(|it| it.connection().map(Connection::new));
         let lacking = named.filter(|it| self.dispatcher.webhook_secret(it.name()).is_none());
         let lacking: Vec<_> = lacking.map(|it| it.with_toolkit(WEBHOOK_TOOLKIT)).collect();
         if !lacking.is_empty() {

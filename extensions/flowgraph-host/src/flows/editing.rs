@@ -5,7 +5,7 @@ use super::source::Source;
 use super::validation::Validation;
 use crate::base::{FlowsError, names, retry_races};
 use flowgraph::{Graph, Op, Text};
-use flowgraph_ops::{Diff, apply, diff};
+use flowgraph_ops::Diff;
 use flowgraph_store::{Draft, DraftUpdate, Origin, StoreError};
 
 /// How a draft is edited.
@@ -74,14 +74,14 @@ impl Editor<'_> {
         options: &EditOptions,
     ) -> Result<Edited, FlowsError> {
         let mut draft = self.draft_of(source, options).await?;
-        let applied = apply(&draft.graph, ops)?;
+        let applied = self.library.ops().apply(&draft.graph, ops)?;
         let undo = applied.undo().to_vec();
         let graph = applied.into_graph();
         self.library.check_size(&graph)?;
         if options.name.is_some() || graph.name() != draft.graph.name() {
             draft.name = names::name_of(options.name.as_ref(), &graph)?;
         }
-        let diff = diff(&draft.graph, &graph);
+        let diff = self.library.ops().diff(&draft.graph, &graph);
         let bundle = self.library.bundle(draft.flow.as_deref(), &graph).await?;
         if !self.actor.is_person {
             self.library.mark_as_agents(&draft.id).await?;

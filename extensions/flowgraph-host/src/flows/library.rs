@@ -1,8 +1,10 @@
 //! The flows and drafts of a store.
 
 use crate::base::{Entries, FlowsError, Store};
-use flowgraph::{Scope, Timestamp};
+use flowgraph::trigger::Trigger;
+use flowgraph::{Graph, Scope, Timestamp};
 use flowgraph_exec::Engine;
+use flowgraph_ops::Ops;
 use flowgraph_store::{
     Change, Draft, DraftList, DraftStore, FlowStore, Refusing, RunStore, SavedFlow, StoreError,
 };
@@ -69,6 +71,14 @@ impl Library {
             Err(error) => engine.with_store(Refusing::new(error)),
         };
         Self { engine, ..self }
+    }
+
+    pub(crate) fn ops(&self) -> Ops {
+        Ops::new(self.engine.vocabulary())
+    }
+
+    pub(crate) fn triggers_of(&self, graph: &Graph) -> impl Iterator<Item = Trigger> + use<> {
+        Vec::from_iter(graph.triggers_with(self.engine.vocabulary())).into_iter()
     }
 
     pub(crate) fn now(&self) -> Timestamp {

@@ -88,7 +88,7 @@ fn automatic_triggers(graph: &Graph) -> Vec<Object> {
 }
 
 pub(super) fn listens_for_failures(graph: &Graph) -> bool {
-    graph.triggers().any(|trigger| trigger.on() == On::Failure)
+    automatic_triggers(graph).iter().any(|trigger| trigger["on"] == On::Failure.as_str())
 }
 
 /// Whether `new` starts by itself in a way that `old` does not: by another kind of trigger, one

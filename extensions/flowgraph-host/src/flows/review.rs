@@ -8,7 +8,7 @@ use super::metadata::AgentSaves;
 use super::validation::Validation;
 use crate::base::{FlowsError, Versioned, names, optional};
 use flowgraph::{Array, Graph, Text, object, value};
-use flowgraph_ops::{Conflict, Diff, diff, merge};
+use flowgraph_ops::{Conflict, Diff};
 use flowgraph_store::{Draft, SavedFlow};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -100,10 +100,12 @@ impl Library {
         let brought = self.brought_in(&bundle, flow.as_ref()).await?;
         let shown = |id: &Text| {
             let graph = bundle.sub_flows.get(id.as_str())?;
-            Some(SubFlowReview { flow: id.clone(), diff: diff(&nothing(), graph) })
+            Some(SubFlowReview { flow: id.clone(), diff: self.ops().diff(&nothing(), graph) })
         };
         let review = DraftReview {
-            diff: diff(&flow.as_ref().map_or_else(nothing, |flow| flow.graph.clone()), &graph),
+            diff: self
+                .ops()
+                .diff(&flow.as_ref().map_or_else(nothing, |flow| flow.graph.clone()), &graph),
             sub_flows: brought.keys().filter_map(shown).collect(),
             validation: self.check(&bundle, true),
             draft,
@@ -122,7 +124,7 @@ impl Library {
     ) -> Result<Option<Merged>, FlowsError> {
         let Some(version) = draft.base_version else { return Ok(None) };
         let Some(base) = self.revision_at(flow, version).await? else { return Ok(None) };
-        let merged = merge(&base.graph, &draft.graph, &flow.graph);
+        let merged = self.ops().merge(&base.graph, &draft.graph, &flow.graph);
         let name = if draft.name == base.name { &flow.name } else { &draft.name }.clone();
         Ok(Some(Merged { name, conflicts: merged.conflicts().into(), graph: merged.into_graph() }))
     }

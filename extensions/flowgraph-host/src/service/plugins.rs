@@ -3,6 +3,7 @@
 use super::flows::Flows;
 use crate::triggers::SourceStatus;
 use flowgraph::Text;
+use flowgraph::kind::Kinds;
 use flowgraph::trigger::{RegisterError, TriggerRegistry, TriggerSource, Verifier};
 
 /// Plugins.
@@ -32,6 +33,11 @@ impl Flows {
         let library = &mut self.dispatcher.runner.library;
         library.engine = library.engine.clone().with_triggers(triggers);
         self
+    }
+
+    /// The node kinds that its flows can use, which are those of its engine.
+    pub fn kinds(&self) -> &Kinds {
+        self.library().engine.kinds()
     }
 
     /// The sources and verifiers that its flows can name.

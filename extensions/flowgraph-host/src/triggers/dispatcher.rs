@@ -164,7 +164,10 @@ impl Dispatcher {
             return Ok(all.clone());
         }
         let all = self.library().flows().await?.into_iter().filter(|flow| flow.enabled);
-        let all = all.map(|flow| EnabledFlow { triggers: flow.graph.triggers().collect(), flow });
+        let all = all.map(|flow| EnabledFlow {
+            triggers: self.library().triggers_of(&flow.graph).collect(),
+            flow,
+        });
         Ok(known.flows.insert((all.collect(), Instant::now())).0.clone())
     }
 

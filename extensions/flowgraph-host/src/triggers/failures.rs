@@ -151,8 +151,8 @@ impl Dispatcher {
     /// Whether a trigger `on: failure` has started the run, or its flow has no other.
     async fn is_alert(&self, run: &RunSummary) -> Result<bool, FlowsError> {
         let flow = optional(self.library().saved.flow(&run.flow).await)?;
-        let ons: Vec<_> =
-            flow.iter().flat_map(|it| it.graph.triggers()).map(|it| it.on()).collect();
+        let triggers = flow.iter().flat_map(|it| self.library().triggers_of(&it.graph));
+        let ons: Vec<_> = triggers.map(|it| it.on()).collect();
         let only_alerts = !ons.is_empty() && ons.iter().all(|on| *on == On::Failure);
         Ok(run.id.starts_with(ALERT) || only_alerts)
     }

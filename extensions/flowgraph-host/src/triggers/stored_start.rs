@@ -61,7 +61,8 @@ impl Dispatcher {
         let Some(flow) = flow.filter(|it| it.created == stored.flow_created) else {
             return Ok(None);
         };
-        let trigger = flow.graph.triggers().find(|it| it.id() == stored.trigger.as_str());
+        let trigger =
+            self.library().triggers_of(&flow.graph).find(|it| it.id() == stored.trigger.as_str());
         Ok(trigger.map(|trigger| (flow, trigger)))
     }
 

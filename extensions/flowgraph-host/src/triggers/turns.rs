@@ -14,10 +14,10 @@ use super::lane::{Lane, RECEIPTS, Source, Turn};
 use super::stored_start::{StoredStart, TRIGGER_GONE, UNFIT, is_unfit};
 use crate::base::{FlowsError, Versioned, decode, optional};
 use crate::runs::{Launched, RETRY_AFTER};
-use flowgraph::trigger::Control;
+use flowgraph::trigger::{Control, Trigger};
 use flowgraph::{Text, Timestamp};
 use flowgraph_exec::StoredRunError;
-use flowgraph_store::{Reminder, SavedFlow, StoreError, Topic};
+use flowgraph_store::{Reminder, StoreError, Topic};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use std::time::Duration;
@@ -45,8 +45,8 @@ struct Next {
 
 impl Lane {
     /// Keeps the starts that a throttle of any of the flow's triggers may count.
-    fn keep_starts_for(&mut self, flow: &SavedFlow, now: Timestamp) {
-        let throttles = flow.graph.triggers().filter_map(|trigger| trigger.control()?.throttle());
+    fn keep_starts_for(&mut self, triggers: impl Iterator<Item = Trigger>, now: Timestamp) {
+        let throttles = triggers.filter_map(|trigger| trigger.control()?.throttle());
         let (most, longest) = throttles
             .fold((0, Duration::ZERO), |(most, longest), (runs, per)| {
                 (runs.max(most), per.max(longest))
@@ -138,7 +138,7 @@ impl Dispatcher {
         let found = self.trigger_of(&start).await?;
         let control = found.as_ref().and_then(|(_, trigger)| trigger.control());
         if let Some((flow, _)) = &found {
-            lane.keep_starts_for(flow, now);
+            lane.keep_starts_for(self.library().triggers_of(&flow.graph), now);
         }
         let allowed = control.and_then(|control| lane.throttled_until(control)).unwrap_or(now);
         if now < due {

@@ -90,7 +90,7 @@ impl Dispatcher {
         let is_meant = |it: &Trigger| {
             it.on() == On::Webhook && delivery.trigger.as_ref().is_none_or(|id| id == it.id())
         };
-        let trigger = flow.graph.triggers().find(is_meant).ok_or_else(missing)?;
+        let trigger = self.library().triggers_of(&flow.graph).find(is_meant).ok_or_else(missing)?;
         Ok((flow, trigger))
     }
 

@@ -6,6 +6,7 @@ mod bulk;
 mod drafts;
 mod identity;
 mod outcomes;
+mod plugin_kinds;
 mod policy;
 mod proposals;
 mod runs;

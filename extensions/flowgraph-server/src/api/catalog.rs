@@ -3,7 +3,6 @@
 use super::parameters::reword;
 use super::routes::Api;
 use super::trials::Report;
-use flowgraph::contract::NodeKind;
 use flowgraph::{Value, value};
 use flowgraph_host::FlowsError;
 use flowgraph_host::requests::{self, AnyObject};
@@ -21,8 +20,8 @@ operation! {
     /// Lists the contracts of all node kinds: each one's config schema, ports and example.
     GET "/api/kinds" for Read
     struct ListNodeKinds {}
-    OK NodeKinds = |_it, _| {
-        NodeKinds { kinds: NodeKind::all().map(|kind| value!(kind)).collect() }
+    OK NodeKinds = |_it, call| {
+        NodeKinds { kinds: call.flows.kinds().contracts().map(|kind| value!(kind)).collect() }
     }
 }
 
@@ -30,9 +29,9 @@ operation! {
     /// Gives the contract of a node kind.
     GET "/api/kinds/{kind}" for Read
     struct GetNodeKind { kind: String }
-    OK Report = |it, _| {
+    OK Report = |it, call| {
         let missing = FlowsError::NotFound("such node kind; see /api/kinds".into());
-        Report { all: value!(NodeKind::named(&it.kind).ok_or(missing)?) }
+        Report { all: value!(call.flows.kinds().contract(&it.kind).ok_or(missing)?) }
     }
 }
 

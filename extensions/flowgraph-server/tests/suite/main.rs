@@ -8,4 +8,5 @@ mod github;
 mod mcp;
 mod operating;
 mod pieces;
+mod plugins;
 mod scopes;

@@ -3,7 +3,7 @@ use flowgraph::capability::async_trait;
 use flowgraph::trigger::{Feed, Refused, RegisterError, SourceMessage, TriggerSource};
 use flowgraph::{Failure, Graph, Scope, Value, value};
 use flowgraph_exec::Engine;
-use flowgraph_host::{DeployOptions, Flows, SaveOptions, Source};
+use flowgraph_host::{Belt, DeployOptions, Flows, Level, SaveOptions, Source};
 use flowgraph_store::RunFilter;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::channel::oneshot;
@@ -288,6 +288,8 @@ fn the_validator_knows_the_sources() {
             assert_eq!(unfit.code(), "source_options");
             assert!(unfit.message().contains("`name`"), "{unfit}");
         }
+        let guide = Belt::new(&flows, "bot", Level::Read).host_guide();
+        assert!(guide.contains(r#"`source: queue`, and `options` that fit `{"type":"object""#));
         let error = flows.with_source("queue", Remote(unbounded().0)).unwrap_err();
         assert_eq!(error, RegisterError::DuplicateSource("queue".into()));
     });

@@ -178,3 +178,19 @@ fn a_caller_who_waits_for_an_answer_hears_of_a_failure_each_time() {
         }
     });
 }
+
+#[test]
+fn a_key_can_call_the_functions_of_its_flow() {
+    at_site(async |site| {
+        let flow = "{settings: {functions: ['def order: .id | ascii_downcase;']},
+            nodes: [{id: a, kind: trigger, config: {on: webhook, key: '=item | order',
+                     control: {key: '=item | order', one_at_a_time: true}}}]}";
+        site.ada().deploy("f", flow.parse().unwrap(), Default::default()).await.unwrap();
+        for (id, is_duplicate) in [("A", false), ("a", true), ("b", false)] {
+            let delivery = Delivery::new(value!({"id": id}).to_string());
+            assert_eq!(send(&site, "f", delivery).await.unwrap().is_duplicate, is_duplicate);
+        }
+        site.settle().await;
+        assert_eq!(site.results("f").await.len(), 2);
+    });
+}
