@@ -151,6 +151,7 @@ impl StoredRunError {
             Self::Store(StoreError::Leased) => "run_taken",
             Self::Store(StoreError::Unavailable(_)) => "unavailable",
             Self::Store(StoreError::NewerFormat { .. }) => "newer_format",
+            Self::Store(StoreError::Plugin(mismatch)) => mismatch.code(),
             Self::NoStore | Self::Store(_) => "store_failed",
             Self::Journal(JournalError::Diverged { .. }) => "diverged",
             Self::Journal(JournalError::NewerFormat(_)) => "newer_format",

@@ -43,6 +43,9 @@ pub enum StoreError {
         /// The newest that this version reads.
         supported: u64,
     },
+    /// The run is read by computing it, or a task is done, with a plugin that is not at hand.
+    #[error(transparent)]
+    Plugin(#[from] flowgraph::PluginMismatch),
     /// The file is something else than a store.
     #[error("`{}` is not a flowgraph database; choose another path", .0.display())]
     NotAStore(PathBuf),

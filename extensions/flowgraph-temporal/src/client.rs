@@ -4,11 +4,12 @@ use crate::codec::Codec;
 use crate::error::words;
 use crate::options::Settings;
 use crate::standing::one_try;
+use crate::vocabulary::LACKS_PLUGIN;
 use crate::wire::{self, Json};
-use crate::workflow::{AHEAD, FlowRun, journal_of};
+use crate::workflow::{AHEAD, FlowRun, Unreadable, journal_of};
 use crate::{TemporalError, TemporalOptions};
 use flowgraph::capability::Answer;
-use flowgraph::{Scope, Timestamp, object};
+use flowgraph::{Scope, Timestamp, Vocabulary, object};
 use flowgraph_exec::remote::{Executor, Handover, Progress};
 use flowgraph_exec::{AnswerError, MessageError};
 use flowgraph_store::StoreError;
@@ -106,7 +107,11 @@ impl Temporal {
     }
 
     /// The number of the first record that a closed workflow has, and the records from there on.
-    async fn archived(&self, run: &str) -> Result<Option<(usize, Vec<Vec<u8>>)>, StoreError> {
+    async fn archived(
+        &self,
+        run: &str,
+        vocabulary: &Vocabulary,
+    ) -> Result<Option<(usize, Vec<Vec<u8>>)>, StoreError> {
         let Some(closed) = self.closed_run(run).await? else { return Ok(None) };
         let mut info = self.workflow(run).info().clone();
         info.run_id = Some(closed);
@@ -115,9 +120,13 @@ impl Temporal {
             WorkflowInteractionError::NotFound(_) => missing(run),
             error => failed(&error),
         })?;
-        let unreadable =
-            |fault: String| StoreError::damaged(format!("the workflow `{run}`"), fault);
-        journal_of(events, self.client.options().data_converter.clone())
+        let unreadable = |why| match why {
+            Unreadable::Plugin(mismatch) => mismatch.into(),
+            Unreadable::Damaged(fault) => {
+                StoreError::damaged(format!("the workflow `{run}`"), fault)
+            }
+        };
+        journal_of(events, self.client.options().data_converter.clone(), vocabulary.clone())
             .await
             .map(Some)
             .map_err(unreadable)
@@ -193,6 +202,15 @@ impl Executor for Temporal {
     }
 
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
+        self.read_with(run, from, &Vocabulary::default()).await
+    }
+
+    async fn read_with(
+        &self,
+        run: &str,
+        from: usize,
+        vocabulary: &Vocabulary,
+    ) -> Result<Progress, StoreError> {
         // Another type of workflow would never answer.
         if from == 0 {
             self.closed_run(run).await?;
@@ -208,16 +226,22 @@ impl Executor for Temporal {
                 match tokio::time::timeout(REPLYING, page).await.map_err(|_| self.no_worker())? {
                     Ok(page) => page,
                     Err(WorkflowQueryError::NotFound(_)) => return Err(missing(run)),
-                    Err(WorkflowQueryError::Rejected { .. }) => match self.archived(run).await? {
-                        Some((first, records)) => {
-                            let wanted = records.into_iter().skip(from.saturating_sub(first));
-                            return Ok(Progress::last(wanted.collect()).starting_at(first));
+                    Err(WorkflowQueryError::Rejected { .. }) => {
+                        match self.archived(run, vocabulary).await? {
+                            Some((first, records)) => {
+                                let wanted = records.into_iter().skip(from.saturating_sub(first));
+                                return Ok(Progress::last(wanted.collect()).starting_at(first));
+                            }
+                            None => continue,
                         }
-                        None => continue,
-                    },
+                    }
                     Err(error) if words(&error).contains(AHEAD) && early.next().is_some() => {
                         tokio::time::sleep(EARLY.1).await;
                         continue;
+                    }
+                    // The next query may go to another worker.
+                    Err(error) if words(&error).contains(LACKS_PLUGIN) => {
+                        return Err(StoreError::Unavailable(words(&error)));
                     }
                     Err(error) => return Err(failed(&error)),
                 };

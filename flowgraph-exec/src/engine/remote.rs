@@ -63,7 +63,7 @@ impl Engine {
         task: &Value,
         slot: Option<flowgraph::capability::Slot>,
     ) -> Result<Value, StoreError> {
-        self.check_task(task).map_err(|it| StoreError::Invalid(it.to_string()))?;
+        self.check_task(task)?;
         perform(task, slot, &self.scope, &self.capabilities, self.store.as_deref()).await
     }
 
@@ -98,7 +98,11 @@ impl Engine {
     }
 
     pub(super) fn client(&self) -> Option<Client> {
-        Some(Client { executor: self.executor.clone()?, store: self.store.clone() })
+        Some(Client {
+            executor: self.executor.clone()?,
+            store: self.store.clone(),
+            vocabulary: self.vocabulary().clone(),
+        })
     }
 
     /// The way to a run, unless it began in the store and so stays there.

@@ -35,6 +35,7 @@ pub(crate) fn longer(pause: Duration) -> Duration {
 pub(crate) struct Client {
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) store: Option<Arc<dyn RunStore>>,
+    pub(crate) vocabulary: flowgraph::Vocabulary,
 }
 
 /// A run that is yet to be given to the executor.
@@ -126,7 +127,7 @@ impl Client {
 
     /// The executor's records from `from` on, after those of the store that it no longer has.
     pub(crate) async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
-        let mut progress = self.executor.read(run, from).await?;
+        let mut progress = self.executor.read_with(run, from, &self.vocabulary).await?;
         if from < progress.first_record {
             let earlier = self.stored_records(run, from..progress.first_record).await?;
             progress.records.splice(..0, earlier);

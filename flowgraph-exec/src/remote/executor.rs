@@ -2,8 +2,8 @@
 
 use super::handover::Handover;
 use crate::error::{AnswerError, MessageError};
-use flowgraph::Scope;
 use flowgraph::capability::Answer;
+use flowgraph::{Scope, Vocabulary};
 use flowgraph_machine::machine::End;
 use flowgraph_store::StoreError;
 use std::time::Duration;
@@ -24,6 +24,18 @@ pub trait Executor: Send + Sync {
     /// The run's [records](super::Stepper::records) from the one with the number `from`, or from
     /// the [first that it has](Progress::starting_at).
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError>;
+
+    /// As [`Self::read`], with the plugins of the engine that reads. An executor needs them if it
+    /// computes the records anew.
+    async fn read_with(
+        &self,
+        run: &str,
+        from: usize,
+        vocabulary: &Vocabulary,
+    ) -> Result<Progress, StoreError> {
+        _ = vocabulary;
+        self.read(run, from).await
+    }
 
     /// As [`Stepper::answer`](super::Stepper::answer).
     async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError>;

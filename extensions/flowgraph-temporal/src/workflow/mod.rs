@@ -7,7 +7,7 @@ mod archive;
 mod pump;
 mod renewal;
 
-pub(crate) use archive::journal_of;
+pub(crate) use archive::{Unreadable, journal_of};
 
 use crate::options::Settings;
 use crate::residents::Residence;
@@ -59,7 +59,7 @@ impl FlowRun {
     #[init]
     fn new(context: &WorkflowContextView, input: Json) -> Self {
         let input = input.value();
-        let vocabulary = crate::vocabulary::of_worker();
+        let vocabulary = crate::vocabulary::of_thread();
         let stepper =
             Handover::try_from(&input).and_then(|run| Stepper::with_vocabulary(&run, &vocabulary));
         let settings = input["temporal"].to_serde().unwrap_or_default();

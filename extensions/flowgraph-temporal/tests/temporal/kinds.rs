@@ -58,6 +58,22 @@ with_server! {
         assert_eq!(calls.load(Ordering::Relaxed), 2);
     }
 
+    async fn a_closed_workflow_is_read_with_the_kinds_of_the_client() {
+        let calls = Arc::default();
+        let bench = Bench::with(engine(&calls), false, TemporalOptions::new(), WorkerOptions::new()).await;
+        let flow = graph(NODES, "start a b c ok.approved n d");
+        let id = bench.start(&flow, RunOptions::new().input(5)).await.run_id().to_owned();
+        temporal(&["workflow", "terminate", "-w", &id]);
+        let bare = Engine::new().with_executor(bench.temporal.clone());
+        assert_eq!(bare.history(&id).await.unwrap_err().code(), "missing_plugin");
+
+        assert_eq!(bench.resume(&id).await.status(), Status::Waiting);
+        bench.answer(&id, "ok.0", Answer::approve()).await;
+        assert_eq!(bench.resume(&id).await.output(), [value!(24)]);
+        assert_eq!(bench.engine.history(&id).await.unwrap().outcome().output(), [value!(24)]);
+        assert_eq!(calls.load(Ordering::Relaxed), 2);
+    }
+
     async fn a_run_whose_kinds_no_one_has_can_be_cancelled() {
         let (bench, run, _lacking) = stranded(&Arc::default()).await;
         let bare = Engine::new().with_store(bench.store.clone()).with_executor(bench.temporal.clone());
