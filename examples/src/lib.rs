@@ -13,6 +13,9 @@ mod layers {}
 #[doc = include_str!("../../docs/durability.md")]
 mod durability {}
 
+#[doc = include_str!("../../docs/pending-tools.md")]
+mod pending_tools {}
+
 #[doc = include_str!("../../docs/agents.md")]
 mod agents {}
 

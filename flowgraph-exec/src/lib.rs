@@ -35,9 +35,10 @@
 //! # }).unwrap();
 //! ```
 
-// Each module imports only those before it here: error, options, memory, calls, script, store, remote, run,
-// engine, mock, conformance, review.
+// Each module imports only those before it here: error, completion, options, memory, calls, script, store,
+// stored_completion, remote, run, engine, mock, conformance, review.
 mod calls;
+mod completion;
 #[cfg(feature = "mock")]
 pub mod conformance;
 mod engine;
@@ -52,8 +53,10 @@ mod run;
 #[cfg(feature = "mock")]
 mod script;
 mod store;
+mod stored_completion;
 
 pub use calls::Pieces;
+pub use completion::{Completion, CompletionError, CompletionStatus};
 pub use engine::{
     Engine, Forecast, Fork, History, RequestRecord, RequestStatus, Runner, RunnerEvent, Step,
 };

@@ -1,13 +1,13 @@
 //! What both drivers, and the engine itself, do with a run store.
 
-use crate::error::{AnswerError, MessageError};
+use crate::error::{AnswerError, MessageError, StoredRunError};
 use flowgraph::capability::Answer;
 use flowgraph::{Failure, Text, Timestamp, Value};
 use flowgraph_machine::machine::{Machine, Message, OpenRequest};
 use flowgraph_machine::plan::Flow;
 use flowgraph_machine::report::Status;
-use flowgraph_session::journal::{Batch, flow_bytes};
-use flowgraph_store::{Commit, Lease, RunStatus, RunStore, Settled, StoreError};
+use flowgraph_session::journal::{Batch, Journal, flow_bytes};
+use flowgraph_store::{Commit, Lease, RunStatus, RunStore, RunSummary, Settled, StoreError};
 use std::time::Duration;
 
 pub(crate) const LEASE: Duration = Duration::from_secs(30);
@@ -69,6 +69,27 @@ pub(crate) async fn append_and_release(
 ) -> Result<(), StoreError> {
     store.append(&lease, expected, commit).await?;
     store.release(lease).await
+}
+
+/// A run's journal: with `from_snapshot` from its last snapshot on, if it has one that is of use.
+pub(crate) async fn load_journal(
+    store: &dyn RunStore,
+    run: &str,
+    from_snapshot: bool,
+) -> Result<(RunSummary, Journal), StoredRunError> {
+    if from_snapshot {
+        let (summary, snapshot, records) = store.load_from_snapshot(run).await?;
+        let journal = match snapshot {
+            Some(snapshot) => Journal::after_snapshot(&snapshot.bytes, &records),
+            None => Some(Journal::read_exactly(&records, summary.records)?),
+        };
+        if let Some(journal) = journal.filter(|it| it.length() == summary.records) {
+            return Ok((summary, journal));
+        }
+    }
+    let (summary, records) = store.load(run).await?;
+    let journal = Journal::read_exactly(&records, summary.records)?;
+    Ok((summary, journal))
 }
 
 /// Answers a request in the store. The first answer stands.

@@ -4,7 +4,7 @@ use crate::{
     Commit, Deleted, Inbox, Lease, Page, Paging, Reminder, Retention, RunFilter, RunSummary,
     Settled, Snapshot, StoreError, StoredRequest, Topic,
 };
-use flowgraph::capability::RequestKind;
+use flowgraph::capability::{Request, RequestKind};
 use flowgraph::{Scope, Text, Timestamp, Value};
 use std::sync::Arc;
 use std::time::Duration;
@@ -46,6 +46,23 @@ pub trait RunStore: Send + Sync {
 
     /// Answers a request, with no lease. The first answer stands.
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError>;
+
+    /// As [`Self::settle`], for a request that may have yet to open. If it has, the store keeps it as
+    /// a closed one with this answer, unless the run has ended or a cancel has been asked for.
+    /// By default such an answer is refused.
+    async fn settle_ahead(
+        &self,
+        run: &str,
+        request: &Request,
+        answer: Value,
+    ) -> Result<Settled, StoreError> {
+        match self.settle(run, request.id(), answer).await {
+            Err(StoreError::NotFound(_)) => Err(StoreError::Unavailable(
+                "this store keeps no completion that comes before its wait; send it again".into(),
+            )),
+            settled => settled,
+        }
+    }
 
     /// Leaves a letter for a run's driver, with no lease, and gives it a number that no earlier
     /// letter of the run has had. A run that has completed or was rejected takes none.

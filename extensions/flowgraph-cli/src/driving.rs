@@ -4,7 +4,7 @@ use crate::output::{Exit, Output, note, say, seconds, to_value};
 use crate::progress;
 use crate::rows::passage;
 use flowgraph::Value;
-use flowgraph::capability::Request;
+use flowgraph::capability::{Request, RequestKind};
 use flowgraph_connect::terminal::printable_json;
 use flowgraph_exec::{Outcome, ResumeOptions, Run, Status};
 use std::io::IsTerminal;
@@ -38,7 +38,10 @@ pub(crate) async fn drive(run: Run, stored: bool, output: Output) -> Exit {
     let exit = report(&outcome, output);
     if stored && !output.json && outcome.status() == Status::Waiting {
         let run = outcome.run_id();
-        note(format_args!("go on with `flowgraph answer` or `flowgraph resume {run}`"));
+        let is_pending = outcome.waiting().iter().all(|it| it.kind() == RequestKind::Completion);
+        let command =
+            if is_pending && !outcome.waiting().is_empty() { "complete" } else { "answer" };
+        note(format_args!("go on with `flowgraph {command}` or `flowgraph resume {run}`"));
     }
     exit
 }

@@ -1,5 +1,7 @@
 use crate::output::Exit;
-use flowgraph_exec::{AnswerError, MessageError, ReviewError, StartError, StoredRunError};
+use flowgraph_exec::{
+    AnswerError, CompletionError, MessageError, ReviewError, StartError, StoredRunError,
+};
 use flowgraph_host::FlowsError;
 use flowgraph_store::StoreError;
 use std::path::{Path, PathBuf};
@@ -15,6 +17,8 @@ pub(crate) enum CliError {
     Run(#[from] StoredRunError),
     #[error(transparent)]
     Answer(#[from] AnswerError),
+    #[error(transparent)]
+    Completion(#[from] CompletionError),
     #[error(transparent)]
     Message(#[from] MessageError),
     #[error(transparent)]
@@ -77,6 +81,7 @@ impl CliError {
             Self::Temporal(_) => "temporal_failed",
             Self::Review(_) => "review_failed",
             Self::Answer(error) => error.code(),
+            Self::Completion(error) => error.code(),
         }
     }
 
@@ -84,7 +89,9 @@ impl CliError {
         match self.code() {
             "usage" | "not_found" | "invalid_parameters" | "unusable_file" | "unknown_run"
             | "invalid_answer" | "newer_format" | "missing_plugin" | "plugin_version"
-            | "damaged_journal" => Exit::Unusable,
+            | "unknown_key" | "other_scope" | "invalid_completion" | "damaged_journal" => {
+                Exit::Unusable
+            }
             _ => Exit::Faulty,
         }
     }

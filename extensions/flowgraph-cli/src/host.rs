@@ -65,6 +65,7 @@ pub(crate) struct HostArgs {
 /// The keys of [`Host::settings`].
 pub(crate) const SETTINGS: [&str; 4] = ["mocks", "allow_host", "config", "temporal"];
 
+#[derive(Clone)]
 pub(crate) struct Host {
     pub(crate) engine: Engine,
     /// The mocks, the allowed hosts, the config's path and Temporal's address, to be stored with a

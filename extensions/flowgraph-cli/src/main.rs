@@ -20,6 +20,7 @@ mod render;
 mod rows;
 mod run_filter;
 mod service;
+mod settled;
 mod starting;
 mod storage;
 mod telemetry;

@@ -77,6 +77,7 @@ pub(crate) fn fate(record: &RequestRecord) -> String {
         Some(answer) if answer["approve"] == false => "rejected",
         Some(answer) if answer["retry"] == true => "retried",
         Some(answer) if answer["retry"] == false => "given up",
+        Some(_) if record.answer().is_some_and(Answer::is_completion) => "completed",
         _ => record.status().as_str(),
     };
     match record.closed() {

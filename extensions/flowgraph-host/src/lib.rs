@@ -59,5 +59,5 @@ pub use runs::{
     Activity, Durations, FlowActivity, Handled, HeldSchedule, Launched, Messenger, OpenRequest,
     Post, RunAction, StartOptions,
 };
-pub use service::{Author, Flows, Person};
+pub use service::{Author, Completed, Flows, Person};
 pub use triggers::{Delivered, Delivery, Emitted, EventOptions, SourceStatus};

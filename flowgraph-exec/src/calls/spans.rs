@@ -152,7 +152,9 @@ impl CallSpan {
         }
         let judged =
             reply.clone().and_then(|it| call.judge(it, Timestamp::now(), Semantics::CURRENT));
-        if let Err(failure) = judged {
+        if let Err(failure) = judged
+            && (call.kind != CallKind::Tool || failure.pending().is_none())
+        {
             record_error(&self.span, failure.code());
         }
     }

@@ -1,5 +1,6 @@
 //! What the host supplies, and all that it can do with that.
 
+mod completions;
 mod fork;
 mod history;
 mod layers;

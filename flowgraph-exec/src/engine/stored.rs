@@ -4,7 +4,7 @@ use super::Engine;
 use crate::error::{AnswerError, MessageError, StoredRunError};
 use crate::remote::{Progress, with_outside_end};
 use crate::run::StoreLink;
-use crate::store::{LEASE, checked_message, settle};
+use crate::store::{LEASE, checked_message, load_journal, settle};
 use flowgraph::Value;
 use flowgraph::capability::Answer;
 use flowgraph_machine::report::Outcome;
@@ -77,20 +77,8 @@ impl Engine {
         run: &str,
         from_snapshot: bool,
     ) -> Result<(RunSummary, Journal), StoredRunError> {
-        if from_snapshot {
-            let (summary, snapshot, records) = self.store()?.load_from_snapshot(run).await?;
-            let journal = match snapshot {
-                Some(snapshot) => Journal::after_snapshot(&snapshot.bytes, &records),
-                None => Some(Journal::read_exactly(&records, summary.records)?),
-            };
-            if let Some(journal) = journal.filter(|it| it.length() == summary.records) {
-                let journal = with_outside_end(journal, &summary)?;
-                return Ok((summary, journal.with_vocabulary(self.vocabulary())));
-            }
-        }
-        let (summary, records) = self.store()?.load(run).await?;
-        let journal =
-            with_outside_end(Journal::read_exactly(&records, summary.records)?, &summary)?;
+        let (summary, journal) = load_journal(&**self.store()?, run, from_snapshot).await?;
+        let journal = with_outside_end(journal, &summary)?;
         Ok((summary, journal.with_vocabulary(self.vocabulary())))
     }
 

@@ -7,6 +7,7 @@ use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::node::Reply;
 use flowgraph::{ApprovalMode, Object, Text, Value, object};
 use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest};
+use flowgraph_machine::machine::{call_of_outcome_request, completion_reply};
 use flowgraph_machine::report::{Budget, Status};
 use flowgraph_session::journal::{Issued, Replay, Seen};
 use std::collections::{BTreeMap, HashMap};
@@ -45,6 +46,9 @@ fn content(section: &str, reply: &Reply) -> Object {
     match reply {
         Ok(value) if section == "model" => value.members().collect(),
         Ok(value) => object! {"value" => value},
+        Err(failure) if let Some(pending) = failure.pending().filter(|_| section == "tools") => {
+            object! {"pending" => spelt(pending.deadline())}
+        }
         Err(failure) => {
             let error = object! {"error" => failure.message(), "code" => failure.code(), "details" => failure.details(), "retryable" => failure.is_retryable()};
             failure
@@ -61,7 +65,7 @@ impl Script {
             Command::Call(_, attempt) if attempt.call.kind == CallKind::Artifact => return,
             Command::Call(_, attempt) => (call_line(attempt), attempt.address.clone()),
             Command::Ask(_, OpenRequest { request, .. })
-                if request.kind() != RequestKind::OutcomeUnknown =>
+                if call_of_outcome_request(request.id()).is_none() =>
             {
                 let reply = object! {"when" => object! {"subject" => request.subject()}};
                 (
@@ -86,9 +90,8 @@ impl Script {
     }
 
     fn settle(&mut self, id: &str, input: &Input, delay: String) {
-        // A result that a person supplied for an interrupted call stands in for the call's own.
-        let (id, supplied) =
-            id.split_once("~unknown").map_or((id, false), |(address, _)| (address, true));
+        // A completion, or a result that a person supplied, stands in for the call's own.
+        let (id, supplied) = call_of_outcome_request(id).map_or((id, false), |call| (call, true));
         let Some(slot) =
             self.attempts.get(id).and_then(|(_, lines)| self.lines.get_mut(*lines.last()?))
         else {
@@ -97,6 +100,9 @@ impl Script {
         let content = match (input, slot.as_ref()) {
             (Input::Finished(_, reply), Some(line)) => content(line.section, reply),
             (Input::Answered(_, answer), _) if !supplied => answer.as_object().clone(),
+            (Input::Answered(_, answer), _) if let Some(reply) = completion_reply(answer) => {
+                content("tools", &reply)
+            }
             (Input::Answered(_, answer), _) if answer.as_object().contains_key("value") => {
                 object! {"value" => &answer.as_object()["value"]}
             }
@@ -108,7 +114,10 @@ impl Script {
             _ => return *slot = None,
         };
         if let Some(Line { reply, .. }) = slot {
-            reply.remove("hang");
+            // What settles a doubt after the deadline of a pending call has come in no wait.
+            if reply.remove("hang").is_some() {
+                reply.remove("pending");
+            }
             reply.extend(content.with("delay", delay).iter());
         }
     }
@@ -143,7 +152,10 @@ impl Engine {
             Seen::Command(command) => script.issue(command),
             Seen::Settled(issued, Some(input)) if !matches!(issued.command, Command::Timer(..)) => {
                 let id = issued.command.awaits().map_or("", |(_, id)| id);
-                script.settle(id, input, spelt(machine.now().since(issued.at)));
+                // A run takes in an answer when it is next driven, which may be after the deadline.
+                let deadline = issued.command.waiting().and_then(|request| request.deadline());
+                let at = deadline.map_or(machine.now(), |deadline| deadline.min(machine.now()));
+                script.settle(id, input, spelt(at.since(issued.at)));
             }
             Seen::Settled(..) => {}
             Seen::Message => was_messaged = true,

@@ -37,7 +37,7 @@ pub trait Executor: Send + Sync {
         self.read(run, from).await
     }
 
-    /// As [`Stepper::answer`](super::Stepper::answer).
+    /// As [`Stepper::answer`](super::Stepper::answer). The completions of pending calls come this way too.
     async fn answer(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError>;
 
     /// As [`Stepper::message`](super::Stepper::message).

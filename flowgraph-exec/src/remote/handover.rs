@@ -26,6 +26,8 @@ pub struct Handover {
     /// Messages from before the run was submitted.
     pub(crate) early: Vec<Message>,
     pub(crate) events: Vec<(Text, Value)>,
+    /// By the id of a request that has yet to open, the completion that settles it.
+    pub(crate) completions: Vec<(Text, Value)>,
     pub(crate) mocks: Value,
     /// That of who made it, which the run is to have. Its number is the handover's format.
     pub(crate) semantics: Semantics,
@@ -105,7 +107,7 @@ impl Handover {
         let snapshot = self.snapshot.as_ref().map(|(length, bytes)| {
             object! {"records" => *length, "bytes" => BASE64.encode(bytes)}
         });
-        object! {
+        let mut all = object! {
             "journal" => texts(&self.records), "format" => self.semantics.number(),
             "run" => &self.run, "first_record" => self.first_record, "snapshot" => snapshot,
             "at" => self.at.as_micros(), "resumed" => self.resumed, "cancel" => self.cancel,
@@ -113,7 +115,11 @@ impl Handover {
             "messages" => self.early.iter().map(Message::to_object).collect::<Value>(),
             "events" => pairs(&self.events), "mocks" => &self.mocks,
             "zones" => zones.collect::<Object>(), "store" => self.store_name.clone(),
+        };
+        if !self.completions.is_empty() {
+            all.insert("completions", pairs(&self.completions));
         }
+        all
     }
 }
 
@@ -145,6 +151,7 @@ impl TryFrom<&Value> for Handover {
                 .filter_map(|it| Message::from_value(it, None))
                 .collect(),
             events: unpair(&value["events"], |name| name.as_text().cloned()),
+            completions: unpair(&value["completions"], |id| id.as_text().cloned()),
             mocks: value["mocks"].clone(),
             semantics,
             zones: value["zones"].members().filter_map(zone).collect(),

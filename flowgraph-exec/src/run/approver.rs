@@ -1,7 +1,7 @@
 //! Putting a request to the host's approver.
 
 use super::handle::RunHandle;
-use flowgraph::capability::{Approver, CallContext, Request};
+use flowgraph::capability::{Approver, CallContext, Request, RequestKind};
 use futures::FutureExt;
 use futures::future::{Either, select};
 use std::panic::AssertUnwindSafe;
@@ -15,6 +15,14 @@ pub(super) async fn consult(
     context: CallContext,
     handle: RunHandle,
 ) {
+    let is_for_a_person = match request.kind() {
+        RequestKind::Completion => false,
+        RequestKind::OutcomeUnknown => !handle.is_settled_ahead(&request).await,
+        _ => true,
+    };
+    if !is_for_a_person {
+        return;
+    }
     let asking =
         AssertUnwindSafe(async { approver.ask(request.clone(), &context).await }).catch_unwind();
     let fault = match unless_cancelled(&context, pin!(asking)).await {

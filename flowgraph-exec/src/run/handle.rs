@@ -1,5 +1,9 @@
 //! What other tasks and threads share with a run.
 
+mod completions;
+
+pub(super) use completions::Completing;
+
 use super::events::Events;
 use crate::error::{AnswerError, MessageError};
 use crate::remote::Client;
@@ -21,7 +25,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Answers, messages and cancels a run from any task or thread. Clones are cheap.
+/// Answers, messages and cancels a run, and completes its pending calls, from any task or thread. Clones are cheap.
 #[derive(Clone)]
 pub struct RunHandle(pub(super) Arc<Shared>);
 
@@ -43,6 +47,7 @@ pub(super) struct Shared {
     /// For a remote run: whether it is yet to be submitted, and whether it has been written to.
     pub(super) unsubmitted: AtomicBool,
     pub(super) has_news: AtomicBool,
+    completing: Completing,
     mailbox: Mutex<Mailbox>,
     subscribers: Mutex<Vec<UnboundedSender<Event>>>,
 }
@@ -54,6 +59,7 @@ struct Mailbox {
     inputs: VecDeque<Input>,
     /// The numbers of the letters that were taken from the store.
     letters: BTreeSet<u64>,
+    completions: Option<Box<completions::Completions>>,
     has_ended: bool,
     store_error: Option<StoreError>,
 }
@@ -93,12 +99,18 @@ impl Mailbox {
 }
 
 impl RunHandle {
-    pub(super) fn new(run_id: Text, flow: Flow, store: Option<Arc<dyn RunStore>>) -> Self {
-        Self::of(run_id, flow, store, None)
+    pub(super) fn new(
+        run_id: Text,
+        flow: Flow,
+        store: Option<Arc<dyn RunStore>>,
+        completing: Completing,
+    ) -> Self {
+        Self::of(run_id, flow, store, None, completing)
     }
 
     pub(super) fn remote(run_id: Text, flow: Flow, client: Client) -> Self {
-        Self::of(run_id, flow, None, Some(Box::new(client)))
+        let completing = Completing::new(client.executor.scope(), None, false);
+        Self::of(run_id, flow, None, Some(Box::new(client)), completing)
     }
 
     fn of(
@@ -106,6 +118,7 @@ impl RunHandle {
         flow: Flow,
         store: Option<Arc<dyn RunStore>>,
         client: Option<Box<Client>>,
+        completing: Completing,
     ) -> Self {
         Self(Arc::new(Shared {
             run_id,
@@ -121,6 +134,7 @@ impl RunHandle {
             client,
             unsubmitted: AtomicBool::new(false),
             has_news: AtomicBool::new(false),
+            completing,
             mailbox: Mutex::default(),
             subscribers: Mutex::default(),
         }))
@@ -223,7 +237,9 @@ impl Shared {
     }
 
     pub(super) fn open(&self, ticket: Ticket, open: OpenRequest) {
-        lock(&self.mailbox).open.insert(ticket, open);
+        let (mut mailbox, request) = (lock(&self.mailbox), open.request.clone());
+        mailbox.open.insert(ticket, open);
+        self.take_early_completion(&mut mailbox, request.id());
     }
 
     pub(super) fn requests_by_age(&self) -> Option<RequestsByAge> {
@@ -292,7 +308,9 @@ impl Shared {
 
     /// Closes a request, and tells whether it was still open.
     pub(super) fn close(&self, request: &str) -> bool {
-        lock(&self.mailbox).open.remove(request).is_some()
+        let mut mailbox = lock(&self.mailbox);
+        self.note_closing(&mut mailbox, request);
+        mailbox.open.remove(request).is_some()
     }
 
     pub(super) fn close_all(&self) {

@@ -155,6 +155,7 @@ fn form() -> Value {
     let error = value!({"error": text, "code": text, "details": {}, "retryable": flag, "retry_after": text});
     let model = value!({"address": text, "text": text, "tool_calls": {"type": "array"}, "usage": {}, "truncated": flag, "opaque": {}, "model": text});
     let model = flowgraph::Object::from_iter(error.members().chain(model.members()));
+    let tool = flowgraph::Object::from_iter(error.members()).with("pending", text.clone());
     let call = section(error);
     value!({"type": "object", "additionalProperties": false, "properties": {
         "now": text,
@@ -165,7 +166,7 @@ fn form() -> Value {
             },
         }},
         "pins": {"type": "object", "additionalProperties": {"type": "array"}},
-        "tools": call, "http": call, "code": call, "memory": call, "plugin": call,
+        "tools": section(tool.into()), "http": call, "code": call, "memory": call, "plugin": call,
         "model": section(model.into()),
         "answers": section(value!({"approve": flag, "retry": flag, "comment": {}, "by": {}, "subject": {}})),
     }})
@@ -200,7 +201,7 @@ impl TryFrom<&Value> for Mocks {
                     let bad = |key: &&str| {
                         reply[*key].as_str().is_some_and(|span| parse_duration(span).is_none())
                     };
-                    if let Some(key) = ["delay", "retry_after"].into_iter().find(bad) {
+                    if let Some(key) = ["delay", "retry_after", "pending"].into_iter().find(bad) {
                         let path = format!("{section}.{name}[{index}].{key}");
                         return Err(MocksError::Value {
                             path,

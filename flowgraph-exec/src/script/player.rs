@@ -9,7 +9,7 @@ use flowgraph::capability::{
 };
 use flowgraph::node::{Call, Need, Reply, SEAL_PLAN, WRITE_PLAN};
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
-use flowgraph_machine::machine::{Attempt, OpenRequest};
+use flowgraph_machine::machine::{Attempt, OpenRequest, call_of_outcome_request};
 use flowgraph_machine::plan::{Flow, Pins};
 use flowgraph_session::session::{Simulated, Simulation, Simulator};
 use flowgraph_store::MemoryStore;
@@ -24,6 +24,8 @@ pub(crate) struct Player {
     unused: HashMap<(&'static str, Text), BTreeSet<usize>>,
     memory: Capabilities,
     reads: usize,
+    /// By address, the last reply to each call that is pending.
+    pending: HashMap<Text, Scripted>,
 }
 
 impl StandIns for Mocks {
@@ -64,7 +66,7 @@ impl Player {
             artifacts: Some(store),
             ..Default::default()
         };
-        Self { mocks, unused: HashMap::new(), memory, reads: 0 }
+        Self { mocks, unused: HashMap::new(), memory, reads: 0, pending: HashMap::new() }
     }
 
     fn is_read(&self, call: &Call) -> bool {
@@ -122,6 +124,10 @@ impl Player {
             .flatten()
             .or_else(|| self.take(section, name, true, |reply| reply.matches(&request)));
         let scripted = scripted.unwrap_or_else(|| Scripted(Object::new()));
+        if let Some(pending) = scripted.as_pending() {
+            self.pending.insert(address.clone(), scripted);
+            return Some((Duration::ZERO, Err(pending.into())));
+        }
         let (delay, content) = (scripted.delay()?, scripted.content());
         let reply = match (call.kind, content.get("value")) {
             _ if let Some(failure) = scripted.failure() => Err(failure),
@@ -167,6 +173,9 @@ impl Simulator for Player {
 
     fn answer(&mut self, open: &OpenRequest) -> Option<Simulated<Answer>> {
         let request = &open.request;
+        if request.kind() == RequestKind::Completion {
+            return self.pending.remove(call_of_outcome_request(request.id())?)?.completion();
+        }
         let seen = object! {"message" => request.message(), "subject" => request.subject()}.into();
         let fits = |reply: &Scripted| {
             reply.matches(&seen)

@@ -1,6 +1,8 @@
-use flowgraph::capability::{Answer, ModelReply};
+use flowgraph::capability::{Answer, ModelReply, Pending};
 use flowgraph::node::parse_duration;
 use flowgraph::{Failure, Object, Text, Value, object};
+use flowgraph_machine::machine::completion_answer;
+use flowgraph_session::session::Simulated;
 use std::time::Duration;
 
 /// One scripted reply to a call or to a request.
@@ -9,7 +11,7 @@ use std::time::Duration;
 pub struct Reply(pub(super) Object);
 
 /// The keys that say when and how a reply is given, and not what it is.
-pub(super) const MANNER: [&str; 4] = ["when", "address", "delay", "hang"];
+pub(super) const MANNER: [&str; 5] = ["when", "address", "delay", "hang", "pending"];
 
 pub(crate) fn spelt(span: Duration) -> String {
     format!("{}.{:06}s", span.as_secs(), span.subsec_micros())
@@ -34,6 +36,18 @@ impl Reply {
     /// No reply, ever.
     pub fn hang() -> Self {
         Self(object! {"hang" => true})
+    }
+
+    /// A tool's reply that its result comes within this time. The call then waits for the host, unless
+    /// its completion is [scripted](Self::then).
+    pub fn pending(deadline: Duration) -> Self {
+        Self(object! {"pending" => spelt(deadline)})
+    }
+
+    /// Completes a [pending](Self::pending) reply. With [`Self::hang`], the deadline passes.
+    pub fn then(mut self, completion: Self) -> Self {
+        self.0.extend(completion.0.iter());
+        self
     }
 
     /// Makes an error retryable.
@@ -63,6 +77,17 @@ impl Reply {
     /// When the reply comes; `None` if never.
     pub(super) fn delay(&self) -> Option<Duration> {
         (self.0["hang"] != true).then(|| self.span("delay").unwrap_or_default())
+    }
+
+    pub(super) fn as_pending(&self) -> Option<Pending> {
+        self.span("pending").map(Pending::within)
+    }
+
+    /// What completes a pending reply; `None` if that is left to the host.
+    pub(super) fn completion(&self) -> Option<Simulated<Answer>> {
+        let Some(delay) = self.delay() else { return Some(Simulated::Hangs) };
+        let reply = self.failure().map(Err).or_else(|| self.0.get("value").cloned().map(Ok))?;
+        Some(Simulated::After(delay, completion_answer(&reply)))
     }
 
     pub(super) fn matches(&self, request: &Value) -> bool {

@@ -27,6 +27,7 @@ mod memory;
 mod numbers;
 mod pace;
 mod partial;
+mod pending;
 mod plugin_kinds;
 mod positions;
 mod properties;

@@ -92,11 +92,13 @@ pub(crate) trait Runs {
 
     async fn summaries(&self, scope: &Scope, filter: &RunFilter) -> Stored<Vec<RunSummary>>;
 
+    /// `ahead` is what to keep as the request, if there is none yet.
     async fn settle(
         &self,
         scope: &Scope,
         run: &str,
         request: &str,
+        ahead: Option<Vec<u8>>,
         answer: super::Payload,
     ) -> Stored<RawSettled>;
 

@@ -38,6 +38,7 @@ mod atomic_memory;
 mod capabilities;
 mod deletion;
 mod drafts;
+mod early_answers;
 mod entries;
 mod expiry;
 mod flows;
@@ -55,6 +56,7 @@ pub use atomic_memory::atomic_memory;
 pub use capabilities::{artifacts, claims, memory};
 pub use deletion::run_deletion;
 pub use drafts::draft_store;
+pub use early_answers::early_answers;
 pub use entries::entry_store;
 pub use expiry::{claims_ttl, memory_ttl};
 pub use flows::flow_store;
@@ -144,6 +146,7 @@ pub async fn optional<S: Complete>(store: &S) -> Result<(), Violation> {
         shared_records(store).boxed(),
         run_deletion(store).boxed(),
         reminders(store).boxed(),
+        early_answers(store).boxed(),
         artifact_streams(store).boxed(),
         atomic_memory(store).boxed(),
         memory_ttl(store).boxed(),

@@ -6,7 +6,7 @@ use crate::{
     Commit, Deleted, Inbox, Lease, Page, Paging, Reminder, Retention, RunFilter, RunStatus,
     RunStore, RunSummary, Settled, Snapshot, StoredRequest, Topic,
 };
-use flowgraph::capability::RequestKind;
+use flowgraph::capability::{Request, RequestKind};
 use flowgraph::{Scope, Text, Timestamp, Value};
 use sha2::{Digest, Sha256};
 use std::ops::Range;
@@ -92,6 +92,22 @@ impl Database {
         Ok(StoredRequest::new(raw.run, from_json(request)?, from_json(form)?).with_answer(answer))
     }
 
+    async fn give_answer(
+        &self,
+        run: &str,
+        request: &str,
+        ahead: Option<Vec<u8>>,
+        answer: Value,
+    ) -> Stored<Settled> {
+        check_depth(&answer)?;
+        let answer = self.json_payload(&answer)?;
+        Ok(match self.backend().settle(&self.scope, run, request, ahead, answer).await? {
+            RawSettled::Won => Settled::Won,
+            RawSettled::Lost(earlier) => Settled::Lost(self.read_json(earlier)?),
+            RawSettled::Closed => Settled::Closed,
+        })
+    }
+
     fn read_values<K>(&self, stored: Vec<(K, Vec<u8>)>) -> Stored<Vec<(K, Value)>> {
         stored.into_iter().map(|(key, bytes)| Ok((key, self.read_json(bytes)?))).collect()
     }
@@ -134,13 +150,13 @@ impl RunStore for Database {
     }
 
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Stored<Settled> {
-        check_depth(&answer)?;
-        let answer = self.json_payload(&answer)?;
-        Ok(match self.backend().settle(&self.scope, run, request, answer).await? {
-            RawSettled::Won => Settled::Won,
-            RawSettled::Lost(earlier) => Settled::Lost(self.read_json(earlier)?),
-            RawSettled::Closed => Settled::Closed,
-        })
+        self.give_answer(run, request, None, answer).await
+    }
+
+    async fn settle_ahead(&self, run: &str, request: &Request, answer: Value) -> Stored<Settled> {
+        check_depth(request.subject())?;
+        let ahead = self.seal(join(&[&to_json(request)?, &to_json(&Value::Null)?]))?;
+        self.give_answer(run, request.id(), Some(ahead), answer).await
     }
 
     async fn post(&self, run: &str, letter: Value) -> Stored<Option<u64>> {

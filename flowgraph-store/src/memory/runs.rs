@@ -131,6 +131,27 @@ impl Run {
         }
     }
 
+    fn settle_ahead(
+        &mut self,
+        id: &str,
+        request: Vec<u8>,
+        answer: Payload,
+        number: u64,
+    ) -> RawSettled {
+        if self.cancel || self.summary.status.has_ended() {
+            return RawSettled::Closed;
+        }
+        let raw = RawRequest {
+            number,
+            run: self.summary.id.clone(),
+            request,
+            answer: Some(answer.bytes),
+        };
+        self.closed.insert(id.into(), Asked { raw, answered: number, event: None });
+        self.mention(answer.mentions, false);
+        RawSettled::Won
+    }
+
     fn apply(&mut self, append: Append, counter: &mut u64) {
         self.journal.extend(append.records);
         let summary = &mut self.summary;
@@ -275,11 +296,16 @@ impl Runs for InMemory {
         scope: &Scope,
         run: &str,
         request: &str,
+        ahead: Option<Vec<u8>>,
         answer: Payload,
     ) -> Stored<RawSettled> {
         self.with(scope, |tables, counter| {
             let missing = || StoreError::missing_request(run, request);
             let run = tables.runs.get_mut(run).ok_or_else(missing)?;
+            if let Some(bytes) = ahead.filter(|_| run.asked(request).is_none()) {
+                *counter += 1;
+                return Ok(run.settle_ahead(request, bytes, answer, *counter));
+            }
             if let Some(earlier) = &run.asked(request).ok_or_else(missing)?.raw.answer {
                 return Ok(RawSettled::Lost(earlier.clone()));
             }

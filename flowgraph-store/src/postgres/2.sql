@@ -367,20 +367,30 @@ BEGIN
 END
 $$;
 
--- The outcome is 'won', 'lost' or 'closed', or null if there is no such request.
+-- The outcome is 'won', 'lost' or 'closed', or null if there is no such request. `ahead` is what to keep as
+-- the request, if it has yet to open.
 CREATE FUNCTION settle(
-    own_scope text, run_id text, request_id text, new_answer bytea, mentioned bytea[], OUT outcome text, OUT earlier bytea
+    own_scope text, run_id text, request_id text, ahead bytea, new_answer bytea, mentioned bytea[],
+    OUT outcome text, OUT earlier bytea
 ) LANGUAGE plpgsql AS $$
 DECLARE
     is_cancelled boolean;
-    is_open boolean;
+    goes_on boolean;
+    takes_answer boolean;
 BEGIN
     PERFORM flowgraph.share_scope(own_scope);
     -- The run's row orders this with commits, cancels and other answers.
-    SELECT cancel INTO is_cancelled FROM flowgraph.runs WHERE scope = own_scope AND id = run_id FOR UPDATE;
-    SELECT open, answer INTO is_open, earlier FROM flowgraph.requests WHERE scope = own_scope AND run = run_id AND id = request_id;
+    SELECT cancel, status IN ('running', 'waiting') INTO is_cancelled, goes_on FROM flowgraph.runs
+    WHERE scope = own_scope AND id = run_id FOR UPDATE;
     IF NOT FOUND THEN RETURN; END IF;
-    outcome := CASE WHEN earlier IS NOT NULL THEN 'lost' WHEN is_open AND NOT is_cancelled THEN 'won' ELSE 'closed' END;
+    SELECT open, answer INTO takes_answer, earlier FROM flowgraph.requests WHERE scope = own_scope AND run = run_id AND id = request_id;
+    IF NOT FOUND THEN
+        IF ahead IS NULL THEN RETURN; END IF;
+        takes_answer := goes_on AND NOT is_cancelled;
+        INSERT INTO flowgraph.requests (scope, run, id, open, request)
+        SELECT own_scope, run_id, request_id, false, ahead WHERE takes_answer;
+    END IF;
+    outcome := CASE WHEN earlier IS NOT NULL THEN 'lost' WHEN takes_answer AND NOT is_cancelled THEN 'won' ELSE 'closed' END;
     IF outcome = 'won' THEN
         UPDATE flowgraph.requests SET answer = new_answer, answered = nextval('flowgraph.ticks')
         WHERE scope = own_scope AND run = run_id AND id = request_id;

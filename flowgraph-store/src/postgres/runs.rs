@@ -124,10 +124,12 @@ impl Runs for Postgres {
         scope: &Scope,
         run: &str,
         request: &str,
+        ahead: Option<Vec<u8>>,
         Payload { bytes, mentions }: Payload,
     ) -> Stored<RawSettled> {
-        let sql = "SELECT outcome, earlier FROM flowgraph.settle($1, $2, $3, $4, $5)";
-        let rows = self.write(sql!(sql, scope, run, request, bytes, Array(mentions))).await?;
+        let sql = "SELECT outcome, earlier FROM flowgraph.settle($1, $2, $3, $4, $5, $6)";
+        let rows =
+            self.write(sql!(sql, scope, run, request, ahead, bytes, Array(mentions))).await?;
         match rows.only()?.at(0)? {
             Some("won") => Ok(RawSettled::Won),
             Some("lost") => Ok(RawSettled::Lost(rows.only()?.at(1)?)),

@@ -55,22 +55,37 @@ pub(super) fn settle(
     scope: &str,
     run: &str,
     id: &str,
+    ahead: Option<&[u8]>,
     answer: &Payload,
 ) -> Stored<RawSettled> {
     let sql = "SELECT open, answer FROM requests WHERE scope = ? AND run = ? AND id = ?";
     let request = db.one(sql, [scope, run, id], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    match request.ok_or_else(|| StoreError::missing_request(run, id))? {
-        (_, Some(earlier)) => Ok(RawSettled::Lost(earlier)),
-        (true, None) if !cancel_is_asked(db, scope, run)? => {
-            let sql = "UPDATE requests SET answer = ?4, answered = 1 + (
-                    SELECT coalesce(max(answered), 0) FROM requests
-                    WHERE scope = ?1 AND run = ?2 AND answered IS NOT NULL
-                ) WHERE scope = ?1 AND run = ?2 AND id = ?3";
-            db.run(sql, (scope, run, id, &answer.bytes))?;
-            note_arrival(db, scope, run, answer).map(|()| RawSettled::Won)
-        }
-        _ => Ok(RawSettled::Closed),
+    let takes_answer = match (request, ahead) {
+        (Some((_, Some(earlier))), _) => return Ok(RawSettled::Lost(earlier)),
+        (Some((is_open, None)), _) => is_open && !cancel_is_asked(db, scope, run)?,
+        (None, Some(request)) => add_closed(db, scope, run, id, request)?,
+        (None, None) => return Err(StoreError::missing_request(run, id)),
+    };
+    if !takes_answer {
+        return Ok(RawSettled::Closed);
     }
+    let sql = "UPDATE requests SET answer = ?4, answered = 1 + (
+            SELECT coalesce(max(answered), 0) FROM requests
+            WHERE scope = ?1 AND run = ?2 AND answered IS NOT NULL
+        ) WHERE scope = ?1 AND run = ?2 AND id = ?3";
+    db.run(sql, (scope, run, id, &answer.bytes))?;
+    note_arrival(db, scope, run, answer).map(|()| RawSettled::Won)
+}
+
+/// Adds a request that has yet to open, and tells whether its run still takes one.
+fn add_closed(db: &Db, scope: &str, run: &str, id: &str, request: &[u8]) -> Stored<bool> {
+    let sql = "SELECT status IN ('running', 'waiting') AND NOT cancel FROM runs WHERE scope = ? AND id = ?";
+    let goes_on: Option<bool> = db.one(sql, [scope, run], |row| row.get(0))?;
+    if !goes_on.ok_or_else(|| StoreError::missing("run", run))? {
+        return Ok(false);
+    }
+    let sql = "INSERT INTO requests (scope, run, id, open, request) VALUES (?, ?, ?, 0, ?)";
+    db.run(sql, (scope, run, id, request)).map(|_| true)
 }
 
 pub(super) fn post(db: &Db, scope: &str, run: &str, letter: &Payload) -> Stored<Option<u64>> {

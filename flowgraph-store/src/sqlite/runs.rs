@@ -83,11 +83,14 @@ impl Runs for Sqlite {
         scope: &Scope,
         run: &str,
         request: &str,
+        ahead: Option<Vec<u8>>,
         answer: Payload,
     ) -> Stored<RawSettled> {
         let (run, request) = (Text::from(run), Text::from(request));
-        self.writing(scope, move |db, scope| requests::settle(db, scope, &run, &request, &answer))
-            .await
+        self.writing(scope, move |db, scope| {
+            requests::settle(db, scope, &run, &request, ahead.as_deref(), &answer)
+        })
+        .await
     }
 
     async fn post(&self, scope: &Scope, run: &str, letter: Payload) -> Stored<Option<u64>> {

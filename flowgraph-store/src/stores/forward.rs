@@ -60,6 +60,7 @@ macro_rules! forward_to_database {
                     load_from_snapshot(run: [&str]) -> (RunSummary, Option<Snapshot>, Vec<Vec<u8>>);
                     run(run: [&str]) -> RunSummary;
                     settle(run: [&str], request: [&str], answer: [Value]) -> Settled;
+                    settle_ahead(run: [&str], request: [&flowgraph::capability::Request], answer: [Value]) -> Settled;
                     post(run: [&str], letter: [Value]) -> Option<u64>;
                     request_cancel(run: [&str]) -> ();
                     runs(filter: [&RunFilter]) -> Vec<RunSummary>;

@@ -41,6 +41,9 @@ word_enum! {
         OutcomeUnknown = "outcome_unknown",
         /// The time in [`Request::deadline`]. It takes no answer.
         Timer = "timer",
+        /// The result of a [pending](crate::Pending) call. No person is asked, and it takes no
+        /// answer: the host completes the call by the key in [`Request::message`].
+        Completion = "completion",
     }
 }
 
@@ -95,7 +98,7 @@ impl Request {
         self.kind
     }
 
-    /// The question; for an event, its name.
+    /// The question; for an event, its name; for a completion, the key of its call.
     pub fn message(&self) -> &str {
         &self.message
     }

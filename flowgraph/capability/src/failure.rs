@@ -1,3 +1,4 @@
+use crate::Pending;
 use flowgraph_value::{Text, Value, object};
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ struct Inner {
     retryable: bool,
     doubtful: bool,
     delay: Option<Duration>,
+    pending: Option<Pending>,
 }
 
 impl Failure {
@@ -35,6 +37,7 @@ impl Failure {
             retryable: false,
             doubtful: false,
             delay: None,
+            pending: None,
         }))
     }
 
@@ -64,6 +67,17 @@ impl Failure {
     /// Whether the call may have taken effect all the same.
     pub fn is_doubtful(&self) -> bool {
         self.0.doubtful
+    }
+
+    pub(crate) fn with_pending(mut self, pending: Pending) -> Self {
+        self.0.pending = Some(pending);
+        self
+    }
+
+    /// Set if it is no failure, but a tool's reply that the result comes later.
+    #[inline]
+    pub fn pending(&self) -> Option<Pending> {
+        self.0.pending
     }
 
     /// Adds data that an error route can read.

@@ -49,6 +49,16 @@ impl Scope {
         format!("{QUALIFIED}{}/{id}", self.0).into()
     }
 
+    /// The scope and the id that [`Self::qualify`] has joined. It also tells the scope of a call's
+    /// idempotency key.
+    pub fn unqualify(qualified: &str) -> Option<(Self, &str)> {
+        let Some(rest) = qualified.strip_prefix(QUALIFIED) else {
+            return Some((Self::default(), qualified));
+        };
+        let (name, id) = rest.split_once('/')?;
+        Some((Text::from(name).try_into().ok()?, id))
+    }
+
     /// What a capability that knows no scopes answers: nothing in the default one, and else a failure.
     pub(crate) fn default_only<T>(&self, capability: &str) -> Result<Option<T>, Failure> {
         if self.is_default() {

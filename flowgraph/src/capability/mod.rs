@@ -29,7 +29,9 @@ pub use flowgraph_capability::{
     Memory, Message, Model, ModelReply, ModelRequest, Outage, Request, RequestKind, Role,
     RunContext, ToolCall, ToolContract, Tools, Usage, async_trait, parse_retry_after,
 };
-pub use flowgraph_capability::{ReasoningSplitter, Slot, SlotWait, SplitText, Tool, Toolbox};
+pub use flowgraph_capability::{
+    Pending, ReasoningSplitter, Slot, SlotWait, SplitText, Tool, Toolbox,
+};
 pub use layer::{Layer, Next, OutgoingCall};
 pub use resolver::FlowResolver;
 pub use shared_limit::{CallField, SharedLimit};

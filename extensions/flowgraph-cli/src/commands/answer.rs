@@ -1,20 +1,16 @@
-use crate::driving::{TraceArgs, drive, report};
+use crate::driving::TraceArgs;
 use crate::error::CliError;
 use crate::host::HostArgs;
 use crate::output::{Exit, Output, note};
 use crate::service::{follow, person};
+use crate::settled::Settled;
 use crate::storage::RunDbArgs;
 use flowgraph::capability::Answer;
 use flowgraph::messages::listing;
 use flowgraph::{Limits, Value, read_document, value};
 use flowgraph_connect::terminal::user_name;
-use flowgraph_exec::{AnswerError, Engine, Status, StoredRunError};
+use flowgraph_exec::AnswerError;
 use flowgraph_host::Flows;
-use flowgraph_store::{RunStore, StoreError};
-use std::time::Duration;
-
-/// A driver that was about to rest when the answer came has not seen it, and lets go within this.
-const PATIENCE: (u32, Duration) = (10, Duration::from_millis(100));
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -45,9 +41,9 @@ impl Args {
     pub(crate) async fn execute(self, output: Output) -> Result<Exit, CliError> {
         let store = self.db.open().await?;
         let host = self.host.host_of(store.as_ref(), &self.run, output).await?;
-        let (engine, remote) = (host.engine.clone(), !host.settings["temporal"].is_null());
+        let engine = &host.engine;
         if let Some(store) = &store {
-            let flows = host.flows(store.clone());
+            let flows = host.clone().flows(store.clone());
             if flows
                 .confirmation(&self.run)
                 .await?
@@ -65,34 +61,10 @@ impl Args {
             }
             return Err(error.into());
         }
-        for _ in 0..PATIENCE.0 {
-            // To resume a run that another process has just driven to a failure would retry that.
-            let has_ended = match &store {
-                Some(store) => store.run(&self.run).await?.status.has_ended(),
-                None => engine.outcome(&self.run).await?.status() != Status::Waiting,
-            };
-            if has_ended {
-                return self.report(&engine, output).await;
-            }
-            match engine.resume(&self.run, self.trace.options(output).unattended(remote)).await {
-                Err(StoredRunError::Ended) => {}
-                Err(StoredRunError::Store(StoreError::Leased)) => {
-                    tokio::time::sleep(PATIENCE.1).await
-                }
-                Err(StoredRunError::Start(lack)) => {
-                    note(format_args!(
-                        "the answer stands, and the run's own host goes on with it: {lack}"
-                    ));
-                    return self.report(&engine, output).await;
-                }
-                run => {
-                    let run = run.inspect_err(|_| note("the answer stands"))?;
-                    return Ok(drive(run, true, output).await);
-                }
-            }
-        }
-        note("the answer stands; another process is driving the run");
-        self.report(&engine, output).await
+        let (run, trace) = (&self.run, &self.trace);
+        Settled { what: "answer", run, host: &host, store: store.as_ref(), trace, output }
+            .go_on()
+            .await
     }
 
     async fn confirm(self, flows: &Flows, output: Output) -> Result<Exit, CliError> {
@@ -101,14 +73,5 @@ impl Args {
             return Ok(Exit::Faulty);
         };
         follow(flows, run, self.trace.wanted(output), output).await
-    }
-
-    /// How the run stands in the store. Only a trace takes its whole journal.
-    async fn report(&self, engine: &Engine, output: Output) -> Result<Exit, CliError> {
-        Ok(if self.trace.wanted(output) {
-            report(engine.history(&self.run).await?.outcome(), output)
-        } else {
-            report(&engine.outcome(&self.run).await?, output)
-        })
     }
 }

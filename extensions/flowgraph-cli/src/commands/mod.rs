@@ -3,6 +3,7 @@
 mod answer;
 mod build;
 mod cancel;
+mod complete;
 mod completions;
 mod diff;
 mod drafts;
@@ -41,6 +42,8 @@ pub(crate) enum Command {
     Resume(resume::Args),
     /// Answer a request of a stored run, and go on with it if its tools are here
     Answer(answer::Args),
+    /// Give a pending call its result, and go on with its run if its tools are here
+    Complete(complete::Args),
     /// Write to an agent of a stored run
     Message(message::Args),
     /// Cancel a stored run
@@ -102,6 +105,7 @@ impl Command {
             Self::Run(args) => args.execute(output).await,
             Self::Resume(args) => args.execute(output).await,
             Self::Answer(args) => args.execute(output).await,
+            Self::Complete(args) => args.execute(output).await,
             Self::Message(args) => args.execute(output).await,
             Self::Review(args) => args.execute(output).await,
             Self::Cancel(args) => args.execute(output).await,

@@ -6,7 +6,7 @@ use super::reading::no_node;
 use super::tool::{Call, Reach, Reply, Tool};
 use crate::runs::Cancelled;
 use crate::{Flows, FlowsError, requests};
-use flowgraph::capability::Request;
+use flowgraph::capability::{Request, RequestKind};
 use flowgraph::{Failure, Object, Text, Value, value};
 use flowgraph_exec::{CallRecord, NodeTrace, Outcome, RequestRecord, ResolvedBinding, Step};
 use flowgraph_store::RunSummary;
@@ -46,7 +46,10 @@ fn waiting(requests: &[Request]) -> Object {
             &value!({"id": request.id(), "type": request.kind(), "node": node, "message": message}),
         )
     };
-    let note = "Only a person can answer. Tell them, and look again later with `get_run`.";
+    let note = match requests.iter().all(|request| request.kind() == RequestKind::Completion) {
+        true => "A tool's result is yet to come. Look again later with `get_run`.",
+        false => "Only a person can answer. Tell them, and look again later with `get_run`.",
+    };
     lean(&value!({
         "waiting": requests.iter().take(SHOWN).map(row).collect::<Value>(),
         "more_waiting": requests.len().checked_sub(SHOWN).filter(|more| *more > 0),
@@ -57,7 +60,8 @@ fn waiting(requests: &[Request]) -> Object {
 /// The last requests that people have answered.
 fn answered(requests: &[RequestRecord]) -> Object {
     let row = |record: &RequestRecord| {
-        let answer = clip(record.answer()?.as_object().clone());
+        let answer = record.answer().filter(|answer| !answer.is_completion())?;
+        let answer = clip(answer.as_object().clone());
         Some(value!({"id": record.request().id(), "answer": answer}))
     };
     let rows: Vec<_> = requests.iter().filter_map(row).collect();

@@ -8,10 +8,10 @@ use super::start::{ALERT, Start};
 use crate::base::{FlowsError, optional};
 use crate::flows::FlowMetadata;
 use crate::runs::if_supported;
-use flowgraph::capability::{Request, RequestKind};
+use flowgraph::capability::{Answer, Request, RequestKind};
 use flowgraph::trigger::{Incident, On, Trigger};
 use flowgraph::{Text, Timestamp, Value, value};
-use flowgraph_store::{Reminder, Retention, RunSummary, SavedFlow, Topic};
+use flowgraph_store::{Reminder, Retention, RunSummary, SavedFlow, StoredRequest, Topic};
 
 const LONGEST_MESSAGE: usize = 4000;
 
@@ -109,7 +109,15 @@ impl Dispatcher {
         let Some(run) = optional(runs.run(&reminder.run).await)? else { return Ok(()) };
         let request = match reminder.error_code {
             Some(_) => None,
-            None => Some(runs.request(&run.id, &reminder.request).await?.request),
+            None => match runs.request(&run.id, &reminder.request).await? {
+                // The call's own completion has settled the doubt.
+                StoredRequest { answer: Some(Value::Object(answer)), .. }
+                    if Answer::from(answer.clone()).is_completion() =>
+                {
+                    return Ok(());
+                }
+                stored => Some(stored.request),
+            },
         };
         let incident = match request.as_ref().map(Request::kind) {
             None => Incident::Failed,

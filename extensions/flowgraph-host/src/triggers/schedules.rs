@@ -166,7 +166,8 @@ impl Dispatcher {
         let open = self.library().runs.open_requests_page(Some(run), &Paging::first(100)).await?;
         let mut requests = open.items.iter().map(|open| &open.request);
         let fate = if is_put_off { "put off" } else { "skipped" };
-        match requests.find(|it| !matches!(it.kind(), RequestKind::Timer | RequestKind::Event)) {
+        let needs_no_person = [RequestKind::Timer, RequestKind::Event, RequestKind::Completion];
+        match requests.find(|it| !needs_no_person.contains(&it.kind())) {
             Some(open) => tracing::warn!(
                 flow,
                 run,

@@ -4,6 +4,7 @@
 mod operation;
 
 mod catalog;
+mod completions;
 mod drafts;
 mod flows;
 mod openapi;
@@ -27,9 +28,16 @@ use routes::Api;
 
 pub(crate) fn router(shared: &Shared, tokens: &Tokens, origins: &Origins) -> Router {
     let mut api = Api::default();
-    for add in
-        [flows::add, drafts::add, trials::add, catalog::add, runs::add, upkeep::add, streams::add]
-    {
+    for add in [
+        flows::add,
+        drafts::add,
+        trials::add,
+        catalog::add,
+        runs::add,
+        completions::add,
+        upkeep::add,
+        streams::add,
+    ] {
         api = add(api);
     }
     let gate = Gate { flows: shared.flows.clone(), tokens: tokens.clone() };

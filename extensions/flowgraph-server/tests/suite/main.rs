@@ -4,6 +4,7 @@
 mod api;
 mod bounds;
 mod client;
+mod completions;
 mod github;
 mod mcp;
 mod operating;

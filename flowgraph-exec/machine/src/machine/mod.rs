@@ -12,6 +12,7 @@
 //! | action run | one action, through approval, rate limit and attempts | a ticket, or a flow run |
 
 mod agents;
+mod completion;
 mod findings;
 mod ledger;
 mod pace;
@@ -22,17 +23,22 @@ mod recall;
 mod recorder;
 mod size;
 mod snapshot;
+mod stored_failure;
 mod tree;
 mod warnings;
 
 pub use agents::messages::Message;
 pub use agents::shared::context_of;
+pub use completion::{
+    ResultLimits, call_of_outcome_request, completion_answer, completion_reply, outcome_request_id,
+};
 pub use findings::Finding;
 pub use probe::Probe;
 pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
 };
 pub use recorder::{EventRoom, Recorder};
+pub use stored_failure::{failure_of, failure_value};
 pub use tree::admission::admit;
 pub use tree::node_context::check_value;
 
@@ -136,6 +142,8 @@ enum Awaited {
     Reply(ActionRunId),
     Approval(ActionRunId),
     Outcome(ActionRunId),
+    /// The result of a pending call, which was sent with this ticket.
+    Completion(ActionRunId, Ticket),
     Parked(JobId),
     Rate(NodeRef),
 }
@@ -397,7 +405,10 @@ impl Machine {
                 state.approval_given(action_run, &reply.unwrap_or_default())
             }
             Some(Awaited::Outcome(action_run)) => {
-                state.outcome_given(action_run, &reply.unwrap_or_default())
+                state.doubt_settled(flow, action_run, &reply.unwrap_or_default())
+            }
+            Some(Awaited::Completion(action_run, sent)) => {
+                state.wait_ended(flow, action_run, sent, &reply.unwrap_or_default())
             }
             Some(Awaited::Parked(job)) => state.unpark(flow, job, &reply.unwrap_or_default()),
             Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),

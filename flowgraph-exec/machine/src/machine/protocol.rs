@@ -1,5 +1,6 @@
 //! What goes into the machine and what comes out.
 
+use super::ResultLimits;
 use crate::report::{CallRecord, Event, Outcome, Report, ResolvedBinding, RunError, Status};
 use flowgraph::capability::{Answer, CallKind, Effect, Request, RequestKind};
 use flowgraph::node::{Call, Reply, listing};
@@ -105,10 +106,12 @@ pub struct OpenRequest {
     /// Whether it is asked only because the run is a fork. The session answers it, unless the fork
     /// has left a path on which its origin wrote.
     pub is_precaution: bool,
+    /// Set if the completion of a call settles it.
+    pub result_limits: Option<ResultLimits>,
 }
 
 crate::saved!(struct OpenRequest {
-    request, call, takes_value, schema, has_flows_words, is_precaution,
+    request, call, takes_value, schema, has_flows_words, is_precaution, result_limits,
 });
 
 /// How a run ended.
@@ -220,6 +223,7 @@ impl OpenRequest {
             schema: None,
             has_flows_words: false,
             is_precaution: false,
+            result_limits: None,
         }
     }
 
@@ -234,8 +238,9 @@ impl OpenRequest {
     /// What a store keeps beside the request, so that an answer is checked without a replay.
     pub fn form(&self) -> Value {
         let (call, schema) = (self.call.is_some(), self.schema.as_ref().map(Schema::as_value));
-        object! {"format" => Self::FORMAT, "call" => call, "takes_value" => self.takes_value, "schema" => schema}
-            .into()
+        let mut form = object! {"format" => Self::FORMAT, "call" => call, "takes_value" => self.takes_value, "schema" => schema};
+        form.extend(self.result_limits.map(|limits| ("result_limits", limits.to_stored())));
+        form.into()
     }
 
     /// The request as a store has kept it.
@@ -244,7 +249,9 @@ impl OpenRequest {
         let call = call.map(|request| Call::new(CallKind::Tool, request, Effect::Write));
         let schema = form.get("schema").filter(|schema| !schema.is_null());
         let schema = schema.and_then(|schema| Schema::new(schema).ok());
-        Self { call, takes_value: form["takes_value"] == true, schema, ..Self::new(request) }
+        let takes_value = form["takes_value"] == true;
+        let result_limits = ResultLimits::from_stored(&form["result_limits"]);
+        Self { call, takes_value, schema, result_limits, ..Self::new(request) }
     }
 
     /// Whether the answer is of the form that this request takes.
@@ -253,6 +260,12 @@ impl OpenRequest {
             RequestKind::Approval => (&["approve"], r#"{"approve": true or false}"#),
             RequestKind::Event => (&["value"], r#"{"value": the payload}"#),
             RequestKind::Question => (&["value"], r#"{"value": "your answer"}"#),
+            RequestKind::Completion => {
+                let key = self.request.message();
+                let advice =
+                    format!("a pending call takes no answer; complete it by its key, `{key}`");
+                return Err(InvalidAnswer(advice));
+            }
             _ if self.takes_value => {
                 (&["retry", "value"], r#"{"retry": true or false} or {"value": a result}"#)
             }

@@ -41,6 +41,7 @@ saved!(
         Reply(id),
         Approval(id),
         Outcome(id),
+        Completion(id, sent),
         Parked(id),
         Rate(site),
     }

@@ -1,9 +1,10 @@
 //! The members of a stored object, read as the types that records have.
 
 use flowgraph::node::Semantics;
-use flowgraph::{Array, Failure, Object, Text, Timestamp, Value, object};
+use flowgraph::{Array, Object, Text, Timestamp, Value};
 use serde::de::DeserializeOwned;
-use std::time::Duration;
+
+pub use flowgraph_machine::machine::{failure_of, failure_value};
 
 /// Unlike serde, this copies no value, so what records share stays shared.
 #[derive(Clone, Copy)]
@@ -55,28 +56,4 @@ impl<'a> Fields<'a> {
     pub(super) fn parsed<T: DeserializeOwned>(self, key: &str) -> Option<T> {
         self.value(key).to_serde().ok()
     }
-}
-
-/// A failure with all that a retry depends on.
-pub fn failure_value(failure: &Failure) -> Object {
-    let micros = |delay: Duration| u64::try_from(delay.as_micros()).unwrap_or(u64::MAX);
-    let mut value: Object = failure.to_value().members().collect();
-    let retry = object! {
-        "retryable" => failure.is_retryable(),
-        "retry_after" => failure.retry_delay().map(micros),
-        "doubtful" => failure.is_doubtful(),
-    };
-    value.extend(retry.iter());
-    value
-}
-
-/// Reads what [`failure_value`] gave.
-pub fn failure_of(value: &Value) -> Option<Failure> {
-    let fields = Fields(value);
-    let mut failure = Failure::new(fields.text("code")?, fields.text("message")?)
-        .with_details(fields.value("details"));
-    if let Some(micros) = fields.value("retry_after").as_u64() {
-        failure = failure.retry_after(Duration::from_micros(micros));
-    }
-    Some(failure.retryable(fields.flag("retryable")).doubtful(fields.flag("doubtful")))
 }

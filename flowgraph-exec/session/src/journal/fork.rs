@@ -6,6 +6,7 @@ use super::{Issued, Journal, JournalError, Replay, Seen};
 use flowgraph::node::Semantics;
 use flowgraph::{Failure, Text, Timestamp};
 use flowgraph_machine::machine::{Attempt, Command, Input, KeysByNode, Machine, OpenRequest};
+use flowgraph_machine::machine::{call_of_outcome_request, completion_reply};
 use flowgraph_machine::report::Status;
 use std::collections::HashMap;
 
@@ -63,13 +64,33 @@ struct Entries {
     footprints: HashMap<Text, Footprint>,
     /// By address: the entry that a write which has failed gets if a person stands in for it.
     failed: HashMap<Text, ReuseEntry>,
+    /// By address: an attempt that has no result, and that a completion may give one.
+    uncompleted: HashMap<Text, Issued>,
 }
 
 impl Entries {
+    /// Takes the reply in a completion as that of its call.
+    fn complete(&mut self, request: &str, input: Option<&Input>, at: Timestamp) -> Option<()> {
+        let Input::Answered(ticket, answer) = input? else { return None };
+        let (address, reply) = (call_of_outcome_request(request)?, completion_reply(answer)?);
+        let call = self.uncompleted.remove(address)?;
+        if let Some(place) = self.doubts.remove(address) {
+            self.all[place] = None;
+        }
+        self.add(&call, Some(&Input::Finished(*ticket, reply)), at);
+        Some(())
+    }
+
     fn add(&mut self, issued: &Issued, input: Option<&Input>, at: Timestamp) {
         let id = issued.command.awaits().map_or("", |(_, id)| id);
+        if self.complete(id, input, at).is_some() {
+            return;
+        }
+        if matches!(input, Some(Input::Finished(_, Err(_)) | Input::Interrupted(..))) {
+            self.uncompleted.insert(id.into(), issued.clone());
+        }
         // A result that a person supplied, or a later attempt, settles the doubt about a call.
-        if let Some((address, _)) = id.split_once("~unknown")
+        if let Some(address) = call_of_outcome_request(id)
             && let Some(Input::Answered(_, answer)) = input
             && let Some(result) = answer.as_object().get("value")
             && let Some(place) = self.doubts.remove(address)

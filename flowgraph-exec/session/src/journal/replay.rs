@@ -50,6 +50,7 @@ pub struct Replay {
 }
 
 /// A command that waits for its input.
+#[derive(Clone)]
 pub struct Issued {
     /// The command.
     pub command: Command,

@@ -15,6 +15,9 @@ impl Stepper {
             if let Some(payload) = self.take_kept_event(&open.request) {
                 return self.accept(*ticket, open.request.id().into(), Answer::value(payload));
             }
+            if let Some(completion) = self.take_early_completion(open) {
+                return self.accept(*ticket, open.request.id().into(), completion);
+            }
         }
         match self.session.start(command) {
             Some(Directive::Call { ticket, attempt, context, mode }) => {

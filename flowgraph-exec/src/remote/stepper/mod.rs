@@ -1,5 +1,6 @@
 //! Drives the machine for a system that owns the clock, the workers and the durable state.
 
+mod completions;
 mod directives;
 mod restore;
 mod share;
@@ -18,7 +19,7 @@ use flowgraph_machine::report::Outcome;
 use flowgraph_session::session::{LINGER, Session};
 use flowgraph_store::RunStatus;
 use share::Share;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// How many events wait for a `wait` node; older ones are dropped.
 const EVENTS_KEPT: usize = 1000;
@@ -43,6 +44,8 @@ pub struct Stepper {
     now: Timestamp,
     /// By request, the answer that stands.
     answers: BTreeMap<Text, Answer>,
+    /// Those of the requests that have yet to open.
+    early_completions: BTreeSet<Text>,
     /// By name, the events that no `wait` node has taken yet.
     events: VecDeque<(Text, Value)>,
     /// Tasks and requests take their numbers from it. Histories have those of the tasks.
@@ -248,25 +251,30 @@ impl Stepper {
         &self.records
     }
 
-    /// Answers an open request at the time `now`. The first answer stands.
+    /// Answers an open request at the time `now`. The first answer stands. A
+    /// [completion](Answer::is_completion) comes with the key of its call in the place of a request's id.
     pub fn answer(
         &mut self,
         now: Timestamp,
         request: &str,
         answer: Answer,
     ) -> Result<(), AnswerError> {
+        if answer.is_completion() {
+            return self.complete(now, request, answer);
+        }
         if let Some(stood) = self.answers.get(request) {
             return Err(AnswerError::Answered(stood.clone()));
         }
-        let late = |open: &OpenRequest| {
-            !self.is_mocked() && open.request.deadline().is_some_and(|at| at < now)
-        };
-        let open =
-            self.session.request(request).filter(|(_, open)| !self.is_cancelled && !late(open));
+        let open = self.session.request(request);
+        let open = open.filter(|(_, open)| !self.is_cancelled && !self.is_late(open, now));
         let (ticket, open) = open.ok_or_else(|| AnswerError::NotOpen(request.into()))?;
         open.check(&answer)?;
         self.accept(ticket, request.into(), answer);
         Ok(())
+    }
+
+    fn is_late(&self, open: &OpenRequest, now: Timestamp) -> bool {
+        !self.is_mocked() && open.request.deadline().is_some_and(|at| at < now)
     }
 
     fn accept(&mut self, ticket: Ticket, request: Text, answer: Answer) {

@@ -58,7 +58,8 @@ impl Stepper {
             false => answers_in(&journal),
         };
         // The store tells of the others that a snapshot stands for.
-        for (request, answer) in store_copy.iter().flat_map(StoreCopy::answers) {
+        let unstored = store_copy.iter().flat_map(StoreCopy::answers);
+        for (request, answer) in unstored.chain(&run.completions) {
             answers.extend(answer.as_object().map(|it| (request.clone(), it.clone().into())));
         }
         let upgrade = Upgrade { at: run.at, semantics: run.semantics, zones: run.zones.clone() };
@@ -77,6 +78,7 @@ impl Stepper {
             store_name: run.store_name.clone(),
             now: if run.mocks.is_null() { run.at } else { Timestamp::default() },
             answers,
+            early_completions: run.completions.iter().map(|(id, _)| id.clone()).collect(),
             events: run.events.iter().cloned().collect(),
             last_number: 0,
             calls: Default::default(),
@@ -176,6 +178,7 @@ impl Stepper {
             store_copy: Value::from(self.store_copy.as_ref().map(StoreCopy::to_object)),
             store_name: self.store_name.clone(),
             events: self.events.iter().cloned().collect(),
+            completions: self.completions_to_hand_over(),
             mocks: self.mocks.clone(),
             semantics: self.machine().semantics(),
             zones: self.machine().zone_updates(),

@@ -17,7 +17,7 @@ pub(crate) use start_marks::StartMarks;
 pub(crate) use store_link::StoreLink;
 
 use super::events::Events;
-use super::handle::RunHandle;
+use super::handle::{Completing, RunHandle};
 use super::observer::Observer;
 use crate::calls::Capabilities;
 use crate::memory::{Holding, runs_too_large};
@@ -80,7 +80,9 @@ impl Driver {
         let is_resumed = session.journal().is_some_and(|journal| journal.taken() > 0);
         let observer = Observer::new(machine, is_resumed, drive);
         let store = committer.as_ref().map(|committer| committer.link.store.clone());
-        let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store);
+        let (scope, clock) = (machine.setup().context.scope().clone(), capabilities.clock.clone());
+        let completing = Completing::new(scope, clock, capabilities.mocks.is_some());
+        let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store, completing);
         let is_watched = observer.is_curious();
         if is_watched {
             session.watch();

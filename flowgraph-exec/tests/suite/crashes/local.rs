@@ -2,7 +2,7 @@
 //! store fails before and after each write.
 
 use super::site::Site;
-use flowgraph::capability::async_trait;
+use flowgraph::capability::{Request, async_trait};
 use flowgraph::{Text, Timestamp, Value};
 use flowgraph_exec::{Flow, Outcome, ResumeOptions, Run, RunOptions};
 use flowgraph_store::{
@@ -43,6 +43,15 @@ impl RunStore for Site {
 
     async fn settle(&self, run: &str, request: &str, answer: Value) -> Result<Settled, StoreError> {
         self.store.settle(run, request, answer).await
+    }
+
+    async fn settle_ahead(
+        &self,
+        run: &str,
+        request: &Request,
+        answer: Value,
+    ) -> Result<Settled, StoreError> {
+        self.store.settle_ahead(run, request, answer).await
     }
 
     async fn post(&self, run: &str, letter: Value) -> Result<Option<u64>, StoreError> {
@@ -100,7 +109,7 @@ pub(super) fn finish(site: &Site, flow: &Flow, options: &RunOptions) -> Option<O
             None => engine.run(flow, options.clone()).unwrap(),
         };
         for request in drive(site, run).iter().flat_map(Outcome::waiting) {
-            block_on(engine.answer("r", request.id(), site.answer(request)?)).unwrap();
+            site.see_to(&engine, request)?;
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod local;
 mod outages;
+mod pending;
 mod site;
 mod stepper;
 
@@ -71,8 +72,15 @@ fn simulate(seed: u64, finish: Finish) -> (usize, usize, bool) {
     (undisturbed.points, waiting, undisturbed.arrived.iter().any(later_turn))
 }
 
+fn points_wanted() -> usize {
+    std::env::var("CRASH_POINTS").map_or(1500, |count| count.parse().unwrap())
+}
+
 fn crash_at_every_point(finish: Finish) {
-    let wanted = std::env::var("CRASH_POINTS").map_or(1500, |count| count.parse().unwrap());
+    crash_at_points(points_wanted(), finish);
+}
+
+fn crash_at_points(wanted: usize, finish: Finish) {
     let (mut points, mut waiting, mut flows, mut agents) = (0, 0, 0, 0);
     for (more, left, looped) in
         (0..).map(|seed| simulate(seed, finish)).filter(|(points, ..)| *points > 0)

@@ -32,6 +32,8 @@ pub(super) struct State {
     pub(super) arrived: HashMap<String, Vec<ToolCall>>,
     /// The keys of the calls whose results are in the store.
     pub(super) finished: HashSet<String>,
+    /// Set if the tools finish later.
+    pub(super) service: Option<super::pending::Service>,
 }
 
 pub(super) fn roll(dice: &mut u64) -> u64 {
@@ -57,6 +59,9 @@ impl Site {
             if record.get("value").is_some() {
                 let key = format!("r:{}", record["address"].as_str().unwrap());
                 self.state.lock().unwrap().finished.insert(key);
+            } else if record["answer"].get("result").is_some() {
+                let address = record["id"].as_str().unwrap().split('~').next().unwrap();
+                self.state.lock().unwrap().finished.insert(format!("r:{address}"));
             }
         }
     }
@@ -128,7 +133,7 @@ impl Tools for Site {
 
     async fn invoke(&self, call: ToolCall, context: &CallContext) -> Result<Value, Failure> {
         self.arrive(call.clone(), context).await;
-        World::result(&call)
+        self.reply(call, context.idempotency_key()).await
     }
 }
 

@@ -55,6 +55,7 @@ impl Cluster {
             self.site.note_results(&stepper.records()[known..]);
             if self.site.is_doomed() {
                 *is_terminated = true;
+                self.site.forget_completions();
                 return;
             }
             out.extend(std::iter::from_fn(|| stepper.next_chore().or_else(|| stepper.next_call())));
@@ -65,7 +66,9 @@ impl Cluster {
             }
             let next = roll(&mut self.site.state.lock().unwrap().dice) as usize % out.len();
             let task = out.swap_remove(next);
-            match self.perform(&task) {
+            let result = self.perform(&task);
+            self.site.complete_early(stepper);
+            match result {
                 Some(result) => stepper.finish(task.id(), &result),
                 None => stepper.lose(task.id()),
             }
@@ -124,7 +127,7 @@ pub(super) fn finish(site: &Site, flow: &Flow, options: &RunOptions) -> Option<O
         let was_terminated = outcome.error().is_some_and(|error| error.code() == "run_terminated");
         if outcome.status() == Status::Waiting {
             for request in outcome.waiting() {
-                block_on(engine.answer("r", request.id(), site.answer(request)?)).unwrap();
+                site.see_to(&engine, request)?;
             }
         } else if !was_terminated {
             return Some(block_on(engine.history("r")).unwrap().outcome().clone());

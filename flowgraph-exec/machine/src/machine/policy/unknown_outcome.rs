@@ -1,7 +1,7 @@
 //! A call whose outcome no one knows.
 
 use crate::machine::protocol::OpenRequest;
-use crate::machine::{ActionRunId, Awaited, JobId, Ready, State};
+use crate::machine::{ActionRunId, Awaited, JobId, Ready, State, outcome_request_id};
 use crate::plan::Compiled;
 use crate::report::Warning;
 use flowgraph::capability::{CallKind, Request, RequestKind};
@@ -59,7 +59,7 @@ impl State {
         let action_run = &self.action_runs[id];
         let (node, address) = (
             &flow.node(action_run.site).id,
-            format!("{}~unknown{}", action_run.address, action_run.times_asked),
+            outcome_request_id(&action_run.address, action_run.times_asked),
         );
         let message = format!(
             "a call of `{node}` may or may not have taken effect; check, then retry it, give its result or fail it"
@@ -88,6 +88,7 @@ impl State {
         let open = OpenRequest {
             takes_value: true,
             schema,
+            result_limits: self.result_limits(flow, id),
             ..OpenRequest::new(request.with_subject(subject))
         };
         self.action_runs[id].ticket = Some(self.ask(open, Awaited::Outcome(id)));

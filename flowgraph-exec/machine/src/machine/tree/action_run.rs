@@ -6,6 +6,7 @@
 //! | gate | denied | ended |
 //! | rate limit | its turn | the run's concurrency limit, then in flight |
 //! | in flight | its driver ended | sent again, or a person is asked if that is not safe |
+//! | in flight | "pending" from a tool | waiting, until its completion or deadline ends the attempt |
 //! | in flight | a result, or an error that is final | ended |
 //! | in flight | an error or timeout that `retry` covers, with attempts left | backoff, then rate limit |
 
@@ -21,7 +22,7 @@ use flowgraph::node::{
 use flowgraph::{Failure, Text, Value};
 use std::time::Duration;
 
-const NOT_SENT_AGAIN: &str = "; it may have taken effect, so it is not sent again";
+pub(crate) const NOT_SENT_AGAIN: &str = "; it may have taken effect, so it is not sent again";
 
 const MODEL_RETRY: Retry = Retry {
     attempts: Count(3),
@@ -54,6 +55,8 @@ pub(crate) struct ActionRun {
     /// Whether its next attempt has been counted already.
     pub(crate) paid: bool,
     pub(crate) times_asked: usize,
+    /// Whether its last attempt has ended with a completion, or with the deadline for one.
+    pub(crate) is_wait_over: bool,
     /// Counted apart, since most are answered without a person.
     pub(crate) precautions: usize,
     /// The nodes whose rate limits have let it through, while it has not started yet.
@@ -70,7 +73,7 @@ pub(crate) struct ActionRun {
 crate::saved!(struct ActionRun {
     job, flow_run, site, address, action, attempts, tries, doubtful, has_unheeded_doubt, checked_by,
     verdict, asked_for, paid, times_asked, precautions, admitted, ticket, timeout, child, rejected,
-    reply,
+    reply, is_wait_over,
 });
 
 impl ActionRun {
@@ -141,6 +144,7 @@ impl State {
             asked_for: None,
             paid: false,
             times_asked: 0,
+            is_wait_over: false,
             precautions: 0,
             admitted: Vec::new(),
             ticket: None,
@@ -234,6 +238,7 @@ impl State {
         }
         let action_run = &mut self.action_runs[id];
         action_run.has_unheeded_doubt = false;
+        action_run.is_wait_over = false;
         (action_run.attempts, action_run.tries) = (action_run.attempts + 1, action_run.tries + 1);
         let (node, flow_run) = (flow.node(action_run.site), action_run.flow_run);
         match (action_run.action.clone(), action_run.child) {
@@ -277,6 +282,9 @@ impl State {
     }
 
     pub(crate) fn call_finished(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
+        if let Some(pending) = self.pending_in(id, &reply) {
+            return self.await_completion(flow, id, pending);
+        }
         let action_run = &self.action_runs[id];
         let flow_run = action_run.flow_run;
         let reply = reply.and_then(|result| {
@@ -298,7 +306,7 @@ impl State {
     }
 
     /// A server error after a write that is not safe to repeat counts like a timeout.
-    fn doubt_server_error(
+    pub(crate) fn doubt_server_error(
         &mut self,
         flow: &Compiled,
         id: ActionRunId,
@@ -342,7 +350,7 @@ impl State {
         }
         if matches!(self.action_runs[id].action, Action::Call(_)) {
             self.notify(|state| Event::CallFinished {
-                key: format!("{}:{}", state.setup.run_id, state.action_runs[id].address).into(),
+                key: state.key_of_call(id),
                 result: reply.clone(),
             });
         }

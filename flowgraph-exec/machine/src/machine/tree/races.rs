@@ -161,6 +161,7 @@ impl State {
             Awaited::Reply(id) | Awaited::Approval(id) | Awaited::Outcome(id) => {
                 self.node_run_of(id)
             }
+            Awaited::Completion(id, _) => self.node_run_of(id),
             Awaited::Parked(job) => self.jobs[job].node_run,
             _ => return,
         };

@@ -1,0 +1,123 @@
+//! A call whose tool has said that its result comes later.
+//!
+//! | from | on | to |
+//! |---|---|---|
+//! | in flight | the reply "pending" | waiting, with no timeout and no place among the calls in flight |
+//! | waiting, or in doubt | its completion | the attempt has ended with that |
+//! | waiting | the deadline | the attempt has failed, and may have taken effect |
+
+use crate::machine::protocol::{OpenRequest, Ticket};
+use crate::machine::tree::action_run::NOT_SENT_AGAIN;
+use crate::machine::{
+    ActionRunId, Awaited, Machine, ResultLimits, State, completion_reply, outcome_request_id,
+};
+use crate::plan::Compiled;
+use flowgraph::capability::{CallKind, Pending, Request, RequestKind};
+use flowgraph::node::{Action, Call, Reply};
+use flowgraph::{Failure, Text, Value};
+
+impl Machine {
+    /// The request that a completion of the call at this address settles. It may have yet to open.
+    /// `None` if no such call is under way, or if its last wait is over and it has not been sent again.
+    pub fn request_for_completion(&self, address: &str) -> Option<Request> {
+        let state = &self.state;
+        let mut action_runs = state.action_runs.iter().filter(|_| state.end.is_none());
+        let (id, action_run) = action_runs.find(|(_, it)| it.address == address)?;
+        state.sent_tool_call(id).filter(|_| action_run.reply.is_none())?;
+        let awaited = action_run.ticket.and_then(|ticket| state.tickets.get(ticket));
+        let number = match awaited {
+            Some(Awaited::Completion(..) | Awaited::Outcome(_)) => action_run.times_asked,
+            _ if action_run.is_wait_over => return None,
+            _ => action_run.times_asked + 1,
+        };
+        Some(state.completion_request(self.flow.tables(), id, number))
+    }
+}
+
+impl State {
+    /// The action's call, if that is of a tool and has been issued.
+    fn sent_tool_call(&self, id: ActionRunId) -> Option<&Call> {
+        let action_run = &self.action_runs[id];
+        let Action::Call(call) = &action_run.action else { return None };
+        (call.kind == CallKind::Tool && action_run.attempts > 0).then_some(call)
+    }
+
+    /// `None` if the action can take no completion.
+    pub(crate) fn result_limits(&self, flow: &Compiled, id: ActionRunId) -> Option<ResultLimits> {
+        self.sent_tool_call(id).map(|_| (&flow.limits).into())
+    }
+
+    pub(crate) fn key_of_call(&self, id: ActionRunId) -> Text {
+        let prefix = self.setup.context.scope().qualify(&self.setup.run_id);
+        format!("{prefix}:{}", self.action_runs[id].address).into()
+    }
+
+    fn completion_request(&self, flow: &Compiled, id: ActionRunId, number: usize) -> Request {
+        let action_run = &self.action_runs[id];
+        let name = outcome_request_id(&action_run.address, number);
+        Request::new(
+            self.request_id(action_run.flow_run, name),
+            &flow.node(action_run.site).id,
+            RequestKind::Completion,
+            self.key_of_call(id),
+        )
+    }
+
+    /// Set if the reply is that of a tool whose result comes later.
+    #[inline]
+    pub(crate) fn pending_in(&self, id: ActionRunId, reply: &Reply) -> Option<Pending> {
+        reply.as_ref().err()?.pending().filter(|_| self.sent_tool_call(id).is_some())
+    }
+
+    pub(crate) fn await_completion(&mut self, flow: &Compiled, id: ActionRunId, pending: Pending) {
+        self.abort(self.action_runs[id].timeout);
+        self.action_runs[id].times_asked += 1;
+        let action_run = &self.action_runs[id];
+        let (flow_run, sent) = (action_run.flow_run, action_run.ticket.unwrap_or_default());
+        let request = self
+            .completion_request(flow, id, action_run.times_asked)
+            .with_subject(self.sent_tool_call(id).map(|call| call.request.clone()))
+            .with_deadline(Some(self.now.after(pending.deadline())));
+        let result_limits = self.result_limits(flow, id);
+        let open = OpenRequest { result_limits, ..OpenRequest::new(request) };
+        self.action_runs[id].ticket = Some(self.ask(open, Awaited::Completion(id, sent)));
+        self.count_call(flow_run, false);
+    }
+
+    /// Null stands for the deadline. `sent` is the ticket of the attempt, by which the ledger has it.
+    pub(crate) fn wait_ended(
+        &mut self,
+        flow: &Compiled,
+        id: ActionRunId,
+        sent: Ticket,
+        answer: &Value,
+    ) {
+        self.action_runs[id].ticket = Some(sent);
+        let reply = reply_in(answer).unwrap_or_else(|| {
+            let is_repeatable = self.action_runs[id].is_repeatable(flow);
+            let doubt = if is_repeatable { "" } else { NOT_SENT_AGAIN };
+            let message = format!("the pending call was not completed by its deadline{doubt}");
+            Err(Failure::new("not_completed", message).retryable(is_repeatable).doubtful(true))
+        });
+        self.complete_attempt(flow, id, reply);
+    }
+
+    /// Takes the answer about a call in doubt, which is a person's or else the call's completion.
+    pub(crate) fn doubt_settled(&mut self, flow: &Compiled, id: ActionRunId, answer: &Value) {
+        let Some(reply) = reply_in(answer) else { return self.outcome_given(id, answer) };
+        // An attempt that was interrupted counts after all.
+        let action_run = &mut self.action_runs[id];
+        action_run.tries += usize::from(std::mem::take(&mut action_run.paid));
+        self.complete_attempt(flow, id, reply);
+    }
+
+    fn complete_attempt(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
+        self.action_runs[id].is_wait_over = true;
+        let reply = reply.map_err(|failure| self.doubt_server_error(flow, id, failure));
+        self.attempt_ended(flow, id, reply);
+    }
+}
+
+fn reply_in(answer: &Value) -> Option<Reply> {
+    completion_reply(&answer.as_object()?.clone().into())
+}
