@@ -15,3 +15,8 @@ pub(crate) fn node_id(address: &str) -> &str {
 pub(crate) fn enclosing_node(address: &str) -> Option<&str> {
     address.rsplit_once(':').map(|(outer, _)| node_address(outer))
 }
+
+/// Whether the address is of the node with this id, or of something inside that node.
+pub(crate) fn is_within(address: &str, id: &str) -> bool {
+    address.split(':').any(|part| node_id(part) == id)
+}

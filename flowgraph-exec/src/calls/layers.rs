@@ -63,16 +63,16 @@ impl Capabilities {
     }
 
     fn outgoing(&self, call: Call) -> OutgoingCall {
-        let default = || match call.kind {
-            CallKind::Tool => {
-                self.tools.as_ref()?.default_connection(call.request["tool"].as_str()?)
+        let ask = || match (call.kind, &self.tools, call.request["tool"].as_str()) {
+            (CallKind::Tool, Some(tools), Some(tool)) => {
+                (tools.default_connection(tool), tools.awaits_runs(tool))
             }
-            CallKind::Model => self.model.as_ref()?.default_model(),
-            _ => None,
+            (CallKind::Model, ..) => (self.model.as_ref().and_then(|it| it.default_model()), false),
+            _ => (None, false),
         };
-        let default = catch_unwind(AssertUnwindSafe(default)).ok().flatten();
+        let (default, awaits_runs) = catch_unwind(AssertUnwindSafe(ask)).unwrap_or_default();
         let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
-        OutgoingCall::new(call, clock, default)
+        OutgoingCall::new(call, clock, default).with_awaits_runs(awaits_runs)
     }
 
     pub(super) async fn perform_in_layers(&self, call: Call, context: &CallContext) -> Reply {

@@ -167,9 +167,9 @@ impl Capabilities {
             CallKind::Tool => given(&self.tools)?.invoke(request.into(), context).await,
             CallKind::Http => Ok(given(&self.http)?.send(request.into(), context).await?.into()),
             CallKind::Model => {
-                let prompt = usage::Prompt::of(&request);
+                let prompt = flowgraph::node::PromptSize::of(&request);
                 let reply = given(&self.model)?.complete(request.into(), context).await;
-                usage::with_id(reply.map(|reply| prompt.with_estimate(reply)), context)
+                usage::with_id(reply.map(|reply| usage::with_estimate(reply, &prompt)), context)
             }
             CallKind::Code => given(&self.code)?.run(request.into(), context).await,
             CallKind::Plugin => self.vocabulary.kinds.perform(&request, context).await,

@@ -20,6 +20,12 @@ pub trait Tools: Send + Sync {
         None
     }
 
+    /// Whether a call of this tool waits for a run. It then takes no place under a shared limit of
+    /// concurrency, since the calls of that run may need the same place.
+    fn awaits_runs(&self, _tool: &str) -> bool {
+        false
+    }
+
     /// A provider whose tools can change gives a number that grows each time they do. With `None`
     /// they are read only once.
     fn revision(&self) -> Option<u64> {

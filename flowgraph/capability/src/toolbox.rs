@@ -122,6 +122,10 @@ impl Tools for Toolbox {
         self.index().only_provider_of(tool)?.default_connection(tool)
     }
 
+    fn awaits_runs(&self, tool: &str) -> bool {
+        self.index().only_provider_of(tool).is_some_and(|provider| provider.awaits_runs(tool))
+    }
+
     fn revision(&self) -> Option<u64> {
         self.changing.iter().filter_map(|provider| provider.revision()).reduce(u64::wrapping_add)
     }

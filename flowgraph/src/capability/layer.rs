@@ -44,6 +44,12 @@ pub trait Layer: Send + Sync {
     ) -> Result<Value, Failure> {
         next.run(call, context).await
     }
+
+    /// The same for each `Arc` of one layer, so that an engine takes it only once.
+    #[doc(hidden)]
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
 }
 
 type Rest<'a> =
@@ -75,12 +81,25 @@ pub struct OutgoingCall {
     call: Call,
     clock: Arc<dyn Clock>,
     default: Option<Text>,
+    awaits_runs: bool,
 }
 
 impl OutgoingCall {
     /// `default` is the connection of a tool, or the model, that is used if the request names none.
     pub fn new(call: Call, clock: Arc<dyn Clock>, default: Option<Text>) -> Self {
-        Self { call, clock, default }
+        Self { call, clock, default, awaits_runs: false }
+    }
+
+    /// Sets [`Self::awaits_runs`].
+    #[must_use]
+    pub fn with_awaits_runs(self, awaits_runs: bool) -> Self {
+        Self { awaits_runs, ..self }
+    }
+
+    /// Whether its tool [waits for a run](super::Tools::awaits_runs). A layer must not hold a slot
+    /// for it that the calls of that run need.
+    pub fn awaits_runs(&self) -> bool {
+        self.awaits_runs
     }
 
     /// The capability that it goes to.
@@ -107,8 +126,12 @@ impl OutgoingCall {
         self.request()["tool"].as_str().filter(|_| self.kind() == CallKind::Tool)
     }
 
-    /// The connection that the request names, or else the default one of its tool.
+    /// The connection that the request names, or else the default one of its tool. That of a model is
+    /// its provider: what comes before a `/` in its name, or the empty text.
     pub fn connection(&self) -> Option<&str> {
+        if let Some(model) = self.model() {
+            return Some(model.split_once('/').map_or("", |(provider, _)| provider));
+        }
         let default = self.default.as_deref().filter(|_| self.kind() == CallKind::Tool);
         let named = match self.kind() {
             CallKind::Plugin => &self.request()["target"]["connection"],

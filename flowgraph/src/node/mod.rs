@@ -62,6 +62,7 @@ mod facts;
 mod guard;
 mod kind;
 mod operation;
+mod prompt_size;
 mod registry;
 mod work;
 
@@ -70,6 +71,7 @@ pub use facts::{ItemFlow, Need, ResultSource, Role};
 pub use guard::PANICS;
 pub(crate) use guard::read_guarded;
 pub use kind::{BODY, DONE, Declared, Kind, MAIN, Ports, Pure};
+pub use prompt_size::{PromptSize, tokens_in};
 pub use registry::{KindInfo, Kinds};
 
 // What it does in a run.

@@ -68,6 +68,10 @@ impl<T: Tools + ?Sized> Tools for Scrubbed<T> {
         self.inner.default_connection(tool)
     }
 
+    fn awaits_runs(&self, tool: &str) -> bool {
+        self.inner.awaits_runs(tool)
+    }
+
     fn revision(&self) -> Option<u64> {
         self.inner.revision()
     }

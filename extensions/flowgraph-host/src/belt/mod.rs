@@ -165,6 +165,11 @@ impl Tools for Belt {
         self.tools().map(contract).collect()
     }
 
+    /// Each of its tools that reaches the outside does so through calls of the engine.
+    fn awaits_runs(&self, _: &str) -> bool {
+        true
+    }
+
     async fn invoke(&self, call: ToolCall, _: &CallContext) -> Result<Value, Failure> {
         self.call(call.tool(), call.args().clone(), None).await.map_err(|error| {
             Failure::new(error.code(), error.to_string()).with_details(error.to_value())

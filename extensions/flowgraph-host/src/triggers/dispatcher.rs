@@ -133,7 +133,7 @@ impl Dispatcher {
         let connections = self.secrets.keys().map(|name| webhook_connection(name));
         let engine = connections.fold(engine, Engine::with_connection);
         let triggers = self.library().engine.triggers().or(engine.triggers());
-        let engine = engine.with_triggers(triggers);
+        let engine = engine.with_triggers(triggers).within_layers_of(&self.library().engine);
         self.runner.library = self.runner.library.with_engine(engine);
         self
     }

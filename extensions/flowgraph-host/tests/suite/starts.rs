@@ -1,7 +1,7 @@
 //! What a host says at a start, and the listings.
 
 use crate::support::{call, chain, in_world};
-use flowgraph::capability::{Answer, CallContext, Effect, Tool};
+use flowgraph::capability::{Answer, CallContext, Effect, SharedLimit, Tool};
 use flowgraph::{Node, Value, value};
 use flowgraph_exec::{Budget, Engine, Event, Status};
 use flowgraph_host::{Flows, Source, StartOptions};
@@ -147,5 +147,19 @@ fn the_pages_of_requests_have_each_once_and_in_order() {
             }
             assert_eq!(pages, all.chunks(size).collect::<Vec<_>>(), "{size}");
         }
+    });
+}
+
+#[test]
+fn a_view_with_its_own_engine_keeps_the_limits_of_the_service() {
+    block_on(async {
+        let closed = Engine::new().with_layer(SharedLimit::concurrency(0));
+        let north = Flows::new(closed, MemoryStore::new()).scoped(&"north".parse().unwrap());
+        let look = Tool::new("look", Effect::Read, |_: Value, _| async { Ok(1) });
+        let north = north.unwrap().with_engine(Engine::new().with_tools(look));
+        let source =
+            Source::Graph(chain([Node::new("n", "tool_call").with_config("tool", "look")]));
+        let run = north.person("ada").run(&source, StartOptions::new()).await.unwrap();
+        assert_eq!(run.await.unwrap().error().unwrap().code(), "call_limit");
     });
 }

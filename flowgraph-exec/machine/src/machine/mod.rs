@@ -351,9 +351,10 @@ impl Machine {
         self.state.end.is_none() && self.state.tickets.contains_key(ticket)
     }
 
-    /// Whether the ticket is that of a timer which lets more calls through a `rate`.
-    pub fn is_for_rate(&self, ticket: Ticket) -> bool {
-        matches!(self.state.tickets.get(ticket), Some(Awaited::Rate(_)))
+    /// If the ticket is that of a timer which lets more calls through a `rate`, the node that has it.
+    pub fn node_of_rate(&self, ticket: Ticket) -> Option<&Text> {
+        let Awaited::Rate(site) = self.state.tickets.get(ticket)? else { return None };
+        Some(&self.flow.tables().node(*site).id)
     }
 
     /// Ends the run with what was stored, or with why it cannot go on.

@@ -90,6 +90,14 @@ pub struct Timer {
 
 crate::saved!(struct Timer { id, node, at, is_timeout, limit_of_call });
 
+impl Timer {
+    /// Whether it is the timeout of the call with this address.
+    pub fn is_limit_of(&self, address: &str) -> bool {
+        let rest = self.id.strip_prefix(address);
+        self.limit_of_call.is_some() && rest.is_some_and(|rest| rest.starts_with('~'))
+    }
+}
+
 /// A request that is open.
 #[derive(Clone)]
 pub struct OpenRequest {

@@ -4,6 +4,7 @@
 //! it a cancel, a suspension or a crash, leaves it in no doubt.
 
 use super::Driver;
+use crate::calls::address::is_within;
 use flowgraph::capability::{Slot, SlotWait};
 use flowgraph_machine::machine::{Attempt, Command, Input, Ticket, Timer};
 use futures::FutureExt;
@@ -51,9 +52,7 @@ impl Admissions {
     }
 
     fn call_limited_by(&mut self, timer: &Timer) -> Option<&mut Waiting> {
-        timer.limit_of_call?;
-        let call = self.waiting.get_mut(&self.newest?)?;
-        timer.id.strip_prefix(call.attempt.address.as_str())?.starts_with('~').then_some(call)
+        self.waiting.get_mut(&self.newest?).filter(|call| timer.is_limit_of(&call.attempt.address))
     }
 }
 
@@ -103,10 +102,12 @@ impl Driver {
         self.start_once_stored(command);
     }
 
-    /// A rate lets no more calls through while some wait, or they would gather and go out together.
+    /// A rate lets no more calls through while some of its own wait, or they would gather and go out
+    /// together.
     pub(super) fn unless_held_for_slots(&mut self, timer: Input) -> Option<Input> {
-        let is_for_rate = timer.ticket().is_some_and(|it| self.machine().is_for_rate(it));
-        if is_for_rate && !self.admissions.waiting.is_empty() {
+        let node = timer.ticket().and_then(|it| self.machine().node_of_rate(it));
+        let waiting = || self.admissions.waiting.values();
+        if node.is_some_and(|node| waiting().any(|call| is_within(&call.attempt.address, node))) {
             self.admissions.due_rates.push(timer);
             return None;
         }
@@ -127,8 +128,10 @@ impl Driver {
                 self.start_once_stored(Command::Timer(ticket, timer));
             }
         }
-        if self.admissions.waiting.is_empty() {
-            self.admissions.due_rates.drain(..).for_each(|timer| self.session.arrive(timer));
+        for timer in std::mem::take(&mut self.admissions.due_rates) {
+            if let Some(timer) = self.unless_held_for_slots(timer) {
+                self.session.arrive(timer);
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use flowgraph_exec::{ResumeOptions, RunOptions, Status};
 use flowgraph_store::MemoryStore;
 use futures::FutureExt;
 use futures::executor::block_on;
+use std::sync::Arc;
 use std::time::Duration;
 
 const SEND: &str = "kind: tool_call, config: {tool: send, args: {item: =item}}";
@@ -108,7 +109,7 @@ fn a_limit_counts_apart_by_scope_and_connection() {
 #[test]
 fn tokens_count_as_estimated_until_the_reply_reports_them() {
     let mut site = Site::default();
-    let limit = SharedLimit::tokens(10_000, TEN_SECONDS).only(CallField::Model, "small");
+    let limit = SharedLimit::tokens(10_000, TEN_SECONDS).only(CallField::Connection, "lab");
     let engine = site.engine().with_layer(limit);
     site.start(&engine, ASK, &["a 10", "b 10", "c 7000", "d 10", "e 10"]);
     site.start(&engine, "kind: agent, config: {prompt: =item, model: large}", &["large 99999"]);
@@ -163,4 +164,29 @@ fn keys_that_are_no_longer_used_take_no_memory() {
     };
     kept_after(0..100);
     assert!(kept_after(100..2100) < 100_000);
+}
+
+#[test]
+fn a_limit_that_comes_twice_counts_once() {
+    let mut site = Site::default();
+    let limit = Arc::new(SharedLimit::concurrency(1));
+    let service = site.engine().with_layer(limit.clone()).with_layer(limit.clone());
+    site.start(&service, SEND, &["a 2"]);
+    site.start(&site.engine().within_layers_of(&service), SEND, &["b 2"]);
+    site.start(&site.engine().with_layer(limit).within_layers_of(&service), SEND, &["c 2"]);
+    assert_eq!(site.pass(9), "a@0 b@2 c@4");
+}
+
+#[test]
+fn a_waiting_call_holds_up_only_the_rates_that_it_has_passed() {
+    let mut site = Site::default();
+    let engine =
+        site.engine().with_layer(SharedLimit::concurrency(1).only(CallField::Tool, "post"));
+    let rated = "concurrency: 3, rate: {calls: 1, per: 5s}";
+    let post = "kind: tool_call, config: {tool: post, args: {item: post 0}}";
+    site.start(&engine, "kind: tool_call, config: {tool: post, args: {item: =item}}", &["slow 31"]);
+    let nodes = format!("{{id: held, {rated}, {post}}}, {{id: free, {rated}, {SEND}}}");
+    site.start_flow(&engine, &graph(&nodes, "start held, start free"), &["a 0", "b 0", "c 0"]);
+    assert_eq!(site.pass(30), "slow@0 a@0 b@5 c@10");
+    assert_eq!(site.pass(20).matches("post").count(), 3);
 }

@@ -7,7 +7,8 @@ use crate::durable::Bench;
 use crate::remote::Relay;
 use crate::support::{graph, run, start};
 use flowgraph::capability::{
-    CallContext, CallKind, Layer, Next, OutgoingCall, SharedLimit, SlotWait, async_trait,
+    CallContext, CallKind, Effect, Layer, Next, OutgoingCall, SharedLimit, SlotWait, ToolCall,
+    ToolContract, Tools, async_trait,
 };
 use flowgraph::{Failure, Graph, Value, object, value};
 use flowgraph_exec::mock::Mocks;
@@ -34,7 +35,7 @@ impl Layer for Stamp {
     }
 }
 
-/// Notes the kind of each call, and answers those of HTTP and code by itself.
+/// Notes the kind of each call, and answers those of HTTP, code and plugins by itself.
 #[derive(Default)]
 struct Witness(Mutex<Vec<&'static str>>);
 
@@ -49,7 +50,7 @@ impl Layer for Witness {
         self.0.lock().unwrap().push(call.kind().as_str());
         match call.kind() {
             CallKind::Http => Ok(value!({"status": 200, "headers": {}, "body": "kept"})),
-            CallKind::Code => Ok("kept".into()),
+            CallKind::Code | CallKind::Plugin => Ok("kept".into()),
             _ => next.run(call, context).await,
         }
     }
@@ -95,6 +96,7 @@ fn a_layer_sees_the_calls_of_every_capability_and_can_answer_them() {
     let perform = |kind| block_on(engine.perform(&value!({"type": "call", "kind": kind}))).unwrap();
     assert_eq!(perform("http")["value"]["body"], "kept");
     assert_eq!(perform("code")["value"], "kept");
+    assert_eq!(perform("plugin")["value"], "kept");
 }
 
 #[test]
@@ -167,4 +169,32 @@ fn a_worker_waits_for_the_slots_of_layers_whether_or_not_it_asks_first() {
     block_on(worker.perform_with(&task, slot)).unwrap();
     assert!(worker.perform(&task).now_or_never().is_some());
     assert_eq!(bench.calls(), "pay pay");
+}
+
+/// Has the tool `nest`, which runs a flow on this engine.
+struct Nest(Engine);
+
+#[async_trait]
+impl Tools for Nest {
+    fn contracts(&self) -> Vec<ToolContract> {
+        vec![ToolContract::new("nest", Effect::Read)]
+    }
+
+    fn awaits_runs(&self, _: &str) -> bool {
+        true
+    }
+
+    async fn invoke(&self, _: ToolCall, _: &CallContext) -> Result<Value, Failure> {
+        Ok(start(&self.0, &look(), RunOptions::new()).await.output()[0].clone())
+    }
+}
+
+#[test]
+fn a_tool_that_waits_for_a_run_leaves_the_only_slot_to_that() {
+    let inner = Bench::default().engine().detached().with_layer(SharedLimit::concurrency(1));
+    let engine = inner.clone().with_tools(Nest(inner));
+    let flow = graph("{id: n, kind: tool_call, config: {tool: nest}}", "start n");
+    let mut run = start(&engine, &flow, RunOptions::new());
+    let outcome = (0..10).find_map(|_| run.outcome().now_or_never());
+    assert_eq!(outcome.unwrap().output(), [value!({"n": "-"})]);
 }

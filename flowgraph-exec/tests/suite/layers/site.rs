@@ -5,7 +5,7 @@ use flowgraph::capability::{
     CallContext, Clock, Effect, Model, ModelReply, ModelRequest, ToolCall, ToolContract, Tools,
     Usage, async_trait,
 };
-use flowgraph::{Failure, Text, Timestamp, Value};
+use flowgraph::{Failure, Graph, Text, Timestamp, Value};
 use flowgraph_exec::{Engine, RunHandle, RunOptions};
 use futures::FutureExt;
 use futures::executor::LocalPool;
@@ -74,7 +74,7 @@ impl Tools for World {
 #[async_trait]
 impl Model for World {
     fn default_model(&self) -> Option<Text> {
-        Some("small".into())
+        Some("lab/small".into())
     }
 
     async fn complete(&self, ask: ModelRequest, _: &CallContext) -> Result<ModelReply, Failure> {
@@ -98,9 +98,21 @@ impl Site {
 
     /// Starts a run of one node, which works on all items at once.
     pub(super) fn start(&mut self, engine: &Engine, node: &str, items: &[&str]) -> RunHandle {
-        let flow = graph(&format!("{{id: n, concurrency: 50, {node}}}"), "start n");
+        self.start_flow(
+            engine,
+            &graph(&format!("{{id: n, concurrency: 50, {node}}}"), "start n"),
+            items,
+        )
+    }
+
+    pub(super) fn start_flow(
+        &mut self,
+        engine: &Engine,
+        flow: &Graph,
+        items: &[&str],
+    ) -> RunHandle {
         let options = RunOptions::new().concurrency(50).items(items.iter().copied());
-        let run = start(engine, &flow, options);
+        let run = start(engine, flow, options);
         let handle = run.handle();
         self.pool.spawner().spawn_local(run.map(drop)).unwrap();
         self.pool.run_until_stalled();

@@ -3,13 +3,11 @@
 mod queue;
 
 use super::{CallContext, CallKind, Layer, Next, OutgoingCall, Slot, SlotWait};
+use crate::node::{PromptSize, tokens_in};
 use crate::{Failure, Text, Value};
 use queue::{Key, Place, Queues};
 use std::sync::Arc;
 use std::time::Duration;
-
-/// As in English prose.
-const BYTES_PER_TOKEN: u64 = 4;
 
 flowgraph_value::word_enum! {
     /// What a [`SharedLimit`] tells calls apart by.
@@ -113,7 +111,7 @@ impl SharedLimit {
         let is_of_kind = match call.kind() {
             kind if self.measure == Measure::Tokens => kind == CallKind::Model,
             CallKind::Memory | CallKind::Artifact => is_named(CallField::Kind),
-            _ => true,
+            _ => !(self.measure == Measure::Concurrency && call.awaits_runs()),
         };
         if !is_of_kind || !self.only.iter().all(|(field, _)| is_named(*field)) {
             return None;
@@ -125,9 +123,8 @@ impl SharedLimit {
         if self.measure != Measure::Tokens {
             return 1;
         }
-        let length = Value::from(call.request().clone()).to_string().len() as u64;
         let reply = call.request()["max_tokens"].as_u64().unwrap_or_default();
-        length.div_ceil(BYTES_PER_TOKEN).saturating_add(reply)
+        tokens_in(PromptSize::of(call.request()).bytes()).saturating_add(reply)
     }
 }
 
