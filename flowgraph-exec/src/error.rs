@@ -138,6 +138,12 @@ pub enum StoredRunError {
     /// The run with this id has gone on since its fork was prepared.
     #[error("the run `{0}` has gone on since this fork was prepared; fork it again")]
     WentOn(String),
+    /// It has undone its writes, so a resume would build on writes that no longer stand.
+    #[error("the run has undone its writes, so it cannot go on; fork it to do them again")]
+    Undone,
+    /// It has not ended, and a fork would build on writes that its end undoes.
+    #[error("the run has writes that its end would undo; cancel it, and fork it once it has ended")]
+    UndoDue,
     /// It needs what this engine does not have.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -165,6 +171,8 @@ impl StoredRunError {
             Self::Ended => "run_ended",
             Self::Replaced(_) => "run_replaced",
             Self::WentOn(_) => "run_went_on",
+            Self::Undone => "run_undone",
+            Self::UndoDue => "undo_due",
             Self::Unfinished => "unfinished",
             Self::Messaged => "messaged",
             Self::Start(error) => error.code(),

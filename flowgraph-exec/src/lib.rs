@@ -64,7 +64,7 @@ pub use error::{AnswerError, MessageError, StoredRunError};
 pub use flowgraph_machine::plan::{Flow, InvalidGraph, StartError};
 pub use flowgraph_machine::report::{
     Budget, CallRecord, Event, FailedItems, NodeStatus, NodeTrace, Outcome, Place, ResolvedBinding,
-    RunError, RunUsage, Spending, Status, Trace, UsageRecord, Warning,
+    RunError, RunUsage, Spending, Status, Trace, UndoRecord, UndoStatus, UsageRecord, Warning,
 };
 pub use flowgraph_session::journal::JournalError;
 pub use options::{ResumeOptions, RunOptions};

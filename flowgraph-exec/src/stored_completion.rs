@@ -50,11 +50,15 @@ impl StoredCall<'_> {
             Err(CompletionError::Stored(StoredRunError::Journal(_))) if has_result => None,
             found => found?,
         };
-        if let Some((request, limits)) = found {
+        if let Some((request, limits, has_undo)) = found {
             // Only a request that has opened has its deadline.
             let request = self.request(request.id()).await?.map_or(request, |it| it.request);
             if let Some(done) = self.settle(&request, limits, answer, now).await? {
                 return Ok(done);
+            } else if has_undo && !self.store.run(self.run).await?.status.has_ended() {
+                // The store takes nothing between a cancel and the undo, which will wait for this.
+                let advice = "the run is being cancelled; send the completion again shortly";
+                return Err(StoreError::Unavailable(advice.into()).into());
             }
         }
         Ok((self.why_unchanged().await?, None))
@@ -82,11 +86,12 @@ impl StoredCall<'_> {
         }
     }
 
-    /// A call starts only once all that led to it is committed, so a replay comes to it.
+    /// A call starts only once all that led to it is committed, so a replay comes to it. This also
+    /// tells whether the run has writes to undo.
     async fn find_by_replay(
         &self,
         vocabulary: &Vocabulary,
-    ) -> Result<Option<(Request, ResultLimits)>, CompletionError> {
+    ) -> Result<Option<(Request, ResultLimits, bool)>, CompletionError> {
         if self.store.run(self.run).await?.status.has_ended() {
             return Ok(None);
         }
@@ -105,7 +110,8 @@ impl StoredCall<'_> {
             let advice = "the run is computing; send the completion again shortly";
             return Err(StoreError::Unavailable(advice.into()).into());
         }
-        Ok(request.map(|request| (request, (&machine.flow().tables().limits).into())))
+        let limits = ResultLimits::from(&machine.flow().tables().limits);
+        Ok(request.map(|request| (request, limits, machine.has_writes_to_undo())))
     }
 
     /// `None` if the request has closed with no answer.

@@ -71,6 +71,9 @@ pub struct Commit {
     pub closed: Vec<Text>,
     /// The numbers of the letters that the journal now holds, and that leave the inbox.
     pub letters_read: Vec<u64>,
+    /// Whether a cancel that was asked for is forgotten although the run has not ended. A run that is
+    /// undoing its writes sets it, since it still takes answers.
+    pub cancel_read: bool,
     /// The run's state after these records, in place of its last snapshot. It is a cache, which a
     /// store need not keep.
     pub snapshot: Option<Vec<u8>>,

@@ -70,22 +70,31 @@ impl Footprint {
         for node in model.nodes.iter().filter(|node| !node.is_disabled()) {
             self.side_effects |= node.kind.is_none()
                 || node.child.is_none() && node.needs.iter().any(|n| context.writes(n));
-            let Some(name) = node.value["config"]["connection"].as_str() else { continue };
-            let toolkit = match node.needs.first() {
-                Some(Need::Http { .. }) => Some("http"),
-                _ if node.has_role(Role::Start) => Some(WEBHOOK_TOOLKIT),
-                _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
-            };
-            let serves = |own: &Connection| {
-                own.name() == name && own.toolkit().zip(toolkit).is_none_or(|(a, b)| a == b)
-            };
-            let connection =
-                toolkit.into_iter().fold(Connection::new(name), Connection::with_toolkit);
-            self.connections.insert(RequiredConnection {
-                connection,
-                connected: context.validator.connections.iter().any(serves),
-            });
+            if let Some(name) = node.value["config"]["connection"].as_str() {
+                let toolkit = match node.needs.first() {
+                    Some(Need::Http { .. }) => Some("http"),
+                    _ if node.has_role(Role::Start) => Some(WEBHOOK_TOOLKIT),
+                    _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
+                };
+                self.require(context, name, toolkit);
+            }
+            if let Some(name) = node.value["undo"]["connection"].as_str() {
+                let of_tool = |tool| context.contract(tool)?.toolkit();
+                let toolkit = node.value["undo"]["tool"].as_str().map_or(Some("http"), of_tool);
+                self.require(context, name, toolkit);
+            }
         }
+    }
+
+    fn require(&mut self, context: &Context<'_>, name: &str, toolkit: Option<&str>) {
+        let serves = |own: &Connection| {
+            own.name() == name && own.toolkit().zip(toolkit).is_none_or(|(a, b)| a == b)
+        };
+        let connection = toolkit.into_iter().fold(Connection::new(name), Connection::with_toolkit);
+        self.connections.insert(RequiredConnection {
+            connection,
+            connected: context.validator.connections.iter().any(serves),
+        });
     }
 }
 

@@ -167,7 +167,7 @@ impl<'a> Inference<'a> {
                     Rest::Closed,
                 )
             }
-            Name::Args => Shape::unknown(),
+            Name::Args | Name::Result => Shape::unknown(),
             Name::NodeItem(id) => read(id).or_null(),
             Name::NodeItems(id) => Shape::array(read(id)),
         }
@@ -200,6 +200,7 @@ impl<'a> Inference<'a> {
             let (item, mut misses) = (view.side(side.map(|side| side == 1)), Vec::new());
             let shape_of = |name: &Name| match name {
                 Name::Args => self.arguments(node, expression),
+                Name::Result => view.result_of_write(),
                 name => self.name(index, &item, name),
             };
             let shape = expression.infer(&shape_of, &mut misses);
@@ -247,6 +248,16 @@ struct View<'a, 'b> {
     node: &'a NodeModel,
     input: Shape,
     expressions: SmallVec<[(Shape, Vec<Miss>); 1]>,
+}
+
+impl View<'_, '_> {
+    /// The `result` that the node's `undo` reads.
+    fn result_of_write(&self) -> Shape {
+        match &self.node.kind {
+            Some(kind) if self.node.value["kind"] == "http_request" => kind.shape(self, MAIN),
+            _ => self.result(),
+        }
+    }
 }
 
 impl Shapes for View<'_, '_> {

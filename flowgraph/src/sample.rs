@@ -99,6 +99,12 @@ impl Sample {
         self.with(Name::Args, args)
     }
 
+    /// Sets `result`, for the `undo` of a node.
+    #[must_use]
+    pub fn with_result(self, result: impl Into<Value>) -> Self {
+        self.with(Name::Result, result)
+    }
+
     /// Sets `pass`.
     #[must_use]
     pub fn with_pass(self, pass: usize) -> Self {
@@ -128,6 +134,7 @@ impl Scope for Sample {
             (Name::Item, _) => return Ok(self.item.clone()),
             (Name::NodeItem(id), _) => format!("nodes.{id}.item"),
             (Name::NodeItems(id), _) => format!("nodes.{id}.items"),
+            (Name::Result, _) => "result".into(),
             _ => "args".into(),
         };
         let message = format!("the sample has no `{lacking}`; add it, or read something upstream");

@@ -39,8 +39,10 @@ pub(crate) fn to_remember(path: &Path) -> Result<String, CliError> {
 
 /// Refuses a flow that names a connection that is not set up.
 pub(crate) fn check_connections(engine: &Engine, graph: &Graph) -> Result<(), StartError> {
-    let may_name_one =
-        |node: &Value| node["kind"] == "sub_workflow" || !node["config"]["connection"].is_null();
+    let may_name_one = |node: &Value| {
+        node["kind"] == "sub_workflow"
+            || ["config", "undo"].iter().any(|key| !node[*key]["connection"].is_null())
+    };
     // Most flows can do without a second validation.
     if !graph.as_object()["nodes"].elements().iter().any(may_name_one) {
         return Ok(());

@@ -6,7 +6,7 @@ use crate::rows::passage;
 use flowgraph::Value;
 use flowgraph::capability::{Request, RequestKind};
 use flowgraph_connect::terminal::printable_json;
-use flowgraph_exec::{Outcome, ResumeOptions, Run, Status};
+use flowgraph_exec::{Outcome, ResumeOptions, Run, Status, UndoRecord, UndoStatus};
 use std::io::IsTerminal;
 
 /// What a shell reports for a process that SIGINT has ended.
@@ -130,6 +130,13 @@ fn note_waiting(all: &[Request]) {
     }
 }
 
+fn note_undo(writes: &[UndoRecord]) {
+    if !writes.is_empty() {
+        let undone = writes.iter().filter(|write| write.status() == UndoStatus::Undone).count();
+        note(format_args!("writes undone: {undone} of {}", writes.len()));
+    }
+}
+
 pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
     if output.json {
         say(to_value(outcome));
@@ -140,6 +147,7 @@ pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
             note(format_args!("warning[{code}]{at}{node}: {message}"));
         }
         note_waiting(outcome.waiting());
+        note_undo(outcome.undo());
         if let Some(error) = outcome.error() {
             let place = if error.node().is_empty() {
                 String::new()

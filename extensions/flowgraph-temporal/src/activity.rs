@@ -95,8 +95,11 @@ impl Performer {
         let slot = self.engine.slot_for(&input["task"]).await;
         // A cancel or a deadline reaches an activity only after a worker has given it to the workflow.
         let asks = task.is_write() || task.is_call() && !is_fresh;
-        let is_unwanted =
-            asks && delivery.awaited_by().await.is_none_or(|workflow| workflow.is_cancelled);
+        let is_unwanted = asks
+            && delivery
+                .awaited_by()
+                .await
+                .is_none_or(|workflow| workflow.is_cancelled && !task.is_of_undo());
         if is_unwanted || task.deadline().is_some_and(|deadline| deadline <= Timestamp::now()) {
             return Ok(Json::new(object! {"unsent" => true}));
         }

@@ -380,6 +380,11 @@ impl Compiled {
         &self.plans[node.plan].nodes[node.node]
     }
 
+    /// Whether a node of its graphs has an `undo`.
+    pub fn has_undo(&self) -> bool {
+        self.plans.iter().flat_map(|plan| &plan.nodes).any(|node| node.fields.undo.is_some())
+    }
+
     /// What an item must fit that a person gives in place of the node's work. A sub-flow with one
     /// last node has the schema of that.
     pub fn stand_in_schema(&self, node: &NodePlan) -> Option<Schema> {

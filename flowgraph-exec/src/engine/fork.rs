@@ -80,7 +80,8 @@ impl Engine {
     ///
     /// A call whose request is unchanged reuses its result, and an unchanged question its answer.
     /// If a person had approved anything, or an earlier release started the run, each new write is
-    /// asked about.
+    /// asked about. A write that was undone is made again, and a run that would still undo one
+    /// cannot be forked.
     pub async fn fork(&self, run: &str, flow: &Flow) -> Result<Fork, StoredRunError> {
         let run = self.last_in_place_of(run).await?;
         let _turn = self.turn_to_read(self.recent_journal(&run).await?).await;
@@ -92,10 +93,20 @@ impl Engine {
         let replaces = is_replaced.then(|| Replaced { run, records: journal.records().len() });
         let ForkSource { machine, reusable, kept_keys } =
             ForkSource::of(&journal, is_replaced).await?;
+        if is_replaced && journal.end().is_none() && machine.has_writes_to_undo() {
+            return Err(StoredRunError::UndoDue);
+        }
         let was_approved = reusable.iter().any(|entry| entry.approves() == Some(true));
         // Today's semantics may compute another request for a write that the run has made.
         let is_older = journal.header().semantics < Semantics::CURRENT;
-        let setup = forked(&machine, kept_keys, flow, was_approved || is_older)?;
+        let mut setup = forked(&machine, kept_keys, flow, was_approved || is_older)?;
+        if let Some(origin) = setup.origin.as_mut().filter(|_| flow.tables().has_undo()) {
+            // Other forks can build on a run that no fork replaces, and on the run that it came from.
+            let earlier = machine.setup().origin.as_ref();
+            let may_be_shared =
+                |it: &Origin| it.keeps_writes || !machine.flow().tables().has_undo();
+            origin.keeps_writes = !is_replaced || earlier.is_some_and(may_be_shared);
+        }
         self.check_needs(flow, &setup)?;
         let mut start = Start::new(flow.clone(), setup, self.now());
         start.reusable = Some(reusable);
@@ -135,7 +146,7 @@ fn forked(
         context: before.context.clone(),
         pins: before.pins.clone(),
         inner_pins: before.inner_pins.clone(),
-        origin: Some(Origin { run_id, times: old.times(), kept_keys }),
+        origin: Some(Origin { run_id, times: old.times(), kept_keys, keeps_writes: false }),
         ..setup(flow, before.context.scope(), before.items.clone(), options, &Object::new())?
     })
 }

@@ -181,6 +181,9 @@ impl Engine {
                 None => follow(self.journal(id).await?).await?.settled().into(),
             });
         }
+        if ended && !cancel {
+            super::resume::refuse_undone(&journal)?;
+        }
         let patience = if ended { CLOSING } else { Duration::ZERO };
         if options.unattended || !client.executor.wait_until_stopped(id, patience).await? {
             return if ended {

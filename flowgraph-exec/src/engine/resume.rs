@@ -9,8 +9,8 @@ use crate::store::{LEASE, append_and_release, commit_of, run_status};
 use flowgraph::Array;
 use flowgraph::node::{Change, Need};
 use flowgraph_machine::machine::End;
-use flowgraph_machine::report::{Outcome, Report, Status};
-use flowgraph_session::journal::{Journal, JournalWriter, Start};
+use flowgraph_machine::report::{Outcome, Status};
+use flowgraph_session::journal::{Journal, JournalError, JournalWriter, Start};
 use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunSummary, StoreError};
 
 enum Reopened {
@@ -51,6 +51,9 @@ impl Engine {
 
     /// Cancels a stored run. It gives the outcome if it could end the run itself, and `None` if the
     /// run had ended or another process drives it, which then ends it within moments.
+    ///
+    /// It first undoes the writes that have an `undo`, so the outcome is `waiting` if one of those
+    /// waits. If this engine lacks what the flow needs, it gives `None` and leaves the run due.
     pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
         if let Some(client) = self.client_of(run).await? {
             return self.cancel_remote(client, run).await;
@@ -65,10 +68,17 @@ impl Engine {
             store.release(lease).await?;
             return Ok(None);
         }
-        Ok(Some(match self.reopen(lease, ResumeOptions::new()).await? {
-            Reopened::Driven(driver) => Run::from(*driver).await,
-            Reopened::Ended(_, outcome) => *outcome,
-        }))
+        match self.reopen(lease, ResumeOptions::new()).await {
+            Ok(Reopened::Driven(driver)) => Ok(Some(Run::from(*driver).await)),
+            Ok(Reopened::Ended(_, outcome)) => Ok(Some(*outcome)),
+            // It stays due for an engine that can make its undo calls.
+            Err(
+                StoredRunError::Start(_)
+                | StoredRunError::MocksDiffer
+                | StoredRunError::Journal(JournalError::Plugin(_)),
+            ) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     async fn acquire(&self, run: &str) -> Result<Lease, StoredRunError> {
@@ -118,10 +128,11 @@ impl Engine {
         {
             self.store()?.release(held.lease).await?;
             return Ok(Reopened::Ended(held.journal.into(), outcome.into()));
-        } else if is_cancelled && !is_replay_worthwhile(&held) {
+        } else if is_cancelled && !is_replay_worthwhile(&held) && !held.journal.has_undo() {
             return self.end_unreplayed(held, cancelled()).await;
         } else if goes_on {
             self.refuse_replaced(&held.journal).await?;
+            refuse_undone(&held.journal)?;
             held.journal.check_plugins()?;
             self.check_mocks(&held.journal.header(), options.unattended)?;
         }
@@ -141,7 +152,9 @@ impl Engine {
                 driver.hold(held.lease, held.marks);
                 Ok(Reopened::Driven(driver.into()))
             }
-            Err(StoredRunError::Journal(_)) if is_cancelled => {
+            Err(StoredRunError::Journal(error))
+                if is_cancelled && !leaves_undo_due(&error, &held) =>
+            {
                 self.end_unreplayed(held, cancelled()).await
             }
             Err(error) => {
@@ -185,6 +198,9 @@ impl Engine {
             }
             whole = Some(self.journal(held.lease.run()).await?);
         };
+        if !goes_on && driver.machine().has_writes_to_undo() {
+            self.check_mocks(&held.journal.header(), true)?;
+        }
         self.prepare(&mut driver, goes_on, held.summary.status).await?;
         Ok(driver)
     }
@@ -195,7 +211,7 @@ impl Engine {
         goes_on: bool,
         status: RunStatus,
     ) -> Result<(), StoredRunError> {
-        if goes_on {
+        if goes_on || driver.machine().has_writes_to_undo() {
             self.check_needs(driver.machine().flow(), driver.machine().setup())?;
         }
         // A run that has come to rest has given no key back.
@@ -257,9 +273,18 @@ impl Engine {
         commit.letters_read = held.marks.take_if_survived(true);
         append_and_release(&**self.store()?, held.lease, held.summary.records, commit).await?;
         let elapsed = now.since(held.summary.started);
-        let outcome = end.outcome(held.summary.id, Report::unknown(), elapsed);
+        let outcome = end.outcome(held.summary.id, held.journal.unreplayed_report(), elapsed);
         Ok(Reopened::Ended(held.journal.into(), outcome.into()))
     }
+}
+
+/// An engine that has the plugin can still undo the run's writes.
+fn leaves_undo_due(error: &JournalError, held: &Held) -> bool {
+    matches!(error, JournalError::Plugin(_)) && held.journal.has_undo()
+}
+
+pub(super) fn refuse_undone(journal: &Journal) -> Result<(), StoredRunError> {
+    if journal.is_undone() { Err(StoredRunError::Undone) } else { Ok(()) }
 }
 
 fn cancelled() -> End {

@@ -22,7 +22,7 @@ fn form() -> Value {
     let expect = value!({"type": "object", "required": ["status"], "additionalProperties": false, "properties": {
         "status": {"enum": ["completed", "waiting", "failed", "rejected", "cancelled"]},
         "output": array, "ports": object, "skipped": array, "calls": object, "keys": object, "tools": object,
-        "waiting": array, "warnings": array, "error": array, "mentions": array, "never_mentions": array,
+        "waiting": array, "undo": array, "warnings": array, "error": array, "mentions": array, "never_mentions": array,
         "elapsed_ms": object,
         "schedules": {"type": "array", "minItems": 1, "items": {"enum": ["eager", "layered", "sequential"]}},
     }});

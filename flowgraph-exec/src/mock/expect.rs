@@ -1,6 +1,6 @@
 use flowgraph::capability::{CallKind, RequestKind};
 use flowgraph::{Object, Text, Value, object};
-use flowgraph_machine::report::{NodeStatus, Outcome, Status, millis};
+use flowgraph_machine::report::{NodeStatus, Outcome, Status, UndoStatus, millis};
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -73,6 +73,11 @@ impl Expect {
         self.listed("waiting", vec![node, kind.as_str()])
     }
 
+    /// Expects the next write that the run had to undo. Once one is expected, all must be, in order.
+    pub fn undo(self, node: &str, status: UndoStatus) -> Self {
+        self.listed("undo", vec![node, status.as_str()])
+    }
+
     /// Expects this warning, among any others.
     pub fn warning(self, code: &str, node: &str) -> Self {
         self.listed("warnings", vec![code, node])
@@ -100,6 +105,9 @@ impl Expect {
         need(&format!("status{error}"), outcome.status().as_str().into(), expect.get("status"));
         need("output", outcome.output().iter().collect(), expect.get("output"));
         need("elapsed_ms", millis(outcome.elapsed()).into(), expect.get("elapsed_ms"));
+        let undo =
+            outcome.undo().iter().map(|it| Value::from(vec![it.node(), it.status().as_str()]));
+        need("undo", undo.collect(), expect.get("undo"));
         let sorted = |mut all: Vec<Value>| {
             all.sort();
             Value::from(all)

@@ -192,6 +192,10 @@ impl Engine {
             end.and_then(|end| end.error.as_ref())
                 .map(|error| ("error", vec![error.code(), error.node()])),
         );
+        let outcome = replay.machine.outcome(Vec::new(), None);
+        let undo =
+            outcome.undo().iter().map(|it| Value::from(vec![it.node(), it.status().as_str()]));
+        expect.extend((undo.len() > 0).then(|| ("undo", undo.collect::<Value>())));
         let mut calls = BTreeMap::<_, usize>::new();
         script
             .lines

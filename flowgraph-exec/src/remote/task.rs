@@ -60,6 +60,11 @@ impl<'a> TaskInfo<'a> {
         self.0["type"] == "call"
     }
 
+    /// Whether it is a call of a run that is undoing its writes. No cancel holds it back.
+    pub fn is_of_undo(self) -> bool {
+        self.0["undoing"] == true
+    }
+
     /// Whether it is a call that may change something. It must not start once its run is cancelled.
     pub fn is_write(self) -> bool {
         self.is_call() && self.0["read"] != true

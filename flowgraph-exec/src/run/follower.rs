@@ -197,6 +197,9 @@ impl Follower {
         };
         let fed = self.replay.feed_turn(&self.journal, &mut self.next_record, watcher);
         self.count_memory();
+        if self.replay.machine.has_begun_undo() {
+            self.handle.0.set_undoing();
+        }
         if fed.is_pending() {
             context.waker().wake_by_ref();
         }

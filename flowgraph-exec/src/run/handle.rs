@@ -36,6 +36,8 @@ pub(super) struct Shared {
     flow: Flow,
     pub(super) waker: AtomicWaker,
     cancelled: AtomicBool,
+    /// A run that is undoing heeds no cancel, and takes answers again.
+    is_undoing: AtomicBool,
     suspended: AtomicBool,
     is_told_to_rest: AtomicBool,
     is_waiting: AtomicBool,
@@ -125,6 +127,7 @@ impl RunHandle {
             flow,
             waker: AtomicWaker::new(),
             cancelled: AtomicBool::new(false),
+            is_undoing: AtomicBool::new(false),
             suspended: AtomicBool::new(false),
             is_told_to_rest: AtomicBool::new(false),
             is_waiting: AtomicBool::new(false),
@@ -220,7 +223,8 @@ impl RunHandle {
         self.0.waker.wake();
     }
 
-    /// Aborts the calls in flight and closes the open requests. A run that has ended stays as it is.
+    /// Aborts the calls in flight and closes the open requests. The run then undoes the writes that have
+    /// an `undo`. One that has ended, or is undoing, stays as it is.
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::Relaxed);
         self.0.waker.wake();
@@ -229,7 +233,11 @@ impl RunHandle {
 
 impl Shared {
     pub(super) fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
+        self.cancelled.load(Ordering::Relaxed) && !self.is_undoing.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_undoing(&self) {
+        self.is_undoing.store(true, Ordering::Relaxed);
     }
 
     pub(super) fn is_suspended(&self) -> bool {

@@ -21,6 +21,7 @@ idempotent: {values: [true], beside: {timeout: 1s, retry: {}}}
 on_error: {values: [route, continue, park]}
 approval: {values: [ask, ask_once, ask_all, read_only]}
 approval_deadline: {values: [1h], beside: {approval: ask_all}}
+undo: {values: [{tool: send, args: {n: =result.body.missing}}]}
 ";
 
 /// The bindings fail on the item `{n: 0}`.

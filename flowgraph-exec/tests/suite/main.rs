@@ -48,5 +48,6 @@ mod stand_ins;
 mod supplied_items;
 mod support;
 mod typed_tools;
+mod undo;
 mod upgrades;
 mod usage;

@@ -23,7 +23,9 @@ pub(crate) fn rename(draft: &mut Draft, op: &Object) -> Outcome {
     // Whether renaming back is an exact undo. It is not if anything already names the new id.
     let mut reversible = !has_kept_keys && is_id(old) && draft.edges_of(new).is_empty();
     let nodes = draft.items(Of::Nodes).iter().enumerate();
-    let readers = nodes.filter(|(_, node)| may_mention(&node["config"], &[old, new]));
+    let readers = nodes.filter(|(_, node)| {
+        ["config", "undo"].iter().any(|key| may_mention(&node[*key], &[old, new]))
+    });
     for (reader, node) in readers.map(|(at, node)| (at, node.clone())).collect::<Vec<_>>() {
         for mention in references.mentions(&node) {
             if let Some(source) = mention.rewrite(|id| (id == old).then_some(new)) {

@@ -83,7 +83,7 @@ impl References {
     /// The strings of a node that name nodes.
     pub(crate) fn mentions(&self, node: &Value) -> Vec<Mention> {
         let config = &node["config"];
-        if !may_mention(config, &[""]) {
+        if !may_mention(config, &[""]) && !may_mention(&node["undo"], &[""]) {
             return Vec::new();
         }
         let mention = |path: Path| {
@@ -138,6 +138,11 @@ impl References {
                 if !LITERAL_KEYS.contains(&key.as_str()) {
                     strings(value, Path::of("config").join(key), &mut paths);
                 }
+            }
+        }
+        for (key, value) in node["undo"].members() {
+            if !matches!(key.as_str(), "tool" | "connection") {
+                strings(value, Path::of("undo").join(key), &mut paths);
             }
         }
         paths

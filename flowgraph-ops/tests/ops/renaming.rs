@@ -159,3 +159,13 @@ fn a_rename_writes_down_where_dedup_keys_are_stored() {
         assert!(edit(&flow(node), rename).node("fresh").is_some());
     }
 }
+
+#[test]
+fn the_bindings_of_an_undo_are_rewritten() {
+    let undo = |id: &str| value!({"tool": "refund", "args": {"id": format!("=[result, nodes.{id}.item]")}});
+    let pay =
+        Node::new("pay", "tool_call").with_config("tool", "pay").with_field("undo", undo("get"));
+    let before = Graph::builder().node(Node::new("get", "trigger")).then(pay).build();
+    let after = edit(&before, "{op: rename_node, id: get, new_id: fetch}");
+    assert_eq!(after.node("pay").unwrap().as_object()["undo"], undo("fetch"));
+}

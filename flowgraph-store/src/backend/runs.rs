@@ -39,6 +39,7 @@ pub(crate) struct Append {
     pub(crate) reminders: Vec<Reminder>,
     pub(crate) closed: Vec<Text>,
     pub(crate) letters_read: Vec<u64>,
+    pub(crate) cancel_read: bool,
     pub(crate) snapshot: Option<Vec<u8>>,
     /// The artifacts of the first record, which are the host's or another run's.
     pub(crate) given: Vec<Name>,

@@ -80,6 +80,11 @@ async fn cancels(store: &dyn RunStore) -> Checked {
     store.append(&lease, 0, asking(&["b"])).await?;
     same!(store.inbox(&lease).await?.cancel, false, "a run that has ended ignores a cancel");
     same!(settle("b").await?, Settled::Won, "a resumed run takes answers");
+
+    store.request_cancel("cancel").await?;
+    store.append(&lease, 0, Commit { cancel_read: true, ..asking(&["d"]) }).await?;
+    same!(store.inbox(&lease).await?.cancel, false, "a cancel that was read is forgotten");
+    same!(settle("d").await?, Settled::Won, "a run that has read its cancel takes answers");
     Ok(())
 }
 

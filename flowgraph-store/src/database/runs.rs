@@ -60,6 +60,7 @@ impl Database {
             reminders,
             closed: commit.closed,
             letters_read: commit.letters_read,
+            cancel_read: commit.cancel_read,
             snapshot: commit.snapshot.map(|bytes| self.seal(bytes)).transpose()?,
             given,
             mentions,

@@ -183,6 +183,7 @@ impl Run {
         for number in &append.letters_read {
             self.letters.remove(number);
         }
+        self.cancel &= !append.cancel_read;
         if append.status.has_ended() {
             self.closed.extend(self.open.drain());
             self.answered.clear();

@@ -298,7 +298,7 @@ CREATE FUNCTION append(
     new_status text, code text, at bigint, wake bigint,
     flow_id text, version bigint, is_remote boolean, shared_name bytea, shared_at bigint, shared_bytes bytea,
     opened text[], asked bytea[], closed text[], letters_read bigint[], snapshot bytea, given bytea[], mentioned bytea[],
-    events bytea[], topics text[], reminder_keys text[], reminder_requests text[]
+    events bytea[], topics text[], reminder_keys text[], reminder_requests text[], cancel_read boolean
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     has_ended boolean := new_status NOT IN ('running', 'waiting');
@@ -313,7 +313,8 @@ BEGIN
     IF is_stale THEN PERFORM flowgraph.renew(own_scope, run_id, own); END IF;
 
     UPDATE flowgraph.runs SET status = new_status, updated = at, wake_at = wake, records = total, due_at = NULL,
-        cancel = cancel AND NOT has_ended, error_code = CASE new_status WHEN 'failed' THEN coalesce(code, error_code) END,
+        cancel = cancel AND NOT (has_ended OR cancel_read),
+        error_code = CASE new_status WHEN 'failed' THEN coalesce(code, error_code) END,
         graph = coalesce(shared_name, graph), graph_at = coalesce(shared_at, graph_at)
     WHERE scope = own_scope AND id = run_id AND records = expected;
     IF NOT FOUND THEN

@@ -214,7 +214,7 @@ fn append_statement(scope: &Scope, lease: &Lease, append: Append) -> Stored<Stat
     let expected = append.expected.min(1 << 62);
     Ok(sql!(
         "SELECT flowgraph.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-            $23, $24, $25, $26)",
+            $23, $24, $25, $26, $27)",
         scope,
         lease.run(),
         lease.token(),
@@ -241,6 +241,7 @@ fn append_statement(scope: &Scope, lease: &Lease, append: Append) -> Stored<Stat
         Array(topics.iter().map(|it| it.as_str())),
         Array(reminders.iter().map(|it| &it.key)),
         Array(reminders.iter().map(|it| &it.request)),
+        append.cancel_read,
     ))
 }
 

@@ -200,11 +200,12 @@ fn write_run(db: &Db, scope: &str, run: &str, append: &Append) -> Stored<()> {
     let sql = "UPDATE runs SET updated = ?, wake_at = ?, records = ? WHERE scope = ? AND id = ?";
     db.run(sql, (at, wake_at, total, scope, run))?;
     // Setting the status rewrites a page of its index, even when it stays the same.
-    if status != append.status || code.is_some() {
+    if status != append.status || code.is_some() || append.cancel_read {
         let sql =
             "UPDATE runs SET status = ?, error_code = ?, cancel = cancel AND NOT ?, due_at = NULL
             WHERE scope = ? AND id = ?";
-        db.run(sql, (word(&append.status)?, code, append.status.has_ended(), scope, run))?;
+        let forgets_cancel = append.status.has_ended() || append.cancel_read;
+        db.run(sql, (word(&append.status)?, code, forgets_cancel, scope, run))?;
     }
     Ok(())
 }

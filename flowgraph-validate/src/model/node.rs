@@ -1,7 +1,7 @@
 use super::presume::{self, Flaw, Mend};
 use flowgraph::node::{
     AgentSetup, Expression, Fault, Field, ItemFlow, Kind, KindInfo, Kinds, Library, Need,
-    NodeFields, OnError, Path, Ports, Problem, Reader, Role, Segment, nearest,
+    NodeFields, OnError, Path, Ports, Problem, Reader, Role, Segment, Undo, nearest,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
@@ -100,7 +100,10 @@ impl NodeModel {
         {
             outputs.push("error".into());
         }
-        let needs = kind.as_ref().filter(|_| value["disabled"] != true).map(|kind| kind.needs());
+        let undo = fields.iter().filter_map(|fields| fields.undo.as_ref());
+        let needs = kind.as_ref().filter(|_| value["disabled"] != true).map(|kind| {
+            kind.needs().into_iter().chain(undo.flat_map(Undo::needs)).collect::<Vec<_>>()
+        });
         Self {
             index,
             id: value["id"].as_text().cloned().unwrap_or_default(),
@@ -133,6 +136,12 @@ impl NodeModel {
     pub fn tool(&self) -> Option<&str> {
         self.info.filter(|info| info.calls_tool && self.value["kind"] == info.name)?;
         self.value["config"]["tool"].as_str()
+    }
+
+    /// The tool that it calls, and that of its `undo`, each with the key of the node that holds it.
+    pub fn tools(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let undo = self.value["undo"]["tool"].as_str();
+        self.tool().map(|tool| ("config", tool)).into_iter().chain(undo.map(|tool| ("undo", tool)))
     }
 
     /// The port that delivers whenever the node runs, if it has one.

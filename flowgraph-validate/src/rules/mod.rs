@@ -86,6 +86,7 @@ register! {
     unrouted_error,
     timeout_without_call,
     ineffective_field,
+    undo,
     until_milliseconds,
     secret_in_literal,
 }

@@ -53,11 +53,13 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             &mut found,
         );
     }
-    let mut config = Path::of("config");
-    for node in &context.model.nodes {
-        search(&node.value["config"], "", &mut config, &mut |path| {
-            _ = findings.node(node, path, finding())
-        });
+    for key in ["config", "undo"] {
+        let mut holder = Path::of(key);
+        for node in &context.model.nodes {
+            search(&node.value[key], "", &mut holder, &mut |path| {
+                _ = findings.node(node, path, finding())
+            });
+        }
     }
 }
 

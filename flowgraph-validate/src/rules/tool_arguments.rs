@@ -1,4 +1,4 @@
-//! The arguments of a `tool_call`, and those that a grant fixes, against the tool's input schema.
+//! The arguments of a `tool_call` or an `undo`, and those that a grant fixes, against the tool's input schema.
 
 use super::Codes;
 use super::fit::Fit;
@@ -19,16 +19,18 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             check_grants(context, node, findings);
             check_profile_grants(context, node, findings);
         }
-        let Some(root) = context.contract_of(node).and_then(|contract| contract.input_schema())
-        else {
-            continue;
-        };
-        let args = match &node.value["config"]["args"] {
-            Value::Null => Object::new().into(),
-            args => args.clone(),
-        };
-        let mut fit = Fit { context, node, root, tool: node.tool(), findings };
-        fit.value(&args, root, &Path::of("config").join("args"));
+        for (key, tool) in node.tools() {
+            let Some(root) = context.contract(tool).and_then(|contract| contract.input_schema())
+            else {
+                continue;
+            };
+            let args = match &node.value[key]["args"] {
+                Value::Null => Object::new().into(),
+                args => args.clone(),
+            };
+            let mut fit = Fit { context, node, root, tool: Some(tool), findings };
+            fit.value(&args, root, &Path::of(key).join("args"));
+        }
     }
 }
 

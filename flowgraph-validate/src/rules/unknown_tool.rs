@@ -77,8 +77,8 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in context.model.nodes.iter().filter(|node| !node.is_disabled()) {
         let granted =
             node.has_role(Role::Agent).then(|| grants(&node.value["config"], config.clone()));
-        let called = node.tool().map(|tool| (config.join("tool"), "tool", tool));
-        for (path, what, name) in called.into_iter().chain(granted.into_iter().flatten()) {
+        let called = node.tools().map(|(key, tool)| (Path::of(key).join("tool"), "tool", tool));
+        for (path, what, name) in called.chain(granted.into_iter().flatten()) {
             let flawed =
                 || node.flaws.iter().any(|flaw| flaw.mend.is_none() && flaw.fault.path == path);
             let Some((finding, near)) = judge(what, name).filter(|_| !flawed()) else { continue };

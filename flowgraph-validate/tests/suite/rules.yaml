@@ -682,3 +682,46 @@
   settings: {profiles: {clerk: {tools: [{tool: refund, args: {sku: =nodes.start.item.sku}}]}}}
   nodes: [{id: a, kind: agent, config: {prompt: Go, profile: clerk}}]
   finds: "invalid_field"
+
+- about: "An undo that reads the result and the item"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}}
+    - {id: pay, kind: tool_call, config: {tool: refund, args: {sku: a, amount: 1}}, undo: {tool: send_mail, args: {to: =item.email, text: =result.receipt}}}
+  finds: ""
+
+- about: "An undo with a misspelt key of the result"
+  nodes:
+    - {id: pay, kind: tool_call, config: {tool: refund, args: {sku: a, amount: 1}}, undo: {tool: send_mail, args: {to: a, text: =result.reciept}}}
+  finds: "unknown_property"
+  fixed: '=result.receipt'
+
+- about: "An undo with a misspelt tool"
+  nodes:
+    - {id: pay, kind: tool_call, config: {tool: publish}, undo: {tool: send_mial, args: {to: a, text: b}}}
+  finds: "unknown_tool"
+  fixed: 'send_mail'
+
+- about: "An undo that lacks an argument"
+  nodes:
+    - {id: pay, kind: tool_call, config: {tool: publish}, undo: {tool: send_mail, args: {to: a}}}
+  finds: "missing_argument"
+
+- about: "An undo request with no method"
+  nodes:
+    - {id: pay, kind: tool_call, config: {tool: publish}, undo: {url: "https://shop.example/undo"}}
+  finds: "missing_field"
+
+- about: "An undo of a read"
+  nodes:
+    - {id: user, kind: tool_call, config: {tool: find_user}, undo: {tool: publish}}
+  finds: "nothing_to_undo?"
+
+- about: "An undo on a kind that makes no call"
+  nodes:
+    - {id: t, kind: transform, config: {value: 1}, undo: {tool: publish}}
+  finds: "nothing_to_undo"
+
+- about: "A result outside an undo"
+  nodes:
+    - {id: t, kind: transform, config: {value: '=[result]'}}
+  finds: "expression_syntax"

@@ -93,6 +93,8 @@ pub enum Name {
     Now,
     /// `args`
     Args,
+    /// `result`
+    Result,
     /// `nodes.x.item`
     NodeItem(Text),
     /// `nodes.x.items`

@@ -103,15 +103,26 @@ impl Expression {
         self.programs().flat_map(|(at, program)| program.references().iter().map(move |r| (at, r)))
     }
 
-    /// The fault of reading `args` where there is no call.
-    pub(super) fn misplaced_args(&self) -> Option<SyntaxError> {
-        let (offset, reference) = self.references().find(|(_, it)| it.name == Name::Args)?;
-        let error = SyntaxError {
-            fault: SyntaxFault::Undefined { name: "args".into(), nearest: None },
-            message: "`args` is defined only in the `approval` of an agent's tool".into(),
-            span: offset + reference.span.start..offset + reference.span.end,
-        };
-        self.expect.is_none_or(|expect| !expect.has_args).then_some(error)
+    /// The fault of reading `args` or `result` where there is no call.
+    pub(super) fn misplaced_name(&self) -> Option<SyntaxError> {
+        let has_args = self.expect.is_some_and(|expect| expect.has_args);
+        self.references().find_map(|(offset, reference)| {
+            let (name, place) = match reference.name {
+                Name::Args if !has_args => ("args", "the `approval` of an agent's tool"),
+                Name::Result if !self.is_of_undo() => ("result", "the `undo` of a node"),
+                _ => return None,
+            };
+            Some(SyntaxError {
+                fault: SyntaxFault::Undefined { name: name.into(), nearest: None },
+                message: format!("`{name}` is defined only in {place}"),
+                span: offset + reference.span.start..offset + reference.span.end,
+            })
+        })
+    }
+
+    /// Whether it lies in the `undo` of its node.
+    pub fn is_of_undo(&self) -> bool {
+        self.path.0.first().is_some_and(|first| *first == "undo".into())
     }
 
     /// What it gives where names have these shapes. The spans of the misses are in `source`.
@@ -211,6 +222,7 @@ fn spelling(name: &Name) -> Option<String> {
         Name::Trigger => Some("trigger".into()),
         Name::Run => Some("run".into()),
         Name::Args => Some("args".into()),
+        Name::Result => Some("result".into()),
         Name::NodeItem(node) => Some(format!("nodes.{node}.item")),
         _ => None,
     }

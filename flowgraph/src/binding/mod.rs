@@ -161,7 +161,10 @@ impl Binding {
         match expression::compile(source, reader.library.as_ref()) {
             Ok(Compiled::Literal(text)) => {
                 let starts = ["item.", "items[", "nodes.", "inputs.", "trigger."];
-                if starts.iter().any(|start| source.starts_with(start)) {
+                let is_of_undo = || reader.path().0.first() == Some(&"undo".into());
+                if starts.iter().any(|start| source.starts_with(start))
+                    || source.starts_with("result.") && is_of_undo()
+                {
                     reader.lookalikes.push(reader.path().clone());
                 }
                 Some(Self::Literal(text.into()))
@@ -171,7 +174,7 @@ impl Binding {
                 let is_url = expect.is_some_and(|expect| expect.url);
                 let target = if is_url { Target::Url } else { Target::Plain };
                 let expression = Arc::new(Expression { path, source, expect, form, target });
-                if let Some(error) = expression.misplaced_args() {
+                if let Some(error) = expression.misplaced_name() {
                     return reader.fault(Problem::Syntax(error));
                 }
                 reader.expressions.push(expression.clone());

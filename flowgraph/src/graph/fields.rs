@@ -4,6 +4,7 @@ use super::FORMAT;
 use crate::binding::{Bound, Prose};
 use crate::config::{Count, Field, Map, Positive, Reader, choice, config};
 use crate::expr::{Functions, Name};
+use crate::kinds::Undo;
 use crate::profile::ProfileFields;
 use crate::{Object, Schema, Text, Value, object};
 use std::time::Duration;
@@ -141,6 +142,9 @@ config! {
         /// How long the approval of a call stays open. With no answer by then, the call is denied.
         /// On a loop, those of its body.
         approval_deadline: Option<Duration>,
+        /// The tool call or HTTP request that undoes each of its writes if the run does not complete.
+        /// Its bindings can also read the write's `result`.
+        undo: Option<Undo>,
     }
 }
 

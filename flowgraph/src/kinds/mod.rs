@@ -2,6 +2,7 @@
 
 mod broken_json;
 mod extract;
+mod undo;
 
 use extract::{answer_in, extract_json};
 
@@ -48,6 +49,7 @@ pub use agent::{
     ASK_USER, Agent, AgentSetup, Catalog, SEAL_PLAN, Team, WRITE_PLAN, Widening, page,
 };
 pub use agent::{Approval, Grant, GrantFields, Grants, ProfileGrants, Terms, Verdict};
+pub use undo::Undo;
 pub use {repeat::Loop, transform::Transform, trigger::Trigger, wait::Wait};
 
 impl Kinds {

@@ -107,6 +107,7 @@ pub use crate::shape::{Record, Rest, Shape};
 pub use crate::graph::fields::{Backoff, Execution, NodeFields, OnError, Rate, Retry, RetryErrors};
 pub use crate::graph::fields::{BudgetFields, EdgeFields, GraphFields, Input, Settings};
 pub use crate::graph::fields::{Id, PortName, is_id, port_name};
+pub use crate::kinds::Undo;
 pub use crate::profile::ProfileFields;
 
 // The built-in kinds whose configs are read outside them, and what a run holds for an agent.

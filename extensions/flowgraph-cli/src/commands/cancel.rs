@@ -54,6 +54,11 @@ impl Args {
             say(value!({"run_id": run, "status": word}));
         } else {
             note(format_args!("run {run} is {}", word.as_str().unwrap_or_default()));
+            if status == RunStatus::Waiting {
+                note(format_args!(
+                    "if it has writes to undo and no server runs it, `flowgraph resume {run}` does that"
+                ));
+            }
         }
         Ok(Exit::faulty_if(status.has_ended() && status != RunStatus::Cancelled))
     }

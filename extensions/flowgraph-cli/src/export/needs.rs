@@ -22,13 +22,23 @@ pub(super) struct Needs {
     variables: BTreeSet<String>,
 }
 
-/// With those of inline sub-flows.
+/// The `undo` of a node, as a node that makes that call.
+fn undo_of(node: &Node) -> Option<Node> {
+    let undo = node.as_object()["undo"].as_object()?;
+    let kind = if undo["tool"].is_null() { "http_request" } else { "tool_call" };
+    Some(Node::new(node.id(), kind).with_field("config", undo.clone()))
+}
+
+/// With those of inline sub-flows, and one for each `undo`.
 pub(super) fn nodes(graph: &Graph) -> Vec<Node> {
     let inner = |node: &Node| {
         let graph = node.config()["graph"].as_object().filter(|_| node.kind() == "sub_workflow");
         graph.map(|inner| nodes(&inner.clone().into()))
     };
-    graph.nodes().flat_map(|node| inner(&node).into_iter().flatten().chain([node])).collect()
+    graph
+        .nodes()
+        .flat_map(|node| inner(&node).into_iter().flatten().chain(undo_of(&node)).chain([node]))
+        .collect()
 }
 
 impl Needs {

@@ -79,6 +79,7 @@ pub(super) fn outline(outcome: &Outcome) -> Object {
         "error": outcome.error().map(run_error),
         "nodes": outcome.trace().nodes().iter().map(line).collect::<Object>(),
         "warnings": outcome.warnings().iter().take(10).collect::<Vec<_>>(),
+        "undo": outcome.undo().iter().take(10).collect::<Vec<_>>(),
         "output": clip(outcome.output().to_vec()),
     }))
 }

@@ -73,6 +73,11 @@ fn calls(graph: &Graph) -> Vec<String> {
         if !named.is_empty() {
             lines.push(format!("{} ({}): {}", node.id(), node.kind(), named.join(" ")));
         }
+        let undo = &node.as_object()["undo"];
+        let named: Vec<_> = KEYS.iter().filter_map(|key| undo.get(key)).map(text).collect();
+        if !named.is_empty() {
+            lines.push(format!("{} (undo): {}", node.id(), named.join(" ")));
+        }
         if let Some(inline) = node.config().get("graph").and_then(Value::as_object) {
             lines.extend(calls(&inline.clone().into()));
         }

@@ -190,7 +190,8 @@ impl Pump<'_> {
         let saves_work = self.renewal.is_possible()
             && self.with(|stepper| stepper.has_computed_much() && stepper.can_hand_over());
         let is_due = need != Need::None || saves_work;
-        if !is_due || self.cancelled || self.with(|stepper| stepper.has_ended()) {
+        let is_about_to_end = self.cancelled && !self.with(|stepper| stepper.is_undoing());
+        if !is_due || is_about_to_end || self.with(|stepper| stepper.has_ended()) {
             return Ok(Need::None);
         }
         let input = self.with(|stepper| {

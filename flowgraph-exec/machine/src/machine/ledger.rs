@@ -73,6 +73,7 @@ impl Machine {
     /// Says whether a driver has started the call with this ticket. A replay takes each as started.
     #[inline]
     pub fn set_started(&mut self, ticket: Ticket, has_started: bool) {
+        self.set_undoable_started(ticket, has_started);
         let ledger = self.state.shared.ledger.as_mut();
         if let Some(write) = ledger.and_then(|ledger| ledger.writes.get_mut(&ticket)) {
             write.has_started = has_started;
@@ -224,12 +225,16 @@ impl State {
 
     /// The action's last attempt has had no effect, or is safe to repeat.
     pub(crate) fn forget_write(&mut self, id: ActionRunId) {
+        let ticket = self.action_runs[id].ticket;
+        self.forget_attempts(ticket.as_slice());
+    }
+
+    /// The attempts with these tickets count for no key any more.
+    pub(crate) fn forget_attempts(&mut self, tickets: &[Ticket]) {
         let is_recorded = self.has(Change::WrittenKeysStay);
-        if let Some((ledger, ticket)) = self.shared.ledger.as_mut().zip(self.action_runs[id].ticket)
-            && let Some(write) = ledger.writes.remove(&ticket)
-            && is_recorded
-        {
-            ledger.voided.push(write.number);
+        let Some(ledger) = &mut self.shared.ledger else { return };
+        for write in tickets.iter().filter_map(|ticket| ledger.writes.remove(ticket)) {
+            ledger.voided.extend(is_recorded.then_some(write.number));
         }
     }
 

@@ -25,6 +25,7 @@ mod size;
 mod snapshot;
 mod stored_failure;
 mod tree;
+mod undo;
 mod warnings;
 
 pub use agents::messages::Message;
@@ -41,6 +42,7 @@ pub use recorder::{EventRoom, Recorder};
 pub use stored_failure::{failure_of, failure_value};
 pub use tree::admission::admit;
 pub use tree::node_context::check_value;
+pub use undo::is_undo;
 
 use crate::plan::{Compiled, Flow, NodeRef, Pins};
 use crate::report::{
@@ -111,6 +113,8 @@ pub struct Origin {
     pub times: Times,
     /// The dedup keys that earlier runs of the line have kept. Their items pass in the fork too.
     pub kept_keys: KeysByNode,
+    /// Whether the writes that the fork reuses stay another run's, so that it must not undo them.
+    pub keeps_writes: bool,
 }
 
 /// Dedup keys by the scope and id of their node.
@@ -210,6 +214,7 @@ struct State {
     nodes_reached: u64,
     /// Whether each write is asked about, whatever its approval mode.
     asks_before_writes: bool,
+    undo: Option<Box<undo::UndoLog>>,
     end: Option<End>,
 }
 
@@ -247,6 +252,7 @@ impl Machine {
             has_jitter: true,
             nodes_reached: 0,
             asks_before_writes: false,
+            undo: None,
             end: None,
         };
         let given = Value::from(state.setup.items.clone()).size() + state.setup.request.size();
@@ -378,6 +384,9 @@ impl Machine {
         {
             return;
         }
+        if matches!(input, Input::Cancelled | Input::Resumed) && state.has_begun_undo() {
+            return;
+        }
         state.now = state.now.max(at);
         let (ticket, reply) = match input {
             Input::Cancelled => return state.finish(flow, Status::Cancelled),
@@ -450,7 +459,7 @@ impl Machine {
             Some(end) => end.output.clone(),
             None => self.state.output(self.flow.tables(), self.state.root),
         };
-        let Report { warnings, usage, response } = self.report();
+        let Report { warnings, usage, response, undo } = self.report();
         Outcome {
             run_id: self.setup().run_id.clone(),
             status,
@@ -460,6 +469,7 @@ impl Machine {
             warnings,
             usage,
             response,
+            undo: undo.unwrap_or_default(),
             elapsed: self.elapsed(),
             trace: trace.unwrap_or_default(),
         }
@@ -473,6 +483,7 @@ impl Machine {
             warnings: shared.warnings.all.iter().cloned().chain(unread).collect(),
             usage: self.state.usage(self.flow.tables()),
             response: shared.response.clone().map(Into::into),
+            undo: self.state.undo_records(self.flow.tables()),
         }
     }
 
@@ -516,6 +527,7 @@ impl State {
         match work {
             Ready::Schedule(pass) => self.schedule(flow, pass),
             Ready::Advance(node_run) => self.advance(flow, node_run),
+            Ready::Resume(job) if self.is_undoing() => self.step_ended(flow, job),
             Ready::Resume(job) => self.resume_job(flow, job),
             Ready::Retry(job) => self.retry_job(flow, job),
             Ready::GiveUp(job, failure) => self.fail_flow_run(flow, job, failure),

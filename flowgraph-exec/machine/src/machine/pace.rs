@@ -95,6 +95,16 @@ impl Shared {
         self.pace.fuel <= 0
     }
 
+    /// Forgets the unit or the node that has paused.
+    pub(crate) fn drop_paused_work(&mut self) {
+        self.pace.paused = None;
+        self.pace.progress = None;
+        self.pace.marks = None;
+        self.pace.recall = Recall::default();
+        self.pace.unit_size = 0;
+        self.environment.tally.is_repeating = false;
+    }
+
     /// Ends one start of a unit, and tells whether it has paused.
     #[inline]
     pub(crate) fn has_paused_in_unit(&mut self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{Machine, NodeRunId, State};
 use crate::plan::{Compiled, NodePlan, NodeRef};
-use flowgraph::node::{Binding, Evaluator};
+use flowgraph::node::{Binding, Call, Evaluator};
 use flowgraph::{Failure, Value};
 use std::any::Any;
 
@@ -30,6 +30,9 @@ pub trait Probe: Any + Send + Sync {
 
     /// A node's failure halts its flow run.
     fn failed(&mut self, site: NodeRef, node: &NodePlan, failure: &Failure);
+
+    /// A write of a node has completed, and this is the call that would undo it.
+    fn computed_undo(&mut self, site: NodeRef, call: Result<&Call, &Failure>);
 
     /// A node of this plan has ended, and these of its ports have items.
     fn leave(&mut self, plan: usize, node: &NodePlan, filled_ports: &[usize]);

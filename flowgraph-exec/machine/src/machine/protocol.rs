@@ -133,6 +133,8 @@ pub struct End {
     pub error: Option<RunError>,
 }
 
+crate::saved!(struct End { status, output, error });
+
 impl End {
     /// Whether it came from outside, at any point of the machine's work.
     pub fn is_imposed(&self) -> bool {
@@ -142,7 +144,8 @@ impl End {
 
     /// The outcome of a run that has ended so, with no trace.
     pub fn outcome(self, run_id: Text, report: Report, elapsed: std::time::Duration) -> Outcome {
-        let (Self { status, output, error }, Report { warnings, usage, response }) = (self, report);
+        let (Self { status, output, error }, Report { warnings, usage, response, undo }) =
+            (self, report);
         let (waiting, trace) = Default::default();
         Outcome {
             run_id,
@@ -153,6 +156,7 @@ impl End {
             warnings,
             usage,
             response,
+            undo: undo.unwrap_or_default(),
             elapsed,
             trace,
         }

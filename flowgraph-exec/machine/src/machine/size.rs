@@ -80,6 +80,7 @@ impl Machine {
         (gauge.grown >= gauge.growth_to_count_at || gauge.counted > limit)
             && self.state.has(Change::BoundedRuns)
             && self.end().is_none()
+            && !self.is_undoing()
             && self.count_size(trace) > limit
     }
 

@@ -68,7 +68,7 @@ macro_rules! in_place {
 
 in_place!(State {
     now, since, root, flow_runs, passes, node_runs, jobs, action_runs, tickets, ready, queued,
-    limiters, consents, nodes_reached, asks_before_writes,
+    limiters, consents, nodes_reached, asks_before_writes, undo,
 } keep { setup, shared, commands, watched, has_jitter, end });
 
 in_place!(Shared {

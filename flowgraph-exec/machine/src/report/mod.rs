@@ -6,6 +6,7 @@ mod event;
 mod outcome;
 mod spending;
 mod trace;
+mod undo;
 mod waiting;
 
 pub use binding::ResolvedBinding;
@@ -15,4 +16,5 @@ pub use outcome::Position;
 pub use outcome::{Outcome, RunError, Status, Warning, millis};
 pub use spending::{Budget, RunUsage, Spending, UsageRecord};
 pub use trace::{CallRecord, NodeStatus, NodeTrace, Trace};
+pub use undo::{UndoRecord, UndoStatus};
 pub use waiting::{RequestsByAge, Waiting};

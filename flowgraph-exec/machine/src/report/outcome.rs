@@ -1,4 +1,4 @@
-use super::{RunUsage, Trace, Waiting};
+use super::{RunUsage, Trace, UndoRecord, Waiting};
 use flowgraph::capability::Request;
 use flowgraph::node::Path;
 use flowgraph::{Array, Failure, Text, Value};
@@ -22,6 +22,16 @@ pub enum Status {
     /// The host cancelled it.
     Cancelled,
 }
+
+crate::saved!(
+    enum Status {
+        Completed,
+        Waiting,
+        Failed,
+        Rejected,
+        Cancelled,
+    }
+);
 
 impl Status {
     /// Whether a run that has ended so can never go on.
@@ -56,6 +66,8 @@ pub struct RunError {
     #[serde(flatten)]
     position: Option<Box<Position>>,
 }
+
+crate::saved!(struct RunError { node, failure, position });
 
 /// Where in the work of its node a failure was.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -189,6 +201,7 @@ pub struct Outcome {
     pub(crate) warnings: Vec<Warning>,
     pub(crate) usage: RunUsage,
     pub(crate) response: Option<Value>,
+    pub(crate) undo: Vec<UndoRecord>,
     pub(crate) elapsed: Duration,
     pub(crate) trace: Trace,
 }
@@ -241,6 +254,12 @@ impl Outcome {
         self.response.as_ref()
     }
 
+    /// What became of each write that the run had to undo, in the order of the undo calls. It is empty
+    /// until the run has failed, or was rejected or cancelled.
+    pub fn undo(&self) -> &[UndoRecord] {
+        &self.undo
+    }
+
     /// The time since the run started, on its own clock.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
@@ -270,6 +289,9 @@ impl Serialize for Outcome {
         map.serialize_entry("usage", &self.usage)?;
         map.serialize_entry("error", &self.error)?;
         self.response.iter().try_for_each(|response| map.serialize_entry("response", response))?;
+        if !self.undo.is_empty() {
+            map.serialize_entry("undo", &self.undo)?;
+        }
         map.serialize_entry("elapsed_ms", &millis(self.elapsed))?;
         map.end()
     }

@@ -6,7 +6,7 @@ use crate::plan::lineage::{Lineage, PassPath, Tree};
 use crate::saved;
 use flowgraph::capability::{Answer, Effect, Request, RequestKind};
 use flowgraph::node::{
-    Action, Call, CallKind, Ending, GrantedModes, Path, Question, Segment, Semantics, Turn,
+    Action, Call, CallKind, Ending, GrantedModes, Name, Path, Question, Segment, Semantics, Turn,
     Verdict, ZoneRules,
 };
 use flowgraph::{ApprovalMode, Array, Failure, Object, Schema, Text, Timestamp, Value};
@@ -130,5 +130,21 @@ saved!(
         Approved(answer),
         Denied,
         Refused,
+    }
+);
+saved!(
+    enum Name {
+        Item,
+        Items,
+        Index,
+        Inputs,
+        Trigger,
+        Pass,
+        Run,
+        Now,
+        Args,
+        Result,
+        NodeItem(id),
+        NodeItems(id),
     }
 );

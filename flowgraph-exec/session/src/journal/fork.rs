@@ -2,6 +2,7 @@
 
 use super::footprint::Footprint;
 use super::reuse::{ReuseEntry, ReusedOutcome, key_of};
+use super::undo::drop_undone;
 use super::{Issued, Journal, JournalError, Replay, Seen};
 use flowgraph::node::Semantics;
 use flowgraph::{Failure, Text, Timestamp};
@@ -45,7 +46,9 @@ impl ForkSource {
                 Some(Status::Rejected) => !entry.is_claim && entry.approves() != Some(false),
                 Some(_) => !entry.is_claim,
             };
-        let all = entries.all.into_iter().flatten().chain(replay.reuse.still_current().cloned());
+        let mut own = entries.all.into_iter().flatten().collect();
+        drop_undone(&mut own, &replay.machine);
+        let all = own.into_iter().chain(replay.reuse.still_current().cloned());
         let reusable = all.filter(still_holds).collect();
         let kept_keys = replay.machine.keys_for_fork(&replay.unsent());
         Ok(Self { machine: replay.machine, reusable, kept_keys })

@@ -22,6 +22,7 @@ mod snapshot;
 mod start;
 mod stored;
 mod tracer;
+mod undo;
 mod writer;
 mod written_keys;
 

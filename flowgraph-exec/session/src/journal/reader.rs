@@ -147,6 +147,13 @@ impl Journal {
         Ok(start)
     }
 
+    /// The graph and its stored sub-flows, as the first record has them.
+    pub(super) fn graph_texts(&self) -> impl Iterator<Item = &str> {
+        let flows = self.stored.first().into_iter().flat_map(|first| first["flows"].members());
+        let graph = self.stored.first().map(|first| &first["graph"]);
+        graph.into_iter().chain(flows.map(|(_, text)| text)).filter_map(Value::as_str)
+    }
+
     fn zones(&self) -> impl Iterator<Item = &ZoneRules> {
         let found = self.records.iter().filter_map(|record| match record {
             Record::Found { finding: Finding::Zone(zone), .. } => Some(zone),
@@ -168,7 +175,7 @@ impl Journal {
     }
 
     /// The record of that end and those after it; none if it has no such end.
-    fn since_end(&self) -> &[Record] {
+    pub(super) fn since_end(&self) -> &[Record] {
         let turn = self.records.iter().rposition(|record| {
             matches!(
                 record,

@@ -94,6 +94,17 @@ pub enum Record {
         /// The rest of its outcome. The first release recorded none of it.
         report: Box<Report>,
     },
+    /// The run has come to an end, and undoes its writes before it gives that.
+    Undoing {
+        /// When.
+        at: Timestamp,
+        /// The end.
+        end: End,
+        /// The addresses of the open writes that had gone out. No other open write ever did.
+        sent: Vec<Text>,
+        /// How far it had come.
+        reach: Reach,
+    },
     /// A run that was ended [without a replay](Reach::Unknown) goes on as after a crash.
     Continued {
         /// When.
@@ -240,6 +251,7 @@ impl Record {
             Self::Timer { .. } => "timer",
             Self::Message { .. } => "message",
             Self::Ended { .. } => "ended",
+            Self::Undoing { .. } => "undoing",
             Self::Continued { .. } => "continued",
             Self::Resumed { .. } => "resumed",
             Self::Replaced { .. } => "replaced",
@@ -284,6 +296,7 @@ impl Record {
                 | Self::Answer { .. }
                 | Self::Timer { .. }
                 | Self::Message { .. }
+                | Self::Undoing { .. }
                 | Self::Resumed { .. }
         )
     }

@@ -202,14 +202,17 @@ impl Replay {
     /// Takes in what the records up to the next input say of the work that comes before them.
     fn look_ahead(&mut self, records: &[Record]) {
         let (mut last_node, mut last_unit) = (None, u64::MAX);
-        for record in records.iter().take_while(|record| !record.is_input()) {
+        // The beginning of an undo is an input, and also tells where the work before it has stopped.
+        let next_input = records.iter().position(Record::is_input);
+        for record in &records[..next_input.map_or(records.len(), |next| next + 1)] {
             let stop = match record {
                 Record::Found { finding, .. } => {
                     self.machine.adopt(finding.clone());
                     None
                 }
                 // The run may have done some more before it would have started the next node.
-                Record::Ended { reach: Reach::Counted { nodes, units }, .. } => {
+                Record::Ended { reach: Reach::Counted { nodes, units }, .. }
+                | Record::Undoing { reach: Reach::Counted { nodes, units }, .. } => {
                     last_unit = last_unit.min(*units);
                     Some(nodes.saturating_add(1))
                 }
@@ -223,7 +226,7 @@ impl Replay {
             last_node = last_node.or(stop);
         }
         self.machine.set_last_unit(last_unit);
-        let is_last_work = !records.iter().any(Record::is_input);
+        let is_last_work = next_input.is_none();
         let is_skipped = is_last_work && self.skips_last_work;
         self.last_node = if is_skipped { 0 } else { last_node.unwrap_or(u64::MAX) };
     }
@@ -379,6 +382,15 @@ impl Replay {
                 self.machine.handle(*at, Input::Cancelled);
                 self.end = Some(end.clone());
             }
+            Record::Undoing { at, end, sent, .. } => {
+                let is_sent = foldhash::HashSet::from_iter(sent);
+                for issued in self.open.values_mut() {
+                    if let Command::Call(_, attempt) = &issued.command {
+                        issued.recorded &= is_sent.contains(&attempt.address);
+                    }
+                }
+                self.machine.begin_undo(*at, end.clone(), sent);
+            }
             Record::Resumed { at } => {
                 watcher(&self.machine, Seen::Resumed);
                 self.end = None;
@@ -446,8 +458,14 @@ impl Replay {
         if let Some(entry) = record.reused().and_then(|mark| mark.entry) {
             self.reuse.use_up(entry);
         }
+        if let Some(ticket) = input.ticket().filter(|_| record.reused().is_some()) {
+            self.machine.note_reuse(ticket);
+        }
         self.withdrawn.clear();
         let issued = self.take(number);
+        if let (Input::Interrupted(ticket, false), Some(issued)) = (&input, &issued) {
+            self.machine.set_started(*ticket, issued.recorded);
+        }
         self.machine.handle(*at, input.clone());
         if let Some(issued) = &issued {
             if let Command::Call(_, attempt) = &issued.command {

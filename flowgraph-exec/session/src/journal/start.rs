@@ -86,6 +86,7 @@ impl Start {
             let mut stored =
                 object! {"run" => &origin.run_id, "times" => times.collect::<Object>()};
             stored.extend(kept.map(|kept| ("kept_keys", kept)));
+            stored.extend(origin.keeps_writes.then_some(("keeps_writes", true)));
             stored
         });
         let reusable = self.reusable.as_deref();
@@ -201,5 +202,6 @@ fn read_origin(fields: Fields<'_>) -> Option<Origin> {
         run_id: fields.text("run")?,
         times: times.collect(),
         kept_keys: kept_keys.collect(),
+        keeps_writes: fields.flag("keeps_writes"),
     })
 }

@@ -64,6 +64,14 @@ fn with_position(record: Object, error: Option<&RunError>) -> Object {
     record.with("item", error.item()).with("pass", error.pass()).with("address", address)
 }
 
+fn with_end(record: Object, end: End) -> Object {
+    with_position(record, end.error.as_ref())
+        .with("status", end.status.as_str())
+        .with("output", end.output)
+        .with("node", end.error.as_ref().map(RunError::node))
+        .with("error", end.error.as_ref().map(|error| failure_value(error.failure())))
+}
+
 impl Record {
     /// `None` for the first record, which [`Start`](super::Start) writes.
     pub(super) fn into_stored(self) -> Option<Object> {
@@ -92,14 +100,12 @@ impl Record {
                 begin_record(kind, at).with("to", message.to).with("text", message.text)
             }
             Self::Ended { at, end, unsent, reach, report } => {
-                let mut stored = with_position(begin_record(kind, at), end.error.as_ref())
-                    .with("status", end.status.as_str())
-                    .with("output", end.output)
-                    .with("node", end.error.as_ref().map(RunError::node))
-                    .with("error", end.error.as_ref().map(|error| failure_value(error.failure())))
-                    .with("unsent", unsent);
+                let mut stored = with_end(begin_record(kind, at), end).with("unsent", unsent);
                 stored.extend(report.to_stored().iter());
                 reach.put_in(stored)
+            }
+            Self::Undoing { at, end, sent, reach } => {
+                reach.put_in(with_end(begin_record(kind, at), end).with("sent", sent))
             }
             Self::Continued { at } | Self::Resumed { at } => begin_record(kind, at),
             Self::Replaced { at, by } => begin_record(kind, at).with("by", by),
@@ -181,6 +187,12 @@ impl Record {
                 unsent: fields.texts("unsent").collect(),
                 reach: Reach::read(fields),
                 report: Box::new(Report::from_stored(fields.0)?),
+            },
+            "undoing" => Self::Undoing {
+                at,
+                end: read_end(fields)?,
+                sent: fields.texts("sent").collect(),
+                reach: Reach::read(fields),
             },
             "continued" => Self::Continued { at },
             "resumed" => Self::Resumed { at },

@@ -134,7 +134,7 @@ impl JournalWriter {
     /// The record that ends a run without a replay of its journal. It can be resumed as after a crash.
     pub fn ended_unreplayed(journal: &Journal, at: Timestamp, end: End) -> Batch {
         let mut writer = Self::after(journal);
-        let report = Box::new(Report::unknown());
+        let report = Box::new(journal.unreplayed_report());
         writer.write(Record::Ended { at, end, unsent: Vec::new(), reach: Reach::Unknown, report });
         writer.take_batch()
     }
@@ -320,12 +320,28 @@ impl JournalWriter {
         self.write(Record::Continued { at });
     }
 
-    pub(crate) fn end(&mut self, machine: &Machine, end: End, unsent: Vec<Text>) {
-        let has = |change| self.chain.semantics.has(change);
-        let reach = match end.is_imposed() && has(Change::RecordedFindings) {
+    fn reach(&self, machine: &Machine, end: &End) -> Reach {
+        match end.is_imposed() && self.chain.semantics.has(Change::RecordedFindings) {
             true => Reach::Counted { nodes: machine.nodes_reached(), units: machine.units_begun() },
             false => Reach::Unstated,
-        };
+        }
+    }
+
+    pub(crate) fn undoing(&mut self, machine: &Machine, end: End, sent: Vec<Text>) {
+        let reach = self.reach(machine, &end);
+        self.write(Record::Undoing { at: machine.now(), end, sent, reach });
+    }
+
+    /// Whether it has the call with this ticket as sent.
+    pub(crate) fn has_sent(&self, ticket: Ticket) -> bool {
+        self.awaited.get(ticket).is_some_and(|awaited| awaited.recorded)
+    }
+
+    pub(crate) fn end(&mut self, machine: &Machine, end: End, unsent: Vec<Text>) {
+        let has = |change| self.chain.semantics.has(change);
+        // The steps of an undo reach no node.
+        let reach =
+            if machine.has_begun_undo() { Reach::Unstated } else { self.reach(machine, &end) };
         let report = if has(Change::WholeOutcomes) { machine.report() } else { Report::default() };
         let is_final = end.status.is_final();
         let record = Record::Ended { at: machine.now(), end, unsent, reach, report: report.into() };

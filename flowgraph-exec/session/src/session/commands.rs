@@ -67,7 +67,9 @@ impl<Work> Session<Work> {
         if let Some(journal) = &mut self.journal {
             journal.expect(&command, false);
         }
-        if let Some(reused) = self.reuse.reuse(&command, &self.machine) {
+        if !self.machine.is_undoing()
+            && let Some(reused) = self.reuse.reuse(&command, &self.machine)
+        {
             if let Command::Call(ticket, _) = &command {
                 self.machine.set_started(*ticket, true);
             }

@@ -38,6 +38,7 @@ impl<Work> Session<Work> {
         if let Some(journal) = &mut self.journal {
             journal.count_write(&self.machine, ticket);
         }
+        self.machine.note_reuse(ticket);
         self.record(now, reused.input, Some(reused.mark));
         reused.id
     }

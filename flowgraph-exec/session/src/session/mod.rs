@@ -19,6 +19,7 @@ mod restore;
 mod simulation;
 mod snapshots;
 mod timers;
+mod undo;
 mod upgrade;
 
 pub use commands::{CallMode, Directive};
@@ -169,6 +170,7 @@ impl<Work> Session<Work> {
         let most = self.machine.flow().tables().limits.journal_size();
         let is_too_large = journal.size() > most
             && self.machine.end().is_none()
+            && !self.machine.is_undoing()
             && self.machine.semantics().has(Change::BoundedRuns);
         if is_too_large {
             let message = format!(
@@ -277,6 +279,7 @@ impl<Work> Session<Work> {
     pub fn detach(&mut self) {
         self.journal = None;
         self.has_claims = false;
+        self.machine.forgo_undo();
     }
 
     /// Records the machine's end. `unsent` are the addresses of the calls that were issued and

@@ -119,6 +119,9 @@ impl<Work> Session<Work> {
             session.record_missing_voids(journal, voided);
             session.switch_to(upgrade.semantics, upgrade.at);
         }
+        if end.as_ref().is_some_and(|it| it.status.is_final()) {
+            session.machine.forgo_undo();
+        }
         let open: Vec<_> = open.into_values().collect();
         session.note_unsent(&open);
         Ok(Restored { session, end, open, diverged })

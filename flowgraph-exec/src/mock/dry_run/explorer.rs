@@ -2,7 +2,7 @@
 //! give, and notes what it sees. No other run has any of this.
 
 use super::facts::{grade, made_from};
-use flowgraph::node::{Binding, Evaluator, Expect, Expression, Loop, Name, Role};
+use flowgraph::node::{Binding, Call, Evaluator, Expect, Expression, Loop, Name, Role};
 use flowgraph::{Failure, Object, Schema, Text, Value, value};
 use flowgraph_machine::machine::Probe;
 use flowgraph_machine::plan::{NodePlan, NodeRef};
@@ -67,6 +67,8 @@ pub(super) struct Explorer {
     /// By plan and node id, each port that has had an item.
     pub(super) routes: BTreeSet<(usize, Text, usize)>,
     pub(super) sightings: Vec<Sighting>,
+    /// The first undo call of each node.
+    pub(super) undo_calls: BTreeMap<NodeRef, Object>,
     /// By node id, how its next request ends.
     pub(super) verdicts: HashMap<Text, Choice>,
     pub(super) grades: HashMap<NodeRef, Grade>,
@@ -111,6 +113,15 @@ impl Explorer {
         self.grades.insert(site, self.grade(site).max(grade));
     }
 
+    /// How certain a failure of the node is.
+    fn grade_of_failure(&self, site: NodeRef) -> Grade {
+        match self.contradicted {
+            _ if self.doomed.contains(&site) => Grade::Given,
+            true => Grade::Unknown,
+            false => self.grade(site).max(self.input_grade(site)),
+        }
+    }
+
     fn input_grade(&self, NodeRef { plan, node }: NodeRef) -> Grade {
         let sources = self.facts[plan].0[node].sources.iter();
         let entry = || self.entries.get(&plan).map_or(Grade::Unknown, |entry| entry.0);
@@ -140,6 +151,7 @@ impl Explorer {
                 Name::Trigger => items,
                 Name::Inputs => inputs,
                 Name::Run | Name::Args => Grade::Unknown,
+                Name::Result => self.facts[site.plan].0[site.node].result.unwrap_or(Grade::Unknown),
                 Name::NodeItem(_) if evaluator.scope.lookup(name).is_ok_and(|it| it.is_null()) => {
                     reads_skipped = true;
                     Grade::Given
@@ -307,14 +319,20 @@ impl Probe for Explorer {
     fn failed(&mut self, site: NodeRef, node: &NodePlan, failure: &Failure) {
         // The failure of a sub-flow has been noted where it began.
         let is_echo = node.child.is_some() && self.sightings.iter().any(|it| it.field.is_empty());
-        let grade = match self.contradicted {
-            _ if self.doomed.contains(&site) => Grade::Given,
-            true => Grade::Unknown,
-            false => self.grade(site).max(self.input_grade(site)),
-        };
+        let grade = self.grade_of_failure(site);
         if !is_echo {
             let (field, failure) = (String::new(), Some(failure.clone()));
             self.sightings.push(Sighting { site, field, grade, failure });
+        }
+    }
+
+    fn computed_undo(&mut self, site: NodeRef, call: Result<&Call, &Failure>) {
+        match call {
+            Ok(call) => _ = self.undo_calls.entry(site).or_insert_with(|| call.request.clone()),
+            Err(failure) => {
+                let (grade, failure) = (self.grade_of_failure(site), Some(failure.clone()));
+                self.sightings.push(Sighting { site, field: "undo".into(), grade, failure });
+            }
         }
     }
 

@@ -79,7 +79,7 @@ pub struct Remark {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Write {
-    /// The node.
+    /// The node. Its undo call has `.undo` after that.
     pub node: String,
     /// The request; for an agent, `{tools}` with those that it may call and that are not reads.
     pub request: Object,
@@ -129,6 +129,9 @@ impl Findings {
         self.routes.extend(seen.routes);
         for Attempt { scope, node, call, .. } in writes {
             self.writes.entry(format!("{scope}{node}")).or_insert(call.request);
+        }
+        for (site, request) in seen.undo_calls {
+            self.writes.entry(format!("{}.undo", name(flow, site))).or_insert(request);
         }
         for Sighting { site, field, grade, failure } in seen.sightings {
             // A `stop` fails on purpose.
@@ -185,7 +188,9 @@ impl Findings {
             let tools: Vec<_> = granted.filter(writing).map(Value::from).collect();
             let request = (!tools.is_empty()).then(|| object! {"tools" => tools});
             let request = request.or_else(|| self.writes.remove(&name));
+            let undo = self.writes.remove_entry(&format!("{name}.undo"));
             writes.extend(request.map(|request| Write { node: name, request }));
+            writes.extend(undo.map(|(node, request)| Write { node, request }));
         }
         let (faults, null_bindings, unverifiable) = Default::default();
         let mut report = DryRun { coverage, faults, null_bindings, unverifiable, writes };

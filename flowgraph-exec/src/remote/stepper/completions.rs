@@ -19,7 +19,8 @@ impl Stepper {
         let scope = self.machine().setup().context.scope();
         let address = address_in(scope, self.run_id(), key).map_err(|_| not_open())?;
         ResultLimits::from(&self.machine().flow().tables().limits).check(&answer)?;
-        let awaiting = self.request_for_completion(address).filter(|_| !self.is_cancelled);
+        let goes_on = !self.is_cancelled || self.machine().has_writes_to_undo();
+        let awaiting = self.request_for_completion(address).filter(|_| goes_on);
         let Some(id) = awaiting.filter(|id| !self.answers.contains_key(id)) else {
             let earlier = likely_requests(address).filter_map(|id| self.answers.get(id.as_str()));
             let earlier = earlier.filter(|earlier| earlier.is_completion()).last();

@@ -110,6 +110,10 @@ impl Stepper {
         while let Some(command) = self.session.next_command() {
             self.start(command);
         }
+        if self.machine().end().is_some() && self.session.begin_undo(&self.calls.unsent()) {
+            self.is_cancelled = false;
+            return self.step(fuel, share);
+        }
         if self.machine().end().is_some() {
             self.close();
             return Phase::Ended;
@@ -307,9 +311,14 @@ impl Stepper {
         Ok(())
     }
 
-    /// Cancels the run, unless it has ended.
+    /// Cancels the run, unless it has ended or is undoing. It may then have writes to undo.
     pub fn cancel(&mut self) {
-        self.is_cancelled = true;
+        self.is_cancelled = !self.is_undoing();
+    }
+
+    /// Whether it has failed or was cancelled, and undoes its writes before it ends.
+    pub fn is_undoing(&self) -> bool {
+        self.machine().is_undoing()
     }
 
     /// Fails a run that the system cannot carry any further. It can be resumed as after a cancel.

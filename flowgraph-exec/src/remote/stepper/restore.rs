@@ -68,6 +68,7 @@ impl Stepper {
         if let Some(error) = diverged {
             return Err(error);
         }
+        let is_cancelled = run.cancel && !session.machine().is_undoing();
         let mut stepper = Self {
             effort_at_start: session.machine().effort(),
             session,
@@ -86,13 +87,13 @@ impl Stepper {
             chore: None,
             phase: Phase::Busy,
             shares_in_a_row: 0,
-            is_cancelled: run.cancel,
+            is_cancelled,
             mocks: run.mocks.clone(),
             untouched: (run.semantics < Semantics::CURRENT).then(|| Box::new(run.clone())),
         };
         let unread = messages(&run.letters).chain(run.early.iter().cloned());
         match end {
-            Some(end) if end.status.is_final() || !run.resumed => {
+            Some(end) if end.status.is_final() || journal.is_undone() || !run.resumed => {
                 stepper.session.impose(end);
                 stepper.phase = Phase::Ended;
                 return Ok(stepper);

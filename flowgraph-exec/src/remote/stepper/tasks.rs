@@ -2,7 +2,7 @@
 
 use super::Stepper;
 use crate::remote::StoreCopy;
-use crate::remote::task::{self, FORMAT, Task};
+use crate::remote::task::{self, FORMAT, Task, TaskInfo};
 use crate::store::error_code;
 use data_encoding::BASE64;
 use flowgraph::capability::{CallContext, RunContext};
@@ -85,6 +85,7 @@ impl Stepper {
         // A mocked run's deadline is on its own clock.
         let deadline = self.machine().deadline().filter(|_| !self.is_mocked());
         data.extend(deadline.map(|at| ("deadline", at.as_micros())));
+        data.extend(self.is_undoing().then_some(("undoing", true)));
         let task = self.task(attempt.address.clone(), data);
         self.session.attach(ticket, task.id);
         let Attempt { address, repeatable, .. } = attempt;
@@ -102,6 +103,11 @@ impl Stepper {
 
     /// Takes back a call that is known not to have started, so that it counts as unsent again.
     pub fn take_back(&mut self, task: u64) {
+        let is_earlier = |call: &Pending| !TaskInfo::of(&call.task.data).is_of_undo();
+        if self.is_undoing() && self.calls.out.get(&task).is_some_and(is_earlier) {
+            let failure = Failure::new("not_sent", "the run ended before the call went out");
+            return self.fail(task, failure);
+        }
         self.calls.queued.extend(self.calls.out.remove_entry(&task));
     }
 

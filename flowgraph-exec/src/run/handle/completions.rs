@@ -83,7 +83,7 @@ impl RunHandle {
         let (shared, run) = (&self.0, self.run_id());
         let address = address_in(&shared.completing.scope, run, key)?;
         let answer = completion_answer(&reply);
-        let status = if shared.is_cancelled() {
+        let status = if shared.is_cancelled() && !shared.flow.tables().has_undo() {
             CompletionStatus::NotAwaited
         } else if let Some(client) = &shared.client {
             let status = client.complete(run, key, address, answer).await?;

@@ -196,6 +196,7 @@ impl Driver {
         describe(&mut commit, machine, expected == 0);
         commit.status = status;
         commit.snapshot = snapshot;
+        commit.cancel_read = machine.is_undoing();
         commit.letters_read.extend(committer.marks.take_if_survived(status != RunStatus::Running));
         commit.at = if is_first { machine.started() } else { machine.now() };
         commit.wake_at =
@@ -275,6 +276,10 @@ impl Driver {
         }
         if inbox.cancel {
             self.handle.cancel();
+            // The store takes no answer until a commit has told it to forget the cancel.
+            if self.machine().is_undoing() && !self.is_calling_store() {
+                self.commit(RunStatus::Running);
+            }
         }
     }
 

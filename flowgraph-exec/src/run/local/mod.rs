@@ -83,6 +83,9 @@ impl Driver {
         let (scope, clock) = (machine.setup().context.scope().clone(), capabilities.clock.clone());
         let completing = Completing::new(scope, clock, capabilities.mocks.is_some());
         let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store, completing);
+        if machine.is_undoing() {
+            handle.0.set_undoing();
+        }
         let is_watched = observer.is_curious();
         if is_watched {
             session.watch();
@@ -181,6 +184,10 @@ impl Driver {
         while let Some(command) = self.session.next_command() {
             self.start_once_admitted(command);
         }
+        if self.machine().end().is_some() && self.session.begin_undo(&[]) {
+            self.handle.0.set_undoing();
+            return self.work();
+        }
         self.start_admitted();
         has_more_work && self.machine().end().is_none()
     }
@@ -194,7 +201,10 @@ impl Driver {
     fn heed_memory(&mut self) {
         let (pool, size) = (&self.capabilities.memory_pool, self.machine().size());
         let has_grown = self.holding.set(pool, size) && self.machine().end().is_none();
-        if has_grown && pool.is_overdrawn_by(size, self.memory_limit()) {
+        if has_grown
+            && !self.machine().is_undoing()
+            && pool.is_overdrawn_by(size, self.memory_limit())
+        {
             let size = self.session.count_size(self.observer.recorder.as_deref());
             self.holding.set(pool, size);
             if pool.is_overdrawn_by(size, self.memory_limit()) {

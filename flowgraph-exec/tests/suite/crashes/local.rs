@@ -86,6 +86,9 @@ impl RunStore for Site {
 /// `None` if the process died or its store failed.
 fn drive(site: &Site, mut run: Run) -> Option<Outcome> {
     for _ in 0..1_000_000 {
+        if site.is_cancelled() {
+            run.handle().cancel();
+        }
         let outcome = run.outcome().now_or_never();
         if site.has_died() {
             return None;

@@ -6,6 +6,7 @@ mod outages;
 mod pending;
 mod site;
 mod stepper;
+mod undo;
 
 use crate::generate::{World, flow_from};
 use flowgraph::capability::ToolCall;

@@ -30,6 +30,10 @@ pub(super) struct State {
     pub(super) dice: u64,
     /// By key, each call that arrived.
     pub(super) arrived: HashMap<String, Vec<ToolCall>>,
+    /// Those keys, in the order of their first arrivals.
+    pub(super) order: Vec<String>,
+    /// The run is cancelled once so many points have been passed.
+    pub(super) cancelled_at: Option<usize>,
     /// The keys of the calls whose results are in the store.
     pub(super) finished: HashSet<String>,
     /// Set if the tools finish later.
@@ -71,6 +75,13 @@ impl Site {
         if request.kind() == RequestKind::Approval {
             return Some(Answer::approve());
         }
+        // An undo also asks about an idempotent write whose repeat has failed.
+        if request.message().starts_with("the run is being undone")
+            && request.subject()["tool"] == "put"
+        {
+            assert!(World::result(&ToolCall::new("put", &request.subject()["args"])).is_err());
+            return Some(Answer::retry());
+        }
         assert_eq!(
             (request.kind(), &request.subject()["tool"]),
             (RequestKind::OutcomeUnknown, &"pay".into())
@@ -80,6 +91,11 @@ impl Site {
             None => Some(Answer::retry()),
             Some(calls) => World::result(&calls[0]).ok().map(Answer::value),
         }
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        let state = self.state.lock().unwrap();
+        state.cancelled_at.is_some_and(|point| point <= state.points)
     }
 
     pub(super) fn is_doomed(&self) -> bool {
@@ -107,6 +123,9 @@ impl Site {
         {
             let (mut state, key) = (self.state.lock().unwrap(), context.idempotency_key());
             let key = if state.finished.contains(key) { "repeated" } else { key };
+            if !state.arrived.contains_key(key) {
+                state.order.push(key.into());
+            }
             state.arrived.entry(key.into()).or_default().push(call);
         }
         self.dawdle().await;

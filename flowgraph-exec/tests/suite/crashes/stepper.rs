@@ -5,7 +5,9 @@ use super::site::{Site, roll};
 use flowgraph::capability::{Answer, async_trait};
 use flowgraph::{Timestamp, Value};
 use flowgraph_exec::remote::{Executor, Handover, Progress, Stepper, Task};
-use flowgraph_exec::{AnswerError, Flow, MessageError, Outcome, ResumeOptions, RunOptions, Status};
+use flowgraph_exec::{
+    AnswerError, Flow, MessageError, Outcome, ResumeOptions, RunOptions, Status, StoredRunError,
+};
 use flowgraph_store::StoreError;
 use futures::FutureExt;
 use futures::executor::block_on;
@@ -50,6 +52,9 @@ impl Cluster {
     fn drive(&self, Workflow { stepper, is_terminated }: &mut Workflow) {
         let mut out = Vec::new();
         while !stepper.is_at_rest() {
+            if self.site.is_cancelled() {
+                stepper.cancel();
+            }
             let known = stepper.records().len();
             stepper.advance(Timestamp::now());
             self.site.note_results(&stepper.records()[known..]);
@@ -132,6 +137,9 @@ pub(super) fn finish(site: &Site, flow: &Flow, options: &RunOptions) -> Option<O
         } else if !was_terminated {
             return Some(block_on(engine.history("r")).unwrap().outcome().clone());
         }
-        run = block_on(engine.resume("r", ResumeOptions::new())).unwrap();
+        run = match block_on(engine.resume("r", ResumeOptions::new())) {
+            Err(StoredRunError::Undone) => return block_on(engine.outcome("r")).ok(),
+            run => run.unwrap(),
+        };
     }
 }

@@ -298,8 +298,10 @@ impl<'s> Lowering<'s> {
     pub(super) fn undefined_function(&self, name: &'s str, arity: usize) -> SyntaxError {
         let own = self.names.iter().filter_map(|named| Some((named.name, named.arity()?)));
         let own = own.chain(self.library.into_iter().flat_map(|library| library.signatures()));
+        // Few bindings have `result`, so it would be a poor guess at what a misspelt word means.
+        let names = run_names().filter(|known| *known != "result" || name == "result");
         let known: Vec<_> =
-            own.chain(run_names().map(|name| (name, 0))).chain(builtins::signatures()).collect();
+            own.chain(names.map(|name| (name, 0))).chain(builtins::signatures()).collect();
         let others = known.iter().filter(|known| known.0 == name);
         let others: Vec<_> = others.map(|(_, arity)| format!("`{name}/{arity}`")).collect();
         if others.is_empty() {

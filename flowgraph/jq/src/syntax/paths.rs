@@ -11,7 +11,7 @@ use std::ops::Range;
 
 type Step<'s> = (Part<Ast<'s>>, Opt);
 
-pub(super) const NAMES: [(&str, Name); 9] = [
+pub(super) const NAMES: [(&str, Name); 10] = [
     ("item", Name::Item),
     ("items", Name::Items),
     ("index", Name::Index),
@@ -21,6 +21,7 @@ pub(super) const NAMES: [(&str, Name); 9] = [
     ("run", Name::Run),
     ("now", Name::Now),
     ("args", Name::Args),
+    ("result", Name::Result),
 ];
 
 /// The root and all the steps, also through parentheses.

@@ -140,7 +140,8 @@ impl State {
             }
         };
         let own = self.flow_runs[action_run.flow_run].policy(plan, node, call.granted);
-        let rule = self.policy_of(flow, id, own).rule(call);
+        let rule =
+            self.policy_of_step(id).unwrap_or_else(|| self.policy_of(flow, id, own)).rule(call);
         // In a fork, the yes that stands for a reused call must not cover a changed one.
         let rule =
             if rule == Rule::AskOnce && self.setup.origin.is_some() { Rule::Ask } else { rule };
@@ -196,7 +197,7 @@ impl State {
     fn least_rule_of_writes(&self) -> Rule {
         match self.setup.origin {
             Some(_) if self.asks_before_writes => Rule::Ask,
-            Some(_) if self.has(Change::CarefulForks) => Rule::Precaution,
+            Some(_) if self.has(Change::CarefulForks) && !self.is_undoing() => Rule::Precaution,
             _ => Rule::Allow,
         }
     }
@@ -213,6 +214,10 @@ impl State {
         let action_run = &self.action_runs[id];
         let node = &flow.node(action_run.site).id;
         let calls = match &key {
+            Some(_) if self.is_undoing() => {
+                format!("the undo of this and every other write of `{node}`")
+            }
+            None if self.is_undoing() => format!("this undo of a write of `{node}`"),
             Some(ConsentKey(_, Some(tool))) => {
                 format!("this and every later call of `{tool}` by `{node}`")
             }

@@ -13,7 +13,8 @@ impl Machine {
     /// When its time is up, if it has a deadline and has not ended.
     #[inline]
     pub fn deadline(&self) -> Option<Timestamp> {
-        let allowed = time_allowed(self.flow.root()).filter(|_| self.state.end.is_none())?;
+        let allowed = time_allowed(self.flow.root())
+            .filter(|_| self.state.end.is_none() && !self.is_undoing())?;
         Some(self.state.since.after(allowed))
     }
 

@@ -12,7 +12,11 @@ use std::time::Duration;
 impl State {
     /// The loops and `sub_workflow` nodes around a call, from the inside out.
     #[inline]
-    fn around_call(&self, flow: &Compiled, id: ActionRunId) -> impl Iterator<Item = NodeRef> {
+    pub(crate) fn around_call(
+        &self,
+        flow: &Compiled,
+        id: ActionRunId,
+    ) -> impl Iterator<Item = NodeRef> {
         let action_run = &self.action_runs[id];
         let holds = flow.has_loop_fields
             && self.has(Change::FieldsHold)
@@ -24,8 +28,10 @@ impl State {
                 Some((parent, self.action_runs[caller].site))
             }
         };
-        let own = holds.then_some((action_run.flow_run, action_run.site));
-        std::iter::successors(own, outer).skip(1).map(|(_, site)| site)
+        let of_step = self.around_step(id);
+        let own = (holds && of_step.is_none()).then_some((action_run.flow_run, action_run.site));
+        let around = std::iter::successors(own, outer).skip(1).map(|(_, site)| site);
+        around.chain(of_step.unwrap_or_default().iter().copied())
     }
 
     #[inline]
@@ -50,11 +56,17 @@ impl State {
         let all = [self.action_runs[id].site].into_iter().chain(self.loops_around(flow, id));
         let child = flow.node(self.action_runs[id].site).child;
         let of_child = child.and_then(|plan| time_allowed(&flow.plans[plan]));
-        all.filter_map(|site| flow.node(site).fields.timeout).chain(of_child).min()
+        all.filter_map(|site| flow.node(site).fields.timeout)
+            .chain(of_child)
+            .min()
+            .or_else(|| self.timeout_of_step(id))
     }
 
     /// The nearest one. That of a `sub_workflow` node tries its sub-flow again, and not the call.
     pub(crate) fn retry_of<'f>(&self, flow: &'f Compiled, id: ActionRunId) -> Option<&'f Retry> {
+        if self.has_found_no_effect(id) {
+            return None;
+        }
         flow.node(self.action_runs[id].site).fields.retry.as_ref().or_else(|| {
             let mut around = self.around_call(flow, id).map(|site| flow.node(site));
             let nearest = around.find(|node| node.fields.retry.is_some())?;

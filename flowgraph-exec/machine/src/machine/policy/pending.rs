@@ -8,9 +8,7 @@
 
 use crate::machine::protocol::{OpenRequest, Ticket};
 use crate::machine::tree::action_run::NOT_SENT_AGAIN;
-use crate::machine::{
-    ActionRunId, Awaited, Machine, ResultLimits, State, completion_reply, outcome_request_id,
-};
+use crate::machine::{ActionRunId, Awaited, Machine, ResultLimits, State, completion_reply};
 use crate::plan::Compiled;
 use flowgraph::capability::{CallKind, Pending, Request, RequestKind};
 use flowgraph::node::{Action, Call, Reply};
@@ -54,9 +52,8 @@ impl State {
 
     fn completion_request(&self, flow: &Compiled, id: ActionRunId, number: usize) -> Request {
         let action_run = &self.action_runs[id];
-        let name = outcome_request_id(&action_run.address, number);
         Request::new(
-            self.request_id(action_run.flow_run, name),
+            self.id_of_outcome_request(id, number),
             &flow.node(action_run.site).id,
             RequestKind::Completion,
             self.key_of_call(id),
@@ -104,7 +101,7 @@ impl State {
 
     /// Takes the answer about a call in doubt, which is a person's or else the call's completion.
     pub(crate) fn doubt_settled(&mut self, flow: &Compiled, id: ActionRunId, answer: &Value) {
-        let Some(reply) = reply_in(answer) else { return self.outcome_given(id, answer) };
+        let Some(reply) = reply_in(answer) else { return self.outcome_given(flow, id, answer) };
         // An attempt that was interrupted counts after all.
         let action_run = &mut self.action_runs[id];
         action_run.tries += usize::from(std::mem::take(&mut action_run.paid));

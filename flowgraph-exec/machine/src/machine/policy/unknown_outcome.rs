@@ -1,7 +1,7 @@
 //! A call whose outcome no one knows.
 
 use crate::machine::protocol::OpenRequest;
-use crate::machine::{ActionRunId, Awaited, JobId, Ready, State, outcome_request_id};
+use crate::machine::{ActionRunId, Awaited, JobId, Ready, State, is_undo};
 use crate::plan::Compiled;
 use crate::report::Warning;
 use flowgraph::capability::{CallKind, Request, RequestKind};
@@ -14,7 +14,10 @@ impl State {
         self.abort(self.action_runs[id].timeout);
         self.action_runs[id].tries -= 1;
         self.action_runs[id].paid = true;
-        if doubtful {
+        self.log_interruption(id, doubtful);
+        if self.has_found_no_effect(id) || doubtful && self.settles_write(id) {
+            self.stop_settling(id);
+        } else if doubtful {
             self.ask_outcome(flow, id);
         } else {
             self.ready.push_back(Ready::Send(id));
@@ -57,13 +60,16 @@ impl State {
     pub(crate) fn ask_outcome(&mut self, flow: &Compiled, id: ActionRunId) {
         self.action_runs[id].times_asked += 1;
         let action_run = &self.action_runs[id];
-        let (node, address) = (
-            &flow.node(action_run.site).id,
-            outcome_request_id(&action_run.address, action_run.times_asked),
-        );
-        let message = format!(
-            "a call of `{node}` may or may not have taken effect; check, then retry it, give its result or fail it"
-        );
+        let node = &flow.node(action_run.site).id;
+        let message = match self.settles_write(id) {
+            true => format!(
+                "the run is being undone, and a call of `{node}` may or may not have taken effect; check, then give its result to have it undone, answer retry if it had no effect (it is not sent again), or fail it to leave it as it is"
+            ),
+            false => format!(
+                "{} of `{node}` may or may not have taken effect; check, then retry it, give its result or fail it",
+                if is_undo(&action_run.address) { "the undo of a write" } else { "a call" }
+            ),
+        };
         let subject = if let Action::Call(call) = &action_run.action {
             call.request.clone().into()
         } else {
@@ -80,7 +86,7 @@ impl State {
             _ => tool.and_then(KnownTool::output),
         };
         let request = Request::new(
-            self.request_id(action_run.flow_run, address),
+            self.id_of_outcome_request(id, action_run.times_asked),
             node,
             RequestKind::OutcomeUnknown,
             message,
@@ -94,7 +100,7 @@ impl State {
         self.action_runs[id].ticket = Some(self.ask(open, Awaited::Outcome(id)));
     }
 
-    pub(crate) fn outcome_given(&mut self, id: ActionRunId, answer: &Value) {
+    pub(crate) fn outcome_given(&mut self, flow: &Compiled, id: ActionRunId, answer: &Value) {
         let action_run = &mut self.action_runs[id];
         action_run.doubtful = answer["retry"] == false;
         let is_http =
@@ -116,6 +122,12 @@ impl State {
                 );
                 self.settle(id, Err(failure.doubtful(true)));
             }
+            None => {}
+        }
+        self.log_answer(flow, id);
+        match self.action_runs[id].reply {
+            Some(_) => {}
+            None if self.settles_write(id) => self.stop_settling(id),
             None => self.ready.push_back(Ready::Send(id)),
         }
     }

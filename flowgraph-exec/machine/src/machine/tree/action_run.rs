@@ -93,7 +93,9 @@ impl ActionRun {
         let declared = flow.node(self.site).fields.idempotent;
         match &self.action {
             Action::Call(call) => {
-                call.effect == Effect::Read || call.idempotent || declared && !call.tolerant
+                call.effect == Effect::Read
+                    || call.idempotent
+                    || declared && !call.tolerant && !crate::machine::is_undo(&self.address)
             }
             _ => declared,
         }
@@ -259,6 +261,7 @@ impl State {
                 action_run.ticket = Some(ticket);
                 let job = action_run.job;
                 self.note_attempt(job, ticket, &attempt);
+                self.log_attempt(flow, id);
                 self.commands.push_back(Command::Call(ticket, attempt));
                 self.count_call(flow_run, true);
             }
@@ -345,6 +348,7 @@ impl State {
 
     pub(crate) fn attempt_ended(&mut self, flow: &Compiled, id: ActionRunId, reply: Reply) {
         self.abort(self.action_runs[id].timeout);
+        self.log_reply(flow, id, &reply);
         if let Err(failure) = &reply {
             self.note_failure(flow, id, failure);
         }

@@ -7,6 +7,7 @@ use super::admission::admit;
 use super::list::{Item, List};
 use crate::machine::agents::shared::{Briefing, context_of};
 use crate::machine::policy::approval::Policy;
+use crate::machine::undo::Captured;
 use crate::machine::{ActionRunId, End, FlowRunId, JobId, PassId, Ready, State};
 use crate::plan::lineage::Lineage;
 use crate::plan::{Compiled, NodePlan, Plan, ROOT};
@@ -23,7 +24,7 @@ pub(crate) struct FlowRun {
     pub(crate) prefix: Text,
     /// The end of every request id in it. A sub-flow that starts over keeps its addresses, but its
     /// requests are new.
-    suffix: Text,
+    pub(crate) suffix: Text,
     pub(crate) pass: PassId,
     pub(crate) trigger: usize,
     pub(crate) start: Option<List>,
@@ -39,12 +40,14 @@ pub(crate) struct FlowRun {
     pub(crate) in_flight: usize,
     halt: Option<Box<Halt>>,
     pub(crate) held: Vec<Ready>,
+    /// Set only while an undo call is computed.
+    pub(crate) captured: Option<Box<Captured>>,
 }
 
 crate::saved!(struct FlowRun {
     plan, parent, depth, prefix, suffix, pass, trigger, start, only_item, inputs, floor, budget,
     spent, briefing, in_flight, halt, held,
-});
+} skip { captured });
 
 /// The node that has halted a flow run, and where in its work.
 #[derive(Clone)]
@@ -120,6 +123,7 @@ impl FlowRun {
             in_flight: 0,
             halt: None,
             held: Vec::new(),
+            captured: None,
         }
     }
 }
@@ -136,6 +140,13 @@ impl State {
         root.briefing.context =
             context_of(&flow.plans[0], &setup.inputs, &flow.limits, environment).ok().flatten();
         self.root = self.open_flow_run(flow, root);
+    }
+
+    /// A root with no items and no budget, for the steps of an undo. Its pass must not be scheduled.
+    pub(crate) fn start_idle_root(&mut self, flow: &Compiled) {
+        let floor = Policy::from(self.setup.floor);
+        let root = FlowRun::new(flow, 0, self.setup.trigger, &Array::new(), Object::new(), floor);
+        self.root = self.open_flow_run(flow, FlowRun { budget: Budget::new(), ..root });
     }
 
     fn open_flow_run(&mut self, flow: &Compiled, flow_run: FlowRun) -> FlowRunId {
@@ -289,6 +300,9 @@ impl State {
     }
 
     pub(crate) fn output(&self, flow: &Compiled, id: FlowRunId) -> Array {
+        if let Some(output) = self.output_before_undo() {
+            return output;
+        }
         let flow_run = &self.flow_runs[id];
         if let Some(Ending::Completed(items) | Ending::Failed(_, items)) =
             flow_run.halt.as_ref().map(|h| &h.ending)
@@ -377,6 +391,9 @@ impl State {
                         .collect::<Vec<_>>()
                     {
                         self.abort(job.parked.map(|(ticket, _)| ticket));
+                        job.action_runs
+                            .iter()
+                            .for_each(|action_run| self.log_requests(*action_run));
                         flow_runs.extend(
                             job.action_runs
                                 .into_iter()

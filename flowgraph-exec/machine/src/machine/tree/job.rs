@@ -4,11 +4,12 @@ use super::body_errors::on_error_of_loop;
 use super::flow_run::Culprit;
 use crate::machine::protocol::{Command, OpenRequest, Ticket};
 use crate::machine::recall::paused;
+use crate::machine::undo::Captured;
 use crate::machine::{ActionRunId, Awaited, JobId, NodeRunId, Ready, State};
 use crate::plan::Compiled;
 use crate::report::{Event, Position};
 use flowgraph::capability::{Request, RequestKind};
-use flowgraph::node::{Action, Change, Ending, MAIN, OnError, Step, Work};
+use flowgraph::node::{Action, Change, Ending, MAIN, Name, OnError, Step, Work};
 use flowgraph::{Failure, Object, Timestamp, Value, object};
 use smallvec::SmallVec;
 use std::fmt::Write;
@@ -119,7 +120,7 @@ impl State {
         }
     }
 
-    fn open_job(&mut self, node_run: NodeRunId, unit: usize) -> JobId {
+    pub(crate) fn open_job(&mut self, node_run: NodeRunId, unit: usize) -> JobId {
         let job = self.jobs.insert(Job {
             node_run,
             unit,
@@ -174,6 +175,14 @@ impl State {
     pub(crate) fn handoffs_of(&mut self, flow: &Compiled, id: JobId) -> Vec<Value> {
         let Job { node_run, unit, began, .. } = self.jobs[id];
         self.unit(flow, node_run, unit, began).team().handoffs()
+    }
+
+    /// What these names stand for in a job's bindings, but for those that an undo call has by itself.
+    pub(crate) fn capture(&mut self, flow: &Compiled, id: JobId, names: &[Name]) -> Captured {
+        let Job { node_run, unit, began, .. } = self.jobs[id];
+        let work = self.unit(flow, node_run, unit, began);
+        let names = names.iter().filter(|name| !matches!(name, Name::Item | Name::Result));
+        names.map(|name| (name.clone(), work.look_up(name))).collect()
     }
 
     fn job_address(&self, flow: &Compiled, id: JobId) -> String {

@@ -1,7 +1,7 @@
 //! What the names in a binding stand for.
 
 use super::flow_run::FlowRun;
-use super::node_context::Surroundings;
+use super::node_context::{NodeContext, Surroundings};
 use super::node_run::NodeRun;
 use super::pass::Pass;
 use crate::machine::State;
@@ -44,6 +44,22 @@ impl Names<'_> {
     }
 }
 
+impl NodeContext<'_> {
+    /// What a name stands for at the unit's first item.
+    pub(super) fn look_up(&self, name: &Name) -> Result<Value, Failure> {
+        let range = self.node_run.range(self.unit);
+        let names = Names {
+            around: &self.around,
+            flow_run: self.flow_run,
+            node_run: self.node_run,
+            environment: &self.shared.environment,
+            recall: &self.shared.pace.recall,
+            index: range.start,
+        };
+        if range.is_empty() { Ok(Value::Null) } else { names.lookup(name) }
+    }
+}
+
 impl Scope for Names<'_> {
     fn item(&self) -> &Value {
         &self.node_run.input.items[self.index].value
@@ -62,6 +78,11 @@ impl Scope for Names<'_> {
     }
 
     fn lookup(&self, name: &Name) -> Result<Value, Failure> {
+        if let Some(captured) = &self.flow_run.captured
+            && let Some((_, value)) = captured.iter().find(|(known, _)| known == name)
+        {
+            return value.clone();
+        }
         let Surroundings { plan, node, setup, began, .. } = self.around;
         let read = |id| node.reads.get::<str>(id).copied().unwrap_or_default();
         Ok(match name {
@@ -79,6 +100,7 @@ impl Scope for Names<'_> {
             Name::Run => State::run_value(setup, plan),
             Name::Now => (began.as_micros() as f64 / 1e6).into(),
             Name::Args => self.flow_run.briefing.tested_args.clone(),
+            Name::Result => Value::Null,
             Name::NodeItem(id) => self.ancestor(read(id).slot, id)?,
             Name::NodeItems(id) => {
                 read(id).items.and_then(|at| self.kept(at)).unwrap_or_default().into()

@@ -61,6 +61,30 @@ crate::saved!(struct NodeRun {
 });
 
 impl NodeRun {
+    #[inline]
+    fn new(flow_run: FlowRunId, pass: PassId, site: NodeRef) -> Self {
+        Self {
+            flow_run,
+            pass,
+            site,
+            input: List::default(),
+            sides: Sides::new(),
+            items: Value::Null,
+            whole: false,
+            may_split: false,
+            racer: None,
+            next_unit: 0,
+            jobs: BTreeMap::new(),
+            busy: 0,
+            retries: VecDeque::new(),
+            emitted: SmallVec::new(),
+            size: 0,
+            diverted: 0,
+            failed: None,
+            looping: None,
+        }
+    }
+
     pub(crate) fn units(&self) -> usize {
         if self.whole { 1 } else { self.input.items.len() }
     }
@@ -105,6 +129,13 @@ pub(crate) fn only(port: Option<usize>, list: List) -> Deliveries {
 }
 
 impl State {
+    /// A node run on one item, of which no pass knows. It is never advanced.
+    pub(crate) fn open_lone_node_run(&mut self, site: NodeRef, value: Value) -> NodeRunId {
+        let mut node_run = NodeRun::new(self.root, self.flow_runs[self.root].pass, site);
+        node_run.input.items.push(Item { value, lineage: Default::default() });
+        self.node_runs.insert(node_run)
+    }
+
     pub(crate) fn start_node(
         &mut self,
         flow: &Compiled,
@@ -147,24 +178,12 @@ impl State {
             let racer = node.local.filter(|_| races.is_some_and(|races| races.racers[index]));
             let looping = node.body.map(|body| Looping::new(&flow.plans[site.plan].regions[body]));
             let id = self.node_runs.insert_with(|| NodeRun {
-                flow_run,
-                pass,
-                site,
-                input: List::default(),
                 sides,
-                items: Value::Null,
                 whole: node.info.whole_list || node.fields.execution == Execution::Once,
                 may_split: node.info.waits,
                 racer,
-                next_unit: 0,
-                jobs: BTreeMap::new(),
-                busy: 0,
-                retries: VecDeque::new(),
-                emitted: SmallVec::new(),
-                size: 0,
-                diverted: 0,
-                failed: None,
                 looping,
+                ..NodeRun::new(flow_run, pass, site)
             });
             let node_run = &mut self.node_runs[id];
             node_run.feed(node, input);
