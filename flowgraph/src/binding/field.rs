@@ -6,7 +6,7 @@ use crate::config::{Path, Reader, Segment};
 use crate::expr::Scope;
 use crate::limits::check_value;
 use crate::wire::escape::Target;
-use crate::{Failure, Limits, Value};
+use crate::{Failure, Limits, Text, Value};
 
 /// A field that takes a binding, with all that a run does to its value.
 #[derive(Clone, Debug)]
@@ -16,6 +16,18 @@ pub(crate) struct BoundField {
     /// What it needs, and the test for that.
     pub(super) need: Option<(&'static Expect, Fits)>,
     pub(super) escaping: Escaping,
+    /// What checks it in place of that, and its key.
+    rule: Option<(&'static dyn MemberRule, Text)>,
+}
+
+/// Checks one member of a config that a run checks as a whole.
+pub(crate) trait MemberRule: std::fmt::Debug + Sync {
+    fn check(
+        &self,
+        key: &str,
+        value: &Value,
+        explain_null: &dyn Fn() -> String,
+    ) -> Result<(), Failure>;
 }
 
 type Fits = fn(&Value) -> bool;
@@ -42,8 +54,13 @@ impl Reader {
         if let Some(BoundFields(all)) = &mut self.bound_fields {
             while all.pop_if(|inner| inner.path.0.starts_with(&path.0)).is_some() {}
             let (binding, escaping) = (binding.clone(), Escaping::AsRead);
-            all.push(BoundField { path, binding, need: None, escaping });
+            all.push(BoundField { path, binding, need: None, escaping, rule: None });
         }
+    }
+
+    /// Says what checks the binding that has just been read.
+    pub(crate) fn rule_field(&mut self, rule: &'static dyn MemberRule, key: &str) {
+        self.amend_field(|field| field.rule = Some((rule, key.into())));
     }
 
     /// Says more of the binding that has just been read.
@@ -89,6 +106,9 @@ impl BoundFields {
         let (binding, rest) = whole.descend(part);
         let value = binding.eval(evaluator)?;
         check_value(&value, limits)?;
+        if let Some((rule, key)) = field.rule.as_ref().filter(|_| part.is_empty()) {
+            rule.check(key, &value, &|| binding.explain_null(evaluator))?;
+        }
         match field.need {
             _ if !part.is_empty() => Ok(Path(rest.to_vec()).find(&value).clone()),
             Some((expect, fits)) if !fits(&value) => {

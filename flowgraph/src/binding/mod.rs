@@ -9,6 +9,7 @@ mod typed;
 pub(crate) use body::{Body, Sent};
 pub use expression::{Expression, Form, Part, syntax_errors};
 pub use field::BoundFields;
+pub(crate) use field::MemberRule;
 pub use template::{Piece, Syntax, literal, split};
 pub use typed::{ArgumentTest, Bound, Decision, Expect, Expected, Prose, Url};
 

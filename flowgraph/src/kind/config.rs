@@ -2,7 +2,7 @@
 
 use super::json::ReadType;
 use super::output::lists_all_keys;
-use crate::binding::{Binding, Bound, Expect, Expected};
+use crate::binding::{Binding, Bound, Expect, Expected, MemberRule};
 use crate::config::{Field, Problem, Reader};
 use crate::node::{Work, listing, resolve};
 use crate::shape::Shape;
@@ -10,9 +10,13 @@ use crate::{Failure, Object, Text, Value, object};
 
 /// The JSON types, in the order in which a dry run prefers them.
 const TYPES: [&str; 6] = ["string", "number", "boolean", "array", "object", "null"];
+/// The key that chooses credentials, which a run's data must not choose.
+const CONNECTION: &str = "connection";
 
 pub(super) struct ConfigType {
     pub(super) rust: ReadType,
+    /// By key, its schema. The keys of an enum's variants are among them.
+    properties: Object,
     keys: Vec<Key>,
     /// The names of `keys`, if there can be no others.
     only: Option<&'static [&'static str]>,
@@ -56,6 +60,21 @@ fn expect_of(shape: &Shape) -> Option<&'static Expect> {
     Some(Box::leak(Box::new(if first == "number" { expect.such_as("1") } else { expect })))
 }
 
+/// A key that several variants have can be what it is in any of them.
+fn properties_of(schema: &Value) -> Object {
+    let mut all: Object = schema["properties"].members().collect();
+    for form in ["oneOf", "anyOf", "allOf"].into_iter().flat_map(|key| schema[key].elements()) {
+        for (key, own) in properties_of(form).iter() {
+            let merged = match all.get(key) {
+                Some(known) if known != own => object! {"anyOf" => vec![known, own]}.into(),
+                _ => own.clone(),
+            };
+            all.insert(key, merged);
+        }
+    }
+    all
+}
+
 impl Key {
     fn refuses_null(&self) -> bool {
         self.is_required && self.expect.is_some_and(|expect| !expect.types.contains(&"null"))
@@ -72,17 +91,20 @@ impl ConfigType {
         let key = |(name, _): (&Text, &Value)| Key {
             name: name.clone(),
             is_required: schema["required"].elements().iter().any(|it| *it == name.as_str()),
-            expect: expect_of(&shape.field(name)),
+            expect: schema["properties"].get(name).and_then(|_| expect_of(&shape.field(name))),
         };
-        let keys: Vec<_> = schema["properties"].members().map(key).collect();
+        let properties = properties_of(schema);
+        let keys: Vec<_> = properties.iter().map(key).collect();
         let is_key = |name: &str| keys.iter().any(|key| key.name == name);
         if let Some(target) = targets.iter().find(|target| !is_key(target)) {
             return Err(format!("its config has no key `{target}` to be a target"));
         }
         let names: &[&str] = keys.iter().map(|key| leak(&key.name)).collect::<Vec<_>>().leak();
-        let is_target = |name: &&str| *name == "connection" || targets.iter().any(|it| it == name);
-        let targets = names.iter().copied().filter(is_target).collect::<Vec<_>>().leak();
-        Ok(Self { only: lists_all_keys(schema).then_some(names), keys, targets, rust })
+        let only = lists_all_keys(schema).then_some(names);
+        let named = |name: &&str| *name != CONNECTION && targets.iter().any(|it| it == name);
+        let connection = (is_key(CONNECTION) || only.is_none()).then_some(CONNECTION);
+        let targets = names.iter().copied().filter(named).chain(connection).collect::<Vec<_>>();
+        Ok(Self { rust, properties, keys, only, targets: targets.leak() })
     }
 
     fn key(&self, name: &str) -> Option<&Key> {
@@ -105,7 +127,7 @@ impl ConfigType {
         let mut written = object! {
             "description" => summary.map(Text::as_str).or(schema["description"].as_str()).unwrap_or_default(),
             "type" => "object",
-            "properties" => schema["properties"].members().map(property).collect::<Object>(),
+            "properties" => self.properties.iter().map(property).collect::<Object>(),
             "required" => schema["required"].elements().iter().collect::<Value>(),
             "additionalProperties" => self.only.is_none(),
         };
@@ -113,7 +135,7 @@ impl ConfigType {
         written
     }
 
-    pub(super) fn read(&self, config: &Value, reader: &mut Reader) -> Option<Config> {
+    pub(super) fn read(&'static self, config: &Value, reader: &mut Reader) -> Option<Config> {
         let Some(object) = config.as_object() else { return reader.expected("an object", config) };
         let faults_before = reader.faults.len();
         if let Some(known) = self.only {
@@ -144,7 +166,12 @@ impl ConfigType {
         (reader.faults.len() == faults_before).then_some(config)
     }
 
-    fn read_member(&self, name: &str, value: &Value, reader: &mut Reader) -> Option<Binding> {
+    fn read_member(
+        &'static self,
+        name: &str,
+        value: &Value,
+        reader: &mut Reader,
+    ) -> Option<Binding> {
         let binding = match self.key(name).and_then(|key| key.expect) {
             Some(expect) => Bound::<Unchecked>::read_as(expect, value, reader)?.binding,
             None => Binding::read(value, reader)?,
@@ -152,6 +179,7 @@ impl ConfigType {
         if binding.as_literal().is_none() && self.targets.contains(&name) {
             return reader.invalid("must be a literal, not a binding; use a `switch` to choose");
         }
+        reader.rule_field(self, name);
         Some(binding)
     }
 
@@ -185,17 +213,49 @@ impl ConfigType {
         let mut values = Object::new();
         for (name, binding) in members {
             let value = work.eval(0, binding)?;
-            if value.is_null() && self.key(name).is_some_and(Key::refuses_null) {
-                let found = work.explain_null(0, binding);
-                return Err(Failure::new(
-                    "null_binding",
-                    format!("`config.{name}` is null: {found}"),
-                ));
-            } else if !self.is_absent(name, &value) {
+            self.check_null(name, &value, || work.explain_null(0, binding))?;
+            if !self.is_absent(name, &value) {
                 values.insert(name, value);
             }
         }
         Ok(values.into())
+    }
+
+    fn check_null(
+        &self,
+        name: &str,
+        value: &Value,
+        explain: impl Fn() -> String,
+    ) -> Result<(), Failure> {
+        if value.is_null() && self.key(name).is_some_and(Key::refuses_null) {
+            return Err(Failure::new(
+                "null_binding",
+                format!("`config.{name}` is null: {}", explain()),
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl MemberRule for ConfigType {
+    fn check(
+        &self,
+        name: &str,
+        value: &Value,
+        explain_null: &dyn Fn() -> String,
+    ) -> Result<(), Failure> {
+        self.check_null(name, value, explain_null)?;
+        let fault = self.rust.schema.check(&object! {name => value}.into()).err();
+        match fault.and_then(|fault| fault.about(|key| key == name)) {
+            Some(fault) if !self.is_absent(name, value) => Err(self.rust.mismatch(fault)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl std::fmt::Debug for ConfigType {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.rust.schema.fmt(f)
     }
 }
 

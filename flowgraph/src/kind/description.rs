@@ -5,7 +5,7 @@
 
 use super::Unused;
 use super::config::{ConfigType, leak};
-use super::json::{ReadType, from_value, schema_to_read, schema_to_write, with_definitions};
+use super::json::{Check, ReadType, schema_to_read, schema_to_write, with_definitions};
 use super::node::ClosureNode;
 use super::output::{Item, Output, Port, check_port_names, ports_of_enum};
 use crate::capability::Effect;
@@ -47,7 +47,7 @@ pub(super) struct Signature {
 struct Argument {
     is_unused: bool,
     schema: fn() -> Value,
-    is_readable: fn(&Value) -> bool,
+    check: Check,
 }
 
 impl Argument {
@@ -55,7 +55,7 @@ impl Argument {
         Self {
             is_unused: TypeId::of::<T>() == TypeId::of::<Unused>(),
             schema: schema_to_read::<T>,
-            is_readable: |value| from_value::<T>(value).is_some(),
+            check: |rust, value| rust.read::<T>(value).map(drop),
         }
     }
 }
@@ -125,20 +125,20 @@ impl Description {
             false => vec![Port::new("main", Some(&item))?],
         };
         check_port_names(&ports.iter().map(|port| port.name.as_str()).collect::<Vec<_>>())?;
+        let passes_input_on = ports.iter().any(|port| port.schema.is_none());
+        if declaration.is_whole_list && is_many && passes_input_on {
+            return Err("a variant without data would pass the whole list on each time; put the item in the variant".into());
+        }
         let config_schema = match config.is_unused {
             true => object! {"type" => "object"}.into(),
             false => (config.schema)(),
         };
         let config =
-            ReadType::new(&config_schema, config.is_readable, format!("the config of `{name}`"))?;
+            ReadType::new(&config_schema, config.check, format!("the config of `{name}`"))?;
         let list = object! {"type" => "array", "items" => &item}.into();
         Ok(Self {
             config: ConfigType::new(config, &declaration.targets)?,
-            input: ReadType::new(
-                &(input.schema)(),
-                input.is_readable,
-                format!("the input of `{name}`"),
-            )?,
+            input: ReadType::new(&(input.schema)(), input.check, format!("the input of `{name}`"))?,
             reads_input: !input.is_unused,
             ports,
             is_many,

@@ -1,6 +1,6 @@
 //! From Rust types to schemas, and from values to Rust types.
 
-use crate::{Failure, Schema, Value};
+use crate::{Failure, ParameterError, Schema, Value};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, IgnoredAny};
@@ -50,60 +50,69 @@ pub(super) fn with_definitions(schema: &Value, definitions: &Value) -> Value {
     }
 }
 
-pub(super) fn from_value<T: DeserializeOwned + 'static>(value: &Value) -> Option<T> {
+fn in_place<T: DeserializeOwned + 'static>(value: &Value) -> Option<T> {
     let mut shared: Option<T> = None;
     if let Some(place) = (&mut shared as &mut dyn Any).downcast_mut::<Option<Value>>() {
         *place = Some(value.clone());
         return shared;
     }
-    // The first way copies nothing, and the second also reads map keys that are numbers.
-    T::deserialize(value.deserializer()).ok().or_else(|| value.to_serde().ok())
+    T::deserialize(value.deserializer()).ok()
 }
+
+/// Reads a value as some type, and drops the result.
+pub(super) type Check = fn(&ReadType, &Value) -> Result<(), Failure>;
 
 /// A Rust type that values are read as.
 pub(super) struct ReadType {
     pub(super) schema: Schema,
-    /// Whether the schema states bounds that serde does not check.
-    has_bounds: bool,
+    /// Whether serde would take values that the schema refuses.
+    is_lenient: bool,
     /// What a failure calls the value.
     subject: String,
-    pub(super) is_readable: fn(&Value) -> bool,
+    check: Check,
 }
 
 impl ReadType {
-    pub(super) fn new(
-        schema: &Value,
-        is_readable: fn(&Value) -> bool,
-        subject: String,
-    ) -> Result<Self, String> {
+    pub(super) fn new(schema: &Value, check: Check, subject: String) -> Result<Self, String> {
         let compiled = Schema::new(schema)
             .map_err(|error| format!("{subject} has a type whose schema is {error}"))?;
-        Ok(Self { schema: compiled, has_bounds: has_bounds(schema), subject, is_readable })
+        let is_lenient = has_bounds(schema) || has_struct_variants(schema);
+        Ok(Self { schema: compiled, is_lenient, subject, check })
     }
 
+    /// serde's own message would quote the value, so the schema explains a fault.
     pub(super) fn read<T: DeserializeOwned + 'static>(&self, value: &Value) -> Result<T, Failure> {
-        let typed = self.is_in_bounds(value).then(|| from_value(value)).flatten();
-        typed.ok_or_else(|| self.mismatch(value))
+        if !self.is_lenient
+            && let Some(typed) = in_place(value)
+        {
+            return Ok(typed);
+        }
+        self.schema.check(value).map_err(|fault| self.mismatch(fault))?;
+        in_place(value).or_else(|| value.to_serde().ok()).ok_or_else(|| {
+            self.failure("A part has the right JSON type, but a value that the kind refuses.")
+        })
     }
 
     pub(super) fn check(&self, value: &Value) -> Result<(), Failure> {
-        let fits = self.is_in_bounds(value) && (self.is_readable)(value);
-        if fits { Ok(()) } else { Err(self.mismatch(value)) }
+        (self.check)(self, value)
     }
 
-    fn is_in_bounds(&self, value: &Value) -> bool {
-        !self.has_bounds || self.schema.check(value).is_ok()
+    pub(super) fn mismatch(&self, fault: ParameterError) -> Failure {
+        // That leaves out the list of the keys that were sent, where there are faults in members.
+        self.failure(fault.clone().about(|_| true).unwrap_or(fault))
     }
 
-    /// serde's own message would quote the value, so the schema explains the fault instead.
-    #[cold]
-    fn mismatch(&self, value: &Value) -> Failure {
-        let fault = match self.schema.check(value) {
-            Err(fault) => fault.to_string(),
-            Ok(()) => "A part has the right JSON type, but a value that the kind refuses.".into(),
-        };
+    fn failure(&self, fault: impl std::fmt::Display) -> Failure {
         Failure::new("type_mismatch", format!("{} does not fit. {fault}", self.subject))
     }
+}
+
+/// serde reads the struct in a tagged or untagged enum from an array too, by position.
+fn has_struct_variants(schema: &Value) -> bool {
+    crate::schema::parts(schema).any(|part| {
+        let mut forms = part["oneOf"].elements().iter().chain(part["anyOf"].elements());
+        forms.any(|form| form.get("properties").is_some())
+    })
 }
 
 fn has_bounds(schema: &Value) -> bool {

@@ -2,6 +2,7 @@
 
 use super::config::Config;
 use super::description::Description;
+use super::json::ReadType;
 use crate::capability::Effect;
 use crate::config::Reader;
 use crate::node::{Call, CallKind, Contracts, Kind, MAIN, Need, Reply, ResultSource};
@@ -14,7 +15,7 @@ use serde::de::DeserializeOwned;
 pub(super) type Compute =
     Box<dyn Fn(&ClosureNode, &mut dyn Work) -> Result<(), Failure> + Send + Sync>;
 /// Makes that for a node, given its config if that holds no binding.
-pub(super) type Prepare = dyn Fn(Option<&Value>) -> Compute + Send + Sync;
+pub(super) type Prepare = dyn Fn(&ReadType, Option<&Value>) -> Compute + Send + Sync;
 
 pub(super) struct ClosureNode {
     description: &'static Description,
@@ -32,7 +33,7 @@ impl ClosureNode {
         read_guarded(reader, |reader| {
             let config = description.config.read(config, reader)?;
             let literal = if let Config::Literal(value) = &config { Some(value) } else { None };
-            let compute = prepare.map(|prepare| prepare(literal));
+            let compute = prepare.map(|prepare| prepare(&description.config.rust, literal));
             Some(Box::new(Self { description, config, compute }))
         })
     }
@@ -55,12 +56,36 @@ impl ClosureNode {
         }
     }
 
-    /// Emits one item that the closure has returned, or that a mock has in its place.
-    pub(super) fn emit(&self, work: &mut dyn Work, result: Value) -> Result<(), Failure> {
+    /// Emits the items that the closure has returned, or that a mock has in their place.
+    pub(super) fn emit(
+        &self,
+        work: &mut dyn Work,
+        mut results: impl Iterator<Item = Reply>,
+    ) -> Result<(), Failure> {
         if !self.description.is_routed {
-            return work.emit(MAIN, result);
+            return results.try_for_each(|result| work.emit(MAIN, result?));
         }
-        let (name, data) = match &result {
+        let (mut has_main, mut has_other, mut has_forwarded) = (false, false, false);
+        for result in results {
+            let result = result?;
+            let (port, data) = self.route(&result)?;
+            match data {
+                Some(data) => work.emit(port, data.clone())?,
+                None => work.forward_all(port)?,
+            }
+            has_main |= port == MAIN;
+            has_other |= port != MAIN;
+            has_forwarded |= data.is_none();
+        }
+        if has_other && !has_main && !has_forwarded {
+            work.count_as_diverted();
+        }
+        Ok(())
+    }
+
+    /// The port that a result names, and its item unless that port passes the input on.
+    fn route<'a>(&self, result: &'a Value) -> Result<(usize, Option<&'a Value>), Failure> {
+        let (name, data) = match result {
             Value::Object(one) if one.len() == 1 => one.iter().next().unzip(),
             other => (other.as_text(), None),
         };
@@ -68,23 +93,13 @@ impl ClosureNode {
         let port = ports
             .iter()
             .position(|port| Some(&port.name) == name && port.schema.is_some() == data.is_some());
-        match (port, data) {
-            (Some(port), None) => work.forward_all(port),
-            (Some(port), Some(data)) if work.count() == 1 => {
-                work.emit_from(port, data.clone(), &[0])
-            }
-            (Some(port), Some(data)) => {
-                let all: Vec<_> = (0..work.count()).collect();
-                work.emit_from(port, data.clone(), &all)
-            }
-            (None, _) => {
-                let ports = listing(ports.iter().map(|port| port.name.as_str()));
-                let message = format!(
-                    "the result must be `{{PORT: item}}`, or the name of a port that passes its input on; the ports are {ports}"
-                );
-                Err(Failure::new("unknown_port", message))
-            }
-        }
+        port.map(|port| (port, data)).ok_or_else(|| {
+            let ports = listing(ports.iter().map(|port| port.name.as_str()));
+            let message = format!(
+                "the result must be `{{PORT: item}}`, or the name of a port that passes its input on; the ports are {ports}"
+            );
+            Failure::new("unknown_port", message)
+        })
     }
 
     /// Values that do not fit are refused here, so that no one is asked to approve them.
@@ -129,8 +144,8 @@ impl Kind for ClosureNode {
 
     fn resume(&self, work: &mut dyn Work, _: Value, replies: Vec<Reply>) -> Result<Step, Failure> {
         match only(replies)? {
-            result if !self.description.is_many => self.emit(work, result)?,
-            Value::Array(all) => all.into_iter().try_for_each(|it| self.emit(work, it))?,
+            result if !self.description.is_many => self.emit(work, std::iter::once(Ok(result)))?,
+            Value::Array(all) => self.emit(work, all.into_iter().map(Ok))?,
             _ => {
                 return Err(Failure::new("invalid_result", "the result must be an array of items"));
             }

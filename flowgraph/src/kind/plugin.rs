@@ -2,7 +2,7 @@
 
 use super::KindError;
 use super::description::{Declaration, Description, Signature, describe};
-use super::json::from_value;
+use super::json::ReadType;
 use super::node::{ClosureNode, Compute, Prepare, config_in};
 use super::output::{Item, Output, check_port_names};
 use super::serializer::to_value;
@@ -83,14 +83,15 @@ impl PluginKind {
         F: Fn(&C, I) -> Result<O, Failure> + Send + Sync + 'static,
     {
         let function = Arc::new(function);
-        let prepare = move |literal: Option<&Value>| -> Compute {
-            let (function, literal) = (function.clone(), literal.and_then(from_value::<C>));
+        let prepare = move |rust: &ReadType, literal: Option<&Value>| -> Compute {
+            let function = function.clone();
+            let literal: Option<C> = literal.and_then(|value| rust.read(value).ok());
             Box::new(move |node: &ClosureNode, work: &mut dyn Work| {
                 let output = match &literal {
                     Some(config) => function(config, node.input(work)?)?,
                     None => function(&node.config(work)?, node.input(work)?)?,
                 };
-                output.items().iter().try_for_each(|item| node.emit(work, to_value(item.json())?))
+                node.emit(work, output.items().iter().map(|item| to_value(item.json())))
             })
         };
         let source = Source::Closure(Signature::of::<C, I, O>(), Function::Pure(Arc::new(prepare)));

@@ -4,19 +4,23 @@ use crate::{Failure, Object, Text, Value, object};
 use serde::ser::{self, Error as _, Serialize, Serializer};
 use serde_json::Error;
 
-/// The same as [`Value::from_serde`], which it leaves all unusual types to.
+/// As [`Value::from_serde`], but a float that is not finite fails, and does not become null.
 pub(super) fn to_value<T: Serialize + 'static>(value: &T) -> Result<Value, Failure> {
     if let Some(shared) = (value as &dyn std::any::Any).downcast_ref::<Value>() {
         return Ok(shared.clone());
     }
-    value.serialize(Direct).or_else(|_| Value::from_serde(value)).map_err(|_| {
-        let message = "the kind's result cannot be written as JSON; mend the kind";
+    value.serialize(Direct).map_err(|_| {
+        let message = "the kind's result cannot be written as JSON, as a number that is not finite cannot; mend the kind";
         Failure::new("invalid_result", message)
     })
 }
 
-fn unusual<T>() -> Result<T, Error> {
-    Err(Error::custom("left to serde_json"))
+fn through_text(value: impl Serialize) -> Result<Value, Error> {
+    Value::from_serde(&value).map_err(Error::custom)
+}
+
+fn not_finite() -> Result<Value, Error> {
+    Err(Error::custom("not finite"))
 }
 
 fn tagged(variant: Option<&'static str>, value: Value) -> Value {
@@ -38,6 +42,8 @@ struct Members {
     variant: Option<&'static str>,
     all: Object,
     next_key: Text,
+    /// serde_json writes raw text and long numbers as a struct whose one field has their JSON.
+    is_raw: bool,
 }
 
 macro_rules! scalars {
@@ -73,16 +79,28 @@ impl Serializer for Direct {
         serialize_str(&str as Text),
     }
 
-    fn serialize_f32(self, _: f32) -> Result<Value, Error> {
-        unusual()
+    fn serialize_i128(self, value: i128) -> Result<Value, Error> {
+        through_text(value)
+    }
+
+    fn serialize_u128(self, value: u128) -> Result<Value, Error> {
+        through_text(value)
+    }
+
+    fn serialize_f32(self, value: f32) -> Result<Value, Error> {
+        if value.is_finite() { through_text(value) } else { not_finite() }
     }
 
     fn serialize_f64(self, value: f64) -> Result<Value, Error> {
-        if value.abs() < 1e15 { Ok(value.into()) } else { unusual() }
+        match value.abs() {
+            size if size < 1e15 => Ok(value.into()),
+            size if size.is_finite() => through_text(value),
+            _ => not_finite(),
+        }
     }
 
-    fn serialize_bytes(self, _: &[u8]) -> Result<Value, Error> {
-        unusual()
+    fn serialize_bytes(self, bytes: &[u8]) -> Result<Value, Error> {
+        Ok(bytes.iter().copied().map(u32::from).collect())
     }
 
     fn serialize_none(self) -> Result<Value, Error> {
@@ -154,9 +172,8 @@ impl Serializer for Direct {
         Ok(Members::default())
     }
 
-    /// serde_json writes raw text and long numbers as structs with a name of its own.
     fn serialize_struct(self, name: &'static str, _: usize) -> Result<Members, Error> {
-        if name.starts_with('$') { unusual() } else { Ok(Members::default()) }
+        Ok(Members { is_raw: name.starts_with("$serde_json::"), ..Members::default() })
     }
 
     fn serialize_struct_variant(
@@ -211,6 +228,10 @@ macro_rules! fields {
             }
 
             fn end(self) -> Result<Value, Error> {
+                if self.is_raw {
+                    let json = self.all.values().find_map(Value::as_str).unwrap_or_default();
+                    return json.parse().map_err(Error::custom);
+                }
                 Ok(tagged(self.variant, self.all.into()))
             }
         }
@@ -227,8 +248,11 @@ impl ser::SerializeMap for Members {
     type Error = Error;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
-        let Value::String(key) = key.serialize(Direct)? else { return unusual() };
-        self.next_key = key;
+        self.next_key = match key.serialize(Direct)? {
+            Value::String(key) => key,
+            key @ (Value::Number(_) | Value::Bool(_)) => key.to_string().into(),
+            _ => return Err(Error::custom("not a key")),
+        };
         Ok(())
     }
 
@@ -265,7 +289,7 @@ mod tests {
         assert_same([Variant::Unit, Variant::One(1), Variant::Two(-1, 'é')]);
         assert_same([Variant::Named { text: None }, Variant::Named { text: Some("\"") }]);
         assert_same((u64::MAX, i64::MIN, true, (), 0.1 + 0.2, 5.0, 1e-320));
-        for float in [1e15, 1e21, -1e300, f64::NAN, f64::INFINITY] {
+        for float in [1e15, 1e21, -1e300] {
             assert_same(float);
         }
         assert_same(0.1_f32);

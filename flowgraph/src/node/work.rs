@@ -68,6 +68,9 @@ pub trait Work {
     fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure>;
     /// Emits a value that descends from the items `sources`.
     fn emit_from(&mut self, port: usize, value: Value, sources: &[usize]) -> Result<(), Failure>;
+    /// Says that the unit's items have gone another way than `main`, as forwarding them by another
+    /// port does. If all items of a node have, `main` is skipped and does not deliver an empty list.
+    fn count_as_diverted(&mut self);
     /// Fails at once if the node may not emit so many more items.
     fn admit(&self, items: usize) -> Result<(), Failure>;
     /// Fails one item of a list. Gives the failure back unless `on_error` lets the others go on.

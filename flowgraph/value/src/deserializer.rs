@@ -2,14 +2,15 @@
 
 use super::Value;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{Deserializer, IntoDeserializer, Visitor};
+use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
 use serde_json::Error;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Exact<'a>(pub(crate) &'a Value);
 
 impl Value {
-    /// Reads it in place. Unlike [`Self::to_serde`], it fails on map keys that are numbers.
+    /// Reads it in place. Unlike [`Self::to_serde`], it fails on map keys that are numbers, and
+    /// takes no array for a struct.
     #[doc(hidden)]
     pub fn deserializer(&self) -> impl Deserializer<'_, Error = Error> {
         Exact(self)
@@ -113,12 +114,28 @@ impl<'de> Deserializer<'de> for Exact<'de> {
         }
     }
 
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0 {
+            Value::Array(_) => Err(de::Error::invalid_type(de::Unexpected::Seq, &visitor)),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.deserialize_map(visitor)
+    }
+
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_unit()
     }
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 u8 u16 u32 u64 char bytes byte_buf unit unit_struct seq tuple
-        tuple_struct map struct identifier
+        tuple_struct identifier
     }
 }

@@ -5,7 +5,7 @@ use crate::support::{graph, run};
 use allocation_counter::measure;
 use flowgraph::capability::Effect;
 use flowgraph::kind::{KindError, Many, PluginKind, Route, Unused};
-use flowgraph::{Graph, Node, Schema, Value, value};
+use flowgraph::{Graph, Node, Sample, Schema, Value, value};
 use flowgraph_exec::{Engine, Outcome, RunOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -116,11 +116,7 @@ fn an_enum_chooses_the_port_and_a_variant_without_data_passes_the_item_on() {
         let flow = graph(&format!("{{id: it, kind: {kind}}}"), "start it");
         let outcome =
             run(&Desk::default().engine(), &flow, RunOptions::new().items(numbers([0, 4, -1])));
-        let mut expected = expected.as_object().unwrap().clone();
-        if kind == "signs" {
-            expected.insert("zero", numbers([0, 4, -1]));
-        }
-        assert_eq!(ports(&outcome, "it"), Value::from(expected));
+        assert_eq!(ports(&outcome, "it"), expected);
     }
 }
 
@@ -186,6 +182,11 @@ fn a_kind_that_cannot_work_is_refused_when_it_is_added() {
     let cases = [
         (named("two words"), "a name starts with a letter"),
         (named("a").with_effect(Effect::Write), "a pure kind has no effect"),
+        (
+            PluginKind::pure("a", 1, |_: &Unused, _: Unused| Ok(Many(vec![Route(Sign::Zero)])))
+                .whole_list(),
+            "put the item in the variant",
+        ),
         (named("a").with_targets(&["table"]), "no key `table`"),
         (PluginKind::pure("a", 1, |_: &u8, _: Unused| Ok(())), "must be a struct"),
         (PluginKind::pure("a", 1, |_: &Unused, it: Number| Ok(Route(it))), "needs an enum"),
@@ -223,4 +224,101 @@ fn a_pure_kind_allocates_no_more_than_a_built_in_one() {
     let plugin = cost("scale", value!({"by": 1, "plus": 1}));
     let built_in = cost("transform", value!({"value": {"n": "=item.n + 1"}}));
     assert!(plugin <= built_in, "{plugin} > {built_in}");
+}
+
+#[test]
+fn main_is_skipped_if_all_of_a_whole_list_has_gone_another_way() {
+    #[derive(Serialize, JsonSchema)]
+    #[serde(rename_all = "snake_case")]
+    enum Sum {
+        Negative(i64),
+        Main(i64),
+    }
+    let sum = |_: &Unused, all: Vec<Number>| {
+        let sum: i64 = all.iter().map(|it| it.n).sum();
+        let route = Route(if sum < 0 { Sum::Negative(sum) } else { Sum::Main(sum) });
+        Ok((sum != 0).then_some(route).into_iter().collect::<Many<_>>())
+    };
+    let engine = engine_of([PluginKind::pure("sum", 1, sum).whole_list()]);
+    let flow = graph("{id: it, kind: sum}", "start it");
+    let of = |items| ports(&run(&engine, &flow, RunOptions::new().items(numbers(items))), "it");
+    assert_eq!(of([-1, -2]), value!({"negative": [-3]}));
+    assert_eq!(of([1, 2]), value!({"main": [3]}));
+    assert_eq!(of([1, -1]), value!({"main": []}));
+}
+
+#[test]
+fn an_array_is_no_struct_and_a_float_that_is_not_finite_is_no_result() {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(tag = "op")]
+    enum Tagged {
+        Divide { n: f64 },
+    }
+    assert_eq!(scaled("{by: 1}", value!([7])).error().unwrap().code(), "type_mismatch");
+    let divide = |_: &Unused, Tagged::Divide { n }: Tagged| Ok(vec![n / n]);
+    let engine = engine_of([PluginKind::pure("divide", 1, divide)]);
+    let flow = graph("{id: it, kind: divide}", "start it");
+    let code = |item: Value| {
+        run(&engine, &flow, RunOptions::new().input(item)).error().map(|it| it.code().to_owned())
+    };
+    assert_eq!(code(value!({"op": "Divide", "n": 2})), None);
+    assert_eq!(code(value!(["Divide", 2])).unwrap(), "type_mismatch");
+    assert_eq!(code(value!({"op": "Divide", "n": 0})).unwrap(), "invalid_result");
+}
+
+#[test]
+fn a_connection_or_a_target_is_literal_in_an_enum_and_in_a_map_too() {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(tag = "op")]
+    enum Operation {
+        Send { connection: String, table: String },
+        Count,
+    }
+    let of_enum = |config: Operation, _: Unused, _| async move {
+        Ok(match config {
+            Operation::Send { connection, table } => connection + &table,
+            Operation::Count => String::new(),
+        })
+    };
+    let of_map = |config: BTreeMap<String, String>, _: Unused, _| async move { Ok(config) };
+    let engine = engine_of([
+        PluginKind::new("op", 1, of_enum).with_targets(&["table"]),
+        PluginKind::new("map", 1, of_map),
+    ]);
+    let flow = |kind: &str, config: &str| {
+        graph(&format!("{{id: it, kind: {kind}, config: {{op: Send, {config}}}}}"), "start it")
+    };
+    for kind in ["op", "map"] {
+        assert!(
+            findings(&engine, &flow(kind, "connection: =item.c, table: t"))[0]
+                .contains("must be a literal")
+        );
+    }
+    assert!(
+        findings(&engine, &flow("op", "connection: c, table: =item.t"))[0]
+            .contains("must be a literal")
+    );
+    let outcome = run(&engine, &flow("op", "connection: c, table: t"), RunOptions::new());
+    assert_eq!(outcome.output(), ["ct"]);
+    assert_eq!(
+        outcome.trace().calls()[0].request()["target"],
+        value!({"connection": "c", "table": "t"})
+    );
+}
+
+#[test]
+fn an_editor_sees_a_binding_fail_as_a_run_does() {
+    let item = value!({"n": 10, "word": "x"});
+    let cases = [
+        ("by", "{by: =item.word}"),
+        ("by", "{by: =item.none}"),
+        ("plus", "{by: 1, plus: =item.n}"),
+        ("plus", "{by: 1, plus: =item.none}"),
+    ];
+    for (key, config) in cases {
+        let inspection = engine_of([scale(1)]).validator().inspect(&scaling(config));
+        let shown = inspection.evaluate("it", &format!("config.{key}"), &Sample::new(&item));
+        let outcome = scaled(config, item.clone());
+        assert_eq!(shown.as_ref().err(), outcome.error().map(|it| it.failure()), "{config}");
+    }
 }

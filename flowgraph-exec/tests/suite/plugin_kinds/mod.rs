@@ -97,15 +97,8 @@ impl Desk {
     }
 
     fn engine(&self) -> Engine {
-        let signs = |_: Unused, all: Vec<Number>, _| async move {
-            Ok(all.iter().map(|it| sign_of(it.n)).collect::<Many<_>>())
-        };
-        engine_of([
-            scale(1),
-            sign(),
-            self.ticket(1),
-            PluginKind::new("signs", 1, signs).whole_list(),
-        ])
+        let signs = |_: Unused, item: Number, _| async move { Ok(Many(vec![sign_of(item.n)])) };
+        engine_of([scale(1), sign(), self.ticket(1), PluginKind::new("signs", 1, signs)])
     }
 }
 

@@ -363,6 +363,10 @@ impl Work for NodeContext<'_> {
         self.push_held(port, self.input(index).clone())
     }
 
+    fn count_as_diverted(&mut self) {
+        self.node_run.diverted += self.count();
+    }
+
     fn admit(&self, items: usize) -> Result<(), Failure> {
         let limits = &self.around.flow.limits;
         let fits = self.node_run.emitted.len().saturating_add(items) <= limits.items();
