@@ -171,10 +171,14 @@ impl Admission {
             return not_taken_up(words(&error));
         }
         // An update of the store that was under way may have come after the first time.
-        match self.engine.set_aside(run, hopeless.is_cancelled).await {
-            Ok(()) => not_taken_up(reason),
-            Err(error) => not_taken_up(error),
+        if let Err(error) = self.engine.set_aside(run, hopeless.is_cancelled).await {
+            return not_taken_up(error);
         }
+        let executor = self.temporal.clone();
+        if let Err(error) = self.engine.release_keys_after_set_aside(executor, run).await {
+            tracing::warn!(run, %error, "the run keeps its dedup keys; resume or fork it");
+        }
+        not_taken_up(reason)
     }
 }
 

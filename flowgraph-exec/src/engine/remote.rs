@@ -1,10 +1,11 @@
 //! Starting, resuming and cancelling a run that an executor drives.
 
 use super::Engine;
+use super::resume::needs_claims;
 use crate::error::StoredRunError;
 use crate::options::{DriveOptions, ResumeOptions};
 use crate::remote::{
-    CLOSING, Client, Handover, StoreCopy, Submission, name_of_store, perform, store_outside_end,
+    CLOSING, Client, Executor, Handover, StoreCopy, Submission, name_of_store, outside_end, perform, store_outside_end,
 };
 use crate::run::{Driver, Follower, Run};
 use crate::store::{LEASE, commit_of, describe, run_status, wait_for_lease};
@@ -12,6 +13,7 @@ use flowgraph::{Text, Value};
 use flowgraph_machine::report::{Outcome, Status};
 use flowgraph_session::journal::{Journal, JournalError, JournalWriter, Marks, Replay, Start};
 use flowgraph_store::{Commit, RunStatus, Snapshot, StoreError};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The lease that is taken to see whether a store can write.
@@ -95,6 +97,28 @@ impl Engine {
         let Some(store) = &self.store else { return Ok(()) };
         let status = if is_cancelled { RunStatus::Cancelled } else { RunStatus::Failed };
         store_outside_end(&**store, run, status, self.now()).await
+    }
+
+    /// Gives back the dedup keys of the items that a run has not written, once it is
+    /// [set aside](Self::set_aside) and `executor` has stopped driving it. Until then no one knows its
+    /// last writes.
+    pub async fn release_keys_after_set_aside(
+        &self,
+        executor: impl Executor + 'static,
+        run: &str,
+    ) -> Result<(), StoredRunError> {
+        let Some(store) = &self.store else { return Ok(()) };
+        if !needs_claims(&self.recent_journal(run).await?.start()?) {
+            return Ok(());
+        }
+        // It keeps a resume from claiming the keys again in between.
+        let lease = wait_for_lease(&**store, run).await?;
+        let client = Client { executor: Arc::new(executor), store: Some(store.clone()) };
+        let last = client.read(run, 0).await?;
+        if last.closed && outside_end(&store.run(run).await?).is_some() {
+            self.release_unwritten_keys(run, &self.read_journal(&last.records)?).await?;
+        }
+        Ok(store.release(lease).await?)
     }
 
     pub(super) fn client(&self) -> Option<Client> {

@@ -291,7 +291,7 @@ fn cancelled() -> End {
     End { status: Status::Cancelled, output: Array::new(), error: None }
 }
 
-fn needs_claims(start: &Start) -> bool {
+pub(super) fn needs_claims(start: &Start) -> bool {
     start.flow.tables().needs.iter().any(|(_, _, need)| matches!(need, Need::Claims))
 }
 

@@ -148,6 +148,30 @@ with_server! {
             }
         }
     }
+
+    async fn a_run_that_is_set_aside_gives_back_the_keys_of_what_it_has_not_written() {
+        let mut bench = Bench::new(true, TemporalOptions::new().task_timeout(Duration::from_secs(3))).await;
+        let nodes = "{id: new, kind: dedup, config: {scope: flow, key: =item}}, {id: is_one, kind: condition, config: {test: =item == 1}},
+            {id: pay, kind: tool_call, config: {tool: pay}}, {id: later, kind: wait, config: {event: go}}";
+        let flow = graph(nodes, "start new is_one.true pay, is_one.false later");
+        let both = || RunOptions::new().items([1, 2]).flow_id("orders");
+        let mut run = bench.start(&flow, both());
+        assert_eq!(run.outcome().await.status(), Status::Waiting);
+        bench.stop_worker().await;
+        bench.engine.cancel(run.id()).await.unwrap();
+        for _ in 0..2 {
+            take_a_task_and_die(&bench).await;
+        }
+
+        bench.start_worker();
+        let only_dedup = graph("{id: new, kind: dedup, config: {scope: flow, key: =item}}", "start new");
+        let has_released = async || {
+            let passed = bench.start(&only_dedup, both()).await.output().to_vec();
+            assert!(passed.is_empty() || passed == [2], "{passed:?}");
+            !passed.is_empty()
+        };
+        until("the key of the item that was not written", has_released).await;
+    }
 }
 
 /// What a server sees of a worker that a run kills.
