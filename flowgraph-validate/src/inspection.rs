@@ -3,8 +3,8 @@
 use crate::model::{Model, NodeModel};
 use crate::shapes::{Inferred, infer};
 use crate::validator::Validator;
-use flowgraph::node::{Name, Path, Problem, Scope, Shape, listing};
-use flowgraph::{Failure, Graph, Object, Sample, Value};
+use flowgraph::node::{Name, Path, Problem, Scope, Shape, input_value, listing};
+use flowgraph::{Failure, Graph, Object, Sample, Text, Value};
 use std::sync::Arc;
 
 /// A draft, analysed as far as its faults allow. Clones are cheap.
@@ -157,10 +157,10 @@ impl Scope for WithDefaults<'_> {
         if *name != Name::Inputs {
             return Ok(given);
         }
-        let declared = self.declared.members();
-        let inputs =
-            declared.filter_map(|(key, it)| Some((key, given.get(key).or(it.get("default"))?)));
-        Ok(inputs.collect::<Object>().into())
+        let input = |(name, declared): (&Text, &Value)| {
+            Ok((name.clone(), input_value(name, given.get(name), declared.get("default"))?))
+        };
+        self.declared.members().map(input).collect::<Result<Object, _>>().map(Value::from)
     }
 }
 

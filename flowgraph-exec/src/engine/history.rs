@@ -221,7 +221,8 @@ impl Engine {
         step: &str,
         item: usize,
     ) -> Result<Option<flowgraph::Sample>, StoredRunError> {
-        Ok(self.journal(run).await?.sample(step, item).await?)
+        let (journal, _turn) = self.journal_in_turn(run).await?;
+        Ok(journal.sample(step, item).await?)
     }
 
     /// Reads what a stored run has done. It calls nothing, writes nothing and needs no lease.

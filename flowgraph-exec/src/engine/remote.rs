@@ -5,7 +5,8 @@ use super::resume::needs_claims;
 use crate::error::StoredRunError;
 use crate::options::{DriveOptions, ResumeOptions};
 use crate::remote::{
-    CLOSING, Client, Executor, Handover, StoreCopy, Submission, name_of_store, outside_end, perform, store_outside_end,
+    CLOSING, Client, Executor, Handover, StoreCopy, Submission, name_of_store, outside_end,
+    perform, store_outside_end,
 };
 use crate::run::{Driver, Follower, Run};
 use crate::store::{LEASE, commit_of, describe, run_status, wait_for_lease};

@@ -13,6 +13,9 @@ use flowgraph_machine::report::{Outcome, Status};
 use flowgraph_session::journal::{Journal, JournalError, JournalWriter, Start};
 use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunSummary, StoreError};
 
+const KEEPS_ALL_KEYS: &str =
+    "the run keeps all its dedup keys; resume or fork it to finish its items";
+
 enum Reopened {
     Driven(Box<Driver>),
     /// It has ended, and was not replayed.
@@ -241,20 +244,17 @@ impl Engine {
             return Ok(());
         }
         let whole = match journal.has_snapshot() {
-            true => match self.journal(run).await {
+            true => match self.journal_in_turn(run).await {
                 Err(StoredRunError::Journal(_)) => None,
                 whole => Some(whole?),
             },
             false => None,
         };
         let context = journal.run_context();
-        let kept =
-            context.as_ref().and_then(|it| whole.as_ref().unwrap_or(journal).kept_keys(run, it));
+        let journal = whole.as_ref().map_or(journal, |(whole, _turn)| whole);
+        let kept = context.as_ref().and_then(|context| journal.kept_keys(run, context));
         let Some((context, kept)) = context.zip(kept) else {
-            tracing::warn!(
-                run,
-                "the run keeps all its dedup keys; resume or fork it to finish its items"
-            );
+            tracing::warn!(run, "{KEEPS_ALL_KEYS}");
             return Ok(());
         };
         let released = self.capabilities.release_claims(run, &context, &kept).await;
@@ -263,7 +263,16 @@ impl Engine {
 
     async fn end_unreplayed(&self, mut held: Held, end: End) -> Result<Reopened, StoredRunError> {
         // First, since no one comes back to a run that has ended.
-        self.release_unwritten_keys(held.lease.run(), &held.journal).await?;
+        let run = held.lease.run();
+        if held.marks.is_past_setting_aside() {
+            tracing::warn!(run, "{KEEPS_ALL_KEYS}");
+        } else {
+            // Reading all of a long journal can kill the process too.
+            if held.journal.has_snapshot() {
+                held.marks.add(&**self.store()?, run).await?;
+            }
+            self.release_unwritten_keys(run, &held.journal).await?;
+        }
         let now = self.now();
         let mut commit =
             commit_of(JournalWriter::ended_unreplayed(&held.journal, now, end.clone()));

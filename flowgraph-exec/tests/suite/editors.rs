@@ -91,15 +91,17 @@ fn a_failure_is_that_of_the_run() {
 #[test]
 fn a_sample_has_the_flows_functions_and_the_defaults_of_its_inputs() {
     let draft = yaml(
-        "inputs: {rate: {default: 2}, unit: {default: m}}
+        "inputs: {rate: {default: 2}, unit: {}}
 settings: {functions: ['def twice: . * 2;']}
 nodes:
   - {id: it, kind: transform, config: {value: {'a.b': ['=[item * inputs.rate | twice, inputs.unit, index, nodes.x.item]']}}}",
     );
     let sample = Sample::among([1, 5], 1).unwrap().with_node("x", "up");
+    let draft = draft.try_into().unwrap();
+    let shown = |sample: &Sample| evaluate(&draft, "it", "config.value.a.b[0]", sample);
+    assert_eq!(shown(&sample).unwrap_err().code(), "missing_input");
     let sample = sample.with_inputs(Object::new().with("unit", "km"));
-    let shown = evaluate(&draft.try_into().unwrap(), "it", "config.value.a.b[0]", &sample);
-    assert_eq!(shown.unwrap(), value!([20, "km", 1, "up"]));
+    assert_eq!(shown(&sample).unwrap(), value!([20, "km", 1, "up"]));
 }
 
 #[test]

@@ -215,7 +215,8 @@ $$;
 
 -- A lease is written to last half as long again as its ttl, so that most uses need no write.
 -- It may have expired only because the server took no writes. So the first who asks for it starts a grace.
-CREATE FUNCTION take_lease(own_scope text, run_id text, own text, own_holder bigint, seconds float8)
+-- Who was cut off lately takes no one else's lease, since that holder may have been cut off too.
+CREATE FUNCTION take_lease(own_scope text, run_id text, own text, own_holder bigint, seconds float8, was_cut_off boolean)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     span interval := make_interval(secs => seconds);
@@ -228,7 +229,7 @@ BEGIN
     VALUES (own_scope, run_id, own, own_holder, span, clock_timestamp() + span * 1.5)
     ON CONFLICT (scope, run) DO UPDATE
     SET (token, holder, ttl, expires, is_in_grace) = (own, own_holder, span, excluded.expires, false)
-    WHERE NOT flowgraph.is_held(leases);
+    WHERE NOT flowgraph.is_held(leases) AND (NOT was_cut_off OR leases.holder = own_holder);
     RETURN FOUND;
 END
 $$;

@@ -12,8 +12,9 @@ use crate::backend::Stored;
 use crate::{Lease, StoreError};
 use flowgraph::{Scope, Text};
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
@@ -24,11 +25,15 @@ const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
 /// How often the lock's connection is used, so that nothing on the way takes it for idle.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+/// After it has its lock again, a store gives the others so long to get theirs.
+const TIME_FOR_OTHERS: Duration = Duration::from_secs(5);
 
 pub(super) struct Holder {
     number: i64,
     server: Server,
     enlisted: OnceCell<()>,
+    /// Set from the loss of its lock until the others have had their time.
+    was_cut_off: AtomicBool,
     /// The run of each lease that was dropped and may still be in the table, by its token.
     dropped: Mutex<HashMap<Text, (Scope, Text)>>,
 }
@@ -41,7 +46,8 @@ impl Holder {
         // The few fixed bits of a UUID lie at other places in its two halves.
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
         let number = (high ^ low).cast_signed();
-        Self { number, server, enlisted: OnceCell::new(), dropped: Mutex::default() }
+        let (enlisted, was_cut_off, dropped) = Default::default();
+        Self { number, server, enlisted, was_cut_off, dropped }
     }
 
     async fn lock(&self) -> Stored<Session> {
@@ -65,10 +71,15 @@ impl Holder {
     /// Keeps the lock for as long as the store lives, and takes it again when its connection is lost.
     async fn keep(&self, mut session: Session) {
         loop {
-            let (client, mut task) = session;
+            let ((client, mut task), since) = (session, Instant::now());
             while timeout(HEARTBEAT, &mut task).await.is_err()
                 && client.batch_execute("SELECT").await.is_ok()
-            {}
+            {
+                if since.elapsed() >= TIME_FOR_OTHERS {
+                    self.was_cut_off.store(false, Ordering::Relaxed);
+                }
+            }
+            self.was_cut_off.store(true, Ordering::Relaxed);
             drop(client);
             session = loop {
                 match self.lock().await {
@@ -127,12 +138,13 @@ impl Postgres {
             shared.free_dropped().await?;
             let (holder, seconds) = (shared.holder.number, ttl.min(LONGEST).as_secs_f64());
             let take = sql!(
-                "SELECT flowgraph.take_lease($1, $2, $3, $4, $5)",
+                "SELECT flowgraph.take_lease($1, $2, $3, $4, $5, $6)",
                 &scope,
                 &run,
                 &token,
                 holder,
-                seconds
+                seconds,
+                shared.holder.was_cut_off.load(Ordering::Relaxed)
             );
             if !shared.write_run(&scope, &run, take).await?.only()?.at::<bool>(0)? {
                 return Err(StoreError::Leased);

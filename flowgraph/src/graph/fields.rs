@@ -47,6 +47,17 @@ config! {
     }
 }
 
+/// The value that a run has for a declared input.
+pub fn input_value(
+    name: &str,
+    given: Option<&Value>,
+    default: Option<&Value>,
+) -> Result<Value, crate::Failure> {
+    let missing =
+        || crate::Failure::new("missing_input", format!("the input `{name}` is required"));
+    given.or(default).cloned().ok_or_else(missing)
+}
+
 config! {
     /// What applies to a whole run.
     pub struct Settings where check_context {

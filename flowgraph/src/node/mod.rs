@@ -106,7 +106,7 @@ pub use crate::shape::{Record, Rest, Shape};
 // The fields of a flow beside the configs of its nodes.
 pub use crate::graph::fields::{Backoff, Execution, NodeFields, OnError, Rate, Retry, RetryErrors};
 pub use crate::graph::fields::{BudgetFields, EdgeFields, GraphFields, Input, Settings};
-pub use crate::graph::fields::{Id, PortName, is_id, port_name};
+pub use crate::graph::fields::{Id, PortName, input_value, is_id, port_name};
 pub use crate::kinds::Undo;
 pub use crate::profile::ProfileFields;
 

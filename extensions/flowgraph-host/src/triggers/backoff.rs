@@ -22,6 +22,8 @@ struct Backoff {
     until: Timestamp,
     /// How many records the run had before the last try.
     records: Option<u64>,
+    /// Whether it was refused since it last went on.
+    was_refused: bool,
 }
 
 /// What came of a try to resume a run.
@@ -53,17 +55,22 @@ impl Backoffs {
         self.by_run.contains_key(run)
     }
 
+    pub(super) fn was_refused(&self, run: &str) -> bool {
+        self.by_run.get(run).is_some_and(|backoff| backoff.was_refused)
+    }
+
     pub(super) fn note(&mut self, run: Text, resumed: Resumed, now: Timestamp) {
         let backoff = self.by_run.entry(run).or_default();
         let (first, longest) = match resumed {
             Resumed::Yes { records } if records.is_none() || records != backoff.records => {
-                *backoff = Backoff { tries: 0, until: now, records };
+                *backoff = Backoff { until: now, records, ..Backoff::default() };
                 return;
             }
             Resumed::Yes { .. } => (SHORTEST, LONGEST),
             Resumed::StoreWasAway => (SHORTEST, RETRY_AFTER),
             Resumed::Refused => (RETRY_AFTER, LONGEST),
         };
+        backoff.was_refused |= matches!(resumed, Resumed::Refused);
         backoff.until = now.after((first * (1 << backoff.tries.min(12))).min(longest));
         backoff.tries = backoff.tries.saturating_add(1);
     }
@@ -87,6 +94,18 @@ mod tests {
         let records = [None, Some(3), Some(3), Some(3), Some(3), Some(4)];
         let tries = records.map(|records| Resumed::Yes { records });
         assert_eq!(pauses(tries), [0, 0, 250, 500, 1000, 0]);
+    }
+
+    #[test]
+    fn only_a_refusal_counts_as_one_and_until_the_run_goes_on() {
+        let mut all = Backoffs::default();
+        let went_on = || Resumed::Yes { records: None };
+        let after =
+            [went_on(), Resumed::StoreWasAway, Resumed::Refused, went_on()].map(|resumed| {
+                all.note("r".into(), resumed, Timestamp::default());
+                all.was_refused("r")
+            });
+        assert_eq!(after, [false, false, true, false]);
     }
 
     #[test]

@@ -24,11 +24,12 @@ impl Dispatcher {
         let mut due =
             library.runs.due(now, room.saturating_add(backoffs.count_paused(now))).await?;
         due.retain(|run| !backoffs.is_paused(run, now));
-        let tries: Vec<_> = due.into_iter().map(|run| (backoffs.was_tried(&run), run)).collect();
-        let resume = |(was_tried, run): (bool, Text)| async move {
+        let with_past = |run: Text| (backoffs.was_tried(&run), backoffs.was_refused(&run), run);
+        let tries: Vec<_> = due.into_iter().map(with_past).collect();
+        let resume = |(was_tried, was_refused, run): (bool, bool, Text)| async move {
             let result = self.resume(&run, was_tried).await;
             // At the first try, its tools may only have been slow to come up.
-            if let Some(error) = result.as_ref().err().filter(|it| was_tried && leaves_stuck(it))
+            if let Some(error) = result.as_ref().err().filter(|it| was_refused && leaves_stuck(it))
                 && let Err(untold) = self.tell_of_stuck(&run, error).await
             {
                 tracing::warn!(run = run.as_str(), "its alert has to wait: {untold}");

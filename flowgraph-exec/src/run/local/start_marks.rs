@@ -12,6 +12,8 @@ const MARK: &str = "start";
 /// With so many marks a run is resumed only while no other such run is, and then not at all.
 const SUSPECT: usize = 2;
 const SET_ASIDE: usize = 3;
+/// With so many, even setting it aside has killed two processes.
+const PAST_SETTING_ASIDE: usize = SET_ASIDE + 2;
 /// A run that has had no work and no call through so many readings of its inbox, ten seconds or more, has survived.
 const QUIET_READINGS: u32 = 40;
 /// After so many, five minutes or more, the next suspect has its turn all the same.
@@ -45,6 +47,10 @@ impl StartMarks {
             );
             Failure::new("set_aside", message)
         })
+    }
+
+    pub(crate) fn is_past_setting_aside(&self) -> bool {
+        self.letters.len() >= PAST_SETTING_ASIDE
     }
 
     /// Fails with `Leased` if the run is a suspect, and another one is on trial.

@@ -80,3 +80,23 @@ async fn a_run_passes_on_when_its_holder_loses_its_connections_and_the_pool_reco
     assert!(matches!(first.append(&lost, 0, Commit::default()).await, Err(StoreError::LeaseLost)));
     assert!(matches!(second.acquire("kept", HOUR).await, Err(StoreError::Leased)));
 }
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server; run .ci/postgres"]
+async fn a_store_that_was_cut_off_too_gives_a_holder_time_to_come_back() {
+    let url = database("all_cut").await;
+    let (relays, observer) = ([Relay::to(&url), Relay::to(&url)], connect(&url).await);
+    let holder = Database::open(&relays[0].url).await.unwrap();
+    let rival = Database::open(&relays[1].url).await.unwrap();
+    let _held = holder.acquire("r", HOUR).await.unwrap();
+    let _own = rival.acquire("own", HOUR).await.unwrap();
+    let locks = async |count| (holders(&observer, "all_cut").await.len() == count).then_some(());
+
+    relays.iter().for_each(|relay| relay.set_down(true));
+    eventually("both have lost their locks", async || locks(0).await).await;
+    let before_return = std::time::Instant::now();
+    relays[1].set_down(false);
+    eventually("the rival is back", async || locks(1).await).await;
+    let _taken = eventually("the run is free", async || rival.acquire("r", HOUR).await.ok()).await;
+    assert!(before_return.elapsed() >= Duration::from_secs(5));
+}

@@ -2,7 +2,7 @@
 
 use super::node_context::check_value;
 use crate::plan::Plan;
-use flowgraph::node::{Change, Semantics, listing};
+use flowgraph::node::{Change, Semantics, input_value, listing};
 use flowgraph::{Array, Failure, Limits, Object};
 
 /// Checks what a graph is started with, and gives its inputs with their defaults.
@@ -35,11 +35,8 @@ pub fn admit(
     // Where no input is declared, none was given, and that object will do.
     let mut inputs = if plan.inputs.is_empty() { given.clone() } else { Object::new() };
     for (name, input) in &plan.inputs {
-        let missing = || Failure::new("missing_input", format!("the input `{name}` is required"));
-        inputs.insert(
-            name,
-            given.get(name).or(input.default.as_ref()).or(made.get(name)).ok_or_else(missing)?,
-        );
+        let default = input.default.as_ref().or(made.get(name));
+        inputs.insert(name, input_value(name, given.get(name), default)?);
         if let Some((schema, value)) = input.schema.as_ref().zip(given.get(name)) {
             let fault =
                 |error| invalid(format!("the input `{name}` does not fit its schema: {error}"));
