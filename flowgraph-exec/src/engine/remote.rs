@@ -114,8 +114,7 @@ impl Engine {
         }
         // It keeps a resume from claiming the keys again in between.
         let lease = wait_for_lease(&**store, run).await?;
-        let client = Client { executor: Arc::new(executor), store: Some(store.clone()) };
-        let last = client.read(run, 0).await?;
+        let last = self.client_to(Arc::new(executor)).read(run, 0).await?;
         if last.closed && outside_end(&store.run(run).await?).is_some() {
             self.release_unwritten_keys(run, &self.read_journal(&last.records)?).await?;
         }
@@ -123,11 +122,11 @@ impl Engine {
     }
 
     pub(super) fn client(&self) -> Option<Client> {
-        Some(Client {
-            executor: self.executor.clone()?,
-            store: self.store.clone(),
-            vocabulary: self.vocabulary().clone(),
-        })
+        Some(self.client_to(self.executor.clone()?))
+    }
+
+    fn client_to(&self, executor: Arc<dyn Executor>) -> Client {
+        Client { executor, store: self.store.clone(), vocabulary: self.vocabulary().clone() }
     }
 
     /// The way to a run, unless it began in the store and so stays there.
