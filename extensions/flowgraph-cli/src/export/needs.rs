@@ -1,7 +1,7 @@
 //! What a flow needs of its service: connectors, their config, and the variables of that.
 
 use super::Project;
-use flowgraph::trigger::{On, WEBHOOK_TOOLKIT};
+use flowgraph::trigger::WEBHOOK_TOOLKIT;
 use flowgraph::{Graph, Node, Value};
 use std::collections::BTreeSet;
 
@@ -22,6 +22,11 @@ pub(super) struct Needs {
     variables: BTreeSet<String>,
 }
 
+pub(super) fn inline_graph(node: &Node) -> Option<Graph> {
+    let graph = node.config()["graph"].as_object().filter(|_| node.kind() == "sub_workflow")?;
+    Some(graph.clone().into())
+}
+
 /// The `undo` of a node, as a node that makes that call.
 fn undo_of(node: &Node) -> Option<Node> {
     let undo = node.as_object()["undo"].as_object()?;
@@ -31,10 +36,7 @@ fn undo_of(node: &Node) -> Option<Node> {
 
 /// With those of inline sub-flows, and one for each `undo`.
 pub(super) fn nodes(graph: &Graph) -> Vec<Node> {
-    let inner = |node: &Node| {
-        let graph = node.config()["graph"].as_object().filter(|_| node.kind() == "sub_workflow");
-        graph.map(|inner| nodes(&inner.clone().into()))
-    };
+    let inner = |node: &Node| inline_graph(node).map(|inner| nodes(&inner));
     graph
         .nodes()
         .flat_map(|node| inner(&node).into_iter().flatten().chain(undo_of(&node)).chain([node]))
@@ -57,9 +59,14 @@ impl Needs {
         needs.add_models(project, &all);
         needs.add_code(&all);
         needs.add_connections(project, &all);
-        for (at, hook) in project.graph.triggers().filter(|it| it.on() == On::Webhook).enumerate() {
+        // `Graph::triggers` would leave out one whose key calls a plugin's function.
+        let is_webhook = |node: &Node| {
+            let is_on = node.kind() == "trigger" && node.as_object()["disabled"] != true;
+            is_on && node.config()["on"] == "webhook"
+        };
+        for (at, hook) in project.graph.nodes().filter(is_webhook).enumerate() {
             let own = if at == 0 { String::new() } else { format!("/{}", hook.id()) };
-            let auth = hook.auth_name();
+            let auth = hook.config()["auth"].as_str().unwrap_or("none");
             needs.routes.insert(
                 at,
                 format!(

@@ -1,15 +1,17 @@
 //! The parts of plugins that a flow uses, which this program lacks and its service has to add.
 
-use super::needs::nodes;
+use super::needs::{inline_graph, nodes};
 use flowgraph::contract::NodeKind;
+use flowgraph::node::{Kinds, Problem, Reader, SyntaxFault};
 use flowgraph::trigger::Auth;
-use flowgraph::{Graph, Node, Value};
+use flowgraph::{Graph, Node, Value, Vocabulary};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Sort {
     Kind,
+    Function,
     Source,
     Verifier,
 }
@@ -26,7 +28,34 @@ impl PluginPart {
     pub(crate) const CODES: [&str; 3] = ["unknown_kind", "unknown_source", "unknown_verifier"];
 
     pub(crate) fn all_in<'a>(graphs: impl IntoIterator<Item = &'a Graph>) -> BTreeSet<Self> {
-        graphs.into_iter().flat_map(nodes).filter_map(|node| Self::of(&node)).collect()
+        let mut parts = BTreeSet::new();
+        for graph in graphs {
+            parts.extend(nodes(graph).iter().filter_map(Self::of));
+            parts.extend(Self::functions_in(graph));
+        }
+        parts
+    }
+
+    /// Of each binding, the first function that neither jq nor its flow has.
+    fn functions_in(graph: &Graph) -> Vec<Self> {
+        let mut reader = Reader::of_flow(&Vocabulary::default(), &graph.as_object()["settings"]);
+        let mut parts = Vec::new();
+        for node in graph.nodes() {
+            if let Some(inner) = inline_graph(&node) {
+                parts.extend(Self::functions_in(&inner));
+            } else if let Some(kind) = Kinds::builtin().get(node.kind()) {
+                (kind.read)(node.config(), &mut reader);
+            }
+        }
+        for fault in reader.faults {
+            if let Problem::Syntax(error) = &fault.problem
+                && let SyntaxFault::Undefined { name, .. } = &error.fault
+                && !name.starts_with('$')
+            {
+                parts.push(Self { sort: Sort::Function, name: name.to_string() });
+            }
+        }
+        parts
     }
 
     fn of(node: &Node) -> Option<Self> {
@@ -49,6 +78,7 @@ impl std::fmt::Display for PluginPart {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (what, method) = match self.sort {
             Sort::Kind => ("node kind", "Engine::with_kind"),
+            Sort::Function => ("jq function", "Engine::with_function"),
             Sort::Source => ("trigger source", "Flows::with_source"),
             Sort::Verifier => ("webhook verifier", "Flows::with_verifier"),
         };

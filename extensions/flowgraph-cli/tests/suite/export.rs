@@ -101,7 +101,7 @@ edges: [{from: start, to: a}, {from: a, to: b}, {from: b, to: c}]";
 
 #[test]
 fn a_service_is_told_which_parts_of_plugins_to_add() {
-    let parent = PARENT.replace("auth: bearer", "auth: stripe");
+    let parent = PARENT.replace("auth: bearer", "auth: stripe, key: =item | order_id");
     let child = "
 nodes:
   - {id: start, kind: trigger, config: {on: source, source: queue}}
@@ -115,10 +115,14 @@ edges: [{from: start, to: file}]";
     let said = folder.json("export parent.yaml out --git https://git.example/engine --plugins", 0);
     let parts = flowgraph::value!([
         {"type": "kind", "name": "file_ticket"},
+        {"type": "function", "name": "order_id"},
         {"type": "source", "name": "queue"},
         {"type": "verifier", "name": "stripe"},
     ]);
     assert_eq!(said["plugins"], parts);
+    assert!(
+        std::fs::read_to_string(out.join("README.md")).unwrap().contains("POST /hooks/parent`")
+    );
     for file in ["README.md", "src/main.rs"] {
         let text = std::fs::read_to_string(out.join(file)).unwrap();
         assert!(text.contains(r#"node kind "file_ticket", with `Engine::with_kind`"#), "{text}");

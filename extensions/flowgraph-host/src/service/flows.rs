@@ -53,8 +53,8 @@ impl Flows {
     }
 
     /// Runs flows on another engine, such as one with a tenant's own connections. The runs stay in
-    /// this service's store and scope, and within its bound on memory. Its sources, verifiers and
-    /// layers stay.
+    /// this service's store and scope, and within its bound on memory. It keeps its layers, and the
+    /// sources and verifiers whose names the new engine does not have.
     #[must_use]
     pub fn with_engine(self, engine: Engine) -> Self {
         Self { dispatcher: self.dispatcher.with_engine(engine), ..self }

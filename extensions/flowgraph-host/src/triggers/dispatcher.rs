@@ -7,7 +7,7 @@ use crate::base::{FlowsError, optional};
 use crate::flows::{Bundle, Library};
 use crate::runs::Runner;
 use flowgraph::capability::Connection;
-use flowgraph::trigger::{Trigger, WEBHOOK_TOOLKIT};
+use flowgraph::trigger::{On, Trigger, WEBHOOK_TOOLKIT};
 use flowgraph::{Scope, Text, Timestamp};
 use flowgraph_exec::{Engine, Flow};
 use flowgraph_store::SavedFlow;
@@ -18,6 +18,7 @@ use futures_timer::Delay;
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// After this a flow is compiled again, since what the host has may have changed.
@@ -64,6 +65,8 @@ pub(super) struct Cache {
     pub(super) backoffs: Mutex<Backoffs>,
     pub(super) key_locks: KeyLocks,
     pub(super) sources: SourceStatuses,
+    /// Whether an enabled flow has had a source, in this scope or in one that it serves.
+    pub(super) has_seen_source: AtomicBool,
     /// By flow and trigger.
     pub(super) schedules: Mutex<HashMap<(Text, Text), ScheduleState>>,
     /// When the events that wait for a toolkit were last tried, and the revision of the tools then.
@@ -108,6 +111,20 @@ pub(super) struct EnabledFlow {
     pub(super) triggers: Vec<Trigger>,
 }
 
+pub(super) fn sources(flows: &[EnabledFlow]) -> impl Iterator<Item = (&SavedFlow, &Trigger)> {
+    flows.iter().flat_map(|EnabledFlow { flow, triggers }| {
+        triggers.iter().filter(|it| it.on() == On::Source).map(move |it| (flow, it))
+    })
+}
+
+impl Cache {
+    pub(super) fn note_sources(&self, flows: &[EnabledFlow]) {
+        if sources(flows).next().is_some() {
+            self.has_seen_source.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
 /// What this process knows of a schedule.
 #[derive(Default)]
 pub(super) struct ScheduleState {
@@ -132,7 +149,7 @@ impl Dispatcher {
     pub(crate) fn with_engine(mut self, engine: Engine) -> Self {
         let connections = self.secrets.keys().map(|name| webhook_connection(name));
         let engine = connections.fold(engine, Engine::with_connection);
-        let triggers = self.library().engine.triggers().or(engine.triggers());
+        let triggers = engine.triggers().or(self.library().engine.triggers());
         let engine = engine.with_triggers(triggers).within_layers_of(&self.library().engine);
         self.runner.library = self.runner.library.with_engine(engine);
         self
@@ -168,7 +185,9 @@ impl Dispatcher {
             triggers: self.library().triggers_of(&flow.graph).collect(),
             flow,
         });
-        Ok(known.flows.insert((all.collect(), Instant::now())).0.clone())
+        let all: Arc<[_]> = all.collect();
+        self.cache.note_sources(&all);
+        Ok(known.flows.insert((all, Instant::now())).0.clone())
     }
 
     pub(super) async fn enabled_as_last_read(&self) -> Option<Arc<[EnabledFlow]>> {

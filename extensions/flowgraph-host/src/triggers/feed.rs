@@ -54,6 +54,23 @@ impl Subscription {
         }
     }
 
+    /// Shows what holds the messages up, unless that is only a lack of room.
+    fn note_obstacle(&self, error: Option<&FlowsError>) {
+        let error = error.filter(|error| match error {
+            FlowsError::Start(error) => !is_unfit(error),
+            other => !matches!(other, FlowsError::Busy(_)),
+        });
+        let code = error.map(|error| Text::from(error.code()));
+        let mut is_new = false;
+        self.note(|status| {
+            is_new = std::mem::replace(&mut status.blocked_by, code.clone()) != code
+        });
+        if let Some(error) = error.filter(|_| is_new) {
+            let (flow, source) = (self.flow.id.as_str(), self.source_name());
+            tracing::warn!(flow, source, "its messages have to wait: {error}");
+        }
+    }
+
     /// What a repeat of the message has too: the trigger's `key`, or else its id.
     fn cause(&self, message: &SourceMessage, request: &Value) -> Result<Value, Failure> {
         if message.id().is_empty() {
@@ -69,7 +86,9 @@ impl Subscription {
 
     /// `None` if the flow is no longer as the source knows it.
     async fn admit(&self, message: &SourceMessage) -> Result<Option<Accepted>, FlowsError> {
-        let Some(dispatcher) = self.dispatcher() else { return Ok(None) };
+        let Some(mut dispatcher) = self.dispatcher() else { return Ok(None) };
+        // A source can wait with no loss, so its backlog leaves room for senders that cannot.
+        dispatcher.runner.max_runs -= dispatcher.runner.max_runs / 4;
         let now = optional(dispatcher.library().saved.flow(&self.flow.id).await)?;
         if !now.is_some_and(|now| now.enabled && is_same_version(&now, &self.flow)) {
             return Ok(None);
@@ -119,26 +138,22 @@ impl Feed for LiveFeed {
         let (subscription, flow) = (&self.subscription, self.flow());
         let source = subscription.source_name();
         let mut pause = FIRST_PAUSE;
-        let mut is_logged = false;
         while self.stop.clone().now_or_never().is_none() {
-            match subscription.admit(&message).await {
+            let admitted = subscription.admit(&message).await;
+            subscription.note_obstacle(admitted.as_ref().err());
+            match admitted {
                 Ok(Some(accepted)) => {
                     subscription.note(|status| status.accepted += 1);
                     return Ok(accepted);
                 }
-                // The next pass stops the source, which has not failed.
-                Ok(None) | Err(FlowsError::Busy(_)) => {}
                 Err(FlowsError::Start(error)) if is_unfit(&error) => {
                     let code = error.code();
                     tracing::warn!(flow, source, code, "a message does not fit its trigger");
                     subscription.note(|status| status.unfit += 1);
                     return Err(Refused::Unfit(Failure::new(code, error.to_string())));
                 }
-                Err(_) if is_logged => {}
-                Err(error) => {
-                    tracing::warn!(flow, source, "a message has to wait: {error}");
-                    is_logged = true;
-                }
+                // If the flow has changed, the next pass stops the source, which has not failed.
+                Ok(None) | Err(_) => {}
             }
             select(self.stop.clone(), Delay::new(pause)).await;
             pause = (pause * 2).min(LONGEST_PAUSE);

@@ -1,11 +1,11 @@
 //! The views of other scopes, their schedules, and the deletion of what a scope has.
 
-use super::dispatcher::{Cache, Dispatcher, REREAD_AFTER};
+use super::dispatcher::{Cache, Dispatcher, REREAD_AFTER, sources};
 use super::schedules::schedules;
-use super::sources::sources;
 use crate::base::FlowsError;
 use flowgraph::Scope;
 use flowgraph_store::{Deleted, Retention, StoreError};
+use std::collections::HashSet;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -57,14 +57,18 @@ impl Dispatcher {
         let saved = &self.library().saved;
         let (changed, cursor) = saved.scopes_with_changes(read.map(|(cursor, _)| cursor)).await?;
         if read.is_none() {
-            known.by_scope.clear();
+            let present: HashSet<_> = changed.iter().collect();
+            known.by_scope.retain(|scope, _| present.contains(scope));
         }
         for scope in changed {
             let before = known.by_scope.remove(&scope);
             let Some(view) = self.served(&scope) else { continue };
             match view.enabled().await {
                 Ok(flows) if schedules(&flows).count() + sources(&flows).count() == 0 => {}
-                Ok(flows) => _ = known.by_scope.insert(scope, (view.cache, flows)),
+                Ok(flows) => {
+                    self.cache.note_sources(&flows);
+                    known.by_scope.insert(scope, (view.cache, flows));
+                }
                 Err(error) => {
                     tracing::warn!(scope = scope.as_str(), "{error}");
                     known.by_scope.extend(before.map(|before| (scope, before)));

@@ -17,6 +17,8 @@ pub struct SourceStatus {
     pub source: Text,
     /// Whether it runs. It does not while it waits to be started again.
     pub running: bool,
+    /// The code of the error for which its messages wait, such as `missing_connection`.
+    pub blocked_by: Option<Text>,
     /// How often it has failed, panicked or ended by itself.
     pub failures: u64,
     /// The last of those.

@@ -56,6 +56,7 @@ pub(super) async fn keep_running(subscription: Arc<Subscription>, stop: Signal) 
         tracing::warn!(flow, source, "its source failed, and starts again in {pause:?}: {failure}");
         subscription.note(|status| {
             status.running = false;
+            status.blocked_by = None;
             status.failures += 1;
             status.last_failure = Some(failure);
         });

@@ -1,13 +1,11 @@
 //! Starting and stopping the sources of enabled flows. It asks no store: the pass of the schedules
 //! keeps the lists of enabled flows current.
 
-use super::dispatcher::{Cache, Dispatcher, EnabledFlow};
+use super::dispatcher::{Cache, Dispatcher, EnabledFlow, sources};
 use super::feed::{Signal, Subscription, is_same_version};
 use super::source_status::SourceStatus;
 use super::source_task::keep_running;
-use flowgraph::trigger::{On, Trigger};
 use flowgraph::{Scope, Text};
-use flowgraph_store::SavedFlow;
 use futures::channel::oneshot;
 use futures::future::{BoxFuture, join_all, pending, select};
 use futures::stream::FuturesUnordered;
@@ -16,6 +14,7 @@ use futures_timer::Delay;
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 const PAUSE: Duration = Duration::from_millis(100);
@@ -28,12 +27,6 @@ struct Task {
     /// To drop this stops the source.
     stop: Option<oneshot::Sender<()>>,
     ended: Signal,
-}
-
-pub(super) fn sources(flows: &[EnabledFlow]) -> impl Iterator<Item = (&SavedFlow, &Trigger)> {
-    flows.iter().flat_map(|EnabledFlow { flow, triggers }| {
-        triggers.iter().filter(|it| it.on() == On::Source).map(move |it| (flow, it))
-    })
 }
 
 impl Dispatcher {
@@ -66,6 +59,9 @@ impl Dispatcher {
         &self,
         tasks: &mut HashMap<Key, Task>,
     ) -> Vec<BoxFuture<'static, ()>> {
+        if !self.cache.has_seen_source.load(Ordering::Relaxed) {
+            return Vec::new();
+        }
         let Some(scopes) = self.enabled_by_scope().await else { return Vec::new() };
         let mut wanted = HashMap::new();
         for (scope, cache, flows) in &scopes {

@@ -113,9 +113,11 @@ impl Collector for FlowMetrics {
         let help = "Tokens that were sent to models and came from them";
         self.encode_tokens(all.encode_descriptor("flow_tokens", help, None, Counter)?)?;
         if !self.sources.is_empty() {
-            let help = "Whether the source of a trigger runs";
+            let help = "Whether the source of a trigger runs, and no error holds its messages up";
             let up = all.encode_descriptor("source_up", help, None, Gauge)?;
-            self.encode_sources(up, |it| ConstGauge::new(i64::from(it.running)))?;
+            self.encode_sources(up, |it| {
+                ConstGauge::new(i64::from(it.running && it.blocked_by.is_none()))
+            })?;
             let help = "Failures of a source, after which it was started again";
             let failures = all.encode_descriptor("source_failures", help, None, Counter)?;
             self.encode_sources(failures, |it| ConstCounter::new(it.failures))?;

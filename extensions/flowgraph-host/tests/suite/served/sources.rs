@@ -1,9 +1,11 @@
 use super::{Site, at_site};
 use flowgraph::capability::async_trait;
-use flowgraph::trigger::{Feed, Refused, RegisterError, SourceMessage, TriggerSource};
+use flowgraph::trigger::{
+    Feed, Refused, RegisterError, SourceMessage, TriggerRegistry, TriggerSource,
+};
 use flowgraph::{Failure, Graph, Scope, Value, value};
 use flowgraph_exec::Engine;
-use flowgraph_host::{Belt, DeployOptions, Flows, Level, SaveOptions, Source};
+use flowgraph_host::{Belt, Delivery, DeployOptions, Flows, Level, SaveOptions, Source};
 use flowgraph_store::RunFilter;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::channel::oneshot;
@@ -156,22 +158,27 @@ fn a_message_meets_the_schema_the_key_and_the_control() {
 }
 
 #[test]
-fn a_message_waits_for_room() {
+fn a_message_waits_for_room_and_leaves_some_for_webhooks() {
     at_site(async |site| {
-        let (flows, mut starts) = with_remote(site.flows().with_max_runs(1));
+        site.deploy("hook", "on: webhook", &[]).await;
+        let (flows, mut starts) = with_remote(site.flows().with_max_runs(4));
         deploy(&flows, "orders", "").await;
         let test = async {
             until(async || !site.tasks.lock().unwrap().is_empty()).await;
             let source = site.tasks.lock().unwrap().remove(0);
             futures::join!(source, async {
                 let started = starts.next().await.unwrap();
-                started.feed.deliver(message("m1", 1)).await.unwrap();
-                let mut second = started.feed.deliver(message("m2", 2));
-                assert!((&mut second).now_or_never().is_none());
-                assert_eq!(runs(&flows).await, 1);
+                for id in ["m1", "m2", "m3"] {
+                    started.feed.deliver(message(id, 1)).await.unwrap();
+                }
+                let mut fourth = started.feed.deliver(message("m4", 1));
+                assert!((&mut fourth).now_or_never().is_none());
+                assert_eq!(runs(&flows).await, 3);
+                assert_eq!(flows.source_statuses()[0].blocked_by, None);
+                flows.deliver("hook", &Delivery::default()).await.unwrap();
                 site.drive().await;
-                second.await.unwrap();
-                assert_eq!(runs(&flows).await, 2);
+                fourth.await.unwrap();
+                assert_eq!(runs(&flows).await, 5);
                 site.drive().await;
                 flows.suspend().await;
                 started.feed.stopped().await;
@@ -292,5 +299,48 @@ fn the_validator_knows_the_sources() {
         assert!(guide.contains(r#"`source: queue`, and `options` that fit `{"type":"object""#));
         let error = flows.with_source("queue", Remote(unbounded().0)).unwrap_err();
         assert_eq!(error, RegisterError::DuplicateSource("queue".into()));
+    });
+}
+
+#[test]
+fn the_source_of_a_tenants_own_engine_takes_the_place_of_the_hosts() {
+    at_site(async |site| {
+        let (all, _hosts_starts) = server(&site);
+        deploy(&all.scoped(&Scope::new("acme").unwrap()).unwrap(), "orders", "").await;
+        let (sender, mut own_starts) = unbounded();
+        let own = TriggerRegistry::new().with_source("queue", Remote(sender)).unwrap();
+        let engine = Engine::new().with_triggers(own);
+        let flows = all.with_scopes(move |view| Some(view.with_engine(engine.clone())));
+        serving(&[&flows], async {
+            let started = own_starts.next().await.unwrap();
+            assert_eq!(started.feed.scope().as_str(), "acme");
+            flows.suspend().await;
+            started.feed.stopped().await;
+        })
+        .await;
+    });
+}
+
+#[test]
+fn what_holds_the_messages_up_is_shown() {
+    at_site(async |site| {
+        let graph = "nodes:
+  - {id: a, kind: trigger, config: {on: source, source: queue, options: {name: orders}}}
+  - {id: b, kind: http_request, config: {url: 'https://shop.example/'}}
+edges: [{from: a, to: b}]";
+        let ada = server(&site).0.person("ada");
+        ada.deploy("f", graph.parse().unwrap(), DeployOptions::new()).await.unwrap();
+        let (without_http, mut starts) = with_remote(Flows::new(Engine::new(), site.store.clone()));
+        serving(&[&without_http], async {
+            let started = starts.next().await.unwrap();
+            let (delivered, ()) = futures::join!(started.feed.deliver(message("m1", 1)), async {
+                until(async || without_http.source_statuses()[0].blocked_by.is_some()).await;
+                let status = without_http.source_statuses().remove(0);
+                assert_eq!(status.blocked_by.unwrap(), "missing_capability");
+                without_http.suspend().await;
+            });
+            assert_eq!(delivered, Err(Refused::Stopped));
+        })
+        .await;
     });
 }

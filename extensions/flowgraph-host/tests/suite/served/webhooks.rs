@@ -194,3 +194,18 @@ fn a_key_can_call_the_functions_of_its_flow() {
         assert_eq!(site.results("f").await.len(), 2);
     });
 }
+
+#[test]
+fn a_key_can_call_the_functions_of_its_host() {
+    block_on(async {
+        let order = flowgraph::JqFunction::jq("def order: .id | ascii_downcase;");
+        let engine = flowgraph_exec::Engine::new().with_function(order).unwrap();
+        let flows = flowgraph_host::Flows::new(engine, flowgraph_store::MemoryStore::new());
+        let flow = "nodes: [{id: a, kind: trigger, config: {on: webhook, key: '=item | order'}}]";
+        flows.person("ada").deploy("f", flow.parse().unwrap(), Default::default()).await.unwrap();
+        for (id, is_duplicate) in [("A", false), ("a", true)] {
+            let delivery = Delivery::new(value!({"id": id}).to_string());
+            assert_eq!(flows.deliver("f", &delivery).await.unwrap().is_duplicate, is_duplicate);
+        }
+    });
+}
