@@ -8,6 +8,8 @@ use flowgraph::{Text, Timestamp, Value, Vocabulary};
 use flowgraph_machine::machine::{OpenRequest, ResultLimits};
 use flowgraph_session::journal::Replay;
 use flowgraph_store::{RunStore, Settled, StoreError, StoredRequest};
+use futures::future::OptionFuture;
+use futures::lock::Mutex;
 
 /// A call of a stored run.
 pub(crate) struct StoredCall<'a> {
@@ -24,12 +26,14 @@ fn is_completion(answer: &Value) -> bool {
 }
 
 impl StoredCall<'_> {
-    /// Deadlines count only if it is given the time.
+    /// Deadlines count only if it is given the time. Who must replay the run holds `turns` meanwhile,
+    /// so that a burst of completions has only one run in memory.
     pub(crate) async fn complete(
         &self,
         answer: &Answer,
         now: Option<Timestamp>,
         vocabulary: &Vocabulary,
+        turns: Option<&Mutex<()>>,
     ) -> Result<Done, CompletionError> {
         let mut has_result = false;
         for id in likely_requests(self.address) {
@@ -45,7 +49,10 @@ impl StoredCall<'_> {
                 return Ok(done);
             }
         }
-        let found = match self.find_by_replay(vocabulary).await {
+        let turn = OptionFuture::from(turns.map(Mutex::lock)).await;
+        let found = self.find_by_replay(vocabulary).await;
+        drop(turn);
+        let found = match found {
             // This process may lack the run's plugins.
             Err(CompletionError::Stored(StoredRunError::Journal(_))) if has_result => None,
             found => found?,

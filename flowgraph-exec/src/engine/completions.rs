@@ -39,7 +39,9 @@ impl Engine {
                 let call = StoredCall { store: &**self.store()?, run: &run_id, address };
                 // A mocked run has a time of its own.
                 let now = (!self.is_mocked()).then(|| self.now());
-                call.complete(&answer, now, self.vocabulary()).await?.0
+                call.complete(&answer, now, self.vocabulary(), Some(&self.commons.completing))
+                    .await?
+                    .0
             }
         };
         Ok(Completion { run_id, status })

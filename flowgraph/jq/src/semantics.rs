@@ -36,6 +36,8 @@ pub enum Change {
     EscapedBodies,
     /// A 500, 502 or 504 after a write that is not idempotent leaves the write in doubt.
     DoubtfulServerErrors,
+    /// A tool's certain failure uses up a number of its call's requests, and with it an early completion.
+    FailureDropsCompletion,
     /// A 403 that is a rate limit is retryable, and `x-ratelimit-reset` says how long to wait.
     RateLimitsAreRetried,
     /// The common fields of a node, such as a loop's `approval` and `timeout`, all have an effect.
@@ -97,6 +99,7 @@ impl Change {
             | Self::ExactNumbers
             | Self::EscapedBodies
             | Self::DoubtfulServerErrors
+            | Self::FailureDropsCompletion
             | Self::RateLimitsAreRetried
             | Self::FieldsHold
             | Self::CorrectionCoversOneCall

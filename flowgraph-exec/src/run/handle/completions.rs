@@ -27,7 +27,7 @@ pub(in crate::run) struct Completing {
     /// A mocked run has a time of its own.
     is_mocked: bool,
     /// Spares the lock to a run that has had no pending call.
-    has_ended_waits: AtomicBool,
+    is_in_use: AtomicBool,
 }
 
 impl Completing {
@@ -92,7 +92,7 @@ impl RunHandle {
         } else if let Some(store) = shared.store.as_deref() {
             let call = StoredCall { store, run, address };
             let (now, vocabulary) = (shared.completing.now(), &shared.flow.tables().vocabulary);
-            let (status, request) = call.complete(&answer, now, vocabulary).await?;
+            let (status, request) = call.complete(&answer, now, vocabulary, None).await?;
             if let Some(request) = request {
                 shared.deliver(&request, answer.into());
             }
@@ -145,6 +145,7 @@ impl Shared {
         }
         kept.size_of_early += size;
         kept.early.insert(address.into(), answer);
+        self.completing.is_in_use.store(true, Ordering::Relaxed);
         Ok(CompletionStatus::Taken)
     }
 
@@ -154,7 +155,7 @@ impl Shared {
             ended.clear();
         }
         ended.insert(address.into(), is_completed);
-        self.completing.has_ended_waits.store(true, Ordering::Relaxed);
+        self.completing.is_in_use.store(true, Ordering::Relaxed);
     }
 
     /// The request has opened. A completion that came before it settles it.
@@ -178,13 +179,19 @@ impl Shared {
         }
     }
 
-    /// An attempt starts, so its key can be completed anew.
+    /// An attempt starts, so its key can be completed anew. A failure that was kept is an earlier one's.
     #[inline]
-    pub(in crate::run) fn note_attempt(&self, address: &str) {
-        if self.completing.has_ended_waits.load(Ordering::Relaxed)
+    pub(in crate::run) fn note_attempt(&self, address: &str, number: usize) {
+        if self.completing.is_in_use.load(Ordering::Relaxed)
             && let Some(kept) = &mut lock(&self.mailbox).completions
         {
             kept.ended.remove(address);
+            let is_stale =
+                |answer: &&Answer| number > 1 && answer.as_object().contains_key("failure");
+            if let Some(stale) = kept.early.get(address).filter(is_stale) {
+                kept.size_of_early -= size_of_answer(address, stale);
+                kept.early.remove(address);
+            }
         }
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Commons {
     pub(super) warm: Mutex<WarmRuns>,
     /// Held by who has all of a large journal in memory only to read it.
     pub(crate) large_journal: futures::lock::Mutex<()>,
+    /// Held by who replays a run to find the call that a completion is for.
+    pub(crate) completing: futures::lock::Mutex<()>,
 }
 
 impl Commons {

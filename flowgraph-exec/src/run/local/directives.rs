@@ -23,7 +23,7 @@ impl Driver {
         }
         match self.session.start(command) {
             Some(Directive::Call { ticket, attempt, context, mode }) => {
-                self.handle.0.note_attempt(&attempt.address);
+                self.handle.0.note_attempt(&attempt.address, attempt.number);
                 if self.is_watched {
                     let record =
                         attempt.record(&self.machine().key_prefix(), self.machine().elapsed());

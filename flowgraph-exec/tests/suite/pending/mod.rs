@@ -28,6 +28,8 @@ struct FarmState {
     keys: Vec<String>,
     /// Whether its tools have yet to return.
     is_held: bool,
+    /// Whether the next call that returns is turned down for now.
+    is_busy: bool,
     now: Timestamp,
 }
 
@@ -79,7 +81,8 @@ impl Tools for Farm {
     async fn invoke(&self, _: ToolCall, context: &CallContext) -> Result<Value, Failure> {
         self.0.lock().unwrap().keys.push(context.idempotency_key().into());
         self.until(|state| !state.is_held).await;
-        Err(Pending::within(HOUR).into())
+        let is_busy = std::mem::take(&mut self.0.lock().unwrap().is_busy);
+        if is_busy { busy() } else { Err(Pending::within(HOUR).into()) }
     }
 }
 
@@ -105,6 +108,10 @@ fn begin(engine: &Engine, graph: &Graph) -> Run {
 
 fn done() -> Result<Value, Failure> {
     Ok("done".into())
+}
+
+fn busy() -> Result<Value, Failure> {
+    Err(Failure::new("busy", "no room").retryable(true))
 }
 
 fn code(outcome: &Outcome) -> &str {

@@ -1,6 +1,6 @@
 //! Stored runs, which a process with no tools completes.
 
-use super::{Farm, HOUR, KEY, begin, code, done, job, results};
+use super::{Farm, HOUR, KEY, begin, busy, code, done, job, results};
 use crate::support::{graph, start};
 use flowgraph::capability::{
     Answer, CallContext, Model, ModelReply, ModelRequest, Request, RequestKind, ToolCall,
@@ -88,6 +88,22 @@ fn a_completion_is_kept_until_the_tool_has_returned() {
         assert_eq!(site.complete(Ok(2.into())), AlreadyCompleted);
         site.farm.hold(false);
         assert_eq!(block_on(run).output(), ["done"]);
+    }
+}
+
+#[test]
+fn a_failure_that_was_kept_for_one_attempt_does_not_end_the_next() {
+    let site = Site::default();
+    let other_farm = Farm::default();
+    for (farm, engine) in [(&site.farm, site.engine()), (&other_farm, other_farm.engine())] {
+        let mut run = begin(&engine, &job("render", "retry: {attempts: 3, delay: 0s}"));
+        farm.drive_into_call(&mut run, 1);
+        assert!(block_on(run.handle().complete(KEY, busy())).unwrap().is_taken());
+        farm.0.lock().unwrap().is_busy = true;
+        farm.hold(false);
+        assert_eq!((block_on(run.outcome()).status(), farm.keys().len()), (Status::Waiting, 2));
+        assert!(block_on(run.handle().complete(KEY, done())).unwrap().is_taken());
+        assert_eq!(results(&block_on(run)), ["busy", "done"]);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs with no store, which are completed through their handle.
 
-use super::{Farm, HOUR, KEY, begin, code, done, job, results};
+use super::{Farm, HOUR, KEY, begin, busy, code, done, job, results};
 use crate::support::{graph, run, start};
 use flowgraph::capability::{Answer, Effect, Request, RequestKind, Tool};
 use flowgraph::{Failure, Limits, Value, value};
@@ -96,7 +96,6 @@ fn each_attempt_takes_a_completion_of_its_own() {
     let farm = Farm::default();
     let mut run = begin(&farm.engine(), &job("render", "retry: {attempts: 2, delay: 0s}"));
     block_on(run.outcome());
-    let busy = || Err(Failure::new("busy", "no room").retryable(true));
     assert_eq!(
         [complete(&run.handle(), busy()), complete(&run.handle(), busy())],
         [Taken, AlreadyCompleted]

@@ -11,7 +11,7 @@ use crate::machine::tree::action_run::NOT_SENT_AGAIN;
 use crate::machine::{ActionRunId, Awaited, Machine, ResultLimits, State, completion_reply};
 use crate::plan::Compiled;
 use flowgraph::capability::{CallKind, Pending, Request, RequestKind};
-use flowgraph::node::{Action, Call, Reply};
+use flowgraph::node::{Action, Call, Change, Reply};
 use flowgraph::{Failure, Text, Value};
 
 impl Machine {
@@ -64,6 +64,20 @@ impl State {
     #[inline]
     pub(crate) fn pending_in(&self, id: ActionRunId, reply: &Reply) -> Option<Pending> {
         reply.as_ref().err()?.pending().filter(|_| self.sent_tool_call(id).is_some())
+    }
+
+    /// The tool's own failure stands. Unless the attempt may have taken effect, a completion that was
+    /// kept for it must not end the next one. An undo's repeat tells nothing of the write in doubt.
+    pub(crate) fn drop_kept_completion(&mut self, id: ActionRunId, failure: &Failure) {
+        let is_certain =
+            |call: &Call| !call.may_have_taken_effect(failure) && !call.met_server_error(failure);
+        if self.sent_tool_call(id).is_some_and(is_certain)
+            && self.has(Change::FailureDropsCompletion)
+            && !self.settles_write(id)
+        {
+            self.action_runs[id].times_asked += 1;
+            self.action_runs[id].is_wait_over = true;
+        }
     }
 
     pub(crate) fn await_completion(&mut self, flow: &Compiled, id: ActionRunId, pending: Pending) {

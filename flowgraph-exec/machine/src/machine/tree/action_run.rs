@@ -55,7 +55,7 @@ pub(crate) struct ActionRun {
     /// Whether its next attempt has been counted already.
     pub(crate) paid: bool,
     pub(crate) times_asked: usize,
-    /// Whether its last attempt has ended with a completion, or with the deadline for one.
+    /// Whether its last attempt can take no completion any more.
     pub(crate) is_wait_over: bool,
     /// Counted apart, since most are answered without a person.
     pub(crate) precautions: usize,
@@ -303,6 +303,9 @@ impl State {
             }
         }
         let reply = reply.map_err(|failure| self.doubt_server_error(flow, id, failure));
+        if let Err(failure) = &reply {
+            self.drop_kept_completion(id, failure);
+        }
         // The job resumes before a halted flow run counts as drained, so that its result is not lost.
         self.attempt_ended(flow, id, reply);
         self.count_call(flow_run, false);
