@@ -4,10 +4,12 @@ use crate::codec::Codec;
 use crate::delivery::Delivery;
 use crate::standing::Standings;
 use crate::wire::{Json, LARGEST, Label, shortened};
-use flowgraph::{Failure, Timestamp, object};
+use flowgraph::capability::Slot;
+use flowgraph::{Failure, Timestamp, Value, object};
 use flowgraph_exec::Engine;
 use flowgraph_exec::remote::TaskInfo;
 use futures::future::{BoxFuture, Shared};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use temporalio_common::protos::temporal::api::common::v1::Payload;
@@ -18,6 +20,8 @@ use tokio::sync::Semaphore;
 
 /// A read that has waited for less is made without asking whether its run is cancelled.
 const FRESH: Duration = Duration::from_secs(1);
+/// A shorter wait for a slot is not worth two signals.
+const BRIEF_WAIT: Duration = Duration::from_millis(100);
 /// A call that needs another worker is held for so long, since it may well come back to this one.
 const GIVING_BACK: Duration = Duration::from_secs(1);
 
@@ -84,6 +88,7 @@ impl Performer {
         delivery: &Delivery<'_>,
     ) -> Result<Json, Failure> {
         let turn = self.turns.acquire().await;
+        let number = Label::Activity.of(&input.0).and_then(|number| number.parse().ok());
         let input = self.outwaiting_store(input, Codec::load).await?.value();
         let task = TaskInfo::of(&input["task"]);
         if let Err(mismatch) = self.engine.check_task(&input["task"]) {
@@ -92,9 +97,9 @@ impl Performer {
             tokio::time::sleep(GIVING_BACK).await;
             return Ok(Json::new(object! {"unsent" => true}));
         }
-        let slot = self.engine.slot_for(&input["task"]).await;
+        let (slot, has_waited) = self.slot_for(&input["task"], number, delivery).await;
         // A cancel or a deadline reaches an activity only after a worker has given it to the workflow.
-        let asks = task.is_write() || task.is_call() && !is_fresh;
+        let asks = has_waited || task.is_write() || task.is_call() && !is_fresh;
         let is_unwanted = asks
             && delivery
                 .awaited_by()
@@ -109,6 +114,28 @@ impl Performer {
             return Ok(Json::new(object! {"too_large" => output.len()}));
         }
         self.outwaiting_store(output.with(Label::Run, task.run_id()), Codec::store).await
+    }
+
+    /// Waits for the slot of a task, and tells whether it has signalled that to the workflow. One of an
+    /// earlier release gives its activities no `number`, and takes no such signals.
+    async fn slot_for(
+        &self,
+        task: &Value,
+        number: Option<u64>,
+        delivery: &Delivery<'_>,
+    ) -> (Option<Slot>, bool) {
+        let mut wait = pin!(self.engine.slot_for(task));
+        let Some(number) = number else { return (wait.await, false) };
+        if let Ok(slot) = tokio::time::timeout(BRIEF_WAIT, &mut wait).await {
+            return (slot, false);
+        }
+        let (slot, ()) = tokio::join!(wait, delivery.signal_slot(number, false));
+        // A worker that gives its calls up frees their slots. This call is about to be dropped too.
+        if self.given_up.peek().is_some() {
+            return std::future::pending().await;
+        }
+        delivery.signal_slot(number, true).await;
+        (slot, true)
     }
 
     /// Each try of the codec takes a while before it fails.

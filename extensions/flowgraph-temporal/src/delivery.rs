@@ -7,11 +7,15 @@
 
 use crate::standing::{PAUSE, Standing, Standings, one_try};
 use crate::wire::Json;
+use crate::workflow::FlowRun;
+use flowgraph::object;
 use std::sync::Arc;
 use std::time::Duration;
-use temporalio_client::errors::AsyncActivityError;
+use temporalio_client::errors::{AsyncActivityError, WorkflowInteractionError};
 use temporalio_client::tonic::Code;
-use temporalio_client::{ActivityIdentifier, AsyncActivityHandle, Client};
+use temporalio_client::{
+    ActivityIdentifier, AsyncActivityHandle, Client, WorkflowHandle, WorkflowSignalOptions,
+};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 /// The attempts of a call. They share its heartbeat timeout.
@@ -23,6 +27,7 @@ pub(crate) struct Delivery<'a> {
     workflow: &'a str,
     run: &'a str,
     activity: &'a str,
+    context: &'a ActivityContext,
     handle: AsyncActivityHandle<Client>,
     standings: &'a Standings,
     heartbeat: Duration,
@@ -38,6 +43,7 @@ impl<'a> Delivery<'a> {
             workflow,
             run,
             activity: &info.activity_id,
+            context,
             handle: context.client().get_async_activity_handle(id),
             standings,
             heartbeat: info.heartbeat_timeout.map_or(HEARTBEAT, |limit| HEARTBEAT.min(limit / 4)),
@@ -48,6 +54,24 @@ impl<'a> Delivery<'a> {
     pub(crate) async fn awaited_by(&self) -> Option<Arc<Standing>> {
         let standing = self.standings.of(self.workflow, self.run).await;
         standing.awaited.contains(self.activity).then_some(standing)
+    }
+
+    /// Tells the workflow that the call of this activity waits for a slot, or that it begins. It
+    /// returns once the server has the signal, or the workflow has closed.
+    pub(crate) async fn signal_slot(&self, activity: u64, begins: bool) {
+        let client = self.context.client();
+        let mut info = client.get_workflow_handle::<FlowRun>(self.workflow).info().clone();
+        info.run_id = Some(self.run.into());
+        let workflow = WorkflowHandle::<Client, FlowRun>::new(client, info);
+        loop {
+            let input = Json::new(object! {"activity" => activity, "begins" => begins});
+            let options = WorkflowSignalOptions::builder().rpc_options(one_try()).build();
+            match workflow.signal(FlowRun::slot, input, options).await {
+                Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => return,
+                Err(error) => tracing::warn!("a call cannot signal its workflow: {error}"),
+            }
+            tokio::time::sleep(HEARTBEAT).await;
+        }
     }
 
     /// Sends heartbeats for as long as the workflow waits for the activity.

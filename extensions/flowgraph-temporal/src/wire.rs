@@ -40,6 +40,8 @@ pub(crate) enum Label {
     Run,
     /// It is a call, which only an activity's first attempt may make.
     Once,
+    /// The number by which a worker's signals name the activity that has this input.
+    Activity,
     /// The time, in microseconds, after which no worker may take this update.
     Expires,
     /// It is a workflow's input, and no task of that can time out before this time in microseconds.
@@ -55,6 +57,7 @@ impl Label {
         match self {
             Self::Run => "flowgraph-run",
             Self::Once => "flowgraph-once",
+            Self::Activity => "flowgraph-activity",
             Self::Expires => "flowgraph-expires",
             Self::TimesOut => "flowgraph-times-out",
             Self::Compact => "flowgraph-compact",

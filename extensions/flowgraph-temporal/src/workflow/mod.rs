@@ -6,6 +6,7 @@
 mod archive;
 mod pump;
 mod renewal;
+mod waits;
 
 pub(crate) use archive::{Unreadable, journal_of};
 
@@ -36,6 +37,7 @@ pub(crate) struct FlowRun {
     /// Whether it was given events that no workflow task has taken in yet.
     ahead: bool,
     residence: Residence,
+    waits: waits::Waits,
 }
 
 fn time_of(time: Option<SystemTime>) -> Timestamp {
@@ -64,7 +66,16 @@ impl FlowRun {
             Handover::try_from(&input).and_then(|run| Stepper::with_vocabulary(&run, &vocabulary));
         let settings = input["temporal"].to_serde().unwrap_or_default();
         let residence = Residence::new(context.run_id());
-        Self { stepper, settings, stirred: false, received: 0, weight: 0, ahead: false, residence }
+        Self {
+            stepper,
+            settings,
+            stirred: false,
+            received: 0,
+            weight: 0,
+            ahead: false,
+            residence,
+            waits: Default::default(),
+        }
     }
 
     /// Gives `{status, output}`. A run that fails or is cancelled ends its workflow so too.
@@ -123,6 +134,16 @@ impl FlowRun {
         let input = self.receive(&input);
         if let (Ok(stepper), Some(name)) = (&mut self.stepper, input["name"].as_str()) {
             stepper.event(time_of(context.workflow_time()), name, input["payload"].clone());
+        }
+    }
+
+    /// Takes `{activity, begins}` from a worker whose call has to wait for a slot.
+    #[signal(name = "flowgraph.slot")]
+    pub(crate) fn slot(&mut self, context: &mut SyncWorkflowContext<Self>, input: Json) {
+        self.stirred = true;
+        let (now, input) = (time_of(context.workflow_time()), input.value());
+        if let (Ok(stepper), Some(number)) = (&mut self.stepper, input["activity"].as_u64()) {
+            self.waits.note(stepper, number, input["begins"] == true, now);
         }
     }
 

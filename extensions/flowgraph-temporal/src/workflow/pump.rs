@@ -33,6 +33,8 @@ type Cancellable<'a, T> = Pin<Box<dyn CancellableFuture<Output = T> + 'a>>;
 
 struct Activity<'a> {
     task: u64,
+    /// What its worker's signals call it.
+    number: u64,
     result: Cancellable<'a, Result<Json, ActivityExecutionError>>,
 }
 
@@ -145,10 +147,12 @@ impl Pump<'_> {
     }
 
     /// A replay may merge a workflow task that gave no command into the next, at that one's time. So
-    /// each turn that adds records gives one.
+    /// each turn that adds records or restarts a timeout gives one.
     fn mark(&mut self, recorded: usize) {
         let records = self.with(|stepper| stepper.records().len());
-        if !std::mem::take(&mut self.commanded) && records > recorded {
+        let has_read_time =
+            self.context.state_mut(|run| std::mem::take(&mut run.waits.has_read_time));
+        if !std::mem::take(&mut self.commanded) && (records > recorded || has_read_time) {
             let memo = [("flowgraph.records", Some(MemoValue::new(records)))];
             self.context.upsert_memo(memo).unwrap_or_default();
         }
@@ -178,7 +182,10 @@ impl Pump<'_> {
         });
         aborted.sort_unstable();
         let unwanted = |activity: &mut Activity<'_>| aborted.binary_search(&activity.task).is_ok();
-        self.activities.extract_if(.., unwanted).for_each(|activity| activity.result.cancel());
+        for activity in self.activities.extract_if(.., unwanted) {
+            activity.result.cancel();
+            self.context.state_mut(|run| run.waits.forget(activity.number));
+        }
     }
 
     /// Continues as new if that is due and possible, and else tells whether to hold tasks back for it.
@@ -240,7 +247,8 @@ impl Pump<'_> {
             self.with(|stepper| stepper.fail(task.id(), failure));
             return 0;
         }
-        let input = self.context.state(|run| run.own(input));
+        let number = self.context.state_mut(|run| run.waits.add(task.id()));
+        let input = self.context.state(|run| run.own(input)).with(Label::Activity, number);
         let heartbeat = Duration::from_millis(settings.heartbeat_ms);
         // Zero attempts stand for no limit.
         let (input, attempts, at_most, heartbeat) = match is_call {
@@ -260,7 +268,7 @@ impl Pump<'_> {
         let weight = self.context.state_mut(|run| run.weigh(&input));
         let result = Box::pin(self.context.execute_activity(Performer::perform, input, options));
         self.commanded = true;
-        self.activities.push(Activity { task: task.id(), result });
+        self.activities.push(Activity { task: task.id(), number, result });
         weight
     }
 
@@ -310,7 +318,8 @@ impl Pump<'_> {
             let mut finished = Vec::new();
             self.activities.retain_mut(|activity| {
                 let poll = activity.result.as_mut().poll(waker);
-                poll.map(|result| finished.push((activity.task, result))).is_pending()
+                poll.map(|result| finished.push((activity.task, activity.number, result)))
+                    .is_pending()
             });
             let fired = self.timer.take_if(|(_, timer)| timer.as_mut().poll(waker).is_ready());
             self.now = fired.iter().fold(self.now, |now, (at, _)| now.max(*at));
@@ -323,7 +332,11 @@ impl Pump<'_> {
                 Poll::Pending
             }
         });
-        for (task, result) in finished.await {
+        for (task, number, result) in finished.await {
+            let now = time_of(context.workflow_time());
+            let never_began = context.state_mut(|run| {
+                run.stepper.as_mut().is_ok_and(|stepper| run.waits.end(stepper, number, now))
+            });
             result.iter().for_each(|output| _ = self.context.state_mut(|run| run.weigh(output)));
             let output = result.map_or(Value::Null, |output| output.value());
             self.with(|stepper| match (output.get("result"), output["too_large"].to_serde()) {
@@ -331,7 +344,7 @@ impl Pump<'_> {
                 (_, Ok(size)) => {
                     stepper.fail(task, wire::too_large("the result", size).doubtful(true))
                 }
-                _ if output["unsent"] == true => stepper.take_back(task),
+                _ if never_began || output["unsent"] == true => stepper.take_back(task),
                 _ => stepper.lose(task),
             });
         }

@@ -37,11 +37,12 @@ pub(super) enum Need {
 
 impl Renewal {
     pub(super) fn need(&mut self, run: &FlowRun, events: u32, now: Timestamp) -> Need {
-        if events >= EVENTS_AT_MOST || run.weight >= BYTES.1 || run.received >= RECEIVED.1 {
+        // A server allows five times as many signals as updates.
+        let received = run.received.saturating_add(run.waits.signals / 4);
+        if events >= EVENTS_AT_MOST || run.weight >= BYTES.1 || received >= RECEIVED.1 {
             return Need::Now;
         }
-        let long =
-            events >= run.settings.events || run.weight >= BYTES.0 || run.received >= RECEIVED.0;
+        let long = events >= run.settings.events || run.weight >= BYTES.0 || received >= RECEIVED.0;
         if !long || events < self.not_before {
             return Need::None;
         }

@@ -19,6 +19,7 @@ mod kinds;
 mod messages;
 mod service;
 mod sizes;
+mod slots;
 mod support;
 mod time;
 mod triggers;

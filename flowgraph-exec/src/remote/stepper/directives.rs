@@ -19,6 +19,9 @@ impl Stepper {
                 return self.accept(*ticket, open.request.id().into(), completion);
             }
         }
+        if let Command::Timer(ticket, timer) = &command {
+            self.note_timeout(*ticket, timer);
+        }
         match self.session.start(command) {
             Some(Directive::Call { ticket, attempt, context, mode }) => {
                 self.queue_call(ticket, attempt, &context, mode);

@@ -5,6 +5,7 @@ mod directives;
 mod restore;
 mod share;
 mod tasks;
+mod timeouts;
 
 use super::handover::Handover;
 use super::store_copy::StoreCopy;

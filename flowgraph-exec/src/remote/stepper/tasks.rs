@@ -7,7 +7,7 @@ use crate::store::error_code;
 use data_encoding::BASE64;
 use flowgraph::capability::{CallContext, RunContext};
 use flowgraph::{Failure, Object, Text, Value, object};
-use flowgraph_machine::machine::{Attempt, Ticket};
+use flowgraph_machine::machine::{Attempt, Ticket, Timer};
 use flowgraph_session::session::CallMode;
 use flowgraph_store::RunStatus;
 use std::collections::BTreeMap;
@@ -23,11 +23,12 @@ pub(super) struct Calls {
     losses: BTreeMap<Text, u32>,
 }
 
-struct Pending {
+pub(super) struct Pending {
     task: Task,
     ticket: Ticket,
-    address: Text,
+    pub(super) address: Text,
     repeatable: bool,
+    pub(super) timeout: Option<(Ticket, Timer)>,
 }
 
 impl Calls {
@@ -37,6 +38,15 @@ impl Calls {
 
     pub(super) fn any_out(&self) -> bool {
         !self.out.is_empty()
+    }
+
+    /// The call that was queued last, until it is handed out.
+    pub(super) fn newest(&mut self) -> Option<&mut Pending> {
+        self.queued.values_mut().next_back()
+    }
+
+    pub(super) fn timeout_of(&self, task: u64) -> Option<(Ticket, Timer)> {
+        self.out.get(&task)?.timeout.clone()
     }
 
     pub(super) fn abort(&mut self, task: Option<u64>) {
@@ -89,7 +99,9 @@ impl Stepper {
         let task = self.task(attempt.address.clone(), data);
         self.session.attach(ticket, task.id);
         let Attempt { address, repeatable, .. } = attempt;
-        self.calls.queued.insert(task.id, Pending { task, ticket, address, repeatable });
+        self.calls
+            .queued
+            .insert(task.id, Pending { task, ticket, address, repeatable, timeout: None });
     }
 
     /// The next call, which counts as sent from here on. It must be performed at most once, and only

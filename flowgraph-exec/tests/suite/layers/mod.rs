@@ -2,6 +2,7 @@
 
 mod limits;
 mod site;
+mod stepper;
 
 use crate::durable::Bench;
 use crate::remote::Relay;

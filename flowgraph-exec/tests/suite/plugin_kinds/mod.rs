@@ -3,7 +3,7 @@
 mod closures;
 mod conformance;
 mod recorded;
-mod stored;
+pub(crate) mod stored;
 mod traits;
 
 use flowgraph::capability::CallContext;

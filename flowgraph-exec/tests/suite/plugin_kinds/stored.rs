@@ -149,7 +149,7 @@ fn a_partial_run_has_the_kinds_and_an_engine_without_them_starts_no_run() {
 
 /// Keeps the run that it is given, and drives none.
 #[derive(Clone, Default)]
-struct Keeper(Arc<Mutex<Option<Handover>>>);
+pub(crate) struct Keeper(pub(crate) Arc<Mutex<Option<Handover>>>);
 
 #[async_trait::async_trait]
 impl Executor for Keeper {
