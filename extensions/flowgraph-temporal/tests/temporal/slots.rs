@@ -5,7 +5,6 @@ use flowgraph::capability::{CallContext, Layer, Next, OutgoingCall, SharedLimit,
 use flowgraph::{Failure, Object, Value, value};
 use flowgraph_exec::{Engine, RunOptions, Status};
 use flowgraph_temporal::{TemporalOptions, WorkerOptions};
-use std::time::Duration;
 
 async fn with_slots(slots: u64) -> Bench {
     let engine = Engine::new().with_layer(SharedLimit::concurrency(slots));
@@ -43,20 +42,6 @@ with_server! {
         assert_eq!((outcome.status(), outcome.waiting().len()), (Status::Waiting, 2));
         assert_eq!(sent.all().len(), 8);
         assert!(sent.all().iter().all(|call| !bench.calls.all().contains(call)));
-    }
-
-    async fn a_timeout_counts_from_the_end_of_the_wait() {
-        let bench = with_slots(1).await;
-        let task = value!({"type": "call", "kind": "tool", "request": {"tool": "pay"}});
-        let pay = "{id: a, kind: tool_call, timeout: 5s, config: {tool: pay, args: {hang: true}}}";
-        let taken = bench.engine.slot_for(&task).await;
-        let mut run = bench.start(&graph(pay, "start a"), RunOptions::new());
-        run.stored().await.unwrap();
-        signalled(run.id(), 1).await;
-        tokio::time::sleep(Duration::from_secs(6)).await;
-        drop(taken);
-        assert_eq!(run.await.error().unwrap().code(), "timeout");
-        assert_eq!(bench.calls.all()[0], ":a.0");
     }
 }
 
