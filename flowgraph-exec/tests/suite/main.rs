@@ -29,6 +29,7 @@ mod pace;
 mod partial;
 mod pending;
 mod plugin_kinds;
+mod plugins_together;
 mod positions;
 mod properties;
 mod races;
