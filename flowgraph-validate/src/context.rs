@@ -40,6 +40,12 @@ impl Context<'_> {
         node.tool().and_then(|tool| self.contract(tool))
     }
 
+    /// Whether a node can change anything outside the engine. Memory and dedup keys are inside.
+    pub(crate) fn is_write(&self, node: &NodeModel) -> bool {
+        let is_outside = |need: &&Need| !matches!(need, Need::Claims | Need::Memory { .. });
+        node.needs.iter().filter(is_outside).any(|need| self.writes(need))
+    }
+
     /// Whether a call of this need can change anything. When unsure, it can.
     pub(crate) fn writes(&self, need: &Need) -> bool {
         match need {

@@ -2,7 +2,7 @@
 
 use crate::model::Model;
 use flowgraph::node::{Path, Segment};
-use flowgraph::{Op, Value};
+use flowgraph::{Edge, Op, Value};
 
 /// A text this long is changed with `replace_text`, so that the fix stays short.
 const LONG_TEXT: usize = 60;
@@ -13,6 +13,8 @@ pub(crate) enum Edit {
     Move(Path, Path),
     /// Adds to the `nodes` or `edges` at the path.
     Append(Path, Value),
+    /// Removes this edge, which is at the path.
+    RemoveEdge(Path, Edge),
 }
 
 impl Edit {
@@ -22,11 +24,15 @@ impl Edit {
             Self::Set(path, value) => Self::Set(place.concat(&path), value),
             Self::Move(from, to) => Self::Move(place.concat(&from), place.concat(&to)),
             Self::Append(path, value) => Self::Append(place.concat(&path), value),
+            Self::RemoveEdge(path, edge) => Self::RemoveEdge(place.concat(&path), edge),
         }
     }
 
     pub(crate) fn into_op(self, model: &Model) -> Op {
-        let (Self::Set(path, _) | Self::Move(path, _) | Self::Append(path, _)) = &self;
+        let (Self::Set(path, _)
+        | Self::Move(path, _)
+        | Self::Append(path, _)
+        | Self::RemoveEdge(path, _)) = &self;
         let node = match &path.0[..] {
             [Segment::Key(list), Segment::Index(index), _, ..] if *list == "nodes" => {
                 model.nodes.get(*index)
@@ -65,6 +71,10 @@ impl Edit {
             Self::Append(_, value) => {
                 op("set_field").with("path", pointer(path) + "/-").with("value", value)
             }
+            Self::RemoveEdge(_, edge) if path.parent() == Path::of("edges") => {
+                op("remove_edge").with("edge", edge.clone())
+            }
+            Self::RemoveEdge(..) => op("set_field").with("path", pointer(path)),
         }
     }
 }

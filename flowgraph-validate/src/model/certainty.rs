@@ -8,7 +8,6 @@ impl Model {
     /// By node: whether it runs in every run, or inside a loop in every pass.
     pub fn sure_to_run(&self) -> Vec<bool> {
         let (topology, mut sure) = (&self.topology, vec![false; self.nodes.len()]);
-        let one_trigger = self.nodes.iter().filter(|node| node.has_role(Role::Start)).count() == 1;
         for &index in &topology.order {
             let delivers = |link: &&Link| {
                 let source = &self.nodes[link.from];
@@ -20,7 +19,7 @@ impl Model {
             let (gates, data): (Vec<_>, Vec<_>) =
                 topology.forward_into(index).partition(|link| link.input == Input::After);
             sure[index] = match self.nodes[index].has_role(Role::Start) {
-                true => one_trigger,
+                true => self.only_trigger.is_some(),
                 false => gates.iter().all(delivers) && data.iter().any(delivers),
             };
         }

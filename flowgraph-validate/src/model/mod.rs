@@ -3,7 +3,9 @@
 //! Where the mend of a fault is clear, such as a misspelt key or id, the model presumes it. That is
 //! how one fault gives one finding and hides no other.
 
+mod ancestry;
 mod certainty;
+mod counts;
 mod edge;
 mod node;
 mod presume;
@@ -13,6 +15,8 @@ mod regions;
 mod spellings;
 mod topology;
 
+pub(crate) use ancestry::plain_span;
+pub(crate) use counts::{Count, Counts};
 pub use edge::{EdgeModel, Input};
 pub use node::NodeModel;
 pub use presume::{Flaw, Mend};
@@ -20,7 +24,9 @@ pub use reach::Reach;
 pub use reads::Read;
 pub use topology::{Few, Link, Topology};
 
-use flowgraph::node::{BoundFields, Expression, Field, GraphFields, Kinds, Library, Need, Reader};
+use flowgraph::node::{
+    BoundFields, Expression, Field, GraphFields, Kinds, Library, Need, Reader, Role,
+};
 use flowgraph::{Graph, Limits, Text, Value, Vocabulary};
 use std::sync::Arc;
 
@@ -60,6 +66,8 @@ pub struct Model {
     pub(crate) library: Option<Arc<Library>>,
     /// Those of its own fields.
     own_expressions: Vec<Arc<Expression>>,
+    /// The node that `trigger` means, if the flow has just one.
+    only_trigger: Option<usize>,
     ids: foldhash::HashMap<Text, usize>,
     spellings: spellings::Spellings,
 }
@@ -87,6 +95,7 @@ impl Model {
             topology: Topology::default(),
             library: parsed.library,
             own_expressions: parsed.expressions,
+            only_trigger: None,
             ids: Default::default(),
             spellings: Default::default(),
         };
@@ -103,6 +112,9 @@ impl Model {
             .enumerate()
             .map(|(i, node)| NodeModel::new(i, node, &vocabulary.kinds, model.library.as_ref()))
             .collect();
+        let mut triggers = model.nodes.iter().filter(|node| node.has_role(Role::Start));
+        model.only_trigger =
+            triggers.next().filter(|_| triggers.next().is_none()).map(|it| it.index);
         model.ids.reserve(nodes.len());
         for node in model.nodes.iter().filter(|node| !node.id.is_empty()) {
             model.ids.entry(node.id.clone()).or_insert(node.index);

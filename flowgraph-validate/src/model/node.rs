@@ -162,6 +162,16 @@ impl NodeModel {
         self.info.is_some_and(|info| info.role == role)
     }
 
+    /// Whether it is of the kind with this name.
+    pub(crate) fn is(&self, kind: &str) -> bool {
+        self.info.is_some_and(|info| info.name == kind)
+    }
+
+    /// Whether it has `execution: once`.
+    pub(crate) fn runs_once(&self) -> bool {
+        self.value["execution"] == "once"
+    }
+
     /// Whether cycles close on it.
     pub fn is_loop(&self) -> bool {
         self.info.is_some_and(KindInfo::is_loop)

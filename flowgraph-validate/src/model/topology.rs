@@ -130,6 +130,17 @@ impl Topology {
         self.incoming[node].iter().map(|link| &self.links[*link]).filter(|link| !link.feedback)
     }
 
+    /// Those of them that bring items.
+    pub(crate) fn items_into(&self, node: usize) -> impl Iterator<Item = &Link> {
+        self.forward_into(node).filter(|link| link.input != Input::After)
+    }
+
+    /// The links that take a node's items on, less feedback.
+    pub(crate) fn items_out_of(&self, node: usize) -> impl Iterator<Item = &Link> {
+        let links = self.outgoing[node].iter().map(|link| &self.links[*link]);
+        links.filter(|link| !link.feedback && link.input != Input::After)
+    }
+
     /// The region whose passes send items along the link.
     pub fn source_region(&self, link: &Link) -> Option<usize> {
         if link.body { Some(link.from) } else { self.region[link.from] }

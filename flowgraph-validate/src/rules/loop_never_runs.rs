@@ -31,15 +31,28 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             continue;
         };
         let Some(item) = entry(context, node, test) else { continue };
-        let verdict =
-            test.eval(&mut Evaluator { scope: &Entry(item), limits, on_value: &mut |_, _| {} });
+        let verdict = test.eval(&mut Evaluator {
+            scope: &Entry(item.clone()),
+            limits,
+            on_value: &mut |_, _| {},
+        });
         if matches!(verdict, Ok(Value::Null | Value::Bool(false))) {
             let finding = Diagnostic::warning(
                 "loop_never_runs",
                 "`while` is false on entry, so the body never runs",
             )
             .with_help("it is checked before each pass; start it with `pass == 0 or`");
-            findings.node(node, &Path::of("config").join("while"), finding);
+            let program =
+                node.value["config"]["while"].as_str().and_then(|it| it.strip_prefix('='));
+            // With a value on entry, the mistake may lie in that value.
+            let mut reads = node.expressions.iter().flat_map(|it| it.references());
+            let lacks_value = reads.any(|(_, read)| {
+                read.name == Name::Item
+                    && read.keys.first().is_some_and(|(key, _)| item[key.as_str()].is_null())
+            });
+            findings.node(node, &Path::of("config").join("while"), finding).set(
+                program.filter(|_| lacks_value).map(|program| format!("=pass == 0 or ({program})")),
+            );
         }
     }
 }

@@ -63,7 +63,7 @@ fn follow_branches(context: &Context<'_>, findings: &mut Findings) {
                 format!("`{}` runs once for each parallel branch before it", node.id),
             )
             .with_help(
-                "set `execution: once`, or unite the items with `aggregate` or a `merge` that zips",
+                "if the branches carry the same items, pair them in a `merge` with `mode: join`, so that each item comes once",
             );
             findings.node(node, &Path::default(), finding);
             doubled[index] = false;
@@ -79,7 +79,7 @@ fn selects(node: &NodeModel) -> bool {
 fn unites(node: &NodeModel) -> bool {
     matches!(node.item_flow(), Some(ItemFlow::Combined | ItemFlow::Thinned))
         || node.races()
-        || node.value["execution"] == "once"
+        || node.runs_once()
 }
 
 #[cfg(test)]

@@ -10,3 +10,4 @@ mod support;
 mod triggers;
 mod typos;
 mod webhooks;
+mod wiring;
