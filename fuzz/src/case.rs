@@ -72,7 +72,7 @@ pub fn with_short_loops(value: &Value) -> Value {
 
 /// An engine with the mocks, sub-flows and profiles of a case.
 pub fn engine(case: &Value) -> Engine {
-    let mocks = Mocks::try_from(&case["mocks"]).unwrap_or_default();
+    let mocks = Mocks::try_from(&case["mocks"]).unwrap_or_default().shared();
     let mocks = match case["mocks"].get("now") {
         Some(_) => mocks,
         None => mocks.starting_at(Timestamp::from_micros(0)),

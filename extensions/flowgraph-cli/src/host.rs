@@ -8,8 +8,8 @@ use crate::output::Output;
 use crate::temporal::{self, TemporalArgs};
 use flowgraph::{Value, value};
 use flowgraph_connect::terminal::TerminalApprover;
-use flowgraph_exec::Engine;
 use flowgraph_exec::mock::Mocks;
+use flowgraph_exec::{Engine, Flow};
 use flowgraph_host::Flows;
 use flowgraph_setup::Setup;
 use flowgraph_store::{Database, MemoryStore};
@@ -116,6 +116,14 @@ impl HostArgs {
         }
         let engine = temporal::attach(engine, &place, store).await?;
         Ok((Host { engine, settings }, setup))
+    }
+
+    /// Checks the mocks of this command against a flow. Those that a run has stored are left alone.
+    pub(crate) fn check_own_mocks(&self, engine: &Engine, flow: &Flow) -> Result<(), CliError> {
+        if self.supply.mocks.is_some() {
+            engine.validate_mocks(flow)?;
+        }
+        Ok(())
     }
 
     /// The host that goes on with a stored run.

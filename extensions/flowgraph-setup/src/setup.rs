@@ -32,8 +32,8 @@ impl Setup {
         Config::load(path).map(Self::from)
     }
 
-    /// Reads a file's content for an engine that has mocks. Nothing of the file is started or
-    /// called, so its variables may be missing: each of those stays as it is written.
+    /// Reads a file's content for an engine that has mocks. That gets only JavaScript. Nothing else of
+    /// the file is started or called, so its variables may be missing: each stays as it is written.
     pub fn for_mocks(content: &[u8]) -> Result<Self, ConfigError> {
         let config = Config::parse(content, |name| {
             let value = std::env::var(name).ok().filter(|value| !value.is_empty());
@@ -94,7 +94,7 @@ impl Setup {
             engine = engine.with_connection(Connection::new(name).with_toolkit(WEBHOOK_TOOLKIT));
         }
         if self.is_for_mocks {
-            return Ok(engine);
+            return Ok(self.config.sandboxed().code().into_iter().fold(engine, Engine::with_code));
         }
 
         engine = self.config.limits().fold(engine, Engine::with_layer);

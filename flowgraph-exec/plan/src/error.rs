@@ -44,6 +44,9 @@ pub enum StartError {
     /// A stored run has this id, and differs as the second text says.
     #[error("run `{0}` was started with {1}; choose another run id, or resume that run as it is")]
     RunIdReused(String, &'static str),
+    /// The mocks name what the flow does not have, or have a reply that it could never get.
+    #[error("{}", .0.message())]
+    InvalidMocks(Failure),
     /// The graph to run has errors.
     #[error(transparent)]
     InvalidGraph(#[from] InvalidGraph),
@@ -55,7 +58,7 @@ impl StartError {
         match self {
             Self::MissingCapabilities(_) => "missing_capability",
             Self::Plugin(mismatch) => mismatch.code(),
-            Self::InvalidInput(failure) => failure.code(),
+            Self::InvalidInput(failure) | Self::InvalidMocks(failure) => failure.code(),
             Self::UnknownNode(_) | Self::NotATrigger(_) => "unknown_node",
             Self::EmptyRange => "empty_range",
             Self::MissingPin { .. } => "missing_pin",

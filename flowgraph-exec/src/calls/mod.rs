@@ -23,7 +23,6 @@ use flowgraph::capability::{
 use flowgraph::node::{Call, Need, Operation, Reply};
 use flowgraph::{Failure, Timestamp};
 use flowgraph_machine::plan::Pins;
-use flowgraph_session::session::Simulation;
 use spans::CallSpan;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -78,11 +77,6 @@ impl Capabilities {
     /// The pins of the mocks, which hold in sub-flows too.
     pub(crate) fn pins(&self) -> Pins {
         self.mocks.as_ref().map(|mocks| mocks.pins().clone()).unwrap_or_default()
-    }
-
-    /// What takes the place of the world in a run that starts or goes on now, if there are mocks.
-    pub(crate) fn simulation(&self) -> Option<Simulation> {
-        self.mocks.as_ref().map(|mocks| mocks.simulation(self.now()))
     }
 
     /// Mocks answer for themselves.

@@ -262,6 +262,7 @@ impl Engine {
         }
         let machine = &replay.machine;
         let mut outcome = machine.outcome(replay.waiting(), Some(&recorder));
+        self.capabilities.add_test_facts(&mut outcome, machine, None);
         if room.is_full() {
             let message =
                 "the history is larger than the `run_size` limit, so its later steps are left out";

@@ -211,7 +211,7 @@ impl Engine {
 
     /// The same capabilities with no store, rules or pins, for a flow of the engine's own.
     pub(crate) fn bare(&self) -> Self {
-        let mocks = self.capabilities.mocks.as_ref().map(|mocks| mocks.without_pins());
+        let mocks = self.capabilities.mocks.as_ref().map(|mocks| mocks.for_own_flow());
         let capabilities = Capabilities { mocks, ..Capabilities::clone(&self.capabilities) };
         Self { capabilities: Arc::new(capabilities), scope: self.scope.clone(), ..Self::default() }
     }

@@ -141,7 +141,7 @@ impl Engine {
     }
 
     fn packed_mocks(&self) -> Value {
-        self.capabilities.mocks.as_ref().map(|mocks| mocks.pack()).unwrap_or_default()
+        self.capabilities.packed_mocks()
     }
 
     pub(super) fn start_remote(

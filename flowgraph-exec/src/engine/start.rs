@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 impl Engine {
     /// Starts a run. Nothing happens until it is awaited.
     pub fn run(&self, flow: &Flow, options: RunOptions) -> Result<Run, StartError> {
+        self.capabilities.validate_mocks(flow)?;
         let drive = options.drive;
         let start = self.start_of(flow, options)?;
         self.check_needs(&start.flow, &start.setup)?;

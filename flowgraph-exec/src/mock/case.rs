@@ -1,9 +1,11 @@
-use super::expect::{Expect, Mismatch};
+use super::expect::{Expect, Mismatch, unused_in};
+use super::recorded;
 use crate::engine::Engine;
 use crate::options::RunOptions;
 use crate::script::{Mocks, MocksError, check_form};
 use flowgraph::{ApprovalMode, Graph, Object, Profile, Schedule, Text, Value, value};
-use std::collections::HashMap;
+use flowgraph_machine::report::UnusedReply;
+use std::collections::{HashMap, HashSet};
 
 /// A test of a flow as data: `{about, flow, input, inputs, mocks, expect}`.
 #[derive(Clone, Debug)]
@@ -19,11 +21,14 @@ pub struct Case {
 fn form() -> Value {
     let (object, array) = (value!({"type": "object"}), value!({"type": "array"}));
     let text = value!({"type": "string"});
+    let texts = value!({"type": "array", "items": text});
+    let lists = value!({"type": "object", "additionalProperties": array});
     let expect = value!({"type": "object", "required": ["status"], "additionalProperties": false, "properties": {
         "status": {"enum": ["completed", "waiting", "failed", "rejected", "cancelled"]},
-        "output": array, "ports": object, "skipped": array, "calls": object, "keys": object, "tools": object,
-        "waiting": array, "undo": array, "warnings": array, "error": array, "mentions": array, "never_mentions": array,
-        "elapsed_ms": object,
+        "output": array, "ports": object, "skipped": texts, "calls": object, "keys": object, "tools": object,
+        "waiting": array, "undo": array, "warnings": array, "error": array, "mentions": texts, "never_mentions": texts,
+        "args": lists, "requests": lists,
+        "elapsed_ms": {"type": "object", "additionalProperties": false, "properties": {"eager": {}, "layered": {}, "sequential": {}}},
         "schedules": {"type": "array", "minItems": 1, "items": {"enum": ["eager", "layered", "sequential"]}},
     }});
     value!({"type": "object", "required": ["flow", "expect"], "additionalProperties": false, "properties": {
@@ -39,6 +44,7 @@ impl TryFrom<&Value> for Case {
 
     fn try_from(document: &Value) -> Result<Self, MocksError> {
         check_form(form(), document)?;
+        let document = &recorded::upgraded(document);
         let options = match document.get("input") {
             Some(Value::Array(items)) => RunOptions::new().items(items),
             Some(item) => RunOptions::new().input(item),
@@ -87,7 +93,8 @@ impl Case {
     }
 
     /// Runs the case with its mocks, under each schedule that it lists, or else under all three.
-    /// The engine supplies sub-flows, contracts and limits.
+    /// The engine supplies sub-flows, contracts and limits, and runs the JavaScript that has no
+    /// reply. Each reply must be used under one of the schedules.
     pub async fn check(&self, engine: &Engine) -> Result<(), Mismatch> {
         let mut engine = engine.clone().with_mocks(self.mocks.clone());
         engine.store = None;
@@ -101,6 +108,7 @@ impl Case {
         let schedules = [Schedule::Eager, Schedule::Layered, Schedule::Sequential].into_iter();
         let flow =
             engine.compile(&self.graph).map_err(|error| Mismatch(vec![error.to_string()]))?;
+        let mut never_used: Option<Vec<UnusedReply>> = None;
         for schedule in schedules
             .filter(|one| listed.is_empty() || listed.iter().any(|name| *name == one.as_str()))
         {
@@ -111,10 +119,14 @@ impl Case {
             let run = engine.run(&flow, self.options.clone().schedule(schedule));
             let outcome = run.map_err(|error| Mismatch(vec![error.to_string()]))?.await;
             let under = |fault| format!("[{}] {fault}", schedule.as_str());
-            Expect(expect)
-                .check(&outcome)
-                .map_err(|all| Mismatch(all.0.into_iter().map(under).collect()))?;
+            let (faults, unused) = (Expect(expect).faults(&outcome), unused_in(&outcome));
+            if !faults.is_empty() {
+                return Mismatch::of(faults.into_iter().map(under).collect(), unused);
+            }
+            let places: HashSet<_> = unused.iter().map(|reply| &reply.place).collect();
+            let so_far = never_used.get_or_insert_with(|| unused.to_vec());
+            so_far.retain(|reply| places.contains(&reply.place));
         }
-        Ok(())
+        Mismatch::of(Vec::new(), &never_used.unwrap_or_default())
     }
 }

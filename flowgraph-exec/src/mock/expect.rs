@@ -1,10 +1,19 @@
+use super::expect_names::wrong_names;
+use crate::script::{differences, sentence};
 use flowgraph::capability::{CallKind, RequestKind};
 use flowgraph::{Object, Text, Value, object};
-use flowgraph_machine::report::{NodeStatus, Outcome, Status, UndoStatus, millis};
+use flowgraph_machine::report::{CallRecord, NodeStatus, Outcome, Status, UndoStatus};
+use flowgraph_machine::report::{UnusedReply, millis};
 use std::collections::HashSet;
 use std::time::Duration;
 
+/// The most unused replies that a mismatch lists.
+const LISTED: usize = 5;
+
 /// What a test expects of a run. Most checks need the run's [trace](crate::RunOptions::trace).
+///
+/// It also expects that each call has matched a reply if it had any, and that each reply and
+/// answer was used unless it is [optional](super::Reply::optional).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Expect(pub(super) Object);
@@ -19,6 +28,44 @@ impl std::fmt::Debug for Mismatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)
     }
+}
+
+impl Mismatch {
+    /// A run that has gone wrong leaves replies unused as a matter of course. Then only the answers
+    /// are listed, which may be why it did.
+    pub(super) fn of(mut faults: Vec<String>, unused: &[UnusedReply]) -> Result<(), Self> {
+        let listed: Vec<_> = unused.iter().filter(|it| it.is_answer || faults.is_empty()).collect();
+        faults.extend(listed.iter().take(LISTED).map(|UnusedReply { place, reason, .. }| {
+            format!(
+                "`{place}` of the mocks was not used: {reason}. If the flow is right, change it, remove it, or make it `optional`"
+            )
+        }));
+        if listed.len() > LISTED {
+            faults.push(format!("{} more replies were not used", listed.len() - LISTED));
+        }
+        if faults.is_empty() { Ok(()) } else { Err(Self(faults)) }
+    }
+}
+
+pub(super) fn unused_in(outcome: &Outcome) -> &[UnusedReply] {
+    outcome.test_facts().map_or(&[], |facts| &facts.script.unused)
+}
+
+fn is_of_tool(call: &CallRecord, tool: &str) -> bool {
+    call.kind() == CallKind::Tool && call.request()["tool"] == tool
+}
+
+fn compare_calls(what: &str, sent: &[Value], wanted: &Value) -> Vec<String> {
+    let wanted = wanted.elements();
+    if sent.len() != wanted.len() {
+        let (got, wanted) = (sent.len(), wanted.len());
+        return vec![format!("{what}: the number of calls is {got}, expected {wanted}")];
+    }
+    let fault = |(index, (sent, wanted))| {
+        let found = differences(wanted, sent);
+        (!found.is_empty()).then(|| format!("{what}: in call {index}, {}", sentence(&found)))
+    };
+    (1..).zip(sent.iter().zip(wanted)).filter_map(fault).collect()
 }
 
 impl Expect {
@@ -36,6 +83,12 @@ impl Expect {
         let elements =
             self.0[section].elements().iter().cloned().chain([value.into()]).collect::<Value>();
         Self(self.0.with(section, elements))
+    }
+
+    fn appended(self, section: &str, key: &str, value: impl Into<Value>) -> Self {
+        let earlier = self.0[section][key].elements().iter().cloned();
+        let all: Value = earlier.chain([value.into()]).collect();
+        self.keyed(section, key, all)
     }
 
     /// Expects exactly this output.
@@ -68,6 +121,17 @@ impl Expect {
         self.keyed("tools", tool, count)
     }
 
+    /// Expects the next call of a tool to have at least these arguments. Once one call is expected,
+    /// all must be, in order. A retry does not count.
+    pub fn args(self, tool: &str, subset: impl Into<Value>) -> Self {
+        self.appended("args", tool, subset)
+    }
+
+    /// As [`Self::args`], for the whole request of a node's next call, such as `{method, url, body}`.
+    pub fn request(self, node: &str, subset: impl Into<Value>) -> Self {
+        self.appended("requests", node, subset)
+    }
+
     /// Expects one open request. No request may be open that is not expected.
     pub fn waiting(self, node: &str, kind: RequestKind) -> Self {
         self.listed("waiting", vec![node, kind.as_str()])
@@ -95,6 +159,27 @@ impl Expect {
 
     /// Compares a run with what is expected.
     pub fn check(&self, outcome: &Outcome) -> Result<(), Mismatch> {
+        Mismatch::of(self.faults(outcome), unused_in(outcome))
+    }
+
+    /// All but the unused replies.
+    pub(super) fn faults(&self, outcome: &Outcome) -> Vec<String> {
+        let facts = outcome.test_facts();
+        let wrong_names = facts.map(|facts| wrong_names(&self.0, facts)).unwrap_or_default();
+        if !wrong_names.is_empty() {
+            return wrong_names;
+        }
+        let mut faults = self.compare(outcome);
+        for misfit in facts.iter().flat_map(|facts| &facts.script.misfits) {
+            // It may be the error of the run.
+            if !faults.iter().any(|fault| fault.contains(misfit)) {
+                faults.push(misfit.clone());
+            }
+        }
+        faults
+    }
+
+    fn compare(&self, outcome: &Outcome) -> Vec<String> {
         let (expect, mut faults) = (&self.0, Vec::new());
         let mut need = |what: &str, got: Value, want: Option<&Value>| {
             if let Some(want) = want.filter(|want| **want != got) {
@@ -121,13 +206,29 @@ impl Expect {
         );
         self.check_trace(outcome, &mut need);
         self.check_findings(outcome, &mut faults);
-        if faults.is_empty() { Ok(()) } else { Err(Mismatch(faults)) }
+        self.check_requests(outcome.trace().calls(), &mut faults);
+        faults
+    }
+
+    fn check_requests(&self, calls: &[CallRecord], faults: &mut Vec<String>) {
+        let first_attempts =
+            || calls.iter().filter(|call| call.attempt() == 1 && call.kind() != CallKind::Artifact);
+        for (tool, wanted) in self.0["args"].members() {
+            let calls = first_attempts().filter(|call| is_of_tool(call, tool));
+            let sent: Vec<_> = calls.map(|call| call.request()["args"].clone()).collect();
+            faults.extend(compare_calls(&format!("arguments of `{tool}`"), &sent, wanted));
+        }
+        for (node, wanted) in self.0["requests"].members() {
+            let calls = first_attempts().filter(|call| *node == call.node());
+            let sent: Vec<_> = calls.map(|call| call.request().clone().into()).collect();
+            faults.extend(compare_calls(&format!("requests of `{node}`"), &sent, wanted));
+        }
     }
 
     fn check_trace(&self, outcome: &Outcome, need: &mut impl FnMut(&str, Value, Option<&Value>)) {
         let (expect, trace) = (&self.0, outcome.trace());
-        if ["ports", "skipped", "calls", "keys", "tools"].iter().any(|key| expect.contains_key(key))
-        {
+        let traced = ["ports", "skipped", "calls", "keys", "tools", "args", "requests"];
+        if traced.iter().any(|key| expect.contains_key(key)) {
             need(
                 "whether the run kept a trace",
                 (!trace.nodes().is_empty()).into(),
@@ -161,7 +262,7 @@ impl Expect {
             need(&format!("keys of `{node}`"), keys.len().into(), Some(want));
         }
         for (tool, want) in expect["tools"].members() {
-            let calls = trace.calls().iter().filter(|call| call.request()["tool"] == tool.as_str());
+            let calls = trace.calls().iter().filter(|call| is_of_tool(call, tool));
             need(&format!("calls of `{tool}`"), calls.count().into(), Some(want));
         }
     }

@@ -30,7 +30,9 @@ mod case;
 mod dry_run;
 mod engine;
 mod expect;
+mod expect_names;
 mod record;
+mod recorded;
 mod test_run;
 
 pub use crate::script::{Mocks, MocksError, Reply};

@@ -1,13 +1,15 @@
 //! A stored run as a test case.
 
+use super::recorded::eased;
 use crate::engine::Engine;
 use crate::error::StoredRunError;
-use crate::script::spelt;
+use crate::script::{asked, key_of, spelt};
 use flowgraph::capability::{CallKind, Request, RequestKind};
 use flowgraph::node::Reply;
 use flowgraph::{ApprovalMode, Object, Text, Value, object};
 use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest};
 use flowgraph_machine::machine::{call_of_outcome_request, completion_reply};
+use flowgraph_machine::plan::Flow;
 use flowgraph_machine::report::{Budget, Status};
 use flowgraph_session::journal::{Issued, Replay, Seen};
 use std::collections::{BTreeMap, HashMap};
@@ -29,17 +31,14 @@ struct Script {
     resumes: usize,
 }
 
-fn call_line(Attempt { node, address, call, .. }: &Attempt) -> Line {
-    let (section, name) = match call.request["tool"].as_text() {
-        Some(tool) if call.kind == CallKind::Tool => ("tools", tool),
-        _ => (call.kind.as_str(), node),
-    };
-    // A prompt is left out, so that rewording it does not break the test.
+fn call_line(flow: &Flow, attempt: &Attempt) -> Line {
+    let Attempt { node, address, call, .. } = attempt;
+    let (section, name) = key_of(attempt);
     let reply = match call.kind {
-        CallKind::Model => object! {"address" => address},
+        CallKind::Model => object! {"address" => address, "asked" => asked(flow, attempt)},
         _ => object! {"when" => call.request.clone()},
     };
-    Line { section, name: name.clone(), node: node.clone(), reply: reply.with("hang", true) }
+    Line { section, name: name.into(), node: node.clone(), reply: reply.with("hang", true) }
 }
 
 fn content(section: &str, reply: &Reply) -> Object {
@@ -60,10 +59,10 @@ fn content(section: &str, reply: &Reply) -> Object {
 }
 
 impl Script {
-    fn issue(&mut self, command: &Command) {
+    fn issue(&mut self, flow: &Flow, command: &Command) {
         let (line, id) = match command {
             Command::Call(_, attempt) if attempt.call.kind == CallKind::Artifact => return,
-            Command::Call(_, attempt) => (call_line(attempt), attempt.address.clone()),
+            Command::Call(_, attempt) => (call_line(flow, attempt), attempt.address.clone()),
             Command::Ask(_, OpenRequest { request, .. })
                 if call_of_outcome_request(request.id()).is_none() =>
             {
@@ -149,7 +148,7 @@ impl Engine {
         let (journal, mut script) = (self.journal(run).await?, Script::default());
         let mut was_messaged = false;
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
-            Seen::Command(command) => script.issue(command),
+            Seen::Command(command) => script.issue(machine.flow(), command),
             Seen::Settled(issued, Some(input)) if !matches!(issued.command, Command::Timer(..)) => {
                 let id = issued.command.awaits().map_or("", |(_, id)| id);
                 // A run takes in an answer when it is next driven, which may be after the deadline.
@@ -227,13 +226,14 @@ impl Engine {
             "budget" => Value::from_serde(&setup.budget).ok().filter(|_| setup.budget != Budget::new()),
             "approval_floor" => (setup.floor != ApprovalMode::Auto && setup.origin.is_none()).then(|| setup.floor.as_str()),
         };
-        let mut case = object! {"about" => format!("Recorded from run {run}."), "flow" => flow.graph().clone()};
+        let mut case = object! {"about" => format!("A recording of run {run}."), "flow" => flow.graph().clone()};
         case.extend((!stored.is_empty()).then_some(("flows", stored)));
         case.extend(options.iter().filter(|(_, value)| !value.is_null()));
         let case = case
             .with("input", setup.items.clone())
             .with("inputs", setup.inputs.clone())
             .with("mocks", mocks);
-        Ok(case.with("expect", expect.with("calls", calls.into_iter().collect::<Object>())).into())
+        let expect = expect.with("calls", calls.into_iter().collect::<Object>());
+        Ok(eased(case.with("expect", expect), setup.origin.is_some()).into())
     }
 }

@@ -18,6 +18,7 @@ use flowgraph_machine::report::{Event, Outcome, Status};
 use flowgraph_session::journal::{
     Header, Journal, JournalError, JournalWriter, Record, Replay, Seen,
 };
+use flowgraph_session::session::Simulation;
 use flowgraph_store::StoreError;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
@@ -35,6 +36,8 @@ pub(crate) struct Follower {
     observer: Observer,
     keep_waiting: bool,
     replay: Replay,
+    /// Tells a test how a run that was started here has used its mocks.
+    simulation: Option<Simulation>,
     journal: Journal,
     /// The first of the journal's records that the replay has not had.
     next_record: usize,
@@ -75,6 +78,7 @@ impl Follower {
             replay.machine.watch();
         }
         let mut follower = Self {
+            simulation: capabilities.simulation(),
             client,
             capabilities,
             handle,
@@ -113,6 +117,7 @@ impl Follower {
         let journal = journal.with_vocabulary(&capabilities.vocabulary);
         let mut follower = Self::new(capabilities, client, Replay::before(&journal)?, drive);
         follower.journal = journal;
+        follower.simulation = None;
         follower.note_reused(0);
         std::future::poll_fn(|context| follower.poll_replay(context)).await?;
         Ok(follower)
@@ -186,14 +191,22 @@ impl Follower {
     fn poll_replay(&mut self, context: &mut Context<'_>) -> Poll<Result<(), JournalError>> {
         let (observer, shared, reused) = (&mut self.observer, &self.handle.0, &self.reused);
         let is_news = self.next_record >= self.told;
-        let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
-            _ if !is_news => {}
-            Seen::Command(Command::Notify(event)) => observer.observe(shared, event),
-            Seen::Command(Command::Call(_, call)) if !reused.contains(&call.address) => {
-                let record = call.record(&machine.key_prefix(), machine.elapsed());
-                observer.observe(shared, &Event::CallStarted(record));
+        let simulation = &mut self.simulation;
+        let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
+            let Seen::Command(command) = seen else { return };
+            match command {
+                _ if !is_news => return,
+                Command::Notify(event) => observer.observe(shared, event),
+                Command::Call(_, call) if reused.contains(&call.address) => return,
+                Command::Call(_, call) => {
+                    let record = call.record(&machine.key_prefix(), machine.elapsed());
+                    observer.observe(shared, &Event::CallStarted(record));
+                }
+                _ => {}
             }
-            _ => {}
+            if let Some(simulation) = simulation.as_mut() {
+                simulation.follow(machine, command);
+            }
         };
         let fed = self.replay.feed_turn(&self.journal, &mut self.next_record, watcher);
         self.count_memory();
@@ -357,7 +370,8 @@ impl Follower {
         }
         let waiting = self.replay.waiting();
         let recorder = self.observer.recorder.as_deref();
-        let outcome = self.replay.machine.outcome(waiting, recorder);
+        let mut outcome = self.replay.machine.outcome(waiting, recorder);
+        self.capabilities.add_test_facts(&mut outcome, self.machine(), self.simulation.as_ref());
         self.observer.finish(&self.handle.0, &outcome);
         self.handle.0.end_streams();
         self.pause = FIRST_PAUSE;

@@ -7,11 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A script that stands in for every capability, with a virtual clock.
 ///
 /// A call takes the first unused reply that matches it; when there is none, the last that matches
-/// repeats. With no reply, a tool gives a value made from its output schema, else its arguments;
+/// repeats. If none of its replies matches, it fails with `no_matching_reply`.
+///
+/// With no reply, a tool gives a value made from its output schema, else its arguments;
 /// HTTP gives 200 with `{}`; a model gives a value made from the node's schema, else a fixed text,
 /// and as a planner first asks to seal a fixed plan;
-/// a plugin's kind gives a value made from its output's type; code gives its input;
-/// memory works and starts empty; and a request to a person stays open.
+/// a plugin's kind gives a value made from its output's type; JavaScript runs if the engine can run it, and
+/// other code gives its input; memory works and starts empty; and a request to a person stays open.
+///
+/// A run does not start if they name a node or a tool that it does not have, or if a tool's reply
+/// does not fit the tool's output schema.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Mocks {
@@ -25,6 +30,10 @@ pub struct Mocks {
     pub(crate) real_reads: Option<usize>,
     /// Whether a request with no scripted answer gets one that lets the run go on.
     pub(crate) agreeable: bool,
+    /// Whether it may have replies for other flows than the one that runs.
+    pub(crate) is_shared: bool,
+    /// Whether JavaScript with no reply goes to the engine's own capability.
+    pub(crate) runs_javascript: bool,
 }
 
 /// A mocks file or a test case is not of the right form.
@@ -111,20 +120,39 @@ impl Mocks {
         Self { now: Some(now), ..self }
     }
 
+    /// Makes it a script for several flows: a run ignores the replies of nodes and tools that its
+    /// own flow does not have.
+    pub fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
+    }
+
+    /// The replies of each tool and node, with their section.
+    pub(super) fn lists(&self) -> impl Iterator<Item = (&'static str, &Text, &[Reply])> {
+        self.replies.iter().flat_map(|(section, by_name)| {
+            by_name.iter().map(|(name, replies)| (*section, name, replies.as_slice()))
+        })
+    }
+
+    pub(super) fn list(&self, section: &str, name: &str) -> Option<&[Reply]> {
+        Some(self.replies.get(section)?.get(name)?)
+    }
+
     /// What a run needs of them once it has started.
-    pub(super) fn packed(&self) -> Value {
+    pub(super) fn packed(&self, runs_javascript: bool) -> Value {
         let list = |replies: &Vec<Reply>| replies.iter().map(|it| it.0.clone()).collect::<Value>();
         let section = |by_name: &BTreeMap<Text, _>| {
             Object::from_iter(by_name.iter().map(|(name, all)| (name, list(all))))
         };
         let packed = Object::from_iter(self.replies.iter().map(|(name, it)| (*name, section(it))));
         let packed = packed.with("real_tools", self.real_tools.iter().collect::<Value>());
+        let packed = packed.with("runs_javascript", runs_javascript);
         packed.with("now", self.now.map(Timestamp::as_micros)).into()
     }
 
     pub(crate) fn unpack(packed: &Value) -> Option<Self> {
         let mut mocks = Self {
             real_tools: packed.as_object()?["real_tools"].to_serde().unwrap_or_default(),
+            runs_javascript: packed["runs_javascript"] == true,
             now: packed["now"].as_i64().map(Timestamp::from_micros),
             ..Self::default()
         };
@@ -147,13 +175,16 @@ pub(crate) fn check_form(schema: Value, document: &Value) -> Result<(), MocksErr
 fn form() -> Value {
     let (text, flag) = (value!({"type": "string"}), value!({"type": "boolean"}));
     let section = |own: Value| {
-        let common = value!({"when": {}, "delay": text, "hang": flag, "value": {}});
+        let common = value!({"when": {}, "delay": text, "hang": flag, "optional": flag, "otherwise": flag, "value": {}});
         let keys: flowgraph::Object = common.members().chain(own.members()).collect();
         let reply = value!({"type": "object", "properties": keys, "additionalProperties": false});
         value!({"type": "object", "additionalProperties": {"type": "array", "items": reply}})
     };
     let error = value!({"error": text, "code": text, "details": {}, "retryable": flag, "retry_after": text});
-    let model = value!({"address": text, "text": text, "tool_calls": {"type": "array"}, "usage": {}, "truncated": flag, "opaque": {}, "model": text});
+    let asked = value!({"type": "object", "additionalProperties": false, "properties": {
+        "prompt": text, "model": {"type": ["string", "null"]}, "tools": {"type": "array", "items": text},
+    }});
+    let model = value!({"address": text, "asked": asked, "text": text, "tool_calls": {"type": "array"}, "usage": {}, "truncated": flag, "opaque": {}, "model": text});
     let model = flowgraph::Object::from_iter(error.members().chain(model.members()));
     let tool = flowgraph::Object::from_iter(error.members()).with("pending", text.clone());
     let call = section(error);

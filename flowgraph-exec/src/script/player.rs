@@ -1,8 +1,12 @@
 //! The script as one run uses it up.
 
+use super::asked::asked;
 use super::mocks::Mocks;
+use super::names::Names;
 use super::reply::Reply as Scripted;
 use super::sample::sample;
+use super::subset::sentence;
+use super::uses::Uses;
 use crate::calls::{Capabilities, StandIns};
 use flowgraph::capability::{
     Answer, CallContext, CallKind, Effect, ModelReply, Request, RequestKind, ToolCall, ToolContract,
@@ -10,18 +14,21 @@ use flowgraph::capability::{
 use flowgraph::node::{Call, Need, Reply, SEAL_PLAN, WRITE_PLAN};
 use flowgraph::{Failure, Object, Text, Timestamp, Value, object};
 use flowgraph_machine::machine::{Attempt, OpenRequest, call_of_outcome_request};
-use flowgraph_machine::plan::{Flow, Pins};
+use flowgraph_machine::plan::{Flow, Pins, StartError};
+use flowgraph_machine::report::ScriptFaults;
 use flowgraph_session::session::{Simulated, Simulation, Simulator};
 use flowgraph_store::MemoryStore;
 use futures::FutureExt;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) struct Player {
     mocks: Mocks,
-    /// By section and name, the replies that are left.
-    unused: HashMap<(&'static str, Text), BTreeSet<usize>>,
+    /// By section and name.
+    uses: HashMap<(&'static str, Text), Uses>,
+    /// By section and name, the first call that the script had no right reply for.
+    misfits: BTreeMap<(&'static str, Text), String>,
     memory: Capabilities,
     reads: usize,
     /// By address, the last reply to each call that is pending.
@@ -37,8 +44,12 @@ impl StandIns for Mocks {
         &self.pins
     }
 
-    fn without_pins(&self) -> Arc<dyn StandIns> {
-        Arc::new(Self { pins: Pins::new(), ..self.clone() })
+    fn for_own_flow(&self) -> Arc<dyn StandIns> {
+        Arc::new(Self { pins: Pins::new(), ..self.clone().shared() })
+    }
+
+    fn check(&self, flow: &Flow, catalog: &[Text]) -> Result<(), StartError> {
+        self.check_against(flow, catalog)
     }
 
     fn covers(&self, need: &Need) -> bool {
@@ -48,12 +59,19 @@ impl StandIns for Mocks {
         }
     }
 
-    fn simulation(&self, now: Timestamp) -> Simulation {
-        Simulation::new(Player::new(self.clone()), self.now.unwrap_or(now))
+    fn simulation(&self, now: Timestamp, runs_javascript: bool) -> Simulation {
+        Self { runs_javascript, ..self.clone() }.into_simulation(now)
     }
 
-    fn pack(&self) -> Value {
-        self.packed()
+    fn pack(&self, runs_javascript: bool) -> Value {
+        self.packed(runs_javascript)
+    }
+}
+
+impl Mocks {
+    pub(crate) fn into_simulation(self, now: Timestamp) -> Simulation {
+        let now = self.now.unwrap_or(now);
+        Simulation::new(Player::new(self), now)
     }
 }
 
@@ -66,7 +84,14 @@ impl Player {
             artifacts: Some(store),
             ..Default::default()
         };
-        Self { mocks, unused: HashMap::new(), memory, reads: 0, pending: HashMap::new() }
+        Self {
+            mocks,
+            uses: HashMap::new(),
+            misfits: BTreeMap::new(),
+            memory,
+            reads: 0,
+            pending: HashMap::new(),
+        }
     }
 
     fn is_read(&self, call: &Call) -> bool {
@@ -74,37 +99,48 @@ impl Player {
         self.mocks.real_reads.is_some() && outside && call.effect == Effect::Read
     }
 
-    fn is_real(&mut self, call: &Call) -> bool {
+    fn is_unscripted_javascript(&self, Attempt { node, call, .. }: &Attempt) -> bool {
+        call.kind == CallKind::Code
+            && call.request["language"] == "javascript"
+            && self.mocks.list("code", node).is_none()
+    }
+
+    fn is_real(&mut self, attempt: &Attempt) -> bool {
+        let call = &attempt.call;
         if self.is_read(call) {
             self.reads += 1;
             return Some(self.reads) <= self.mocks.real_reads;
         }
-        call.kind == CallKind::Tool
-            && call.request["tool"].as_str().is_some_and(|t| self.mocks.real_tools.contains(t))
-    }
-
-    fn take(
-        &mut self,
-        section: &'static str,
-        name: &str,
-        repeats: bool,
-        fits: impl Fn(&Scripted) -> bool,
-    ) -> Option<Scripted> {
-        let replies = self.mocks.replies.get(section)?.get(name)?;
-        let unused = self
-            .unused
-            .entry((section, name.into()))
-            .or_insert_with(|| (0..replies.len()).collect());
-        match unused.iter().copied().find(|index| fits(&replies[*index])) {
-            Some(index) => unused.remove(&index).then(|| replies[index].clone()),
-            None => replies.iter().rfind(|reply| repeats && fits(reply)).cloned(),
+        match call.request["tool"].as_str() {
+            Some(tool) if call.kind == CallKind::Tool => self.mocks.real_tools.contains(tool),
+            _ => self.mocks.runs_javascript && self.is_unscripted_javascript(attempt),
         }
     }
 
-    /// The reply to a call and its delay; `None` if it hangs. `schema` is that of its result.
+    /// The reply that a call takes, which is an empty one if it has none. It fails if it has some
+    /// and none of them matches.
+    fn pick(&mut self, flow: &Flow, attempt: &Attempt) -> Result<Scripted, Failure> {
+        let (section, name) = key_of(attempt);
+        let Some(replies) = self.mocks.list(section, name) else { return Ok(Scripted::default()) };
+        let uses = self.uses.entry((section, name.into())).or_insert_with(|| Uses::new(replies));
+        let is_model = attempt.call.kind == CallKind::Model;
+        let request = Value::from(attempt.call.request.clone());
+        let asked = if is_model { asked(flow, attempt) } else { Value::Null };
+        let fits = |reply: &Scripted| reply.matches(&request, &asked);
+        let differences = |reply: &Scripted| reply.differences(&request, &asked);
+        // Calls that go side by side may start in another order than they did in a recorded run.
+        let is_own = |reply: &Scripted| reply.is_for(&attempt.address) && fits(reply);
+        let own = if is_model { uses.take_own(replies, is_own) } else { None };
+        let why_not = |reply: &Scripted| sentence(&differences(reply));
+        let reply = own.or_else(|| uses.take(replies, true, fits, why_not));
+        reply.cloned().ok_or_else(|| no_match(attempt, replies, differences))
+    }
+
+    /// What a reply gives to a call, and its delay; `None` if it hangs. `schema` is that of its result.
     fn reply(
         &mut self,
-        Attempt { node, address, call, .. }: &Attempt,
+        Attempt { address, call, .. }: &Attempt,
+        scripted: Scripted,
         schema: Option<&Value>,
         context: &CallContext,
     ) -> Option<(Duration, Reply)> {
@@ -112,18 +148,7 @@ impl Player {
             let message = format!("a test run makes at most {most} real calls; give it less input");
             return Some((Duration::ZERO, Err(Failure::new("test_run_limit", message))));
         }
-        let (section, name) = match call.kind {
-            CallKind::Tool => ("tools", call.request["tool"].as_str().unwrap_or_default()),
-            kind => (kind.as_str(), node.as_str()),
-        };
-        let request = call.request.clone().into();
-        // Calls that go side by side may start in another order than they did in a recorded run.
-        let is_own = |reply: &Scripted| reply.is_for(address) && reply.matches(&request);
-        let own = (call.kind == CallKind::Model).then(|| self.take(section, name, false, is_own));
-        let scripted = own
-            .flatten()
-            .or_else(|| self.take(section, name, true, |reply| reply.matches(&request)));
-        let scripted = scripted.unwrap_or_else(|| Scripted(Object::new()));
+        let request = &call.request;
         if let Some(pending) = scripted.as_pending() {
             self.pending.insert(address.clone(), scripted);
             return Some((Duration::ZERO, Err(pending.into())));
@@ -143,17 +168,52 @@ impl Player {
         Some((delay, reply))
     }
 
-    /// What the script has for a call, even for one that a run would make for real.
+    fn play(
+        &mut self,
+        flow: &Flow,
+        attempt: &Attempt,
+        scripted: Scripted,
+        context: &CallContext,
+    ) -> Simulated<Reply> {
+        match self.reply(attempt, scripted, result_schema(flow, &attempt.call), context) {
+            Some((delay, reply)) => Simulated::After(delay, reply),
+            None => Simulated::Hangs,
+        }
+    }
+
+    /// What the script has for a call of a dry run, even for one that a run would make for real.
+    /// No `when` can foresee the values that a dry run makes up, so a call need not match one.
     pub(crate) fn scripted(
         &mut self,
         flow: &Flow,
         attempt: &Attempt,
         context: &CallContext,
     ) -> Simulated<Reply> {
-        match self.reply(attempt, result_schema(flow, &attempt.call), context) {
-            Some((delay, reply)) => Simulated::After(delay, reply),
-            None => Simulated::Hangs,
-        }
+        let scripted = self.pick(flow, attempt).unwrap_or_default();
+        self.play(flow, attempt, scripted, context)
+    }
+
+    fn note_misfit(&mut self, attempt: &Attempt, text: &str) {
+        let (section, name) = key_of(attempt);
+        self.misfits.entry((section, name.into())).or_insert_with(|| text.into());
+    }
+
+    fn scripted_answer(&mut self, open: &OpenRequest) -> Option<Scripted> {
+        let request = &open.request;
+        let replies = self.mocks.list("answers", request.node())?;
+        let key = ("answers", request.node().into());
+        let uses = self.uses.entry(key).or_insert_with(|| Uses::new(replies));
+        let seen = object! {"message" => request.message(), "subject" => request.subject()}.into();
+        let refusal =
+            |reply: &Scripted| reply.delay().and(open.check(&reply.content().into()).err());
+        let fits =
+            |reply: &Scripted| reply.matches(&seen, &Value::Null) && refusal(reply).is_none();
+        let why_not = |reply: &Scripted| match refusal(reply) {
+            Some(refusal) => format!("it would be refused: {refusal}"),
+            None => sentence(&reply.differences(&seen, &Value::Null)),
+        };
+        // A retry that repeated would never end if the failure does.
+        uses.take(replies, request.kind() != RequestKind::Retry, fits, why_not).cloned()
     }
 }
 
@@ -164,11 +224,29 @@ impl Simulator for Player {
         attempt: &Attempt,
         context: &CallContext,
     ) -> Option<Simulated<Reply>> {
-        (!self.is_real(&attempt.call)).then(|| self.scripted(flow, attempt, context))
+        if self.is_real(attempt) {
+            return None;
+        }
+        if self.is_unscripted_javascript(attempt) {
+            let text = format!(
+                "the JavaScript of `{}` has not run; give the engine a runner with `with_code`, or the node a reply",
+                attempt.node
+            );
+            self.note_misfit(attempt, &text);
+        }
+        Some(match self.pick(flow, attempt) {
+            Ok(scripted) => self.play(flow, attempt, scripted, context),
+            Err(failure) => {
+                self.note_misfit(attempt, failure.message());
+                Simulated::After(Duration::ZERO, Err(failure))
+            }
+        })
     }
 
-    fn skip_call(&mut self, attempt: &Attempt, context: &CallContext) {
-        self.reply(attempt, None, context);
+    fn skip_call(&mut self, flow: &Flow, attempt: &Attempt, context: &CallContext) {
+        if let Ok(scripted) = self.pick(flow, attempt) {
+            self.reply(attempt, scripted, None, context);
+        }
     }
 
     fn answer(&mut self, open: &OpenRequest) -> Option<Simulated<Answer>> {
@@ -176,20 +254,68 @@ impl Simulator for Player {
         if request.kind() == RequestKind::Completion {
             return self.pending.remove(call_of_outcome_request(request.id())?)?.completion();
         }
-        let seen = object! {"message" => request.message(), "subject" => request.subject()}.into();
-        let fits = |reply: &Scripted| {
-            reply.matches(&seen)
-                && (reply.delay().is_none() || open.check(&reply.content().into()).is_ok())
-        };
-        // A retry that repeated would never end if the failure does.
-        let reply =
-            self.take("answers", request.node(), request.kind() != RequestKind::Retry, fits);
+        let reply = self.scripted_answer(open);
         let reply = reply.or_else(|| self.mocks.agreeable.then(|| agreement(request).into()))?;
         Some(match reply.delay() {
             Some(delay) => Simulated::After(delay, reply.content().into()),
             None => Simulated::Hangs,
         })
     }
+
+    fn faults(&self, flow: &Flow, catalog: &[Text]) -> ScriptFaults {
+        let mut faults =
+            ScriptFaults { misfits: self.misfits.values().cloned().collect(), unused: Vec::new() };
+        if self.mocks.replies.is_empty() {
+            return faults;
+        }
+        let names = Names::new(flow, catalog);
+        faults.misfits.extend(self.mocks.misspelt_calls(&names));
+        for (section, name, replies) in self.mocks.lists() {
+            faults.unused.extend(match self.uses.get(&(section, name.clone())) {
+                Some(uses) => uses.unused(section, name, replies),
+                None if self.mocks.is_for_another(section, name, &names) => continue,
+                None => Uses::new(replies).unused(section, name, replies),
+            });
+        }
+        faults
+    }
+}
+
+/// Where the mocks have the replies to a call: the section, and the tool or node.
+pub(crate) fn key_of(Attempt { node, call, .. }: &Attempt) -> (&'static str, &str) {
+    match call.kind {
+        CallKind::Tool => ("tools", call.request["tool"].as_str().unwrap_or_default()),
+        kind => (kind.as_str(), node.as_str()),
+    }
+}
+
+/// The failure of a call, with the reply that came closest.
+fn no_match(
+    attempt: &Attempt,
+    replies: &[Scripted],
+    differences: impl Fn(&Scripted) -> Vec<String>,
+) -> Failure {
+    let distance = |(index, reply): (usize, &Scripted)| {
+        let found = differences(reply);
+        (!reply.is_for(&attempt.address), found.len(), index, found)
+    };
+    let (.., index, found) = replies.iter().enumerate().map(distance).min().unwrap_or_default();
+    let (section, name) = key_of(attempt);
+    let advice = match attempt.call.kind {
+        CallKind::Model if replies.iter().any(Scripted::is_recorded) => {
+            "record the case again, or change the reply's `asked`"
+        }
+        CallKind::Code => {
+            "change its `when`, or remove the node's replies to run JavaScript for real"
+        }
+        _ => "change its `when`, or add a reply such as `{otherwise: true}`",
+    };
+    let message = format!(
+        "no reply matches a call by `{}`. The closest is `{section}.{name}[{index}]`, but {}. If the call is right, {advice}",
+        attempt.node,
+        sentence(&found)
+    );
+    Failure::new("no_matching_reply", message)
 }
 
 fn result_schema<'a>(flow: &'a Flow, Call { kind, request, .. }: &Call) -> Option<&'a Value> {

@@ -1,3 +1,5 @@
+use super::asked::changes;
+use super::subset::{differences, is_subset};
 use flowgraph::capability::{Answer, ModelReply, Pending};
 use flowgraph::node::parse_duration;
 use flowgraph::{Failure, Object, Text, Value, object};
@@ -5,13 +7,14 @@ use flowgraph_machine::machine::completion_answer;
 use flowgraph_session::session::Simulated;
 use std::time::Duration;
 
-/// One scripted reply to a call or to a request.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// One scripted reply to a call or to a request. The default gives what a call with no reply gets.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Reply(pub(super) Object);
 
 /// The keys that say when and how a reply is given, and not what it is.
-pub(super) const MANNER: [&str; 5] = ["when", "address", "delay", "hang", "pending"];
+pub(super) const MANNER: [&str; 8] =
+    ["when", "otherwise", "asked", "address", "optional", "delay", "hang", "pending"];
 
 pub(crate) fn spelt(span: Duration) -> String {
     format!("{}.{:06}s", span.as_secs(), span.subsec_micros())
@@ -70,6 +73,28 @@ impl Reply {
         Self(self.0.with("when", subset))
     }
 
+    /// Lets a test pass although nothing takes the reply.
+    pub fn optional(self) -> Self {
+        Self(self.0.with("optional", true))
+    }
+
+    /// Gives the reply to all that no other reply matches. A test does not need it to be used.
+    pub fn otherwise(self) -> Self {
+        Self(self.0.with("otherwise", true))
+    }
+
+    pub(super) fn is_fallback(&self) -> bool {
+        self.0["otherwise"] == true
+    }
+
+    pub(super) fn is_optional(&self) -> bool {
+        self.0["optional"] == true || self.is_fallback()
+    }
+
+    pub(super) fn is_recorded(&self) -> bool {
+        self.0.contains_key("address")
+    }
+
     fn span(&self, key: &str) -> Option<Duration> {
         parse_duration(self.0[key].as_str()?)
     }
@@ -90,8 +115,16 @@ impl Reply {
         Some(Simulated::After(delay, completion_answer(&reply)))
     }
 
-    pub(super) fn matches(&self, request: &Value) -> bool {
+    /// `asked` is null unless the request is to a model.
+    pub(super) fn matches(&self, request: &Value, asked: &Value) -> bool {
         self.0.get("when").is_none_or(|subset| is_subset(subset, request))
+            && self.0["asked"].members().all(|(key, was)| *was == asked[key.as_str()])
+    }
+
+    /// A clause for each way in which it does not [match](Self::matches).
+    pub(super) fn differences(&self, request: &Value, asked: &Value) -> Vec<String> {
+        let when = self.0.get("when").into_iter().flat_map(|when| differences(when, request));
+        when.chain(changes(&self.0["asked"], asked)).collect()
     }
 
     pub(super) fn is_for(&self, address: &str) -> bool {
@@ -109,18 +142,6 @@ impl Reply {
             Failure::new(code, self.0["error"].as_str()?).with_details(&self.0["details"]);
         let failure = self.span("retry_after").into_iter().fold(failure, Failure::retry_after);
         Some(self.0["retryable"].as_bool().into_iter().fold(failure, Failure::retryable))
-    }
-}
-
-fn is_subset(subset: &Value, whole: &Value) -> bool {
-    match (subset, whole) {
-        (Value::Object(some), Value::Object(all)) => {
-            some.iter().all(|(key, value)| is_subset(value, &all[key]))
-        }
-        (Value::Array(some), Value::Array(all)) => {
-            some.len() == all.len() && some.iter().zip(all).all(|(some, all)| is_subset(some, all))
-        }
-        _ => subset == whole,
     }
 }
 

@@ -10,7 +10,7 @@ const FORM: &str = "application/x-www-form-urlencoded";
 
 fn run_node(kind: &str, config: Value, item: Value) -> Outcome {
     let node = value!({"id": "n", "kind": kind, "config": config});
-    let mocks = Mocks::try_from(&yaml("http: {n: [{value: {status: 200}}]}")).unwrap();
+    let mocks = Mocks::try_from(&yaml("http: {n: [{value: {status: 200}}]}")).unwrap().shared();
     let flow = graph(&node.to_string(), "start n");
     run(&Engine::new().with_mocks(mocks), &flow, RunOptions::new().input(item))
 }

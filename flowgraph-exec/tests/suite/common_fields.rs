@@ -84,7 +84,7 @@ fn behaviour(graph: &Graph) -> Vec<Value> {
             reply("tool_calls: [{tool: send, args: {}}]"),
             any = reply("value: [1]"),
         );
-        let engine = Engine::new().with_mocks(Mocks::try_from(&yaml(&mocks)).unwrap());
+        let engine = Engine::new().with_mocks(Mocks::try_from(&yaml(&mocks)).unwrap().shared());
         for numbers in [[1, 2], [0, 1]] {
             let options = RunOptions::new().items(numbers.map(|n| value!({"n": n}))).run_id("r");
             all.push(Value::from_serde(&crate::support::run(&engine, graph, options)).unwrap());

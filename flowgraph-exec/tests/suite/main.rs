@@ -42,6 +42,7 @@ mod scale;
 mod scopes;
 mod sessions;
 mod set_aside;
+mod slips;
 mod slots;
 mod snapshots;
 mod spans;

@@ -134,7 +134,7 @@
     http:
       get: [{value: {status: 404}}, {value: {status: 200}}]
       put: [{value: {status: 502}}, {value: {status: 200}}]
-      post: [{value: {status: 502}}, {value: {status: 200}}]
+      post: [{value: {status: 502}}, {value: {status: 200}, optional: true}]
   expect: {status: failed, error: [http_status, post], calls: {get: 2, put: 2, post: 1}}
 
 - about: A template part cannot climb out of a URL's path.
@@ -179,7 +179,7 @@
   nodes: [{id: gate, kind: condition, config: {test: =item}, on_error: park}]
   edges: start gate
   input: [text]
-  mocks: {answers: {gate: [{value: true}]}}
+  mocks: {answers: {gate: [{value: true, optional: true}]}}
   expect: {status: waiting, waiting: [[gate, retry]]}
 
 - about: A sub-flow that is retried goes on where it failed.
@@ -220,14 +220,14 @@
     - {id: all, kind: tool_call, config: {tool: look}, approval: ask_all}
   edges: start once read all
   input: [1, 2, 3]
-  mocks: {contracts: [{name: look, effect: read}, {name: send}], answers: {once: [{approve: true}, {approve: false}]}}
+  mocks: {contracts: [{name: look, effect: read}, {name: send}], answers: {once: [{approve: true}, {approve: false, optional: true}]}}
   expect: {status: waiting, waiting: [[all, approval]], calls: {once: 3, read: 3, all: 0}}
 
 - about: A reviewer's edit of a call is what is sent.
   nodes: [{id: send, kind: tool_call, config: {tool: send, args: {to: a}}, approval: ask}]
   edges: start send
-  mocks: {answers: {send: [{approve: true, subject: {tool: erase, args: {}}}, {approve: true, subject: {tool: send, args: {to: b}}}]}}
-  expect: {status: completed, output: [{to: b}], tools: {erase: 0}}
+  mocks: {answers: {send: [{approve: true, subject: {tool: erase, args: {}}, optional: true}, {approve: true, subject: {tool: send, args: {to: b}}}]}}
+  expect: {status: completed, output: [{to: b}], tools: {send: 1}}
 
 - about: A rejection can end the run.
   nodes: [{id: ok, kind: approval, config: {message: "?", on_reject: stop}}]
@@ -306,7 +306,7 @@
           nodes: [{id: s, kind: trigger}, {id: pay, kind: tool_call, timeout: 2s, config: {tool: pay}}, {id: get, kind: tool_call, config: {tool: get}}]
           edges: [{from: s, to: pay}, {from: s, to: get}]
   edges: start child
-  mocks: {tools: {pay: [{hang: true}, {value: 1}], get: [{error: busy, retryable: true}, {value: 2}]}}
+  mocks: {tools: {pay: [{hang: true}, {value: 1, optional: true}], get: [{error: busy, retryable: true}, {value: 2, optional: true}]}}
   expect: {status: failed, error: [timeout, child], calls: {pay: 1}}
 
 - about: A rejection during a sub-flow's backoff stands, and `continue` does not get past it.
@@ -320,7 +320,7 @@
           nodes: [{id: s, kind: trigger}, {id: ok, kind: approval, config: {message: "?", on_reject: stop}}, {id: get, kind: tool_call, config: {tool: get}}]
           edges: [{from: s, to: ok}, {from: s, to: get}]
   edges: start child
-  mocks: {tools: {get: [{error: busy, retryable: true}, {value: 2}]}, answers: {ok: [{approve: false, delay: 1s}, {approve: true}]}}
+  mocks: {tools: {get: [{error: busy, retryable: true}, {value: 2, optional: true}]}, answers: {ok: [{approve: false, delay: 1s}, {approve: true, optional: true}]}}
   expect: {status: rejected, error: [rejected, child]}
 
 - about: Dedup remembers over the runs of a sub-flow.
@@ -478,11 +478,11 @@
   edges: start post busy put get tool
   mocks:
     http:
-      post: [{value: {status: 502}}, {value: {status: 200}}]
+      post: [{value: {status: 502}}, {value: {status: 200}, optional: true}]
       busy: [{value: {status: 503}}, {value: {status: 200}}]
       put: [{value: {status: 500}}, {value: {status: 200}}]
       get: [{value: {status: 504}}, {value: {status: 200}}]
-    tools: {book: [{error: upstream, retryable: true, details: {status: 500}}, {value: 1}]}
+    tools: {book: [{error: upstream, retryable: true, details: {status: 500}}, {value: 1, optional: true}]}
   expect: {status: completed, calls: {post: 1, busy: 2, put: 2, get: 2, tool: 1}}
 
 - about: An agent that repeats a write after a server error waits for a person.
@@ -490,7 +490,7 @@
   edges: start a
   mocks:
     contracts: [{name: book, effect: write}]
-    model: {a: [{tool_calls: [{tool: book, args: {}}]}, {tool_calls: [{tool: book, args: {}}]}, {text: done}]}
+    model: {a: [{tool_calls: [{tool: book, args: {}}]}, {tool_calls: [{tool: book, args: {}}]}, {text: done, optional: true}]}
     tools: {book: [{error: upstream, details: {status: 504}}]}
   expect: {status: waiting, waiting: [[a, outcome_unknown]], tools: {book: 1}}
 

@@ -10,7 +10,7 @@ use futures::executor::block_on;
 const SCHEMA: &str = "{type: object, required: [report], properties: {report: {type: string}}}";
 
 fn is_taken(node: &str, value: &str) -> bool {
-    let mocks = Mocks::try_from(&yaml("model: {it: [{error: down}]}")).unwrap();
+    let mocks = Mocks::try_from(&yaml("model: {it: [{error: down}]}")).unwrap().shared();
     let engine = Engine::new().with_mocks(mocks).with_store(MemoryStore::new());
     let flow = graph(&format!("{{id: it, on_error: park, {node}}}"), "start it");
     let parked = run(&engine, &flow, RunOptions::new().run_id("r"));

@@ -174,8 +174,16 @@ pub(crate) struct Start {
 
 impl Start {
     async fn execute(&self, output: Output) -> Result<Exit, CliError> {
-        let flows = self.host.flows(self.db.open().await?, output).await?;
+        let store = self.db.open().await?;
+        let host = self.host.host(Some(&store), &flowgraph::Value::Null, output).await?;
+        let (engine, flows) = (host.engine.clone(), host.flows(store));
         let flow = flows.flow(&self.flow).await?;
+        // The service takes mocks for all its flows, and says itself why one does not compile.
+        if engine.is_mocked()
+            && let Ok(compiled) = engine.compile_saved(&flow.graph)
+        {
+            engine.validate_mocks(&compiled)?;
+        }
         let options = self.start.options(&flow.graph)?;
         follow(
             &flows,

@@ -50,6 +50,7 @@ impl Args {
         let file = FlowFile::read(path)?;
         engine.find_tools(&file.graph).await;
         let flow = super::run::compile(&engine, &settings, &file, output)?;
+        self.host.check_own_mocks(&engine, &flow)?;
         let fork = self
             .run_id
             .iter()

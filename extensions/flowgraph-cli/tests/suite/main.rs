@@ -4,6 +4,7 @@
 mod agents;
 mod author;
 mod bulk;
+mod cases;
 mod complete;
 mod config;
 mod crashes;

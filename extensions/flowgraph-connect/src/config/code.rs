@@ -10,6 +10,8 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub(super) struct Languages {
     builder: Builder,
+    /// The same with neither Python nor a shell.
+    sandbox: Builder,
     without_javascript: bool,
 }
 
@@ -36,10 +38,15 @@ impl Languages {
         #[cfg(feature = "javascript")]
         let builder =
             entry.set(builder, "max_concurrency", Entry::count, Builder::max_concurrency)?;
+        let sandbox = builder.clone();
         #[cfg(feature = "process")]
         let builder = programs(builder, entry)?;
         let without_javascript = entry.optional("javascript", Entry::flag)? == Some(false);
-        Ok(Self { builder, without_javascript })
+        Ok(Self { builder, sandbox, without_javascript })
+    }
+
+    pub(super) fn only_javascript(&self) -> Self {
+        Self { builder: self.sandbox.clone(), ..self.clone() }
     }
 
     pub(super) fn add_to(&self, mut capabilities: Capabilities) -> Capabilities {

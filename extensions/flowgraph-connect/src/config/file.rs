@@ -159,6 +159,14 @@ impl Config {
         })
     }
 
+    /// Builds only what can reach nothing outside the process, which is JavaScript.
+    pub fn sandboxed(&self) -> Capabilities {
+        let capabilities = Capabilities::new(self.scrubber.clone());
+        #[cfg(any(feature = "javascript", feature = "process"))]
+        let capabilities = self.code.only_javascript().add_to(capabilities);
+        capabilities
+    }
+
     async fn build(&self, capabilities: Capabilities) -> Read<Capabilities> {
         #[cfg(any(feature = "http", feature = "mcp", feature = "models"))]
         let network = self.network()?;

@@ -91,7 +91,7 @@ impl Belt {
         let graph = Graph::builder().node(Node::new("start", "trigger")).then(builder).build();
         let system = [belt.instructions(), belt.host_guide(), task].join("\n");
         let item = object! {"system" => system, "request" => request};
-        let mut engine = engine.clone();
+        let mut engine = engine.clone().sharing_mocks();
         if let Some(mocks) = engine.mocks().cloned() {
             engine =
                 engine.with_mocks(belt.tools().map(BeltTool::name).fold(mocks, Mocks::real_tool));

@@ -24,7 +24,7 @@ pub(crate) struct Library {
 impl Library {
     /// Its scope is the engine's, or else the store's. If the two do not fit, every call fails.
     pub(crate) fn new(engine: Engine, store: impl Store + Clone + 'static) -> Self {
-        let engine = engine.with_store(store.clone());
+        let engine = engine.with_store(store.clone()).sharing_mocks();
         let scope = engine.scope().clone();
         Self::over(engine.clone(), store)
             .scoped(&scope)
@@ -65,6 +65,7 @@ impl Library {
 
     /// An engine of another scope is refused by the store, so it reaches the runs of neither.
     pub(crate) fn with_engine(self, engine: Engine) -> Self {
+        let engine = engine.sharing_mocks();
         let engine = engine.with_store(self.runs.clone()).sharing_memory_limit_with(&self.engine);
         let engine = match engine.scoped(&self.scope) {
             Ok(scoped) => scoped,

@@ -472,6 +472,7 @@ impl Machine {
             undo: undo.unwrap_or_default(),
             elapsed: self.elapsed(),
             trace: trace.unwrap_or_default(),
+            test_facts: None,
         }
     }
 

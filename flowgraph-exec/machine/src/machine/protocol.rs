@@ -159,6 +159,7 @@ impl End {
             undo: undo.unwrap_or_default(),
             elapsed,
             trace,
+            test_facts: None,
         }
     }
 

@@ -1,4 +1,4 @@
-use super::{RunUsage, Trace, UndoRecord, Waiting};
+use super::{RunUsage, TestFacts, Trace, UndoRecord, Waiting};
 use flowgraph::capability::Request;
 use flowgraph::node::Path;
 use flowgraph::{Array, Failure, Text, Value};
@@ -204,6 +204,7 @@ pub struct Outcome {
     pub(crate) undo: Vec<UndoRecord>,
     pub(crate) elapsed: Duration,
     pub(crate) trace: Trace,
+    pub(crate) test_facts: Option<Box<TestFacts>>,
 }
 
 impl Outcome {
@@ -268,6 +269,16 @@ impl Outcome {
     /// What each node emitted and each call. It is empty unless the run was asked to keep it.
     pub fn trace(&self) -> &Trace {
         &self.trace
+    }
+
+    #[doc(hidden)]
+    pub fn test_facts(&self) -> Option<&TestFacts> {
+        self.test_facts.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn set_test_facts(&mut self, facts: TestFacts) {
+        self.test_facts = Some(Box::new(facts));
     }
 }
 

@@ -201,6 +201,11 @@ impl<Work> Session<Work> {
         self.journal.as_deref_mut()
     }
 
+    /// Its simulation, if it has one.
+    pub fn simulation(&self) -> Option<&Simulation> {
+        self.simulation.as_deref()
+    }
+
     /// The time of its simulation, if it has one. That stands in for each time that it is given.
     pub fn simulated_now(&self) -> Option<Timestamp> {
         self.simulation.as_deref().map(Simulation::now)

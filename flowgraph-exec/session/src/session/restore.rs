@@ -103,6 +103,7 @@ impl<Work> Session<Work> {
         let Replay { machine, end, reuse, open, diverged, claims, .. } = replay;
         if let Some(simulation) = &mut simulation {
             simulation.now = simulation.now.max(machine.now());
+            simulation.is_resumed = true;
         }
         let has_claims = claims.is_any_settled;
         let mut writer = JournalWriter::after(journal);

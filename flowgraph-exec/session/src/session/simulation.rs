@@ -1,11 +1,12 @@
 //! How mocks take the place of the world.
 
 use crate::journal::Seen;
-use flowgraph::Timestamp;
 use flowgraph::capability::{Answer, CallContext};
 use flowgraph::node::Reply;
+use flowgraph::{Text, Timestamp};
 use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest};
 use flowgraph_machine::plan::Flow;
+use flowgraph_machine::report::ScriptFaults;
 use std::time::Duration;
 
 /// Decides what becomes of the calls and requests of one run.
@@ -22,7 +23,10 @@ pub trait Simulator: Send + Sync {
     fn answer(&mut self, request: &OpenRequest) -> Option<Simulated<Answer>>;
 
     /// Uses up what a call that is only replayed was given when it was made.
-    fn skip_call(&mut self, attempt: &Attempt, context: &CallContext);
+    fn skip_call(&mut self, flow: &Flow, attempt: &Attempt, context: &CallContext);
+
+    /// What a test of the run so far must report. `catalog` has the names of the host's tools.
+    fn faults(&self, flow: &Flow, catalog: &[Text]) -> ScriptFaults;
 }
 
 /// What a simulator makes of a call or a request.
@@ -37,12 +41,14 @@ pub enum Simulated<T> {
 pub struct Simulation {
     pub(super) simulator: Box<dyn Simulator>,
     pub(super) now: Timestamp,
+    /// Whether it takes up a run that has begun before.
+    pub(super) is_resumed: bool,
 }
 
 impl Simulation {
     /// A simulation whose clock starts at `now`.
     pub fn new(simulator: impl Simulator + 'static, now: Timestamp) -> Self {
-        Self { simulator: Box::new(simulator), now }
+        Self { simulator: Box::new(simulator), now, is_resumed: false }
     }
 
     /// The time on its clock.
@@ -50,12 +56,35 @@ impl Simulation {
         self.now
     }
 
+    /// What a test of the run must report. A resume or a fork has results from before, and so needs
+    /// only some of the replies.
+    pub fn faults(&self, machine: &Machine, catalog: &[Text]) -> ScriptFaults {
+        let mut faults = self.simulator.faults(machine.flow(), catalog);
+        if self.is_resumed || machine.setup().origin.is_some() {
+            faults.unused.clear();
+        }
+        faults
+    }
+
+    /// Keeps the simulator in step with its twin, which another process has for the same run.
+    pub fn follow(&mut self, machine: &Machine, command: &Command) {
+        match command {
+            Command::Call(_, call) => {
+                self.simulator.call(machine.flow(), call, &machine.context_of(call));
+            }
+            Command::Ask(_, open) => drop(self.simulator.answer(open)),
+            _ => {}
+        }
+    }
+
     /// Keeps the simulator in step with a replay.
     pub(super) fn skip(&mut self, machine: &Machine, seen: &Seen<'_>) {
         let Seen::Settled(issued, input) = seen else { return };
         match &issued.command {
             _ if matches!(input, Some(Input::Interrupted(..))) => {}
-            Command::Call(_, call) => self.simulator.skip_call(call, &machine.context_of(call)),
+            Command::Call(_, call) => {
+                self.simulator.skip_call(machine.flow(), call, &machine.context_of(call));
+            }
             Command::Ask(_, open) => drop(self.simulator.answer(open)),
             _ => {}
         }

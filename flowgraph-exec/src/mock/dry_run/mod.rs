@@ -29,6 +29,7 @@ impl Engine {
     /// Of the options it takes the items, the inputs and the trigger; what they do not give is made
     /// up. The engine's mocks, if it has any, give replies and pins.
     pub fn dry_run(&self, flow: &Flow, options: RunOptions) -> Result<DryRun, StartError> {
+        self.validate_mocks(flow)?;
         let own = self.mocks().cloned().unwrap_or_default();
         let mocks = Mocks { agreeable: true, ..own };
         let (facts, starts) = (

@@ -15,8 +15,7 @@ use std::collections::BTreeMap;
 /// `None` if the run has no mocks, or this build has none.
 #[cfg(feature = "mock")]
 fn simulation_of(run: &Handover) -> Option<Simulation> {
-    use crate::calls::StandIns;
-    Some(crate::script::Mocks::unpack(&run.mocks)?.simulation(run.at))
+    Some(crate::script::Mocks::unpack(&run.mocks)?.into_simulation(run.at))
 }
 
 #[cfg(not(feature = "mock"))]

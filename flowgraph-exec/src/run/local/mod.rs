@@ -283,10 +283,11 @@ impl Driver {
 
     fn outcome(&mut self) -> Outcome {
         let waiting = Waiting::new(self.handle.0.requests_by_age(), self.session.shown_timers());
-        let outcome = match &self.known_outcome {
+        let mut outcome = match &self.known_outcome {
             Some(known) => Outcome::clone(known),
             None => self.machine().outcome(waiting, self.observer.recorder.as_deref()),
         };
+        self.capabilities.add_test_facts(&mut outcome, self.machine(), self.session.simulation());
         self.distrust_inbox();
         self.observer.finish(&self.handle.0, &outcome);
         self.handle.0.end_streams();

@@ -8,7 +8,12 @@ use flowgraph_exec::mock::{Expect, Mocks, Reply};
 use flowgraph_exec::{Budget, Engine, Outcome, RunOptions, Status, UndoStatus};
 use std::time::Duration;
 
+/// A call that no reply matches gets the default result.
 fn mocked(graph: &Graph, mocks: Mocks) -> Outcome {
+    let others = || Reply::default().otherwise();
+    let tools = ["book", "free", "pay", "refund"].into_iter();
+    let mocks = tools.fold(mocks, |mocks, tool| mocks.tool(tool, others()));
+    let mocks = mocks.http("post", others()).shared();
     run(&Engine::new().with_mocks(mocks), graph, two_items())
 }
 
@@ -129,7 +134,7 @@ fn a_doubtful_write_is_settled_first_and_undone_in_its_place() {
             graph(&format!("{book}, {}, {FAIL}", write("pay", "refund", "")), "start book pay end");
         let mocks = Mocks::new()
             .tool("book", Reply::hang().when(second()))
-            .tool("book", Reply::value(value!({"n": 2})).when(second()));
+            .tool("book", Reply::value(value!({"n": 2})).when(second()).optional());
         mocked(&flow, answer.into_iter().fold(mocks, |mocks, answer| mocks.answer("book", answer)))
     };
     assert_eq!(

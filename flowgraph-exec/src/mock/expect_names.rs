@@ -1,0 +1,43 @@
+//! The names in an expectation that its flow does not have.
+
+use crate::script::Names;
+use flowgraph::{Object, Value};
+use flowgraph_machine::report::TestFacts;
+
+fn keys(members: &Value) -> Vec<&str> {
+    members.members().map(|(key, _)| key.as_str()).collect()
+}
+
+/// The text at a place of each pair.
+fn column(pairs: &[Value], place: usize) -> Vec<&str> {
+    pairs.iter().filter_map(|pair| pair[place].as_str()).collect()
+}
+
+pub(super) fn wrong_names(expect: &Object, facts: &TestFacts) -> Vec<String> {
+    let names = Names::new(&facts.flow, &facts.catalog);
+    let mut faults = Vec::new();
+    for (section, value) in expect.iter() {
+        let named = match section.as_str() {
+            "ports" | "calls" | "keys" | "requests" | "tools" | "args" => keys(value),
+            "skipped" => value.elements().iter().filter_map(Value::as_str).collect(),
+            "waiting" | "undo" => column(value.elements(), 0),
+            "warnings" => column(value.elements(), 1),
+            "error" => column(std::slice::from_ref(value), 1),
+            _ => continue,
+        };
+        let fault = |name: &str| match section.as_str() {
+            "tools" | "args" => names.tool_fault(name),
+            // The failure or the warning of the run as a whole.
+            "error" | "warnings" if name.is_empty() => None,
+            "ports" | "skipped" => names.node_fault(name).or_else(|| {
+                let text =
+                    format!("`{name}` is in a sub-flow; name the node that has the sub-flow");
+                facts.flow.root().find(name).is_none().then_some(text)
+            }),
+            _ => names.node_fault(name),
+        };
+        let texts = named.into_iter().filter_map(fault);
+        faults.extend(texts.map(|text| format!("`{section}` of what is expected: {text}")));
+    }
+    faults
+}
