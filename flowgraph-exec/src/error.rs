@@ -107,6 +107,14 @@ pub enum StoredRunError {
         "another run has since claimed an item that `{0}` let through; fork this run to go on without it"
     )]
     KeysTaken(String),
+    /// It has completed or has not ended, so its dedup keys stay its own.
+    #[error("only a run that has failed, or was rejected or cancelled, gives its dedup keys back")]
+    KeysInUse,
+    /// Its journal does not tell which of its items it has written.
+    #[error(
+        "the run's journal does not tell which items it has written; release all its dedup keys, or none"
+    )]
+    KeysUnknown,
     /// It cannot be a test case, because mocks would take it further than it got.
     #[error(
         "the run was cancelled, or waits for a call or a timer; take it to its end or to a request first"
@@ -164,6 +172,8 @@ impl StoredRunError {
             Self::Journal(JournalError::Plugin(mismatch)) => mismatch.code(),
             Self::Journal(_) => "damaged_journal",
             Self::KeysTaken(_) => "keys_taken",
+            Self::KeysInUse => "keys_in_use",
+            Self::KeysUnknown => "keys_unknown",
             Self::MocksDiffer => "mocks_differ",
             Self::Terminated => "run_terminated",
             Self::Lost => "run_lost",

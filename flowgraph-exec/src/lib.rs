@@ -58,7 +58,8 @@ mod stored_completion;
 pub use calls::Pieces;
 pub use completion::{Completion, CompletionError, CompletionStatus};
 pub use engine::{
-    Engine, Forecast, Fork, History, RequestRecord, RequestStatus, Runner, RunnerEvent, Step,
+    Engine, Forecast, Fork, History, KeysToRelease, RequestRecord, RequestStatus, Runner,
+    RunnerEvent, Step,
 };
 pub use error::{AnswerError, MessageError, StoredRunError};
 pub use flowgraph_machine::plan::{Flow, InvalidGraph, StartError};

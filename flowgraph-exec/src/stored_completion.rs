@@ -103,12 +103,12 @@ impl StoredCall<'_> {
             return Ok(None);
         }
         let recent = load_journal(self.store, self.run, true).await?.1.with_vocabulary(vocabulary);
-        let replayed = Replay::run(&recent, |_| {}, &mut |_, _| {}).await;
+        let replayed = Replay::to_present(&recent).await;
         let Replay { machine, .. } = match replayed {
             Err(_) if recent.has_snapshot() => {
                 let whole =
                     load_journal(self.store, self.run, false).await?.1.with_vocabulary(vocabulary);
-                Replay::run(&whole, |_| {}, &mut |_, _| {}).await?
+                Replay::to_present(&whole).await?
             }
             replayed => replayed?,
         };

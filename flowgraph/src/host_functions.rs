@@ -47,17 +47,20 @@ impl HostFunctions {
         record.iter().try_for_each(|(signature, stored)| self.recorded(signature, stored).map(drop))
     }
 
-    /// The functions of a record, as the run had them. `None` if one is lacking or does not compile.
+    /// The functions of a record, as the run had them. It fails if one is lacking, and is `None` if
+    /// one does not compile.
     #[doc(hidden)]
-    pub fn as_recorded(&self, record: &Object) -> Option<Self> {
+    pub fn as_recorded(&self, record: &Object) -> Result<Option<Self>, PluginMismatch> {
         if record.is_empty() {
-            return Some(Self::default());
+            return Ok(Some(Self::default()));
         }
         let mut library = Library::default();
         for (signature, stored) in record.iter() {
-            library.provide_again(self.recorded(signature, stored).ok()?).ok()?;
+            if library.provide_again(self.recorded(signature, stored)?).is_err() {
+                return Ok(None);
+            }
         }
-        Some(Self(Some(Arc::new(library))))
+        Ok(Some(Self(Some(Arc::new(library)))))
     }
 
     fn recorded(&self, signature: &Text, stored: &Value) -> Result<JqFunction, PluginMismatch> {

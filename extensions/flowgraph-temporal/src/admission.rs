@@ -2,8 +2,8 @@
 //! the workflow's input to the codec first, so this is the worker's codec.
 
 use crate::Temporal;
+use crate::client::failed;
 use crate::codec::{Codec, converted};
-use crate::error::words;
 use crate::vocabulary::LACKS_PLUGIN;
 use crate::wire::{self, Json, Label};
 use flowgraph::Failure;
@@ -19,6 +19,7 @@ use temporalio_common::data_converters::{
 };
 use temporalio_common::protos::temporal::api::common::v1::{Payload, WorkflowExecution};
 use temporalio_common::protos::temporal::api::enums::v1::TimeoutType;
+use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_common::protos::temporal::api::workflowservice::v1::GetWorkflowExecutionHistoryReverseRequest;
 
@@ -119,20 +120,8 @@ impl Admission {
 
     /// When tasks have timed out since the last one that was finished or failed, the latest first.
     async fn timeouts(&self, workflow: &WorkflowExecutionDescription) -> Option<Vec<SystemTime>> {
-        let execution = WorkflowExecution {
-            workflow_id: workflow.id().into(),
-            run_id: workflow.run_id().into(),
-        };
-        let request = GetWorkflowExecutionHistoryReverseRequest {
-            namespace: self.temporal.client.namespace(),
-            execution: Some(execution),
-            maximum_page_size: LAST_EVENTS,
-            ..Default::default()
-        };
-        let mut service = self.temporal.client.connection().workflow_service();
-        let reply = service.get_workflow_execution_history_reverse(request.into_request()).await;
         let mut times = Vec::new();
-        for event in reply.ok()?.into_inner().history?.events {
+        for event in self.last_events(workflow.id(), workflow.run_id()).await? {
             match event.attributes {
                 Some(Attributes::WorkflowTaskTimedOutEventAttributes(it))
                     if it.timeout_type() == TimeoutType::StartToClose =>
@@ -155,31 +144,62 @@ impl Admission {
         Some(times)
     }
 
+    /// The last events of one run of a workflow, the latest first.
+    async fn last_events(&self, workflow: &str, run: &str) -> Option<Vec<HistoryEvent>> {
+        let execution = WorkflowExecution { workflow_id: workflow.into(), run_id: run.into() };
+        let request = GetWorkflowExecutionHistoryReverseRequest {
+            namespace: self.temporal.client.namespace(),
+            execution: Some(execution),
+            maximum_page_size: LAST_EVENTS,
+            ..Default::default()
+        };
+        let mut service = self.temporal.client.connection().workflow_service();
+        let reply = service.get_workflow_execution_history_reverse(request.into_request()).await;
+        Some(reply.ok()?.into_inner().history?.events)
+    }
+
     /// Gives what the workflow task is to fail with.
     async fn set_aside(&self, run: &str, hopeless: Hopeless) -> Failure {
-        let reason = hopeless.reason;
+        let Hopeless { execution, is_cancelled, reason } = hopeless;
         tracing::warn!(run, "the run is set aside: {reason}");
-        // Who sees the workflow close finds the store ready.
-        if let Err(error) = self.engine.set_aside(run, hopeless.is_cancelled).await {
-            return not_taken_up(error);
+        let terminate = async {
+            let mut info = self.temporal.workflow(run).info().clone();
+            let id = info.workflow_id.clone();
+            info.run_id = Some(execution.clone());
+            let options = WorkflowTerminateOptions::builder().reason(reason).build();
+            let workflow = info.bind_untyped(self.temporal.client.clone());
+            workflow.terminate(options).await.map_err(|error| failed(&error))?;
+            Ok(self.last_events(&id, &execution).await.is_some_and(|it| ends_with_chore(&it)))
+        };
+        match self.engine.set_aside(self.temporal.clone(), run, is_cancelled, terminate).await {
+            Ok(()) => not_taken_up(reason),
+            Err(error) => {
+                tracing::warn!(run, %error, "the run may keep its dedup keys and its writes; see its warnings");
+                not_taken_up(error)
+            }
         }
-        let mut info = self.temporal.workflow(run).info().clone();
-        info.run_id = Some(hopeless.execution);
-        let options = WorkflowTerminateOptions::builder().reason(reason).build();
-        if let Err(error) = info.bind_untyped(self.temporal.client.clone()).terminate(options).await
-        {
-            return not_taken_up(words(&error));
-        }
-        // An update of the store that was under way may have come after the first time.
-        if let Err(error) = self.engine.set_aside(run, hopeless.is_cancelled).await {
-            return not_taken_up(error);
-        }
-        let executor = self.temporal.clone();
-        if let Err(error) = self.engine.release_keys_after_set_aside(executor, run).await {
-            tracing::warn!(run, %error, "the run keeps its dedup keys; resume or fork it");
-        }
-        not_taken_up(reason)
     }
+}
+
+/// Whether the last activity that these events have scheduled is a chore, and has completed. The
+/// latest event comes first.
+fn ends_with_chore(events: &[HistoryEvent]) -> bool {
+    let mut completed = Vec::new();
+    for event in events {
+        match &event.attributes {
+            Some(Attributes::ActivityTaskCompletedEventAttributes(it)) => {
+                completed.push(it.scheduled_event_id);
+            }
+            Some(Attributes::ActivityTaskScheduledEventAttributes(it)) => {
+                let input = it.input.as_ref().and_then(|input| input.payloads.first());
+                let is_chore =
+                    |it| Label::Activity.of(it).is_some() && Label::Once.of(it).is_none();
+                return input.is_some_and(is_chore) && completed.contains(&event.event_id);
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 impl PayloadCodec for Admission {

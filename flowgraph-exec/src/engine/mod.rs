@@ -3,6 +3,7 @@
 mod completions;
 mod fork;
 mod history;
+mod keys;
 mod layers;
 mod plugins;
 mod remote;
@@ -11,6 +12,7 @@ mod requests;
 mod resume;
 mod runner;
 mod scope;
+mod set_aside;
 mod start;
 mod stored;
 mod telemetry;
@@ -18,6 +20,7 @@ mod tools;
 
 pub use fork::{Forecast, Fork};
 pub use history::{History, Step};
+pub use keys::KeysToRelease;
 pub use requests::{RequestRecord, RequestStatus};
 pub use runner::{Runner, RunnerEvent};
 #[cfg(feature = "mock")]

@@ -1,12 +1,10 @@
 //! Starting, resuming and cancelling a run that an executor drives.
 
 use super::Engine;
-use super::resume::needs_claims;
 use crate::error::StoredRunError;
 use crate::options::{DriveOptions, ResumeOptions};
 use crate::remote::{
-    CLOSING, Client, Executor, Handover, StoreCopy, Submission, name_of_store, outside_end,
-    perform, store_outside_end,
+    CLOSING, Client, Executor, Handover, StoreCopy, Submission, name_of_store, perform,
 };
 use crate::run::{Driver, Follower, Run};
 use crate::store::{LEASE, commit_of, describe, run_status, wait_for_lease};
@@ -91,41 +89,11 @@ impl Engine {
         Ok(true)
     }
 
-    /// Has the store say that a remote run has failed with `set_aside`, or that it is cancelled if
-    /// it `is_cancelled`. It replays nothing. An executor's worker calls it for a run that keeps
-    /// killing its workers, and stops driving that.
-    pub async fn set_aside(&self, run: &str, is_cancelled: bool) -> Result<(), StoreError> {
-        let Some(store) = &self.store else { return Ok(()) };
-        let status = if is_cancelled { RunStatus::Cancelled } else { RunStatus::Failed };
-        store_outside_end(&**store, run, status, self.now()).await
-    }
-
-    /// Gives back the dedup keys of the items that a run has not written, once it is
-    /// [set aside](Self::set_aside) and `executor` has stopped driving it. Until then no one knows its
-    /// last writes.
-    pub async fn release_keys_after_set_aside(
-        &self,
-        executor: impl Executor + 'static,
-        run: &str,
-    ) -> Result<(), StoredRunError> {
-        let Some(store) = &self.store else { return Ok(()) };
-        if !needs_claims(&self.recent_journal(run).await?.start()?) {
-            return Ok(());
-        }
-        // It keeps a resume from claiming the keys again in between.
-        let lease = wait_for_lease(&**store, run).await?;
-        let last = self.client_to(Arc::new(executor)).read(run, 0).await?;
-        if last.closed && outside_end(&store.run(run).await?).is_some() {
-            self.release_unwritten_keys(run, &self.read_journal(&last.records)?).await?;
-        }
-        Ok(store.release(lease).await?)
-    }
-
     pub(super) fn client(&self) -> Option<Client> {
         Some(self.client_to(self.executor.clone()?))
     }
 
-    fn client_to(&self, executor: Arc<dyn Executor>) -> Client {
+    pub(super) fn client_to(&self, executor: Arc<dyn Executor>) -> Client {
         Client { executor, store: self.store.clone(), vocabulary: self.vocabulary().clone() }
     }
 
@@ -226,9 +194,17 @@ impl Engine {
             Some(store) => Some((store, wait_for_lease(&**store, id).await?)),
             None => None,
         };
-        // The store lacks the last calls of a run that was stopped from outside.
+        // The store lacks the last calls of a run that was stopped from outside, until it has the
+        // record of that end. Only a resume since then gives the executor as many records.
+        let has_stored_end = journal.has_ended_unreplayed()
+            && journal.replaced_by().is_none()
+            && known.len() as u64 == journal.length();
         let records = match client.read(id, 0).await {
             Ok(read) if !read.closed => return Ok(follow(Journal::read(&known)?).await?.into()),
+            Ok(read) if has_stored_end && read.records.len() < known.len() => known.clone(),
+            Err(StoreError::NotFound(_) | StoreError::Damaged { .. }) if has_stored_end => {
+                self.stored_records(id).await?
+            }
             Err(StoreError::NotFound(_))
                 if cancel || status != RunStatus::Running && !journal.has_ended_unreplayed() =>
             {
@@ -299,7 +275,7 @@ impl Engine {
             let length = usize::try_from(snapshot.records).ok()?;
             let journal = Journal::after_snapshot(&snapshot.bytes, records.get(length..)?)?;
             let journal = journal.with_vocabulary(self.vocabulary());
-            let loads = Replay::before(&journal).is_ok();
+            let loads = Replay::shortest(&journal).is_ok();
             loads.then_some(((length, snapshot.bytes), journal))
         };
         Ok(store.load_from_snapshot(run).await?.1.and_then(usable))
@@ -310,12 +286,14 @@ impl Engine {
         client: Client,
         run: &str,
     ) -> Result<Option<Outcome>, StoredRunError> {
-        let was_driven = !client.executor.wait_until_stopped(run, Duration::ZERO).await?;
+        let mut was_driven = !client.executor.wait_until_stopped(run, Duration::ZERO).await?;
         if was_driven {
             client.executor.cancel(run).await?;
-            if !client.executor.wait_until_stopped(run, CLOSING).await? {
-                return Ok(None);
-            }
+        } else {
+            was_driven = self.retry_remote_undo(&client, run).await?;
+        }
+        if was_driven && !client.wait_until_stopped_for_good(run, CLOSING).await? {
+            return Ok(None);
         }
         let outcome = self.outcome(run).await?;
         let knows = match &self.store {

@@ -1,26 +1,28 @@
-//! Taking a stored run up: to go on with it, to cancel it, or to set it aside.
+//! Taking a stored run up: to go on with it, to cancel it, or to [set it aside](super::set_aside).
 
 use super::Engine;
+use super::set_aside::{Aftermath, may_be_unreplayed};
 use crate::error::StoredRunError;
 use crate::memory::Holding;
 use crate::options::{DriveOptions, ResumeOptions};
 use crate::run::{Committer, Driver, Run, StartMarks};
-use crate::store::{LEASE, append_and_release, commit_of, run_status};
+use crate::store::{LEASE, append_and_release};
 use flowgraph::Array;
-use flowgraph::node::{Change, Need};
+use flowgraph::node::Change;
 use flowgraph_machine::machine::End;
 use flowgraph_machine::report::{Outcome, Status};
-use flowgraph_session::journal::{Journal, JournalError, JournalWriter, Start};
+use flowgraph_session::journal::{Journal, JournalError};
 use flowgraph_store::{Commit, Inbox, Lease, RunStatus, RunSummary, StoreError};
-
-const KEEPS_ALL_KEYS: &str =
-    "the run keeps all its dedup keys; resume or fork it to finish its items";
+use std::ops::ControlFlow::{self, Break, Continue};
 
 enum Reopened {
     Driven(Box<Driver>),
     /// It has ended, and was not replayed.
     Ended(Box<Journal>, Box<Outcome>),
 }
+
+/// The lease comes back if the run has begun an undo without a replay, and is to be read again.
+type TakenUp = ControlFlow<Reopened, Lease>;
 
 /// A run whose lease is held, as the store has it.
 struct Held {
@@ -57,6 +59,8 @@ impl Engine {
     ///
     /// It first undoes the writes that have an `undo`, so the outcome is `waiting` if one of those
     /// waits. If this engine lacks what the flow needs, it gives `None` and leaves the run due.
+    ///
+    /// A run that has ended with `not_undone`, since its undo could not begin, tries that again.
     pub async fn cancel(&self, run: &str) -> Result<Option<Outcome>, StoredRunError> {
         if let Some(client) = self.client_of(run).await? {
             return self.cancel_remote(client, run).await;
@@ -67,17 +71,19 @@ impl Engine {
             Err(StoredRunError::Store(StoreError::Leased)) => return Ok(None),
             lease => lease?,
         };
-        if !store.inbox(&lease).await?.cancel {
-            store.release(lease).await?;
-            return Ok(None);
-        }
-        match self.reopen(lease, ResumeOptions::new()).await {
-            Ok(Reopened::Driven(driver)) => Ok(Some(Run::from(*driver).await)),
-            Ok(Reopened::Ended(_, outcome)) => Ok(Some(*outcome)),
+        let reopened = match store.inbox(&lease).await?.cancel {
+            true => self.reopen(lease, ResumeOptions::new()).await.map(Some),
+            false => self.retry_undo(lease).await,
+        };
+        match reopened {
+            Ok(Some(Reopened::Driven(driver))) => Ok(Some(Run::from(*driver).await)),
+            Ok(Some(Reopened::Ended(_, outcome))) => Ok(Some(*outcome)),
+            Ok(None) => Ok(None),
             // It stays due for an engine that can make its undo calls.
             Err(
                 StoredRunError::Start(_)
                 | StoredRunError::MocksDiffer
+                | StoredRunError::Store(StoreError::Leased)
                 | StoredRunError::Journal(JournalError::Plugin(_)),
             ) => Ok(None),
             Err(error) => Err(error),
@@ -93,9 +99,24 @@ impl Engine {
 
     async fn reopen(
         &self,
+        mut lease: Lease,
+        mut options: ResumeOptions,
+    ) -> Result<Reopened, StoredRunError> {
+        loop {
+            lease = match self.read_and_take_up(lease, options.clone()).await? {
+                Break(reopened) => return Ok(reopened),
+                Continue(lease) => lease,
+            };
+            // An undo call can kill the process too, and must not go to mocks.
+            options = options.unattended(true);
+        }
+    }
+
+    async fn read_and_take_up(
+        &self,
         lease: Lease,
         options: ResumeOptions,
-    ) -> Result<Reopened, StoredRunError> {
+    ) -> Result<TakenUp, StoredRunError> {
         let (link, drive) = (self.store_link()?, options.drive);
         if let Some(warm) = link.take_warm(lease.run(), &self.capabilities, drive)
             && warm.is_current(&link.store.run(lease.run()).await?)
@@ -106,7 +127,7 @@ impl Engine {
                 warm.into_driver(self.capabilities.clone(), drive, Committer::new(link), inbox);
             self.prepare(&mut driver, goes_on, RunStatus::Waiting).await?;
             driver.hold(lease, marks);
-            return Ok(Reopened::Driven(driver.into()));
+            return Ok(Break(Reopened::Driven(driver.into())));
         }
         // A trace and mocks need all of the run's past.
         let (summary, journal) = self.load(lease.run(), !drive.trace && !self.is_mocked()).await?;
@@ -119,7 +140,7 @@ impl Engine {
         &self,
         mut held: Held,
         options: ResumeOptions,
-    ) -> Result<Reopened, StoredRunError> {
+    ) -> Result<TakenUp, StoredRunError> {
         let (status, is_cancelled) = (held.summary.status, held.inbox.cancel);
         let goes_on = !is_cancelled && !status.is_final();
         let is_plain = !options.drive.trace && !self.is_mocked();
@@ -130,8 +151,8 @@ impl Engine {
             && let Some(outcome) = held.journal.outcome()
         {
             self.store()?.release(held.lease).await?;
-            return Ok(Reopened::Ended(held.journal.into(), outcome.into()));
-        } else if is_cancelled && !is_replay_worthwhile(&held) && !held.journal.has_undo() {
+            return Ok(Break(Reopened::Ended(held.journal.into(), outcome.into())));
+        } else if is_cancelled && !is_replay_worthwhile(&held) {
             return self.end_unreplayed(held, cancelled()).await;
         } else if goes_on {
             self.refuse_replaced(&held.journal).await?;
@@ -153,7 +174,7 @@ impl Engine {
         match self.restore(&held, options.drive, goes_on).await {
             Ok(mut driver) => {
                 driver.hold(held.lease, held.marks);
-                Ok(Reopened::Driven(driver.into()))
+                Ok(Break(Reopened::Driven(driver.into())))
             }
             Err(StoredRunError::Journal(error))
                 if is_cancelled && !leaves_undo_due(&error, &held) =>
@@ -234,56 +255,46 @@ impl Engine {
         Ok(append_and_release(&**self.store()?, held.lease, held.summary.records, commit).await?)
     }
 
-    /// Gives back the dedup keys of the items that a run has not written, with no replay.
-    pub(crate) async fn release_unwritten_keys(
-        &self,
-        run: &str,
-        journal: &Journal,
-    ) -> Result<(), StoredRunError> {
-        if journal.start().is_ok_and(|start| !needs_claims(&start)) {
-            return Ok(());
-        }
-        let whole = match journal.has_snapshot() {
-            true => match self.journal_in_turn(run).await {
-                Err(StoredRunError::Journal(_)) => None,
-                whole => Some(whole?),
-            },
-            false => None,
+    /// Ends a run with no replay of its last work, or begins to undo its writes so.
+    async fn end_unreplayed(&self, mut held: Held, end: End) -> Result<TakenUp, StoredRunError> {
+        let (store, run) = (self.store()?, held.summary.id.clone());
+        let salvage = self.salvage_with_care(&run, &held.journal, &mut held.marks).await?;
+        let Aftermath { mut commit, ending } =
+            self.aftermath(&run, &held.journal, salvage, end).await?;
+        commit.letters_read = held.marks.take_if_survived(true);
+        let Some((end, report)) = ending else {
+            let open = store.open_requests(Some(&run)).await?;
+            let answered = store.inbox(&held.lease).await?.answers;
+            commit.closed = open.iter().map(|open| open.request.id().into()).collect();
+            commit.closed.extend(answered.into_iter().map(|(request, _)| request));
+            commit.cancel_read = true;
+            store.append(&held.lease, held.summary.records, commit).await?;
+            return Ok(Continue(held.lease));
         };
-        let context = journal.run_context();
-        let journal = whole.as_ref().map_or(journal, |(whole, _turn)| whole);
-        let kept = context.as_ref().and_then(|context| journal.kept_keys(run, context));
-        let Some((context, kept)) = context.zip(kept) else {
-            tracing::warn!(run, "{KEEPS_ALL_KEYS}");
-            return Ok(());
-        };
-        let released = self.capabilities.release_claims(run, &context, &kept).await;
-        Ok(released.map_err(StoreError::backend)?)
+        let outcome = end.outcome(run, report, commit.at.since(held.summary.started));
+        append_and_release(&**store, held.lease, held.summary.records, commit).await?;
+        Ok(Break(Reopened::Ended(held.journal.into(), outcome.into())))
     }
 
-    async fn end_unreplayed(&self, mut held: Held, end: End) -> Result<Reopened, StoredRunError> {
-        // First, since no one comes back to a run that has ended.
-        let run = held.lease.run();
-        if held.marks.is_past_setting_aside() {
-            tracing::warn!(run, "{KEEPS_ALL_KEYS}");
-        } else {
-            // Reading all of a long journal can kill the process too.
-            if held.journal.has_snapshot() {
-                held.marks.add(&**self.store()?, run).await?;
-            }
-            self.release_unwritten_keys(run, &held.journal).await?;
+    /// For a run that has ended: begins the undo that could not be made then, if there is one.
+    async fn retry_undo(&self, lease: Lease) -> Result<Option<Reopened>, StoredRunError> {
+        let store = self.store()?;
+        if may_be_unreplayed(&store.run(lease.run()).await?)
+            && let Ok((summary, journal)) = self.load(lease.run(), true).await
+            && let Some(end) = journal.end_that_lacks_undo().cloned()
+        {
+            let inbox = store.inbox(&lease).await?;
+            let marks = StartMarks::found_in(&inbox);
+            let held = Held { lease, summary, journal, inbox, marks };
+            return match self.end_unreplayed(held, end).await? {
+                Continue(lease) => {
+                    self.reopen(lease, ResumeOptions::new().unattended(true)).await.map(Some)
+                }
+                Break(_) => Ok(None),
+            };
         }
-        let now = self.now();
-        let mut commit =
-            commit_of(JournalWriter::ended_unreplayed(&held.journal, now, end.clone()));
-        commit.status = run_status(end.status);
-        commit.error_code = end.error.as_ref().map(|error| error.code().into());
-        commit.at = now;
-        commit.letters_read = held.marks.take_if_survived(true);
-        append_and_release(&**self.store()?, held.lease, held.summary.records, commit).await?;
-        let elapsed = now.since(held.summary.started);
-        let outcome = end.outcome(held.summary.id, held.journal.unreplayed_report(), elapsed);
-        Ok(Reopened::Ended(held.journal.into(), outcome.into()))
+        store.release(lease).await?;
+        Ok(None)
     }
 }
 
@@ -300,17 +311,16 @@ fn cancelled() -> End {
     End { status: Status::Cancelled, output: Array::new(), error: None }
 }
 
-pub(super) fn needs_claims(start: &Start) -> bool {
-    start.flow.tables().needs.iter().any(|(_, _, need)| matches!(need, Need::Claims))
-}
-
-/// A cancel needs no replay. But one gives the output and usage so far, and finds the written dedup
-/// keys that the records at hand do not list. It is made if the run has come to rest or may have such
-/// keys, and has done no harm.
+/// A cancel needs no replay. But one gives the output and usage so far, finds the written dedup keys
+/// that the records at hand do not list, and lets an undo settle more writes unasked. It is made if
+/// one of these may be so, and the run has done no harm.
 fn is_replay_worthwhile(held: &Held) -> bool {
     let journal = &held.journal;
+    if journal.last_salvaged().is_some() {
+        return held.marks.verdict().is_none();
+    }
     let lists_keys =
         journal.header().semantics.has(Change::WrittenKeysStay) && !journal.has_snapshot();
-    let has_unlisted_keys = || !lists_keys && journal.start().is_ok_and(|it| needs_claims(&it));
-    held.marks.is_empty() && (held.summary.status == RunStatus::Waiting || has_unlisted_keys())
+    let is_at_rest = held.summary.status == RunStatus::Waiting;
+    held.marks.is_empty() && (is_at_rest || !lists_keys && journal.has_keys() || journal.has_undo())
 }

@@ -94,6 +94,9 @@ impl Engine {
             Progress { at_rest: false, .. } => Err(StoreError::Leased.into()),
             // The store may lack the last calls of a run that was ended from outside.
             Progress { end: Some(_), .. } => match client.read(run, 0).await {
+                Ok(read) if self.store()?.run(run).await?.records > read.records.len() as u64 => {
+                    self.journal(run).await
+                }
                 Ok(read) => Ok(self.read_journal(&read.records)?),
                 Err(StoreError::NotFound(_) | StoreError::Damaged { .. }) => {
                     self.journal(run).await
@@ -186,7 +189,7 @@ async fn outcome_of(journal: &Journal) -> Result<Outcome, JournalError> {
     if let Some(outcome) = journal.outcome() {
         return Ok(outcome);
     }
-    let mut replay = Replay::run(journal, |_| {}, &mut |_, _| {}).await?;
+    let mut replay = Replay::to_present(journal).await?;
     if let Some(end) = replay.end.take() {
         replay.machine.impose(end);
     }

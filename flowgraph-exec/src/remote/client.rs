@@ -33,6 +33,26 @@ pub(crate) fn longer(pause: Duration) -> Duration {
     (pause * 3 / 2).min(LONGEST_PAUSE)
 }
 
+/// How the store has a run that its executor has stopped driving. Who sets a run aside holds its
+/// lease until it has ended for good, or has been submitted again for its undo.
+async fn settled_summary(store: &dyn RunStore, run: &str) -> Result<RunSummary, StoreError> {
+    let summary = store.run(run).await?;
+    if summary.status.has_ended() && outside_end(&summary).is_none() {
+        return Ok(summary);
+    }
+    loop {
+        match wait_for_lease(store, run).await {
+            Err(StoreError::Leased) => {}
+            // A store that takes no writes can still be read.
+            Err(_) => return store.run(run).await,
+            Ok(lease) => {
+                let summary = store.run(run).await;
+                return store.release(lease).await.and(summary);
+            }
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Client {
     pub(crate) executor: Arc<dyn Executor>,
@@ -107,17 +127,34 @@ impl Client {
                 Ok(Progress::last(Vec::new()))
             }
             // It has closed since the wait, and only the store tells whether it was set aside.
-            Ok(read) if read.closed && !closed => {
-                Ok(self.last_in_store(run, from).await.unwrap_or(read))
-            }
+            Ok(read) if read.closed && !closed && self.store.is_some() => Ok(self
+                .last_in_store(run, from)
+                .await
+                .unwrap_or(Progress { closed: false, at_rest: false, ..read })),
             read => read,
         }
+    }
+
+    /// As [`Executor::wait_until_stopped`], but a run that is set aside and goes on to undo its
+    /// writes has not stopped.
+    pub(crate) async fn wait_until_stopped_for_good(
+        &self,
+        run: &str,
+        patience: Duration,
+    ) -> Result<bool, StoreError> {
+        let has_stopped = self.executor.wait_until_stopped(run, patience).await?;
+        let Some(store) = self.store.as_ref().filter(|_| has_stopped) else {
+            return Ok(has_stopped);
+        };
+        Ok(settled_summary(&**store, run).await?.status.has_ended()
+            || self.executor.wait_until_stopped(run, Duration::ZERO).await?)
     }
 
     /// The last records of a run whose end the store has, unless the executor reads them cheaper.
     async fn last_in_store(&self, run: &str, from: usize) -> Option<Progress> {
         let store = self.store.as_ref()?;
-        let summary = store.run(run).await.ok().filter(|it| it.status.has_ended())?;
+        let summary =
+            settled_summary(&**store, run).await.ok().filter(|it| it.status.has_ended())?;
         let end = outside_end(&summary);
         if from > LONG_JOURNAL && end.is_none() {
             return None;

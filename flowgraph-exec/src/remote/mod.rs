@@ -31,7 +31,7 @@ mod task;
 pub(crate) use client::{CLOSING, Client, FIRST_PAUSE, LONGEST_PAUSE, Submission, longer};
 pub use executor::{Executor, Progress};
 pub use handover::Handover;
-pub(crate) use outside_end::{outside_end, store_outside_end, with_outside_end};
+pub(crate) use outside_end::{end_from_outside, outside_end, store_outside_end, with_outside_end};
 pub use stepper::Stepper;
 pub(crate) use store_copy::{StoreCopy, name_of_store};
 pub use task::{Task, TaskInfo};

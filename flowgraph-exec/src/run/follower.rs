@@ -115,8 +115,9 @@ impl Follower {
         drive: DriveOptions,
     ) -> Result<Self, JournalError> {
         let journal = journal.with_vocabulary(&capabilities.vocabulary);
-        let mut follower = Self::new(capabilities, client, Replay::before(&journal)?, drive);
-        follower.journal = journal;
+        let (replay, from) = Replay::shortest(&journal)?;
+        let mut follower = Self::new(capabilities, client, replay, drive);
+        (follower.journal, follower.next_record) = (journal, from);
         follower.simulation = None;
         follower.note_reused(0);
         std::future::poll_fn(|context| follower.poll_replay(context)).await?;
@@ -175,7 +176,7 @@ impl Follower {
             extended => extended?,
         }
         if from == 0 && self.told > 0 {
-            (self.replay, self.next_record) = (Replay::before(&self.journal)?, 0);
+            (self.replay, self.next_record) = Replay::shortest(&self.journal)?;
             self.replay.machine.watch();
         }
         self.note_reused(from);

@@ -1,10 +1,13 @@
 //! A run that does not complete gives back only the keys of items whose writes did not go out.
 
+use crate::durable::Bench;
+use crate::forged::{sealed, store_of, unsealed};
 use crate::remote::Relay;
+use crate::set_aside::{die, warning_codes};
 use crate::support::{graph, run, start};
-use flowgraph::capability::{CallContext, Claims, Effect, Tool, async_trait};
+use flowgraph::capability::{Answer, CallContext, Claims, Effect, Tool, async_trait};
 use flowgraph::{Failure, Graph, Text, Value};
-use flowgraph_exec::{Engine, ResumeOptions, RunOptions, Status};
+use flowgraph_exec::{Engine, KeysToRelease, ResumeOptions, RunOptions, Status};
 use flowgraph_store::{MemoryStore, RunStore};
 use futures::FutureExt;
 use futures::executor::block_on;
@@ -295,13 +298,8 @@ fn a_run_that_is_ended_without_a_replay_keeps_only_the_written_keys() {
 
 #[test]
 fn it_gives_back_the_key_of_a_refused_write_also_from_before_a_snapshot() {
-    let nodes = format!(
-        "{NEW}, {}, {{id: ok, kind: approval, execution: once, config: {{message: Go}}}}",
-        POST.replace("config:", "on_error: route, config:")
-    );
-    let (channel, many) = (Channel::refusing(), || RunOptions::new().flow_id("feed").items(0..200));
+    let (channel, many) = long_run();
     let engine = channel.stored();
-    run(&engine, &graph(&nodes, "start new post ok"), many().run_id("r"));
     assert!(block_on(channel.store.load_from_snapshot("r")).unwrap().1.is_some());
     channel.posts();
     channel.mend();
@@ -324,4 +322,161 @@ fn a_person_can_still_finish_a_run_that_has_given_its_keys_back() {
     assert_eq!(resumed.status(), Status::Completed);
     run(&channel.stored(), &flow, entries());
     assert_eq!(channel.posts(), "[1,2,3,4]");
+}
+
+#[test]
+fn a_person_is_told_of_the_keys_of_writes_in_doubt_and_can_release_them() {
+    let channel = Channel::with_fault(Failure::new("hangs", ""));
+    let engine = channel.stored();
+    crash(&engine, &poller(), entries());
+    let release = || block_on(engine.release_keys("r", KeysToRelease::Unconfirmed));
+    assert_eq!(release().unwrap_err().code(), "keys_in_use");
+    set_aside(&engine);
+    let history = block_on(engine.history("r")).unwrap();
+    for outcome in [&block_on(engine.outcome("r")).unwrap(), history.outcome()] {
+        assert_eq!(warning_codes(outcome), "not_replayed keys_kept");
+        assert!(outcome.warnings()[1].message().contains("drop them: 3;"));
+    }
+    release().unwrap();
+    channel.mend();
+    run(&engine, &poller(), entries());
+    assert_eq!(channel.posts(), "[1,2,3,4]");
+}
+
+/// The items that a later run gets.
+fn passed(engine: &Engine, options: RunOptions) -> String {
+    Value::from_iter(run(engine, &graph(NEW, "start new"), options).output()).to_string()
+}
+
+#[test]
+fn a_run_for_which_the_first_release_has_written_gives_back_its_other_keys() {
+    for is_cancelled in [false, true] {
+        let first = Bench::default();
+        let nodes = format!(
+            "{NEW}, {}",
+            POST.replace("config: {tool: post", "approval: ask, config: {tool: pay")
+        );
+        let asked = first.start(&graph(&nodes, "start new post"), entries());
+        first.answer(&asked, Answer::approve());
+        let mut records = unsealed(&block_on(first.store.load("r")).unwrap().1);
+        records.retain(|record| !record.starts_with(r#"{"type":"counted""#));
+        records[0] = records[0].replace(r#""semantics":2,"#, "");
+        // The keys are claimed in the first store.
+        let store = store_of("r", sealed(&records));
+        let engine = first.engine().with_store(store.clone());
+        die(&store, 1);
+        if is_cancelled {
+            cancel_unreplayed(&engine)
+        } else {
+            _ = crate::set_aside::set_aside(&engine, &store, 0)
+        }
+        assert_eq!(warning_codes(&block_on(engine.outcome("r")).unwrap()), "not_replayed");
+        assert_eq!(passed(&engine, entries()), "[2,3,4]");
+    }
+}
+
+/// A run that has a snapshot, and has written all of 200 items but one.
+fn long_run() -> (Channel, impl Fn() -> RunOptions) {
+    let nodes = format!(
+        "{NEW}, {}, {{id: ok, kind: approval, execution: once, config: {{message: Go}}}}",
+        POST.replace("config:", "on_error: route, config:")
+    );
+    let (channel, many) = (Channel::refusing(), || RunOptions::new().flow_id("feed").items(0..200));
+    run(&channel.stored(), &graph(&nodes, "start new post ok"), many().run_id("r"));
+    (channel, many)
+}
+
+#[test]
+fn a_snapshot_tells_the_keys_if_the_journal_is_too_large_to_read() {
+    let (channel, many) = long_run();
+    let ended = crate::set_aside::set_aside(&channel.stored(), &channel.store, 1);
+    assert_eq!(
+        (&*warning_codes(&ended), &*passed(&channel.stored(), many())),
+        ("not_replayed", "[3]")
+    );
+}
+
+#[test]
+fn it_does_so_too_if_the_journal_is_damaged_before_it() {
+    let (channel, many) = long_run();
+    let mut commit = flowgraph_store::Commit::default();
+    commit.records = block_on(channel.store.load("r")).unwrap().1;
+    commit.records[5].pop();
+    commit.snapshot = block_on(channel.store.load_from_snapshot("r")).unwrap().1.map(|it| it.bytes);
+    let store = MemoryStore::new();
+    let lease = block_on(store.acquire("r", std::time::Duration::ZERO)).unwrap();
+    block_on(store.append(&lease, 0, commit)).unwrap();
+    let engine = channel.engine().with_store(store.clone());
+    let ended = crate::set_aside::set_aside(&engine, &store, 0);
+    assert_eq!((&*warning_codes(&ended), &*passed(&engine, many())), ("not_replayed", "[3]"));
+}
+
+#[test]
+fn where_nothing_tells_the_run_keeps_all_keys_and_says_so_and_a_person_decides() {
+    for (which, count) in [(KeysToRelease::Unconfirmed, 1), (KeysToRelease::All, 200)] {
+        let (channel, many) = long_run();
+        let engine = channel.stored();
+        let ended = crate::set_aside::set_aside(&engine, &channel.store, 2);
+        assert_eq!(
+            (&*warning_codes(&ended), &*passed(&engine, many())),
+            ("not_replayed keys_kept", "[]")
+        );
+        block_on(engine.release_keys("r", which)).unwrap();
+        assert_eq!(run(&engine, &graph(NEW, "start new"), many()).output().len(), count);
+    }
+}
+
+#[test]
+fn all_keys_of_a_run_whose_journal_is_damaged_can_be_released() {
+    let channel = Channel::with_fault(Failure::new("hangs", ""));
+    crash(&channel.stored(), &poller(), entries());
+    let mut records = block_on(channel.store.load("r")).unwrap().1;
+    records[1].pop();
+    let engine = channel.engine().with_store(store_of("r", records));
+    let release = |which| block_on(engine.release_keys("r", which));
+    assert_eq!(release(KeysToRelease::Unconfirmed).unwrap_err().code(), "damaged_journal");
+    release(KeysToRelease::All).unwrap();
+    assert_eq!(passed(&engine, entries()), "[1,2,3,4]");
+}
+
+#[test]
+fn an_engine_with_no_place_for_keys_says_that_it_has_given_none_back() {
+    let channel = Channel::with_fault(Failure::new("hangs", ""));
+    crash(&channel.stored(), &poller(), entries());
+    let bare = Engine::new().with_store(channel.store.clone());
+    assert_eq!(
+        warning_codes(&block_on(bare.cancel("r")).unwrap().unwrap()),
+        "not_replayed keys_kept"
+    );
+    let refusal = block_on(bare.release_keys("r", KeysToRelease::All)).unwrap_err();
+    assert_eq!(refusal.code(), "missing_capability");
+}
+
+#[test]
+fn a_remote_run_that_is_set_aside_gives_its_keys_back_and_can_be_resumed() {
+    let bench = Bench::default();
+    let relay = Arc::new(Relay::new(bench.engine()));
+    let engine = bench.engine().with_executor(relay.clone());
+    let nodes = format!(
+        "{NEW}, {}",
+        POST.replace("config: {tool: post", "approval: ask, config: {tool: pay")
+    );
+    let resume = || block_on(block_on(engine.resume("r", ResumeOptions::new())).unwrap());
+    let approve = |asked: flowgraph_exec::Outcome| {
+        block_on(engine.answer("r", asked.waiting()[0].id(), Answer::approve())).unwrap();
+        resume()
+    };
+    let flow = graph(&nodes, "start new post");
+    approve(block_on(start(&engine, &flow, entries().run_id("r"))));
+    relay.set_aside(&bench.engine(), false);
+    assert_eq!(warning_codes(&block_on(engine.outcome("r")).unwrap()), "not_replayed");
+    assert_eq!(
+        passed(&bench.engine(), RunOptions::new().flow_id("feed").items([1, 4]).run_id("next")),
+        "[4]"
+    );
+    block_on(Claims::release(&bench.store, "next")).unwrap();
+
+    let ended = approve(approve(approve(resume())));
+    assert_eq!((ended.status(), &*warning_codes(&ended)), (Status::Completed, ""));
+    assert_eq!(bench.calls(), "pay1 pay2 pay3 pay4");
 }

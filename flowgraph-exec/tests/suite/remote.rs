@@ -9,7 +9,7 @@ use flowgraph_exec::{AnswerError, Engine, MessageError, ResumeOptions, RunOption
 use flowgraph_store::{MemoryStore, RunStatus, RunStore, StoreError};
 use futures::executor::block_on;
 use futures::lock::Mutex;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -20,11 +20,27 @@ pub(crate) struct Relay {
     /// How long a wait must last before the run is driven.
     delay: Duration,
     waits: AtomicUsize,
+    /// The runs that it has been told to stop driving.
+    stopped: Mutex<HashSet<String>>,
 }
 
 impl Relay {
     pub(crate) fn new(worker: Engine) -> Self {
-        Self { worker, runs: Mutex::default(), delay: Duration::ZERO, waits: 0.into() }
+        let (runs, stopped) = Default::default();
+        Self { worker, runs, delay: Duration::ZERO, waits: 0.into(), stopped }
+    }
+
+    /// Has this worker set the run `r` aside.
+    pub(crate) fn set_aside(self: &Arc<Self>, worker: &Engine, is_cancelled: bool) {
+        let stop = async {
+            self.stop("r").await;
+            Ok(false)
+        };
+        block_on(worker.set_aside(self.clone(), "r", is_cancelled, stop)).unwrap();
+    }
+
+    pub(crate) async fn stop(&self, run: &str) {
+        self.stopped.lock().await.insert(run.into());
     }
 }
 
@@ -55,6 +71,7 @@ async fn drive(stepper: &mut Stepper, worker: &Engine, now: impl Fn() -> Timesta
 #[async_trait::async_trait]
 impl Executor for Relay {
     async fn submit(&self, run: Handover) -> Result<(), StoreError> {
+        self.stopped.lock().await.remove(run.run_id());
         self.runs.lock().await.insert(run.run_id().into(), through_json(&run));
         Ok(())
     }
@@ -67,6 +84,9 @@ impl Executor for Relay {
                 return Ok(false);
             }
         }
+        if self.stopped.lock().await.contains(run) {
+            return Ok(true);
+        }
         let mut runs = self.runs.lock().await;
         let Some(stepper) = runs.get_mut(run) else { return Ok(true) };
         drive(stepper, &self.worker, Timestamp::now).await;
@@ -76,6 +96,9 @@ impl Executor for Relay {
     async fn read(&self, run: &str, from: usize) -> Result<Progress, StoreError> {
         let stepper = &self.runs.lock().await[run];
         let records = stepper.records()[from..].into();
+        if self.stopped.lock().await.contains(run) {
+            return Ok(Progress::last(records));
+        }
         Ok(match stepper.outcome() {
             Some(_) => Progress::last(records),
             None => {

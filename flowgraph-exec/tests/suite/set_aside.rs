@@ -32,6 +32,23 @@ fn unattended(engine: &Engine, run: &str) -> Result<Run, StoredRunError> {
     block_on(engine.resume(run, ResumeOptions::new().unattended(true)))
 }
 
+/// Leaves the marks of so many processes that have died in resuming the run `r`.
+pub(crate) fn die(store: &dyn RunStore, times: usize) {
+    for _ in 0..times {
+        block_on(store.post("r", flowgraph::value!({"type": "start"}))).unwrap();
+    }
+}
+
+/// Has `r` set aside, after `more` processes have died in trying that.
+pub(crate) fn set_aside(engine: &Engine, store: &dyn RunStore, more: usize) -> Outcome {
+    die(store, 3 + more);
+    block_on(unattended(engine, "r").unwrap())
+}
+
+pub(crate) fn warning_codes(outcome: &Outcome) -> String {
+    Vec::from_iter(outcome.warnings().iter().map(|it| it.code())).join(" ")
+}
+
 /// `None` if the process dies again.
 fn restart(bench: &Bench, run: &str) -> Option<Outcome> {
     unattended(&bench.engine(), run).unwrap().now_or_never()

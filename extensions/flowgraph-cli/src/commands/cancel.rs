@@ -6,8 +6,8 @@ use crate::run_filter::{FILTER, FilterArgs};
 use crate::service::person;
 use crate::storage::RunDbArgs;
 use crate::temporal::TemporalArgs;
-use flowgraph::value;
-use flowgraph_exec::run_status;
+use flowgraph::{Value, object};
+use flowgraph_exec::{Engine, Warning, run_status};
 use flowgraph_host::{Flows, RunAction};
 use flowgraph_store::RunStatus;
 
@@ -40,9 +40,10 @@ impl Args {
         let settings = remembered(store.as_ref(), &self.temporal, run).await;
         let engine = self.temporal.engine(store.as_ref(), &settings.unwrap_or_default()).await?;
         let status = match store {
-            Some(store) => {
-                person(&Flows::new(engine, store)).cancel(run).await.map_err(CliError::of_run)?
-            }
+            Some(store) => person(&Flows::new(engine.clone(), store))
+                .cancel(run)
+                .await
+                .map_err(CliError::of_run)?,
             None => {
                 engine.cancel(run).await?;
                 run_status(engine.outcome(run).await?.status())
@@ -50,11 +51,18 @@ impl Args {
         };
         // A run that has not ended is driven by another process, which is about to see the cancel.
         let word = if status.has_ended() { to_value(&status) } else { "cancelling".into() };
+        let left =
+            if status.has_ended() { left_to_a_person(&engine, run).await } else { Vec::new() };
         if output.json {
-            say(value!({"run_id": run, "status": word}));
+            let mut report = object! {"run_id" => run, "status" => word};
+            report.extend((!left.is_empty()).then(|| ("warnings", to_value(&left))));
+            say(Value::from(report));
         } else {
             note(format_args!("run {run} is {}", word.as_str().unwrap_or_default()));
-            if status == RunStatus::Waiting {
+            for warning in &left {
+                note(format_args!("warning[{}]: {}", warning.code(), warning.message()));
+            }
+            if !status.has_ended() {
                 note(format_args!(
                     "if it has writes to undo and no server runs it, `flowgraph resume {run}` does that"
                 ));
@@ -62,4 +70,11 @@ impl Args {
         }
         Ok(Exit::faulty_if(status.has_ended() && status != RunStatus::Cancelled))
     }
+}
+
+/// The warnings of a run that has kept dedup keys in doubt, or writes that it should have undone.
+async fn left_to_a_person(engine: &Engine, run: &str) -> Vec<Warning> {
+    let Ok(outcome) = engine.outcome(run).await else { return Vec::new() };
+    let is_left = |warning: &&Warning| ["keys_kept", "not_undone"].contains(&warning.code());
+    outcome.warnings().iter().filter(is_left).cloned().collect()
 }

@@ -19,6 +19,7 @@ mod mcp;
 mod merge;
 mod message;
 mod recheck;
+mod release_keys;
 mod resume;
 mod review;
 mod run;
@@ -48,6 +49,8 @@ pub(crate) enum Command {
     Message(message::Args),
     /// Cancel a stored run
     Cancel(cancel::Args),
+    /// Let later runs have the items whose dedup keys a failed or cancelled run has kept
+    ReleaseKeys(release_keys::Args),
     /// List the stored runs, newest first
     Runs(runs::Args),
     /// Show what a stored run did
@@ -109,6 +112,7 @@ impl Command {
             Self::Message(args) => args.execute(output).await,
             Self::Review(args) => args.execute(output).await,
             Self::Cancel(args) => args.execute(output).await,
+            Self::ReleaseKeys(args) => args.execute(output).await,
             Self::Runs(args) => args.execute(output).await,
             Self::Show(args) => args.execute(output).await,
             Self::Fork(args) => args.execute(output).await,

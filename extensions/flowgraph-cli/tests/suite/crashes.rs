@@ -135,3 +135,31 @@ fn after_ctrl_c_the_run_resumes_with_nothing_in_doubt() {
     settle(&folder, &arrivals, &mut got);
     assert_each_once(got);
 }
+
+#[test]
+fn a_cancel_tells_of_the_key_of_a_write_in_doubt_and_release_keys_frees_it() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let flow = value!({
+        "nodes": [
+            {"id": "s", "kind": "trigger"},
+            {"id": "new", "kind": "dedup", "config": {"scope": "flow", "key": "=item"}},
+            {"id": "post", "kind": "http_request", "config": {
+                "method": "POST", "url": format!("http://{}/", listener.local_addr().unwrap()),
+            }},
+        ],
+        "edges": [{"from": "s", "to": "new"}, {"from": "new", "to": "post"}],
+    });
+    let folder = Folder::with(&[("flow.json", &flow.to_string()), ("in.json", "[7]")]);
+    let post_and_die = |line: &str| {
+        let mut child = spawn(&folder, line);
+        let _unanswered = listener.accept().unwrap();
+        child.kill().unwrap();
+        child.wait().unwrap();
+    };
+    post_and_die(RUN);
+    assert_eq!(folder.json("cancel r --db db", 0)["warnings"][0]["code"], "keys_kept");
+    let again = "run flow.json --input in.json --allow-host 127.0.0.1 --db db";
+    assert_eq!(folder.json(again, 0)["output"], value!([]));
+    folder.json("release-keys r --db db", 0);
+    post_and_die(again);
+}

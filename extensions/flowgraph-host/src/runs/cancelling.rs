@@ -39,12 +39,18 @@ impl Runner {
         if !may_cancel {
             return if withdrawn { Ok(Cancelled::RequestOnly(status)) } else { Err(refusal()) };
         }
-        if status.has_ended() {
+        if status.has_ended() && !(actor.is_person && self.lacks_undo(run).await) {
             return Ok(Cancelled::Run(status));
         }
         if let Some(outcome) = self.library.engine.cancel(run).await? {
             self.in_flight.count(&self.library.scope, &flow, &outcome);
         }
         Ok(Cancelled::Run(self.run_summary(run).await?.status))
+    }
+
+    /// Whether a run has ended without its undo, which a cancel tries again.
+    async fn lacks_undo(&self, run: &str) -> bool {
+        let Ok(outcome) = self.library.engine.outcome(run).await else { return false };
+        outcome.warnings().iter().any(|it| it.code() == "not_undone" && it.node().is_empty())
     }
 }

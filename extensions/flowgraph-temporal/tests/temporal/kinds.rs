@@ -3,7 +3,7 @@
 use crate::support::{Bench, graph, temporal, until};
 use flowgraph::capability::{Answer, CallContext};
 use flowgraph::kind::{PluginKind, Unused};
-use flowgraph::value;
+use flowgraph::{Graph, value};
 use flowgraph_exec::{Engine, Run, RunOptions, Status};
 use flowgraph_store::{RunStatus, RunStore};
 use flowgraph_temporal::{TemporalOptions, Worker, WorkerOptions};
@@ -26,14 +26,13 @@ fn engine(calls: &Arc<AtomicU64>) -> Engine {
 }
 
 /// A run that waits for an answer, and a worker without its kinds in place of the one that began it.
-async fn stranded(calls: &Arc<AtomicU64>) -> (Bench, Run, Worker) {
+async fn stranded(calls: &Arc<AtomicU64>, flow: &Graph, input: RunOptions) -> (Bench, Run, Worker) {
     let options = TemporalOptions::new().task_timeout(Duration::from_secs(3));
     let mut bench = Bench::with(engine(calls), true, options, WorkerOptions::new()).await;
-    let flow = graph(NODES, "start a b c ok.approved n d");
-    let mut run = bench.start(&flow, RunOptions::new().input(5));
+    let mut run = bench.start(flow, input);
     assert_eq!(run.outcome().await.status(), Status::Waiting);
     bench.stop_worker().await;
-    let bare = Engine::new().with_store(bench.store.clone());
+    let bare = Engine::new().with_store(bench.store.clone()).with_claims(bench.store.clone());
     let lacking = bench.temporal.worker(bare, WorkerOptions::new()).unwrap();
     (bench, run, lacking)
 }
@@ -41,7 +40,8 @@ async fn stranded(calls: &Arc<AtomicU64>) -> (Bench, Run, Worker) {
 with_server! {
     async fn plugin_kinds_run_and_a_worker_that_lacks_them_leaves_the_run_to_another() {
         let calls = Arc::default();
-        let (mut bench, run, lacking) = stranded(&calls).await;
+        let flow = graph(NODES, "start a b c ok.approved n d");
+        let (mut bench, run, lacking) = stranded(&calls, &flow, RunOptions::new().input(5)).await;
         let id = run.id().to_owned();
         temporal(&["workflow", "signal", "-w", &id, "--name", "event", "--input", "{}"]);
         let has_refused = async || {
@@ -74,12 +74,23 @@ with_server! {
         assert_eq!(calls.load(Ordering::Relaxed), 2);
     }
 
-    async fn a_run_whose_kinds_no_one_has_can_be_cancelled() {
-        let (bench, run, _lacking) = stranded(&Arc::default()).await;
+    async fn a_run_whose_kinds_no_one_has_can_be_cancelled_and_gives_its_keys_back() {
+        let nodes = "{id: new, kind: dedup, config: {scope: flow, key: =item}}, {id: a, kind: double},
+            {id: is_two, kind: condition, config: {test: =item == 2}},
+            {id: pay, kind: tool_call, config: {tool: pay}}, {id: later, kind: wait, config: {event: go}}";
+        let both = || RunOptions::new().items([1, 2]).flow_id("orders");
+        let flow = graph(nodes, "start new a is_two.true pay, is_two.false later");
+        let (bench, run, _lacking) = stranded(&Arc::default(), &flow, both()).await;
         let bare = Engine::new().with_store(bench.store.clone()).with_executor(bench.temporal.clone());
         bare.cancel(run.id()).await.unwrap();
         let has_ended = async || bench.store.run(run.id()).await.unwrap().status.has_ended();
         until("the end of the run", has_ended).await;
         assert_eq!(bare.outcome(run.id()).await.unwrap().status(), Status::Cancelled);
+        let keeps_no_key = async || bare.outcome(run.id()).await.unwrap().warnings().len() == 1;
+        until("the release of the keys", keeps_no_key).await;
+
+        let local = Engine::new().with_claims(bench.store.clone());
+        let only_dedup = graph("{id: new, kind: dedup, config: {scope: flow, key: =item}}", "start new");
+        assert_eq!(local.run(&local.compile(&only_dedup).unwrap(), both()).unwrap().await.output(), [2]);
     }
 }

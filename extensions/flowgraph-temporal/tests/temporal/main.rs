@@ -23,4 +23,5 @@ mod slots;
 mod support;
 mod time;
 mod triggers;
+mod undo;
 mod workers;

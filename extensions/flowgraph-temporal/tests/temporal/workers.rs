@@ -175,7 +175,7 @@ with_server! {
 }
 
 /// What a server sees of a worker that a run kills.
-async fn take_a_task_and_die(bench: &Bench) {
+pub(crate) async fn take_a_task_and_die(bench: &Bench) {
     let server = ConnectionOptions::new(format!("http://{}", address()).parse::<Url>().unwrap());
     let server = Connection::connect(server.build()).await.unwrap();
     let name = format!("{}/{}", bench.task_queue, bench.engine.store_name().await.unwrap());

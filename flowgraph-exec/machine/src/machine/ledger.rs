@@ -4,6 +4,8 @@
 //! made for. A run that does not complete keeps those keys, and gives the others back. An error
 //! record has no keys.
 
+pub(super) mod salvaged;
+
 use super::tree::list::Item;
 use super::tree::node_context::NodeContext;
 use super::{

@@ -34,6 +34,7 @@ pub use completion::{
     ResultLimits, call_of_outcome_request, completion_answer, completion_reply, outcome_request_id,
 };
 pub use findings::Finding;
+pub use ledger::salvaged::KeyedWrite;
 pub use probe::Probe;
 pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
@@ -42,7 +43,7 @@ pub use recorder::{EventRoom, Recorder};
 pub use stored_failure::{failure_of, failure_value};
 pub use tree::admission::admit;
 pub use tree::node_context::check_value;
-pub use undo::is_undo;
+pub use undo::{SalvagedUndo, UndoNotes, is_undo};
 
 use crate::plan::{Compiled, Flow, NodeRef, Pins};
 use crate::report::{
@@ -150,6 +151,8 @@ enum Awaited {
     Completion(ActionRunId, Ticket),
     Parked(JobId),
     Rate(NodeRef),
+    /// The driver that goes on with a salvaged undo.
+    Salvage,
 }
 
 /// The state of one run.
@@ -421,6 +424,7 @@ impl Machine {
                 state.wait_ended(flow, action_run, sent, &reply.unwrap_or_default())
             }
             Some(Awaited::Parked(job)) => state.unpark(flow, job, &reply.unwrap_or_default()),
+            Some(Awaited::Salvage) => state.take_first_steps(flow, &Default::default()),
             Some(Awaited::Rate(site)) => state.admit_waiting(flow, site),
             None => {}
         }

@@ -44,6 +44,7 @@ saved!(
         Completion(id, sent),
         Parked(id),
         Rate(site),
+        Salvage,
     }
 );
 

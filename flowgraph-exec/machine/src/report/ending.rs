@@ -13,20 +13,70 @@ pub struct Report {
     pub(crate) undo: Option<Vec<UndoRecord>>,
 }
 
+const NOT_REPLAYED: &str = "not_replayed";
+const NOT_UNDONE: &str = "not_undone";
+const KEYS_KEPT: &str = "keys_kept";
+/// So many keys are named in a warning.
+const KEYS_NAMED: usize = 20;
+
 impl Report {
     /// Of a run that was ended without a replay, so that nothing is known of it.
     pub fn unknown() -> Self {
         let message = "the run was ended without a replay, so its output and usage are left out; its history has them";
-        let warning = Warning::new(&Text::default(), &Failure::new("not_replayed", message));
-        Self { warnings: vec![warning], ..Self::default() }
+        Self::default().with_warning(NOT_REPLAYED, message.into())
     }
 
-    /// The same, if its flow has an `undo`.
-    pub fn unknown_and_not_undone() -> Self {
-        let message = "the run could not be replayed, so its writes may not be undone; resume it, and cancel it if it goes on with its work";
-        let mut report = Self::unknown();
-        report.warnings.push(Warning::new(&Text::default(), &Failure::new("not_undone", message)));
-        report
+    /// Says that the undo of such a run could not be made.
+    #[must_use]
+    pub fn not_undone(self) -> Self {
+        let message = "the run could not undo its writes, so they may still stand; once the cause is mended, cancel it again";
+        self.with_warning(NOT_UNDONE, message.into())
+    }
+
+    /// Says that such a run has given no dedup key back.
+    #[must_use]
+    pub fn keeping_all_keys(self, run: &str) -> Self {
+        let message = format!(
+            "the run keeps all its dedup keys, so later runs drop its items whether it has written them or not; resume or fork it to finish them, or give them all to later runs with `flowgraph release-keys {run} --all`"
+        );
+        self.with_warning(KEYS_KEPT, message)
+    }
+
+    /// Says that such a run keeps these dedup keys only for writes that are in doubt, if there are any.
+    #[must_use]
+    pub fn keeping_keys_in_doubt(self, run: &str, keys: &[&str]) -> Self {
+        if keys.is_empty() {
+            return self;
+        }
+        let mut named = keys[..keys.len().min(KEYS_NAMED)].join(", ");
+        if keys.len() > KEYS_NAMED {
+            named += &format!(" and {} more", keys.len() - KEYS_NAMED);
+        }
+        let message = format!(
+            "no one knows whether the items with these dedup keys were written, so later runs drop them: {named}; resume or fork the run to settle that, or give them to later runs with `flowgraph release-keys {run}`"
+        );
+        self.with_warning(KEYS_KEPT, message)
+    }
+
+    fn with_warning(mut self, code: &str, message: String) -> Self {
+        self.warnings.push(Warning::new(&Text::default(), &Failure::new(code, message)));
+        self
+    }
+
+    pub(crate) fn is_of_unreplayed_end(warning: &Warning) -> bool {
+        warning.node().is_empty() && [NOT_REPLAYED, NOT_UNDONE, KEYS_KEPT].contains(&warning.code())
+    }
+
+    /// The warnings that say what a person must see to, after an end without a replay.
+    pub fn loose_ends(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings
+            .iter()
+            .filter(|it| Self::is_of_unreplayed_end(it) && it.code() != NOT_REPLAYED)
+    }
+
+    /// Whether it says that the undo [could not be made](Self::not_undone).
+    pub fn lacks_undo(&self) -> bool {
+        self.loose_ends().any(|warning| warning.code() == NOT_UNDONE)
     }
 
     /// Whether the run has taken the last step of an undo.

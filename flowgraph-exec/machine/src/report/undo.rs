@@ -70,7 +70,7 @@ impl UndoRecord {
         Self { node: node.clone(), address: address.clone(), status, error }
     }
 
-    pub(super) fn from_stored(stored: &Value) -> Option<Self> {
+    pub(crate) fn from_stored(stored: &Value) -> Option<Self> {
         let error = stored["error"]["code"].as_text().zip(stored["error"]["message"].as_text());
         Some(Self {
             node: stored["node"].as_text()?.clone(),

@@ -1,7 +1,9 @@
 //! The claims of dedup keys that a journal has.
 
 use flowgraph::Value;
+use flowgraph::node::Need;
 use flowgraph_machine::machine::{Attempt, Input};
+use flowgraph_machine::plan::Compiled;
 
 #[derive(Clone, Default)]
 pub(crate) struct ClaimsMade {
@@ -14,6 +16,12 @@ pub(crate) struct ClaimsMade {
 flowgraph_machine::saved!(struct ClaimsMade { granted, is_any_settled });
 
 impl ClaimsMade {
+    /// Of a run whose past is not replayed. It may hold keys if its flow claims any.
+    pub(super) fn unknown(flow: &Compiled) -> Self {
+        let is_any_settled = flow.needs.iter().any(|(_, _, need)| matches!(need, Need::Claims));
+        Self { granted: Vec::new(), is_any_settled }
+    }
+
     /// Takes note of the input of a call.
     #[inline]
     pub(super) fn note(&mut self, attempt: &Attempt, input: &Input) {

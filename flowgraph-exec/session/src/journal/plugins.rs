@@ -13,16 +13,28 @@ pub(super) fn to_stored(flow: &Compiled) -> impl Iterator<Item = (&'static str, 
 /// Fails unless `vocabulary` has all that the record lists, in the same versions.
 pub(super) fn check(first_record: &Value, vocabulary: &Vocabulary) -> Result<(), PluginMismatch> {
     vocabulary.functions.check(&functions_of(first_record))?;
+    check_kinds(first_record, vocabulary)
+}
+
+/// The vocabulary with the run's own functions in place of the host's. It fails as [`check`] does,
+/// and is `None` if one of those does not compile.
+pub(super) fn as_recorded(
+    first_record: &Value,
+    vocabulary: &Vocabulary,
+) -> Result<Option<Vocabulary>, PluginMismatch> {
+    let functions = vocabulary.functions.as_recorded(&functions_of(first_record))?;
+    check_kinds(first_record, vocabulary)?;
+    Ok(functions.map(|functions| {
+        let mut recorded = vocabulary.clone();
+        recorded.functions = functions;
+        recorded
+    }))
+}
+
+fn check_kinds(first_record: &Value, vocabulary: &Vocabulary) -> Result<(), PluginMismatch> {
     first_record["kinds"].members().try_for_each(|(name, version)| {
         vocabulary.kinds.check_version(name, version.to_serde().unwrap_or_default())
     })
-}
-
-/// The vocabulary with the run's own functions in place of the host's.
-pub(super) fn as_recorded(first_record: &Value, vocabulary: &Vocabulary) -> Option<Vocabulary> {
-    let mut recorded = vocabulary.clone();
-    recorded.functions = vocabulary.functions.as_recorded(&functions_of(first_record))?;
-    Some(recorded)
 }
 
 fn functions_of(first_record: &Value) -> Object {

@@ -131,6 +131,11 @@ impl Journal {
         }
     }
 
+    /// The id that the run started with.
+    pub(super) fn run_id(&self) -> &str {
+        self.stored.first().and_then(|first| first["run"].as_str()).unwrap_or_default()
+    }
+
     /// What the run's calls are told of it.
     pub fn run_context(&self) -> Option<RunContext> {
         run_context_of(self.stored.first()?)
@@ -138,10 +143,11 @@ impl Journal {
 
     /// What the run started from, with its flow compiled.
     pub fn start(&self) -> Result<Start, JournalError> {
-        self.check_plugins()?;
-        let fault = "its flow does not compile".into();
-        let start = self.stored.first().and_then(|it| Start::from_stored(it, &self.vocabulary));
-        let mut start = start.ok_or(JournalError::Diverged { record: 0, fault })?;
+        let unfit =
+            || JournalError::Diverged { record: 0, fault: "its flow does not compile".into() };
+        let first = self.stored.first().ok_or_else(unfit)?;
+        let vocabulary = super::plugins::as_recorded(first, &self.vocabulary)?.ok_or_else(unfit)?;
+        let mut start = Start::from_stored(first, &vocabulary).ok_or_else(unfit)?;
         let mut names = foldhash::HashSet::default();
         start.zones.extend(self.zones().filter(|zone| names.insert(zone.name())).cloned());
         Ok(start)
@@ -179,7 +185,10 @@ impl Journal {
         let turn = self.records.iter().rposition(|record| {
             matches!(
                 record,
-                Record::Ended { .. } | Record::Resumed { .. } | Record::Continued { .. }
+                Record::Ended { .. }
+                    | Record::Resumed { .. }
+                    | Record::Continued { .. }
+                    | Record::Salvaged { .. }
             )
         });
         let turn = turn.filter(|turn| matches!(self.records[*turn], Record::Ended { .. }));

@@ -3,7 +3,7 @@
 use super::hashes::record_hash;
 use flowgraph::capability::Answer;
 use flowgraph::node::{Reply, Semantics};
-use flowgraph::{Text, Timestamp, Value};
+use flowgraph::{Object, Text, Timestamp, Value};
 use flowgraph_machine::machine::{Attempt, End, Finding, Message};
 use flowgraph_machine::report::Report;
 
@@ -155,8 +155,38 @@ pub enum Record {
         /// Its number.
         write: usize,
     },
+    /// A write that has an `undo` has changed. A replay does not need this either.
+    Undoable {
+        /// When.
+        at: Timestamp,
+        /// All that it takes to undo the write: see [`UndoNotes`](flowgraph_machine::machine::UndoNotes).
+        note: Object,
+    },
+    /// The run is not replayed, and undoes its writes by what its journal says of them. A resume
+    /// starts here.
+    Salvaged {
+        /// When.
+        at: Timestamp,
+        /// From what.
+        salvaged: Box<Salvaged>,
+    },
     /// Its checksum holds, but it is none of the others. A replay stops at it.
     NotUnderstood,
+}
+
+/// The beginning of an undo without a replay.
+#[derive(Clone)]
+pub struct Salvaged {
+    /// The end that the run gives after it.
+    pub end: End,
+    /// The run's warnings so far.
+    pub report: Report,
+    /// So many `Counted` and `Undoable` records come right before it, and replace all earlier ones.
+    pub listed: usize,
+    /// The addresses of those counted writes that are in doubt.
+    pub in_doubt: Vec<Text>,
+    /// Set if an undo had begun before, to a number that no earlier one has.
+    pub round: Option<u64>,
 }
 
 /// How far a run had come when it ended.
@@ -260,6 +290,8 @@ impl Record {
             Self::Found { finding: Finding::LimitMet(..), .. } => "limit",
             Self::Counted { .. } => "counted",
             Self::Voided { .. } => "voided",
+            Self::Undoable { .. } => "undoable",
+            Self::Salvaged { .. } => "salvaged",
             Self::NotUnderstood => "unknown",
         }
     }
@@ -297,13 +329,14 @@ impl Record {
                 | Self::Timer { .. }
                 | Self::Message { .. }
                 | Self::Undoing { .. }
+                | Self::Salvaged { .. }
                 | Self::Resumed { .. }
         )
     }
 
-    /// Whether it only says which dedup keys are written.
-    pub(super) fn is_about_keys(&self) -> bool {
-        matches!(self, Self::Counted { .. } | Self::Voided { .. })
+    /// Whether it is only there for a run that is not replayed.
+    pub(super) fn is_for_salvage(&self) -> bool {
+        matches!(self, Self::Counted { .. } | Self::Voided { .. } | Self::Undoable { .. })
     }
 
     /// Whether it is an end that came from outside.

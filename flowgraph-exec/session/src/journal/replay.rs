@@ -132,6 +132,39 @@ impl Replay {
         Ok(replay)
     }
 
+    /// One that stands as late in the journal as it can, and the first record that it is to be given.
+    /// It leaves out all that came before an undo without a replay.
+    pub fn shortest(journal: &Journal) -> Result<(Self, usize), JournalError> {
+        let Some((from, _)) = journal.last_salvaged() else {
+            return Ok((Self::before(journal)?, 0));
+        };
+        let mut replay = Self::new(journal.start()?);
+        for record in &journal.records()[..from] {
+            if let Record::Switched { at, switch } = record {
+                replay.machine.switch(*at, switch.semantics, switch.asks_before_writes);
+            }
+        }
+        Ok((replay, from))
+    }
+
+    /// Finds how a run stands, with the [shortest](Self::shortest) replay.
+    pub async fn to_present(journal: &Journal) -> Result<Self, JournalError> {
+        let (mut replay, from) = Self::shortest(journal)?;
+        replay.feed_records(journal.records(), from, &mut |_, _| {}).await?;
+        replay.finish_unless_unreplayed(journal, &mut |_, _| {}).await;
+        Ok(replay)
+    }
+
+    /// The same without the work that follows from the last record.
+    pub(super) async fn to_last_record(journal: &Journal) -> Result<Self, JournalError> {
+        let (mut replay, from) = Self::shortest(journal)?;
+        replay.feed_records(journal.records(), from, &mut |_, _| {}).await?;
+        while let Some(command) = replay.machine.next_command() {
+            replay.note(command, &mut |_, _| {});
+        }
+        replay.whole()
+    }
+
     pub(super) async fn feed_all(
         &mut self,
         journal: &Journal,
@@ -184,13 +217,13 @@ impl Replay {
         let records = journal.records();
         let is_trace = |record: &Record| {
             !matches!(record, Record::Found { .. } | Record::Continued { .. })
-                && !record.is_about_keys()
+                && !record.is_for_salvage()
                 && !record.is_imposed_end()
         };
         let last = records.iter().rposition(is_trace).filter(|last| records[*last].is_input());
         let Some(last) = last else { return Ok(false) };
-        let mut replay = Self::new(journal.start()?);
-        replay.feed_records(&records[..=last], 0, &mut |_, _| {}).await?;
+        let (mut replay, from) = Self::shortest(journal)?;
+        replay.feed_records(&records[..=last], from, &mut |_, _| {}).await?;
         let issued_before = replay.issued;
         replay.finish_work(&mut |_, _| {}).await;
         let mut new = replay.open.range(issued_before + 1..);
@@ -253,14 +286,15 @@ impl Replay {
                 }
                 Record::Start(_) | Record::Found { .. } | Record::NotUnderstood => {}
                 Record::Ended { reach: Reach::Unknown, .. } | Record::Continued { .. } => {}
-                Record::Replaced { .. } | Record::Counted { .. } | Record::Voided { .. } => {}
+                Record::Replaced { .. } | Record::Salvaged { .. } => {}
+                _ if record.is_for_salvage() => {}
                 _ => self.work(usize::MAX, None, watcher).await,
             }
             self.pause_at = self.pause_at.saturating_sub(RECORD);
             if record.is_input() || matches!(record, Record::Switched { .. }) {
                 self.look_ahead(&records[number + 1..]);
             }
-            let Err(fault) = self.apply(record, watcher) else { continue };
+            let Err(fault) = self.apply(record, &records[..number], watcher) else { continue };
             let diverged = JournalError::Diverged { record: number as u64, fault };
             // A final outcome is stored, and stands whatever a replay makes of the way there.
             match records.last() {
@@ -363,12 +397,29 @@ impl Replay {
     }
 
     /// The error says how the record differs from what the machine has computed.
-    fn apply(&mut self, record: &Record, watcher: Watcher<'_>) -> Result<(), String> {
+    fn apply(
+        &mut self,
+        record: &Record,
+        earlier: &[Record],
+        watcher: Watcher<'_>,
+    ) -> Result<(), String> {
         match record {
-            Record::Ended { end, reach: Reach::Unknown, .. } => self.end = Some(end.clone()),
+            Record::Ended { end, reach: Reach::Unknown, report, .. } => {
+                self.machine.set_unreplayed_end(Some(report));
+                self.end = Some(end.clone());
+            }
+            Record::Salvaged { at, salvaged } => {
+                if self.end.take().is_some() {
+                    watcher(&self.machine, Seen::Resumed);
+                }
+                self.claims = ClaimsMade::unknown(self.machine.flow().tables());
+                let begun = salvaged.give_to(&mut self.machine, *at, earlier);
+                begun.ok_or("the writes that it lists are not understood")?;
+            }
             Record::Continued { at } => {
                 watcher(&self.machine, Seen::Resumed);
                 self.end = None;
+                self.machine.set_unreplayed_end(None);
                 self.machine.restart_deadline(*at);
             }
             Record::Ended { at, end, unsent, .. } => {
@@ -402,7 +453,7 @@ impl Replay {
                 self.machine.switch(at, switch.semantics, switch.asks_before_writes);
             }
             Record::Found { .. } | Record::Replaced { .. } => {}
-            Record::Counted { .. } | Record::Voided { .. } => {}
+            _ if record.is_for_salvage() => {}
             Record::Message { at, message } => {
                 watcher(&self.machine, Seen::Message);
                 self.machine.handle(*at, Input::Message(message.clone()));

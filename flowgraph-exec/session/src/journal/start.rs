@@ -127,9 +127,10 @@ impl Start {
         record
     }
 
+    /// The vocabulary must be [as the record has it](super::plugins::as_recorded).
     pub(super) fn from_stored(stored: &Value, vocabulary: &Vocabulary) -> Option<Self> {
         let fields = Fields(stored);
-        let flow = read_flow(fields, &super::plugins::as_recorded(stored, vocabulary)?)?;
+        let flow = read_flow(fields, vocabulary)?;
         let trigger = flow.root().find(&fields.text("trigger")?);
         let setup = Setup {
             run_id: fields.text("run")?,

@@ -1,7 +1,7 @@
 //! The stored form of each record. The order of the keys is part of that form.
 
 use super::fields::{Fields, failure_of, failure_value};
-use super::record::{CallName, Header, Reach, Record, ReuseMark, Switch, SwitchPoint};
+use super::record::{CallName, Header, Reach, Record, ReuseMark, Salvaged, Switch, SwitchPoint};
 use flowgraph::node::ZoneRules;
 use flowgraph::{Object, Timestamp, Value, object};
 use flowgraph_machine::machine::{End, Finding, Message};
@@ -114,6 +114,13 @@ impl Record {
                 .with("address", address)
                 .with("keys", keys),
             Self::Voided { at, write } => begin_record(kind, at).with("write", write),
+            Self::Undoable { at, note } => begin_record(kind, at).with("write", note),
+            Self::Salvaged { at, salvaged } => {
+                let Salvaged { end, report, listed, in_doubt, round } = *salvaged;
+                let mut stored = with_end(begin_record(kind, at), end);
+                stored.extend(report.to_stored().iter());
+                stored.with("listed", listed).with("in_doubt", in_doubt).with("round", round)
+            }
             Self::Switched { at, switch } => begin_record(kind, at)
                 .with("semantics", switch.semantics.number())
                 .with("engine", env!("CARGO_PKG_VERSION"))
@@ -204,6 +211,17 @@ impl Record {
                 keys: fields.value("keys").clone(),
             },
             "voided" => Self::Voided { at, write: fields.count("write")? },
+            "undoable" => Self::Undoable { at, note: fields.object("write")? },
+            "salvaged" => {
+                let salvaged = Salvaged {
+                    end: read_end(fields)?,
+                    report: Report::from_stored(fields.0)?,
+                    listed: fields.count("listed")?,
+                    in_doubt: fields.texts("in_doubt").collect(),
+                    round: fields.value("round").as_u64(),
+                };
+                Self::Salvaged { at, salvaged: salvaged.into() }
+            }
             "switched" => {
                 let switch = Switch {
                     semantics: fields.semantics()?,

@@ -3,23 +3,34 @@
 use super::footprint::Footprint;
 use super::paths::Paths;
 use super::{Journal, Record, ReuseEntry};
-use flowgraph_machine::machine::{Machine, is_undo};
-use flowgraph_machine::report::Report;
-use std::collections::HashSet;
+use flowgraph::{Object, Text};
+use flowgraph_machine::machine::{End, Machine, UndoNotes, is_undo};
+use std::collections::{HashMap, HashSet};
 
 impl Journal {
     /// Whether a node of its flow has an `undo`. When unsure, one has.
     pub fn has_undo(&self) -> bool {
         // Most flows need not be compiled for this.
-        if !self.graph_texts().any(|graph| graph.contains(r#""undo":"#)) {
-            return false;
-        }
-        self.start().ok().is_none_or(|start| start.flow.tables().has_undo())
+        self.mentions_undo() && self.start().ok().is_none_or(|it| it.flow.tables().has_undo())
     }
 
-    /// What the outcome has beside its end, if the run is ended without a replay.
-    pub fn unreplayed_report(&self) -> Report {
-        if self.has_undo() { Report::unknown_and_not_undone() } else { Report::unknown() }
+    pub(super) fn mentions_undo(&self) -> bool {
+        self.graph_texts().any(|graph| graph.contains(r#""undo":"#))
+    }
+
+    /// The end of a run that was ended without a replay, if its undo could not be made then.
+    pub fn end_that_lacks_undo(&self) -> Option<&End> {
+        let [Record::Ended { end, report, .. }] = self.since_end() else { return None };
+        report.lacks_undo().then_some(end)
+    }
+
+    /// By name, the last note that it has of each write.
+    pub(crate) fn undo_notes(&self) -> HashMap<Text, &Object> {
+        let notes = self.records().iter().filter_map(|record| match record {
+            Record::Undoable { note, .. } => Some((UndoNotes::name_in(note), note)),
+            _ => None,
+        });
+        notes.collect()
     }
 
     /// Whether the run has ended after an undo, so that it cannot be resumed.

@@ -126,16 +126,23 @@ impl JournalWriter {
 
     /// The record that ends the journal of a run whose place the fork `by` takes.
     pub fn replaced(journal: &Journal, at: Timestamp, by: Text) -> Batch {
-        let mut writer = Self::after(journal);
-        writer.write(Record::Replaced { at, by });
-        writer.take_batch()
+        Self::appended(journal, [Record::Replaced { at, by }])
     }
 
     /// The record that ends a run without a replay of its journal. It can be resumed as after a crash.
     pub fn ended_unreplayed(journal: &Journal, at: Timestamp, end: End) -> Batch {
+        Self::ended_with_report(journal, at, end, journal.unreplayed_report())
+    }
+
+    /// The same for a run of which more is known.
+    pub fn ended_with_report(journal: &Journal, at: Timestamp, end: End, report: Report) -> Batch {
+        let (unsent, report) = (Vec::new(), report.into());
+        Self::appended(journal, [Record::Ended { at, end, unsent, reach: Reach::Unknown, report }])
+    }
+
+    pub(super) fn appended(journal: &Journal, records: impl IntoIterator<Item = Record>) -> Batch {
         let mut writer = Self::after(journal);
-        let report = Box::new(journal.unreplayed_report());
-        writer.write(Record::Ended { at, end, unsent: Vec::new(), reach: Reach::Unknown, report });
+        records.into_iter().for_each(|record| writer.write(record));
         writer.take_batch()
     }
 
@@ -244,6 +251,10 @@ impl JournalWriter {
 
     pub(crate) fn void_write(&mut self, at: Timestamp, write: usize) {
         self.write(Record::Voided { at, write });
+    }
+
+    pub(crate) fn note_undoable(&mut self, at: Timestamp, note: Object) {
+        self.write(Record::Undoable { at, note });
     }
 
     pub(crate) fn open_in_store(&mut self, open: &OpenRequest) {

@@ -4,7 +4,7 @@ use super::{Journal, Record};
 use flowgraph::capability::{CallContext, KeptKeys, RunContext};
 use flowgraph::node::Change;
 use flowgraph::{Text, Value, object};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// Keys with their claims, as a record or a task holds them.
 pub fn kept_value(kept: &[KeptKeys]) -> Value {
@@ -43,35 +43,15 @@ pub fn kept_keys_of<'a>(
 }
 
 impl Journal {
-    /// What [`Machine::kept_keys`](flowgraph_machine::machine::Machine::kept_keys) would give after a
-    /// replay. `None` if the records do not tell: a snapshot stands for some, or the first release
-    /// has sent a write.
-    pub fn kept_keys(&self, run: &str, run_context: &RunContext) -> Option<Vec<KeptKeys>> {
-        if self.has_snapshot() || self.has_uncounted_writes() {
-            return None;
-        }
-        let mut counted = BTreeMap::new();
-        let mut last_at = HashMap::new();
-        for record in self.records() {
-            match record {
-                Record::Counted { write, address, keys, .. } => {
-                    counted.insert(write, keys);
-                    last_at.insert(address, write);
-                }
-                Record::Voided { write, .. } => _ = counted.remove(write),
-                Record::Ended { unsent, .. } => {
-                    for write in unsent.iter().filter_map(|address| last_at.get(address)) {
-                        counted.remove(write);
-                    }
-                }
-                _ => {}
-            }
-        }
-        Some(kept_keys_of(run, run_context, counted.into_values().flat_map(Value::elements)))
+    /// Whether its flow may have a `dedup` with `scope: flow`. It compiles nothing, so it needs no plugin.
+    pub fn has_keys(&self) -> bool {
+        let has_dedup =
+            |graph: &str| graph.contains(r#""dedup""#) && graph.contains(r#""scope":"flow""#);
+        self.graph_texts().any(has_dedup)
     }
 
     /// Whether a call other than a claim was sent before writes were counted.
-    fn has_uncounted_writes(&self) -> bool {
+    pub(super) fn has_uncounted_writes(&self) -> bool {
         let is_write = |record: &Record| match record {
             Record::Sent { request, .. } => request["op"] != "claim",
             other => other.reused().is_some(),

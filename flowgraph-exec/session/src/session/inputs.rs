@@ -51,11 +51,12 @@ impl<Work> Session<Work> {
         }
         self.machine.handle(at, input);
         self.update_zones();
-        self.record_voided_writes();
+        self.record_for_salvage();
     }
 
     #[inline]
-    pub(super) fn record_voided_writes(&mut self) {
+    pub(super) fn record_for_salvage(&mut self) {
+        self.record_undo_notes();
         for write in self.machine.take_voided_writes() {
             if let Some(journal) = &mut self.journal {
                 journal.void_write(self.machine.now(), write);

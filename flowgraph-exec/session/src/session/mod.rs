@@ -158,7 +158,7 @@ impl<Work> Session<Work> {
         }
         let has_more = self.machine.work(fuel);
         self.record_findings();
-        self.record_voided_writes();
+        self.record_for_salvage();
         !self.machine.heed_size(trace) && has_more
     }
 

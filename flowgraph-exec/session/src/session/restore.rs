@@ -71,7 +71,7 @@ impl<Work> Session<Work> {
         watched: bool,
         watcher: Watcher<'_>,
     ) -> Result<Restored<Work>, JournalError> {
-        let mut replay = Replay::before(journal)?;
+        let (mut replay, from) = Replay::shortest(journal)?;
         if simulation.is_some() {
             replay.machine.drop_jitter();
         }
@@ -86,7 +86,7 @@ impl<Work> Session<Work> {
         }
         replay.skips_last_work =
             upgrade.semantics > journal.semantics() && Replay::ends_before_work(journal).await?;
-        replay.feed_records(journal.records(), 0, own_watcher).await?;
+        replay.feed_records(journal.records(), from, own_watcher).await?;
         let mut early_switch = None;
         if replay.skips_last_work {
             let switch = replay.reuse.switch_to(upgrade.semantics, SwitchPoint::BeforeWork);
@@ -118,10 +118,12 @@ impl<Work> Session<Work> {
             }
             session.record_findings();
             session.record_missing_voids(journal, voided);
+            session.record_missing_notes(journal);
             session.switch_to(upgrade.semantics, upgrade.at);
         }
         if end.as_ref().is_some_and(|it| it.status.is_final()) {
             session.machine.forgo_undo();
+            session.machine.take_undo_notes(false);
         }
         let open: Vec<_> = open.into_values().collect();
         session.note_unsent(&open);

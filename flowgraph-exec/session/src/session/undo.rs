@@ -1,8 +1,9 @@
 //! From the end of a run's work to the undo of its writes.
 
 use super::Session;
+use crate::journal::Journal;
 use flowgraph::Text;
-use flowgraph_machine::machine::{Input, Ticket};
+use flowgraph_machine::machine::{Input, Ticket, UndoNotes};
 use std::collections::HashSet;
 
 impl<Work> Session<Work> {
@@ -33,7 +34,29 @@ impl<Work> Session<Work> {
         self.precautions = None;
         self.reused.clear();
         self.machine.begin_undo(self.machine.now(), end, &sent);
-        self.record_voided_writes();
+        self.record_for_salvage();
         true
+    }
+
+    /// A write's note is in the journal before the write goes out, and with each input that changes it.
+    #[inline]
+    pub(super) fn record_undo_notes(&mut self) {
+        for note in self.machine.take_undo_notes(self.journal.is_some()) {
+            if let Some(journal) = &mut self.journal {
+                journal.note_undoable(self.machine.now(), note);
+            }
+        }
+    }
+
+    /// The replay may have gone further than the last driver had recorded.
+    pub(super) fn record_missing_notes(&mut self, journal: &Journal) {
+        let notes = self.machine.take_undo_notes(true);
+        let Some(writer) = self.journal.as_mut().filter(|_| !notes.is_empty()) else { return };
+        let recorded = journal.undo_notes();
+        for note in notes {
+            if recorded.get(&UndoNotes::name_in(&note)) != Some(&&note) {
+                writer.note_undoable(self.machine.now(), note);
+            }
+        }
     }
 }

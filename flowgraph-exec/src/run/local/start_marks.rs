@@ -12,8 +12,6 @@ const MARK: &str = "start";
 /// With so many marks a run is resumed only while no other such run is, and then not at all.
 const SUSPECT: usize = 2;
 const SET_ASIDE: usize = 3;
-/// With so many, even setting it aside has killed two processes.
-const PAST_SETTING_ASIDE: usize = SET_ASIDE + 2;
 /// A run that has had no work and no call through so many readings of its inbox, ten seconds or more, has survived.
 const QUIET_READINGS: u32 = 40;
 /// After so many, five minutes or more, the next suspect has its turn all the same.
@@ -49,8 +47,9 @@ impl StartMarks {
         })
     }
 
-    pub(crate) fn is_past_setting_aside(&self) -> bool {
-        self.letters.len() >= PAST_SETTING_ASIDE
+    /// How many processes have died in setting the run aside.
+    pub(crate) fn deaths_in_setting_aside(&self) -> usize {
+        self.letters.len().saturating_sub(SET_ASIDE)
     }
 
     /// Fails with `Leased` if the run is a suspect, and another one is on trial.

@@ -2,7 +2,8 @@
 //! store fails before and after each write.
 
 use super::site::Site;
-use flowgraph::capability::{Request, async_trait};
+use crate::generate::World;
+use flowgraph::capability::{Answer, Request, RequestKind, async_trait};
 use flowgraph::{Text, Timestamp, Value};
 use flowgraph_exec::{Flow, Outcome, ResumeOptions, Run, RunOptions};
 use flowgraph_store::{
@@ -113,6 +114,68 @@ pub(super) fn finish(site: &Site, flow: &Flow, options: &RunOptions) -> Option<O
         };
         for request in drive(site, run).iter().flat_map(Outcome::waiting) {
             site.see_to(&engine, request)?;
+        }
+    }
+}
+
+/// `None` if the process dies meanwhile.
+fn outlive<T>(site: &Site, work: impl Future<Output = T>) -> Option<T> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        let done = work.as_mut().now_or_never();
+        if site.has_died() {
+            return None;
+        } else if done.is_some() {
+            return done;
+        }
+    }
+}
+
+/// What a person answers who can look up what each call has done.
+fn truth(site: &Site, request: &Request) -> Answer {
+    let key = format!("r:{}", request.id().split('~').next().unwrap());
+    let state = site.state.lock().unwrap();
+    let result = state.arrived.get(&key).and_then(|calls| World::result(&calls[0]).ok());
+    match request.kind() {
+        RequestKind::Approval => Answer::approve(),
+        _ => result.map_or_else(Answer::retry, Answer::value),
+    }
+}
+
+/// As [`finish`], but each crash sets the run aside.
+pub(super) fn finish_setting_aside(
+    site: &Site,
+    flow: &Flow,
+    options: &RunOptions,
+) -> Option<Outcome> {
+    let engine = site.engine().with_store(site.clone()).with_store_patience(Duration::ZERO);
+    let mut has_crashed = false;
+    loop {
+        let stored = block_on(site.store.load("r")).ok().map(|(summary, _)| summary.status);
+        let run = match stored {
+            Some(status) if status.has_ended() => {
+                let outcome = block_on(engine.history("r")).unwrap().outcome().clone();
+                if outcome.warnings().iter().all(|it| it.code() != "not_undone") {
+                    return Some(outcome);
+                }
+                has_crashed = false;
+                outlive(site, engine.cancel("r"));
+                continue;
+            }
+            Some(_) => {
+                crate::set_aside::die(&site.store, if has_crashed { 3 } else { 0 });
+                let resumed =
+                    outlive(site, engine.resume("r", ResumeOptions::new().unattended(true)));
+                has_crashed = false;
+                let Some(Ok(run)) = resumed else { continue };
+                run
+            }
+            None => engine.run(flow, options.clone()).unwrap(),
+        };
+        let outcome = drive(site, run);
+        has_crashed = outcome.is_none();
+        for request in outcome.iter().flat_map(Outcome::waiting) {
+            block_on(engine.answer("r", request.id(), truth(site, request))).unwrap();
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{Finish, local, stepper};
 use crate::generate::World;
 use crate::support::graph;
 use flowgraph::{ApprovalMode, Graph};
-use flowgraph_exec::{Outcome, RunOptions, Status, UndoStatus};
+use flowgraph_exec::{Outcome, RunError, RunOptions, Status, UndoStatus};
 use std::sync::{Arc, Mutex};
 
 /// `pay` is not idempotent, and `put` is.
@@ -71,10 +71,9 @@ fn check(outcome: &Outcome, state: &State, at: &str) {
     let expected = undone.iter().map(|key| (key.to_string(), UndoStatus::Undone));
     assert_eq!(Vec::from_iter(reported), Vec::from_iter(expected), "{at}");
     let was_cancelled = state.cancelled_at.is_some() && outcome.status() == Status::Cancelled;
-    assert!(
-        was_cancelled || outcome.error().is_some_and(|it| ["end", "unlucky"].contains(&it.node())),
-        "{at}"
-    );
+    let is_expected =
+        |it: &RunError| ["end", "unlucky"].contains(&it.node()) || it.code() == "set_aside";
+    assert!(was_cancelled || outcome.error().is_some_and(is_expected), "{at}");
 }
 
 fn undo_at_every_point(finish: Finish) {
@@ -123,4 +122,9 @@ fn a_local_run_undoes_each_write_once_whatever_crashes() {
 #[test]
 fn a_stepped_run_undoes_each_write_once_whatever_crashes() {
     undo_at_every_point(stepper::finish);
+}
+
+#[test]
+fn so_does_a_run_that_is_set_aside_at_each_crash() {
+    undo_at_every_point(local::finish_setting_aside);
 }

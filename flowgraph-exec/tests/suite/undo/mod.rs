@@ -2,6 +2,7 @@
 
 mod mocked;
 mod stored;
+mod unreplayed;
 
 /// A node that calls the tool of its own name, and is undone by `undo`.
 fn write(id: &str, undo: &str, more: &str) -> String {

@@ -55,6 +55,16 @@ impl Policy {
         Self { reads: self.reads.max(other.reads), writes: self.writes.max(other.writes) }
     }
 
+    /// The mode that treats a write as it does.
+    pub(crate) fn mode_of_writes(self) -> ApprovalMode {
+        match self.writes {
+            Rule::Allow => ApprovalMode::Auto,
+            Rule::AskOnce => ApprovalMode::AskOnce,
+            Rule::Precaution | Rule::Ask => ApprovalMode::Ask,
+            Rule::Refuse => ApprovalMode::ReadOnly,
+        }
+    }
+
     fn rule(self, call: &Call) -> Rule {
         match call.effect {
             _ if !call.is_gated() => Rule::Allow,

@@ -1,6 +1,7 @@
 //! From the end of a run's work to its undo.
 
 use super::log::{Doubt, OpenWrite, UndoLog};
+use super::notes::Stage;
 use super::steps::Undoing;
 use crate::machine::{ActionRunId, Awaited, End, Machine, State, Ticket};
 use crate::plan::Compiled;
@@ -19,6 +20,11 @@ impl Machine {
     /// Whether it has begun to undo its writes, and so can never go on with its work.
     pub fn has_begun_undo(&self) -> bool {
         self.state.has_begun_undo()
+    }
+
+    /// The end that it has put aside, if it has begun to undo its writes.
+    pub fn end_after_undo(&self) -> Option<&End> {
+        Some(&self.state.undoing()?.end)
     }
 
     /// Whether it is undoing, or would have to if it were cancelled now.
@@ -117,6 +123,7 @@ impl State {
         self.forget_attempts(&unsent);
         let mut log = self.undo.take().unwrap_or_default();
         let mut awaited = HashSet::default();
+        log.changed.extend(log.open.keys().map(|name| (name.clone(), Stage::Open)));
         for open in log.open.values_mut() {
             let is_asked = matches!(self.awaited_by(open.action), Some(Awaited::Outcome(_)));
             if is_asked && open.doubt == Doubt::Open {
@@ -136,7 +143,7 @@ impl State {
     }
 
     /// Drops the whole tree and all that it waits for, but for these actions.
-    fn drop_work(&mut self, flow: &Compiled, kept: &HashSet<ActionRunId>) {
+    pub(super) fn drop_work(&mut self, flow: &Compiled, kept: &HashSet<ActionRunId>) {
         let actions = kept.iter().map(|id| &self.action_runs[*id]);
         let kept_tickets: HashSet<_> =
             actions.flat_map(|it| [it.ticket, it.timeout]).flatten().collect();

@@ -1,5 +1,6 @@
 //! The writes that a run would have to undo.
 
+use super::notes::Stage;
 use super::steps::Undoing;
 use crate::machine::policy::approval::Policy;
 use crate::machine::{ActionRunId, Awaited, Machine, NodeRef, State, Ticket};
@@ -23,14 +24,16 @@ pub(crate) struct UndoLog {
     /// By their place in the order of writes.
     pub(super) completed: BTreeMap<u64, CompletedWrite>,
     completed_names: HashSet<Text>,
-    last_place: u64,
+    pub(super) last_place: u64,
     pub(super) undoing: Option<Undoing>,
     pub(super) is_forgone: bool,
+    /// By name, the writes that have changed since their notes were last taken.
+    pub(super) changed: BTreeMap<Text, Stage>,
 }
 
 crate::saved!(struct UndoLog {
     open, names, completed, completed_names, last_place, undoing, is_forgone,
-});
+} skip { changed });
 
 #[derive(Clone)]
 pub(super) struct Write {
@@ -54,9 +57,9 @@ pub(super) struct OpenWrite {
     pub(super) action: ActionRunId,
     pub(super) call: Call,
     pub(super) is_repeatable: bool,
-    item: Value,
-    captured: Captured,
-    place: u64,
+    pub(super) item: Value,
+    pub(super) captured: Captured,
+    pub(super) place: u64,
     /// The number of its last attempt that has ended.
     pub(super) attempts: usize,
     /// How many requests it had had by then.
@@ -90,9 +93,11 @@ crate::saved!(
 pub(super) struct CompletedWrite {
     pub(super) write: Write,
     pub(super) undo: Result<Call, Failure>,
+    /// Whether that call may have gone out before the run lost its past.
+    pub(super) was_tried: bool,
 }
 
-crate::saved!(struct CompletedWrite { write, undo });
+crate::saved!(struct CompletedWrite { write, undo, was_tried });
 
 impl OpenWrite {
     /// The attempt that was under way has been dropped with its sub-flow.
@@ -111,11 +116,16 @@ impl UndoLog {
     }
 
     fn open_mut(&mut self, id: ActionRunId) -> Option<&mut OpenWrite> {
-        self.open.get_mut(self.names.get(&id)?)
+        let name = self.names.get(&id)?;
+        let open = self.open.get_mut(name)?;
+        self.changed.insert(name.clone(), Stage::Open);
+        Some(open)
     }
 
     fn take_open(&mut self, id: ActionRunId) -> Option<OpenWrite> {
-        self.open.remove(&self.names.remove(&id)?)
+        let (name, open) = self.open.remove_entry(&self.names.remove(&id)?)?;
+        self.changed.insert(name, Stage::Open);
+        Some(open)
     }
 }
 
@@ -134,7 +144,8 @@ impl Machine {
     pub(crate) fn set_undoable_started(&mut self, ticket: Ticket, has_started: bool) {
         if let Some(log) = &mut self.state.undo
             && let Some(Awaited::Result(id)) = self.state.tickets.get(ticket)
-            && let Some((_, started)) = log.open_mut(*id).and_then(|it| it.under_way.as_mut())
+            && let Some(open) = log.names.get(id).and_then(|name| log.open.get_mut(name))
+            && let Some((_, started)) = &mut open.under_way
         {
             *started = has_started;
         }
@@ -158,6 +169,7 @@ impl State {
         let action_run = &self.action_runs[id];
         if let Some(open) = self.undo.as_mut().and_then(|log| log.open_mut(id)) {
             open.under_way = Some((action_run.attempts, true));
+            open.times_asked = action_run.times_asked;
             open.write.tickets.extend(action_run.ticket);
         }
     }
@@ -324,7 +336,8 @@ impl State {
         self.shared.pace.grow(size_of::<CompletedWrite>() as u64);
         let log = self.undo.get_or_insert_default();
         log.completed_names.insert(write.name.clone());
-        log.completed.insert(place, CompletedWrite { write, undo });
+        log.changed.insert(write.name.clone(), Stage::Completed(place));
+        log.completed.insert(place, CompletedWrite { write, undo, was_tried: false });
     }
 
     fn undo_call(

@@ -13,12 +13,19 @@
 //!
 //! A replay may do more work than the run had done when it was cancelled. So all that the steps
 //! depend on changes only with an input, or is in the record of the undo's beginning.
+//!
+//! Each change of the log also gives a [note](notes) for the journal. A run that cannot be replayed
+//! [takes its steps from those](salvaged).
 
 mod begin;
 mod log;
+mod notes;
+mod salvaged;
 mod steps;
 
 pub(super) use log::{Captured, UndoLog};
+pub use notes::UndoNotes;
+pub use salvaged::SalvagedUndo;
 
 /// Ends the address of an undo call. That of its write comes before it.
 const UNDO: &str = ".undo";

@@ -2,6 +2,7 @@
 
 use super::UNDO;
 use super::log::{CompletedWrite, Doubt, Write};
+use super::notes::Stage;
 use crate::machine::policy::approval::Policy;
 use crate::machine::{
     ActionRunId, Awaited, End, JobId, Machine, NodeRef, Ready, State, outcome_request_id,
@@ -20,9 +21,9 @@ const GRACE: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(crate) struct Undoing {
-    end: End,
+    pub(super) end: End,
     steps: HashMap<JobId, Step>,
-    records: Vec<UndoRecord>,
+    pub(super) records: Vec<UndoRecord>,
 }
 
 crate::saved!(struct Undoing { end, steps, records });
@@ -139,6 +140,15 @@ impl State {
         }
     }
 
+    /// The write whose undo call is under way, with that call.
+    pub(super) fn write_being_undone(&self) -> Option<CompletedWrite> {
+        let (job, step) = self.undoing()?.steps.iter().find(|(_, step)| step.aim == Aim::Undo)?;
+        let action_run = &self.action_runs[*self.jobs[*job].action_runs.first()?];
+        let Action::Call(call) = &action_run.action else { return None };
+        let was_tried = action_run.attempts > 0;
+        Some(CompletedWrite { write: step.write.clone(), undo: Ok(call.clone()), was_tried })
+    }
+
     /// The output of the end that has been put aside.
     pub(crate) fn output_before_undo(&self) -> Option<Array> {
         Some(self.undoing()?.end.output.clone())
@@ -162,7 +172,7 @@ impl State {
     }
 
     /// The `kept` actions still wait for a write's reply, or for a person's word on one.
-    pub(super) fn take_first_steps(&mut self, flow: &Compiled, kept: &HashSet<ActionRunId>) {
+    pub(crate) fn take_first_steps(&mut self, flow: &Compiled, kept: &HashSet<ActionRunId>) {
         let open = self.undo.iter().flat_map(|log| log.open.values());
         let open = open.map(|it| (it.write.clone(), it.action, it.under_way.is_some()));
         for (write, action, is_under_way) in Vec::from_iter(open) {
@@ -268,17 +278,26 @@ impl State {
             self.record_undo(flow, &open.write, UndoStatus::Unsettled, None);
         }
         while let Some((_, last)) = self.undo.as_mut().and_then(|log| log.completed.pop_last()) {
-            let CompletedWrite { write, undo } = last;
+            let CompletedWrite { write, undo, was_tried } = last;
             match undo {
                 Ok(call) => {
                     let address = format!("{}{UNDO}", write.name).into();
                     let id = self.open_call(Aim::Undo, write, address, call);
+                    if was_tried {
+                        return self.doubt_undo_call(flow, id);
+                    }
                     return self.ready.push_back(Ready::Approve(id));
                 }
                 Err(failure) => self.record_undo(flow, &write, UndoStatus::Failed, Some(&failure)),
             }
         }
         self.end = self.undoing().map(|undoing| undoing.end.clone());
+    }
+
+    fn doubt_undo_call(&mut self, flow: &Compiled, id: ActionRunId) {
+        self.action_runs[id].attempts = 1;
+        self.log_no_result(id, Some(Doubt::Open));
+        self.ask_outcome(flow, id);
     }
 
     fn record_undo(
@@ -288,22 +307,26 @@ impl State {
         status: UndoStatus,
         error: Option<&Failure>,
     ) {
-        let node = &flow.node(write.site).id;
-        if let Some(undoing) = self.undoing_mut() {
-            undoing.records.push(UndoRecord::new(node, &write.address, status, error));
-        }
+        let record = UndoRecord::new(&flow.node(write.site).id, &write.address, status, error);
         if matches!(status, UndoStatus::Undone | UndoStatus::Unknown) {
             self.forget_attempts(&write.tickets);
         }
         if status != UndoStatus::Undone {
-            self.shared.warnings.once(write.site, Path::of("not_undone"), || {
-                let reason = error.map_or("its outcome is unknown".into(), Failure::to_string);
-                let message = format!(
-                    "the write at `{}` may still stand, so see to it by hand: {reason}",
-                    write.address
-                );
-                Warning::new(node, &Failure::new("not_undone", message))
-            });
+            self.shared.warnings.once(write.site, Path::of("not_undone"), || not_undone(&record));
+        }
+        if let Some(log) = &mut self.undo
+            && let Some(undoing) = &mut log.undoing
+        {
+            log.changed.insert(write.name.clone(), Stage::Ended(undoing.records.len()));
+            undoing.records.push(record);
         }
     }
+}
+
+pub(super) fn not_undone(record: &UndoRecord) -> Warning {
+    let reason = record.error().map_or("its outcome is unknown".into(), Failure::to_string);
+    let address = record.address();
+    let message =
+        format!("the write at `{address}` may still stand, so see to it by hand: {reason}");
+    Warning::new(&record.node().into(), &Failure::new("not_undone", message))
 }
