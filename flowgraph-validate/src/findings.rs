@@ -100,6 +100,12 @@ impl Finding {
         self
     }
 
+    /// Replaces the help.
+    pub(crate) fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.diagnostic = self.diagnostic.clone().with_help(help);
+        self
+    }
+
     /// Replaces the value at fault.
     pub(crate) fn set(&mut self, value: Option<impl Into<Value>>) -> &mut Self {
         let place = self.diagnostic.place().clone();

@@ -27,11 +27,13 @@ mod context;
 mod edit;
 mod findings;
 mod fixes;
+mod habits;
 mod inspection;
 mod model;
 mod report;
 mod rules;
 mod shapes;
+mod spelling;
 mod trials;
 mod validator;
 

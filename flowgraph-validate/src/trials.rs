@@ -12,7 +12,7 @@ const LEAST_TRIALS: usize = 4;
 /// Fixes are tried one by one where that costs no more than this.
 const SINGLE_NODES: usize = 5_000;
 /// A fix may uncover a fault that it hid; the fix of that one is then part of it.
-const FOLLOW_UPS: usize = 3;
+const FOLLOW_UPS: usize = 5;
 
 type Key = (String, String);
 

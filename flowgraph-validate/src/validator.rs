@@ -5,7 +5,7 @@ use crate::rules::{RULES, tools_named_in};
 use crate::shapes::{Inferred, infer};
 use crate::trials::Trials;
 use crate::{Context, Findings, Rule};
-use flowgraph::capability::{Connection, FlowResolver, Outage, ToolContract};
+use flowgraph::capability::{Code, Connection, FlowResolver, Outage, ToolContract};
 use flowgraph::node::{Contracts, Kinds, Need, Path, Segment};
 use flowgraph::trigger::TriggerRegistry;
 use flowgraph::{Diagnostic, Graph, Limits, Object, Profile, Text, Vocabulary};
@@ -21,6 +21,7 @@ pub struct Validator {
     pub(crate) displaced: Vec<ToolContract>,
     pub(crate) outages: Vec<Outage>,
     pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
+    pub(crate) code: Option<Arc<dyn Code>>,
     pub(crate) connections: Vec<Connection>,
     /// `None` while nothing is known of the host's.
     pub(crate) profiles: Option<Object>,
@@ -111,6 +112,13 @@ impl Validator {
     pub fn with_resolver(self, resolver: impl FlowResolver + 'static) -> Self {
         let resolver: Arc<dyn FlowResolver> = Arc::new(resolver);
         Self { resolver: Some(resolver), ..self }
+    }
+
+    /// Has the source of `code` nodes parsed, with [`Code::check_syntax`]. None of it is run.
+    #[must_use]
+    pub fn with_code(self, code: impl Code + 'static) -> Self {
+        let code: Arc<dyn Code> = Arc::new(code);
+        Self { code: Some(code), ..self }
     }
 
     /// Replaces the default limits.

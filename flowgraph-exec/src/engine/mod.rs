@@ -229,6 +229,8 @@ impl Engine {
             self.rules.clone().with_limits(self.limits.clone()).with_connections(connections);
         let validator = validator.with_vocabulary(self.vocabulary().clone());
         let validator = self.resolver.iter().cloned().fold(validator, Validator::with_resolver);
+        let validator =
+            self.capabilities.code.iter().cloned().fold(validator, Validator::with_code);
         // They are read before the catalog, so that a toolkit that comes back is in one of the two.
         let validator = validator.with_outages(self.capabilities.outages());
         self.capabilities.catalog().into_iter().fold(validator, Validator::with_catalog)

@@ -1,6 +1,7 @@
 use super::Model;
 use super::presume::{self, Flaw};
-use flowgraph::node::{EdgeFields, Field, Path, nearest};
+use super::synonyms::{of_input, of_output};
+use flowgraph::node::{EdgeFields, Field, Path};
 use flowgraph::{Edge, Value};
 
 /// The port by which an edge enters a node.
@@ -52,15 +53,15 @@ impl EdgeModel {
         let from = named[0].or_else(|| near(source, target));
         let to = named[1].or_else(|| near(target, source));
         let port = from.map(|from| &model.nodes[from]).and_then(|node| {
-            let names = node.outputs.iter().flatten().map(AsRef::as_ref);
+            let names = || Vec::from_iter(node.outputs.iter().flatten().map(AsRef::<str>::as_ref));
             let unnamed = edge.as_object()["from_port"].is_null();
             let misplaced = node.port(edge.target_port()).filter(|_| unnamed && !is_input(&edge));
-            misplaced
-                .or_else(|| node.port(edge.source_port()))
-                .or_else(|| node.port(nearest(edge.source_port(), names).filter(|_| !unnamed)?))
+            misplaced.or_else(|| node.port(edge.source_port())).or_else(|| {
+                node.port(of_output(edge.source_port(), &names()).filter(|_| !unnamed)?)
+            })
         });
         let written = Some(edge.target_port()).filter(|_| is_input(&edge));
-        let input = match written.or_else(|| nearest(edge.target_port(), INPUTS)) {
+        let input = match written.or_else(|| of_input(edge.target_port(), &INPUTS)) {
             Some("after") => Input::After,
             Some("right") => Input::Right,
             _ => Input::Main,

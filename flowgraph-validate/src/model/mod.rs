@@ -13,7 +13,9 @@ mod reach;
 mod reads;
 mod regions;
 mod spellings;
+pub(crate) mod synonyms;
 mod topology;
+mod values;
 
 pub(crate) use ancestry::plain_span;
 pub(crate) use counts::{Count, Counts};

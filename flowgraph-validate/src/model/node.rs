@@ -1,7 +1,8 @@
 use super::presume::{self, Flaw, Mend};
+use super::synonyms;
 use flowgraph::node::{
     AgentSetup, Expression, Fault, Field, ItemFlow, Kind, KindInfo, Kinds, Library, Need,
-    NodeFields, OnError, Path, Ports, Problem, Reader, Role, Segment, Undo, nearest,
+    NodeFields, OnError, Path, Ports, Problem, Reader, Role, Segment, Undo,
 };
 use flowgraph::{Object, Text, Value};
 use std::sync::Arc;
@@ -58,7 +59,8 @@ fn mend(node: &Value, kinds: &Kinds, fault: &Fault) -> Option<Mend> {
         (Problem::Unknown { .. }, [_config, Segment::Key(key)])
             if fault.path.0[0] == "config".into() =>
         {
-            let runs = !matches!(key.as_str(), "id" | "kind" | "config" | "name");
+            let runs = !matches!(key.as_str(), "id" | "kind" | "config" | "name")
+                && (*key != "timeout" || !synonyms::has_deadline(node));
             (runs && NodeFields::KEYS.contains(&key.as_str()) && node.get(key).is_none())
                 .then(|| Path::of(key))
         }
@@ -90,7 +92,8 @@ impl NodeModel {
         let value = parsed.value;
         let (fields, kind) = parsed.result.unwrap_or_default();
         let written = value["kind"].as_str().unwrap_or_default();
-        let info = kinds.get(written).or_else(|| kinds.get(nearest(written, kinds.names())?));
+        let info =
+            kinds.get(written).or_else(|| kinds.get(synonyms::of_kind(written, kinds)?.name));
         let mut outputs = info.and_then(|info| (info.outputs)(&value["config"]));
         // With a faulty `on_error`, an edge from `error` is given the benefit of the doubt.
         let on_error = value["on_error"].as_str().map(OnError::parse);

@@ -1,11 +1,13 @@
 //! Parsing again with the clear mends applied.
 
-use flowgraph::node::{Expression, Fault, Library, Path, Problem, Reader, Segment, nearest};
+use super::{synonyms, values};
+use crate::spelling::misspelt;
+use flowgraph::node::{Expression, Fault, Library, Path, Problem, Reader, Segment};
 use flowgraph::{Object, Value};
 use std::sync::Arc;
 
 /// A mend can uncover another fault, as a misspelt `config` hides its keys.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 4;
 
 /// A change to one node, one edge or the graph's own fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +16,8 @@ pub enum Mend {
     Move(Path),
     /// Replaces the value at the fault.
     Set(Value),
+    /// Moves the key at the fault to this path, and gives it this value.
+    Convert(Path, Value),
 }
 
 /// A fault, and its mend if that is clear.
@@ -64,17 +68,26 @@ pub(super) fn parse<T>(
     }
 }
 
-/// The mend of a misspelt key or choice.
+/// The mend of a key or a value that is misspelt, or written as other engines have it.
 pub(super) fn rename_or_respell(root: &Value, fault: &Fault) -> Option<Mend> {
     match (&fault.problem, fault.path.0.split_last()?) {
         (Problem::Unknown { known }, (Segment::Key(key), parent)) => {
             let parent = Path(parent.to_vec());
             let free = known.iter().copied().filter(|name| parent.find(root).get(name).is_none());
-            Some(Mend::Move(parent.join(nearest(key, free)?)))
+            synonyms::of_key(root, &fault.path, known)
+                .or_else(|| Some(Mend::Move(parent.join(misspelt(key, free)?))))
         }
-        (Problem::Choice { choices }, _) => {
-            let word = nearest(fault.path.find(root).as_str()?, choices.iter().copied())?;
+        (Problem::Choice { choices }, (Segment::Key(key), _)) => {
+            let written = fault.path.find(root);
+            let word = synonyms::of_choice(key, written, choices)
+                .or_else(|| misspelt(written.as_str()?, choices.iter().copied()))?;
             Some(Mend::Set(word.into()))
+        }
+        (Problem::Choice { choices }, _) => Some(Mend::Set(
+            misspelt(fault.path.find(root).as_str()?, choices.iter().copied())?.into(),
+        )),
+        (Problem::Invalid(wanted), (Segment::Key(key), _)) => {
+            values::reshaped(key, fault.path.find(root), wanted).map(Mend::Set)
         }
         _ => None,
     }
@@ -89,6 +102,10 @@ impl Mend {
                 let value = at.find(root).clone();
                 put(root, &at.0, None);
                 put(root, &to.0, Some(value));
+            }
+            Self::Convert(to, value) => {
+                put(root, &at.0, None);
+                put(root, &to.0, Some(value.clone()));
             }
         }
     }

@@ -1,7 +1,8 @@
 use super::Codes;
+use crate::habits::{Scope, is_only, translate};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
-use flowgraph::node::{Name, Program, Reference, Rest};
+use flowgraph::node::{Name, Reference, Rest};
 use std::collections::BTreeSet;
 
 pub(super) const CODES: Codes = &[(
@@ -34,9 +35,18 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             .filter(|path| !node.flaws.iter().any(|flaw| flaw.fault.path == **path))
         {
             let text = path.find(&node.value).as_str().unwrap_or_default();
-            if !reported.contains(&node.place().concat(path))
-                && Program::compile_with(text, model.library.as_ref())
-                    .is_ok_and(|program| program.references().iter().all(exists))
+            let scope = Scope::at(context, node, path);
+            // `item.dir/item.file` is a text with two holes, and no division.
+            let is_joined = text.split_once(['/', '-']).is_some_and(|(first, rest)| {
+                !rest.starts_with('/')
+                    && !first.contains(['|', '"', '('])
+                    && is_only(&scope.shape(first), "string")
+            });
+            let translation = translate(text, &scope, scope.need);
+            let text = translation.as_ref().map_or(text, |translation| &translation.text);
+            if !is_joined
+                && !reported.contains(&node.place().concat(path))
+                && scope.compile(text).is_some_and(|it| it.references().iter().all(exists))
             {
                 let finding = Diagnostic::warning(
                     "missing_equals",

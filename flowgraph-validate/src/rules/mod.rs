@@ -1,6 +1,7 @@
 //! The rules, one a file, each with the codes that it reports.
 
 mod fit;
+mod not_a_tool;
 mod rewrite;
 
 pub use secret_in_literal::looks_like_secret;
@@ -77,6 +78,10 @@ register! {
     planner,
     base_url,
     missing_equals,
+    foreign_placeholder,
+    foreign_habit,
+    wrong_escaping,
+    code_source,
     unreachable,
     loop_never_runs,
     previous_pass,

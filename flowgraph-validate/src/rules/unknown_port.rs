@@ -1,7 +1,7 @@
 use super::Codes;
-use crate::context::{did_you_mean, suggest};
+use crate::context::did_you_mean;
 use crate::edit::Edit;
-use crate::model::{EdgeModel, NodeModel};
+use crate::model::{EdgeModel, NodeModel, synonyms};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{Path, Role, listing};
@@ -45,19 +45,24 @@ fn output(edge: &EdgeModel, node: &NodeModel, findings: &mut Findings) {
         return;
     };
     let message = format!("`{id}` has no output `{written}`; its outputs are {}", listing(ports));
-    let routes = edge.port.is_none() && written == "error" && !node.has_role(Role::Start);
+    let means_error = written == "error" || synonyms::of_output(written, &["error"]).is_some();
+    let routes = edge.port.is_none() && means_error && !node.has_role(Role::Start);
     let help = match edge.port {
         Some(port) => did_you_mean(&ports[port]),
-        None if routes => format!("set `on_error: route` on `{id}`"),
+        None if routes => format!("set `on_error: route` on `{id}`, and leave it by `error`"),
+        None if node.value["kind"] == "filter" => {
+            "a `filter` drops the other items; a `condition` sends them to `false`".into()
+        }
         None if ports.is_empty() => "remove the edge".into(),
         None => "set `from_port` to one of them".into(),
     };
     let route = (routes && node.value["on_error"].is_null())
         .then(|| Edit::Set(node.place().join("on_error"), "route".into()));
+    let renamed = (route.is_some() && written != "error").then_some("error");
     let finding = Diagnostic::error("unknown_port", message).with_node(id).with_help(help);
     findings
         .edge(edge, &Path::of("from_port"), finding)
-        .set(edge.port.map(|port| &*ports[port]))
+        .set(edge.port.map(|port| &*ports[port]).or(renamed))
         .edit(route);
 }
 
@@ -68,13 +73,11 @@ fn input(edge: &EdgeModel, node: &NodeModel) -> Option<(Diagnostic, Option<&'sta
         return None;
     }
     let message = format!("`{id}` has no input `{written}`; its inputs are {}", listing(ports()));
-    let (near, help) = suggest(written, ports(), || {
-        if own.is_empty() {
-            "a trigger takes no edge; remove it"
-        } else {
-            "set `to_port` to one of them"
-        }
-        .into()
-    });
+    let near = synonyms::of_input(written, &Vec::from_iter(ports()));
+    let help = match near {
+        Some(near) => did_you_mean(near),
+        None if own.is_empty() => "a trigger takes no edge; remove it".into(),
+        None => "set `to_port` to one of them".into(),
+    };
     Some((Diagnostic::error("unknown_port", message).with_node(id).with_help(help), near))
 }

@@ -82,7 +82,11 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             let flawed =
                 || node.flaws.iter().any(|flaw| flaw.mend.is_none() && flaw.fault.path == path);
             let Some((finding, near)) = judge(what, name).filter(|_| !flawed()) else { continue };
-            findings.node(node, &path, finding).set(near);
+            let is_unknown = what == "tool" && near.is_none() && finding.code() == "unknown_tool";
+            let finding = findings.node(node, &path, finding).set(near);
+            if is_unknown {
+                super::not_a_tool::explain(context, node, &path, name, finding);
+            }
         }
     }
 }

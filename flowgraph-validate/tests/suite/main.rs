@@ -2,11 +2,13 @@
 #![cfg(test)]
 
 mod cases;
+mod habits;
 mod kinds;
 mod reports;
 mod request_reads;
 mod schedules;
 mod support;
+mod synonyms;
 mod triggers;
 mod typos;
 mod webhooks;

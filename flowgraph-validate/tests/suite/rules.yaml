@@ -28,7 +28,7 @@
 
 - about: "A json wrapper where the shape is unknown"
   nodes:
-    - {id: t, kind: transform, config: {value: [=item.json.email, =.item.email, =.nodes.length]}}
+    - {id: t, kind: transform, config: {value: [=item.json.email, =.item.email, =.nodes.total]}}
   finds: ""
 
 - about: "A template after `=`"

@@ -11,6 +11,13 @@ pub trait Code: Send + Sync {
     /// Runs the source and gives what it returns.
     async fn run(&self, request: CodeRequest, context: &CallContext) -> Result<Value, Failure>;
 
+    /// Parses a source for the validator, and must run none of it. A source that cannot run is a
+    /// failure, whose details may have the `line` and the `column` in bytes, both from 1. The default
+    /// finds no fault.
+    fn check_syntax(&self, _language: &str, _source: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// What the code must wait for before it is run, if anything.
     fn slot(&self, _request: &CodeRequest) -> Option<crate::SlotWait> {
         None

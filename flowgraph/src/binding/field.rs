@@ -72,6 +72,11 @@ impl Reader {
 }
 
 impl BoundFields {
+    /// Whether `path` leads to one of them, or into one.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.0.iter().any(|field| path.0.starts_with(&field.path.0))
+    }
+
     /// What a run gets from the field at `path`, or from that part of a field. `None` if the path
     /// leads to neither.
     pub fn evaluate(

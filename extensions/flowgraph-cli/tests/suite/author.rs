@@ -161,3 +161,24 @@ fn edits_and_merges_keep_anchors_and_comments() {
     assert_eq!(read(&folder, "flow.yaml"), anchored.replace("1}}", "1}, notes: hi}"));
     assert_eq!(folder.run("merge base base theirs").out, named);
 }
+
+#[test]
+fn javascript_is_parsed_with_no_config() {
+    let flow = "nodes:
+  - {id: start, kind: trigger}
+  - id: js
+    kind: code
+    config:
+      source: |
+        const a = 1;
+        return {a: a +};
+edges: [{from: start, to: js}]
+";
+    let folder = Folder::with(&[("flow.yaml", flow)]);
+    for command in ["validate", "dry-run"] {
+        let done = folder.run(&format!("{command} flow.yaml"));
+        assert_ne!(done.code, 0);
+        assert!(done.err.contains("error[code_syntax]: line 2: "), "{}", done.err);
+        assert!(done.err.contains("flow.yaml:8:23"), "{}", done.err);
+    }
+}

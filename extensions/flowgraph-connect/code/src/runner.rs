@@ -3,7 +3,7 @@
 use super::CodeRunnerBuilder;
 use super::fault::Fault;
 #[cfg(feature = "javascript")]
-use super::javascript::Pool;
+use super::javascript::{Parser, Pool};
 use crate::digits::Digits;
 use flowgraph::capability::{CallContext, Code, CodeRequest, async_trait};
 use flowgraph::{Failure, Value};
@@ -19,6 +19,8 @@ pub struct CodeRunner {
     settings: CodeRunnerBuilder,
     #[cfg(feature = "javascript")]
     pool: Pool,
+    #[cfg(feature = "javascript")]
+    parser: Parser,
 }
 
 impl CodeRunner {
@@ -37,6 +39,8 @@ impl CodeRunner {
             settings,
             #[cfg(feature = "javascript")]
             pool: Pool::default(),
+            #[cfg(feature = "javascript")]
+            parser: Parser::default(),
         }
     }
 
@@ -68,6 +72,11 @@ impl Code for CodeRunner {
             return true;
         }
         cfg!(feature = "javascript") && language == "javascript"
+    }
+
+    #[cfg(feature = "javascript")]
+    fn check_syntax(&self, language: &str, source: &str) -> Result<(), Failure> {
+        if language == "javascript" { self.parser.check(source) } else { Ok(()) }
     }
 
     #[cfg(feature = "process")]

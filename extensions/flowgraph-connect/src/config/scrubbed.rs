@@ -102,6 +102,10 @@ impl<T: Code + ?Sized> Code for Scrubbed<T> {
         self.inner.supports(language)
     }
 
+    fn check_syntax(&self, language: &str, source: &str) -> Result<(), Failure> {
+        self.failures(self.inner.check_syntax(language, source))
+    }
+
     fn slot(&self, request: &CodeRequest) -> Option<SlotWait> {
         self.inner.slot(request)
     }

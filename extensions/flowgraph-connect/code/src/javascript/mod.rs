@@ -4,10 +4,12 @@ mod exception;
 mod input;
 mod locale;
 mod output;
+mod parser;
 mod pool;
 mod sandbox;
 mod stop;
 
+pub(super) use parser::Parser;
 pub(super) use pool::Pool;
 
 /// The settings that only JavaScript has.

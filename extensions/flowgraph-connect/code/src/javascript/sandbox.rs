@@ -19,6 +19,9 @@ pub(super) const STACK: usize = 4 << 20;
 
 const MAX_SOURCE: usize = 1 << 20;
 
+/// It shares the source's first line, so that line numbers are the source's own.
+pub(super) const HEAD: &str = "throw __main; async function __main() {";
+
 pub(super) struct Call {
     pub(super) request: CodeRequest,
     pub(super) context: CallContext,
@@ -73,11 +76,22 @@ pub(super) fn run(call: &Call) -> Result<Value, Fault> {
     })
 }
 
-/// Makes the source the helper `main`. None of it runs, even if it closes the function early.
+/// Makes the source the helper `main`.
 fn compile<'js>(ctx: &Ctx<'js>, helpers: &Object<'js>, call: &Call) -> Result<(), Abort> {
-    // The head shares the source's first line, so that line numbers are the source's own.
-    let function = format!("async function __main() {{{}\n}}", call.request.source());
-    eval::<()>(ctx, "source", &format!("throw __main; {function}")).ok();
+    let main = function_of(ctx, call.request.source())?;
+    // QuickJS calls the stack hook for a thrown non-`Error` only if the last throw was caught.
+    eval::<()>(ctx, "prelude", "try { throw 0 } catch {}")?;
+    Ok(helpers.set("main", main)?)
+}
+
+/// The function whose body is the source. None of it runs, even if it closes the function early.
+pub(super) fn function_of<'js>(
+    ctx: &Ctx<'js>,
+    source: &str,
+) -> Result<rquickjs::Value<'js>, Abort> {
+    let script = format!("{HEAD}{source}\n}}");
+    let function = script.trim_start_matches("throw __main; ");
+    eval::<()>(ctx, "source", &script).ok();
     let main = ctx.catch();
     if !main.is_function() {
         return Err(ctx.throw(main).into());
@@ -86,9 +100,7 @@ fn compile<'js>(ctx: &Ctx<'js>, helpers: &Object<'js>, call: &Call) -> Result<()
         let message = "the source is not one function body: look for a stray `}`".into();
         return Err(Fault::Syntax(Thrown { message, line: None }).into());
     }
-    // QuickJS calls the stack hook for a thrown non-`Error` only if the last throw was caught.
-    eval::<()>(ctx, "prelude", "try { throw 0 } catch {}")?;
-    Ok(helpers.set("main", main)?)
+    Ok(main)
 }
 
 fn eval<'js, T: FromJs<'js>>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<T> {

@@ -14,6 +14,8 @@ mod printed;
 mod python;
 #[cfg(all(feature = "process", unix))]
 mod shell;
+#[cfg(feature = "javascript")]
+mod syntax;
 
 use flowgraph::capability::{CallContext, Code, CodeRequest};
 use flowgraph::{Failure, Object, Value};
