@@ -22,6 +22,21 @@ impl Model {
         std::iter::once(link).chain(self.line_into(link.from))
     }
 
+    /// The nearest edges by which a node's items have come, over all ways.
+    pub(crate) fn edges_before(&self, node: usize) -> Vec<&Link> {
+        spread(node, |node| self.topology.items_into(node), |link| link.from)
+    }
+
+    /// The same for the edges by which they go on.
+    pub(crate) fn edges_behind(&self, node: usize) -> Vec<&Link> {
+        spread(node, |node| self.topology.items_out_of(node), |link| link.to)
+    }
+
+    /// Whether a node's items have been through a `sort`.
+    pub(crate) fn is_sorted(&self, node: usize) -> bool {
+        self.line_into(node).any(|link| self.nodes[link.from].is("sort"))
+    }
+
     /// The node that made the items which `node` emits, if it only passes them on.
     pub(crate) fn maker(&self, node: usize) -> usize {
         let line = std::iter::once(node).chain(self.line_into(node).map(|link| link.from));
@@ -44,6 +59,20 @@ impl Model {
             _ => None,
         }
     }
+}
+
+fn spread<'a, Links: Iterator<Item = &'a Link>>(
+    start: usize,
+    links_of: impl Fn(usize) -> Links,
+    far_end: fn(&Link) -> usize,
+) -> Vec<&'a Link> {
+    let mut edges: Vec<_> = links_of(start).take(FARTHEST).collect();
+    let mut next = 0;
+    while let Some(link) = edges.get(next).filter(|_| edges.len() < 2 * FARTHEST) {
+        edges.extend(links_of(far_end(link)).take(FARTHEST));
+        next += 1;
+    }
+    edges
 }
 
 impl NodeModel {
@@ -92,4 +121,8 @@ pub(crate) fn plain_span(
     let start = (offset + reference.span.start).checked_sub(before)?;
     let span = start..start + written.len();
     (expression.source.get(span.clone())? == written).then_some(span)
+}
+
+pub(crate) fn may_read_dot(expression: &Expression) -> bool {
+    expression.programs().any(|(_, program)| program.may_read_dot())
 }

@@ -17,7 +17,7 @@ pub(crate) mod synonyms;
 mod topology;
 mod values;
 
-pub(crate) use ancestry::plain_span;
+pub(crate) use ancestry::{may_read_dot, plain_span};
 pub(crate) use counts::{Count, Counts};
 pub use edge::{EdgeModel, Input};
 pub use node::NodeModel;

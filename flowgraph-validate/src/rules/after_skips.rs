@@ -2,7 +2,7 @@
 
 use super::Codes;
 use crate::edit::Edit;
-use crate::model::{Count, Input, Link, Model};
+use crate::model::{Count, Input, Link};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Path};
@@ -14,15 +14,12 @@ pub(super) const CODES: Codes = &[(
     "An `after` edge comes from one side of a test, and skips a node that has items from the other",
 )];
 
-/// How many edges are looked at before a node.
-const MOST_EDGES: usize = 64;
-
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
     let counts = LazyCell::new(|| model.counts());
     let gates = model.topology.links.iter().filter(|it| it.input == Input::After && !it.feedback);
     for gate in gates.filter(|_| model.topology.is_sound()) {
-        let before = edges_before(model, gate.to);
+        let before = model.edges_before(gate.to);
         let parts_from_items = |side: &&Link| {
             model.nodes[side.from].item_flow() == Some(ItemFlow::Routed)
                 && before.iter().any(|other| other.from == side.from && other.port != side.port)
@@ -43,15 +40,4 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let removal = Edit::RemoveEdge(edge.place(), edge.edge.clone());
         findings.edge(edge, &Path::default(), finding).edit(is_redundant.then_some(removal));
     }
-}
-
-/// The nearest edges by which a node's items have come.
-fn edges_before(model: &Model, node: usize) -> Vec<&Link> {
-    let mut edges: Vec<_> = model.topology.items_into(node).take(MOST_EDGES).collect();
-    let mut next = 0;
-    while let Some(link) = edges.get(next).filter(|_| edges.len() < MOST_EDGES) {
-        edges.extend(model.topology.items_into(link.from).take(MOST_EDGES));
-        next += 1;
-    }
-    edges
 }

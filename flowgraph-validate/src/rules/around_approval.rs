@@ -2,7 +2,7 @@
 
 use super::Codes;
 use crate::edit::Edit;
-use crate::model::{Input, Link, Model, NodeModel};
+use crate::model::{Input, Link, Model, NodeModel, may_read_dot};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Path};
@@ -101,17 +101,30 @@ fn passes_alone(model: &Model, link: &Link) -> bool {
 /// Whether the edge brings rejected items to a write that cannot tell them from the approved ones.
 fn is_refusal(context: &Context<'_>, link: &Link, approval: &NodeModel, write: &NodeModel) -> bool {
     let model = context.model;
-    let is_rejected =
-        |link: &Link| link.from == approval.index && link.port == approval.port("rejected");
-    let joined = model.line_into(write.index).map(|link| &model.nodes[link.from]);
+    let is_behind = |link: &&Link| link.from != approval.index;
+    let marks = |node: &NodeModel| {
+        let config = &node.value["config"];
+        let fields = config["set"].members().chain(config["value"].members()).count();
+        !node.is("transform") || fields > node.expressions.len()
+    };
     let tells_apart = |node: &NodeModel| {
         let mut reads = node.expressions.iter().flat_map(|expression| expression.references());
-        reads.any(|(_, read)| read.keys.first().is_none_or(|(key, _)| *key == "approved"))
+        node.expressions.iter().any(|it| may_read_dot(it))
+            || reads.any(|(_, read)| {
+                model.maker_of(&read.name, node.index).is_none_or(|maker| maker == approval.index)
+                    && read.keys.first().is_none_or(|(key, _)| {
+                        matches!(key.as_str(), "approved" | "comment" | "by")
+                    })
+            })
     };
-    // A node of its own on the way may mark the item as rejected.
-    is_rejected(link)
+    let source = |link: &Link| &model.nodes[link.from];
+    let own_steps = || model.line_to(link).take_while(is_behind).map(source);
+    let shared_steps = model.line_into(write.index).take_while(is_behind).map(source);
+    let exit = model.line_to(link).find(|link| link.from == approval.index);
+    exit.is_some_and(|exit| exit.port == approval.port("rejected"))
         && approval.value["config"]["on_reject"] != "stop"
-        && !joined.take_while(|node| node.index != approval.index).chain([write]).any(tells_apart)
+        && !own_steps().any(marks)
+        && !own_steps().chain(shared_steps).chain([write]).any(tells_apart)
 }
 
 /// Whether the edge has branched off before the approval, so that one item can take both ways.
@@ -153,11 +166,13 @@ fn report(
     let edge = &model.edges[link.edge];
     // A node that lost its last edge would add its items to the flow's output.
     let keeps_an_edge = model.topology.outgoing[link.from].len() > 1;
+    // The write may be meant for both answers.
+    let is_an_answer = model.line_to(link).any(|link| link.from == approval.index);
     let pairs = model.nodes[link.to].item_flow() == Some(ItemFlow::Combined);
     let removal = Edit::RemoveEdge(edge.place(), edge.edge.clone());
     findings
         .edge(edge, &Path::default(), finding)
-        .edit((keeps_an_edge && !pairs).then_some(removal));
+        .edit((keeps_an_edge && !pairs && !is_an_answer).then_some(removal));
 }
 
 /// An approval that holds nothing back, while a write beside it takes the same items.

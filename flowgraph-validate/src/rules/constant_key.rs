@@ -1,7 +1,7 @@
 //! A key is a binding. The bare name of a property is a text, and so the same for every item.
 
 use super::Codes;
-use crate::model::NodeModel;
+use crate::model::{NodeModel, may_read_dot};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Name, Path, is_id};
@@ -66,13 +66,12 @@ fn check_program(context: &Context<'_>, node: &NodeModel, path: &Path, findings:
     let Some(key) = node.expression_at(path).map(|at| &node.expressions[at]) else { return };
     let is_shared =
         |name: &Name| matches!(name, Name::Trigger | Name::Inputs | Name::Run | Name::Now);
-    let reads_dot =
-        key.programs().any(|(_, it)| it.keys_of_dot().is_none_or(|keys| !keys.is_empty()));
     let mut before =
         context.model.line_into(node.index).map(|link| &context.model.nodes[link.from]);
     let thins_parts = (node.is("dedup") || node.is("sort"))
         && before.any(|it| it.item_flow() == Some(ItemFlow::Split));
-    if thins_parts && !reads_dot && key.references().all(|(_, read)| is_shared(&read.name)) {
+    if thins_parts && !may_read_dot(key) && key.references().all(|(_, read)| is_shared(&read.name))
+    {
         let finding =
             Diagnostic::warning("constant_key", "this is the same for all parts of one item")
                 .with_help("build the key from `item`");

@@ -30,21 +30,29 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         return;
     }
     for node in forgetful {
-        let finding = Diagnostic::warning(
-            "dedup_forgets",
-            "this `scope` forgets its keys after each run, so the next run passes the same items again",
-        )
-        .with_help("set `scope: flow` to pass each key only once, or `scope: list` to drop only the repeats among the items at hand");
-        // Among several items it has a job as it is, and a daily reminder would stop under `flow`.
-        let before = model.line_into(node.index).map(|link| &model.nodes[link.from]);
-        let makes_one = |node: &NodeModel| {
+        let before = || model.line_into(node.index).map(|link| &model.nodes[link.from]);
+        let makes_one = |node: &&NodeModel| {
             node.item_flow() != Some(ItemFlow::Split)
                 && node.value["config"]["split"] != true
                 && !node.is("code")
                 && !node.is("sub_workflow")
         };
-        let is_alone =
-            before.take_while(|node| makes_one(node)).any(|node| node.has_role(Role::Start));
+        let is_start = |node: &NodeModel| node.has_role(Role::Start);
+        // Among several items it has a job as it is, and a daily reminder would stop under `flow`.
+        let is_alone = before().take_while(makes_one).any(is_start);
+        // The lines of one order are not those of the next.
+        let is_delivered = before().take_while(|it| it.needs.is_empty()).any(is_start);
+        if is_delivered && !is_alone {
+            continue;
+        }
+        let help = match model.topology.region[node.index] {
+            None => {
+                "set `scope: flow` to pass each key only once, or `scope: list` to drop only the repeats among the items at hand"
+            }
+            Some(_) => "set `scope: flow` to pass each key only once",
+        };
+        let message = "this `scope` forgets its keys after each run, so the next run passes the same items again";
+        let finding = Diagnostic::warning("dedup_forgets", message).with_help(help);
         findings
             .node(node, &Path::of("config").join("scope"), finding)
             .set(is_alone.then_some("flow"));

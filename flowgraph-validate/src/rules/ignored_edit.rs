@@ -5,6 +5,7 @@ use crate::model::{Model, NodeModel, plain_span};
 use crate::{Context, Findings};
 use flowgraph::node::{Expression, Form, ItemFlow, Reference, Segment, Transform};
 use flowgraph::{Diagnostic, Text};
+use std::collections::BTreeSet;
 
 pub(super) const CODES: Codes = &[(
     "ignored_edit",
@@ -20,6 +21,8 @@ struct Shown {
     keys: Vec<Text>,
     /// How to read it behind `subject`, such as `.reply`.
     place: String,
+    /// Whether it is shown as text, which it may not have been.
+    is_in_template: bool,
 }
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
@@ -29,11 +32,11 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         return;
     }
     for reader in model.nodes.iter().filter(|node| feeds_a_write(context, node)) {
-        let approved = model.line_into(reader.index).filter(|link| {
+        let approved = model.edges_before(reader.index).into_iter().filter(|link| {
             asks(&model.nodes[link.from]) && link.port == model.nodes[link.from].port("approved")
         });
-        for approval in approved.map(|link| &model.nodes[link.from]) {
-            check_reads(model, reader, approval, findings);
+        for approval in approved.map(|link| link.from).collect::<BTreeSet<_>>() {
+            check_reads(model, reader, &model.nodes[approval], findings);
         }
     }
 }
@@ -47,6 +50,16 @@ fn feeds_a_write(context: &Context<'_>, node: &NodeModel) -> bool {
 
 fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings: &mut Findings) {
     let shown = shown_by(model, approval);
+    let is_only_way = model.line_into(reader.index).any(|link| link.from == approval.index);
+    // It then means the original, as in a record of what was asked for and what was granted.
+    let reads_edit_too = |original: &Reference| {
+        let mut reads = reader.expressions.iter().flat_map(|it| it.references());
+        let last = |read: &Reference| read.keys.last().map(|(key, _)| key.clone());
+        reads.any(|(_, read)| {
+            model.maker_of(&read.name, reader.index) == Some(approval.index)
+                && last(read) == last(original)
+        })
+    };
     for expression in reader.expressions.iter().filter(|it| !it.is_of_undo()) {
         for (offset, read) in expression.references().filter(|(_, read)| !reads_an_id(read)) {
             let maker = model.maker_of(&read.name, reader.index);
@@ -54,7 +67,9 @@ fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings
             let is_read = |value: &&Shown| {
                 Some(value.maker) == maker && keys().take(value.keys.len()).eq(&value.keys)
             };
-            let Some(value) = shown.iter().find(is_read) else { continue };
+            let Some(value) = shown.iter().find(is_read).filter(|_| !reads_edit_too(read)) else {
+                continue;
+            };
             let edited = format!("nodes.{}.item.subject{}", approval.id, value.place);
             let message = format!(
                 "this reads the value from before `{}`, so an edit there is lost",
@@ -62,13 +77,18 @@ fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings
             );
             let span = plain_span(expression, offset, read, value.keys.len());
             let finding = Diagnostic::warning("ignored_edit", message)
-                .with_help(format!("read it from `{edited}`"))
+                .with_help(match is_only_way {
+                    true => format!("read it from `{edited}`"),
+                    false => format!("read it from `item`, and have a `transform` behind `{}` emit `item.subject`", approval.id),
+                })
                 .with_span(
                     span.clone().unwrap_or(offset + read.span.start..offset + read.span.end),
                 );
-            findings
-                .node(reader, &expression.path, finding)
-                .splice(&expression.source, span.map(|span| (span, edited.as_str())));
+            findings.node(reader, &expression.path, finding).splice(
+                &expression.source,
+                span.filter(|_| is_only_way && !value.is_in_template)
+                    .map(|span| (span, edited.as_str())),
+            );
         }
     }
 }
@@ -87,6 +107,7 @@ fn shown_by(model: &Model, approval: &NodeModel) -> Vec<Shown> {
             maker,
             keys: Vec::new(),
             place: String::new(),
+            is_in_template: false,
         }));
     }
     approval.expressions.iter().filter_map(|it| shown_value(model, approval, it)).collect()
@@ -109,6 +130,7 @@ fn shown_value(model: &Model, approval: &NodeModel, expression: &Expression) -> 
     (is_whole && *subject == "subject".into()).then_some(Shown {
         maker: model.maker_of(&read.name, approval.index)?,
         keys: read.keys.iter().map(|(key, _)| key.clone()).collect(),
+        is_in_template: matches!(expression.form, Form::Template(_)),
         place: steps.iter().map(step).collect::<Option<_>>()?,
     })
 }

@@ -24,13 +24,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let Some(fork) = fork_of(model, left, right).filter(|_| left.input != right.input) else {
             continue;
         };
-        // Of a list, the two parts can be crossed or joined.
+        // The two parts of a list can be paired.
         let mode = &merge.value["config"]["mode"];
-        if *mode != "zip" && counts.input[fork.index] == Count::Several {
+        let is_certain = counts.input[fork.index] == Count::AtMostOne
+            || counts.input[fork.index] == Count::Unknown
+                && !model.line_into(fork.index).any(|it| model.nodes[it.from].is("code"));
+        if *mode != "zip" && counts.input[fork.index] != Count::AtMostOne {
             continue;
         }
         let message = format!(
-            "an item takes only one way out of `{}`, so it finds no partner here and is dropped",
+            "an item takes only one way out of `{}`, and is dropped here unless another takes the other",
             fork.id
         );
         let finding = Diagnostic::warning("never_paired", message)
@@ -38,7 +41,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let to_main =
             |link: &Link| Edit::Set(model.edges[link.edge].place().join("to_port"), "main".into());
         let finding = findings.node(merge, &Path::of("config").join("mode"), finding);
-        if *mode != "join" {
+        if *mode != "join" && is_certain {
             finding.set(Some("append")).edit([left, right].map(to_main));
         }
     }

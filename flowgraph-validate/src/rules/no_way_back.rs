@@ -4,7 +4,7 @@ use super::Codes;
 use crate::edit::Edit;
 use crate::model::{Model, NodeModel};
 use crate::{Context, Findings};
-use flowgraph::node::{DONE, Path, Role};
+use flowgraph::node::{DONE, Name, Path, Reference, Role, Shape};
 use flowgraph::{Diagnostic, Edge};
 
 pub(super) const CODES: Codes = &[(
@@ -35,7 +35,9 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let help = format!("add an edge from the last node of its body to `{}`", node.id);
         let last = match &dead_ends.get_or_insert_with(|| dead_ends_by_loop(model))[node.index][..]
         {
-            [last] if last.port("main").is_some() && ends_by_itself(node) => Some(*last),
+            [last] if last.port("main").is_some() && ends_by_itself(context, node, last) => {
+                Some(*last)
+            }
             _ => None,
         };
         let way_back = last.map(|last| Edge::new(&last.id, &node.id));
@@ -49,9 +51,20 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     }
 }
 
-/// A loop with no test would repeat its writes up to `max_passes`, once it has a way back.
-fn ends_by_itself(node: &NodeModel) -> bool {
-    node.has_role(Role::Iterate) || !node.expressions.is_empty()
+/// A loop whose test cannot see a change would repeat its writes up to `max_passes`, once it has a
+/// way back.
+fn ends_by_itself(context: &Context<'_>, head: &NodeModel, last: &NodeModel) -> bool {
+    let fed_back =
+        last.port("main").and_then(|port| context.shapes.nodes[last.index].leaving_by(port));
+    let is_fed_back = |read: &Reference| {
+        let record = fed_back.and_then(Shape::record);
+        record.zip(read.keys.first()).is_some_and(|(it, (key, _))| it.fields.contains_key(key))
+    };
+    let mut reads = head.expressions.iter().flat_map(|test| test.references());
+    head.has_role(Role::Iterate)
+        || reads.any(|(_, read)| {
+            read.name == Name::Pass || read.name == Name::Item && is_fed_back(read)
+        })
 }
 
 fn dead_ends_by_loop(model: &Model) -> Vec<Vec<&NodeModel>> {

@@ -2,7 +2,7 @@
 
 use super::Codes;
 use crate::edit::Edit;
-use crate::model::{Count, Counts, Model, NodeModel};
+use crate::model::{Count, Counts, Model, NodeModel, may_read_dot};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Name, Path, is_id};
@@ -39,8 +39,7 @@ fn reads(node: &NodeModel) -> Reads {
     let has = |wanted: fn(&Name) -> bool| {
         expressions().flat_map(|it| it.references()).any(|(_, read)| wanted(&read.name))
     };
-    let mut programs = expressions().flat_map(|it| it.programs());
-    let reads_dot = programs.any(|(_, it)| it.keys_of_dot().is_some_and(|keys| !keys.is_empty()));
+    let reads_dot = expressions().any(|it| may_read_dot(it));
     let one = reads_dot || has(|name| matches!(name, Name::Item | Name::Index));
     let ancestor = has(|name| matches!(name, Name::NodeItem(_)));
     match (one, has(|name| matches!(name, Name::Items | Name::NodeItems(_)))) {
@@ -68,7 +67,9 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         if !is_for_all && !makes_call() || reads(node) != wrong {
             continue;
         }
-        if counts.input[node.index] == Count::Several {
+        // The first of a sorted list means something of its own.
+        let is_ranked = || context.model.is_sorted(node.index);
+        if counts.input[node.index] == Count::Several && !(is_for_all && is_ranked()) {
             report(context, node, findings);
         }
     }
@@ -82,7 +83,11 @@ fn report(context: &Context<'_>, node: &NodeModel, findings: &mut Findings) {
         let finding = Diagnostic::warning("only_first_item", message)
             .with_help("read `items`, or remove this to work on each item");
         // One write may be just what is wanted, and a fix must not make many of it.
-        let each = (!context.is_write(node)).then_some("per_item");
+        let model = context.model;
+        let later = model.edges_behind(node.index).into_iter().map(|link| &model.nodes[link.to]);
+        // A gate passes on all its items as it is.
+        let multiplies = !node.selects() && later.chain([node]).any(|it| context.is_write(it));
+        let each = (!multiplies).then_some("per_item");
         findings.node(node, &path, finding).set(each);
     } else {
         let message =
@@ -98,6 +103,12 @@ fn report(context: &Context<'_>, node: &NodeModel, findings: &mut Findings) {
 
 fn check_list(context: &Context<'_>, node: &NodeModel, counts: &Counts, findings: &mut Findings) {
     if counts.input[node.index] != Count::AtMostOne || !context.model.topology.fed[node.index] {
+        return;
+    }
+    let mut before =
+        context.model.line_into(node.index).map(|link| &context.model.nodes[link.from]);
+    // That is how a flow gets an item where there may be none.
+    if node.is("aggregate") && before.next().is_some_and(NodeModel::selects) {
         return;
     }
     let help = match context.model.topology.region[node.index] {

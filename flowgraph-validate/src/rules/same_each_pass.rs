@@ -1,7 +1,7 @@
 //! A node before a loop keeps its item. Only what is fed back changes from pass to pass.
 
 use super::Codes;
-use crate::model::{Model, NodeModel, plain_span};
+use crate::model::{Model, NodeModel, may_read_dot, plain_span};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{Expression, Name, Reference, Role};
@@ -39,11 +39,8 @@ fn check_test(model: &Model, head: &NodeModel, test: &Expression, findings: &mut
             source != head.index && !model.topology.encloses(head.index, source)
         }),
     };
-    // A program that starts from a name may use `.` for that name's value.
-    let reads_dot =
-        test.programs().any(|(_, it)| it.keys_of_dot().is_some_and(|keys| !keys.is_empty()));
     let counts_passes = head.value["config"]["on_limit"] == "done";
-    if reads_dot || !test.references().all(|(_, read)| is_fixed(read)) {
+    if may_read_dot(test) || !test.references().all(|(_, read)| is_fixed(read)) {
         return;
     }
     let mut stale = test.references().filter(|(_, read)| reads_entry(model, head, read)).peekable();

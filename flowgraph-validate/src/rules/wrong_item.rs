@@ -1,7 +1,7 @@
 //! Of an earlier node with several items, `.item` is the one that belongs to the current item.
 
 use super::Codes;
-use crate::model::{Count, Model, NodeModel, Read, plain_span};
+use crate::model::{Count, Model, NodeModel, Read, may_read_dot, plain_span};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::ItemFlow;
@@ -48,7 +48,12 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
                     !read.reader.runs_once() && read.reader.info.is_some_and(|it| !it.whole_list);
                 let is_misaligned = match position {
                     // The first of a sorted list means something of its own.
-                    "[0]" => !read.source.is("sort") && !read.source.is("limit"),
+                    "[0]" => {
+                        !read.source.is("sort")
+                            && !read.source.is("limit")
+                            && !model.is_sorted(read.source.index)
+                            && !reads_own_too(model, read)
+                    }
                     _ => between.iter().any(|node| moves_items(node)),
                 };
                 if is_per_item
@@ -71,6 +76,14 @@ fn between<'a>(model: &'a Model, read: &Read<'_>) -> Option<Vec<&'a NodeModel>> 
         .take_while(|node| !node.is_loop())
         .position(|node| node.index == read.source.index)?;
     Some(line().take(count).collect())
+}
+
+/// The first item is then a header, or something to compare with.
+fn reads_own_too(model: &Model, read: &Read<'_>) -> bool {
+    let mut reads = read.reader.expressions.iter().flat_map(|it| it.references());
+    let maker = Some(model.maker(read.source.index));
+    read.reader.expressions.iter().any(|it| may_read_dot(it))
+        || reads.any(|(_, other)| model.maker_of(&other.name, read.reader.index) == maker)
 }
 
 fn moves_items(node: &NodeModel) -> bool {

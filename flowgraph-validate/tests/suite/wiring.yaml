@@ -41,7 +41,16 @@ cases:
 - about: A rejection leads to the same write
   edges: start > review.approved > pay, review.rejected > pay
   finds: around_approval
-  fixed: '"to":"pay","from_port":"approved","to_port":"main"}]'
+- about: Both answers are unwrapped, and lead to the same write
+  nodes: {step: {kind: transform, config: {value: =item.subject}}, other: {kind: transform, config: {value: =item.subject}}}
+  edges: start > review.approved > step > pay, review.rejected > other > pay
+  finds: around_approval
+- about: Each answer is marked on its way to one write
+  nodes: {step: {kind: transform, config: {value: {granted: true}}}, other: {kind: transform, config: {value: {granted: false}}}}
+  edges: start > review.approved > step > mail, review.rejected > other > mail
+- about: A write that reads the answer from `.`
+  nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: '{{ .approved }}'}}}}
+  edges: start > review.approved > mail, review.rejected > mail
 - about: A write that records the answer
   nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: '{{ item.approved }}'}}}}
   edges: start > review.approved > mail, review.rejected > mail
@@ -105,8 +114,8 @@ cases:
   fixed: '{"user":"=trigger.user","cursor":"=nodes.again.item.next"}'
 
 - about: A poller forgets, but might mean the items at hand
-  nodes: {rows: {kind: split_out, config: {from: '=[{id: 1}]'}}}
-  edges: timer > rows > fresh > mail
+  nodes: {inbox: {kind: http_request, config: {url: 'https://shop.example/'}}, rows: {kind: split_out, config: {from: =item.body.rows}}}
+  edges: timer > inbox > rows > fresh > mail
   finds: dedup_forgets
 - about: On a delivery's one item, only `flow` does anything
   edges: hook > fresh > mail
@@ -235,3 +244,45 @@ cases:
 - about: Narrow cases first
   nodes: {band: {kind: switch, config: {cases: [{port: a, test: '=item.age < 18'}, {port: b, test: '=item.age <= 18'}, {port: c, test: '=item.age > 60'}]}}}
   edges: start > band.a > mail
+
+- about: A mail to each item that names their number
+  nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: '=.email | ascii_downcase', text: '{{ items | length }}'}}}}
+  edges: start > rows > mail
+- about: A loop's test that reads `.` through a function
+  nodes: {again: {kind: loop, config: {while: '=(.queue | length) > trigger.keep'}}}
+  edges: start > step > again.body > other > again
+- about: A way back would not bring what the test reads
+  nodes: {again: {kind: loop, config: {while: '=item.status != "done"'}}}
+  edges: start > again.body > mail
+  finds: no_way_back
+- about: The winner of a sorted list
+  nodes: {rank: {kind: sort, config: {by: [{key: =item.score}]}}, step: {kind: transform, execution: once, config: {value: =item.name}}}
+  edges: start > rows > rank > step > pay
+- about: No fix makes more writes further on
+  nodes: {step: {kind: transform, execution: once, config: {value: =item.name}}}
+  edges: start > rows > step > pay
+  finds: only_first_item
+- about: A number that is shown as text
+  nodes:
+    review: {kind: approval, config: {message: Pay?, subject: {amount: '{{ item.amount }}'}}}
+    pay: {kind: tool_call, config: {tool: refund, args: {sku: a, amount: =trigger.amount * 100}}}
+  edges: start > review.approved > pay
+  finds: ignored_edit
+- about: A record of what was asked for and what was granted
+  nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: '{{ trigger.amount }} {{ item.subject.amount }}'}}}}
+  edges: start > review.approved > mail
+- about: An edit is lost where two ways meet
+  nodes: {pay: {kind: tool_call, config: {tool: refund, args: {sku: a, amount: =trigger.amount}}}}
+  edges: start > large.true > review.approved > pay, large.false > pay
+  finds: ignored_edit
+- about: A header row
+  nodes: {step: {kind: transform, config: {value: '=[nodes.rows.items[0], item]'}}}
+  edges: start > rows > keep > step
+- about: The two parts of a list may be meant to be zipped
+  edges: start > rows > large.true > zip:left, large.false > zip:right
+  finds: never_paired
+- about: The lines of one delivery
+  edges: hook > rows > fresh > mail
+- about: An item where there may be none
+  nodes: {get: {kind: http_request, config: {url: 'https://shop.example/'}}, keep: {kind: filter, config: {test: =item.body.large}}}
+  edges: timer > get > keep > all

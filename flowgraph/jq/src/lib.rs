@@ -20,6 +20,7 @@ mod error;
 mod eval;
 mod function;
 mod infer;
+mod input_use;
 mod ir;
 mod library;
 mod meter;
