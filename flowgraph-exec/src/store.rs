@@ -80,7 +80,7 @@ pub(crate) async fn load_journal(
     if from_snapshot {
         let (summary, snapshot, records) = store.load_from_snapshot(run).await?;
         let journal = match snapshot {
-            Some(snapshot) => Journal::after_snapshot(&snapshot.bytes, &records),
+            Some(snapshot) => Journal::after_snapshot(snapshot.bytes, &records),
             None => Some(Journal::read_exactly(&records, summary.records)?),
         };
         if let Some(journal) = journal.filter(|it| it.length() == summary.records) {

@@ -1,10 +1,10 @@
 //! Driving a run to its outcome, and reporting that.
 
-use crate::output::{Exit, Output, note, say, seconds, to_value};
+use crate::output::{Exit, Output, note, say, say_json, seconds};
 use crate::progress;
 use crate::rows::passage;
 use flowgraph::Value;
-use flowgraph::capability::{Request, RequestKind};
+use flowgraph::capability::RequestKind;
 use flowgraph_connect::terminal::printable_json;
 use flowgraph_exec::{Outcome, ResumeOptions, Run, Status, UndoRecord, UndoStatus};
 use std::io::IsTerminal;
@@ -38,9 +38,8 @@ pub(crate) async fn drive(run: Run, stored: bool, output: Output) -> Exit {
     let exit = report(&outcome, output);
     if stored && !output.json && outcome.status() == Status::Waiting {
         let run = outcome.run_id();
-        let is_pending = outcome.waiting().iter().all(|it| it.kind() == RequestKind::Completion);
-        let command =
-            if is_pending && !outcome.waiting().is_empty() { "complete" } else { "answer" };
+        let is_pending = outcome.iter_waiting().all(|it| it.kind() == RequestKind::Completion);
+        let command = if is_pending && outcome.waiting_count() > 0 { "complete" } else { "answer" };
         note(format_args!("go on with `flowgraph {command}` or `flowgraph resume {run}`"));
     }
     exit
@@ -116,16 +115,16 @@ pub(crate) fn on_interrupt(gently: bool, stop: impl Future<Output = ()> + Send +
     });
 }
 
-fn note_waiting(all: &[Request]) {
-    for request in all.iter().take(MOST_LISTED) {
+fn note_waiting(outcome: &Outcome) {
+    for request in outcome.iter_waiting().take(MOST_LISTED) {
         let kind = request.kind().as_str();
         note(format_args!("waiting for {kind} {}: {}", request.id(), request.message()));
         if !request.subject().is_null() {
             note(format_args!("  about {}", request.subject()));
         }
     }
-    if all.len() > MOST_LISTED {
-        let more = all.len() - MOST_LISTED;
+    if outcome.waiting_count() > MOST_LISTED {
+        let more = outcome.waiting_count() - MOST_LISTED;
         note(format_args!("and for {more} more; `flowgraph runs` lists all requests"));
     }
 }
@@ -139,14 +138,14 @@ fn note_undo(writes: &[UndoRecord]) {
 
 pub(crate) fn report(outcome: &Outcome, output: Output) -> Exit {
     if output.json {
-        say(to_value(outcome));
+        say_json(outcome);
     } else {
         for warning in outcome.warnings() {
             let at = if warning.node().is_empty() { "" } else { " at " };
             let (code, node, message) = (warning.code(), warning.node(), warning.message());
             note(format_args!("warning[{code}]{at}{node}: {message}"));
         }
-        note_waiting(outcome.waiting());
+        note_waiting(outcome);
         note_undo(outcome.undo());
         if let Some(error) = outcome.error() {
             let place = if error.node().is_empty() {

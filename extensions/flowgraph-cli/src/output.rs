@@ -47,6 +47,32 @@ pub(crate) fn say(document: impl Display) {
     written.unwrap_or_default();
 }
 
+/// Prints what `say(to_value(data))` would, and makes no value of it. An outcome can list thousands
+/// of requests.
+pub(crate) fn say_json(data: &impl serde::Serialize) {
+    say(json_of(data));
+}
+
+fn json_of(data: &impl serde::Serialize) -> String {
+    let mut json = Vec::new();
+    let written = data.serialize(&mut serde_json::Serializer::with_formatter(&mut json, AsValue));
+    match written.map(|()| String::from_utf8(json)) {
+        // Only a string can have this character, which serde_json does not escape.
+        Ok(Ok(json)) if json.contains('\x7f') => json.replace('\x7f', "\\u007f"),
+        Ok(Ok(json)) => json,
+        _ => Value::Null.to_string(),
+    }
+}
+
+/// Spells a float as a [`Value`] does.
+struct AsValue;
+
+impl serde_json::ser::Formatter for AsValue {
+    fn write_f64<W: Write + ?Sized>(&mut self, writer: &mut W, float: f64) -> std::io::Result<()> {
+        write!(writer, "{}", Value::from(float))
+    }
+}
+
 /// Prints rows for people to standard output.
 pub(crate) fn tell(rows: impl Rows) {
     std::io::stdout().write_all(rows.printed().as_bytes()).unwrap_or_default();

@@ -4,6 +4,7 @@
 //! edge's items, and kept lists, which hold what something reads as `.items`. An edge that leaves a
 //! region is a chain of wires, one for each region on its way.
 
+pub mod address;
 mod build;
 mod error;
 mod excerpt;
@@ -33,11 +34,6 @@ pub const LINEAGE_BITS: u32 = 3;
 
 /// By node id, the items that the node emits in place of running.
 pub type Pins = BTreeMap<Text, Array>;
-
-/// The id of the node at an address, such as `send` for `each.2:send.0`.
-pub fn node_at(address: &str) -> &str {
-    address.rsplit(':').next().and_then(|last| last.split('.').next()).unwrap_or_default()
-}
 
 /// A checked and compiled graph. Clones are cheap, and any number of runs can share one.
 #[derive(Clone)]
@@ -297,7 +293,7 @@ impl Flow {
 
     /// Whether a message can go here: to an agent's id, or to the address of one of its units.
     pub fn has_agent(&self, to: &str) -> bool {
-        let id = node_at(to);
+        let id = address::node_id(to);
         let mut nodes = self.0.plans.iter().flat_map(|plan| &plan.nodes);
         nodes.any(|node| node.agent.is_some() && node.id == id)
     }

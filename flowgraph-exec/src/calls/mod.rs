@@ -1,6 +1,5 @@
 //! The host's capabilities, and the way from a call of the machine to one of them.
 
-pub(crate) mod address;
 mod claims;
 mod clock;
 mod context;
@@ -22,7 +21,7 @@ use flowgraph::capability::{
 };
 use flowgraph::node::{Call, Need, Operation, Reply};
 use flowgraph::{Failure, Timestamp};
-use flowgraph_machine::plan::Pins;
+use flowgraph_machine::plan::{Pins, address};
 use spans::CallSpan;
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -3,11 +3,11 @@
 //! A field with a dot in its name is an attribute of OpenTelemetry, most of them of its conventions
 //! for generative AI. No field is computed unless its span is wanted.
 
-use super::address::node_id;
 use super::usage::usage_of;
 use flowgraph::capability::{CallContext, CallKind, ModelReply, ModelRequest};
 use flowgraph::node::{Call, Reply, Semantics};
 use flowgraph::{Scope, Timestamp};
+use flowgraph_machine::plan::address::node_id;
 use flowgraph_machine::report::{Outcome, Status};
 use tracing::Instrument;
 use tracing::Span;

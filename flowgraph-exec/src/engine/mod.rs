@@ -13,6 +13,7 @@ mod resume;
 mod runner;
 mod scope;
 mod set_aside;
+mod snapshots;
 mod start;
 mod stored;
 mod telemetry;

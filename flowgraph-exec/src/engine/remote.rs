@@ -273,7 +273,7 @@ impl Engine {
         let Some(store) = &self.store else { return Ok(None) };
         let usable = |snapshot: Snapshot| {
             let length = usize::try_from(snapshot.records).ok()?;
-            let journal = Journal::after_snapshot(&snapshot.bytes, records.get(length..)?)?;
+            let journal = Journal::after_snapshot(&*snapshot.bytes, records.get(length..)?)?;
             let journal = journal.with_vocabulary(self.vocabulary());
             let loads = Replay::shortest(&journal).is_ok();
             loads.then_some(((length, snapshot.bytes), journal))

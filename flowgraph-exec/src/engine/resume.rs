@@ -129,8 +129,7 @@ impl Engine {
             driver.hold(lease, marks);
             return Ok(Break(Reopened::Driven(driver.into())));
         }
-        // A trace and mocks need all of the run's past.
-        let (summary, journal) = self.load(lease.run(), !drive.trace && !self.is_mocked()).await?;
+        let (summary, journal) = self.load_to_drive(lease.run(), drive).await?;
         let inbox = link.store.inbox(&lease).await?;
         let marks = StartMarks::found_in(&inbox);
         self.take_up(Held { lease, summary, journal, inbox, marks }, options).await

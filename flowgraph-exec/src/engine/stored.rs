@@ -181,7 +181,7 @@ impl Engine {
         {
             return Ok(metadata);
         }
-        Ok(self.recent_journal(run).await?.header().metadata)
+        Ok(self.header(run).await?.metadata)
     }
 }
 

@@ -1,9 +1,9 @@
 //! What a host can read of a run by its id alone: its usage, and what its models stream.
 
 use super::Engine;
-use crate::calls::address::node_id;
 use crate::calls::{Pieces, usage_of};
 use crate::error::StoredRunError;
+use flowgraph_machine::plan::address::node_id;
 use flowgraph_machine::report::UsageRecord;
 use flowgraph_session::journal::Record;
 

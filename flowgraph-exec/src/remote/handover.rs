@@ -98,7 +98,7 @@ impl Handover {
     pub(crate) fn journal_after_snapshot(&self) -> Option<Journal> {
         let (length, snapshot) = self.snapshot.as_ref()?;
         let later = self.records.get(length.checked_sub(self.first_record)?..)?;
-        Journal::after_snapshot(snapshot, later)
+        Journal::after_snapshot(&snapshot[..], later)
     }
 
     /// As JSON. The journal comes first, so the handovers of one run start with the same bytes.

@@ -10,13 +10,13 @@ use crate::remote::Client;
 use crate::store::{checked_message, settle};
 use flowgraph::capability::{Answer, Request};
 use flowgraph::{Text, Value};
-use flowgraph_machine::machine::{Input, Message, OpenRequest, Ticket};
+use flowgraph_machine::machine::{Input, Message, OpenRequest, OpenRequests, Ticket};
 use flowgraph_machine::plan::Flow;
 use flowgraph_machine::report::{Event, RequestsByAge};
 use flowgraph_store::{RunStore, StoreError};
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 use futures::task::AtomicWaker;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -66,34 +66,10 @@ struct Mailbox {
     store_error: Option<StoreError>,
 }
 
-#[derive(Default)]
-pub(super) struct OpenRequests {
-    by_id: BTreeMap<Text, (u64, Ticket, OpenRequest)>,
-    /// Outcomes share it. `None` until there is a request.
-    by_age: Option<RequestsByAge>,
-    opened: u64,
-}
-
-impl OpenRequests {
-    fn insert(&mut self, ticket: Ticket, open: OpenRequest) {
-        self.remove(open.request.id());
-        self.opened += 1;
-        Arc::make_mut(self.by_age.get_or_insert_default())
-            .insert(self.opened, open.request.clone());
-        self.by_id.insert(open.request.id().into(), (self.opened, ticket, open));
-    }
-
-    fn remove(&mut self, request: &str) -> Option<Ticket> {
-        let (age, ticket, _) = self.by_id.remove(request)?;
-        Arc::make_mut(self.by_age.as_mut()?).remove(&age);
-        Some(ticket)
-    }
-}
-
 impl Mailbox {
     /// Null stands for the deadline.
     fn settle(&mut self, request: &str, answer: Value) {
-        self.inputs.extend(self.open.remove(request).map(|ticket| match answer {
+        self.inputs.extend(self.open.remove(request).map(|(_, ticket, _)| match answer {
             Value::Object(answer) => Input::Answered(ticket, answer.into()),
             _ => Input::Fired(ticket),
         }));
@@ -150,7 +126,8 @@ impl RunHandle {
 
     /// The open requests, oldest first.
     pub fn waiting(&self) -> Vec<Request> {
-        self.0.requests_by_age().iter().flat_map(|all| all.values()).cloned().collect()
+        let by_age = self.0.requests_by_age();
+        by_age.iter().flat_map(|all| all.values()).map(|it| Request::clone(it)).collect()
     }
 
     /// Answers an open request. The first answer stands. The run need not be awaited meanwhile.
@@ -170,7 +147,7 @@ impl RunHandle {
             return Ok(());
         }
         let mut mailbox = lock(&self.0.mailbox);
-        mailbox.open.by_id.get(request).ok_or_else(closed)?.2.check(&answer)?;
+        mailbox.open.get(request).ok_or_else(closed)?.1.check(&answer)?;
         mailbox.settle(request, answer.into());
         drop(mailbox);
         self.0.waker.wake();
@@ -246,12 +223,12 @@ impl Shared {
 
     pub(super) fn open(&self, ticket: Ticket, open: OpenRequest) {
         let (mut mailbox, request) = (lock(&self.mailbox), open.request.clone());
-        mailbox.open.insert(ticket, open);
+        mailbox.open.push(ticket, open);
         self.take_early_completion(&mut mailbox, request.id());
     }
 
     pub(super) fn requests_by_age(&self) -> Option<RequestsByAge> {
-        lock(&self.mailbox).open.by_age.clone()
+        lock(&self.mailbox).open.by_age()
     }
 
     /// The open requests, for the run's next handle; `None` if an input has yet to be fed.

@@ -1,11 +1,11 @@
 //! Where a run's events go: to subscribers, the trace and `tracing` spans.
 
 use super::handle::Shared;
-use crate::calls::address::{enclosing_node, node_address};
 use crate::calls::spans;
 use crate::options::DriveOptions;
 use flowgraph::Text;
 use flowgraph_machine::machine::{Machine, Recorder};
+use flowgraph_machine::plan::address::{enclosing_node, node_address};
 use flowgraph_machine::report::{Event, Outcome, Status};
 use tracing::Span;
 

@@ -23,6 +23,7 @@ mod hosting;
 mod identity;
 mod layers;
 mod limits;
+mod many_requests;
 mod memory;
 mod numbers;
 mod pace;

@@ -133,7 +133,7 @@ proptest! {
             }
             waits += 1;
             if waits < 40 {
-                let journal = Journal::after_snapshot(&snapshot.0, &run.records[snapshot.1..]);
+                let journal = Journal::after_snapshot(&*snapshot.0, &run.records[snapshot.1..]);
                 run.restore(&journal.unwrap());
             }
         });

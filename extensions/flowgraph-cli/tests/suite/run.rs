@@ -105,3 +105,13 @@ fn a_waiting_run_says_that_it_is_lost_unless_it_is_stored() {
         assert!(!folder.run(&kept).err.contains("lost"));
     }
 }
+
+#[test]
+fn an_outcome_spells_its_values_as_all_other_json_does() {
+    let items = r#"[1e-07,0.5,1e+300,123456789012345678901234567890.5,"\u007f"]"#;
+    let flow = "nodes: [{id: start, kind: trigger}]";
+    let folder = Folder::with(&[("flow.yaml", flow), ("in.json", items)]);
+    let printed = folder.run("run flow.yaml --input in.json --json").out;
+    let spelt = items.parse::<flowgraph::Value>().unwrap();
+    assert!(printed.contains(&format!(r#""output":{spelt}"#)), "{printed}");
+}

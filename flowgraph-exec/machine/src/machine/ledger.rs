@@ -14,6 +14,7 @@ use super::{
 use crate::plan::Compiled;
 use crate::plan::lineage::{Keys, Lineage, union};
 use crate::report::Status;
+use crate::saved::{Lazy, LazyList};
 use flowgraph::capability::{CallKind, KeptKeys};
 use flowgraph::node::{Action, Change, MAIN};
 use flowgraph::{Failure, Text, Value};
@@ -23,11 +24,11 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Only a run that has claimed keys has one.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    claims: Vec<Attempt>,
+    claims: Lazy<Vec<Attempt>>,
     /// By `dedup` node at work: the place of its claim in `claims`.
     claim_of: HashMap<NodeRunId, usize>,
     /// By number: each key, with the place of its claim.
-    keys: Vec<(usize, Text)>,
+    keys: LazyList<(usize, Text)>,
     /// By node and key: those that a fork has taken over from the run that kept them.
     inherited: HashSet<(Text, Text)>,
     /// The attempts of writes that have taken effect, or may have.
@@ -39,7 +40,7 @@ pub(crate) struct Ledger {
     /// By the job that runs a sub-flow: the keys of each output, which comes back as a bare value.
     outputs: HashMap<JobId, HashMap<Value, Vec<Keys>>>,
     /// By value: the keys of items that a node has taken all at once, and may have combined.
-    combined: HashMap<Value, Keys>,
+    combined: Lazy<HashMap<Value, Keys>>,
 }
 
 crate::saved!(struct Ledger {
@@ -149,9 +150,9 @@ impl Machine {
 
 impl State {
     /// The input items of a job.
-    pub(crate) fn items_of(&self, job: JobId) -> &[Item] {
+    pub(crate) fn items_of(&self, job: JobId) -> impl ExactSizeIterator<Item = &Item> {
         let node_run = &self.node_runs[self.jobs[job].node_run];
-        &node_run.input.items[node_run.range(self.jobs[job].unit)]
+        node_run.range(self.jobs[job].unit).map(|index| &node_run.input.items[index])
     }
 
     #[inline]
@@ -164,7 +165,7 @@ impl State {
             && attempt.call.is_write()
             && attempt.call.kind != CallKind::Memory
         {
-            let sets = self.items_of(job).iter().filter_map(|item| item.lineage.keys());
+            let sets = self.items_of(job).filter_map(|item| item.lineage.keys());
             if let Some((keys, ledger)) = union(sets.collect()).zip(self.shared.ledger.as_mut()) {
                 let (number, address) = (ledger.writes_made, attempt.address.clone());
                 ledger.writes.insert(ticket, Write { number, address, keys, has_started: true });
@@ -192,7 +193,7 @@ impl State {
             return;
         }
         let mut own_keys = HashMap::<&Value, Option<&Keys>>::default();
-        for item in &node_run.input.items {
+        for item in node_run.input.items.iter() {
             let keys = item.lineage.keys();
             let known = own_keys.entry(&item.value).or_insert(keys);
             // Equal items with different keys cannot be told apart.
@@ -210,7 +211,7 @@ impl State {
     #[inline]
     pub(crate) fn separate_keys(&mut self, id: NodeRunId) {
         let Some(ledger) = &self.shared.ledger else { return };
-        let emitted = &mut self.node_runs[id].emitted;
+        let emitted = self.node_runs[id].emitted.all();
         if emitted.len() < 2 {
             return;
         }
@@ -260,9 +261,11 @@ impl State {
         let Some(outputs) = ledger.and_then(|ledger| ledger.outputs.remove(&job)) else { return };
         let outputs: HashMap<_, _> =
             outputs.iter().map(|(value, sets)| (value, union(sets.iter().collect()))).collect();
-        for emitted in &mut self.node_runs[self.jobs[job].node_run].emitted[from..] {
-            if let Some(keys) = outputs.get(&emitted.item.value) {
-                emitted.item.lineage = emitted.item.lineage.with_keys(keys.clone());
+        let emitted = &mut self.node_runs[self.jobs[job].node_run].emitted;
+        for index in from..emitted.len() {
+            let item = &mut emitted[index].item;
+            if let Some(keys) = outputs.get(&item.value) {
+                item.lineage = item.lineage.with_keys(keys.clone());
             }
         }
     }
@@ -288,7 +291,7 @@ impl NodeContext<'_> {
             if is_own {
                 let own = Lineage::default().with_keys(Some([ledger.keys.len()].into()));
                 item.lineage = Lineage::joint([&item.lineage, &own]);
-                ledger.keys.push((claim, key.clone()));
+                ledger.keys.end().push((claim, key.clone()));
             }
         }
         if is_own { self.push(MAIN, item) } else { Ok(()) }

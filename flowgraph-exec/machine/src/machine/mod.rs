@@ -15,6 +15,7 @@ mod agents;
 mod completion;
 mod findings;
 mod ledger;
+mod open_requests;
 mod pace;
 mod policy;
 mod probe;
@@ -35,6 +36,7 @@ pub use completion::{
 };
 pub use findings::Finding;
 pub use ledger::salvaged::KeyedWrite;
+pub use open_requests::OpenRequests;
 pub use probe::Probe;
 pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,
@@ -49,6 +51,7 @@ use crate::plan::{Compiled, Flow, NodeRef, Pins};
 use crate::report::{
     Budget, Event, Outcome, Report, ResolvedBinding, RunError, Spending, Status, Waiting,
 };
+use crate::saved::Lazy;
 use agents::Agents;
 use findings::LimitsMet;
 use flowgraph::capability::{CallContext, RunContext};
@@ -168,7 +171,7 @@ struct Shared {
     warnings: Warnings,
     response: Option<Object>,
     /// What each `dedup` node has seen.
-    seen: foldhash::HashSet<(NodeRef, Value)>,
+    seen: Lazy<foldhash::HashSet<(NodeRef, Value)>>,
     ledger: Option<Box<ledger::Ledger>>,
     /// The item of a list whose failure has just ended a step.
     failed_item: Option<usize>,

@@ -123,6 +123,18 @@ impl EventRoom {
     /// About what is kept for an event beside its values.
     const EVENT: usize = 384;
 
+    /// For the events after those of a snapshot, which have [taken](Self::taken) so many bytes.
+    pub fn after(taken: u64) -> Self {
+        let mut room = Self::default();
+        room.census.room(usize::try_from(taken).unwrap_or(usize::MAX));
+        room
+    }
+
+    /// The bytes of the events so far.
+    pub fn taken(&self) -> u64 {
+        self.census.bytes()
+    }
+
     /// Whether there is room for the event, and has been for all before it.
     pub fn admits(&mut self, event: &Event, limits: &flowgraph::Limits) -> bool {
         let census = &mut self.census;

@@ -21,7 +21,7 @@ const MEMBER: u64 = size_of::<(Text, Value)>() as u64;
 /// The most that one step of an expression allocates, as when `fromjson` reads many small numbers.
 const BYTES_PER_STEP: u64 = 1024;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Gauge {
     /// At the last count.
     counted: u64,
@@ -29,6 +29,8 @@ pub(crate) struct Gauge {
     pub(super) grown: u64,
     growth_to_count_at: u64,
 }
+
+crate::saved!(struct Gauge { counted, grown, growth_to_count_at });
 
 impl Gauge {
     /// Of a run that holds so many bytes, which it took so many visits to count.
@@ -99,7 +101,7 @@ impl Machine {
     /// Counts what it holds, together with its trace.
     pub fn count_size(&mut self, trace: Option<&Recorder>) -> u64 {
         let mut census = Census::default();
-        self.save(&mut census);
+        self.save_state(&mut census);
         self.setup().items.save(&mut census);
         self.setup().request.save(&mut census);
         trace.inspect(|trace| trace.save(&mut census));
@@ -111,8 +113,16 @@ impl Machine {
     /// The memory of what a snapshot would have.
     pub fn size_of_state(&self) -> u64 {
         let mut census = Census::default();
-        self.save(&mut census);
+        self.save_state(&mut census);
         census.bytes()
+    }
+
+    /// The gauge of a machine that is loaded from this one's snapshot, and so has no starting items.
+    pub(super) fn gauge_after_load(&self) -> Gauge {
+        let mut census = Census::default();
+        self.save_state(&mut census);
+        self.setup().request.save(&mut census);
+        Gauge::new(census.bytes(), census.visits(), &self.flow.tables().limits)
     }
 
     /// The id of the node that has paused in its work, if one has.

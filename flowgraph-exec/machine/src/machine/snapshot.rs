@@ -5,7 +5,7 @@ use super::{
     Ticket,
 };
 use crate::saved;
-use crate::saved::{Saved, Sink, Source};
+use crate::saved::{Saved, Sink, Source, Writer};
 use flowgraph::node::ZoneRules;
 use slotmap::{Key, KeyData};
 
@@ -90,8 +90,17 @@ impl Machine {
         self.state.shared.environment.zones.all()
     }
 
-    /// Tells all of its state, but not its flow, setup, semantics and zones.
-    pub fn save(&self, sink: &mut impl Sink) {
+    /// Writes all of its state, but not its flow, setup, semantics and zones.
+    pub fn save(&self, writer: &mut Writer) {
+        self.save_state(writer);
+        // A count reads all parts, so there is none at a load, and none while some may be unread.
+        match writer.earlier() {
+            Some(_) => self.state.shared.gauge.save(writer),
+            None => self.gauge_after_load().save(writer),
+        }
+    }
+
+    pub(super) fn save_state(&self, sink: &mut impl Sink) {
         self.state.save_parts(sink);
         self.state.shared.save_parts(sink);
         self.state.shared.pace.units_begun.save(sink);
@@ -102,7 +111,7 @@ impl Machine {
         self.state.load_parts(source)?;
         self.state.shared.load_parts(source)?;
         self.state.shared.pace.units_begun = source.load()?;
-        self.count_size(None);
+        self.state.shared.gauge = source.load()?;
         Some(self)
     }
 }

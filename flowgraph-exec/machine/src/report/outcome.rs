@@ -233,6 +233,16 @@ impl Outcome {
         self.waiting.as_slice()
     }
 
+    /// As [`Self::waiting`], one at a time. To take the first few of thousands costs nothing for the rest.
+    pub fn iter_waiting(&self) -> impl Iterator<Item = &Request> {
+        self.waiting.iter()
+    }
+
+    /// How many those are.
+    pub fn waiting_count(&self) -> usize {
+        self.waiting.count()
+    }
+
     /// The warnings.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
@@ -295,7 +305,7 @@ impl Serialize for Outcome {
         map.serialize_entry("output", &self.output)?;
         map.serialize_entry("nodes", &self.trace.nodes_value())?;
         map.serialize_entry("calls", self.trace.calls())?;
-        map.serialize_entry("waiting", self.waiting())?;
+        map.serialize_entry("waiting", &self.waiting)?;
         map.serialize_entry("warnings", &self.warnings)?;
         map.serialize_entry("usage", &self.usage)?;
         map.serialize_entry("error", &self.error)?;

@@ -1,6 +1,6 @@
 //! The types of the crates below the machine.
 
-use super::{Saved, Sink, Source};
+use super::{Identity, Saved, Sink, Source};
 use crate::plan::NodeRef;
 use crate::plan::lineage::{Lineage, PassPath, Tree};
 use crate::saved;
@@ -33,15 +33,18 @@ impl Saved for Value {
     }
 }
 
+fn identity_of_schema(schema: &Schema) -> Option<Identity> {
+    schema.as_value().clone().shared_address().map(|address| (address, 1))
+}
+
 /// All requests of a node have one schema, which is compiled once.
 impl Saved for Schema {
     fn save(&self, sink: &mut impl Sink) {
-        let source = self.as_value().clone();
-        sink.shared(source.shared_address().map(|at| (at, 1)), |sink| sink.value(&source));
+        sink.shared(identity_of_schema(self), |sink| sink.value(self.as_value()));
     }
 
     fn load(source: &mut Source<'_>) -> Option<Self> {
-        source.shared(|source| Self::new(source.value()?).ok())
+        source.shared(identity_of_schema, |source| Self::new(source.value()?).ok())
     }
 }
 

@@ -3,14 +3,27 @@
 //!
 //! Serde does not fit, because what is shared must stay shared: a copy of each value could be
 //! many times the state, and a lineage tells ancestors apart by their allocations.
+//!
+//! What grows with a run's open requests is [`Lazy`], or is in a [`LazyList`] or a [`LazyMap`].
+//! It stays bytes in an [`Archive`] until it is used.
 
+mod archive;
 mod bytes;
 mod census;
 mod engine_types;
+mod lazy;
+mod lazy_list;
+mod lazy_map;
 mod plain_types;
+#[cfg(test)]
+mod tests;
 
+pub use archive::{Archive, Place};
 pub use bytes::{Source, Writer};
 pub use census::Census;
+pub use lazy::Lazy;
+pub use lazy_list::LazyList;
+pub use lazy_map::LazyMap;
 
 use flowgraph::{Text, Value};
 
@@ -38,6 +51,19 @@ pub trait Sink: Sized {
     /// Calls `save`, unless it has been told of this identity before.
     fn shared(&mut self, identity: Option<Identity>, save: impl FnOnce(&mut Self));
 
+    /// The content of a [`Lazy`], which a reader can skip.
+    fn part(&mut self, save: impl FnOnce(&mut Self)) {
+        save(self);
+    }
+
+    /// Whether it has the bytes at this place already.
+    fn holds(&self, _: &Place) -> bool {
+        false
+    }
+
+    /// A part whose bytes it [holds](Self::holds).
+    fn earlier_part(&mut self, _: &Place) {}
+
     /// The elements of a collection.
     fn all<'a, T: Saved + 'a>(&mut self, elements: impl ExactSizeIterator<Item = &'a T>) {
         self.number(elements.len() as u64);
@@ -45,6 +71,9 @@ pub trait Sink: Sized {
         elements.for_each(|element| element.save(self));
     }
 }
+
+/// How many elements of a lazy collection are found together.
+const PAGE: usize = 32;
 
 /// A shorter text is not worth looking up.
 const LONG_TEXT: usize = 128;

@@ -1,6 +1,6 @@
 //! Numbers, tuples and collections.
 
-use super::{Saved, Sink, Source};
+use super::{Identity, Saved, Sink, Source};
 use crate::saved;
 use flowgraph::Text;
 use smallvec::SmallVec;
@@ -85,30 +85,34 @@ impl<T: Saved> Saved for Box<T> {
     }
 }
 
-fn identity_of<T: ?Sized>(shared: &Arc<T>) -> Option<super::Identity> {
-    (Arc::strong_count(shared) > 1).then(|| (Arc::as_ptr(shared).addr(), 0))
+fn identity_of<T: ?Sized>(it: &Arc<T>) -> Option<Identity> {
+    Some((Arc::as_ptr(it).addr(), 0))
 }
 
-impl<T: Saved + 'static> Saved for Arc<T> {
+fn identity_if_shared<T: ?Sized>(it: &Arc<T>) -> Option<Identity> {
+    identity_of(it).filter(|_| Arc::strong_count(it) > 1)
+}
+
+impl<T: Saved + Send + Sync + 'static> Saved for Arc<T> {
     fn save(&self, sink: &mut impl Sink) {
-        sink.shared(identity_of(self), |sink| {
+        sink.shared(identity_if_shared(self), |sink| {
             sink.room(size_of::<(usize, usize, T)>());
             T::save(self, sink);
         });
     }
 
     fn load(source: &mut Source<'_>) -> Option<Self> {
-        source.shared(|source| source.load().map(Self::new))
+        source.shared(identity_of, |source| source.load().map(Self::new))
     }
 }
 
 impl Saved for Arc<[usize]> {
     fn save(&self, sink: &mut impl Sink) {
-        sink.shared(identity_of(self), |sink| sink.all(self.iter()));
+        sink.shared(identity_if_shared(self), |sink| sink.all(self.iter()));
     }
 
     fn load(source: &mut Source<'_>) -> Option<Self> {
-        source.shared(|source| source.all::<usize, _>())
+        source.shared(identity_of, |source| source.all::<usize, _>())
     }
 }
 
@@ -136,7 +140,16 @@ macro_rules! collection {
     };
 }
 
-collection!(Vec<T>);
+impl<T: Saved> Saved for Vec<T> {
+    fn save(&self, sink: &mut impl Sink) {
+        sink.all(self.iter());
+    }
+
+    fn load(source: &mut Source<'_>) -> Option<Self> {
+        source.list()
+    }
+}
+
 collection!(VecDeque<T>);
 collection!(SmallVec<[T; 1]>);
 collection!(BTreeSet<T>: Ord);
@@ -156,7 +169,7 @@ macro_rules! map {
             }
 
             fn load(source: &mut Source<'_>) -> Option<Self> {
-                source.all::<(K, V), _>()
+                source.list::<(K, V)>().map(Self::from_iter)
             }
         }
     };

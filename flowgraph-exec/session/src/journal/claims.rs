@@ -4,11 +4,12 @@ use flowgraph::Value;
 use flowgraph::node::Need;
 use flowgraph_machine::machine::{Attempt, Input};
 use flowgraph_machine::plan::Compiled;
+use flowgraph_machine::saved::Lazy;
 
 #[derive(Clone, Default)]
 pub(crate) struct ClaimsMade {
     /// Each claim that had a result, with that.
-    pub(crate) granted: Vec<(Attempt, Value)>,
+    pub(crate) granted: Lazy<Vec<(Attempt, Value)>>,
     /// Whether any claim has had an input, so that the run may hold keys.
     pub(crate) is_any_settled: bool,
 }
@@ -19,7 +20,7 @@ impl ClaimsMade {
     /// Of a run whose past is not replayed. It may hold keys if its flow claims any.
     pub(super) fn unknown(flow: &Compiled) -> Self {
         let is_any_settled = flow.needs.iter().any(|(_, _, need)| matches!(need, Need::Claims));
-        Self { granted: Vec::new(), is_any_settled }
+        Self { granted: Lazy::default(), is_any_settled }
     }
 
     /// Takes note of the input of a call.

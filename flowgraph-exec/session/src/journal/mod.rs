@@ -4,6 +4,7 @@
 mod caution;
 mod claims;
 mod codec;
+pub(crate) mod dormant;
 mod fields;
 mod footprint;
 mod fork;
@@ -36,6 +37,8 @@ pub use record::{CallName, Header, Reach, Record, ReuseMark, Salvaged, Switch, S
 pub use replay::{Issued, Replay, Seen, Watcher};
 pub use reuse::{ReuseCache, ReuseEntry, Reused, ReusedOutcome};
 pub use salvage::Salvage;
+pub(crate) use snapshot::Contents;
+pub use snapshot::ReplayedTrace;
 pub use start::{Start, flow_bytes, run_context_of};
 pub use tracer::Tracer;
 pub use writer::{Batch, JournalWriter, Marks};

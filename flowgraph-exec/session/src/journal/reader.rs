@@ -3,7 +3,7 @@
 use super::codec::{Chain, JournalError};
 use super::record::{Header, Reach, Record};
 use super::sharing;
-use super::snapshot::Head;
+use super::snapshot::{Head, Traits};
 use super::start::{Start, run_context_of};
 use super::writer::{BYTES_PER_FUEL, cost_to_replay};
 use flowgraph::capability::RunContext;
@@ -11,6 +11,8 @@ use flowgraph::node::{Change, Environment, Semantics, ZoneRules};
 use flowgraph::{Text, Value, Vocabulary};
 use flowgraph_machine::machine::{End, Finding};
 use flowgraph_machine::report::Outcome;
+use flowgraph_machine::saved::Archive;
+use std::sync::Arc;
 
 /// The records of a run, as far as they have been read.
 #[derive(Default)]
@@ -33,7 +35,8 @@ struct Base {
     /// How many entries of `records` are from it.
     entries: usize,
     zones: Vec<ZoneRules>,
-    state: Vec<u8>,
+    traits: Traits,
+    state: Arc<Vec<u8>>,
 }
 
 impl Journal {
@@ -53,14 +56,26 @@ impl Journal {
     }
 
     /// Reads a snapshot and the records after it. `None` if it is of no use, and the whole journal
-    /// must be read. Such a journal gives no trace, and its [start](Self::start) has no items.
-    pub fn after_snapshot(snapshot: &[u8], later: &[Vec<u8>]) -> Option<Self> {
-        let (Head { chain, first, zones, ended }, state) = Head::open(snapshot)?;
+    /// must be read. The [start](Self::start) of such a journal has no items.
+    pub fn after_snapshot(snapshot: impl Into<Vec<u8>>, later: &[Vec<u8>]) -> Option<Self> {
+        let (Head { chain, first, zones, ended, traits, .. }, state) = Head::open(snapshot.into())?;
         let stored: Vec<Value> = [first].into_iter().chain(ended).map(Value::from).collect();
         let records = stored.iter().map(Record::from_stored).collect();
-        let base = Base { length: chain.length, entries: stored.len(), zones, state: state.into() };
+        let base = Base {
+            length: chain.length,
+            entries: stored.len(),
+            zones,
+            traits,
+            state: state.into(),
+        };
         let mut journal = Self { records, stored, chain, snapshot: Some(base), ..Self::default() };
         journal.extend(later).ok().map(|()| journal)
+    }
+
+    /// The [header](Self::header) of the journal that has this snapshot, unless that is of no use.
+    pub fn header_in(snapshot: &[u8]) -> Option<Header> {
+        let first = Record::from_stored(&Head::read(snapshot)?.0.first.into());
+        if let Record::Start(header) = first { Some(header) } else { None }
     }
 
     /// Lets it compile a flow that uses plugins.
@@ -87,7 +102,7 @@ impl Journal {
 
     /// About how many bytes it was read from.
     pub fn size(&self) -> u64 {
-        self.cost * BYTES_PER_FUEL + self.snapshot_state().map_or(0, |state| state.len() as u64)
+        self.cost * BYTES_PER_FUEL + self.snapshot.as_ref().map_or(0, |it| it.state.len() as u64)
     }
 
     /// Whether it was read from a snapshot.
@@ -95,8 +110,15 @@ impl Journal {
         self.snapshot.is_some()
     }
 
-    pub(super) fn snapshot_state(&self) -> Option<&[u8]> {
-        Some(&self.snapshot.as_ref()?.state)
+    /// Whether a replay of it can give the run's whole trace.
+    pub fn can_give_trace(&self) -> bool {
+        self.snapshot.as_ref().is_none_or(|base| base.traits.has_trace)
+    }
+
+    /// The state in its snapshot. Only one with many requests is worth reading `lazily`.
+    pub(super) fn archive(&self, lazily: bool) -> Option<Arc<Archive>> {
+        let base = self.snapshot.as_ref()?;
+        Archive::open(base.state.clone(), lazily && base.traits.has_many_requests)
     }
 
     fn stored_at(&self, number: u64) -> Option<&Value> {

@@ -1,18 +1,21 @@
 //! Feeds a journal to a new machine. It calls nothing.
 
 use super::claims::ClaimsMade;
+use super::dormant::Dormant;
 use super::matching::{as_shown, is_same_request};
 use super::pauses::{at_once, pause};
 use super::record::{Reach, Record, SwitchPoint};
-use super::snapshot::State;
+use super::snapshot::{ReplayedTrace, State};
 use super::{Journal, JournalError, ReuseCache, Start};
-use flowgraph::capability::{Request, RequestKind};
+use flowgraph::capability::RequestKind;
 use flowgraph::node::Semantics;
 use flowgraph::{Text, Timestamp};
-use flowgraph_machine::machine::{Command, End, Input, Machine, Ticket};
-use slotmap::SecondaryMap;
+use flowgraph_machine::machine::{Command, End, Input, Machine, Recorder, Ticket};
+use flowgraph_machine::report::Waiting;
+use flowgraph_machine::saved::{Archive, Lazy};
 use std::collections::BTreeMap;
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 /// The most work that a replay does where no input follows, since it may be a loop that would never
@@ -33,10 +36,15 @@ pub struct Replay {
     /// The commands that have had no input, by their number in the order of issue.
     pub(crate) open: BTreeMap<u64, Issued>,
     by_id: foldhash::HashMap<Text, u64>,
-    by_ticket: SecondaryMap<Ticket, u64>,
+    by_ticket: foldhash::HashMap<Ticket, u64>,
+    /// Open too, and older than each request in `open`.
+    pub(crate) dormant: Dormant,
+    /// What it was loaded from, while parts of that may be unread.
+    pub(crate) archive: Option<Arc<Archive>>,
+    trace: Option<Lazy<(Recorder, u64)>>,
     /// The ids of the commands that were aborted since the last input. Each may still have its record.
     withdrawn: foldhash::HashSet<Text>,
-    issued: u64,
+    pub(crate) issued: u64,
     /// The node after which the recorded work was interrupted.
     last_node: u64,
     /// Set if the work that follows from the last input is left to a later semantics.
@@ -60,6 +68,8 @@ pub struct Issued {
     pub recorded: bool,
     /// The one that computed it.
     pub(super) semantics: Semantics,
+    /// Its place in the order of issue.
+    pub(crate) number: u64,
 }
 
 /// What a replay comes across, in order.
@@ -86,19 +96,56 @@ impl Replay {
 
     /// One that stands at the journal's first record, or at its snapshot.
     pub fn before(journal: &Journal) -> Result<Self, JournalError> {
-        let Some(bytes) = journal.snapshot_state() else { return journal.start().map(Self::new) };
-        let fault = "its snapshot does not load".into();
-        let State { machine, reuse, claims, open } = State::read(journal.start()?, bytes)
-            .ok_or(JournalError::Diverged { record: 0, fault })?;
-        let mut replay = Self { claims, ..Self::of(machine, reuse) };
+        let mut replay = Self::load(journal, false)?;
+        replay.wake_all();
+        Ok(Self { archive: None, trace: None, ..replay })
+    }
+
+    /// The same, but it reads of a snapshot only what it needs. Its [open](Self::open) commands lack
+    /// the requests that no later record names.
+    pub fn lazily_before(journal: &Journal) -> Result<Self, JournalError> {
+        Self::load(journal, true)
+    }
+
+    fn load(journal: &Journal, lazily: bool) -> Result<Self, JournalError> {
+        let start = journal.start()?;
+        if !journal.has_snapshot() {
+            return Ok(Self::new(start));
+        }
+        let archive = journal.archive(lazily);
+        let state = archive.as_ref().and_then(|archive| State::read(start, archive));
+        let State { machine, reuse, claims, issued, open, requests, trace } =
+            state.ok_or_else(JournalError::unusable_snapshot)?;
+        let mut replay =
+            Self { claims, issued, dormant: requests, archive, trace, ..Self::of(machine, reuse) };
         for awaited in open {
-            let (recorded, command) = (awaited.recorded, awaited.into_command());
+            let (number, recorded) = (awaited.number, awaited.recorded);
+            let command = awaited.into_command();
             if let Command::Call(ticket, _) = command {
                 replay.machine.set_started(ticket, true);
             }
-            replay.note_open(command, recorded);
+            replay.note_open(number, command, recorded);
         }
         Ok(replay)
+    }
+
+    /// The trace up to where it began, if its journal [can give one](Journal::can_give_trace).
+    pub fn take_trace(&mut self) -> ReplayedTrace {
+        let (recorder, size) = self.trace.take().map(Lazy::into_inner).unwrap_or_default();
+        ReplayedTrace { recorder, size }
+    }
+
+    fn wake(&mut self, ticket: Ticket) {
+        if let Some((number, open)) = self.dormant.take(ticket) {
+            self.note_open(number, Command::Ask(ticket, open), true);
+        }
+    }
+
+    /// Makes each dormant request one of its [open](Self::open) commands.
+    pub fn wake_all(&mut self) {
+        for ticket in Vec::from_iter(self.dormant.tickets()) {
+            self.wake(ticket);
+        }
     }
 
     fn of(machine: Machine, reuse: ReuseCache) -> Self {
@@ -108,7 +155,10 @@ impl Replay {
             reuse,
             open: BTreeMap::new(),
             by_id: Default::default(),
-            by_ticket: SecondaryMap::new(),
+            by_ticket: Default::default(),
+            dormant: Dormant::default(),
+            archive: None,
+            trace: None,
             withdrawn: Default::default(),
             issued: 0,
             last_node: u64::MAX,
@@ -135,8 +185,20 @@ impl Replay {
     /// One that stands as late in the journal as it can, and the first record that it is to be given.
     /// It leaves out all that came before an undo without a replay.
     pub fn shortest(journal: &Journal) -> Result<(Self, usize), JournalError> {
+        Self::shortest_or(journal, Self::before)
+    }
+
+    /// The same, [lazily](Self::lazily_before).
+    pub fn shortest_lazily(journal: &Journal) -> Result<(Self, usize), JournalError> {
+        Self::shortest_or(journal, Self::lazily_before)
+    }
+
+    fn shortest_or(
+        journal: &Journal,
+        before: fn(&Journal) -> Result<Self, JournalError>,
+    ) -> Result<(Self, usize), JournalError> {
         let Some((from, _)) = journal.last_salvaged() else {
-            return Ok((Self::before(journal)?, 0));
+            return Ok((before(journal)?, 0));
         };
         let mut replay = Self::new(journal.start()?);
         for record in &journal.records()[..from] {
@@ -147,9 +209,9 @@ impl Replay {
         Ok((replay, from))
     }
 
-    /// Finds how a run stands, with the [shortest](Self::shortest) replay.
+    /// Finds how a run stands, with the [shortest](Self::shortest_lazily) replay.
     pub async fn to_present(journal: &Journal) -> Result<Self, JournalError> {
-        let (mut replay, from) = Self::shortest(journal)?;
+        let (mut replay, from) = Self::shortest_lazily(journal)?;
         replay.feed_records(journal.records(), from, &mut |_, _| {}).await?;
         replay.finish_unless_unreplayed(journal, &mut |_, _| {}).await;
         Ok(replay)
@@ -321,13 +383,13 @@ impl Replay {
     }
 
     /// The open requests, oldest first, then the timers.
-    pub fn waiting(&self) -> Vec<Request> {
+    pub fn waiting(&self) -> Waiting {
         if self.machine.end().is_some() || self.end.is_some() {
-            return Vec::new();
+            return Waiting::default();
         }
         let mut waiting: Vec<_> = self.open().filter_map(|it| it.command.waiting()).collect();
         waiting.sort_by_key(|it| it.deadline().filter(|_| it.kind() == RequestKind::Timer));
-        waiting
+        Waiting::new(self.dormant.requests().by_age(), waiting)
     }
 
     /// Fails if only a part of the journal could be replayed.
@@ -367,24 +429,24 @@ impl Replay {
 
     fn note(&mut self, command: Command, watcher: Watcher<'_>) {
         if let Command::Abort(ticket) = command {
-            let number = self.by_ticket.get(ticket).copied();
+            self.wake(ticket);
+            let number = self.by_ticket.get(&ticket).copied();
             if let Some(aborted) = number.and_then(|number| self.take(number)) {
                 watcher(&self.machine, Seen::Settled(&aborted, None));
                 self.withdrawn.extend(aborted.command.awaits().map(|(_, id)| id.into()));
             }
-        } else {
-            self.note_open(command, false);
+        } else if command.awaits().is_some() {
+            self.issued += 1;
+            self.note_open(self.issued, command, false);
         }
     }
 
-    fn note_open(&mut self, command: Command, recorded: bool) {
+    fn note_open(&mut self, number: u64, command: Command, recorded: bool) {
         if let Some((ticket, id)) = command.awaits() {
-            self.issued += 1;
-            self.by_id.insert(id.into(), self.issued);
-            self.by_ticket.insert(ticket, self.issued);
+            self.by_id.insert(id.into(), number);
+            self.by_ticket.insert(ticket, number);
             let (at, semantics) = (self.machine.now(), self.machine.semantics());
-            let issued = Issued { command, at, recorded, semantics };
-            self.open.insert(self.issued, issued);
+            self.open.insert(number, Issued { command, at, recorded, semantics, number });
         }
     }
 
@@ -392,7 +454,7 @@ impl Replay {
         let issued = self.open.remove(&number)?;
         let (ticket, id) = issued.command.awaits()?;
         self.by_id.remove(id);
-        self.by_ticket.remove(ticket);
+        self.by_ticket.remove(&ticket);
         Some(issued)
     }
 
@@ -467,6 +529,11 @@ impl Replay {
         let id = record.subject().ok_or("the record is not understood")?;
         let unexpected =
             || format!("nothing at `{id}` waits for a `{}` record", record.type_name());
+        if !self.by_id.contains_key(id)
+            && let Some((ticket, _)) = self.dormant.requests().get(id)
+        {
+            self.wake(ticket);
+        }
         let Some(&number) = self.by_id.get(id) else {
             let announces = matches!(record, Record::Sent { .. } | Record::Asked { .. });
             return if announces && self.withdrawn.contains(id) {

@@ -2,13 +2,13 @@
 
 use super::{Journal, JournalError, Replay, Start};
 use flowgraph::Sample;
-use flowgraph_machine::plan::node_at;
+use flowgraph_machine::plan::address::node_id;
 
 impl Journal {
     /// The sample of the input item with this number, at the step with this address.
     pub async fn sample(&self, step: &str, item: usize) -> Result<Option<Sample>, JournalError> {
         let start = self.start()?;
-        let Some(flow) = start.flow.keeping_all_for(node_at(step)) else { return Ok(None) };
+        let Some(flow) = start.flow.keeping_all_for(node_id(step)) else { return Ok(None) };
         let mut replay = Replay::new(Start { flow, ..start });
         replay.machine.look_out_for(step.into(), item);
         let replayed = replay.feed_all(self, &mut |_, _| {}).await;

@@ -4,8 +4,8 @@ use super::claims::ClaimsMade;
 use super::codec::Chain;
 use super::record::{CallName, Reach, Record, ReuseMark, Switch};
 use super::sharing::Sharing;
-use super::snapshot::{Head, State};
-use super::{Journal, ReuseCache, Start, kept_value};
+use super::snapshot::{Contents, Head, State, Traits};
+use super::{Journal, Start, kept_value};
 use flowgraph::capability::{Answer, CallKind, Effect, Request};
 use flowgraph::node::Change;
 use flowgraph::{Object, Text, Timestamp, Value};
@@ -14,7 +14,6 @@ use flowgraph_machine::machine::{
 };
 use flowgraph_machine::plan::lineage::Keys;
 use flowgraph_machine::report::Report;
-use slotmap::SecondaryMap;
 use std::sync::Arc;
 
 /// Writes the journal of one run, a [`Batch`] at a time.
@@ -23,8 +22,8 @@ pub struct JournalWriter {
     chain: Chain,
     sharing: Sharing,
     batch: Batch,
-    awaited: SecondaryMap<Ticket, Awaited>,
-    issued: u64,
+    awaited: foldhash::HashMap<Ticket, Awaited>,
+    pub(crate) issued: u64,
     marks: Marks,
     pub(crate) claims: ClaimsMade,
     /// The keys that the last write counted for. The next often has the very same.
@@ -82,7 +81,7 @@ pub(super) struct Awaited {
     /// Whether the journal has it as sent or asked.
     pub(super) recorded: bool,
     /// Its place in the order of issue.
-    number: u64,
+    pub(super) number: u64,
     /// How records name it, if it is a call.
     name: Option<CallName>,
 }
@@ -93,7 +92,7 @@ enum Open {
     Request(OpenRequest),
 }
 
-flowgraph_machine::saved!(struct Awaited { ticket, open, recorded } skip { number, name });
+flowgraph_machine::saved!(struct Awaited { ticket, open, recorded, number } skip { name });
 flowgraph_machine::saved!(
     enum Open {
         Call(attempt),
@@ -103,6 +102,13 @@ flowgraph_machine::saved!(
 );
 
 impl Awaited {
+    pub(super) fn recorded_request(&self) -> Option<(Ticket, &OpenRequest)> {
+        match &self.open {
+            Open::Request(open) if self.recorded => Some((self.ticket, open)),
+            _ => None,
+        }
+    }
+
     pub(super) fn into_command(self) -> Command {
         match self.open {
             Open::Call(attempt) => Command::Call(self.ticket, attempt),
@@ -204,7 +210,7 @@ impl JournalWriter {
             Command::Timer(ticket, timer) => (ticket, Open::Timer(timer.clone()), None),
             Command::Ask(ticket, open) => (ticket, Open::Request(open.clone()), None),
             Command::Abort(ticket) => {
-                if let Some(Open::Request(open)) = self.awaited.remove(*ticket).map(|it| it.open) {
+                if let Some(Open::Request(open)) = self.awaited.remove(ticket).map(|it| it.open) {
                     self.batch.closed.push(open.request.id().into());
                 }
                 return;
@@ -215,12 +221,22 @@ impl JournalWriter {
         self.awaited.insert(ticket, Awaited { ticket, open, recorded, number: self.issued, name });
     }
 
+    /// Gives an expected command the place in the order of issue that it had in a replay.
+    pub(crate) fn renumber(&mut self, ticket: Ticket, number: u64) {
+        self.awaited.entry(ticket).and_modify(|awaited| awaited.number = number);
+    }
+
+    /// The place of an expected command in that order.
+    pub(crate) fn number_of(&self, ticket: Ticket) -> Option<u64> {
+        Some(self.awaited.get(&ticket)?.number)
+    }
+
     /// Records an expected command that is about to be carried out.
     pub(crate) fn issue(&mut self, at: Timestamp, command: &Command) {
         match command {
             Command::Call(ticket, attempt) if attempt.call.effect != Effect::Read => {
                 if let Some(Awaited { name: Some(name), recorded, .. }) =
-                    self.awaited.get_mut(*ticket)
+                    self.awaited.get_mut(ticket)
                 {
                     *recorded = true;
                     let (call, request) = (name.clone(), attempt.call.request.clone().into());
@@ -228,7 +244,7 @@ impl JournalWriter {
                 }
             }
             Command::Ask(ticket, open) => {
-                if let Some(awaited) = self.awaited.get_mut(*ticket) {
+                if let Some(awaited) = self.awaited.get_mut(ticket) {
                     // A fork may have added why it asks.
                     (awaited.open, awaited.recorded) = (Open::Request(open.clone()), true);
                 }
@@ -262,7 +278,7 @@ impl JournalWriter {
     }
 
     pub(crate) fn input(&mut self, at: Timestamp, input: &Input, reused: Option<ReuseMark>) {
-        let awaited = input.ticket().and_then(|ticket| self.awaited.remove(ticket));
+        let awaited = input.ticket().and_then(|ticket| self.awaited.remove(&ticket));
         match awaited.as_ref().map(|awaited| &awaited.open) {
             Some(Open::Request(open)) => self.batch.closed.push(open.request.id().into()),
             Some(Open::Call(attempt)) => self.claims.note(attempt, input),
@@ -345,7 +361,7 @@ impl JournalWriter {
 
     /// Whether it has the call with this ticket as sent.
     pub(crate) fn has_sent(&self, ticket: Ticket) -> bool {
-        self.awaited.get(ticket).is_some_and(|awaited| awaited.recorded)
+        self.awaited.get(&ticket).is_some_and(|awaited| awaited.recorded)
     }
 
     pub(crate) fn end(&mut self, machine: &Machine, end: End, unsent: Vec<Text>) {
@@ -367,21 +383,28 @@ impl JournalWriter {
         self.awaited.len()
     }
 
+    /// How many of those are requests.
+    pub(crate) fn awaited_requests(&self) -> usize {
+        self.awaited.values().filter_map(Awaited::recorded_request).count()
+    }
+
     /// The size of the record of a final end, once it has written that.
     pub(crate) fn size_of_final_end(&self) -> Option<u64> {
         self.final_end.clone().map(|record| Value::from(record).size())
     }
 
     /// Stands for all records so far. The machine has ended for good, or only waits.
-    pub(crate) fn snapshot(&mut self, machine: &Machine, reuse: &ReuseCache) -> Vec<u8> {
+    pub(crate) fn snapshot(&mut self, contents: &Contents<'_>) -> Vec<u8> {
         // No later record may refer to one that the snapshot stands for.
         (self.sharing, self.cost, self.has_snapshot) = (Sharing::default(), 0, true);
-        let head = Head::new(machine, self.chain.clone(), self.marks, self.final_end.take());
+        let head =
+            Head::new(contents.machine, self.chain.clone(), self.marks, self.final_end.take());
         if head.ended.is_some() {
-            return head.seal(&[]);
+            return head.seal(Traits::default(), Vec::new());
         }
         let mut open: Vec<_> = self.awaited.values().collect();
         open.sort_by_key(|awaited| awaited.number);
-        head.seal(&State::bytes(machine, reuse, &self.claims, &open))
+        let (traits, state) = State::bytes(contents, &self.claims, self.issued, open);
+        head.seal(traits, state)
     }
 }

@@ -64,6 +64,9 @@ impl<Work> Session<Work> {
         if self.is_suspended && matches!(command, Command::Call(..) | Command::Timer(..)) {
             return None;
         }
+        if let Command::Abort(ticket) = command {
+            self.wake(ticket);
+        }
         if let Some(journal) = &mut self.journal {
             journal.expect(&command, false);
         }
@@ -162,7 +165,7 @@ impl<Work> Session<Work> {
         Directive::Call { ticket, attempt, context, mode }
     }
 
-    fn open_request(&mut self, ticket: Ticket, open: &OpenRequest) {
+    pub(super) fn open_request(&mut self, ticket: Ticket, open: &OpenRequest) {
         let id = Text::from(open.request.id());
         self.requests_opened += 1;
         let asked = Asked { number: self.requests_opened, ticket, open: open.clone() };

@@ -99,7 +99,8 @@ impl<Work> Session<Work> {
     /// The input of the first timer, if that is due.
     pub fn take_due(&mut self, now: Timestamp) -> Option<Input> {
         let now = self.simulated_now().unwrap_or(now);
-        let key = self.timers.first().filter(|(at, _)| *at <= now)?;
+        let key =
+            self.wake_due(now).or_else(|| self.timers.first().filter(|(at, _)| *at <= now))?;
         self.timers.remove(key)
     }
 

@@ -13,6 +13,7 @@
 //! The driver chooses how much work it allows at a time, and in which order inputs come.
 
 mod commands;
+mod dormant;
 mod inputs;
 mod precautions;
 mod restore;
@@ -27,6 +28,7 @@ pub use restore::{Claim, Restored};
 pub use simulation::{Simulated, Simulation, Simulator};
 pub use upgrade::Upgrade;
 
+use crate::journal::dormant::Dormant;
 use crate::journal::{JournalWriter, Marks, ReuseCache, Reused, Start};
 use flowgraph::capability::Request;
 use flowgraph::node::{Change, ZoneRules};
@@ -51,6 +53,7 @@ pub struct Session<Work> {
     in_flight: SecondaryMap<Ticket, InFlight<Work>>,
     requests: BTreeMap<Text, Asked>,
     requests_opened: u64,
+    dormant: Option<Box<Dormant>>,
     /// Inputs that wait for the machine to finish the work that is due.
     arrived: VecDeque<Input>,
     reuse: ReuseCache,
@@ -116,6 +119,7 @@ impl<Work> Session<Work> {
             in_flight: SecondaryMap::with_capacity(1),
             requests: BTreeMap::new(),
             requests_opened: 0,
+            dormant: None,
             arrived: VecDeque::new(),
             reuse,
             reused: BTreeMap::new(),
@@ -213,7 +217,8 @@ impl<Work> Session<Work> {
 
     /// When its next timer, deadline or simulated reply is due.
     pub fn wake_at(&self) -> Option<Timestamp> {
-        self.timers.first().map(|(at, _)| at).into_iter().chain(self.machine.deadline()).min()
+        let timer = self.timers.first().map(|(at, _)| at);
+        timer.into_iter().chain(self.first_dormant_deadline()).chain(self.machine.deadline()).min()
     }
 
     /// The same, of those that are worth waiting for even if nothing else goes on.
@@ -240,7 +245,7 @@ impl<Work> Session<Work> {
 
     /// How many calls, timers and requests are under way.
     pub fn under_way(&self) -> usize {
-        self.in_flight.len()
+        self.in_flight.len() + self.dormant_count()
     }
 
     /// The id of the request that has this ticket.
@@ -297,6 +302,7 @@ impl<Work> Session<Work> {
 
     /// Withdraws all that is under way for a ticket.
     pub fn retire(&mut self, ticket: Ticket) -> Retired<Work> {
+        self.wake(ticket);
         let Some(in_flight) = self.in_flight.remove(ticket) else {
             return Retired { request: None, work: None };
         };
@@ -313,6 +319,7 @@ impl<Work> Session<Work> {
     pub fn retire_all(&mut self) -> impl Iterator<Item = Work> {
         self.timers = Timers::default();
         self.requests.clear();
+        self.dormant = None;
         self.in_flight.drain().filter_map(|(_, in_flight)| in_flight.work)
     }
 }

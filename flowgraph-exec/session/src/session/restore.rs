@@ -60,18 +60,20 @@ impl<Work> Session<Work> {
         watched: bool,
         watcher: Watcher<'_>,
     ) -> Result<Restored<Work>, JournalError> {
-        at_once(Self::restore_in_turns(journal, upgrade, simulation, watched, watcher))
+        let replay = Replay::shortest(journal)?;
+        at_once(Self::restore_in_turns(replay, journal, upgrade, simulation, watched, watcher))
     }
 
-    /// The same, with pauses in which other tasks have the thread.
+    /// The same, with pauses in which other tasks have the thread. It goes on from the
+    /// [shortest](Replay::shortest) replay, which may be lazy.
     pub async fn restore_in_turns(
+        (mut replay, from): (Replay, usize),
         journal: &Journal,
         upgrade: Upgrade,
         mut simulation: Option<Simulation>,
         watched: bool,
         watcher: Watcher<'_>,
     ) -> Result<Restored<Work>, JournalError> {
-        let (mut replay, from) = Replay::shortest(journal)?;
         if simulation.is_some() {
             replay.machine.drop_jitter();
         }
@@ -100,7 +102,14 @@ impl<Work> Session<Work> {
         }
         replay.finish_work(own_watcher).await;
 
-        let Replay { machine, end, reuse, open, diverged, claims, .. } = replay;
+        // The store has closed the requests of a run that has ended, so each must be taken over.
+        if replay.end.is_some() {
+            replay.wake_all();
+        }
+
+        let Replay {
+            machine, end, reuse, open, dormant, archive, issued, diverged, claims, ..
+        } = replay;
         if let Some(simulation) = &mut simulation {
             simulation.now = simulation.now.max(machine.now());
             simulation.is_resumed = true;
@@ -108,7 +117,10 @@ impl<Work> Session<Work> {
         let has_claims = claims.is_any_settled;
         let mut writer = JournalWriter::after(journal);
         writer.claims = claims;
+        writer.issued = issued;
         let mut session = Self::of(machine, Some(writer), simulation, reuse);
+        session.dormant = (dormant.count() > 0).then(|| Box::new(dormant));
+        session.note_replay(archive);
         let voided = session.machine.take_voided_writes();
         if !end.as_ref().is_some_and(|it| it.status.is_final()) {
             session.has_claims = has_claims;
@@ -170,7 +182,19 @@ impl<Work> Session<Work> {
     /// [started](Self::start). If the run `was_stopped`, a call may have gone out: the machine is
     /// told so, and never sends a recorded write again unless that is safe.
     pub fn take_over(&mut self, issued: Issued, was_stopped: bool) -> Option<Command> {
-        let Issued { command, recorded, .. } = issued;
+        let Issued { command, recorded, number, .. } = issued;
+        let (ticket, _) = command.awaits()?;
+        let to_start = self.take_over_command(command, recorded, was_stopped);
+        self.journal.as_mut()?.renumber(ticket, number);
+        to_start
+    }
+
+    fn take_over_command(
+        &mut self,
+        command: Command,
+        recorded: bool,
+        was_stopped: bool,
+    ) -> Option<Command> {
         let is_interrupted = was_stopped && matches!(command, Command::Call(..));
         if !recorded && !is_interrupted {
             return self.issue(command);

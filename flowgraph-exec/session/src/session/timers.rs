@@ -1,7 +1,7 @@
 //! What is due when.
 
 use flowgraph::Timestamp;
-use flowgraph_machine::machine::Input;
+use flowgraph_machine::machine::{Input, Ticket};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The time, then the order of entry.
@@ -44,6 +44,11 @@ impl Timers {
     #[inline]
     pub(super) fn first(&self) -> Option<TimerKey> {
         self.inputs.keys().next().copied()
+    }
+
+    pub(super) fn first_ticket(&self) -> Option<(Timestamp, Ticket)> {
+        let ((at, _), input) = self.inputs.first_key_value()?;
+        Some((*at, input.ticket()?))
     }
 
     #[inline]

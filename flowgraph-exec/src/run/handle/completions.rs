@@ -10,7 +10,6 @@ use flowgraph_machine::machine::{
 };
 use flowgraph_store::StoreError;
 use std::collections::HashMap;
-use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -59,11 +58,10 @@ fn size_of_answer(address: &str, answer: &Answer) -> u64 {
 }
 
 impl Mailbox {
-    fn request_awaiting(&self, address: &str) -> Option<&Request> {
+    fn request_awaiting(&self, address: &str) -> Option<Request> {
         let prefix = format!("{address}~");
-        let later = self.open.by_id.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
-        let mut own = later.take_while(|(id, _)| id.starts_with(&prefix)).map(|(_, it)| &it.2);
-        own.find(|open| awaiting_call(open) == Some(address)).map(|open| &open.request)
+        let mut own = self.open.with_prefix(&prefix);
+        own.find(|open| awaiting_call(open) == Some(address)).map(|open| open.request.clone())
     }
 }
 
@@ -161,7 +159,7 @@ impl Shared {
     /// The request has opened. A completion that came before it settles it.
     pub(super) fn take_early_completion(&self, mailbox: &mut Mailbox, request: &str) {
         let Some(kept) = &mut mailbox.completions else { return };
-        let address = mailbox.open.by_id.get(request).and_then(|it| awaiting_call(&it.2));
+        let address = mailbox.open.get(request).and_then(|(_, open)| awaiting_call(open));
         let Some((address, answer)) = address.and_then(|it| kept.early.remove_entry(it)) else {
             return;
         };
@@ -172,7 +170,7 @@ impl Shared {
 
     /// The request is about to close with no completion.
     pub(super) fn note_closing(&self, mailbox: &mut Mailbox, request: &str) {
-        let address = mailbox.open.by_id.get(request).and_then(|it| awaiting_call(&it.2));
+        let address = mailbox.open.get(request).and_then(|(_, open)| awaiting_call(open));
         let is_in_memory = self.store.is_none() && self.client.is_none();
         if let Some(address) = address.filter(|_| is_in_memory).map(Text::from) {
             self.note_ended_wait(mailbox, &address, false);

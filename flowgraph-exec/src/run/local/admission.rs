@@ -4,9 +4,9 @@
 //! it a cancel, a suspension or a crash, leaves it in no doubt.
 
 use super::Driver;
-use crate::calls::address::is_within;
 use flowgraph::capability::{Slot, SlotWait};
 use flowgraph_machine::machine::{Attempt, Command, Input, Ticket, Timer};
+use flowgraph_machine::plan::address::is_within;
 use futures::FutureExt;
 use futures::future::{AbortHandle, abortable};
 use std::collections::BTreeMap;

@@ -185,6 +185,10 @@ impl Driver {
 
     fn commit(&mut self, status: RunStatus) {
         let snapshot = self.session.snapshot_if_due(status == RunStatus::Waiting);
+        self.commit_with(status, snapshot);
+    }
+
+    pub(super) fn commit_with(&mut self, status: RunStatus, snapshot: Option<Vec<u8>>) {
         let (Some(committer), Some(journal)) = (&mut self.committer, self.session.journal_mut())
         else {
             return;

@@ -27,7 +27,6 @@ use flowgraph::Timestamp;
 use flowgraph::capability::Canceller;
 use flowgraph_machine::machine::{End, Input, Machine};
 use flowgraph_machine::report::{Outcome, Spending, Waiting};
-use flowgraph_session::journal::Issued;
 use flowgraph_session::session::Session;
 use flowgraph_store::{Inbox, StoreError};
 use futures::future::BoxFuture;
@@ -57,8 +56,8 @@ pub(crate) struct Driver {
     releasing: Option<BoxFuture<'static, ()>>,
     /// Only a stored run has one.
     committer: Option<Box<Committer>>,
-    /// What the last driver left open, and what has come to the store since.
-    left_open: Vec<Issued>,
+    /// What the replay has left for the first poll, and what has come to the store since the last driver.
+    replayed: Option<Box<restore::Replayed>>,
     inbox: Option<Inbox>,
     /// Whether subscribers are yet to be told of the requests that were open before.
     has_unannounced_requests: bool,
@@ -103,7 +102,7 @@ impl Driver {
             keep_waiting: drive.keep_waiting,
             releasing: None,
             committer: committer.map(Box::new),
-            left_open: Vec::new(),
+            replayed: None,
             inbox: None,
             has_unannounced_requests: false,
             holding: Holding::default(),

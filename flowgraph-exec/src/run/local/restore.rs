@@ -8,10 +8,17 @@ use crate::store::messages;
 use flowgraph::{Array, Failure};
 use flowgraph_machine::machine::{End, EventRoom, Machine};
 use flowgraph_machine::report::{Event, Outcome};
-use flowgraph_session::journal::{Journal, JournalError, Seen, Tracer};
+use flowgraph_session::journal::{Issued, Journal, JournalError, Replay, Seen, Tracer};
 use flowgraph_session::session::{Claim, Restored, Session, Upgrade};
-use flowgraph_store::Inbox;
+use flowgraph_store::{Inbox, RunStatus};
 use std::sync::Arc;
+
+/// What a driver has from its replay, until it takes the run over.
+pub(super) struct Replayed {
+    /// The commands that the last driver left open, but for the dormant requests.
+    open: Vec<Issued>,
+    size_of_trace: u64,
+}
 
 impl Driver {
     /// For a run that has ended, and only gives this outcome again.
@@ -42,9 +49,14 @@ impl Driver {
         mut committer: Committer,
         mut inbox: Inbox,
     ) -> Result<Self, JournalError> {
-        let mut tracing =
-            Observer::recorder(drive).map(|recorder| (recorder, Tracer::new(journal)));
-        let mut room = EventRoom::default();
+        let (mut replay, from) = Replay::shortest_lazily(journal)?;
+        // An approver is asked each request anew.
+        if capabilities.approver.is_some() {
+            replay.wake_all();
+        }
+        let earlier = drive.trace.then(|| replay.take_trace());
+        let mut room = EventRoom::after(earlier.as_ref().map_or(0, |it| it.size));
+        let mut tracing = earlier.map(|it| (Box::new(it.recorder), Tracer::new(journal)));
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             if let Some((recorder, tracer)) = &mut tracing
                 && let Some(event) = tracer.event(machine, &seen)
@@ -55,6 +67,7 @@ impl Driver {
         };
         let upgrade = Upgrade::to_current(journal, capabilities.now());
         let Restored { session, end, open, .. } = Session::restore_in_turns(
+            (replay, from),
             journal,
             upgrade,
             capabilities.simulation(),
@@ -62,6 +75,10 @@ impl Driver {
             watcher,
         )
         .await?;
+        // What the events share with those in the snapshot has been counted twice.
+        if room.is_full() && journal.has_snapshot() {
+            return Err(JournalError::unusable_snapshot());
+        }
         if end.as_ref().is_some_and(|end| end.status.is_final()) {
             committer.set_ended();
         }
@@ -88,7 +105,7 @@ impl Driver {
             None if journal.has_snapshot() => driver.session.trust_stored_requests(),
             None => {}
         }
-        driver.left_open = open;
+        driver.replayed = Some(Box::new(Replayed { open, size_of_trace: room.taken() }));
         driver.inbox = Some(inbox);
         Ok(driver)
     }
@@ -100,15 +117,27 @@ impl Driver {
             self.handle.cancel();
         }
         self.heed_suspension();
+        let replayed = self.replayed.take();
+        if let Some(dormant) = self.session.dormant_requests().filter(|_| replayed.is_some()) {
+            self.handle.0.set_open(dormant.clone());
+            self.has_unannounced_requests = true;
+        }
         if std::mem::take(&mut self.has_unannounced_requests) && self.handle.0.is_watched() {
             for request in self.handle.waiting() {
                 self.handle.0.publish(&Event::Waiting(request));
             }
         }
-        for issued in std::mem::take(&mut self.left_open) {
+        let Some(replayed) = replayed else { return };
+        for issued in replayed.open {
             if let Some(command) = self.session.take_over(issued, true) {
                 self.start_once_stored(command);
             }
+        }
+        let trace = self.observer.recorder.as_deref().map(|it| (it, replayed.size_of_trace));
+        if !self.is_calling_store()
+            && let Some(snapshot) = self.session.snapshot_after_replay(trace)
+        {
+            self.commit_with(RunStatus::Running, Some(snapshot));
         }
     }
 }

@@ -1,14 +1,14 @@
 //! A run with very many open requests stays in memory for a while after it has come to rest. Else
-//! each answer would cost as much as all of them, to load them from a snapshot.
+//! each answer would fetch the bytes of all of them from the store.
 
 use super::commons::RunKey;
 use super::{Committer, Driver, StoreLink};
 use crate::calls::Capabilities;
 use crate::options::DriveOptions;
-use crate::run::handle::{OpenRequests, lock};
+use crate::run::handle::lock;
 use flowgraph::Value;
 use flowgraph::capability::Canceller;
-use flowgraph_machine::machine::Setup;
+use flowgraph_machine::machine::{OpenRequests, Setup};
 use flowgraph_session::journal::{JournalWriter, Start};
 use flowgraph_session::session::Session;
 use flowgraph_store::{Inbox, RunStatus, RunSummary};

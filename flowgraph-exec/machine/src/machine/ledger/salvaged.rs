@@ -81,7 +81,7 @@ impl Numbering {
             for key in kept.keys() {
                 let known = self.keys.entry((claim, key.clone()));
                 numbers.insert(*known.or_insert_with(|| {
-                    self.ledger.keys.push((claim, key.clone()));
+                    self.ledger.keys.end().push((claim, key.clone()));
                     self.ledger.keys.len() - 1
                 }));
             }

@@ -1,12 +1,12 @@
 //! A table whose keys go stale when their value is removed. Unlike a `SlotMap` it has no spare
 //! slots at first: most tables of most runs hold one value, and a host has many runs.
 
-use crate::saved::{Saved, Sink, Source};
+use crate::saved::{LazyList, Saved, Sink, Source};
 use slotmap::{Key, KeyData};
 use std::marker::PhantomData;
 
 pub(crate) struct Arena<K, V> {
-    slots: Vec<Slot<V>>,
+    slots: LazyList<Slot<V>>,
     /// The slot that was freed last, or `NONE`.
     free: u32,
     len: u32,
@@ -18,6 +18,8 @@ pub(crate) struct Arena<K, V> {
 const NONE: u32 = u32::MAX;
 /// A table with more slots gives them up once it is empty.
 const MANY: usize = 256;
+/// A table with fewer values is saved without its free slots, and is not lazy.
+const LEAST_FOR_PAGES: u32 = 64;
 
 struct Slot<V> {
     /// Odd, as `KeyData` has it.
@@ -28,7 +30,7 @@ struct Slot<V> {
 
 impl<K, V> Default for Arena<K, V> {
     fn default() -> Self {
-        Self { slots: Vec::new(), free: NONE, len: 0, first_version: 1, keys: PhantomData }
+        Self { slots: LazyList::default(), free: NONE, len: 0, first_version: 1, keys: PhantomData }
     }
 }
 
@@ -38,7 +40,7 @@ fn parts(key: impl Key) -> (usize, u32) {
     ((bits as u32).wrapping_sub(1) as usize, (bits >> 32) as u32)
 }
 
-impl<K: Key, V> Arena<K, V> {
+impl<K: Key, V: Saved> Arena<K, V> {
     #[inline]
     pub(crate) fn insert(&mut self, value: V) -> K {
         self.insert_with(|| value)
@@ -52,8 +54,9 @@ impl<K: Key, V> Arena<K, V> {
         }
         if self.free == NONE {
             self.free = self.slots.len() as u32;
-            self.slots.reserve_exact(usize::from(self.slots.is_empty()));
-            self.slots.push(Slot { version: self.first_version, next_free: NONE, value: None });
+            let end = self.slots.end();
+            end.reserve_exact(usize::from(end.is_empty()));
+            end.push(Slot { version: self.first_version, next_free: NONE, value: None });
         }
         let (place, slot) = (self.free, &mut self.slots[self.free as usize]);
         (self.free, self.len) = (slot.next_free, self.len + 1);
@@ -119,30 +122,54 @@ impl<K: Key, V> Arena<K, V> {
     }
 }
 
-/// Only the slots in use are kept. A loaded table gives out other keys than the saved one would
-/// have, but none that has been stale.
+impl<V: Saved> Saved for Slot<V> {
+    fn save(&self, sink: &mut impl Sink) {
+        self.version.save(sink);
+        self.value.save(sink);
+        if self.value.is_none() {
+            self.next_free.save(sink);
+        }
+    }
+
+    fn load(source: &mut Source<'_>) -> Option<Self> {
+        let (version, value): (_, Option<V>) = source.load()?;
+        let next_free = if value.is_none() { source.load()? } else { NONE };
+        Some(Self { version, next_free, value })
+    }
+}
+
+/// A loaded table may give out other keys than the saved one would have, but none that has been stale.
 impl<K: Key, V: Saved> Saved for Arena<K, V> {
     fn save(&self, sink: &mut impl Sink) {
-        (self.unused_version(), self.len).save(sink);
+        self.len.save(sink);
+        if self.len >= LEAST_FOR_PAGES {
+            (self.first_version, self.free).save(sink);
+            return self.slots.save(sink);
+        }
+        self.unused_version().save(sink);
         sink.room(self.slots.len() * size_of::<Slot<V>>());
         for (place, slot) in self.slots.iter().enumerate() {
-            if let Some(value) = &slot.value {
-                (place, slot.version).save(sink);
-                value.save(sink);
+            if slot.value.is_some() {
+                place.save(sink);
+                slot.save(sink);
             }
         }
     }
 
     fn load(source: &mut Source<'_>) -> Option<Self> {
-        let (first_version, len) = source.load()?;
+        let (len, first_version) = source.load()?;
         let mut arena = Self { first_version, len, ..Self::default() };
+        if len >= LEAST_FOR_PAGES {
+            (arena.free, arena.slots) = source.load()?;
+            return Some(arena);
+        }
+        let slots = arena.slots.end();
         for _ in 0..len {
-            let (place, version): (u32, u32) = source.load()?;
-            for unused in arena.slots.len() as u32..place {
+            for unused in slots.len() as u32..source.load()? {
                 let next_free = std::mem::replace(&mut arena.free, unused);
-                arena.slots.push(Slot { version: first_version, next_free, value: None });
+                slots.push(Slot { version: first_version, next_free, value: None });
             }
-            arena.slots.push(Slot { version, next_free: NONE, value: Some(source.load()?) });
+            slots.push(source.load()?);
         }
         Some(arena)
     }
@@ -151,7 +178,7 @@ impl<K: Key, V: Saved> Saved for Arena<K, V> {
 const STALE: &str = "the machine indexes only with keys whose values are there";
 
 #[expect(clippy::expect_used, reason = "as a slice does")]
-impl<K: Key, V> std::ops::Index<K> for Arena<K, V> {
+impl<K: Key, V: Saved> std::ops::Index<K> for Arena<K, V> {
     type Output = V;
 
     #[inline]
@@ -161,7 +188,7 @@ impl<K: Key, V> std::ops::Index<K> for Arena<K, V> {
 }
 
 #[expect(clippy::expect_used, reason = "as a slice does")]
-impl<K: Key, V> std::ops::IndexMut<K> for Arena<K, V> {
+impl<K: Key, V: Saved> std::ops::IndexMut<K> for Arena<K, V> {
     #[inline]
     fn index_mut(&mut self, key: K) -> &mut V {
         self.get_mut(key).expect(STALE)

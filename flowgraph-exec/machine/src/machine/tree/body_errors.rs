@@ -56,8 +56,8 @@ impl State {
         let node_run = &mut self.node_runs[id];
         let Some(failed) = node_run.failed.clone() else { return };
         let (failures, emitted): (Vec<_>, Vec<_>) =
-            node_run.emitted.drain(..).partition(|emitted| emitted.port == TO_LOOP);
-        node_run.emitted.extend(emitted);
+            node_run.emitted.all().drain(..).partition(|emitted| emitted.port == TO_LOOP);
+        node_run.emitted.end().extend(emitted);
         let (site, own_pass) = (node_run.site, &self.passes[node_run.pass]);
         let mut passes =
             std::iter::successors(Some(own_pass), |pass| Some(&self.passes[pass.owner?.1]));
@@ -68,7 +68,8 @@ impl State {
             return;
         };
         let plan = &flow.plans[site.plan];
-        let entry = plan.regions[pass.region].entry.and_then(|kept| pass.kept[kept].clone());
+        let entry =
+            plan.regions[pass.region].entry.and_then(|kept| pass.kept[kept].as_deref().cloned());
         let entry = entry.unwrap_or_default();
         let slot = plan.nodes[catcher].ports[BODY].slot;
         let numbers: Vec<_> = outside_in(&own_pass.path).iter().map(|it| it.number).collect();

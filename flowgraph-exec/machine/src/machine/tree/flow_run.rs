@@ -12,6 +12,7 @@ use crate::machine::{ActionRunId, End, FlowRunId, JobId, PassId, Ready, State};
 use crate::plan::lineage::Lineage;
 use crate::plan::{Compiled, NodePlan, Plan, ROOT};
 use crate::report::{Budget, Position, RunError, Spending, Status};
+use crate::saved::Lazy;
 use flowgraph::node::{Ending, GrantedModes};
 use flowgraph::trigger::On;
 use flowgraph::{ApprovalMode, Array, Failure, Object, Text, Value, object};
@@ -29,7 +30,7 @@ pub(crate) struct FlowRun {
     pub(crate) trigger: usize,
     pub(crate) start: Option<List>,
     /// The starting item, if there is exactly one; it then needs no lineage.
-    pub(crate) only_item: Option<Value>,
+    pub(crate) only_item: Option<Lazy<Value>>,
     pub(crate) inputs: Object,
     pub(crate) floor: Policy,
     pub(crate) budget: Budget,
@@ -114,7 +115,7 @@ impl FlowRun {
             pass: PassId::default(),
             trigger,
             start: Some(items.iter().map(item).collect()),
-            only_item: only_item.filter(|_| slot.is_some()),
+            only_item: only_item.filter(|_| slot.is_some()).map(Lazy::from),
             inputs,
             floor,
             budget: Budget::new().within(flow.plans[plan].budget()),
@@ -314,7 +315,7 @@ impl State {
         flow.plans[flow_run.plan]
             .output
             .iter()
-            .flat_map(|list| kept[*list].iter().flatten())
+            .flat_map(|list| kept[*list].as_deref().into_iter().flatten())
             .collect()
     }
 

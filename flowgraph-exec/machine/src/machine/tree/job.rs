@@ -227,7 +227,8 @@ impl State {
         let job = &self.jobs[id];
         if job.is_closed {
             self.warn_of_dropped_answers(flow, node_run);
-            self.node_runs[node_run].diverted += self.items_of(id).len();
+            let items = self.items_of(id).len();
+            self.node_runs[node_run].diverted += items;
             self.close_job(flow, id);
         } else if let Some(failure) = job
             .action_runs
@@ -320,7 +321,7 @@ impl State {
             }
         });
         if matches!(ending, Ending::Completed(_)) && self.shared.ledger.is_some() {
-            let items = self.items_of(id).to_vec();
+            let items = Vec::from_iter(self.items_of(id).cloned());
             self.note_output(flow_run, items.iter());
         }
         // The first release recorded no position, and Temporal computes its records again.

@@ -1,4 +1,5 @@
 use crate::plan::lineage::Lineage;
+use crate::saved::LazyList;
 use flowgraph::Value;
 use smallvec::SmallVec;
 
@@ -33,12 +34,13 @@ impl List {
 
     /// The lineage of an item that is made from the whole list.
     pub(crate) fn lineage(&self) -> Lineage {
-        Lineage::joint(self.items.iter().map(|item| &item.lineage).chain([&self.origin]))
+        joint_lineage(self.items.iter(), &self.origin)
     }
 
-    /// What is left of the list once all its items are dropped. No write that follows is theirs.
-    pub(crate) fn emptied(&self) -> Self {
-        Self { origin: self.lineage().with_keys(None), ..Self::default() }
+    /// What is left of a list with this lineage once all its items are dropped. No write that
+    /// follows is theirs.
+    pub(crate) fn emptied(lineage: &Lineage) -> Self {
+        Self { origin: lineage.with_keys(None), ..Self::default() }
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
@@ -50,4 +52,31 @@ impl FromIterator<Item> for List {
     fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
         Self { items: items.into_iter().collect(), origin: Lineage::default() }
     }
+}
+
+/// The list that a node works on.
+#[derive(Default)]
+pub(crate) struct InputList {
+    pub(crate) items: LazyList<Item, SmallVec<[Item; 1]>>,
+    origin: Lineage,
+}
+
+crate::saved!(struct InputList { items, origin });
+
+impl InputList {
+    /// See [`List::lineage`].
+    pub(crate) fn lineage(&self) -> Lineage {
+        joint_lineage(self.items.iter(), &self.origin)
+    }
+}
+
+impl From<List> for InputList {
+    #[inline]
+    fn from(list: List) -> Self {
+        Self { items: list.items.into(), origin: list.origin }
+    }
+}
+
+fn joint_lineage<'a>(items: impl Iterator<Item = &'a Item>, origin: &'a Lineage) -> Lineage {
+    Lineage::joint(items.map(|item| &item.lineage).chain([origin]))
 }

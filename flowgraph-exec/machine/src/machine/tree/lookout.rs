@@ -58,14 +58,7 @@ impl State {
 
 impl NodeContext<'_> {
     fn sample(&self, index: usize) -> Sample {
-        let scope = Names {
-            around: &self.around,
-            flow_run: self.flow_run,
-            node_run: self.node_run,
-            environment: &self.shared.environment,
-            recall: &Recall::default(),
-            index,
-        };
+        let scope = Names { recall: &Recall::default(), ..self.names(index) };
         let own = [
             Name::Items,
             Name::Index,

@@ -10,6 +10,7 @@ use crate::machine::{NodeRunId, PassId, State};
 use crate::plan::lineage::PassPath;
 use crate::plan::{Compiled, Plan, Region};
 use crate::report::Event;
+use crate::saved::{Lazy, LazyMap};
 use flowgraph::node::{BODY, DONE, Ending, Role};
 use flowgraph::{Array, Schedule, Value};
 use flowgraph_validate::analysis::Input;
@@ -22,9 +23,9 @@ pub(crate) struct Looping {
     collected: usize,
     /// The items that no pass has had yet.
     waiting: VecDeque<Item>,
-    pub(crate) open: BTreeMap<usize, PassId>,
+    pub(crate) open: LazyMap<usize, PassId>,
     /// What ended passes left, until the passes before them have ended too.
-    ended: BTreeMap<usize, Yield>,
+    ended: LazyMap<usize, Lazy<Yield>>,
     total: Yield,
     /// The sum of [`Yield::size`] over the ended passes.
     size: u64,
@@ -52,9 +53,10 @@ impl Yield {
                 (list, _) => feedback.append(list.unwrap_or_default()),
             }
         }
+        let kept = region.kept_exports.iter().map(|(kept, _)| pass.kept[*kept].take());
         Self {
+            kept: kept.map(|items| items.map(Lazy::into_inner)).collect(),
             wires: region.exports.iter().map(|(wire, _)| pass.wires[*wire].take()).collect(),
-            kept: region.kept_exports.iter().map(|(kept, _)| pass.kept[*kept].take()).collect(),
             feedback: if barred { List::default() } else { feedback },
         }
     }
@@ -92,8 +94,8 @@ impl Looping {
             started: 0,
             collected: 0,
             waiting: VecDeque::new(),
-            open: BTreeMap::new(),
-            ended: BTreeMap::new(),
+            open: LazyMap::default(),
+            ended: LazyMap::default(),
             size: 0,
             errors: BTreeMap::new(),
             total: Yield { wires, kept, feedback: List::default() },
@@ -112,7 +114,7 @@ impl Looping {
     /// Hands what the passes left to the pass that the loop is in.
     pub(crate) fn export(self, pass: &mut Pass, plan: &Plan, region: &Region, schedule: Schedule) {
         for ((_, kept), items) in region.kept_exports.iter().zip(self.total.kept) {
-            pass.kept[*kept] = items;
+            pass.kept[*kept] = items.map(Lazy::from);
         }
         for ((_, wire), list) in region.exports.iter().zip(self.total.wires) {
             pass.deliver(plan, schedule, *wire, list);
@@ -143,7 +145,7 @@ impl State {
             self.node_runs[id]
                 .looping
                 .iter_mut()
-                .for_each(|looping| _ = looping.open.insert(number, pass));
+                .for_each(|looping| looping.open.insert(number, pass));
             let has_more = |it: &Looping| !it.waiting.is_empty() && it.open.len() < room;
             if self.node_runs[id].looping.as_deref().is_some_and(has_more)
                 && self.shared.is_due_to_pause()
@@ -166,7 +168,7 @@ impl State {
             (node_run.pass, node_run.flow_run, &flow.plans[node_run.site.plan]);
         let node = flow.node(node_run.site);
         if superseded {
-            node_run.input.items.clear();
+            node_run.input.items.all().clear();
         }
         self.notify(|state| Event::PassStarted {
             place: state.place(outer, node),
@@ -184,7 +186,7 @@ impl State {
             self.open_pass(flow, flow_run, region, Some((id, outer, Some(Arc::new(path)))));
         let pass = &mut self.passes[opened];
         if let Some(kept) = plan.regions[region].entry {
-            pass.kept[kept] = Some(items.values().collect());
+            pass.kept[kept] = Some(items.values().collect::<Array>().into());
         }
         pass.send(plan, self.setup.schedule, &node.ports[BODY], Some(items));
         opened
@@ -202,9 +204,9 @@ impl State {
         looping.open.remove(&number);
         let left = Yield::of(pass, region);
         looping.size = looping.size.saturating_add(left.size(node.info.role == Role::Iterate));
-        looping.ended.insert(number, left);
+        looping.ended.insert(number, left.into());
         while let Some(pass) = looping.ended.remove(&looping.collected) {
-            looping.total.append(pass);
+            looping.total.append(pass.into_inner());
             looping.collected += 1;
         }
         let too_many = looping.total.longest().max(looping.errors.len()) > flow.limits.items();
@@ -220,7 +222,7 @@ impl State {
         let mut feedback = std::mem::take(&mut looping.total.feedback);
         if node.info.role == Role::Iterate {
             if feedback.items.is_empty() {
-                feedback.append(node_run.input.emptied());
+                feedback.append(List::emptied(&node_run.input.lineage()));
             }
             self.conclude(flow, id, only(Some(DONE), feedback));
         } else if feedback.items.is_empty() {

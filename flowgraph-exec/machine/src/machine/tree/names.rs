@@ -40,23 +40,29 @@ impl Names<'_> {
         let passes = self.around.passes;
         let outer = |pass: &&Pass| pass.owner.map(|(_, outer)| &passes[outer]);
         std::iter::successors(Some(&passes[self.node_run.pass]), outer).nth(outwards)?.kept[kept]
-            .clone()
+            .as_deref()
+            .cloned()
     }
 }
 
 impl NodeContext<'_> {
-    /// What a name stands for at the unit's first item.
-    pub(super) fn look_up(&self, name: &Name) -> Result<Value, Failure> {
-        let range = self.node_run.range(self.unit);
-        let names = Names {
+    /// The names for the item at this place of the node's input.
+    #[inline]
+    pub(super) fn names(&self, index: usize) -> Names<'_> {
+        Names {
             around: &self.around,
             flow_run: self.flow_run,
             node_run: self.node_run,
             environment: &self.shared.environment,
             recall: &self.shared.pace.recall,
-            index: range.start,
-        };
-        if range.is_empty() { Ok(Value::Null) } else { names.lookup(name) }
+            index,
+        }
+    }
+
+    /// What a name stands for at the unit's first item.
+    pub(super) fn look_up(&self, name: &Name) -> Result<Value, Failure> {
+        let range = self.node_run.range(self.unit);
+        if range.is_empty() { Ok(Value::Null) } else { self.names(range.start).lookup(name) }
     }
 }
 
@@ -87,13 +93,13 @@ impl Scope for Names<'_> {
         let read = |id| node.reads.get::<str>(id).copied().unwrap_or_default();
         Ok(match name {
             Name::Item => self.item().clone(),
-            Name::Items => self.node_run.items.clone(),
+            Name::Items => Value::clone(&self.node_run.items),
             Name::Index => {
                 self.node_run.sides.get(self.index).map_or(self.index, |(_, index)| *index).into()
             }
             Name::Inputs => self.flow_run.inputs.clone().into(),
             Name::Trigger => match &self.flow_run.only_item {
-                Some(item) => item.clone(),
+                Some(item) => Value::clone(item),
                 None => self.ancestor(plan.trigger_slot, &plan.nodes[self.flow_run.trigger].id)?,
             },
             Name::Pass => self.around.pass(self.node_run).into(),

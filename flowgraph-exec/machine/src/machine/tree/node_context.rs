@@ -130,7 +130,9 @@ impl NodeContext<'_> {
             self.shared.emitted -= (self.node_run.emitted.len() - marks.emitted) as u64;
         }
         self.node_run.size = marks.size;
-        self.node_run.emitted.truncate(marks.emitted);
+        if marks.emitted < self.node_run.emitted.len() {
+            self.node_run.emitted.all().truncate(marks.emitted);
+        }
         self.node_run.diverted = marks.diverted;
         self.node_run.failed = marks.failed;
     }
@@ -180,43 +182,44 @@ impl NodeContext<'_> {
         binding: &Binding,
         limits: &Limits,
     ) -> Result<Value, Failure> {
-        let Shared { environment, inspection, warnings, pace, .. } = &mut *self.shared;
-        let recall = &pace.recall;
-        let (around, node_run) = (&self.around, &*self.node_run);
         let index = self.range.start + index;
-        let scope =
-            &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
-        let (steps_before, mut given) = (environment.tally.steps(), 0_u64);
+        let (steps_before, mut given) = (self.shared.environment.tally.steps(), 0_u64);
+        let (mut resolved, mut nulls) = (self.shared.inspection.resolved.take(), Vec::new());
         let on_value = &mut |expression: &Expression, value: &Value| {
             if matches!(expression.form, Form::Program(_)) {
                 given = given.saturating_add(value.size());
             }
-            if let Some(resolved) = &mut inspection.resolved {
+            if let Some(resolved) = &mut resolved {
                 let field = expression.path.to_string();
                 resolved.push(ResolvedBinding { item: index, field, value: value.clone() });
             }
             if value.is_null() {
-                let warning = || Warning::null_binding(&around.node.id, &expression.path);
-                warnings.once(node_run.site, expression.path.clone(), warning);
+                nulls.push(expression.path.clone());
             }
         };
-        let value = binding.eval(&mut Evaluator { scope, limits, on_value })?;
+        let result = binding.eval(&mut Evaluator { scope: &self.names(index), limits, on_value });
+        let Shared { environment, inspection, warnings, pace, .. } = &mut *self.shared;
+        inspection.resolved = resolved;
+        for field in nulls {
+            let warning = || Warning::null_binding(&self.around.node.id, &field);
+            warnings.once(self.node_run.site, field.clone(), warning);
+        }
+        let value = result?;
         pace.hold(new_in_result(&value, given, environment.tally.steps() - steps_before));
         check_value(&value, limits).map(|()| value)
     }
 
     #[cold]
     fn eval_probed(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure> {
-        let (around, node_run, limits) = (&self.around, &*self.node_run, &self.around.flow.limits);
-        let (environment, index) = (&self.shared.environment, self.range.start + index);
-        let recall = &self.shared.pace.recall;
-        let scope =
-            &Names { around, flow_run: self.flow_run, node_run, environment, recall, index };
+        let (mut probe, limits) = (self.shared.inspection.probe.take(), &self.around.flow.limits);
+        let scope = &self.names(self.range.start + index);
         let evaluator = &mut Evaluator { scope, limits, on_value: &mut |_, _| {} };
-        let value = match &mut self.shared.inspection.probe {
-            Some(probe) => probe.eval(node_run.site, around.node, binding, evaluator)?,
-            None => binding.eval(evaluator)?,
+        let result = match &mut probe {
+            Some(probe) => probe.eval(self.node_run.site, self.around.node, binding, evaluator),
+            None => binding.eval(evaluator),
         };
+        self.shared.inspection.probe = probe;
+        let value = result?;
         self.shared.pace.hold(value.size());
         check_value(&value, limits).map(|()| value)
     }
@@ -226,10 +229,9 @@ impl NodeContext<'_> {
     }
 
     pub(crate) fn joint(&mut self) -> Lineage {
-        let (input, range) = (&self.node_run.input, self.range.clone());
-        match &input.items[range] {
-            [only] => only.lineage.clone(),
-            _ => self.joint.get_or_insert_with(|| input.lineage()).clone(),
+        match self.range.len() {
+            1 => self.input(0).lineage.clone(),
+            _ => self.joint.get_or_insert_with(|| self.node_run.input.lineage()).clone(),
         }
     }
 
@@ -255,7 +257,11 @@ impl NodeContext<'_> {
             return Err(run_too_long(limits));
         }
         (self.node_run.size, self.shared.emitted) = (size, self.shared.emitted + 1);
-        self.node_run.emitted.push(Emitted { unit: self.unit as u32, port: port as u32, item });
+        self.node_run.emitted.end().push(Emitted {
+            unit: self.unit as u32,
+            port: port as u32,
+            item,
+        });
         Ok(())
     }
 }
@@ -325,22 +331,10 @@ impl Work for NodeContext<'_> {
     }
 
     fn explain_null(&self, index: usize, binding: &Binding) -> String {
-        let (around, index) = (&self.around, self.range.start + index);
         // What is explained is evaluated anew, and cannot pause.
-        let (environment, recall) = (&self.shared.environment, &Recall::default());
-        let scope = &Names {
-            around,
-            flow_run: self.flow_run,
-            node_run: self.node_run,
-            environment,
-            recall,
-            index,
-        };
-        binding.explain_null(&Evaluator {
-            scope,
-            limits: &around.flow.limits,
-            on_value: &mut |_, _| {},
-        })
+        let scope = &Names { recall: &Recall::default(), ..self.names(self.range.start + index) };
+        let limits = &self.around.flow.limits;
+        binding.explain_null(&Evaluator { scope, limits, on_value: &mut |_, _| {} })
     }
 
     fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure> {

@@ -1,14 +1,15 @@
 //! A node at work: its units in order, then its ports.
 
-use super::list::{Item, List};
+use super::list::{InputList, Item, List};
 use super::looping::Looping;
 use crate::machine::{FlowRunId, JobId, NodeRef, NodeRunId, PassId, Ready, State};
 use crate::plan::{Compiled, NodePlan};
 use crate::report::{Event, FailedItems};
+use crate::saved::{Lazy, LazyList, LazyMap};
 use flowgraph::node::{BODY, Change, Execution, MAIN, Role};
 use flowgraph::{Array, Value};
 use smallvec::SmallVec;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 
 /// By port: what it delivers, or `None` if it is skipped. Ports past the end are skipped.
@@ -29,10 +30,10 @@ pub(crate) struct NodeRun {
     pub(crate) flow_run: FlowRunId,
     pub(crate) pass: PassId,
     pub(crate) site: NodeRef,
-    pub(crate) input: List,
+    pub(crate) input: InputList,
     pub(crate) sides: Sides,
     /// `items`, if the node reads it.
-    pub(crate) items: Value,
+    pub(crate) items: Lazy<Value>,
     /// Whether all items are one unit.
     whole: bool,
     /// Whether it waits, and has yet to tell whether it does so for each item.
@@ -41,11 +42,11 @@ pub(crate) struct NodeRun {
     pub(super) racer: Option<usize>,
     pub(super) next_unit: usize,
     /// The jobs by unit, and how many of them count against `concurrency`.
-    pub(crate) jobs: BTreeMap<u32, JobId>,
+    pub(crate) jobs: LazyMap<u32, JobId>,
     pub(crate) busy: usize,
     /// Jobs that wait for room to be tried again.
     pub(crate) retries: VecDeque<JobId>,
-    pub(crate) emitted: SmallVec<[Emitted; 1]>,
+    pub(crate) emitted: LazyList<Emitted, SmallVec<[Emitted; 1]>>,
     /// The size of the emitted items together.
     pub(crate) size: u64,
     /// How many input items have left by `error` or `timeout`, or were dropped with a closed wait.
@@ -67,17 +68,17 @@ impl NodeRun {
             flow_run,
             pass,
             site,
-            input: List::default(),
+            input: InputList::default(),
             sides: Sides::new(),
-            items: Value::Null,
+            items: Lazy::default(),
             whole: false,
             may_split: false,
             racer: None,
             next_unit: 0,
-            jobs: BTreeMap::new(),
+            jobs: LazyMap::default(),
             busy: 0,
             retries: VecDeque::new(),
-            emitted: SmallVec::new(),
+            emitted: LazyList::default(),
             size: 0,
             diverted: 0,
             failed: None,
@@ -96,27 +97,29 @@ impl NodeRun {
 
     /// Gives the node its input: at its start, and a loop again after each pass.
     pub(crate) fn feed(&mut self, node: &NodePlan, input: List) {
-        self.items = if node.reads_items { input.values().collect() } else { Value::Null };
-        (self.input, self.next_unit, self.size) = (input, 0, 0);
+        let items = if node.reads_items { input.values().collect() } else { Value::Null };
+        self.items = items.into();
+        (self.input, self.next_unit, self.size) = (input.into(), 0, 0);
     }
 
     #[inline]
     fn deliveries(&mut self, node: &NodePlan) -> Deliveries {
         let mut ports = Deliveries::new();
         ports.resize_with(node.ports.len(), || None);
-        if !self.emitted.is_sorted_by_key(|emitted| emitted.unit) {
-            self.emitted.sort_by_key(|emitted| emitted.unit);
+        let emitted = self.emitted.all();
+        if !emitted.is_sorted_by_key(|emitted| emitted.unit) {
+            emitted.sort_by_key(|emitted| emitted.unit);
         }
         if let [only] = &mut ports[..]
-            && self.emitted.len() > 1
+            && emitted.len() > 1
         {
-            only.get_or_insert_default().items.reserve_exact(self.emitted.len());
+            only.get_or_insert_default().items.reserve_exact(emitted.len());
         }
-        for Emitted { port, item, .. } in self.emitted.drain(..) {
+        for Emitted { port, item, .. } in emitted.drain(..) {
             ports[port as usize].get_or_insert_default().items.push(item);
         }
         if node.steady == Some(MAIN) && self.diverted < self.input.items.len() {
-            ports[MAIN].get_or_insert_with(|| self.input.emptied());
+            ports[MAIN].get_or_insert_with(|| List::emptied(&self.input.lineage()));
         }
         ports
     }
@@ -132,7 +135,7 @@ impl State {
     /// A node run on one item, of which no pass knows. It is never advanced.
     pub(crate) fn open_lone_node_run(&mut self, site: NodeRef, value: Value) -> NodeRunId {
         let mut node_run = NodeRun::new(self.root, self.flow_runs[self.root].pass, site);
-        node_run.input.items.push(Item { value, lineage: Default::default() });
+        node_run.input.items.end().push(Item { value, lineage: Default::default() });
         self.node_runs.insert(node_run)
     }
 
@@ -162,7 +165,7 @@ impl State {
             let items =
                 pinned.iter().map(|value| Item { value: value.clone(), lineage: origin.clone() });
             let first = node.steady.or((!pinned.is_empty() && !node.ports.is_empty()).then_some(0));
-            let mut list = if pinned.is_empty() { input.emptied() } else { items.collect() };
+            let mut list = if pinned.is_empty() { List::emptied(&origin) } else { items.collect() };
             self.adopt_handoffs(&flow.plans[site.plan], pass, node, &mut list);
             only(first, list)
         } else if node.fields.disabled || input.items.is_empty() && !node.kind.runs_on_empty() {
@@ -187,7 +190,8 @@ impl State {
             });
             let node_run = &mut self.node_runs[id];
             node_run.feed(node, input);
-            node_run.emitted.reserve_exact(node_run.units());
+            let units = node_run.units();
+            node_run.emitted.end().reserve_exact(units);
             self.passes[pass].set_node_run(node, id);
             self.split_wait(flow, id);
             self.note_input(id);
@@ -243,12 +247,17 @@ impl State {
             return;
         }
         // One item on the only port, with no one watching, needs nothing of what follows.
-        if let ([port], [_], None, false) =
-            (&node.ports[..], &node_run.emitted[..], node.keep.or(node.output), self.watched)
+        if let ([port], 1, None, false) =
+            (&node.ports[..], node_run.emitted.len(), node.keep.or(node.output), self.watched)
             && node_run.diverted == 0
         {
             let (pass, mut list) = (node_run.pass, List::default());
-            node_run.emitted.pop().into_iter().for_each(|emitted| list.items.push(emitted.item));
+            node_run
+                .emitted
+                .end()
+                .pop()
+                .into_iter()
+                .for_each(|emitted| list.items.push(emitted.item));
             let plan = &flow.plans[node_run.site.plan];
             self.node_runs.discard(id);
             self.passes[pass].send(plan, self.setup.schedule, port, Some(list));
@@ -327,7 +336,7 @@ impl State {
         };
         for (kept, skip) in [(node.keep, None), (node.output, node.error)] {
             if let Some(kept) = kept {
-                pass.kept[kept] = Some(values(skip));
+                pass.kept[kept] = Some(values(skip).into());
             }
         }
         for index in usize::from(node.body.is_some())..node.ports.len() {

@@ -7,6 +7,7 @@ use crate::machine::{FlowRunId, NodeRunId, PassId, Ready, State};
 use crate::plan::lineage::{Passes, outside_in};
 use crate::plan::{Compiled, Incoming, NodePlan, Plan, Port, ROOT};
 use crate::report::{Event, Place};
+use crate::saved::Lazy;
 use flowgraph::{Array, Schedule};
 use flowgraph_validate::analysis::Input;
 use std::cmp::Reverse;
@@ -21,8 +22,8 @@ pub(crate) struct Pass {
     pub(crate) owner: Option<(NodeRunId, PassId)>,
     pub(crate) path: Passes,
     /// `None` until a wire delivers, if it is skipped, and once it has been taken.
-    pub(crate) wires: Vec<Option<List>>,
-    pub(crate) kept: Vec<Option<Array>>,
+    pub(crate) wires: Lazy<Vec<Option<List>>>,
+    pub(crate) kept: Vec<Option<Lazy<Array>>>,
     joins: Vec<Join>,
     /// Set once a merge has its winner.
     pub(super) races: Option<Box<Races>>,
@@ -223,7 +224,7 @@ impl State {
             region,
             owner: within.as_ref().map(|(node_run, pass, _)| (*node_run, *pass)),
             path: within.and_then(|(.., path)| path),
-            wires: layout.wires.iter().map(|_| None).collect(),
+            wires: Vec::from_iter(layout.wires.iter().map(|_| None)).into(),
             kept: vec![None; layout.kept],
             joins: layout.nodes.iter().zip(&layout.incoming).map(join).collect(),
             races: None,

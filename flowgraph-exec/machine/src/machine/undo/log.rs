@@ -200,7 +200,7 @@ impl State {
             around: self.around_call(flow, id).collect(),
             tickets: Vec::new(),
         };
-        let item = self.items_of(job).first().map(|item| item.value.clone()).unwrap_or_default();
+        let item = self.items_of(job).next().map(|item| item.value.clone()).unwrap_or_default();
         let captured = self.capture(flow, job, undo.names());
         self.shared.pace.grow(size_of::<OpenWrite>() as u64);
         let log = self.undo.get_or_insert_default();
