@@ -86,6 +86,12 @@ impl Inspection {
         Some(shape.cloned().unwrap_or_else(Shape::unknown).to_schema())
     }
 
+    /// Whether an item that fits the schemas may give a test of a node this outcome. `test` is the path
+    /// of its expression. The answer is yes wherever that is not known.
+    pub fn test_can_give(&self, node: &str, test: &Path, outcome: bool) -> bool {
+        self.node(node).is_none_or(|node| self.all.shapes[self.flow].can_give(node, test, outcome))
+    }
+
     /// The ids of the nodes that a binding of this one can read as `nodes.ID`, in file order.
     pub fn upstream(&self, node: &str) -> Vec<&str> {
         let names = self.node(node).map(|node| self.model().readable_by(node.index));

@@ -48,7 +48,7 @@ fn is_local(finding: &Diagnostic) -> bool {
     matches!(
         finding.code(),
         "unknown_property" | "unknown_input" | "type_mismatch" | "missing_equals"
-    )
+    ) || matches!(finding.code(), "cannot_vary" | "maybe_null" | "misread_value" | "wrong_unit")
 }
 
 /// The graph after a fix that holds, with its report and the ops that led there.

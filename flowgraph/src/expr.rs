@@ -1,7 +1,7 @@
 //! jq programs in a flow: what their names stand for, their limits and their failures.
 
 pub use flowgraph_jq::{Change, Environment, Semantics, ZoneRules};
-pub use flowgraph_jq::{Library, Miss, Name, Program, Reference, SyntaxError, SyntaxFault};
+pub use flowgraph_jq::{Library, Name, Program, Reference, SyntaxError, SyntaxFault};
 
 use crate::config::{Field, Problem, Reader};
 use crate::{Failure, Limits, Object, Text, Value, object};

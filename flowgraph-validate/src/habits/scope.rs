@@ -88,7 +88,7 @@ impl<'a> Scope<'a> {
 
     /// What a program gives; anything if it does not compile.
     pub(crate) fn shape(&self, jq: &str) -> Shape {
-        let infer = |program: Program| program.infer(&|name| self.named(name), &mut Vec::new());
+        let infer = |program: Program| program.shape(&|name| self.named(name));
         let has_values = |shape: &Shape| TYPES[1..].iter().any(|name| shape.may_be(name));
         self.compile(jq).map(infer).filter(has_values).unwrap_or_else(Shape::unknown)
     }

@@ -1,11 +1,15 @@
 //! Whether a binding fits the JSON Schema of what it is passed to: a tool or a sub-flow.
 
-use super::rewrite;
+use super::conversion::{advice, converted};
+use super::fit_values::{self, Precision};
+use super::{maybe_null, rewrite};
 use crate::context::{did_you_mean, suggest};
+use crate::findings::Finding;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
 use flowgraph::node::{
-    Path, Record, Rest, Shape, admits_null, is_clear_typo, listing, nearest, resolve, with_article,
+    Path, Record, Rest, Segment, Shape, admits_null, is_clear_typo, listing, nearest, resolve,
+    with_article,
 };
 use flowgraph::{Diagnostic, Object, Severity, Value};
 
@@ -52,10 +56,6 @@ fn is_closed(schema: &Value) -> bool {
     schema.get("patternProperties").is_none()
         && schema.get("allOf").is_none()
         && schema["additionalProperties"] == false
-}
-
-fn is_null(shape: &Shape) -> bool {
-    *shape == Shape::of_type("null")
 }
 
 /// What follows `config.args`, `config.inputs` or `config.tools[n].args`.
@@ -114,21 +114,30 @@ impl<'a> Fit<'a> {
             return;
         }
         let computed = self.context.shapes.at(node, path);
-        let shape = computed.cloned().unwrap_or_else(|| Shape::of_type(value.type_name()));
+        let shape = computed.map_or_else(|| Shape::of_type(value.type_name()), Shape::usual);
         let is_fraction = value.as_f64().is_some_and(|number| number.fract() != 0.0);
         if let Some(finding) = self.mismatch(&shape, is_fraction, schema, path) {
             // Only a program's type follows from shapes.
             let inferred = value.as_str().is_some_and(|text| text.starts_with('='));
-            let severity =
-                if inferred { self.context.shapes.severity(node, path) } else { Severity::Error };
-            self.findings
-                .node(node, path, finding.with_severity(severity))
-                .set(value.as_str().and_then(|text| rewrite::retyped(text, self.context.model)));
+            let severity = match computed {
+                Some(shape) if shape.is_editable() => Severity::Warning,
+                _ if inferred => self.context.shapes.severity(node, path),
+                _ => Severity::Error,
+            };
+            let fix = value.as_str().and_then(|text| match inferred {
+                true => converted(text, &shape, &self.wanted(schema, path)).map(Value::from),
+                false => rewrite::retyped(text, self.context.model),
+            });
+            self.findings.node(node, path, finding.with_severity(severity)).set(fix);
             return;
         }
         let schema = self.form(&shape, schema);
         match (value, computed) {
-            (_, Some(shape)) => self.parts(shape, schema, path, path),
+            (_, Some(whole)) => {
+                self.values(whole, value.as_str(), schema, path, path);
+                self.parts(&shape, schema, path, path);
+            }
+            (Value::Number(_), _) => self.values(&Shape::constant(value), None, schema, path, path),
             (Value::Object(members), _) => self.object(members, schema, path),
             (Value::Array(elements), _) if schema.get("prefixItems").is_none() => {
                 elements.iter().enumerate().for_each(|(at, element)| {
@@ -148,19 +157,68 @@ impl<'a> Fit<'a> {
 
     /// Checks the part `inner` of what the program at `path` gives.
     pub(super) fn computed(&mut self, shape: &Shape, schema: &'a Value, path: &Path, inner: &Path) {
-        match self.mismatch(shape, false, schema, inner) {
-            Some(finding) => self.inferred(path, finding),
-            None => self.parts(shape, self.form(shape, schema), path, inner),
+        let usual = shape.usual();
+        match self.mismatch(&usual, false, schema, inner) {
+            Some(finding) if shape.is_editable() => {
+                self.inferred(path, finding.with_severity(Severity::Warning));
+            }
+            Some(finding) => _ = self.inferred(path, finding),
+            None => {
+                let schema = self.form(&usual, schema);
+                self.values(shape, None, schema, path, inner);
+                self.parts(&usual, schema, path, inner);
+            }
         }
     }
 
-    fn inferred(&mut self, path: &Path, finding: Diagnostic) {
+    /// What the schema of the parameter at `path` allows.
+    fn wanted(&self, schema: &Value, path: &Path) -> Shape {
+        let wanted = Shape::of_schema(resolve(self.root, schema));
+        if let Some(Segment::Key(key)) = path.0.last() { wanted.named(key) } else { wanted }
+    }
+
+    /// Checks the strings and numbers of the part `inner`. `source` is its binding, if it has one.
+    fn values(
+        &mut self,
+        shape: &Shape,
+        source: Option<&str>,
+        schema: &Value,
+        path: &Path,
+        inner: &Path,
+    ) {
+        let usual = shape.usual();
+        if !usual.is("string") && !usual.is("number") {
+            return;
+        }
+        let precision = Precision::of(schema, &types(self.root, schema, 0).unwrap_or_default());
+        let wanted = self.wanted(schema, inner);
+        let name = format!("`{}`", inner.skip(1));
+        if let Some((finding, fix)) = fit_values::check(&name, source, &usual, &wanted, precision) {
+            let is_doubtful = shape.is_editable();
+            let finding =
+                if is_doubtful { finding.with_severity(Severity::Warning) } else { finding };
+            self.inferred(path, finding).set(fix);
+        }
+    }
+
+    /// Checks that the required member `inner` has a value. `source` is its binding, if it has one.
+    fn presence(&mut self, member: &Shape, source: Option<&str>, path: &Path, inner: &Path) {
+        if let Some(gap) = member.gap() {
+            let need = self.missing(inner);
+            self.inferred(
+                path,
+                maybe_null::of_binding(source.unwrap_or_default(), gap, need.message()),
+            );
+        }
+    }
+
+    fn inferred(&mut self, path: &Path, finding: Diagnostic) -> &mut Finding {
         let severity = if finding.is_error() {
             self.context.shapes.severity(self.node, path)
         } else {
             Severity::Warning
         };
-        self.findings.node(self.node, path, finding.with_severity(severity));
+        self.findings.node(self.node, path, finding.with_severity(severity))
     }
 
     fn mismatch(
@@ -172,10 +230,7 @@ impl<'a> Fit<'a> {
     ) -> Option<Diagnostic> {
         let wanted = types(self.root, schema, 0)?;
         let (found, help) = if shape.rules_out(wanted.iter().copied()) {
-            (
-                shape.describe(),
-                "convert it, as with `tostring` or `tonumber`; a template always gives a string",
-            )
+            (shape.describe(), advice(shape, &self.wanted(schema, path)))
         } else if is_fraction && !wanted.contains(&"number") {
             ("a fraction".into(), "write a whole number")
         } else {
@@ -252,10 +307,14 @@ impl<'a> Fit<'a> {
             }
         }
         for key in required(schema).filter(|key| !misspelt.contains(key)) {
-            if fields.get(key).map_or(*rest == Rest::Closed, |member| {
-                is_null(member) && !self.takes_null(schema, key)
-            }) {
-                self.inferred(path, self.missing(&inner.join(key)));
+            let inner = inner.join(key);
+            match fields.get(key) {
+                None if *rest == Rest::Closed => _ = self.inferred(path, self.missing(&inner)),
+                Some(member) if !self.takes_null(schema, key) => match member.is_null() {
+                    true => _ = self.inferred(path, self.missing(&inner)),
+                    false => self.presence(member, None, path, &inner),
+                },
+                _ => {}
             }
         }
     }
@@ -323,9 +382,14 @@ impl<'a> Fit<'a> {
             let (path, refuses_null) = (path.join(key), !self.takes_null(schema, key));
             if members.get(key).is_none_or(|value| value.is_null() && refuses_null) {
                 self.findings.node(self.node, &path, self.missing(&path));
-            } else if refuses_null && self.context.shapes.at(self.node, &path).is_some_and(is_null)
+            } else if let Some(shape) =
+                self.context.shapes.at(self.node, &path).filter(|_| refuses_null)
             {
-                self.inferred(&path, self.missing(&path).with_help("this always gives null"));
+                if shape.is_null() {
+                    self.inferred(&path, self.missing(&path).with_help("this always gives null"));
+                } else {
+                    self.presence(shape, members[key].as_str(), &path, &path);
+                }
             }
         }
     }

@@ -1,7 +1,11 @@
 //! The rules, one a file, each with the codes that it reports.
 
+mod conversion;
 mod fit;
+mod fit_values;
 mod not_a_tool;
+mod relocation;
+mod remarks;
 mod rewrite;
 
 pub use secret_in_literal::looks_like_secret;
@@ -68,6 +72,12 @@ register! {
     sub_flow,
     unknown_property,
     binding_type,
+    certain_failure,
+    shadowed_case,
+    cannot_vary,
+    maybe_null,
+    misread_value,
+    item_keys,
     transform_item,
     typed_item,
     unknown_tool,
@@ -101,7 +111,6 @@ register! {
     after_skips,
     wrong_order,
     surprising_default,
-    shadowed_case,
     unrouted_error,
     timeout_without_call,
     ineffective_field,

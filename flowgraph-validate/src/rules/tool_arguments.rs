@@ -4,8 +4,8 @@ use super::Codes;
 use super::fit::Fit;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
-use flowgraph::node::{Path, Role};
-use flowgraph::{Object, Value};
+use flowgraph::node::{Path, Role, Shape};
+use flowgraph::{Diagnostic, Object, Value};
 
 pub(super) const CODES: Codes = &[(
     "missing_argument",
@@ -19,6 +19,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             check_grants(context, node, findings);
             check_profile_grants(context, node, findings);
         }
+        check_split(context, node, findings);
         for (key, tool) in node.tools() {
             let Some(root) = context.contract(tool).and_then(|contract| contract.input_schema())
             else {
@@ -31,6 +32,18 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             let mut fit = Fit { context, node, root, tool: Some(tool), findings };
             fit.value(&args, root, &Path::of(key).join("args"));
         }
+    }
+}
+
+fn check_split(context: &Context<'_>, node: &NodeModel, findings: &mut Findings) {
+    let splits = node.value["config"]["split"] == true;
+    let schema = context.contract_of(node).filter(|_| splits).and_then(|it| it.output_schema());
+    if let Some(result) = schema.map(Shape::of_schema).filter(|it| it.rules_out(["array"])) {
+        let message = format!("`split` needs an array, but the tool gives {}", result.describe());
+        let finding = Diagnostic::warning("type_mismatch", message).with_help(
+            "to emit a list that is inside the result, put a `split_out` behind the node",
+        );
+        findings.node(node, &Path::of("config").join("split"), finding);
     }
 }
 

@@ -1,10 +1,11 @@
-//! The items of a node, against the schema that its kind has for them.
+//! The items of a node, against the schema that its kind or its sub-flow has for them.
 
 use super::Codes;
 use crate::context::suggest;
+use crate::model::NodeModel;
 use crate::{Context, Findings};
-use flowgraph::Diagnostic;
-use flowgraph::node::{Path, Rest, Shape, listing, resolve};
+use flowgraph::node::{Path, Rest, Role, Shape, listing, resolve};
+use flowgraph::{Diagnostic, Schema};
 
 pub(super) const CODES: Codes = &[];
 
@@ -15,9 +16,18 @@ fn is_ruled_out(wanted: &Shape, found: &Shape) -> bool {
     found.rules_out(types.into_iter().filter(|name| wanted.may_be(name)))
 }
 
+/// That of the one trigger of the flow that a node runs.
+fn schema_of_sub_flow<'a>(context: &Context<'a>, node: &NodeModel) -> Option<&'a Schema> {
+    let mut triggers =
+        context.flows[node.child?].nodes.iter().filter(|it| it.has_role(Role::Start));
+    let only = triggers.next().filter(|_| triggers.next().is_none())?;
+    only.kind.as_ref()?.start_schema()
+}
+
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in context.model.nodes.iter().filter(|node| !node.is_disabled()) {
-        let Some(schema) = node.kind.as_ref().and_then(|kind| kind.item_schema()) else { continue };
+        let own = node.kind.as_ref().and_then(|kind| kind.item_schema());
+        let Some(schema) = own.or_else(|| schema_of_sub_flow(context, node)) else { continue };
         let (root, path) = (schema.as_value(), Path::of("kind"));
         let (wanted, item) = (Shape::of_schema(root), &context.shapes.nodes[node.index].input);
         let kind = node.value["kind"].as_str().unwrap_or_default();
@@ -34,7 +44,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let Some(record) = item.record() else { continue };
         for (key, found) in &record.fields {
             let wanted = wanted.field(key);
-            if wanted != Shape::of_type("null") && is_ruled_out(&wanted, found) {
+            if !wanted.is_null() && is_ruled_out(&wanted, found) {
                 let (wanted, found) = (wanted.describe(), found.describe());
                 let message =
                     format!("`{kind}` needs {wanted} as `item.{key}`, but that is {found}");

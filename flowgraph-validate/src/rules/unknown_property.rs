@@ -1,5 +1,6 @@
-use super::Codes;
+use super::{Codes, relocation};
 use crate::context::{did_you_mean, suggest};
+use crate::edit::Edit;
 use crate::model::{Input, Model, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::node::{Expression, Miss, Name, Rest, is_clear_typo, listing};
@@ -15,13 +16,20 @@ pub(super) const CODES: Codes = &[(
 
 const NAMES: [&str; 8] = ["item", "items", "inputs", "nodes", "trigger", "index", "pass", "run"];
 
+/// The keys under which other engines, or other kinds, have an item's data.
+const WRAPPERS: [&str; 11] = [
+    "json", "item", "output", "data", "body", "payload", "result", "response", "subject", "left",
+    "right",
+];
+
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     for node in &context.model.nodes {
-        for (expression, (_, misses)) in
+        for (expression, inferred) in
             node.expressions.iter().zip(&context.shapes.nodes[node.index].expressions)
         {
             let mut seen = HashSet::new();
-            for miss in misses
+            for miss in inferred
+                .misses
                 .iter()
                 .filter(|miss| miss.follows != Some(Name::Inputs) && seen.insert(miss.span.start))
             {
@@ -54,7 +62,13 @@ fn report(
     });
     let wrapper = wrapper(source, miss)
         .filter(|_| near.is_none() || miss.key == "item" || miss.key == "json");
-    if wrapper.is_none() && miss.guarded && near.is_none() {
+    let is_typo = near.is_some_and(|near| is_clear_typo(key, near));
+    let is_foreign =
+        wrapper.is_some() && (miss.from_dot && NAMES.contains(&key.as_str()) || *key == "json");
+    let moved =
+        (!is_typo && !is_foreign).then(|| relocation::find(context, node, expression, miss));
+    let moved = moved.flatten().filter(|_| !miss.guarded || rest == Rest::Closed);
+    if wrapper.is_none() && moved.is_none() && miss.guarded && near.is_none() {
         return;
     }
     let message = match (owner(model, node, miss), miss.target.rules_out(["object"])) {
@@ -69,12 +83,24 @@ fn report(
     let finding = Diagnostic::error("unknown_property", message)
         .with_severity(if certain { Severity::Error } else { Severity::Warning })
         .with_span(miss.span.clone());
-    match wrapper {
-        Some((span, help)) => {
+    let is_mapped = moved.as_ref().is_some_and(|(_, fix)| fix.is_some());
+    if let Some(call) = relocation::unsplit_call(context, node, miss).filter(|_| !is_mapped) {
+        let help = format!("to get each element as an item, set `split: true` on `{}`", call.id);
+        let split = Edit::Set(call.place().join("config").join("split"), true.into());
+        findings.node(node, &expression.path, finding.with_help(help)).edit([split]);
+        return;
+    }
+    match (moved, wrapper) {
+        (Some((help, fix)), _) => {
+            let fix = fix.as_ref().filter(|_| rest == Rest::Closed);
+            let change = fix.map(|(span, text)| (span.clone(), text.as_str()));
+            findings.node(node, &expression.path, finding.with_help(help)).splice(source, change)
+        }
+        (None, Some((span, help))) => {
             let change = (certain || leads_on(model, miss)).then_some((span, ""));
             findings.node(node, &expression.path, finding.with_help(help)).splice(source, change)
         }
-        None => {
+        (None, None) => {
             let spelt = source.get(miss.span.clone()) == Some(key.as_str());
             let near = near.filter(|near| spelt && (certain || is_clear_typo(key, near)));
             findings.node(node, &expression.path, finding.with_help(help)).respell(
@@ -95,7 +121,7 @@ fn wrapper(source: &str, miss: &Miss) -> Option<(Range<usize>, String)> {
     }
     if miss.from_dot && NAMES.contains(&key) {
         Some((dot..miss.span.start, did_you_mean(key)))
-    } else if next_is_listed(miss) && matches!(key, "json" | "item" | "output" | "data") {
+    } else if next_is_listed(miss) && WRAPPERS.contains(&key) {
         Some((dot..miss.span.end, format!("an item has no wrapper; leave `.{key}` out")))
     } else {
         None

@@ -1,7 +1,7 @@
 nodes:
   - id: start
     kind: trigger
-    config: {schema: {type: object, required: [user], properties: {user: {type: integer}, owner: {type: string}}}}
+    config: {schema: {type: object, required: [user, owner], properties: {user: {type: integer}, owner: {type: string}}}}
   - {id: pages, kind: loop, config: {while: =pass == 0 or nodes.page.item.next != null, max_passes: 20}}
   - {id: page, kind: tool_call, config: {tool: list_orders, args: {user: =trigger.user, cursor: =nodes.page.item.next // null}}}
   - {id: seen, kind: transform, config: {value: =nodes.page.items | map(.orders) | add}}

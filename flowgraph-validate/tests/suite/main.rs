@@ -11,5 +11,6 @@ mod support;
 mod synonyms;
 mod triggers;
 mod typos;
+mod values;
 mod webhooks;
 mod wiring;

@@ -204,6 +204,7 @@
     - {id: f, kind: filter, config: {test: =item.x > 0}}
     - {id: t, kind: transform, config: {value: =item.age}}
   finds: "unknown_property"
+  fixed: '"=nodes.user.item.age"'
 
 - about: "A shape is followed into `map` and variables"
   nodes:
@@ -380,7 +381,7 @@
 - about: "Forms and elements of arguments"
   nodes:
     - {id: user, kind: tool_call, config: {tool: find_user}}
-    - {id: call, kind: tool_call, config: {tool: publish, args: {cc: =item.age, tags: '=[item.age]'}}}
+    - {id: call, kind: tool_call, config: {tool: publish, args: {cc: =item.age > 1, tags: '=[item.age]'}}}
   finds: "type_mismatch type_mismatch"
 
 - about: "Forms that fit"

@@ -19,6 +19,8 @@ pub(crate) struct Term {
     pub(crate) kind: Kind,
     pub(crate) outputs: Outputs,
     pub(crate) height: u16,
+    /// The bytes of a literal, a name or a variable, or of the name of a builtin. Empty for others.
+    pub(crate) bytes: Range<u32>,
 }
 
 /// How many outputs a term has if it does not fail.
@@ -180,7 +182,12 @@ impl Term {
             height = height.max(child.height);
             widest = widest.max(child.outputs);
         });
-        Self { outputs: kind.outputs(widest), height: height.saturating_add(1), kind }
+        Self { outputs: kind.outputs(widest), height: height.saturating_add(1), bytes: 0..0, kind }
+    }
+
+    /// Sets [`Self::bytes`]. A program is too short for them to overflow.
+    pub(crate) fn at(self, bytes: Range<usize>) -> Self {
+        Self { bytes: bytes.start as u32..bytes.end as u32, ..self }
     }
 
     pub(crate) fn literal(value: impl Into<Value>) -> Self {

@@ -1,11 +1,13 @@
 use super::template::{Piece, Syntax, split};
 use super::{Evaluator, Expect};
 use crate::config::Path;
-use crate::expr::{Library, Miss, Name, Program, Reference, SyntaxError, SyntaxFault, evaluate};
-use crate::shape::Shape;
+use crate::expr::{Library, Name, Program, Reference, SyntaxError, SyntaxFault, evaluate};
+use crate::shape::{Format, Shape};
 use crate::wire::escape::{Insert, Target, Writer};
 use crate::wording::listing;
 use crate::{Failure, Text, Value};
+use flowgraph_jq::NullOrder;
+use flowgraph_jq::infer::{Inference, MOST_REMARKS, Purpose, Setting};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -125,17 +127,40 @@ impl Expression {
         self.path.0.first().is_some_and(|first| *first == "undo".into())
     }
 
-    /// What it gives where names have these shapes. The spans of the misses are in `source`.
-    pub fn infer(&self, names: &dyn Fn(&Name) -> Shape, misses: &mut Vec<Miss>) -> Shape {
-        let mut shape = Shape::default();
-        for (offset, program) in self.programs() {
-            let known = misses.len();
-            shape = program.infer(names, misses);
-            misses[known..]
-                .iter_mut()
-                .for_each(|miss| miss.span = offset + miss.span.start..offset + miss.span.end);
+    /// What it gives where names have these shapes, and what is wrong with it. Spans are in `source`.
+    pub fn infer(&self, names: &dyn Fn(&Name) -> Shape) -> Inference {
+        let infer = |program: &Program, bytes: Range<usize>, purpose| {
+            program.infer(Setting {
+                names,
+                offset: bytes.start,
+                source: &self.source[bytes],
+                purpose,
+            })
+        };
+        let parts = match &self.form {
+            Form::Program(program) => return infer(program, 1..self.source.len(), self.purpose()),
+            Form::Template(parts) => parts,
+        };
+        let mut whole = Inference { shape: Shape::of_type("string"), ..Inference::default() };
+        for part in parts.iter() {
+            let Part::Program(bytes, program) = part else { continue };
+            let inferred = infer(program, bytes.clone(), Purpose::Part);
+            if parts.len() == 1 && inferred.shape.is("number") {
+                whole.shape = whole.shape.with_format(Some(Format::Numeric));
+            }
+            whole.misses.extend(inferred.misses);
+            whole.remarks.extend(inferred.remarks);
+            whole.remarks.truncate(MOST_REMARKS);
         }
-        if matches!(self.form, Form::Program(_)) { shape } else { Shape::of_type("string") }
+        whole
+    }
+
+    fn purpose(&self) -> Purpose {
+        match self.expect {
+            Some(expect) if expect.picks_branch => Purpose::Test(NullOrder::Fails),
+            Some(expect) if expect.code == "not_boolean" => Purpose::Test(NullOrder::False),
+            _ => Purpose::Value,
+        }
     }
 
     pub(super) fn eval(&self, evaluator: &mut Evaluator<'_>) -> Result<Value, Failure> {

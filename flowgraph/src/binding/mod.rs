@@ -109,7 +109,7 @@ impl Binding {
     /// What it gives, where its expressions give these shapes.
     pub fn shape(&self, of: &dyn Fn(&Expression) -> Shape) -> Shape {
         match self {
-            Self::Literal(value) => Shape::of_value(value),
+            Self::Literal(value) => Shape::constant(value),
             Self::Expression(expression) => of(expression),
             Self::Array(elements) => {
                 Shape::array(elements.iter().map(|element| element.shape(of)).collect())

@@ -90,7 +90,7 @@ impl Shapes for Unknown {
     }
 
     fn of(&self, binding: &Binding) -> Shape {
-        binding.shape(&|expression| expression.infer(&|_| Shape::unknown(), &mut Vec::new()))
+        binding.shape(&|expression| expression.infer(&|_| Shape::unknown()).shape)
     }
 
     fn result(&self) -> Shape {

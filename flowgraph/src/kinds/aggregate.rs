@@ -69,9 +69,9 @@ impl Kind for Aggregate {
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
         let values = self.value.as_ref().map_or_else(|| shapes.input(), |value| shapes.of(value));
         let key = self.group_by.as_ref().map(|key| ("key".into(), shapes.of(key)));
-        Shape::object(
-            key.into_iter().chain([(self.into.clone(), Shape::array(values))]),
-            Rest::Closed,
-        )
+        let list = Shape::array(values);
+        let list =
+            if self.runs_on_empty() && shapes.may_get_no_items() { list.or_empty() } else { list };
+        Shape::object(key.into_iter().chain([(self.into.clone(), list)]), Rest::Closed)
     }
 }

@@ -5,7 +5,7 @@ use crate::node::{
     Action, Declared, Ending, ItemFlow, Kind, Question, Reply, ResultSource, Shapes, Step, Work,
     only,
 };
-use crate::shape::{Rest, Shape};
+use crate::shape::{Gap, Rest, Shape};
 use crate::{Failure, Value, object};
 use std::time::Duration;
 
@@ -87,14 +87,14 @@ impl Kind for Approval {
         true
     }
 
-    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+    fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
         let subject =
             self.subject.as_ref().map_or_else(|| shapes.input(), |subject| shapes.of(subject));
-        let text = Shape::of_type("string").or_null();
+        let text = Shape::of_type("string").or_gap(Gap::Null);
         // A reviewer may put anything in the subject's place.
         let fields = [
             ("subject", subject.opened()),
-            ("approved", Shape::of_type("boolean")),
+            ("approved", Shape::one_of([(port == APPROVED).into()])),
             ("comment", text.clone()),
             ("by", text),
         ];

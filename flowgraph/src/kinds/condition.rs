@@ -1,7 +1,8 @@
 use crate::Failure;
 use crate::binding::{Bound, Decision};
 use crate::config::config;
-use crate::node::{Declared, Kind, Step, Work};
+use crate::node::{Declared, Kind, Shapes, Step, Work};
+use crate::shape::Shape;
 
 config! {
     /// Sends each item to `true` or `false`.
@@ -23,6 +24,10 @@ impl Kind for Condition {
         let holds = self.test.get(work, 0)?;
         work.forward_all(usize::from(!holds))?;
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
+        shapes.tested(&self.test.binding, port == 0)
     }
 
     fn tests(&self) -> Vec<&Bound<bool>> {

@@ -1,6 +1,7 @@
 use crate::binding::Bound;
 use crate::config::config;
-use crate::node::{Declared, ItemFlow, Kind, MAIN, Step, Work};
+use crate::node::{Declared, ItemFlow, Kind, MAIN, Shapes, Step, Work};
+use crate::shape::Shape;
 use crate::{Failure, Value};
 
 config! {
@@ -27,6 +28,10 @@ impl Kind for Filter {
             work.forward_all(MAIN)?;
         }
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
+        shapes.tested(&self.test.binding, true)
     }
 
     fn tests(&self) -> Vec<&Bound<bool>> {

@@ -103,7 +103,7 @@ impl Kind for SendHttp {
 
     fn shape(&self, _: &dyn Shapes, _: usize) -> Shape {
         let fields = [
-            ("status", Shape::of_type("number")),
+            ("status", Shape::between(200, Some(299))),
             ("headers", Shape::of_type("object")),
             ("body", Shape::unknown()),
         ];

@@ -2,7 +2,7 @@ use super::only_for;
 use crate::binding::{Binding, Bound, Prose};
 use crate::config::{Problem, Reader, choice, config};
 use crate::node::{Call, Declared, Kind, Need, Operation, Shapes, Step, Work};
-use crate::shape::{Rest, Shape};
+use crate::shape::{Gap, Rest, Shape};
 use crate::{Failure, Object, Text, Value};
 use std::time::Duration;
 
@@ -119,12 +119,14 @@ impl Kind for Remember {
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
         match (self.op, &self.value) {
             (Op::Set, Some(value)) => shapes.of(value),
-            (Op::Append, _) => Shape::of_type("number"),
+            (Op::Append, _) => Shape::between(1, None),
+            (Op::Get, _) => Shape::unknown().or_gap(Gap::Null),
             (Op::CompareAndSet, _) => Shape::of_type("boolean"),
             (Op::Search, _) => Shape::array(Shape::object(
                 [("key", Shape::of_type("string")), ("value", Shape::unknown())],
                 Rest::Closed,
-            )),
+            ))
+            .or_empty(),
             _ => Shape::unknown(),
         }
     }

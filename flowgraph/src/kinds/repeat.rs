@@ -1,7 +1,8 @@
 use crate::Failure;
 use crate::binding::Bound;
 use crate::config::{Positive, choice, config};
-use crate::node::{BODY, DONE, Declared, Kind, Role, Step, Work};
+use crate::node::{BODY, DONE, Declared, Kind, Role, Shapes, Step, Work};
+use crate::shape::Shape;
 
 config! {
     /// Runs its `body` again on what is fed back, while a test holds. If a pass feeds nothing back,
@@ -47,6 +48,10 @@ impl Kind for Loop {
         }
         work.forward_all(if wanted && allowed { BODY } else { DONE })?;
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
+        shapes.tested(&self.r#while.binding, port == BODY)
     }
 
     fn tests(&self) -> Vec<&Bound<bool>> {

@@ -49,7 +49,8 @@ impl Kind for SubWorkflow {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-        shapes.result()
+        let given = self.inputs.as_ref().map(|inputs| shapes.of(&inputs.binding));
+        shapes.result_for(given.unwrap_or_else(|| Shape::constant(&Object::new().into())))
     }
 
     fn result_source(&self) -> ResultSource<'_> {

@@ -6,7 +6,8 @@
 use crate::binding::{Bound, Decision};
 use crate::config::{Reader, choice, config};
 use crate::graph::fields::{PortName, port_name};
-use crate::node::{Declared, Kind, Ports, Step, Work};
+use crate::node::{Declared, Kind, Ports, Shapes, Step, Work};
+use crate::shape::Shape;
 use crate::{Failure, Object, Value};
 use std::collections::HashSet;
 
@@ -73,6 +74,15 @@ impl Kind for Switch {
             work.forward_all(self.cases.len())?;
         }
         Ok(Step::Done)
+    }
+
+    fn shape(&self, shapes: &dyn Shapes, port: usize) -> Shape {
+        let Some(case) = self.cases.get(port).or(self.cases.last()) else { return shapes.input() };
+        shapes.tested(&case.test.binding, port < self.cases.len())
+    }
+
+    fn takes_first_match(&self) -> bool {
+        self.r#match == Match::First
     }
 
     fn tests(&self) -> Vec<&Bound<bool>> {

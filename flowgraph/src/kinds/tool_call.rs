@@ -72,7 +72,8 @@ impl Kind for CallTool {
     }
 
     fn shape(&self, shapes: &dyn Shapes, _: usize) -> Shape {
-        if self.split { Shape::unknown() } else { shapes.result() }
+        let result = shapes.result();
+        if self.split { result.element().or(&result.except("array")) } else { result }
     }
 
     fn stand_in_schema(&self, tools: &Contracts) -> Option<Schema> {

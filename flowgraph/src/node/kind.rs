@@ -152,6 +152,11 @@ pub trait Kind: std::any::Any + std::fmt::Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Whether it asks its tests only until one holds.
+    fn takes_first_match(&self) -> bool {
+        false
+    }
+
     /// Whether a person's no sends an item another way. A dry run then tries a no.
     fn can_be_rejected(&self) -> bool {
         false

@@ -93,7 +93,7 @@ pub use crate::config::{key_of, prose};
 pub use crate::binding::{ArgumentTest, Decision, Prose, Url};
 pub use crate::binding::{Binding, Bound, BoundFields, Evaluator, Expect, Expected};
 pub use crate::binding::{Expression, Form, Part, Piece, Syntax, split, syntax_errors};
-pub use crate::expr::{Functions, Library, Miss, Name, Program, Reference, Scope};
+pub use crate::expr::{Functions, Library, Name, Program, Reference, Scope};
 pub use crate::expr::{SyntaxError, SyntaxFault};
 
 // What a replay needs to compute a run as it was recorded.
@@ -101,7 +101,10 @@ pub use crate::expr::{Change, Environment, Semantics, ZoneRules};
 
 // What is known of items before a run.
 pub use crate::schema::{admits_null, resolve};
-pub use crate::shape::{Record, Rest, Shape};
+pub use crate::shape::{Format, Gap, Record, Rest, Shape, Tested, Unit};
+pub use flowgraph_jq::infer::{
+    Certainty, Concern, Inference, Miss, Operand, Remark, Slip, Spelling, Use,
+};
 
 // The fields of a flow beside the configs of its nodes.
 pub use crate::graph::fields::{Backoff, Execution, NodeFields, OnError, Rate, Retry, RetryErrors};

@@ -180,4 +180,19 @@ pub trait Shapes {
     fn input(&self) -> Shape {
         self.side(None)
     }
+
+    /// The input items for which a test of the node has this outcome.
+    fn tested(&self, _test: &Binding, _outcome: bool) -> Shape {
+        self.input()
+    }
+
+    /// Whether the node is known to be delivered an empty list at times.
+    fn may_get_no_items(&self) -> bool {
+        false
+    }
+
+    /// What the node's sub-flow gives for its items and these inputs.
+    fn result_for(&self, _inputs: Shape) -> Shape {
+        self.result()
+    }
 }

@@ -40,7 +40,7 @@ fn a_grant_takes_the_place_of_the_nodes_mode_and_of_nothing_around_it() {
         (Auto, "ask", "=args.amount > 100", "sent"),
         (Auto, "auto", "=args.amount > item.most", "asked"),
         (Auto, "auto", "=args.price > 100", "asked"),
-        (Auto, "auto", "=args.amount > \"100\"", "asked"),
+        (Auto, "auto", "=args.amount > (item.least // \"100\")", "asked"),
         (Ask, "auto", "auto", "asked"),
         (Ask, "auto", "=args.amount > 100", "asked"),
         (ReadOnly, "auto", "ask", "refused"),

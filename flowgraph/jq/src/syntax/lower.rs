@@ -80,7 +80,7 @@ impl<'s> Lowering<'s> {
     fn rare_term(&mut self, ast: Ast<'s>) -> Parsed<Term> {
         match ast {
             Ast::Recurse => self.builtin("recurse", Vec::new()),
-            Ast::Num(digits) => self.number(digits),
+            Ast::Num(digits) => self.number(digits).map(|it| it.at(self.source.span(digits))),
             Ast::Arr(_) => Ok(Term::literal(flowgraph_value::Array::new())),
             Ast::Neg(operand) => self.term(*operand).and_then(|term| self.negation(term)),
             Ast::TryCatch(body, handler) => self.attempt(*body, handler),
@@ -88,7 +88,7 @@ impl<'s> Lowering<'s> {
             Ast::Break(name) => self.leave(name),
             Ast::Fold(keyword, source, pattern, body) => self.fold(keyword, *source, pattern, body),
             Ast::Def(definitions, body) => self.define(definitions, *body),
-            Ast::Var(name) => self.variable(name),
+            Ast::Var(name) => self.variable(name).map(|it| it.at(self.source.span(name))),
             _ => Ok(identity()),
         }
     }
@@ -99,7 +99,7 @@ impl<'s> Lowering<'s> {
 
     pub(super) fn builtin(&self, name: &'s str, arguments: Vec<Term>) -> Parsed<Term> {
         match builtins::find(name, arguments.len()) {
-            Some(builtin) => self.node(builtin.call(arguments)),
+            Some(builtin) => Ok(self.node(builtin.call(arguments))?.at(self.source.span(name))),
             None => Err(self.undefined_function(name, arguments.len())),
         }
     }
@@ -121,7 +121,12 @@ impl<'s> Lowering<'s> {
 
     pub(super) fn negation(&self, operand: Term) -> Parsed<Term> {
         match operand.as_literal().and_then(Value::as_number).map(Number::negated) {
-            Some(negated) if !negated.is_long() => Ok(Term::literal(negated)),
+            Some(negated) if !negated.is_long() => {
+                let before = self.source.written.get(..operand.bytes.start as usize);
+                let sign = before.and_then(|text| text.strip_suffix('-')).map(str::len);
+                Ok(Term::literal(negated)
+                    .at(sign.map_or(0..0, |at| at..operand.bytes.end as usize)))
+            }
             _ => self.node(Kind::Negate(Box::new(operand))),
         }
     }
@@ -213,6 +218,12 @@ impl<'s> Lowering<'s> {
         parts: Vec<StrPart<&'s str, Ast<'s>>>,
     ) -> Parsed<Term> {
         let (mut terms, mut text) = (Vec::new(), String::new());
+        let bytes = match (format, parts.first(), parts.last()) {
+            (None, Some(StrPart::Str(first)), Some(StrPart::Str(last))) => {
+                self.source.span(first).start.saturating_sub(1)..self.source.span(last).end + 1
+            }
+            _ => 0..0,
+        };
         for part in parts {
             self.push_literal(&part, &mut text);
             let StrPart::Term(ast) = part else { continue };
@@ -220,10 +231,10 @@ impl<'s> Lowering<'s> {
             terms.push(self.interpolation(format, ast)?);
         }
         if terms.is_empty() {
-            return Ok(Term::literal(text));
+            return Ok(Term::literal(text).at(bytes));
         }
         terms.extend((!text.is_empty()).then(|| Term::literal(Value::from(text))));
-        self.node(Kind::Concat(terms))
+        self.node(Kind::Concat(terms)).map(|it| it.at(bytes))
     }
 
     fn interpolation(&mut self, format: Option<&'s str>, ast: Ast<'s>) -> Parsed<Term> {

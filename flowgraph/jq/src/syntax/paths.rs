@@ -81,12 +81,13 @@ impl<'s> Lowering<'s> {
     /// A word without arguments that the program does not define.
     fn root_name(&mut self, word: &'s str, steps: &mut Vec<Step<'s>>) -> Parsed<Term> {
         if let Some((_, name)) = NAMES.iter().find(|(known, _)| *known == word) {
-            return Ok(self.refer(name.clone(), self.source.span(word), steps, 0));
+            let bytes = self.source.span(word);
+            return Ok(self.refer(name.clone(), bytes.clone(), steps, 0).at(bytes));
         }
         match word {
             "nodes" => self.node_output(word, steps),
-            "null" => Ok(Term::literal(flowgraph_value::Value::Null)),
-            "true" | "false" => Ok(Term::literal(word == "true")),
+            "null" => Ok(Term::literal(flowgraph_value::Value::Null).at(self.source.span(word))),
+            "true" | "false" => Ok(Term::literal(word == "true").at(self.source.span(word))),
             _ => self.builtin(word, Vec::new()),
         }
     }
@@ -132,7 +133,8 @@ impl<'s> Lowering<'s> {
                 return self.node(Kind::Object(entries.into()));
             }
         };
-        let term = self.refer(name, span, steps, 2);
+        let end = self.key_of(&steps[1]).map_or(span.end, |(_, member)| member.end);
+        let term = self.refer(name, span, steps, 2).at(self.source.span(word).start..end);
         steps.drain(..2);
         Ok(term)
     }

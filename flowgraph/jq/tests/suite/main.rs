@@ -11,6 +11,7 @@ mod names;
 mod real_jq;
 mod results;
 mod shapes;
+mod soundness;
 mod syntax;
 mod words;
 

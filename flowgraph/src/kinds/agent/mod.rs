@@ -24,7 +24,7 @@ use crate::binding::{Bound, Prose};
 use crate::config::{Count, Positive, Reader, config};
 use crate::node::{Contracts, Declared, Kind, Reply, ResultSource, Role, Shapes, Step, Work};
 use crate::schema::resolve;
-use crate::shape::{Rest, Shape};
+use crate::shape::{Gap, Rest, Shape};
 use crate::wording::listing;
 use crate::{Failure, Object, Schema, Text, Value, value};
 use dialogue::Dialogue;
@@ -152,8 +152,8 @@ impl Kind for Agent {
         let packet = [
             ("plan", text()),
             ("plan_sha256", text()),
-            ("by", text().or_null()),
-            ("comment", text().or_null()),
+            ("by", text().or_gap(Gap::Null)),
+            ("comment", text().or_gap(Gap::Null)),
             ("evidence", Shape::array(Shape::of_type("object"))),
             ("result", answer),
             ("sha256", text()),
