@@ -155,7 +155,7 @@ bindings:
       - [{text: =item.count}, type_mismatch, {text: =item.count | tostring}]
       - [{text: =item.tags}, type_mismatch, {text: '=item.tags | join(", ")'}]
       - [{text: =item.customer}, type_mismatch, {text: =item.customer.email}]
-      - [{text: =item.note or item.name}, type_mismatch cannot_vary?, {text: =item.note // item.name}]
+      - [{text: =item.note or item.name}, cannot_vary? type_mismatch, {text: =item.note // item.name}]
       - [{text: 'Note: {{ item.note }}'}, maybe_null?, {text: 'Note: {{ item.note // "" }}'}]
       - [{text: 'DELETE FROM t WHERE a = {{ item.note }}'}, maybe_null?]
       - [{text: =item.note}, maybe_null?]
