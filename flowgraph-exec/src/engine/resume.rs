@@ -182,8 +182,7 @@ impl Engine {
             }
             Err(error) => {
                 if is_marked {
-                    // This is no crash. If the store fails too, the mark only counts as one.
-                    self.take_marks_back(held).await.unwrap_or_default();
+                    self.take_marks_back(held, 0).await.unwrap_or_default();
                 }
                 Err(error)
             }
@@ -245,34 +244,54 @@ impl Engine {
         Ok(())
     }
 
-    async fn take_marks_back(&self, mut held: Held) -> Result<(), StoredRunError> {
+    /// For what has failed and was no crash. The first `kept` marks stay. If the store fails too, the
+    /// others count as crashes after all.
+    async fn take_marks_back(&self, held: Held, kept: usize) -> Result<(), StoredRunError> {
         let mut commit = Commit::default();
         commit.status = held.summary.status;
         commit.at = held.summary.updated;
         commit.wake_at = held.summary.wake_at;
-        commit.letters_read = held.marks.take_if_survived(true);
+        commit.letters_read = held.marks.letters().iter().skip(kept).copied().collect();
         Ok(append_and_release(&**self.store()?, held.lease, held.summary.records, commit).await?)
     }
 
     /// Ends a run with no replay of its last work, or begins to undo its writes so.
     async fn end_unreplayed(&self, mut held: Held, end: End) -> Result<TakenUp, StoredRunError> {
+        let earlier_marks = held.marks.letters().len();
+        match self.store_aftermath(&mut held, end).await {
+            Ok(None) => Ok(Continue(held.lease)),
+            Ok(Some(outcome)) => {
+                self.store()?.release(held.lease).await?;
+                Ok(Break(Reopened::Ended(held.journal.into(), outcome.into())))
+            }
+            Err(error) => {
+                self.take_marks_back(held, earlier_marks).await.unwrap_or_default();
+                Err(error)
+            }
+        }
+    }
+
+    /// Gives the run's outcome, unless it has begun an undo.
+    async fn store_aftermath(
+        &self,
+        held: &mut Held,
+        end: End,
+    ) -> Result<Option<Outcome>, StoredRunError> {
         let (store, run) = (self.store()?, held.summary.id.clone());
         let salvage = self.salvage_with_care(&run, &held.journal, &mut held.marks).await?;
         let Aftermath { mut commit, ending } =
             self.aftermath(&run, &held.journal, salvage, end).await?;
-        commit.letters_read = held.marks.take_if_survived(true);
-        let Some((end, report)) = ending else {
+        commit.letters_read = held.marks.letters().into();
+        if ending.is_none() {
             let open = store.open_requests(Some(&run)).await?;
             let answered = store.inbox(&held.lease).await?.answers;
             commit.closed = open.iter().map(|open| open.request.id().into()).collect();
             commit.closed.extend(answered.into_iter().map(|(request, _)| request));
             commit.cancel_read = true;
-            store.append(&held.lease, held.summary.records, commit).await?;
-            return Ok(Continue(held.lease));
-        };
-        let outcome = end.outcome(run, report, commit.at.since(held.summary.started));
-        append_and_release(&**store, held.lease, held.summary.records, commit).await?;
-        Ok(Break(Reopened::Ended(held.journal.into(), outcome.into())))
+        }
+        let elapsed = commit.at.since(held.summary.started);
+        store.append(&held.lease, held.summary.records, commit).await?;
+        Ok(ending.map(|(end, report)| end.outcome(run, report, elapsed)))
     }
 
     /// For a run that has ended: begins the undo that could not be made then, if there is one.

@@ -34,21 +34,20 @@ pub(crate) fn longer(pause: Duration) -> Duration {
 }
 
 /// How the store has a run that its executor has stopped driving. Who sets a run aside holds its
-/// lease until it has ended for good, or has been submitted again for its undo.
+/// lease until it has ended for good, or has been submitted again for its undo. This fails
+/// with `Leased` if that takes more than a moment.
 async fn settled_summary(store: &dyn RunStore, run: &str) -> Result<RunSummary, StoreError> {
     let summary = store.run(run).await?;
     if summary.status.has_ended() && outside_end(&summary).is_none() {
         return Ok(summary);
     }
-    loop {
-        match wait_for_lease(store, run).await {
-            Err(StoreError::Leased) => {}
-            // A store that takes no writes can still be read.
-            Err(_) => return store.run(run).await,
-            Ok(lease) => {
-                let summary = store.run(run).await;
-                return store.release(lease).await.and(summary);
-            }
+    match wait_for_lease(store, run).await {
+        Err(StoreError::Leased) => Err(StoreError::Leased),
+        // A store that takes no writes can still be read.
+        Err(_) => store.run(run).await,
+        Ok(lease) => {
+            let summary = store.run(run).await;
+            store.release(lease).await.and(summary)
         }
     }
 }
@@ -146,15 +145,21 @@ impl Client {
         let Some(store) = self.store.as_ref().filter(|_| has_stopped) else {
             return Ok(has_stopped);
         };
-        Ok(settled_summary(&**store, run).await?.status.has_ended()
-            || self.executor.wait_until_stopped(run, Duration::ZERO).await?)
+        match settled_summary(&**store, run).await {
+            Err(StoreError::Leased) => Ok(false),
+            summary => Ok(summary?.status.has_ended()
+                || self.executor.wait_until_stopped(run, Duration::ZERO).await?),
+        }
     }
 
     /// The last records of a run whose end the store has, unless the executor reads them cheaper.
+    /// A run that is being set aside has none yet.
     async fn last_in_store(&self, run: &str, from: usize) -> Option<Progress> {
         let store = self.store.as_ref()?;
-        let summary =
-            settled_summary(&**store, run).await.ok().filter(|it| it.status.has_ended())?;
+        let summary = match settled_summary(&**store, run).await {
+            Err(StoreError::Leased) => return Some(Progress::default()),
+            summary => summary.ok().filter(|it| it.status.has_ended())?,
+        };
         let end = outside_end(&summary);
         if from > LONG_JOURNAL && end.is_none() {
             return None;

@@ -13,7 +13,7 @@ use flowgraph_store::{Commit, Lease, RunStatus, RunStore, RunSummary, StoreError
 const SET_ASIDE: &str = "set_aside";
 
 pub(crate) fn end_from_outside(is_cancelled: bool) -> End {
-    let message = "its workers have died or run out of time each time that they took it up; find the cause, such as too little memory, then resume or fork it";
+    let message = "its workers have died or run out of time each time that they took it up; find the cause, such as too little memory, then fork it, or resume it if it had nothing to undo";
     match is_cancelled {
         true => End { status: Status::Cancelled, output: Array::new(), error: None },
         false => End::abandoned(&Failure::new(SET_ASIDE, message)),

@@ -480,3 +480,41 @@ fn a_remote_run_that_is_set_aside_gives_its_keys_back_and_can_be_resumed() {
     assert_eq!((ended.status(), &*warning_codes(&ended)), (Status::Completed, ""));
     assert_eq!(bench.calls(), "pay1 pay2 pay3 pay4");
 }
+
+/// A place for keys that is out of reach.
+struct Away;
+
+#[async_trait]
+impl Claims for Away {
+    async fn claim(&self, _: &[Text], _: &CallContext) -> Result<Vec<bool>, Failure> {
+        Err(Failure::new("away", "try later"))
+    }
+
+    async fn release(&self, _: &str) -> Result<(), Failure> {
+        Err(Failure::new("away", "try later"))
+    }
+}
+
+#[test]
+fn an_outage_while_a_run_is_set_aside_does_not_count_as_a_death() {
+    let (channel, many) = long_run();
+    die(&channel.store, 3);
+    let resume =
+        |engine: Engine| block_on(engine.resume("r", ResumeOptions::new().unattended(true)));
+    for _ in 0..3 {
+        assert_eq!(resume(channel.stored().with_claims(Away)).unwrap_err().code(), "store_failed");
+    }
+    assert_eq!(block_on(resume(channel.stored()).unwrap()).error().unwrap().code(), "set_aside");
+    assert_eq!(passed(&channel.stored(), many()), "[3]");
+}
+
+#[test]
+fn a_key_is_not_named_as_in_doubt_if_another_write_for_its_item_has_a_result() {
+    let channel = Channel::with_fault(Failure::new("hangs", ""));
+    let nodes = format!(
+        "{NEW}, {POST}, {{id: next, kind: tool_call, config: {{tool: post, args: {{n: 3}}}}}}"
+    );
+    crash(&channel.stored(), &graph(&nodes, "start new post next"), entries().items([1]));
+    let ended = block_on(channel.stored().cancel("r")).unwrap().unwrap();
+    assert_eq!(warning_codes(&ended), "not_replayed");
+}

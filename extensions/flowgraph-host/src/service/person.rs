@@ -9,6 +9,7 @@ use crate::runs::{Handled, Launched, RunAction, StartOptions};
 use crate::triggers::{Emitted, EventOptions};
 use flowgraph::capability::Answer;
 use flowgraph::{Graph, Text, Value};
+use flowgraph_exec::KeysToRelease;
 use flowgraph_store::{RunSummary, SavedFlow};
 
 /// A person, who may do all that an [`Author`] may, and change what is live.
@@ -126,6 +127,12 @@ impl Person {
     /// fails does not stop the rest.
     pub async fn act_on_runs(&self, action: RunAction, runs: Vec<RunSummary>) -> Vec<Handled> {
         self.flows.runner().act_on_runs(&self.actor, action, runs).await
+    }
+
+    /// Lets later runs have items whose dedup keys a run has kept, as
+    /// [`Engine::release_keys`](flowgraph_exec::Engine::release_keys) does.
+    pub async fn release_keys(&self, run: &str, which: KeysToRelease) -> Result<(), FlowsError> {
+        Ok(self.flows.runner().library.engine.release_keys(run, which).await?)
     }
 
     /// Writes to an agent of a run, and goes on with the run unless it has failed.

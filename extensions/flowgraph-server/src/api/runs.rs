@@ -6,6 +6,7 @@ use super::parameters::{PageFields, SourceFields, reword, reword_start};
 use super::routes::Api;
 use crate::reply::Refusal;
 use flowgraph::{Object, Text, Value, value};
+use flowgraph_exec::KeysToRelease;
 use flowgraph_host::requests::{self, AnyObject};
 use flowgraph_host::{EventOptions, FlowsError, Launched, OpenRequest, StartOptions};
 use flowgraph_store::{RunStatus, RunSummary};
@@ -14,7 +15,7 @@ use serde_json::json;
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListRuns>().add::<StartRun>().add::<GetRun>().add::<CancelRun>();
     let api = api.add::<ResumeRun>().add::<ForkRun>().add::<MessageAgent>().add::<DeleteRun>();
-    api.add::<ListRequests>().add::<AnswerRequest>().add::<SendEvent>()
+    api.add::<ReleaseKeys>().add::<ListRequests>().add::<AnswerRequest>().add::<SendEvent>()
 }
 
 reply! {
@@ -234,6 +235,18 @@ async fn run_state(call: &Call, run_id: String) -> Result<RunState, Refusal> {
             Ok(RunState { run_id, status: RunStatus::Rejected })
         }
         run => Ok(RunState { run_id, status: run?.status }),
+    }
+}
+
+operation! {
+    /// Lets later runs have the items of a failed or cancelled run for which no write has a result.
+    /// With `all`, they get the written ones too.
+    POST "/api/runs/{run_id}/release-keys" for Person
+    struct ReleaseKeys { run_id: String, all: Option<bool> }
+    OK RunState = |it, call| {
+        let which = if it.all == Some(true) { KeysToRelease::All } else { KeysToRelease::Unconfirmed };
+        call.person()?.release_keys(&it.run_id, which).await?;
+        run_state(call, it.run_id).await?
     }
 }
 

@@ -28,7 +28,9 @@ impl Model for Terse {
 }
 
 async fn start() -> Client {
-    let server = Server::new(Flows::new(Engine::new().with_model(Terse), MemoryStore::new()))
+    let store = MemoryStore::new();
+    let engine = Engine::new().with_model(Terse).with_claims(store.clone());
+    let server = Server::new(Flows::new(engine, store))
         .with_token("ada", Access::person("ada"))
         .with_token("tenant", Access::person("bo").in_scope("north".parse().unwrap()));
     mount(server, &[("asks", ASKS), ("fails", FAILS)]).await
@@ -81,6 +83,14 @@ async fn runs_are_forked_cancelled_and_deleted_by_a_filter() {
     let mended = value!({"expected_version": api.get("/api/flows/fails").await["version"],
         "graph": {"nodes": [{"id": "start", "kind": "trigger"}]}});
     api.send("PUT /api/flows/fails", mended, 200).await;
+
+    let release = |run: &str| format!("POST /api/runs/{run}/release-keys");
+    assert_eq!(
+        api.send(&release(&failed[0]), value!({"all": true}), 200).await["status"],
+        "failed"
+    );
+    assert!(api.send(&release(&asking), value!({}), 422).await.to_string().contains("keys_in_use"));
+    api.with("tenant").send(&release(&failed[0]), value!({}), 404).await;
 
     api.send("POST /api/bulk/cancel", value!({}), 400).await;
     let preview = value!({"error_code": "stopped", "since": "1h", "preview": true, "limit": 1});

@@ -53,7 +53,7 @@ impl Report {
             named += &format!(" and {} more", keys.len() - KEYS_NAMED);
         }
         let message = format!(
-            "no one knows whether the items with these dedup keys were written, so later runs drop them: {named}; resume or fork the run to settle that, or give them to later runs with `flowgraph release-keys {run}`"
+            "no one knows whether the items with these dedup keys were written, so later runs drop them: {named}; fork the run to settle that, or give them to later runs with `flowgraph release-keys {run}`"
         );
         self.with_warning(KEYS_KEPT, message)
     }

@@ -149,8 +149,12 @@ impl Salvage {
         let asked: HashSet<_> = self.notes.writes_in_doubt().filter(|_| is_undoing).collect();
         let is_in_doubt =
             |address: &Text| self.in_doubt.contains(address) && !asked.contains(address);
-        let kept = self.keys_where(run, &RunContext::default(), is_in_doubt);
-        let keys: Vec<_> = kept.iter().flat_map(KeptKeys::keys).map(Text::as_str).collect();
+        let in_doubt = self.keys_where(run, &RunContext::default(), is_in_doubt);
+        // An item that has a write with a result keeps its key in any case.
+        let written = self.written_keys(run, &RunContext::default());
+        let written: HashSet<_> = written.iter().flat_map(claims_and_keys).collect();
+        let keys = in_doubt.iter().flat_map(claims_and_keys).filter(|it| !written.contains(it));
+        let keys: Vec<_> = keys.map(|(_, key)| key).collect();
         Report::unknown().keeping_keys_in_doubt(run, &keys)
     }
 
@@ -174,6 +178,10 @@ impl Salvage {
         records.push(Record::Salvaged { at, salvaged: salvaged.into() });
         JournalWriter::appended(journal, records)
     }
+}
+
+fn claims_and_keys(kept: &KeptKeys) -> impl Iterator<Item = (&str, &str)> {
+    kept.keys().iter().map(|key| (kept.context().idempotency_key(), key.as_str()))
 }
 
 impl Salvaged {

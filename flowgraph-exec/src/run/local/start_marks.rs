@@ -36,12 +36,17 @@ impl StartMarks {
         self.letters.is_empty()
     }
 
+    /// Their numbers in the inbox, oldest first.
+    pub(crate) fn letters(&self) -> &[u64] {
+        &self.letters
+    }
+
     /// What the run is to fail with, if it must not be started again.
     pub(crate) fn verdict(&self) -> Option<Failure> {
         let starts = self.letters.len();
         (starts >= SET_ASIDE).then(|| {
             let message = format!(
-                "the process has died each of the last {starts} times that this run was resumed; find the cause, such as too little memory, then resume or fork it"
+                "the process has died each of the last {starts} times that this run was resumed; find the cause, such as too little memory, then fork it, or resume it if it had nothing to undo"
             );
             Failure::new("set_aside", message)
         })

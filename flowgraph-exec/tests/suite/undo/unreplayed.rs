@@ -150,7 +150,7 @@ fn a_write_in_doubt_may_be_the_killer_so_a_person_is_asked_even_if_it_is_idempot
 
 #[test]
 fn a_pending_write_takes_its_completion_before_or_after_or_else_the_word_of_a_person() {
-    for way in ["before", "after", "person"] {
+    for way in ["before", "after", "person", "expired"] {
         let bench = Bench::default();
         let render = Tool::new("render", Effect::Write, |_: Value, _| async {
             Err::<Value, Failure>(Pending::within(Duration::from_secs(3600)).into())
@@ -160,11 +160,14 @@ fn a_pending_write_takes_its_completion_before_or_after_or_else_the_word_of_a_pe
         block_on(start(&engine, &flow, two_items().run_id("r")));
         let complete = || block_on(engine.complete("r:render.0", Ok(value!({"n": 4})))).unwrap();
         assert!(way != "before" || complete().is_taken());
+        if way == "expired" {
+            block_on(bench.store.settle("r", "render.0~unknown1", Value::Null)).unwrap();
+        }
         let mut outcome = set_aside(&engine, &bench.store, 0);
         if way == "after" {
             assert!(complete().is_taken());
             outcome = block_on(block_on(engine.resume("r", ResumeOptions::new())).unwrap());
-        } else if way == "person" {
+        } else if way != "before" {
             outcome = answer(&engine, &outcome, Answer::value(value!({"n": 4})));
         }
         assert_eq!((outcome.status(), bench.calls().as_str()), (Status::Failed, "mail40"), "{way}");

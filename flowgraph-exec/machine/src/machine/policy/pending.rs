@@ -115,6 +115,11 @@ impl State {
 
     /// Takes the answer about a call in doubt, which is a person's or else the call's completion.
     pub(crate) fn doubt_settled(&mut self, flow: &Compiled, id: ActionRunId, answer: &Value) {
+        // A salvaged undo has opened the request of a wait again, and the store has that as expired.
+        if answer.is_null() {
+            self.log_requests(id);
+            return self.ask_outcome(flow, id);
+        }
         let Some(reply) = reply_in(answer) else { return self.outcome_given(flow, id, answer) };
         // An attempt that was interrupted counts after all.
         let action_run = &mut self.action_runs[id];
