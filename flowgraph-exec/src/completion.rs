@@ -1,11 +1,15 @@
 //! What becomes of the completion of a pending call.
 
 use crate::error::{AnswerError, StoredRunError};
-use flowgraph::{Scope, Text};
+use flowgraph::{Failure, Scope, Text};
 use flowgraph_machine::machine::{InvalidAnswer, outcome_request_id};
 use flowgraph_session::journal::JournalError;
 use flowgraph_store::StoreError;
 use serde::Serialize;
+
+/// Why an engine with no layers cannot complete a call of one that has some.
+pub(crate) const LACKS_LAYERS: &str = "the run's calls pass through layers, which must see this \
+    result before it is stored; complete the call through an engine or a server that has them";
 
 /// What a completion has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -75,6 +79,9 @@ pub enum CompletionError {
     /// No call can end with this. The call goes on waiting.
     #[error("the completion is refused: {0}")]
     Invalid(String),
+    /// A layer has failed before it passed the completion on. The call goes on waiting.
+    #[error("a layer has turned the completion away with {0}; send it again later")]
+    Refused(Failure),
     /// The run was out of reach or too busy. Sending the completion again is safe.
     #[error(transparent)]
     Stored(#[from] StoredRunError),
@@ -90,6 +97,7 @@ impl CompletionError {
             Self::UnknownKey => "unknown_key",
             Self::OtherScope { .. } => "other_scope",
             Self::Invalid(_) => "invalid_completion",
+            Self::Refused(_) => "completion_refused",
             Self::Stored(error) => error.code(),
             Self::Executor(error) => error.code(),
         }

@@ -52,7 +52,7 @@ pub use apply::{Applied, apply};
 pub use catalog::{ops_schema, parse_ops};
 pub use diff::{Diff, diff};
 pub use error::{OpError, OpErrorKind};
-pub use merge::{Conflict, ConflictKind, Merged, merge};
+pub use merge::{ChoiceError, Conflict, ConflictKind, Merged, Side, merge};
 pub use ops::Ops;
 #[cfg(feature = "yaml")]
 pub use source::{Rewritten, Source, SourceError};

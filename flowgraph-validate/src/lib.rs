@@ -35,6 +35,7 @@ mod rules;
 mod shapes;
 mod spelling;
 mod trials;
+mod unconnected;
 mod validator;
 
 pub use context::Context;

@@ -65,6 +65,10 @@ pub(crate) struct Footprint {
 impl Footprint {
     pub(crate) fn add(&mut self, context: &Context<'_>) {
         let model = context.model;
+        let of_tool = |tool: &str| {
+            let known = context.contract(tool).and_then(|contract| contract.toolkit());
+            known.or_else(|| context.validator.unconnected_toolkit_of(tool))
+        };
         self.side_effects |=
             model.document["nodes"].as_array().is_none_or(|all| all.len() > model.nodes.len());
         for node in model.nodes.iter().filter(|node| !node.is_disabled()) {
@@ -74,15 +78,35 @@ impl Footprint {
                 let toolkit = match node.needs.first() {
                     Some(Need::Http { .. }) => Some("http"),
                     _ if node.has_role(Role::Start) => Some(WEBHOOK_TOOLKIT),
-                    _ => context.contract_of(node).and_then(|contract| contract.toolkit()),
+                    _ => node.tool().and_then(of_tool),
                 };
                 self.require(context, name, toolkit);
             }
             if let Some(name) = node.value["undo"]["connection"].as_str() {
-                let of_tool = |tool| context.contract(tool)?.toolkit();
                 let toolkit = node.value["undo"]["tool"].as_str().map_or(Some("http"), of_tool);
                 self.require(context, name, toolkit);
             }
+            node.needs.iter().for_each(|need| self.require_toolkit(context, need));
+        }
+    }
+
+    /// A toolkit that is not connected is missing also where no connection is named. It then stands
+    /// for one with its own name.
+    fn require_toolkit(&mut self, context: &Context<'_>, need: &Need) {
+        let validator = context.validator;
+        let (toolkit, name) = match need {
+            Need::Tool { name, connection } => {
+                (validator.unconnected_toolkit_of(name), connection.as_deref())
+            }
+            Need::Toolkit(name) => {
+                let mut toolkits = validator.unconnected.iter().filter_map(|tool| tool.toolkit());
+                (toolkits.find(|toolkit| *toolkit == name.as_str()), None)
+            }
+            _ => return,
+        };
+        if let Some(toolkit) = toolkit {
+            let connection = Connection::new(name.unwrap_or(toolkit)).with_toolkit(toolkit);
+            self.connections.insert(RequiredConnection { connection, connected: false });
         }
     }
 

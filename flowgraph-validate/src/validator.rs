@@ -20,6 +20,8 @@ pub struct Validator {
     /// The tools whose name a later one of the catalog has too.
     pub(crate) displaced: Vec<ToolContract>,
     pub(crate) outages: Vec<Outage>,
+    /// The tools that the host would have if their toolkits were connected.
+    pub(crate) unconnected: Vec<ToolContract>,
     pub(crate) resolver: Option<Arc<dyn FlowResolver>>,
     pub(crate) code: Option<Arc<dyn Code>>,
     pub(crate) connections: Vec<Connection>,

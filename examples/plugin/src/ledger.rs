@@ -40,6 +40,11 @@ impl Ledger {
 
 #[async_trait]
 impl Layer for Ledger {
+    /// A pending call has been charged when it went out.
+    fn sees_completions(&self) -> bool {
+        false
+    }
+
     async fn call(
         &self,
         call: OutgoingCall,

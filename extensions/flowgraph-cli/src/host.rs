@@ -8,6 +8,7 @@ use crate::output::Output;
 use crate::temporal::{self, TemporalArgs};
 use flowgraph::{Value, value};
 use flowgraph_connect::code::CodeRunner;
+use flowgraph_connect::config::built_in_tools;
 use flowgraph_connect::terminal::TerminalApprover;
 use flowgraph_exec::mock::Mocks;
 use flowgraph_exec::{Engine, Flow};
@@ -44,7 +45,11 @@ impl SupplyArgs {
         let file = self.config.as_deref();
         match self.mocks()? {
             Some((mocks, _)) => engine = engine.with_mocks(mocks),
-            None if file.is_none() => return Ok(engine.with_code(CodeRunner::new())),
+            None if file.is_none() => {
+                return Ok(engine
+                    .with_code(CodeRunner::new())
+                    .with_connectable_tools(built_in_tools()));
+            }
             None => {}
         }
         let setup = config::read(file, engine.is_mocked())?;

@@ -53,7 +53,8 @@ pub use belt::{Belt, BeltTool, BuildOptions, Built};
 pub use deployment::DeployOptions;
 pub use flows::{
     CatalogHit, Conversation, ConversationKind, DraftReview, EditOptions, Edited, NewFindings,
-    PromoteOptions, Proposal, SaveOptions, Saved, Source, SubFlowReview, Validation,
+    PromoteOptions, Proposal, RebaseOptions, Rebased, SaveOptions, Saved, Source, SubFlowReview,
+    Validation,
 };
 pub use runs::{
     Activity, Durations, FlowActivity, Handled, HeldSchedule, Launched, Messenger, OpenRequest,

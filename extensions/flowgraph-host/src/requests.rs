@@ -2,17 +2,19 @@
 //! Each type is read with serde, and its JSON Schema is the one that a model is shown.
 
 use crate::base::FlowsError;
-use crate::flows::CatalogHit;
+use crate::flows::{CatalogHit, RebaseOptions};
 #[cfg(feature = "import")]
 use crate::flows::{EditOptions, Edited};
 use crate::runs::StartOptions;
 #[cfg(feature = "import")]
 use crate::service::Author;
 use crate::service::Flows;
-use flowgraph::{Object, Text, Timestamp, Value, value};
+use flowgraph::messages::listing;
+use flowgraph::{Object, ParameterError, Text, Timestamp, Value, value};
 use flowgraph_exec::RunError;
 #[cfg(feature = "import")]
 use flowgraph_import::{ImportOptions, Imported};
+use flowgraph_ops::Side;
 use flowgraph_store::{RunFilter, RunStatus, RunSummary};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -91,8 +93,8 @@ pub fn time_or_age(text: &str, now: Timestamp) -> Option<Timestamp> {
 }
 
 fn time(parameter: &str, text: &str, now: Timestamp) -> Result<Timestamp, FlowsError> {
-    let rule = || format!("`{parameter}` must be a time such as `2027-01-31T09:00:00Z`, or `2h`.");
-    time_or_age(text, now).ok_or_else(|| FlowsError::Invalid(rule()))
+    let rule = "must be a time such as `2027-01-31T09:00:00Z`, or `2h`";
+    time_or_age(text, now).ok_or_else(|| ParameterError::invalid(parameter, rule).into())
 }
 
 /// Which tools to find.
@@ -100,19 +102,68 @@ fn time(parameter: &str, text: &str, now: Timestamp) -> Result<Timestamp, FlowsE
 pub struct SearchCatalog {
     /// A few words, such as `send mail`. With none, all tools are listed.
     query: Option<String>,
+    /// Only the tools of this toolkit.
+    toolkit: Option<String>,
     /// At most so many; 10 by default.
     #[schemars(range(min = 1, max = 100))]
     limit: Option<usize>,
 }
 
 impl SearchCatalog {
+    /// Refuses a `toolkit` that the catalog lacks, and says which it has.
+    pub fn check(&self, flows: &Flows) -> Result<(), FlowsError> {
+        let Some(wanted) = &self.toolkit else { return Ok(()) };
+        let all = flows.library().toolkits();
+        if all.iter().any(|toolkit| toolkit.eq_ignore_ascii_case(wanted)) {
+            return Ok(());
+        }
+        let rule = format!("must be one of the catalog's toolkits, which are: {}", listing(&all));
+        Err(ParameterError::invalid("toolkit", rule).into())
+    }
+
     /// The best matches, and how many more there are.
     pub fn search(self, flows: &Flows, default_limit: usize) -> (Vec<CatalogHit>, usize) {
         let mut hits = flows.search_catalog(&self.query.unwrap_or_default(), usize::MAX);
+        if let Some(wanted) = &self.toolkit {
+            hits.retain(|hit| {
+                hit.contract.toolkit().is_some_and(|it| it.eq_ignore_ascii_case(wanted))
+            });
+        }
         let limit = self.limit.unwrap_or(default_limit);
         let more = hits.len().saturating_sub(limit);
         hits.truncate(limit);
         (hits, more)
+    }
+}
+
+/// How to settle the conflicts of a draft with its flow.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Rebase {
+    /// For each conflict, in their order: `ours` keeps the draft's edit, and `theirs` the flow's.
+    #[schemars(with = "Option<Vec<String>>", extend("items" = {"type": "string", "enum": ["ours", "theirs"]}))]
+    choices: Option<Vec<Side>>,
+    /// The `version` of the flow that came with those conflicts. `choices` needs it.
+    flow_version: Option<u64>,
+    /// The `draft_version` that came with them. `choices` needs it too.
+    draft_version: Option<u64>,
+}
+
+impl TryFrom<Rebase> for RebaseOptions {
+    type Error = FlowsError;
+
+    fn try_from(request: Rebase) -> Result<Self, FlowsError> {
+        let Rebase { choices, flow_version, draft_version } = request;
+        let choices = choices.unwrap_or_default();
+        for (name, version) in [("flow_version", flow_version), ("draft_version", draft_version)] {
+            if version.is_none() && !choices.is_empty() {
+                return Err(ParameterError::invalid(name, "is required with `choices`").into());
+            }
+        }
+        let options = draft_version.into_iter().fold(Self::new(), Self::draft_version);
+        Ok(match flow_version {
+            Some(version) => options.choices(version, choices),
+            None => options,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::views::{DraftView, FlowView};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use flowgraph::{Value, value};
+use flowgraph::{ParameterError, Value, value};
 use flowgraph_host::FlowsError;
 use flowgraph_store::StoreError;
 
@@ -30,6 +30,19 @@ impl Refusal {
     /// `{code, message}`, and what else the error has.
     pub(crate) fn error(&self) -> Value {
         self.body["error"].clone()
+    }
+
+    /// For parameters of which exactly one must be given, each with whether it was.
+    pub(crate) fn exactly_one(parameters: &[(&str, bool)]) -> Self {
+        let offered: Vec<_> = parameters.iter().map(|(name, _)| *name).collect();
+        let given = parameters.iter().filter(|(_, is_given)| *is_given);
+        let given: Vec<_> = given.map(|(name, _)| *name).collect();
+        FlowsError::from(ParameterError::exactly_one(&offered, &given)).into()
+    }
+
+    /// `rule` completes "`parameter` …".
+    pub(crate) fn parameter(parameter: &str, rule: &str) -> Self {
+        FlowsError::from(ParameterError::invalid(parameter, rule)).into()
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

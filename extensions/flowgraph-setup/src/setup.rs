@@ -2,6 +2,7 @@ use crate::tokens::{self, Token};
 use crate::{Config, ConfigError, ServerError};
 use flowgraph::capability::{Artifacts, Claims, Connection, Memory};
 use flowgraph::trigger::WEBHOOK_TOOLKIT;
+use flowgraph_connect::config::built_in_tools;
 use flowgraph_connect::secrets::Secret;
 use flowgraph_exec::Engine;
 use flowgraph_host::Flows;
@@ -97,6 +98,7 @@ impl Setup {
             return Ok(self.config.sandboxed().code().into_iter().fold(engine, Engine::with_code));
         }
 
+        engine = engine.with_connectable_tools(built_in_tools());
         engine = self.config.limits().fold(engine, Engine::with_layer);
         let capabilities = self.config.clone().artifacts(artifacts).connect().await?;
         if let Some(http) = capabilities.http() {

@@ -11,6 +11,7 @@ mod activity;
 mod admission;
 mod client;
 mod codec;
+mod completions;
 mod delivery;
 mod error;
 mod options;

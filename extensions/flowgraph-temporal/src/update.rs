@@ -70,6 +70,11 @@ impl Temporal {
                 Ok(verdict) => return Ok(Some(verdict)),
                 Err(WorkflowUpdateError::NotFound(_)) => return Ok(None),
                 Err(WorkflowUpdateError::Failed(refusal)) if refusal.message.contains(EXPIRED) => {}
+                Err(WorkflowUpdateError::Failed(ref refusal))
+                    if let Some(why) = crate::completions::reason_in(&refusal.message) =>
+                {
+                    return Err(StoreError::Invalid(why.into()));
+                }
                 Err(error) => return Err(failed(&error)),
             }
         }

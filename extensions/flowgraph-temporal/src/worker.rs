@@ -64,6 +64,7 @@ impl Temporal {
         let work = move || {
             own_residents.adopt_thread();
             crate::vocabulary::set(engine.vocabulary());
+            crate::completions::check_for(&engine);
             let tokio = tokio::runtime::Builder::new_multi_thread()
                 .enable_all()
                 .thread_stack_size(STACK)

@@ -18,6 +18,12 @@ type Slots = std::vec::IntoIter<Option<Slot>>;
 /// Slots that serve the first pass of a call, and no later one.
 struct Granted(Mutex<Slots>);
 
+/// A call that has all its slots.
+struct Admitted {
+    call: OutgoingCall,
+    slots: Granted,
+}
+
 impl Granted {
     fn take(&self) -> Slots {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
@@ -47,9 +53,9 @@ impl Capabilities {
         for layer in &self.layers {
             slots.push(OptionFuture::from(ask_for_slot(|| layer.slot(&call, context))).await);
         }
-        let last = self.slot_of_capability(&call.into());
+        let last = self.slot_of_capability(&call.clone().into());
         slots.push(OptionFuture::from(last).await);
-        Slot::new(Granted(slots.into_iter().into()))
+        Slot::new(Admitted { call, slots: Granted(slots.into_iter().into()) })
     }
 
     fn slot_of_capability(&self, Call { kind, request, .. }: &Call) -> Option<SlotWait> {
@@ -62,7 +68,7 @@ impl Capabilities {
         })
     }
 
-    fn outgoing(&self, call: Call) -> OutgoingCall {
+    pub(super) fn outgoing(&self, call: Call) -> OutgoingCall {
         let ask = || match (call.kind, &self.tools, call.request["tool"].as_str()) {
             (CallKind::Tool, Some(tools), Some(tool)) => {
                 (tools.default_connection(tool), tools.awaits_runs(tool))
@@ -76,9 +82,11 @@ impl Capabilities {
     }
 
     pub(super) async fn perform_in_layers(&self, call: Call, context: &CallContext) -> Reply {
-        let granted = context.slot().and_then(Slot::guard::<Granted>);
-        let slots = granted.map(Granted::take).unwrap_or_default();
         let is_of_model = call.kind == CallKind::Model;
+        let (call, slots) = match context.slot().and_then(Slot::guard::<Admitted>) {
+            Some(admitted) => (admitted.call.clone(), admitted.slots.take()),
+            None => (self.outgoing(call), Slots::default()),
+        };
         let reply = self.pass(0, call, context.clone(), slots).await;
         // A layer may have made the reply, or kept it from another call.
         if is_of_model { usage::with_id(reply, context) } else { reply }
@@ -88,24 +96,27 @@ impl Capabilities {
     fn pass(
         &self,
         depth: usize,
-        call: Call,
+        call: OutgoingCall,
         context: CallContext,
         mut slots: Slots,
     ) -> BoxFuture<'_, Reply> {
         Box::pin(async move {
             let Some(layer) = self.layers.get(depth) else {
                 let context = context.with_slot(slots.next().flatten());
-                return unless_panicked(&context, self.dispatch(call, &context)).await;
+                return unless_panicked(&context, self.dispatch(call.into(), &context)).await;
             };
-            let call = self.outgoing(call);
             let slot = match slots.next() {
                 Some(slot) => slot,
                 None => OptionFuture::from(ask_for_slot(|| layer.slot(&call, &context))).await,
             };
             let context = context.with_slot(slot);
             let inner = Granted(slots.into());
-            let next = Next::new(move |call, context| {
-                self.pass(depth + 1, call.into(), context, inner.take())
+            let (kind, tool) = (call.kind(), call.request()["tool"].clone());
+            let next = Next::new(move |call: OutgoingCall, context| {
+                // Another tool has another default connection.
+                let is_same = call.kind() == kind && call.request()["tool"] == tool;
+                let call = if is_same { call } else { self.outgoing(call.into()) };
+                self.pass(depth + 1, call, context, inner.take())
             });
             unless_panicked(&context, async { layer.call(call, &context, next).await }).await
         })

@@ -2,6 +2,7 @@
 
 mod claims;
 mod clock;
+mod completions;
 mod context;
 mod layers;
 mod operations;
@@ -11,6 +12,7 @@ pub(crate) mod spans;
 mod stand_ins;
 mod usage;
 
+pub(crate) use completions::SentCall;
 pub use pieces::Pieces;
 pub(crate) use stand_ins::StandIns;
 pub(crate) use usage::usage_of;
@@ -30,6 +32,8 @@ use tracing::Instrument;
 #[derive(Clone, Default)]
 pub(crate) struct Capabilities {
     pub(crate) tools: Option<Toolbox>,
+    /// The tools that the host gets by connecting their toolkits.
+    pub(crate) connectable: Vec<ToolContract>,
     pub(crate) model: Option<Arc<dyn Model>>,
     pub(crate) http: Option<Arc<dyn Http>>,
     pub(crate) code: Option<Arc<dyn Code>>,
@@ -94,6 +98,9 @@ impl Capabilities {
             {
                 match self.tools.as_ref().and_then(|tools| tools.clash(name)) {
                     Some(clash) => format!("the tool `{name}`, but {}", clash.message()),
+                    None if self.connectable.iter().any(|tool| tool.name() == name.as_str()) => {
+                        format!("the tool `{name}`, whose toolkit has no connection")
+                    }
                     None => format!("the tool `{name}`"),
                 }
             }

@@ -234,7 +234,9 @@ impl Engine {
             self.capabilities.code.iter().cloned().fold(validator, Validator::with_code);
         // They are read before the catalog, so that a toolkit that comes back is in one of the two.
         let validator = validator.with_outages(self.capabilities.outages());
-        self.capabilities.catalog().into_iter().fold(validator, Validator::with_catalog)
+        let validator =
+            self.capabilities.catalog().into_iter().fold(validator, Validator::with_catalog);
+        validator.with_connectable_tools(self.capabilities.connectable.iter().cloned())
     }
 
     /// Checks a graph with its sub-flows and compiles it for any number of runs.

@@ -94,7 +94,12 @@ impl Engine {
     }
 
     pub(super) fn client_to(&self, executor: Arc<dyn Executor>) -> Client {
-        Client { executor, store: self.store.clone(), vocabulary: self.vocabulary().clone() }
+        Client {
+            executor,
+            store: self.store.clone(),
+            vocabulary: self.vocabulary().clone(),
+            capabilities: self.capabilities.clone(),
+        }
     }
 
     /// The way to a run, unless it began in the store and so stays there.
@@ -119,7 +124,11 @@ impl Engine {
         drive: DriveOptions,
     ) -> Run {
         start.settle_zones();
-        let marks = Marks { is_mocked: self.is_mocked(), is_stored: self.store.is_some() };
+        let marks = Marks {
+            is_mocked: self.is_mocked(),
+            is_stored: self.store.is_some(),
+            has_layers: false,
+        };
         let mut first = commit_of(JournalWriter::new(&start, marks).take_batch());
         let store_copy =
             self.store.as_ref().map(|_| StoreCopy::new(0, Some(RunStatus::Running)).to_object());

@@ -93,7 +93,8 @@ impl Engine {
             return self.start_remote(client, start, drive);
         }
         let committer = self.store_link().ok().map(Committer::new);
-        let marks = Marks { is_mocked: self.is_mocked(), is_stored: false };
+        let has_layers = self.capabilities.sees_completions();
+        let marks = Marks { is_mocked: self.is_mocked(), is_stored: false, has_layers };
         let session = Session::new(start, committer.is_some().then_some(marks), simulation);
         Driver::new(session, self.capabilities.clone(), drive, committer).into()
     }

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use flowgraph::Graph;
-use flowgraph::capability::{Outage, Tools};
+use flowgraph::capability::{Outage, ToolContract, Tools};
 use futures::future::join_all;
 
 impl Engine {
@@ -10,6 +10,21 @@ impl Engine {
     #[must_use]
     pub fn without_tools(mut self) -> Self {
         std::sync::Arc::make_mut(&mut self.capabilities).tools = None;
+        self
+    }
+
+    /// Names tools that the host gets by connecting their toolkits. While it lacks one, a flow that
+    /// uses it has a missing connection and no unknown tool, and the search of the catalog finds it.
+    #[must_use]
+    pub fn with_connectable_tools(
+        mut self,
+        contracts: impl IntoIterator<Item = ToolContract>,
+    ) -> Self {
+        let all = &mut std::sync::Arc::make_mut(&mut self.capabilities).connectable;
+        for contract in contracts {
+            all.retain(|earlier| earlier.name() != contract.name());
+            all.push(contract);
+        }
         self
     }
 

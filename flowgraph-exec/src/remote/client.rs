@@ -4,13 +4,12 @@ use super::executor::{Executor, Progress};
 use super::handover::Handover;
 use super::outside_end::outside_end;
 use super::store_copy::name_of_store;
-use crate::completion::{CompletionError, CompletionStatus};
+use crate::calls::Capabilities;
 use crate::error::{AnswerError, MessageError, StoredRunError};
 use crate::store::{LEASE, wait_for_lease};
-use crate::stored_completion::StoredCall;
+use flowgraph::Value;
 use flowgraph::capability::Answer;
-use flowgraph::{Limits, Value};
-use flowgraph_machine::machine::{Message, ResultLimits};
+use flowgraph_machine::machine::Message;
 use flowgraph_store::{Commit, Lease, RunStatus, RunStore, RunSummary, StoreError};
 use futures::FutureExt;
 use futures::future::select;
@@ -57,6 +56,8 @@ pub(crate) struct Client {
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) store: Option<Arc<dyn RunStore>>,
     pub(crate) vocabulary: flowgraph::Vocabulary,
+    /// Completions pass through their layers.
+    pub(crate) capabilities: Arc<Capabilities>,
 }
 
 /// A run that is yet to be given to the executor.
@@ -231,29 +232,12 @@ impl Client {
         self.send(run, request, answer).await
     }
 
-    /// An executor carries a completion as the answer to its key.
-    pub(crate) async fn complete(
+    pub(super) async fn send(
         &self,
         run: &str,
-        key: &str,
-        address: &str,
+        request: &str,
         answer: Answer,
-    ) -> Result<CompletionStatus, CompletionError> {
-        // What nests too deep would not survive the way there.
-        ResultLimits::from(&Limits::default().with_value_size(u64::MAX)).check(&answer)?;
-        match (self.send(run, key, answer).await, self.store.as_deref()) {
-            (Ok(()), _) => Ok(CompletionStatus::Taken),
-            (Err(AnswerError::Answered(_)), _) => Ok(CompletionStatus::AlreadyCompleted),
-            (Err(AnswerError::NotOpen(_)), Some(store)) => {
-                Ok(StoredCall { store, run, address }.why_unchanged().await?)
-            }
-            (Err(AnswerError::NotOpen(_)), None) => Ok(CompletionStatus::NotAwaited),
-            (Err(AnswerError::Invalid(fault)), _) => Err(CompletionError::Invalid(fault)),
-            (Err(error), _) => Err(CompletionError::Executor(error)),
-        }
-    }
-
-    async fn send(&self, run: &str, request: &str, answer: Answer) -> Result<(), AnswerError> {
+    ) -> Result<(), AnswerError> {
         let result = self.executor.answer(run, request, answer).await;
         let (Err(AnswerError::NotOpen(_)), Some(store)) = (&result, &self.store) else {
             return result;

@@ -21,6 +21,7 @@
 //! ```
 
 mod client;
+mod completions;
 mod executor;
 mod handover;
 mod outside_end;
@@ -29,6 +30,7 @@ mod store_copy;
 mod task;
 
 pub(crate) use client::{CLOSING, Client, FIRST_PAUSE, LONGEST_PAUSE, Submission, longer};
+pub use completions::CompletionCheck;
 pub use executor::{Executor, Progress};
 pub use handover::Handover;
 pub(crate) use outside_end::{end_from_outside, outside_end, store_outside_end, with_outside_end};

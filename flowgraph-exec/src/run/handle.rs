@@ -2,7 +2,7 @@
 
 mod completions;
 
-pub(super) use completions::Completing;
+pub(super) use completions::{Completing, InFlight};
 
 use super::events::Events;
 use crate::error::{AnswerError, MessageError};
@@ -87,7 +87,7 @@ impl RunHandle {
     }
 
     pub(super) fn remote(run_id: Text, flow: Flow, client: Client) -> Self {
-        let completing = Completing::new(client.executor.scope(), None, false);
+        let completing = Completing::new(client.executor.scope(), client.capabilities.clone());
         Self::of(run_id, flow, None, Some(Box::new(client)), completing)
     }
 

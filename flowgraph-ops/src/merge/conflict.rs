@@ -24,7 +24,7 @@ pub enum ConflictKind {
     Unguarded,
 }
 
-/// Two edits that cannot both hold. The merged graph has ours.
+/// Two edits that cannot both hold. The merged graph has ours, unless [theirs is chosen](crate::Ops::resolve).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Conflict {
     kind: ConflictKind,
@@ -36,6 +36,22 @@ pub struct Conflict {
     ours: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     theirs: Option<Value>,
+    /// Set if the clash is only over one value, so that either side's can be put there.
+    #[serde(skip)]
+    pub(super) place: Option<Place>,
+    /// Whether the merge may lack edits of theirs that are in no conflict.
+    #[serde(skip)]
+    pub(super) has_further_losses: bool,
+}
+
+/// Where a value is in a flow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    /// The nodes that hold the inline sub-flows around it, from the outermost.
+    pub(super) holders: Vec<Text>,
+    /// `None` for a field of the flow itself.
+    pub(super) node: Option<Text>,
+    pub(super) path: Path,
 }
 
 impl Conflict {
@@ -47,7 +63,33 @@ impl Conflict {
         };
         let [base, ours, theirs] = values.map(Option::<&Value>::cloned);
         let field = (!field.0.is_empty()).then(|| field.to_string());
-        Self { kind, node: node.cloned(), field, base, ours, theirs }
+        Self {
+            kind,
+            node: node.cloned(),
+            field,
+            base,
+            ours,
+            theirs,
+            place: None,
+            has_further_losses: false,
+        }
+    }
+
+    /// As [`Self::new`], for different values of one field.
+    pub(super) fn of_values(
+        node: Option<&Text>,
+        field: &Path,
+        values: Three<Option<&Value>>,
+    ) -> Self {
+        // A whole node comes or goes with its edges.
+        let is_plain =
+            field.0.first().is_some_and(|key| *key != "edges".into() && *key != "nodes".into());
+        let place = || Place { holders: Vec::new(), node: node.cloned(), path: field.clone() };
+        Self { place: is_plain.then(place), ..Self::new(node, field, values) }
+    }
+
+    pub(super) fn note_further_losses(&mut self) {
+        self.has_further_losses = true;
     }
 
     pub(super) fn used(self) -> Self {
@@ -64,11 +106,16 @@ impl Conflict {
             base,
             ours,
             theirs,
+            place: None,
+            has_further_losses: false,
         }
     }
 
     /// This conflict of an inline sub-flow, as one of the node that holds the sub-flow.
-    pub(super) fn inside(self, holder: &Text) -> Self {
+    pub(super) fn inside(mut self, holder: &Text) -> Self {
+        if let Some(place) = &mut self.place {
+            place.holders.insert(0, holder.clone());
+        }
         let mut place = vec!["config.graph"];
         if let Some(node) = self.node() {
             place.extend(["nodes", node]);

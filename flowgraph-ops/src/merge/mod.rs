@@ -4,15 +4,18 @@
 //! `routes` find edits that clash although they touch different things, and `exposure` checks the
 //! result as a whole.
 
+mod choices;
 mod conflict;
 mod exposure;
 mod names;
+mod regions;
 mod removals;
 mod rewiring;
 mod routes;
 mod table;
 mod values;
 
+pub use choices::{ChoiceError, Side};
 pub use conflict::{Conflict, ConflictKind};
 
 use crate::Ops;
@@ -105,6 +108,7 @@ impl Ops {
                 Merged { graph: document.into(), conflicts, sides: [ours, theirs] }
             }
             None => {
+                conflicts.iter_mut().for_each(Conflict::note_further_losses);
                 Merged { graph: ours.clone(), conflicts, sides: [ours.clone(), theirs.clone()] }
             }
         }
@@ -133,6 +137,7 @@ fn combine(
     let mut document = assemble(documents, [&nodes, &edges], conflicts);
 
     if exposure::check(vocabulary, documents, &document, conflicts) != Remedy::None {
+        conflicts.iter_mut().for_each(Conflict::note_further_losses);
         // All that can be found from here on follows from the conflicts that are known.
         let known = &mut Vec::new();
         for row in &mut nodes.rows {

@@ -41,7 +41,7 @@ pub(super) fn merge(
         _ => None,
     };
     merged.or_else(|| {
-        conflicts.push(Conflict::new(node, path, values));
+        conflicts.push(Conflict::of_values(node, path, values));
         values[1].cloned()
     })
 }

@@ -3,6 +3,7 @@
 
 mod applying;
 mod cases;
+mod choosing;
 mod diffing;
 mod guarding;
 mod merging;

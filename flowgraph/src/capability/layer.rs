@@ -36,6 +36,9 @@ pub trait Layer: Send + Sync {
     }
 
     /// Makes the call, as a rule through `next`. The run records what this gives.
+    ///
+    /// A [pending](super::Pending) call comes here again with its completion. `next` then calls no
+    /// tool, and gives the completion's result or failure.
     async fn call(
         &self,
         call: OutgoingCall,
@@ -43,6 +46,12 @@ pub trait Layer: Send + Sync {
         next: Next<'_>,
     ) -> Result<Value, Failure> {
         next.run(call, context).await
+    }
+
+    /// Whether the completions of pending calls pass through [`Self::call`]. A layer that only counts
+    /// or limits calls, and leaves their replies alone, says `false`.
+    fn sees_completions(&self) -> bool {
+        true
     }
 
     /// The same for each `Arc` of one layer, so that an engine takes it only once.
@@ -82,12 +91,13 @@ pub struct OutgoingCall {
     clock: Arc<dyn Clock>,
     default: Option<Text>,
     awaits_runs: bool,
+    is_completion: bool,
 }
 
 impl OutgoingCall {
     /// `default` is the connection of a tool, or the model, that is used if the request names none.
     pub fn new(call: Call, clock: Arc<dyn Clock>, default: Option<Text>) -> Self {
-        Self { call, clock, default, awaits_runs: false }
+        Self { call, clock, default, awaits_runs: false, is_completion: false }
     }
 
     /// Sets [`Self::awaits_runs`].
@@ -100,6 +110,18 @@ impl OutgoingCall {
     /// for it that the calls of that run need.
     pub fn awaits_runs(&self) -> bool {
         self.awaits_runs
+    }
+
+    /// Sets [`Self::is_completion`].
+    #[must_use]
+    pub fn with_completion(self, is_completion: bool) -> Self {
+        Self { is_completion, ..self }
+    }
+
+    /// Whether the call has gone out before and was [pending](super::Pending), so that this pass only
+    /// brings its result.
+    pub fn is_completion(&self) -> bool {
+        self.is_completion
     }
 
     /// The capability that it goes to.

@@ -145,7 +145,8 @@ impl Schema {
     }
 
     /// A model's value if it fits, or else that value without the slips whose meaning is plain.
-    pub(crate) fn fit(&self, value: &Value, sent: &Value) -> Result<Value, ParameterError> {
+    #[doc(hidden)]
+    pub fn fit(&self, value: &Value, sent: &Value) -> Result<Value, ParameterError> {
         let Err(fault) = self.check_sent(value, sent) else { return Ok(value.clone()) };
         let mended =
             meter::within(self.bounds.allowance(value), || mending::mend(&self.source, value));

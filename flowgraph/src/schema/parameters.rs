@@ -3,7 +3,7 @@
 use super::ranks::Ranks;
 use crate::config::{Path, Segment};
 use crate::wording::{listing, with_article};
-use crate::{Text, Value};
+use crate::{Text, Value, object};
 use indexmap::IndexMap;
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
@@ -15,6 +15,8 @@ const DESCRIBED: usize = 50;
 /// The most rules that it gives for one parameter, and the most bytes of one rule.
 const MOST_RULES: usize = 20;
 const LONGEST_RULE: usize = 2000;
+const REQUIRED: &str = "is required";
+const UNKNOWN: &str = "is not a known parameter";
 
 #[derive(Clone, Copy)]
 pub(super) struct Wording<'a> {
@@ -35,6 +37,8 @@ pub struct ParameterError {
     sent: Option<Vec<Text>>,
     /// Whether there are faults that were not looked for.
     is_partial: bool,
+    /// What is said in place of a sentence for each fault.
+    summary: Option<Text>,
 }
 
 type Faults = IndexMap<Path, Vec<String>>;
@@ -53,7 +57,13 @@ impl ParameterError {
         };
         let keys = faults.keys().map(key_of).collect();
         let faults = faults.into_iter().map(|(path, rules)| (path.to_string(), rules));
-        Self { faults: faults.collect(), keys, sent: keys_of(sent), is_partial: false }
+        Self {
+            faults: faults.collect(),
+            keys,
+            sent: keys_of(sent),
+            is_partial: false,
+            summary: None,
+        }
     }
 
     pub(super) fn too_costly(sent: &Value) -> Self {
@@ -78,7 +88,36 @@ impl ParameterError {
             keys: Vec::new(),
             sent: None,
             is_partial: false,
+            summary: None,
         }
+    }
+
+    /// One parameter breaks a rule that no schema states. `rule` completes "`parameter` …".
+    pub fn invalid(parameter: &str, rule: impl Into<String>) -> Self {
+        Self::at(&Path::of(parameter), rule.into())
+    }
+
+    /// Exactly one of the `offered` parameters must be given, and the `given` ones are not that.
+    pub fn exactly_one(offered: &[&str], given: &[&str]) -> Self {
+        let (all, sent) = (listing(offered), listing(given));
+        let (faulty, rule) = match given {
+            [] => (offered, format!("{REQUIRED}, unless another of {all} is given")),
+            _ => (given, format!("must be the only one of {all}")),
+        };
+        Self {
+            faults: faulty.iter().map(|name| (name.to_string(), vec![rule.clone()])).collect(),
+            summary: Some(format!("Exactly one of {all} is required. You sent: {sent}.").into()),
+            ..Self::unexplained()
+        }
+    }
+
+    /// Adds to what is said of a parameter, if that is one of the bad ones.
+    #[must_use]
+    pub fn with_rule(mut self, parameter: &str, rule: impl Into<String>) -> Self {
+        if let Some((_, rules)) = self.faults.iter_mut().find(|(path, _)| path == parameter) {
+            rules.push(rule.into());
+        }
+        self
     }
 
     /// Only the faults in the top-level members that are `wanted`, if there are any.
@@ -86,7 +125,13 @@ impl ParameterError {
         let faults = self.faults.into_iter().zip(self.keys);
         let faults = faults.filter(|(_, key)| key.as_deref().is_some_and(&wanted));
         let (faults, keys): (Vec<_>, _) = faults.unzip();
-        (!faults.is_empty()).then_some(Self { faults, keys, sent: None, is_partial: false })
+        (!faults.is_empty()).then_some(Self {
+            faults,
+            keys,
+            sent: None,
+            is_partial: false,
+            summary: None,
+        })
     }
 
     /// Each fault in a top-level member: that member, the full path, and what completes "`path` …".
@@ -101,12 +146,29 @@ impl ParameterError {
     pub fn parameters(&self) -> impl Iterator<Item = &str> {
         self.faults.iter().map(|(path, _)| path.as_str()).filter(|path| !path.is_empty())
     }
+
+    /// The first 50 faults as a list of `{path, problem, message}`. The `problem` is `missing`,
+    /// `unknown` or `invalid`, and the message completes "`path` …". The empty path is the whole value.
+    pub fn to_list(&self) -> Value {
+        let entry = |(path, rules): &(String, Vec<String>)| {
+            let problem = match rules.first() {
+                Some(rule) if rule.starts_with(REQUIRED) => "missing",
+                Some(rule) if rule == UNKNOWN => "unknown",
+                _ => "invalid",
+            };
+            object! {"path" => path.as_str(), "problem" => problem, "message" => rules.join(" and ")}
+        };
+        self.faults.iter().take(DESCRIBED).map(entry).collect()
+    }
 }
 
 impl std::error::Error for ParameterError {}
 
 impl fmt::Display for ParameterError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(summary) = &self.summary {
+            return f.write_str(summary);
+        }
         let sentence = |(path, rules): &(String, Vec<String>)| match path.as_str() {
             "" => format!("The value {}.", rules.join(" and ")),
             path => format!("`{path}` {}.", rules.join(" and ")),
@@ -154,11 +216,11 @@ fn describe(error: &ValidationError<'_>, wording: Wording<'_>, faults: &mut Faul
     };
     match error.kind() {
         Kind::Required { property } => {
-            add(&path.join(property.as_str().unwrap_or_default()), "is required".into());
+            add(&path.join(property.as_str().unwrap_or_default()), REQUIRED.into());
         }
         Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
             for key in unexpected {
-                add(&path.join(key.as_str()), "is not a known parameter".into());
+                add(&path.join(key.as_str()), UNKNOWN.into());
             }
         }
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {

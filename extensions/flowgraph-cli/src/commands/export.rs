@@ -53,9 +53,8 @@ impl Args {
         let found = Arc::new(Mutex::new(BTreeMap::new()));
         let engine = limits::engine()
             .with_resolver(Recorder(Neighbours::of(&self.flow), Arc::clone(&found)));
-        let report = engine.validator().validate(&file.graph);
+        let (plugin_parts, report) = PluginPart::find(&file.graph, &engine);
         let sub_flows = found.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let plugin_parts = PluginPart::all_in([&file.graph].into_iter().chain(sub_flows.values()));
         let to_add = |part: &PluginPart| note(format_args!("its host has to add {part}"));
         if self.plugins {
             let mut others = report.diagnostics().to_vec();
@@ -72,6 +71,7 @@ impl Args {
         let project = Project {
             id: files::stem(&self.flow),
             connections: report.connections().map(|it| it.connection().clone()).collect(),
+            models: report.into_parts().0.flows,
             sub_flows,
             plugin_parts,
             graph: file.graph,

@@ -45,6 +45,9 @@ pub(crate) struct Args {
     /// The most runs in flight. Those that only wait do not count
     #[arg(long, value_name = "RUNS", default_value_t = 1000)]
     max_runs: usize,
+    /// The most runs of one flow that wait under a trigger's `control`
+    #[arg(long, value_name = "RUNS", default_value_t = 10_000)]
+    max_waiting: usize,
     /// The most that all runs hold together, such as 2GiB [default: twice the limit run_size]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_memory: Option<u64>,
@@ -112,7 +115,8 @@ impl Args {
         let output = Output { json: true };
         let (host, setup) = self.host.host_and_setup(Some(&store), &Value::Null, output).await?;
         let (setup, made) = self.add_tokens(setup);
-        let mut flows = host.flows(store).with_max_runs(self.max_runs);
+        let mut flows =
+            host.flows(store).with_max_runs(self.max_runs).with_max_waiting(self.max_waiting);
         if let Some(bytes) = self.max_memory {
             flows = flows.with_max_memory(bytes);
         }

@@ -10,6 +10,7 @@ pub(crate) use source::Source;
 use crate::error::CliError;
 use flowgraph::capability::Connection;
 use flowgraph::{Graph, Value, value};
+use flowgraph_validate::analysis::{Model, NodeModel};
 use needs::Needs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -28,6 +29,8 @@ pub(crate) struct Project {
     pub(crate) id: String,
     pub(crate) graph: Graph,
     pub(crate) sub_flows: BTreeMap<String, Graph>,
+    /// The flow and all its sub-flows, as the validator has read them.
+    pub(crate) models: Vec<Model>,
     pub(crate) connections: Vec<Connection>,
     pub(crate) plugin_parts: BTreeSet<PluginPart>,
     pub(crate) require_approval: bool,
@@ -35,6 +38,10 @@ pub(crate) struct Project {
 }
 
 impl Project {
+    fn nodes(&self) -> impl Iterator<Item = &NodeModel> {
+        self.models.iter().flat_map(|model| &model.nodes)
+    }
+
     /// The folder gets all files or none.
     pub(crate) fn write(&self, dir: &Path) -> Result<(), CliError> {
         let files = self.files()?;

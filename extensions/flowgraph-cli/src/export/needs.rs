@@ -22,27 +22,6 @@ pub(super) struct Needs {
     variables: BTreeSet<String>,
 }
 
-pub(super) fn inline_graph(node: &Node) -> Option<Graph> {
-    let graph = node.config()["graph"].as_object().filter(|_| node.kind() == "sub_workflow")?;
-    Some(graph.clone().into())
-}
-
-/// The `undo` of a node, as a node that makes that call.
-fn undo_of(node: &Node) -> Option<Node> {
-    let undo = node.as_object()["undo"].as_object()?;
-    let kind = if undo["tool"].is_null() { "http_request" } else { "tool_call" };
-    Some(Node::new(node.id(), kind).with_field("config", undo.clone()))
-}
-
-/// With those of inline sub-flows, and one for each `undo`.
-pub(super) fn nodes(graph: &Graph) -> Vec<Node> {
-    let inner = |node: &Node| inline_graph(node).map(|inner| nodes(&inner));
-    graph
-        .nodes()
-        .flat_map(|node| inner(&node).into_iter().flatten().chain(undo_of(&node)).chain([node]))
-        .collect()
-}
-
 impl Needs {
     pub(super) fn of(project: &Project) -> Self {
         let mut needs = Self {
@@ -50,11 +29,8 @@ impl Needs {
             environment: include_str!("templates/environment.txt").into(),
             ..Self::default()
         };
-        let all: Vec<_> = [&project.graph]
-            .into_iter()
-            .chain(project.sub_flows.values())
-            .flat_map(nodes)
-            .collect();
+        let all = project.nodes().filter_map(|node| node.value.as_object().cloned());
+        let all: Vec<_> = all.map(Node::from).collect();
         needs.add_inputs(&project.graph);
         needs.add_models(project, &all);
         needs.add_code(&all);
@@ -195,19 +171,19 @@ impl Needs {
         }
         let (mut slack, mut gmail, mut others) = (BTreeSet::new(), BTreeSet::new(), false);
         let mut has_questions = false;
-        for node in all {
-            let config = node.config();
+        for node in project.nodes() {
+            let config = &node.value["config"];
             let named = config["tools"]
                 .elements()
                 .iter()
                 .chain(config["toolkits"].elements())
                 .chain([&config["tool"]]);
-            for tool in named.filter_map(|it| it.as_str().or(it["tool"].as_str())) {
+            let named = named.filter_map(|it| it.as_str().or(it["tool"].as_str()));
+            for (key, tool) in named.map(|tool| ("config", tool)).chain(node.tools()) {
+                let connection = node.value[key]["connection"].as_str();
                 match tool {
-                    "slack" | "slack_post_message" => {
-                        _ = slack.insert(config["connection"].as_str())
-                    }
-                    "gmail" | "gmail_send" => _ = gmail.insert(config["connection"].as_str()),
+                    "slack" | "slack_post_message" => _ = slack.insert(connection),
+                    "gmail" | "gmail_send" => _ = gmail.insert(connection),
                     "ask_user" => has_questions = true,
                     _ => others = true,
                 }

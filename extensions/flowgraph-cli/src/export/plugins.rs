@@ -1,11 +1,16 @@
 //! The parts of plugins that a flow uses, which this program lacks and its service has to add.
 
-use super::needs::{inline_graph, nodes};
 use flowgraph::contract::NodeKind;
-use flowgraph::node::{Kinds, Problem, Reader, SyntaxFault};
+use flowgraph::node::{Binding, Fault, Field, Problem, Reader, SyntaxFault};
 use flowgraph::trigger::Auth;
-use flowgraph::{Graph, Node, Value, Vocabulary};
+use flowgraph::{Graph, JqFunction, Value, Vocabulary};
+use flowgraph_exec::Engine;
+use flowgraph_validate::Report;
+use flowgraph_validate::analysis::{Model, NodeModel};
 use std::collections::BTreeSet;
+
+/// A stand-in for a plugin's function takes up to so many arguments.
+const MOST_ARGUMENTS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,40 +32,29 @@ impl PluginPart {
     /// The codes of the findings that only say that such a part is missing.
     pub(crate) const CODES: [&str; 3] = ["unknown_kind", "unknown_source", "unknown_verifier"];
 
-    pub(crate) fn all_in<'a>(graphs: impl IntoIterator<Item = &'a Graph>) -> BTreeSet<Self> {
-        let mut parts = BTreeSet::new();
-        for graph in graphs {
-            parts.extend(nodes(graph).iter().filter_map(Self::of));
-            parts.extend(Self::functions_in(graph));
+    /// The parts that a flow and its sub-flows use, and the report of an engine that has a stand-in for
+    /// each function. A binding shows only the first function that it lacks, and that fault hides
+    /// what its node needs.
+    pub(crate) fn find(graph: &Graph, engine: &Engine) -> (BTreeSet<Self>, Report) {
+        let (mut engine, mut parts) = (engine.clone(), BTreeSet::new());
+        loop {
+            let models = engine.validator().parse(graph).flows;
+            let lacking =
+                models.iter().flat_map(|model| lacking_functions(model, engine.vocabulary()));
+            let is_new =
+                |name: &String| parts.insert(Self { sort: Sort::Function, name: name.clone() });
+            let new: Vec<_> = lacking.filter(is_new).collect();
+            if new.is_empty() {
+                parts.extend(models.iter().flat_map(|model| &model.nodes).filter_map(Self::of));
+                return (parts, engine.validator().validate(graph));
+            }
+            engine = new.iter().fold(engine, |engine, name| with_stand_in(engine, name));
         }
-        parts
     }
 
-    /// Of each binding, the first function that neither jq nor its flow has.
-    fn functions_in(graph: &Graph) -> Vec<Self> {
-        let mut reader = Reader::of_flow(&Vocabulary::default(), &graph.as_object()["settings"]);
-        let mut parts = Vec::new();
-        for node in graph.nodes() {
-            if let Some(inner) = inline_graph(&node) {
-                parts.extend(Self::functions_in(&inner));
-            } else if let Some(kind) = Kinds::builtin().get(node.kind()) {
-                (kind.read)(node.config(), &mut reader);
-            }
-        }
-        for fault in reader.faults {
-            if let Problem::Syntax(error) = &fault.problem
-                && let SyntaxFault::Undefined { name, .. } = &error.fault
-                && !name.starts_with('$')
-            {
-                parts.push(Self { sort: Sort::Function, name: name.to_string() });
-            }
-        }
-        parts
-    }
-
-    fn of(node: &Node) -> Option<Self> {
-        let config = node.config();
-        let (sort, name) = match node.kind() {
+    fn of(node: &NodeModel) -> Option<Self> {
+        let config = &node.value["config"];
+        let (sort, name) = match node.value["kind"].as_str()? {
             "trigger" if config["on"] == "source" => (Sort::Source, config["source"].as_str()?),
             "trigger" => {
                 let auth = config["auth"].as_str();
@@ -71,6 +65,42 @@ impl PluginPart {
         };
         Some(Self { sort, name: name.into() })
     }
+}
+
+/// Of each binding, the first function that neither jq, the vocabulary nor the flow has.
+fn lacking_functions(model: &Model, vocabulary: &Vocabulary) -> Vec<String> {
+    // Any string in the config of a plugin's kind may be a binding.
+    let mut reader = Reader::of_flow(vocabulary, &model.document["settings"]);
+    for node in model
+        .nodes
+        .iter()
+        .filter(|node| PluginPart::of(node).is_some_and(|it| it.sort == Sort::Kind))
+    {
+        Binding::read(&node.value["config"], &mut reader);
+    }
+    let flaws = model.flaws.iter().chain(model.nodes.iter().flat_map(|node| &node.flaws));
+    flaws.map(|flaw| &flaw.fault).chain(&reader.faults).filter_map(undefined_function).collect()
+}
+
+fn undefined_function(fault: &Fault) -> Option<String> {
+    let Problem::Syntax(error) = &fault.problem else { return None };
+    let SyntaxFault::Undefined { name, .. } = &error.fault else { return None };
+    // These two are the run's own names, out of their place.
+    let is_function = !name.starts_with('$') && !matches!(name.as_str(), "args" | "result");
+    is_function.then(|| name.to_string())
+}
+
+fn with_stand_in(engine: Engine, name: &str) -> Engine {
+    (0..=MOST_ARGUMENTS).fold(engine, |engine, count| {
+        let arguments: Vec<_> = (0..count).map(|at| format!("a{at}")).collect();
+        let arguments =
+            if count == 0 { String::new() } else { format!("({})", arguments.join("; ")) };
+        // jq may have a function of this name and number of arguments.
+        engine
+            .clone()
+            .with_function(JqFunction::jq(format!("def {name}{arguments}: .;")))
+            .unwrap_or(engine)
+    })
 }
 
 /// One line, whatever the name holds, since it goes into a comment of Rust.

@@ -182,3 +182,25 @@ edges: [{from: start, to: js}]
         assert!(done.err.contains("flow.yaml:8:23"), "{}", done.err);
     }
 }
+
+#[test]
+fn a_built_in_toolkit_that_is_not_connected_is_a_missing_connection() {
+    let flow = "
+nodes:
+  - {id: start, kind: trigger}
+  - {id: mail, kind: tool_call, config: {tool: gmail_send, args: {to: a@b.example, subject: Hi, body: Hi}}}
+edges: [{from: start, to: mail}]";
+    let slack = "connections.slack.team.token = 'a-long-token'";
+    let folder = Folder::with(&[("f.yaml", flow), ("slack.toml", slack)]);
+    for line in ["validate f.yaml", "validate f.yaml --config slack.toml"] {
+        let missing =
+            flowgraph::value!([{"toolkit": "gmail", "name": "gmail", "connected": false}]);
+        assert_eq!(folder.json(line, 0)["connections"], missing, "{line}");
+    }
+    let refused = folder.run("run f.yaml --config slack.toml");
+    assert!(
+        refused.code != 0 && refused.err.contains("whose toolkit has no connection"),
+        "{}",
+        refused.err
+    );
+}

@@ -130,3 +130,23 @@ edges: [{from: start, to: file}]";
         assert!(text.contains(r#"verifier "stripe", with `Flows::with_verifier`"#), "{text}");
     }
 }
+
+#[test]
+fn a_plugins_function_is_found_wherever_it_is_called() {
+    let flow = "
+settings: {functions: ['def own: in_functions;']}
+nodes:
+  - {id: start, kind: trigger}
+  - {id: file, kind: file_ticket, config: {fields: [{title: '{{ item | in_kind | own }}'}]}}
+  - id: post
+    kind: http_request
+    config: {method: POST, url: 'https://shop.example/', body: '=item | one | other(1; 2)'}
+    undo: {tool: gmail_send, connection: work, args: {to: '=result | in_undo'}}
+edges: [{from: start, to: file}, {from: file, to: post}]";
+    let folder = Folder::with(&[("f.yaml", flow)]);
+    let said = folder.json("export f.yaml out --git https://git.example/engine --plugins", 0);
+    let names: Vec<_> = said["plugins"].elements().iter().map(|it| it["name"].clone()).collect();
+    assert_eq!(names, ["file_ticket", "in_functions", "in_kind", "in_undo", "one", "other"]);
+    let config = std::fs::read_to_string(folder.0.path().join("out/flowgraph.toml")).unwrap();
+    assert!(config.contains(r#"[connections.gmail."work"]"#), "{config}");
+}

@@ -221,7 +221,7 @@ fn a_number_that_mcp_would_round_is_refused_and_a_binding_keeps_it() {
     };
     let refused = call("edit_flow", edit("[-73190400005550001234567]"));
     assert_eq!(refused["isError"], true);
-    assert!(refused.to_string().contains("in `ops` is too long"), "{refused}");
+    assert!(refused.to_string().contains("`ops` has a number that is too long"), "{refused}");
     assert_eq!(call("edit_flow", edit("18446744073709551615"))["isError"], false);
 
     let draft = call("edit_flow", edit(r#""=73190400005550001234567""#));

@@ -1,6 +1,6 @@
 use super::scrubbed::Scrubbed;
 use crate::secrets::Scrubber;
-use flowgraph::capability::{Code, Http, Model, Toolbox, Tools};
+use flowgraph::capability::{Code, Http, Model, ToolContract, Toolbox, Tools};
 use std::sync::Arc;
 
 /// What a [`Config`](super::Config) sets up, to give to an engine. Every secret of the file is
@@ -54,6 +54,16 @@ impl Capabilities {
     fn wrap<T: ?Sized>(&self, inner: Option<Arc<T>>) -> Option<Scrubbed<T>> {
         inner.map(|inner| Scrubbed { inner, scrubber: self.scrubber.clone() })
     }
+}
+
+/// The tools that a file gets by adding a connection, for `Engine::with_connectable_tools`.
+pub fn built_in_tools() -> Vec<ToolContract> {
+    vec![
+        #[cfg(feature = "gmail")]
+        crate::gmail::Gmail::contract(),
+        #[cfg(feature = "slack")]
+        crate::slack::Slack::contract(),
+    ]
 }
 
 impl std::fmt::Debug for Capabilities {

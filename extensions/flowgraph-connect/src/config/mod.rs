@@ -39,7 +39,7 @@ mod relay;
 mod scrubbed;
 mod serving;
 
-pub use capabilities::Capabilities;
+pub use capabilities::{Capabilities, built_in_tools};
 pub use error::ConfigError;
 pub use file::Config;
 #[cfg(feature = "slack")]

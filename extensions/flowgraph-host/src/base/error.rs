@@ -50,9 +50,8 @@ pub enum FlowsError {
     Ops(#[from] OpError),
     /// A draft does not merge with its flow, which has moved on.
     #[error(
-        "flow `{}` has moved on to version {}, and the draft does not merge with it; \
-         make the edit again on that version",
-        .flow.id, .flow.version
+        "flow `{}` has moved on to version {}, and the draft does not merge with it; {}",
+        .flow.id, .flow.version, way_to_merge(.conflicts)
     )]
     #[non_exhaustive]
     Conflicts {
@@ -60,6 +59,8 @@ pub enum FlowsError {
         flow: Box<SavedFlow>,
         /// What clashes. There are none if the version that the draft began with is no longer kept.
         conflicts: Vec<Conflict>,
+        /// The version of the draft that has these conflicts.
+        draft_version: u64,
     },
     /// A run needs these connections, which the host does not have.
     #[error("a person must first connect {}", listing(.0.iter().map(Connection::name)))]
@@ -100,6 +101,15 @@ pub enum FlowsError {
     /// The store refused or failed.
     #[error(transparent)]
     Store(StoreError),
+}
+
+fn way_to_merge(conflicts: &[Conflict]) -> &'static str {
+    match conflicts {
+        [] => "make the edit again on that version",
+        _ => {
+            "rebase the draft onto that version, with `ours` (the draft) or `theirs` for each conflict"
+        }
+    }
 }
 
 /// The first few errors, and how many more there are.
@@ -177,13 +187,14 @@ impl FlowsError {
         )
     }
 
-    /// `{code, message}`, with the `findings`, `conflicts`, `connections`, `run_id`, present
-    /// `version` or standing `answer` that it has. It never holds a graph.
+    /// `{code, message}`, with the `parameters`, `findings`, `conflicts`, `connections`, `run_id`,
+    /// present `version` or standing `answer` that it has. It never holds a graph.
     pub fn to_value(&self) -> Value {
         let details = match self {
+            Self::Parameters(error) => value!({"parameters": error.to_list()}),
             Self::Faults(all) => value!({"findings": findings(all)}),
-            Self::Conflicts { flow, conflicts } => {
-                value!({"version": flow.version, "conflicts": conflicts})
+            Self::Conflicts { flow, conflicts, draft_version } => {
+                value!({"version": flow.version, "draft_version": draft_version, "conflicts": conflicts})
             }
             Self::RunFailed(run) | Self::AlreadyStarted(run) => value!({"run_id": run}),
             Self::MissingConnections(all) => value!({"connections": all}),

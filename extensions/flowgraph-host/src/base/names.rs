@@ -50,7 +50,8 @@ pub(crate) fn check_name(name: &Text) -> Result<Text, FlowsError> {
     if fits && !name.trim().is_empty() {
         return Ok(name.clone());
     }
-    Err(FlowsError::Invalid(format!("`name` must be one line of 1 to {LONGEST_NAME} characters.")))
+    let rule = format!("must be one line of 1 to {LONGEST_NAME} characters");
+    Err(flowgraph::ParameterError::invalid("name", rule).into())
 }
 
 /// The name that was given, or else the graph's own.

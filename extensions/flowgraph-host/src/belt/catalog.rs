@@ -1,6 +1,7 @@
 //! What a flow can be made of.
 
 use super::clip;
+use super::misnamed::way_to_use;
 use super::parameters::lean;
 use super::tool::{Call, Reach, Reply, Tool};
 use crate::{CatalogHit, FlowsError, requests};
@@ -37,14 +38,16 @@ impl Tool for GetNodeKindContract {
 
     async fn call(self, call: &Call<'_>) -> Reply {
         call.flows.kinds().contract(&self.kind).map(|kind| value!(kind)).ok_or_else(|| {
-            let all = listing(call.flows.kinds().names());
-            FlowsError::NotFound(format!("node kind `{}`; the kinds are {all}", self.kind))
+            let all = || format!("the kinds are {}", listing(call.flows.kinds().names()));
+            let advice = way_to_use(&self.kind, call.flows).unwrap_or_else(all);
+            FlowsError::NotFound(format!("node kind `{}`; {advice}", self.kind))
         })
     }
 }
 
 parameters! {
-    /// Finds tools for `tool_call` and `agent` nodes. Those of connected toolkits come first.
+    /// Finds tools for `tool_call` and `agent` nodes. The best matches come first. A flow can use one
+    /// that is not `connected`, and runs once a person has connected its toolkit.
     struct SearchToolCatalog [] {
         #[serde(flatten)]
         request: requests::SearchCatalog,
@@ -56,6 +59,7 @@ impl Tool for SearchToolCatalog {
     const REACH: Reach = Reach::Looks;
 
     async fn call(self, call: &Call<'_>) -> Reply {
+        self.request.check(call.flows)?;
         let (hits, more) = self.request.search(call.flows, 10);
         let row = |CatalogHit { contract, connected }: &CatalogHit| {
             lean(&value!({
@@ -80,7 +84,13 @@ impl Tool for GetToolContract {
     const REACH: Reach = Reach::Looks;
 
     async fn call(self, call: &Call<'_>) -> Reply {
-        Ok(call.flows.tool_contract(&self.tool)?.into())
+        let explain = |error| match way_to_use(&self.tool, call.flows) {
+            Some(way) => {
+                FlowsError::NotFound(format!("tool `{}` in the catalog; {way}", self.tool))
+            }
+            None => error,
+        };
+        Ok(call.flows.tool_contract(&self.tool).map_err(explain)?.into())
     }
 }
 

@@ -3,8 +3,8 @@
 use super::parameters::lean;
 use super::tool::{Call, Reach, Reply, Tool};
 use crate::base::findings;
-use crate::requests::AnyObject;
-use crate::{EditOptions, Edited, Source, Validation};
+use crate::requests::{AnyObject, Rebase};
+use crate::{EditOptions, Edited, Rebased, Source, Validation};
 use flowgraph::{Object, Value, value};
 use flowgraph_ops::parse_ops;
 
@@ -107,5 +107,32 @@ impl Tool for EditFlow {
         let source = self.source()?;
         let ops = parse_ops(&self.ops)?;
         Ok(edit_reply(&call.agent.edit(&source, &ops, EditOptions::new()).await?))
+    }
+}
+
+parameters! {
+    /// Merges what others have changed in a saved flow into a draft of it. Where the two clash, it
+    /// fails with the `conflicts`: call it again with `choices`. Gives what saving the draft would then
+    /// change. No flow is saved.
+    struct RebaseDraft [] {
+        /// A draft.
+        draft_id: String,
+        #[serde(flatten)]
+        request: Rebase,
+    }
+}
+
+impl Tool for RebaseDraft {
+    const NAME: &str = "rebase_draft";
+    const REACH: Reach = Reach::Drafts;
+
+    async fn call(self, call: &Call<'_>) -> Reply {
+        let Rebased { draft, diff, validation } =
+            call.agent.rebase(&self.draft_id, self.request.try_into()?).await?;
+        let diff = lines(diff.outline().iter().map(String::as_str), CHANGES);
+        let reply = lean(&value!({
+            "draft_id": draft.id, "flow_id": draft.flow, "base_version": draft.base_version, "diff": diff,
+        }));
+        Ok(with_findings(reply, &validation).with("note", "Not saved yet.").into())
     }
 }

@@ -11,6 +11,7 @@ mod executing;
 mod guide;
 #[cfg(feature = "import")]
 mod importing;
+mod misnamed;
 mod reading;
 mod runs;
 mod saving;
@@ -50,6 +51,7 @@ static TOOLS: LazyLock<Vec<BeltTool>> = LazyLock::new(|| {
         #[cfg(feature = "import")]
         BeltTool::of::<importing::ImportFlow>(),
         BeltTool::of::<editing::EditFlow>(),
+        BeltTool::of::<editing::RebaseDraft>(),
         BeltTool::of::<trials::GetToolOutputSample>(),
         BeltTool::of::<trials::TestRunFlow>(),
         BeltTool::of::<saving::CreateFlow>(),
@@ -140,10 +142,11 @@ impl Belt {
 
     fn unknown(&self, name: &str) -> FlowsError {
         let names = || self.tools().map(BeltTool::name);
-        let advice = match nearest(name, names()) {
+        let guess = || match nearest(name, names()) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("the tools are {}", listing(names())),
         };
+        let advice = misnamed::way_to_use(name, &self.agent.flows).unwrap_or_else(guess);
         FlowsError::UnknownTool(format!("`{}`; {advice}", clip::text(name, 100)))
     }
 }

@@ -1,8 +1,7 @@
 //! The parameters that several tools share, so that each has one spelling.
 
 use crate::{FlowsError, Source};
-use flowgraph::messages::listing;
-use flowgraph::{Object, Value};
+use flowgraph::{Object, ParameterError, Value};
 
 /// Declares a tool's parameters. Its doc comment is the tool's description. The words in brackets
 /// add shared parameters, and `source()` gives the one of `draft_id`, `flow_id` and `graph`.
@@ -60,9 +59,9 @@ pub(super) fn source(offered: &[(&str, Value)]) -> Result<Source, FlowsError> {
         [("flow_id", Value::String(id))] => Ok(Source::Flow(id.clone())),
         [(_, Value::Object(graph))] => Ok(Source::Graph(graph.clone().into())),
         _ => {
-            let all = listing(offered.iter().map(|(name, _)| name));
-            let sent = listing(given.iter().map(|(name, _)| name));
-            Err(FlowsError::Invalid(format!("Exactly one of {all} is required. You sent: {sent}.")))
+            let offered: Vec<_> = offered.iter().map(|(name, _)| *name).collect();
+            let given: Vec<_> = given.iter().map(|(name, _)| *name).collect();
+            Err(ParameterError::exactly_one(&offered, &given).into())
         }
     }
 }

@@ -67,8 +67,9 @@ impl Tool for DuplicateFlow {
 
 parameters! {
     /// Saves a draft that `edit_flow` made of a saved flow as that flow's next version, and removes
-    /// the draft. What others have changed since the draft began is merged, never overwritten. If the
-    /// flow is enabled, or an enabled flow runs it, the draft is proposed to a person instead.
+    /// the draft. What others have changed since the draft began is merged, never overwritten; settle a
+    /// `merge_conflict` with `rebase_draft`. If the flow is enabled, or an enabled flow runs it, the
+    /// draft is proposed to a person instead.
     struct SaveFlow [] {
         /// A draft.
         draft_id: String,

@@ -2,7 +2,7 @@
 
 use crate::{Author, Flows, FlowsError, Level};
 use flowgraph::capability::Approver;
-use flowgraph::{Limits, Object, Schema, Value};
+use flowgraph::{Limits, Object, ParameterError, Schema, Value};
 use futures::future::BoxFuture;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -51,6 +51,29 @@ pub struct BeltTool {
     run: for<'a> fn(&'a Call<'a>, Value) -> BoxFuture<'a, Reply>,
 }
 
+fn check_size(arguments: &Value) -> Result<(), FlowsError> {
+    let limits = Limits::default();
+    let (size, depth) = (limits.document_size(), limits.document_depth());
+    if arguments.size() > size || arguments.depth() > depth {
+        let bound = format!("The parameters must be within the size {size} and {depth} levels.");
+        return Err(FlowsError::Invalid(bound));
+    }
+    Ok(())
+}
+
+/// Says which of the bad parameters are strings that were meant to hold JSON.
+fn note_broken_json(error: ParameterError, arguments: &Value) -> ParameterError {
+    let is_broken = |value: &Value| {
+        let text = value.as_str().unwrap_or_default();
+        text.trim_start().starts_with(['{', '[']) && text.parse::<Value>().is_err()
+    };
+    let rule = "is a string of JSON with a fault: send the value itself, not as a string";
+    let all =
+        arguments.members().map(|(key, value)| (key.as_str(), value)).chain([("", arguments)]);
+    all.filter(|(_, value)| is_broken(value))
+        .fold(error, |error, (key, _)| error.with_rule(key, rule))
+}
+
 impl BeltTool {
     pub(super) fn of<T: Tool>() -> Self {
         let settings = SchemaSettings::default().with(|settings| {
@@ -81,17 +104,12 @@ impl BeltTool {
 
     pub(super) async fn call(&self, call: &Call<'_>, arguments: Value) -> Reply {
         let arguments = if arguments.is_null() { Object::new().into() } else { arguments };
-        let limits = Limits::default();
-        let size = limits.document_size();
-        let depth = limits.document_depth();
-        if arguments.size() > size || arguments.depth() > depth {
-            let bound =
-                format!("The parameters must be within the size {size} and {depth} levels.");
-            return Err(FlowsError::Invalid(bound));
-        }
-        if let Some(schema) = &self.schema {
-            schema.check(&arguments)?;
-        }
+        check_size(&arguments)?;
+        let Some(schema) = &self.schema else { return (self.run)(call, arguments).await };
+        // Models often send an object or an array as a string of JSON.
+        let fitted = schema.fit(&arguments, &arguments);
+        let arguments = fitted.map_err(|error| note_broken_json(error, &arguments))?;
+        check_size(&arguments)?;
         (self.run)(call, arguments).await
     }
 

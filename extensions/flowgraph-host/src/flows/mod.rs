@@ -3,6 +3,7 @@
 // Each module uses only those of the groups before its own.
 mod library;
 mod metadata;
+mod relevance;
 
 mod identity;
 
@@ -25,6 +26,7 @@ mod review;
 
 #[cfg(feature = "import")]
 mod import;
+mod rebasing;
 mod saving;
 
 mod managing;
@@ -39,6 +41,7 @@ pub(crate) use library::Library;
 pub(crate) use metadata::FlowMetadata;
 pub use promotion::PromoteOptions;
 pub use proposals::Proposal;
+pub use rebasing::{RebaseOptions, Rebased};
 pub use recheck::NewFindings;
 pub use review::{DraftReview, SubFlowReview};
 pub use saving::{SaveOptions, Saved};

@@ -106,7 +106,11 @@ impl Editor<'_> {
             Some(merged) if merged.conflicts.is_empty() => merged,
             other => {
                 let conflicts = other.map(|merged| merged.conflicts).unwrap_or_default();
-                return Err(FlowsError::Conflicts { flow: flow.into(), conflicts });
+                return Err(FlowsError::Conflicts {
+                    flow: flow.into(),
+                    conflicts,
+                    draft_version: draft.version,
+                });
             }
         };
         let sub_flows = named_flows(&merged.graph);

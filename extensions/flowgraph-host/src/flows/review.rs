@@ -9,7 +9,7 @@ use super::validation::Validation;
 use crate::base::{FlowsError, Versioned, names, optional};
 use flowgraph::{Array, Graph, Text, object, value};
 use flowgraph_ops::{Conflict, Diff};
-use flowgraph_store::{Draft, SavedFlow};
+use flowgraph_store::{Draft, Revision, SavedFlow};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -71,6 +71,10 @@ fn digest(graph: &Graph, sub_flows: &AgentSaves) -> String {
     names::digest(&value!([graph, sub_flows]))
 }
 
+pub(super) fn merged_name(base: &Revision, draft: &Draft, flow: &SavedFlow) -> Text {
+    if draft.name == base.name { &flow.name } else { &draft.name }.clone()
+}
+
 fn nothing() -> Graph {
     object! {"nodes" => Array::new(), "edges" => Array::new()}.into()
 }
@@ -116,16 +120,25 @@ impl Library {
         Ok((review, digest(&graph, &brought)))
     }
 
+    /// The version that the draft began with, if that is still kept.
+    pub(super) async fn base_of(
+        &self,
+        draft: &Draft,
+        flow: &SavedFlow,
+    ) -> Result<Option<Revision>, FlowsError> {
+        let Some(version) = draft.base_version else { return Ok(None) };
+        self.revision_at(flow, version).await
+    }
+
     /// `None` if the version that the draft began with is no longer kept.
     pub(crate) async fn merge(
         &self,
         draft: &Draft,
         flow: &SavedFlow,
     ) -> Result<Option<Merged>, FlowsError> {
-        let Some(version) = draft.base_version else { return Ok(None) };
-        let Some(base) = self.revision_at(flow, version).await? else { return Ok(None) };
+        let Some(base) = self.base_of(draft, flow).await? else { return Ok(None) };
         let merged = self.ops().merge(&base.graph, &draft.graph, &flow.graph);
-        let name = if draft.name == base.name { &flow.name } else { &draft.name }.clone();
+        let name = merged_name(&base, draft, flow);
         Ok(Some(Merged { name, conflicts: merged.conflicts().into(), graph: merged.into_graph() }))
     }
 

@@ -79,6 +79,8 @@ pub(crate) struct Runner {
     /// What the host stores with each run.
     pub(crate) metadata: Value,
     pub(crate) max_runs: usize,
+    /// Of one flow, under `control`.
+    pub(crate) max_waiting: usize,
     pub(super) in_flight: InFlight,
 }
 
@@ -89,6 +91,7 @@ impl Runner {
             spawner: None,
             metadata: Value::Null,
             max_runs: 1000,
+            max_waiting: 10_000,
             in_flight: InFlight::default(),
         }
     }

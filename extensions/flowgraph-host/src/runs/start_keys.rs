@@ -23,7 +23,7 @@ pub(super) fn taken(run: &str) -> FlowsError {
 }
 
 impl Runner {
-    pub(super) async fn has_run(&self, run: &str) -> Result<bool, FlowsError> {
+    pub(crate) async fn has_run(&self, run: &str) -> Result<bool, FlowsError> {
         Ok(optional(self.library.runs.run(run).await)?.is_some())
     }
 

@@ -2,7 +2,9 @@
 
 use super::flows::Flows;
 use crate::base::{Actor, FlowsError};
-use crate::flows::{EditOptions, Edited, Editor, PromoteOptions, SaveOptions, Saved, Source};
+use crate::flows::{
+    EditOptions, Edited, Editor, PromoteOptions, RebaseOptions, Rebased, SaveOptions, Saved, Source,
+};
 use crate::runs::{OpenRequest, StartOptions};
 use flowgraph::{Graph, Op};
 use flowgraph_exec::Outcome;
@@ -35,6 +37,13 @@ impl Author {
         options: EditOptions,
     ) -> Result<Edited, FlowsError> {
         self.editor().edit(source, ops, options).await
+    }
+
+    /// Merges what has changed in a draft's flow into the draft, which then edits the present version.
+    /// Where the two clash, the error is [`FlowsError::Conflicts`], unless the options have a
+    /// [choice](RebaseOptions::choices) for each conflict. No flow is saved.
+    pub async fn rebase(&self, draft: &str, options: RebaseOptions) -> Result<Rebased, FlowsError> {
+        self.editor().rebase(draft, options).await
     }
 
     /// Makes a draft of an n8n workflow, a tinyflows graph or an AgentSpec.

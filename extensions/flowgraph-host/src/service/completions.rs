@@ -49,6 +49,7 @@ impl From<CompletionError> for FlowsError {
             CompletionError::Stored(StoredRunError::Store(error)) => error.into(),
             CompletionError::Stored(error) => error.into(),
             CompletionError::Executor(error) => error.into(),
+            refused @ CompletionError::Refused(_) => Self::Busy(refused.to_string()),
             other => Self::Invalid(other.to_string()),
         }
     }

@@ -86,6 +86,14 @@ impl Flows {
         self
     }
 
+    /// Refuses a webhook's delivery while so many runs of its flow wait under a trigger's `control`.
+    /// A source waits while a tenth as many do. The default is 10,000.
+    #[must_use]
+    pub fn with_max_waiting(mut self, runs: usize) -> Self {
+        self.dispatcher.runner.max_waiting = runs.max(1);
+        self
+    }
+
     /// Bounds the bytes that the runs of all scopes hold together, as [`Engine::with_memory_limit`]
     /// does. While they hold more than half of that, no run starts or resumes.
     #[must_use]
@@ -208,8 +216,8 @@ impl Flows {
         self.library().proposals_page(paging).await
     }
 
-    /// The tools whose name, toolkit or description has a word of the query, or with no words all:
-    /// those of connected toolkits first, and then the best matches.
+    /// The tools whose name, toolkit or description has a word of the query or a related one, or with
+    /// no words all. First come those that have all its words, and within that the connected ones.
     pub fn search_catalog(&self, query: &str, limit: usize) -> Vec<CatalogHit> {
         self.library().search_catalog(query, limit)
     }

@@ -1,10 +1,11 @@
 //! Taking a start in: as a run at once, or into its lane if the trigger has a `control`.
 
 use super::dispatcher::{Dispatcher, ToolWait};
-use super::lane::{Burst, Lane, RECEIPTS};
+use super::lane::{Burst, Lane};
+use super::receipts::Earlier;
 use super::start::{Start, Started};
 use super::stored_start::StoredStart;
-use crate::base::{FlowsError, Versioned, names, optional};
+use crate::base::{FlowsError, Versioned, names};
 use crate::runs::RETRY_AFTER_OUTAGE;
 use flowgraph::trigger::{Control, On};
 use flowgraph::{Limits, Text, Timestamp, Value, value};
@@ -14,7 +15,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
 
-const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// A lane that is being made exists by then.
 const NEW_LANE_PAUSE: Duration = Duration::from_secs(5);
 const REMIND_TRIES: u32 = 60;
@@ -50,20 +50,26 @@ impl Dispatcher {
         request: &Value,
     ) -> Result<Started, FlowsError> {
         let Some(control) = start.trigger.control() else { return self.start_as(id, start).await };
-        if start.cause.is_some()
-            && let Some(run) = self.run_given_to(&id).await?
-        {
-            return Ok(Started::stored(run, true));
-        }
+        let earlier =
+            if start.cause.is_some() { self.earlier_start(&id).await? } else { Earlier::None };
+        let deleted_run = match earlier {
+            Earlier::Run(run) => return Ok(Started::stored(run, true)),
+            Earlier::Deleted(run) => Some(run),
+            Earlier::None => None,
+        };
         let lane = self.lane_of(&id, &start, control, request).await?;
-        let run = self.enter(&lane, &id, &start, control).await?;
+        self.check_backlog(&lane, &start).await?;
+        let run = match control.debounce() {
+            Some(_) => self.join_burst(&lane, &id, &start, control, deleted_run).await?,
+            None => self.join_queue(&lane, &id, &start).await?,
+        };
         match self.library().runs.remind(Reminder::new(Topic::Turns, lane.as_str())).await {
             Ok(()) => {}
             // It will start in any case, so a sender that tried again would have two runs.
             Err(_) if start.cause.is_none() => self.remind_when_back(lane.clone()),
             Err(error) => return Err(error.into()),
         }
-        let is_duplicate = start.cause.is_some() && !self.give_receipt(&id, &run).await?;
+        let is_duplicate = start.cause.is_some() && !self.give_receipt(&id, &run, &lane).await?;
         if control.debounce().is_none() {
             self.start_next_if_free(&lane).await;
         }
@@ -108,17 +114,34 @@ impl Dispatcher {
     }
 
     /// Gives the id of the run that will have the start's item, or a later one in its place.
-    async fn enter(
+    async fn join_burst(
         &self,
         lane: &str,
         id: &Text,
         start: &Start<'_>,
         control: Control<'_>,
+        deleted_run: Option<Text>,
     ) -> Result<Text, FlowsError> {
-        if control.debounce().is_some() {
-            let join = |it: &mut Lane, now| it.join(id, start, control, now);
-            return self.change(lane, lane, join).await;
+        let join = |it: &mut Lane, now| {
+            it.joined.retain(|(_, run)| Some(run) != deleted_run.as_ref());
+            let had_burst = it.burst.is_some();
+            let run = it.join(id, start, control, now);
+            (run, !had_burst && it.burst.is_some())
+        };
+        let (run, is_new) = self.change(lane, lane, join).await?;
+        if is_new {
+            // The start is stored, and a run that is not counted does no harm.
+            drop(self.mark_waiting(lane, &run).await);
         }
+        Ok(run)
+    }
+
+    async fn join_queue(
+        &self,
+        lane: &str,
+        id: &Text,
+        start: &Start<'_>,
+    ) -> Result<Text, FlowsError> {
         // Places grow whatever the clocks say. They are times, so that they go on growing when the
         // entry has been deleted.
         let take_place = |last: &mut Timestamp, now: Timestamp| {
@@ -127,6 +150,7 @@ impl Dispatcher {
         };
         let place = self.change(lane, &Lane::place_key(lane), take_place).await?;
         let key = format!("{}{place:020}", Lane::queue_prefix(lane));
+        self.mark_waiting(lane, id).await?;
         let stored = StoredStart::new(id.clone(), start);
         if !self.library().entries.put(&key, 0, &stored).await? {
             return Err(FlowsError::Busy("its place in the queue was taken; try again".into()));
@@ -155,21 +179,5 @@ impl Dispatcher {
                 return Ok(result);
             }
         }
-    }
-
-    /// The run of an earlier start with this id.
-    async fn run_given_to(&self, id: &Text) -> Result<Option<Text>, FlowsError> {
-        match self.library().entries.get::<Text>(&format!("{RECEIPTS}{id}")).await? {
-            Some(receipt) => Ok(Some(receipt.data)),
-            None => Ok(optional(self.library().runs.run(id).await)?.map(|summary| summary.id)),
-        }
-    }
-
-    /// Tells whether it is the first for this id.
-    async fn give_receipt(&self, id: &Text, run: &Text) -> Result<bool, FlowsError> {
-        let (library, key) = (self.library(), format!("{RECEIPTS}{id}"));
-        let expiry = library.now().after(RECEIPT_LIFETIME);
-        library.runs.remind(Reminder::new(Topic::Turns, key.as_str()).due_at(expiry)).await?;
-        library.entries.put(&key, 0, run).await
     }
 }

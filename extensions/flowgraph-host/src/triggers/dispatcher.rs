@@ -64,6 +64,8 @@ pub(super) struct Cache {
     enabled: Mutex<EnabledFlows>,
     pub(super) backoffs: Mutex<Backoffs>,
     pub(super) key_locks: KeyLocks,
+    /// By the marks of a flow's backlog, and the bound on that.
+    pub(super) rooms: Mutex<HashMap<(String, usize), Room>>,
     pub(super) sources: SourceStatuses,
     /// Whether an enabled flow has had a source, in this scope or in one that it serves.
     pub(super) has_seen_source: AtomicBool,
@@ -78,6 +80,12 @@ pub(super) struct Cache {
     pub(super) swept: Mutex<Timestamp>,
     /// When all scopes that have events were last visited, for that.
     pub(super) scopes_swept: Mutex<Timestamp>,
+}
+
+/// How many starts may enter a flow's backlog before that is counted again.
+pub(super) struct Room {
+    pub(super) starts: usize,
+    pub(super) until: Instant,
 }
 
 /// How long a start waits for tools that are missing.

@@ -5,9 +5,11 @@
 //! | `lane/ID` | The [`Lane`]. Each decision is one write to it that names its version, so processes agree |
 //! | `lane/ID/PLACE` | A start that waits in the lane's queue |
 //! | `lane/ID.place` | The last place that has been given out. It is apart, so that arrivals hold up no decision |
-//! | `lane-receipt/RUN` | For a start that its sender may repeat: the run that it was given |
+//! | `lane-waiting/ID/RUN` | A mark for each run that waits, [by which they are counted](super::backlog) |
+//! | `lane-receipt/RUN` | For a start that its sender may repeat: [the run that it was given](super::receipts) |
 //!
-//! Each lane and each receipt has a reminder under its own key, which says when to look at it next.
+//! An `ID` begins with a digest of the flow. Each lane has a reminder under its own key, which says
+//! when to look at it next.
 
 use super::stored_start::StoredStart;
 use crate::base::names;
@@ -17,7 +19,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::time::Duration;
 
-pub(super) const RECEIPTS: &str = "lane-receipt/";
+const LANES: &str = "lane/";
+const MARKS: &str = "lane-waiting/";
 /// How long a lane outlasts its last use. An entry that is made again has its old versions again, so
 /// no process may still be about to write to it.
 const LINGER: Duration = Duration::from_secs(600);
@@ -62,10 +65,31 @@ pub(super) enum Source {
     Spent,
 }
 
+fn digest_of(flow: &SavedFlow) -> String {
+    names::digest(&value!([flow.id, flow.created]))
+}
+
 impl Lane {
     /// Alerts have lanes of their own, so that an incident never becomes the item of another run.
     pub(super) fn key(flow: &SavedFlow, is_alert: bool, key: &str) -> String {
-        format!("lane/{}", names::digest(&value!([flow.id, flow.created, is_alert, key])))
+        format!("{LANES}{}.{}", digest_of(flow), names::digest(&value!([is_alert, key])))
+    }
+
+    /// What the marks in all lanes of a flow begin with.
+    pub(super) fn marks_of_flow(flow: &SavedFlow) -> String {
+        format!("{MARKS}{}.", digest_of(flow))
+    }
+
+    /// The key of a run's mark. With no run, it is what all of the lane's begin with.
+    pub(super) fn mark_key(lane: &str, run: &str) -> String {
+        format!("{MARKS}{}/{run}", lane.strip_prefix(LANES).unwrap_or(lane))
+    }
+
+    /// Whether it has the start of a debounced run.
+    pub(super) fn has_burst_of(&self, run: &str) -> bool {
+        let is_in_turn = |turn: &Turn| turn.run == run && matches!(turn.source, Source::Burst(_));
+        self.burst.as_ref().is_some_and(|burst| burst.start.run == run)
+            || self.turn.as_ref().is_some_and(is_in_turn)
     }
 
     pub(super) fn queue_prefix(lane: &str) -> String {

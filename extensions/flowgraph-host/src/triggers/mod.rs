@@ -22,7 +22,11 @@ mod start;
 mod stored_start;
 
 mod lane;
+mod unstartable;
+
+mod backlog;
 mod parked;
+mod receipts;
 
 mod turns;
 

@@ -6,7 +6,8 @@
 use super::dispatcher::Dispatcher;
 use super::slack_command;
 use super::start::{Start, Started};
-use super::stored_start::{StoredStart, TRIGGER_GONE, UNFIT, is_unfit};
+use super::stored_start::{StoredStart, is_unfit};
+use super::unstartable::Obstacle;
 use crate::base::{FlowsError, decode, names};
 use crate::runs::RETRY_AFTER;
 use flowgraph::trigger::{Auth, On};
@@ -65,19 +66,19 @@ impl Dispatcher {
                 }
             };
             let (flow, run) = (parked.flow.as_str(), parked.run.as_str());
-            match self.start_delivery(&parked).await {
-                Ok(None) => {}
-                Ok(Some(why)) => parked.log_drop(why),
-                Err(error) => {
-                    if error.is_store_outage() {
-                        result = Err(error);
-                    } else if !matches!(error, FlowsError::Outage(_)) {
-                        tracing::warn!(flow, run, "a delivery has to wait: {error}");
-                    }
-                    // The flow's later ones wait behind it.
-                    after = after.max(prefix(flow) + "~");
-                    continue;
+            let started = match self.start_delivery(&parked).await {
+                Ok(Some(obstacle)) => self.start_as_failure(&parked, obstacle).await.map(drop),
+                other => other.map(drop),
+            };
+            if let Err(error) = started {
+                if error.is_store_outage() {
+                    result = Err(error);
+                } else if !matches!(error, FlowsError::Outage(_)) {
+                    tracing::warn!(flow, run, "a delivery has to wait: {error}");
                 }
+                // The flow's later ones wait behind it.
+                after = after.max(prefix(flow) + "~");
+                continue;
             }
             store.delete_entry(&entry.key, entry.version).await?;
         }
@@ -85,15 +86,12 @@ impl Dispatcher {
     }
 
     /// Gives the reason if it can never start.
-    async fn start_delivery(
-        &self,
-        parked: &StoredStart,
-    ) -> Result<Option<&'static str>, FlowsError> {
+    async fn start_delivery(&self, parked: &StoredStart) -> Result<Option<Obstacle>, FlowsError> {
         let found = self.trigger_of(parked).await?;
         let found = found.filter(|(_, trigger)| matches!(trigger.on(), On::Webhook | On::Failure));
-        let Some((flow, trigger)) = found else { return Ok(Some(TRIGGER_GONE)) };
+        let Some((flow, trigger)) = found else { return Ok(Some(Obstacle::TriggerGone)) };
         if !flow.enabled {
-            return Ok(Some("its flow was disabled"));
+            return Ok(Some(Obstacle::Disabled));
         }
         let bundle = self.library().bundle_of(&flow).await?;
         let responds = bundle.nodes_of_kind("respond").next().is_some();
@@ -107,7 +105,9 @@ impl Dispatcher {
         };
         let Started { run, is_duplicate, events, .. } =
             match self.start_as(parked.run.clone(), start).await {
-                Err(FlowsError::Start(error)) if is_unfit(&error) => return Ok(Some(UNFIT)),
+                Err(FlowsError::Start(error)) if is_unfit(&error) => {
+                    return Ok(Some(Obstacle::Unfit(error)));
+                }
                 started => started?,
             };
         if !is_duplicate && let Some(url) = url {

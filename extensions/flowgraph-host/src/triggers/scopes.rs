@@ -93,6 +93,9 @@ impl Dispatcher {
             None => 0,
         };
         let mut deleted = self.runner.retain(retention).await?;
+        if let Some(before) = retention.runs {
+            self.sweep_receipts(before).await?;
+        }
         deleted.events += events;
         Ok(deleted)
     }

@@ -9,18 +9,15 @@ use flowgraph_exec::{RunOptions, StartError};
 use flowgraph_store::SavedFlow;
 use serde::{Deserialize, Serialize};
 
-pub(super) const TRIGGER_GONE: &str = "its flow was deleted, or no longer has that trigger";
-pub(super) const UNFIT: &str = "it no longer fits the trigger's schema";
-
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct StoredStart {
     pub(super) run: Text,
     pub(super) flow: Text,
     /// Tells the flow from a later one with its id.
     flow_created: Timestamp,
-    trigger: Text,
+    pub(super) trigger: Text,
     pub(super) item: Value,
-    request: Value,
+    pub(super) request: Value,
 }
 
 /// Whether the item is at fault, so that no later try could do better.
@@ -44,23 +41,24 @@ impl StoredStart {
         let start = Start::unattended(flow, trigger, value!(self.run), self.item.clone());
         Start { request: self.request.clone(), ..start }
     }
-
-    pub(super) fn log_drop(&self, why: &str) {
-        let (flow, run) = (self.flow.as_str(), self.run.as_str());
-        tracing::warn!(flow, run, "a delivery was dropped: {why}");
-    }
 }
 
 impl Dispatcher {
+    /// Its flow as that is now, unless it has been deleted.
+    pub(super) async fn flow_of(
+        &self,
+        stored: &StoredStart,
+    ) -> Result<Option<SavedFlow>, FlowsError> {
+        let flow = optional(self.library().saved.flow(&stored.flow).await)?;
+        Ok(flow.filter(|it| it.created == stored.flow_created))
+    }
+
     /// Its flow and its trigger, as they are now.
     pub(super) async fn trigger_of(
         &self,
         stored: &StoredStart,
     ) -> Result<Option<(SavedFlow, Trigger)>, FlowsError> {
-        let flow = optional(self.library().saved.flow(&stored.flow).await)?;
-        let Some(flow) = flow.filter(|it| it.created == stored.flow_created) else {
-            return Ok(None);
-        };
+        let Some(flow) = self.flow_of(stored).await? else { return Ok(None) };
         let trigger =
             self.library().triggers_of(&flow.graph).find(|it| it.id() == stored.trigger.as_str());
         Ok(trigger.map(|trigger| (flow, trigger)))

@@ -10,8 +10,9 @@
 //! Any process can take any step again, so a crash loses nothing and doubles nothing.
 
 use super::dispatcher::Dispatcher;
-use super::lane::{Lane, RECEIPTS, Source, Turn};
-use super::stored_start::{StoredStart, TRIGGER_GONE, UNFIT, is_unfit};
+use super::lane::{Lane, Source, Turn};
+use super::stored_start::{StoredStart, is_unfit};
+use super::unstartable::Obstacle;
 use crate::base::{FlowsError, Versioned, decode, optional};
 use crate::runs::{Launched, RETRY_AFTER};
 use flowgraph::trigger::{Control, Trigger};
@@ -67,9 +68,6 @@ impl Dispatcher {
             return Ok(());
         }
         let see_to = |reminder: Reminder| async move {
-            if reminder.key.starts_with(RECEIPTS) {
-                return self.library().entries.remove(&reminder.key).await.map(|()| None);
-            }
             Ok(match self.advance(&reminder.key).await? {
                 Wait::Time(time) => Some(reminder.due_at(time)),
                 Wait::EndOf(run) => Some(reminder.due_after_run(run)),
@@ -113,8 +111,12 @@ impl Dispatcher {
             if let Some(wait) = self.begin(key, turn, &start).await? {
                 return Ok(Some(wait));
             }
+            self.unmark(key, &turn.run).await?;
             match std::mem::replace(&mut turn.source, Source::Spent) {
-                Source::Queue(entry) => entries.remove(&entry).await?,
+                Source::Queue(entry) => {
+                    self.drop_receipt(&start.run).await?;
+                    entries.remove(&entry).await?;
+                }
                 _ => _ = entries.put(key, version, &lane).await?,
             }
             return Ok(None);
@@ -169,6 +171,7 @@ impl Dispatcher {
         if self.library().now() < lane.keep_until {
             return Ok(Some(Wait::Time(lane.keep_until)));
         }
+        self.unmark_all(key).await?;
         entries.store.delete_entry(key, version).await?;
         entries.store.delete_entry(&place_key, place.version).await?;
         Ok(None)
@@ -197,34 +200,35 @@ impl Dispatcher {
         }))
     }
 
-    /// Stores the run of a turn, or drops one that can never start. It gives what to wait for if
-    /// neither can be done now.
+    /// Stores the run of a turn. It gives what to wait for if that cannot be done now.
     async fn begin(
         &self,
         lane: &str,
         turn: &Turn,
         stored: &StoredStart,
     ) -> Result<Option<Wait>, FlowsError> {
-        let Some((flow, trigger)) = self.trigger_of(stored).await? else {
-            stored.log_drop(TRIGGER_GONE);
-            return Ok(None);
+        let started = match self.trigger_of(stored).await? {
+            None => self.start_as_failure(stored, Obstacle::TriggerGone).await,
+            Some((flow, _)) if !flow.enabled => return Ok(Some(self.pause_of(turn))),
+            Some((flow, trigger)) => {
+                match self.start_as(stored.run.clone(), stored.start(&flow, &trigger)).await {
+                    Err(FlowsError::Start(error)) if is_unfit(&error) => {
+                        self.start_as_failure(stored, Obstacle::Unfit(error)).await
+                    }
+                    started => started,
+                }
+            }
         };
-        if !flow.enabled {
-            return Ok(Some(self.pause_of(turn)));
-        }
-        match self.start_as(stored.run.clone(), stored.start(&flow, &trigger)).await {
+        match started {
             Ok(started) => {
                 if let Some(launched) = started.launched.filter(|_| turn.is_exclusive) {
                     self.advance_after(launched, lane.into());
                 }
+                Ok(None)
             }
-            Err(FlowsError::Start(error)) if is_unfit(&error) => stored.log_drop(UNFIT),
-            Err(FlowsError::Busy(_) | FlowsError::Outage(_)) => {
-                return Ok(Some(self.pause_of(turn)));
-            }
-            Err(error) => return Err(error),
+            Err(FlowsError::Busy(_) | FlowsError::Outage(_)) => Ok(Some(self.pause_of(turn))),
+            Err(error) => Err(error),
         }
-        Ok(None)
     }
 
     /// Saves the next run the wait for a pass.

@@ -221,7 +221,7 @@ fn a_large_run_gives_a_small_reply() {
 }
 
 #[test]
-fn the_catalog_ranks_connected_toolkits_first() {
+fn the_catalog_ranks_full_matches_and_then_connected_toolkits_first() {
     in_world(async |w| {
         let found = |query| -> Vec<_> {
             w.flows
@@ -230,7 +230,8 @@ fn the_catalog_ranks_connected_toolkits_first() {
                 .map(|hit| hit.contract.name().to_owned())
                 .collect()
         };
-        assert_eq!(found("send a mail message"), ["send", "mail.sendMessage"]);
+        assert_eq!(found("send a mail message"), ["mail.sendMessage", "send"]);
+        assert_eq!(found("send a message"), ["send", "mail.sendMessage"]);
         assert_eq!(found("PERSONS"), ["find"]);
         assert_eq!(found("").len(), 4);
         let reply = w.ok("search_tool_catalog", value!({"query": "message", "limit": 1})).await;
@@ -293,5 +294,76 @@ fn trials_tell_the_writes_and_send_none() {
         assert_eq!(test["mocked_writes"][0]["request"]["args"]["text"], "Hi ada");
         assert!(w.sent().is_empty());
         assert_eq!(w.ok("list_runs", value!({})).await["runs"], value!([]));
+    });
+}
+
+#[test]
+fn a_parameter_error_is_a_list_too() {
+    in_world(async |w| {
+        let list = async |tool, arguments| {
+            w.refused(tool, arguments).await.to_value()["parameters"].clone()
+        };
+        let expected = value!([
+            {"path": "run_id", "problem": "missing", "message": "is required"},
+            {"path": "id", "problem": "unknown", "message": "is not a known parameter"},
+        ]);
+        assert_eq!(list("get_run", value!({"id": "r"})).await, expected);
+        for (tool, arguments, paths, problem) in [
+            ("get_flow", value!({}), value!(["draft_id", "flow_id"]), "missing"),
+            (
+                "validate_flow",
+                value!({"flow_id": "f", "graph": {}}),
+                value!(["flow_id", "graph"]),
+                "invalid",
+            ),
+            ("list_runs", value!({"since": "lately"}), value!(["since"]), "invalid"),
+            ("edit_flow", value!({"flow_id": "f", "ops": [1]}), value!(["ops[0]"]), "invalid"),
+        ] {
+            let list = list(tool, arguments).await;
+            assert_eq!(list.elements().iter().map(|it| &it["path"]).collect::<Value>(), paths);
+            assert_eq!(list[0]["problem"], problem);
+        }
+    });
+}
+
+#[test]
+fn an_op_a_kind_or_a_hosts_tool_that_is_called_gets_the_way_to_use_it() {
+    in_world(async |w| {
+        for (name, way) in [
+            (
+                "remove_node",
+                r#"`edit_flow` with {"draft_id":"…","ops":[{"op":"remove_node","id":"…"}]}"#,
+            ),
+            ("http_request", r#"{"op":"add_node","node":{"id":"…","kind":"http_request""#),
+            ("send", r#""kind":"tool_call","config":{"tool":"send""#),
+        ] {
+            let error = w.refused(name, value!({})).await;
+            assert!(error.code() == "unknown_tool" && error.to_string().contains(way), "{error}");
+        }
+        let error = w.refused("get_tool_contract", value!({"tool": "http_request"})).await;
+        assert!(error.to_string().contains("it is a node kind"), "{error}");
+        let error = w.refused("get_node_kind_contract", value!({"kind": "send"})).await;
+        assert!(error.to_string().contains("it is a tool that flows call"), "{error}");
+    });
+}
+
+#[test]
+fn arguments_in_a_string_of_json_are_read_or_get_a_mend() {
+    in_world(async |w| {
+        let graph = Value::from(chain([call("a", "find", "{}")])).to_string();
+        let draft =
+            w.ok("propose_flow", value!({"name": "[1]", "graph": graph})).await["draft_id"].clone();
+        let ops = value!([set("a", "/args/text", "[2]")]).to_string();
+        w.ok("edit_flow", value!({"draft_id": draft, "ops": ops}).to_string().into()).await;
+        let draft = w.flows.draft(draft.as_str().unwrap()).await.unwrap();
+        assert_eq!((draft.name.as_str(), draft.graph), ("[1]", chain([call("a", "find", "[2]")])));
+
+        for broken in [value!({"graph": "{\"nodes\": ["}), "{\"graph\": ".into()] {
+            let error = w.refused("propose_flow", broken).await.to_string();
+            assert!(
+                error.contains("must be an object and is a string of JSON with a fault"),
+                "{error}"
+            );
+        }
     });
 }

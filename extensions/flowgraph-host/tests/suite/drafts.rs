@@ -104,3 +104,42 @@ fn conversations_follow_a_draft_into_its_flow() {
         assert_eq!(w.flows.conversation("looks").await.unwrap(), None);
     });
 }
+
+#[test]
+fn a_draft_is_rebased_with_a_choice_for_each_conflict() {
+    in_world(async |w| {
+        w.trusted("f", pair("1", "1")).await;
+        let ops = [set("a", "/args/text", "draft"), set("b", "/args/text", "draft")];
+        let draft =
+            w.ada.edit(&Source::Flow("f".into()), &ops, EditOptions::new()).await.unwrap().draft.id;
+        w.ada
+            .update("f", 3, pair("flow", "flow"), SaveOptions::new().name("Renamed"))
+            .await
+            .unwrap();
+
+        let clash = w.refused("rebase_draft", value!({"draft_id": draft})).await.to_value();
+        assert!(clash["code"] == "merge_conflict" && clash["conflicts"].elements().len() == 2);
+        let with = |choices, version| value!({"draft_id": draft, "choices": choices, "flow_version": version, "draft_version": 1});
+        for (arguments, code) in [
+            (with(vec!["ours"], Some(4)), "invalid_parameters"),
+            (with(vec!["ours", "mine"], Some(4)), "invalid_parameters"),
+            (with(vec!["ours", "theirs"], None), "invalid_parameters"),
+            (with(vec!["ours", "theirs"], Some(3)), "version_conflict"),
+            (value!({"draft_id": draft, "draft_version": 2}), "version_conflict"),
+        ] {
+            assert_eq!(w.refused("rebase_draft", arguments).await.code(), code);
+        }
+        assert_eq!(w.flows.draft(&draft).await.unwrap().version, 1);
+
+        let rebased = w.ok("rebase_draft", with(vec!["ours", "theirs"], Some(4))).await;
+        assert!(
+            rebased["base_version"] == 4 && rebased["diff"] == value!(["~ a: config.args.text"])
+        );
+        // The choices are an agent's work.
+        let unseen = w.ada.promote(&draft, PromoteOptions::new()).await.unwrap_err();
+        assert_eq!(unseen.code(), "not_reviewed");
+        w.ada.review(&draft).await.unwrap();
+        let flow = w.ada.promote(&draft, PromoteOptions::new()).await.unwrap().flow;
+        assert_eq!((flow.graph, &*flow.name), (pair("draft", "flow"), "Renamed"));
+    });
+}

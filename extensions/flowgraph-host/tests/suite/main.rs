@@ -3,6 +3,7 @@
 
 mod belt;
 mod bulk;
+mod catalog;
 mod drafts;
 mod identity;
 mod outcomes;

@@ -81,14 +81,16 @@ reply! {
 }
 
 operation! {
-    /// Finds tools. Those of connected toolkits come first.
+    /// Finds tools, also those of toolkits that are not connected yet. The best matches come first.
     #[schemars(transform = reword(json!({
         "query": {"description": null},
+        "toolkit": {},
         "limit": {"description": "50 by default.", "maximum": 1000},
     })))]
     GET "/api/catalog" for Read
     struct SearchCatalog { #[serde(flatten)] request: requests::SearchCatalog }
     OK Tools = |it, call| {
+        it.request.check(&call.flows)?;
         let (hits, _more) = it.request.search(&call.flows, 50);
         Tools { tools: value!(hits) }
     }

@@ -60,7 +60,10 @@ operation! {
         let reply = match (it.result, it.failure) {
             (Some(result), None) => Ok(result),
             (None, Some(failure)) => Err(failure.into()),
-            _ => return Err(Refusal::invalid("Send one of `result` and `failure`.")),
+            (result, failure) => {
+                let given = [("result", result.is_some()), ("failure", failure.is_some())];
+                return Err(Refusal::exactly_one(&given));
+            }
         };
         let done = call.flows.complete(&it.key, reply).await?.completion;
         Completed { run_id: done.run_id().into(), status: done.status().as_str().into() }

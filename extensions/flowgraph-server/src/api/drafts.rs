@@ -9,14 +9,15 @@ use crate::reply::Refusal;
 use crate::views::{DraftRow, DraftView};
 use flowgraph::{Object, Value, value};
 use flowgraph_host::requests::{self, AnyObject};
-use flowgraph_host::{EditOptions, FlowsError, PromoteOptions, Source};
+use flowgraph_host::{EditOptions, FlowsError, PromoteOptions, RebaseOptions, Source};
 use flowgraph_store::Draft;
 use serde_json::json;
 use std::collections::HashMap;
 
 pub(super) fn add(api: Api) -> Api {
     let api = api.add::<ListDrafts>().add::<CreateDraft>().add::<GetDraft>().add::<DeleteDraft>();
-    api.add::<ImportDraft>().add::<EditDraft>().add::<ReviewDraft>().add::<PromoteDraft>()
+    let api = api.add::<ImportDraft>().add::<EditDraft>().add::<RebaseDraft>();
+    api.add::<ReviewDraft>().add::<PromoteDraft>()
 }
 
 reply! {
@@ -102,7 +103,8 @@ operation! {
         ops: Option<Value>,
     }
     CREATED EditedDraft = |it, call| {
-        let one = |_| Refusal::invalid("Exactly one of `flow_id` and `graph` is required.");
+        let given = [("flow_id", it.flow_id.is_some()), ("graph", it.graph.is_some())];
+        let one = |_| Refusal::exactly_one(&given);
         let fields = SourceFields { flow_id: it.flow_id, draft_id: None, graph: it.graph };
         edit(call, fields.into_source().map_err(one)?, it.ops, it.name, None).await?
     }
@@ -172,6 +174,35 @@ operation! {
     OK EditedDraft = |it, call| {
         let source = Source::Draft(it.draft_id.into());
         edit(call, source, Some(it.ops), it.name, it.expected_version).await?
+    }
+}
+
+reply! {
+    struct RebasedDraft {
+        #[serde(flatten)]
+        draft: DraftView,
+        /// From the flow to the draft, for people.
+        diff: String,
+        validation: Findings,
+    }
+}
+
+operation! {
+    /// Merges what has changed in its flow into a draft. Where the two clash, it needs `choices`.
+    POST "/api/drafts/{draft_id}/rebase" for Read
+    struct RebaseDraft {
+        draft_id: String,
+        #[serde(flatten)]
+        request: requests::Rebase,
+    }
+    OK RebasedDraft = |it, call| {
+        let options = RebaseOptions::try_from(it.request)?;
+        let done = call.author().rebase(&it.draft_id, options).await?;
+        RebasedDraft {
+            draft: done.draft.into(),
+            diff: done.diff.to_string(),
+            validation: done.validation.into(),
+        }
     }
 }
 

@@ -25,6 +25,19 @@ struct Fault {
     code: String,
     /// What is wrong, and what to do.
     message: String,
+    /// With `invalid_parameters`: what is wrong with each.
+    parameters: Option<Vec<BadParameter>>,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it describes what `Refusal` sends")]
+struct BadParameter {
+    /// Such as `failure.code`. It is empty for the parameters as a whole.
+    path: String,
+    /// `missing`, `unknown` or `invalid`.
+    problem: String,
+    /// What it must be, such as `must be an integer`.
+    message: String,
 }
 
 pub(super) struct Document {

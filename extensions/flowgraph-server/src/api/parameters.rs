@@ -24,9 +24,11 @@ impl SourceFields {
             (Some(id), None, None) => Ok(Source::Flow(id.into())),
             (None, Some(id), None) => Ok(Source::Draft(id.into())),
             (None, None, Some(graph)) => Ok(Source::Graph(graph.into())),
-            _ => Err(Refusal::invalid(
-                "Exactly one of `flow_id`, `draft_id` and `graph` is required.",
-            )),
+            (flow, draft, graph) => Err(Refusal::exactly_one(&[
+                ("flow_id", flow.is_some()),
+                ("draft_id", draft.is_some()),
+                ("graph", graph.is_some()),
+            ])),
         }
     }
 }

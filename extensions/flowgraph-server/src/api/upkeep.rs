@@ -122,7 +122,7 @@ operation! {
     }
     OK Retained = |it, call| {
         let age = flowgraph::parse_duration(&it.age);
-        let age = age.ok_or_else(|| Refusal::invalid("`age` must be a duration such as `30d`."))?;
+        let age = age.ok_or_else(|| Refusal::parameter("age", "must be a duration such as `30d`"))?;
         let Deleted { runs, artifacts, events, changes, expired, .. } =
             call.flows.retain(&Retention::since(call.flows.now().before(age))).await?;
         Retained { runs, artifacts, events, changes, expired }

@@ -3,7 +3,7 @@
 use super::dialogue::{Dialogue, Parked, Question, Turn};
 use super::form;
 use crate::access::Caller;
-use flowgraph::{Text, Value, value};
+use flowgraph::{ParameterError, Text, Value, value};
 use flowgraph_host::{Belt, BeltTool, FlowsError, Level};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ElicitRequest,
@@ -152,11 +152,10 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         if let Some((name, _)) = call.arguments.iter().flatten().find(|(_, it)| is_rounded(it)) {
-            return finish(Err(FlowsError::Invalid(format!(
-                "a number in `{name}` is too long to arrive over MCP with all its digits; \
-                 send it as a string, or in a node's config as a binding such as \
-                 \"=12345678901234567890123\""
-            ))));
+            let rule = "has a number that is too long to arrive over MCP with all its digits; \
+                send it as a string, or in a node's config as a binding such as \
+                \"=12345678901234567890123\"";
+            return finish(Err(ParameterError::invalid(name, rule).into()));
         }
         let reply = context.ct.run_until_cancelled(self.converse(call, &context)).await;
         reply.unwrap_or_else(|| Err(ErrorData::internal_error("the call was cancelled", None)))

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod api;
+mod authoring;
 mod bounds;
 mod client;
 mod completions;

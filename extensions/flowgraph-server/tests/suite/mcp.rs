@@ -99,3 +99,40 @@ async fn a_cancelled_test_run_stops_its_call() {
     let waited = tokio::time::timeout(std::time::Duration::from_secs(40), dropped).await;
     assert!(waited.is_ok());
 }
+
+#[tokio::test]
+async fn a_call_that_is_put_wrongly_is_told_the_right_way() {
+    let flows = Flows::new(Engine::new(), MemoryStore::new());
+    let (pipe, other_end) = tokio::io::duplex(1 << 16);
+    let (input, output) = tokio::io::split(other_end);
+    tokio::spawn(McpServer::new(Belt::new(&flows, "bot", Level::Read)).serve(input, output));
+    let mut pipe = BufReader::new(pipe);
+    send(&mut pipe, hello()).await;
+    pipe.read_line(&mut String::new()).await.unwrap();
+    send(&mut pipe, value!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
+
+    let mut call = async |name: &str, arguments: Value| {
+        let params = value!({"name": name, "arguments": arguments});
+        send(
+            &mut pipe,
+            value!({"jsonrpc": "2.0", "id": name, "method": "tools/call", "params": params}),
+        )
+        .await;
+        let mut line = String::new();
+        pipe.read_line(&mut line).await.unwrap();
+        line.parse::<Value>().unwrap()
+    };
+    for (name, arguments, advice) in [
+        ("add_node", value!({}), "it is an op, so call `edit_flow`"),
+        ("switch", value!({}), "it is a node kind"),
+    ] {
+        let reply = call(name, arguments).await;
+        assert!(reply["error"]["message"].as_str().unwrap().contains(advice), "{reply}");
+    }
+    let reply = call("list_flows", "{}".into()).await;
+    assert!(reply["error"].to_string().contains("expected a map"), "{reply}");
+    let reply = call("get_run", value!({})).await;
+    assert_eq!(reply["result"]["structuredContent"]["error"]["parameters"][0]["path"], "run_id");
+    let reply = call("propose_flow", value!({"graph": r#"{"nodes": []}"#})).await;
+    assert!(reply["result"]["structuredContent"]["draft_id"].as_str().is_some(), "{reply}");
+}

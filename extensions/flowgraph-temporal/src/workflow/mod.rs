@@ -107,7 +107,7 @@ impl FlowRun {
         _context: &WorkflowContextView,
         input: &Json,
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        check_not_expired(input)
+        check_not_expired(input).and_then(|()| crate::completions::check(input))
     }
 
     /// Takes `{agent, text}`, and gives what `answer` does.

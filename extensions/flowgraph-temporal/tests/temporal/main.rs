@@ -12,6 +12,7 @@ macro_rules! with_server {
 }
 
 mod cases;
+mod completions;
 mod computing;
 mod ends;
 mod histories;

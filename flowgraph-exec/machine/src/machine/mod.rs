@@ -37,6 +37,7 @@ pub use completion::{
 pub use findings::Finding;
 pub use ledger::salvaged::KeyedWrite;
 pub use open_requests::OpenRequests;
+pub use policy::pending::CallInDoubt;
 pub use probe::Probe;
 pub use protocol::{
     Attempt, Command, End, Input, InvalidAnswer, OpenRequest, Ticket, Timer, within,

@@ -239,6 +239,8 @@ pub struct Header {
     pub is_mocked: bool,
     /// Whether another system drives the run, and copies it to a store.
     pub is_stored: bool,
+    /// Whether it began on an engine whose layers see completions.
+    pub has_layers: bool,
     /// The semantics that the run started with.
     pub semantics: Semantics,
 }

@@ -160,6 +160,7 @@ impl Record {
                 metadata: fields.value("metadata").clone(),
                 is_mocked: fields.flag("mocked"),
                 is_stored: fields.flag("stored"),
+                has_layers: fields.flag("layers"),
                 semantics: fields.semantics()?,
             }),
             "sent" => {

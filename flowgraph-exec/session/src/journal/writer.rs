@@ -64,11 +64,14 @@ pub struct Marks {
     pub is_mocked: bool,
     /// Another system drives the run, and copies it to a store.
     pub is_stored: bool,
+    /// Layers must see the completions of its calls.
+    pub has_layers: bool,
 }
 
 impl Marks {
     pub(super) fn put_in(self, mut first_record: Object) -> Object {
-        let marks = [("mocked", self.is_mocked), ("stored", self.is_stored)];
+        let marks =
+            [("mocked", self.is_mocked), ("stored", self.is_stored), ("layers", self.has_layers)];
         first_record.extend(marks.into_iter().filter(|(_, holds)| *holds));
         first_record
     }
@@ -155,7 +158,11 @@ impl JournalWriter {
     /// Goes on with a journal.
     pub(crate) fn after(journal: &Journal) -> Self {
         let ((chain, cost, first), header) = (journal.tail(), journal.header());
-        let marks = Marks { is_mocked: header.is_mocked, is_stored: header.is_stored };
+        let marks = Marks {
+            is_mocked: header.is_mocked,
+            is_stored: header.is_stored,
+            has_layers: header.has_layers,
+        };
         let has_snapshot = journal.has_snapshot();
         let mut writer = Self { chain, cost, marks, has_snapshot, ..Self::default() };
         if let Some(Value::Object(first)) = first {

@@ -4,9 +4,10 @@
 use super::Stepper;
 use crate::completion::{address_in, likely_requests};
 use crate::error::AnswerError;
+use crate::remote::completions::LAYERED;
 use flowgraph::capability::Answer;
 use flowgraph::{Text, Timestamp, Value};
-use flowgraph_machine::machine::{OpenRequest, ResultLimits, call_of_outcome_request};
+use flowgraph_machine::machine::{Input, OpenRequest, ResultLimits, call_of_outcome_request};
 
 impl Stepper {
     pub(super) fn complete(
@@ -15,6 +16,9 @@ impl Stepper {
         key: &str,
         answer: Answer,
     ) -> Result<(), AnswerError> {
+        let mut members = answer.as_object().clone();
+        members.remove(LAYERED);
+        let answer = Answer::from(members);
         let not_open = || AnswerError::NotOpen(key.into());
         let scope = self.machine().setup().context.scope();
         let address = address_in(scope, self.run_id(), key).map_err(|_| not_open())?;
@@ -43,6 +47,14 @@ impl Stepper {
         };
         let searched = || Some(self.machine().request_for_completion(address)?.id().into());
         likely_requests(address).find(takes_one).map(Text::from).or_else(searched)
+    }
+
+    /// The input, unless it would leave a call in doubt whose completion has come.
+    pub(super) fn unless_completed(&self, input: Input) -> Input {
+        match self.machine().call_left_in_doubt(&input) {
+            Some(call) if self.early_completions.contains(call.request.id()) => call.as_pending(),
+            _ => input,
+        }
     }
 
     /// The completion that came before this request has opened, if one did.

@@ -135,6 +135,7 @@ impl Stepper {
         let Some(input) = self.session.take_arrived().or_else(|| self.take_due()) else {
             return false;
         };
+        let input = self.unless_completed(input);
         let retired = self.session.feed(self.now, input);
         self.calls.abort(retired.work);
         true

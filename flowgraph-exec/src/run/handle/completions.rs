@@ -1,12 +1,13 @@
 //! Completing a pending call through its run's handle.
 
 use super::{Mailbox, RunHandle, Shared, lock};
+use crate::calls::{Capabilities, SentCall};
 use crate::completion::{Completion, CompletionError, CompletionStatus, address_in};
 use crate::stored_completion::StoredCall;
-use flowgraph::capability::{Answer, Clock, Request};
+use flowgraph::capability::{Answer, Request};
 use flowgraph::{Failure, Scope, Text, Timestamp, Value};
 use flowgraph_machine::machine::{
-    OpenRequest, ResultLimits, call_of_outcome_request, completion_answer,
+    Input, OpenRequest, ResultLimits, call_of_outcome_request, completion_answer,
 };
 use flowgraph_store::StoreError;
 use std::collections::HashMap;
@@ -19,28 +20,21 @@ const MOST_EARLY: usize = 1000;
 const MOST_ENDED: usize = 100_000;
 
 /// What a handle needs to know of its run to complete its calls.
-#[derive(Default)]
 pub(in crate::run) struct Completing {
     scope: Scope,
-    clock: Option<Arc<dyn Clock>>,
-    /// A mocked run has a time of its own.
-    is_mocked: bool,
+    capabilities: Arc<Capabilities>,
     /// Spares the lock to a run that has had no pending call.
     is_in_use: AtomicBool,
 }
 
 impl Completing {
-    pub(in crate::run) fn new(
-        scope: Scope,
-        clock: Option<Arc<dyn Clock>>,
-        is_mocked: bool,
-    ) -> Self {
-        Self { scope, clock, is_mocked, ..Self::default() }
+    pub(in crate::run) fn new(scope: Scope, capabilities: Arc<Capabilities>) -> Self {
+        Self { scope, capabilities, is_in_use: AtomicBool::new(false) }
     }
 
+    /// A mocked run has a time of its own.
     fn now(&self) -> Option<Timestamp> {
-        let now = || self.clock.as_ref().map_or_else(Timestamp::now, |clock| clock.now());
-        (!self.is_mocked).then(now)
+        self.capabilities.mocks.is_none().then(|| self.capabilities.now())
     }
 }
 
@@ -51,6 +45,29 @@ pub(super) struct Completions {
     size_of_early: u64,
     /// Whether the call's last wait has ended with a completion.
     ended: HashMap<Text, bool>,
+    /// The calls that can take a completion, if layers must see that.
+    sent: HashMap<Text, SentCall>,
+}
+
+/// Forgets an attempt that has ended, or was given up.
+pub(in crate::run) struct InFlight {
+    shared: Arc<Shared>,
+    address: Text,
+    attempt: usize,
+    /// Set if the attempt goes on as a wait.
+    pub(in crate::run) is_pending: bool,
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        let is_own = |sent: &SentCall| sent.attempt() == self.attempt;
+        if !self.is_pending
+            && let Some(kept) = &mut lock(&self.shared.mailbox).completions
+            && kept.sent.get(&self.address).is_some_and(is_own)
+        {
+            kept.sent.remove(&self.address);
+        }
+    }
 }
 
 fn size_of_answer(address: &str, answer: &Answer) -> u64 {
@@ -90,13 +107,14 @@ impl RunHandle {
         } else if let Some(store) = shared.store.as_deref() {
             let call = StoredCall { store, run, address };
             let (now, vocabulary) = (shared.completing.now(), &shared.flow.tables().vocabulary);
-            let (status, request) = call.complete(&answer, now, vocabulary, None).await?;
-            if let Some(request) = request {
+            let host = (&*shared.completing.capabilities, vocabulary);
+            let (status, settled) = call.complete(&answer, now, host, None).await?;
+            if let Some((request, answer)) = settled {
                 shared.deliver(&request, answer.into());
             }
             status
         } else {
-            let status = shared.complete_in_memory(address, answer)?;
+            let status = shared.complete_unstored(address, answer).await?;
             shared.waker.wake();
             status
         };
@@ -105,12 +123,69 @@ impl RunHandle {
 
     /// Whether the request was settled before it opened, by a completion that came early.
     pub(in crate::run) async fn is_settled_ahead(&self, request: &Request) -> bool {
-        let Some(store) = &self.0.store else { return false };
+        let Some(store) = &self.0.store else { return self.0.has_early_completion(request) };
         store.request(self.run_id(), request.id()).await.is_ok_and(|it| it.answer.is_some())
+    }
+
+    /// Keeps a call until what this gives is dropped, so that its completion can pass through layers.
+    pub(in crate::run) fn keep_in_flight(&self, address: &Text, sent: SentCall) -> InFlight {
+        let attempt = sent.attempt();
+        self.0.keep_sent(address, sent);
+        InFlight { shared: self.0.clone(), address: address.clone(), attempt, is_pending: false }
     }
 }
 
 impl Shared {
+    /// Whether completions pass through layers, and no journal has the calls that they are of.
+    #[inline]
+    pub(in crate::run) fn needs_sent_calls(&self) -> bool {
+        self.completing.capabilities.sees_completions() && self.store.is_none()
+    }
+
+    pub(in crate::run) fn keep_sent(&self, address: &Text, sent: SentCall) {
+        let mut mailbox = lock(&self.mailbox);
+        mailbox.completions.get_or_insert_default().sent.insert(address.clone(), sent);
+    }
+
+    pub(in crate::run) fn push_input(&self, input: Input) {
+        lock(&self.mailbox).inputs.push_back(input);
+    }
+
+    fn has_early_completion(&self, request: &Request) -> bool {
+        let mailbox = lock(&self.mailbox);
+        let kept = mailbox.completions.as_ref().zip(call_of_outcome_request(request.id()));
+        kept.is_some_and(|(kept, address)| kept.early.contains_key(address))
+    }
+
+    async fn complete_unstored(
+        &self,
+        address: &str,
+        mut answer: Answer,
+    ) -> Result<CompletionStatus, CompletionError> {
+        if self.needs_sent_calls() {
+            match self.sent_call(address) {
+                Ok(sent) => {
+                    answer =
+                        self.completing.capabilities.complete_in_layers(&sent, &answer).await?;
+                }
+                Err(unchanged) => return Ok(unchanged),
+            }
+        }
+        self.complete_in_memory(address, answer)
+    }
+
+    /// The call at this address if it can take a completion, and else why it cannot.
+    fn sent_call(&self, address: &str) -> Result<SentCall, CompletionStatus> {
+        let mailbox = lock(&self.mailbox);
+        let kept = mailbox.completions.as_ref().ok_or(CompletionStatus::NotAwaited)?;
+        let is_completed =
+            kept.ended.get(address) == Some(&true) || kept.early.contains_key(address);
+        if is_completed && mailbox.request_awaiting(address).is_none() {
+            return Err(CompletionStatus::AlreadyCompleted);
+        }
+        kept.sent.get(address).cloned().ok_or(CompletionStatus::NotAwaited)
+    }
+
     fn complete_in_memory(
         &self,
         address: &str,
@@ -148,7 +223,8 @@ impl Shared {
     }
 
     fn note_ended_wait(&self, mailbox: &mut Mailbox, address: &str, is_completed: bool) {
-        let ended = &mut mailbox.completions.get_or_insert_default().ended;
+        let Completions { ended, sent, .. } = &mut **mailbox.completions.get_or_insert_default();
+        sent.remove(address);
         if ended.len() >= MOST_ENDED {
             ended.clear();
         }

@@ -58,6 +58,9 @@ impl Admissions {
 
 impl Driver {
     pub(super) fn start_once_admitted(&mut self, command: Command) {
+        if let Command::Ask(ticket, open) = &command {
+            self.note_for_layers(*ticket, open);
+        }
         match command {
             Command::Call(ticket, attempt) => match self.slot_for(&attempt) {
                 None => self.admit(ticket, attempt, None),

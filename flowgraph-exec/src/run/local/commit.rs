@@ -198,6 +198,7 @@ impl Driver {
         let machine = self.session.machine();
         let is_first = expected == 0 && status == RunStatus::Running;
         describe(&mut commit, machine, expected == 0);
+        super::completions::put_calls_in(&mut commit, &mut self.calls_of_requests);
         commit.status = status;
         commit.snapshot = snapshot;
         commit.cancel_read = machine.is_undoing();

@@ -51,6 +51,7 @@ impl Driver {
     fn call(&mut self, ticket: Ticket, attempt: Attempt, context: CallContext) {
         let progress = self.progress_of(&attempt, &context);
         let context = self.capabilities.equip_for(&attempt, context);
+        let in_flight = self.keep_for_completion(&attempt);
         let Attempt { address, node, call, .. } = attempt;
         let (context, canceller) = context
             .with_slot(self.admissions.take_slot(ticket))
@@ -84,6 +85,9 @@ impl Driver {
             {
                 shared.publish(&Event::Usage(usage));
             }
+            if let Some(mut in_flight) = in_flight {
+                in_flight.is_pending = reply.as_ref().is_err_and(|it| it.pending().is_some());
+            }
             Some(Input::Finished(ticket, reply))
         };
         self.pending.push(work.boxed());
@@ -104,6 +108,7 @@ impl Driver {
 
     fn ask(&mut self, ticket: Ticket, open: OpenRequest) {
         let request = open.request.clone();
+        self.keep_for_request(ticket);
         self.handle.0.open(ticket, open);
         self.observer.observe(&self.handle.0, &Event::Waiting(request.clone()));
         let Some(approver) = self.capabilities.approver_of_real_runs() else { return };

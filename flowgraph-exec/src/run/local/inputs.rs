@@ -49,7 +49,7 @@ impl Driver {
         {
             self.feed(input);
         } else if let Poll::Ready(Some(reply)) = self.pending.poll_next_unpin(context) {
-            if let Some(input) = reply {
+            if let Some(input) = reply.and_then(|it| self.unless_it_leaves_doubt(it)) {
                 self.feed(input);
             }
         } else if let Some(input) = self.wake_at().and_then(|_| self.session.take_due(self.now())) {
@@ -99,6 +99,7 @@ impl Driver {
     /// Feeds the input of a timer. One that settles a request competes with its answers.
     fn fire(&mut self, input: Input) {
         let Some(input) = self.unless_held_for_slots(input) else { return };
+        let Some(input) = self.unless_it_leaves_doubt(input) else { return };
         let Some(request) = input.ticket().and_then(|it| self.session.request_of(it)).cloned()
         else {
             return self.feed(input);

@@ -4,6 +4,7 @@
 mod admission;
 mod commit;
 mod commons;
+mod completions;
 mod directives;
 mod inputs;
 mod restore;
@@ -62,6 +63,7 @@ pub(crate) struct Driver {
     /// Whether subscribers are yet to be told of the requests that were open before.
     has_unannounced_requests: bool,
     holding: Holding,
+    calls_of_requests: completions::CallsOfRequests,
     /// That of a run which had ended, and was not replayed.
     known_outcome: Option<Box<Outcome>>,
 }
@@ -79,8 +81,8 @@ impl Driver {
         let is_resumed = session.journal().is_some_and(|journal| journal.taken() > 0);
         let observer = Observer::new(machine, is_resumed, drive);
         let store = committer.as_ref().map(|committer| committer.link.store.clone());
-        let (scope, clock) = (machine.setup().context.scope().clone(), capabilities.clock.clone());
-        let completing = Completing::new(scope, clock, capabilities.mocks.is_some());
+        let scope = machine.setup().context.scope().clone();
+        let completing = Completing::new(scope, capabilities.clone());
         let handle = RunHandle::new(run_id.clone(), machine.flow().clone(), store, completing);
         if machine.is_undoing() {
             handle.0.set_undoing();
@@ -106,6 +108,7 @@ impl Driver {
             inbox: None,
             has_unannounced_requests: false,
             holding: Holding::default(),
+            calls_of_requests: Default::default(),
             known_outcome: None,
         }
     }

@@ -1,5 +1,6 @@
 //! Tools that finish later.
 
+mod layered;
 mod mocked;
 mod stepped;
 mod stored;
@@ -30,6 +31,8 @@ struct FarmState {
     is_held: bool,
     /// Whether the next call that returns is turned down for now.
     is_busy: bool,
+    /// Whether its calls fail in doubt.
+    is_cut_off: bool,
     now: Timestamp,
 }
 
@@ -81,6 +84,9 @@ impl Tools for Farm {
     async fn invoke(&self, _: ToolCall, context: &CallContext) -> Result<Value, Failure> {
         self.0.lock().unwrap().keys.push(context.idempotency_key().into());
         self.until(|state| !state.is_held).await;
+        if self.0.lock().unwrap().is_cut_off {
+            return Err(Failure::new("reset", "the connection broke").doubtful(true));
+        }
         let is_busy = std::mem::take(&mut self.0.lock().unwrap().is_busy);
         if is_busy { busy() } else { Err(Pending::within(HOUR).into()) }
     }

@@ -13,37 +13,37 @@ use std::time::Duration;
 
 /// An executor of the run `r`.
 #[derive(Clone, Default)]
-struct Workflow {
-    farm: Farm,
+pub(super) struct Workflow {
+    pub(super) farm: Farm,
     stepper: Arc<Mutex<Option<Stepper>>>,
 }
 
 impl Workflow {
-    fn of(graph: &Graph) -> Self {
+    pub(super) fn of(graph: &Graph) -> Self {
         let workflow = Self::default();
         block_on(begin(&workflow.engine(), graph).stored()).unwrap();
         workflow
     }
 
-    fn engine(&self) -> Engine {
+    pub(super) fn engine(&self) -> Engine {
         self.farm.engine().with_executor(self.clone())
     }
 
-    fn with<T>(&self, action: impl FnOnce(&mut Stepper) -> T) -> T {
+    pub(super) fn with<T>(&self, action: impl FnOnce(&mut Stepper) -> T) -> T {
         action(self.stepper.lock().unwrap().as_mut().unwrap())
     }
 
-    fn advance(&self) -> Outcome {
+    pub(super) fn advance(&self) -> Outcome {
         self.with(|stepper| stepper.advance(self.farm.now()));
         self.with(|stepper| stepper.outcome_so_far())
     }
 
-    fn next_call(&self) -> Task {
+    pub(super) fn next_call(&self) -> Task {
         self.advance();
         self.with(Stepper::next_call).unwrap()
     }
 
-    fn perform(&self, task: &Task) -> Outcome {
+    pub(super) fn perform(&self, task: &Task) -> Outcome {
         let result = block_on(self.farm.engine().perform(task.data())).unwrap();
         self.with(|stepper| stepper.finish(task.id(), &result));
         self.advance()
@@ -130,4 +130,21 @@ fn an_early_completion_outlasts_a_lost_worker_and_a_handover() {
         }
         assert_eq!(outcome.output(), ["done"]);
     }
+}
+
+#[test]
+fn an_early_completion_ends_a_call_that_then_times_out() {
+    let workflow = Workflow::of(&job("render", "timeout: 1s"));
+    let slow = workflow.next_call();
+    assert_eq!(workflow.complete(done()), Taken);
+    workflow.farm.pass(HOUR);
+    assert_eq!(workflow.advance().output(), ["done"]);
+    assert_eq!(workflow.with(Stepper::take_aborted), [slow.id()]);
+
+    let workflow = Workflow::of(&job("render", ""));
+    let broken = workflow.next_call();
+    assert_eq!(workflow.complete(done()), Taken);
+    let failure = Failure::new("reset", "the connection broke").doubtful(true);
+    workflow.with(|stepper| stepper.fail(broken.id(), failure));
+    assert_eq!(workflow.advance().output(), ["done"]);
 }

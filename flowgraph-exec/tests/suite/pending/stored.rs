@@ -233,3 +233,24 @@ fn an_agent_is_given_the_final_result_or_failure() {
         "{text}"
     );
 }
+
+#[test]
+fn an_early_completion_ends_a_call_that_then_times_out_or_fails_in_doubt() {
+    for (is_stored, times_out) in [(true, true), (true, false), (false, true), (false, false)] {
+        let site = Site::default();
+        let engine = if is_stored { site.engine() } else { site.farm.engine() };
+        let mut run = begin(&engine, &job("render", "timeout: 1s"));
+        site.farm.drive_into_call(&mut run, 1);
+        assert!(block_on(run.handle().complete(KEY, done())).unwrap().is_taken());
+        if times_out {
+            site.farm.pass(HOUR);
+        } else {
+            site.farm.0.lock().unwrap().is_cut_off = true;
+            site.farm.hold(false);
+        }
+        assert_eq!(results(&block_on(run)), ["done"]);
+        if is_stored {
+            assert_eq!(results(block_on(engine.history("r")).unwrap().outcome()), ["done"]);
+        }
+    }
+}

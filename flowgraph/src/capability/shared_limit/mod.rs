@@ -130,6 +130,10 @@ impl SharedLimit {
 
 #[async_trait::async_trait]
 impl Layer for SharedLimit {
+    fn sees_completions(&self) -> bool {
+        false
+    }
+
     fn slot(&self, call: &OutgoingCall, context: &CallContext) -> Option<SlotWait> {
         let key = self.key_of(call, context).filter(|_| !self.queues.is_closed())?;
         let place = self.queues.join(key, self.cost_of(call), call.clock().clone());

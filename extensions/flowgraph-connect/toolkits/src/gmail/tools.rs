@@ -40,6 +40,11 @@ impl Account for Mailbox {
 }
 
 impl Gmail {
+    /// The contract of its tool, which is the same whatever connections it has.
+    pub fn contract() -> ToolContract {
+        message::contract()
+    }
+
     /// Starts with no connection.
     pub fn builder() -> GmailBuilder {
         GmailBuilder::default()

@@ -28,6 +28,11 @@ impl Account for Workspace {
 }
 
 impl Slack {
+    /// The contract of its tool, which is the same whatever connections it has.
+    pub fn contract() -> ToolContract {
+        message::contract()
+    }
+
     /// Starts with no connection.
     pub fn builder() -> SlackBuilder {
         SlackBuilder::default()

@@ -4,8 +4,8 @@ use super::watched_store::{WatchedStore, at_each_call};
 use super::{Site, at_site};
 use flowgraph::capability::Answer;
 use flowgraph::{Text, value};
-use flowgraph_host::{Delivered, Delivery, EventOptions};
-use flowgraph_store::{EntryStore, RunFilter};
+use flowgraph_host::{Delivered, Delivery, EventOptions, Source};
+use flowgraph_store::{EntryStore, Retention, RunFilter};
 
 const NUMBER: &str = "kind: transform, config: {value: =trigger.n}";
 const ASK: &str = "kind: approval, config: {message: '{{ item.n }}'}";
@@ -282,4 +282,103 @@ fn a_delivery_with_no_key_is_accepted_once_it_is_in_the_queue() {
         }
         calls.len() > call
     });
+}
+
+#[test]
+fn a_repeat_starts_no_run_for_as_long_as_the_first_waits_or_is_stored() {
+    for rules in ["debounce: 1s", "debounce: 100h", "throttle: {runs: 1, per: 100h}"] {
+        at_site(async |site| {
+            deploy(&site, rules, &[NUMBER]).await;
+            send(&site, "a", 1).await;
+            let run = send(&site, "a", 2).await.run;
+            for _ in 0..4 {
+                after(&site, "72h").await;
+                let again = send(&site, "a", 2).await;
+                assert_eq!((again.is_duplicate, &again.run), (true, &run), "{rules}");
+            }
+            let ran = after(&site, "200h").await;
+            assert_eq!(ran.iter().filter(|n| **n == 2).count(), 1, "{rules}");
+
+            site.ada().delete_runs(&[run.as_ref().unwrap()]).await.unwrap();
+            assert!(!send(&site, "a", 2).await.is_duplicate, "{rules}");
+            assert_eq!(after(&site, "200h").await, ran, "{rules}");
+
+            after(&site, "200h").await;
+            site.flows().retain(&Retention::since(site.flows().now())).await.unwrap();
+            assert_eq!(site.store.entries("lane", "", 9).await.unwrap(), [], "{rules}");
+        });
+    }
+}
+
+#[test]
+fn a_full_backlog_refuses_what_would_add_a_run_to_it() {
+    at_site(async |site| {
+        deploy(&site, "debounce: 1m", &[NUMBER]).await;
+        let send =
+            async |key, n| site.flows().with_max_waiting(2).deliver("f", &delivery(key, n)).await;
+        send("a", 1).await.unwrap();
+        send("b", 2).await.unwrap();
+        assert_eq!(send("c", 3).await.unwrap_err().code(), "busy");
+        assert!(send("a", 1).await.unwrap().is_duplicate);
+        send("a", 4).await.unwrap();
+        assert_eq!(after(&site, "1m").await, [2, 4]);
+        send("c", 3).await.unwrap();
+        assert_eq!(after(&site, "1m").await, [2, 3, 4]);
+    });
+}
+
+#[test]
+fn one_process_keeps_the_bound_exactly() {
+    at_site(async |site| {
+        deploy(&site, "throttle: {runs: 1, per: 1h}", &[NUMBER]).await;
+        let (flows, mut taken) = (site.flows().with_max_waiting(40), 0);
+        for n in 0..50 {
+            taken += usize::from(flows.deliver("f", &delivery("a", n)).await.is_ok());
+        }
+        // The first has started.
+        assert_eq!(taken, 41);
+    });
+}
+
+#[test]
+fn a_delivery_that_can_no_longer_start_is_a_failed_run_that_alerts_and_can_be_forked() {
+    const HOOK: &str = "on: webhook, auth: none, control: {key: =item.key, debounce: 1m}";
+    for new_trigger in
+        [None, Some("on: manual".to_owned()), Some(format!("{HOOK}, schema: {{required: [id]}}"))]
+    {
+        at_site(async |site| {
+            site.deploy(
+                "alert",
+                "on: failure",
+                &["kind: transform, config: {value: =item.run_id}"],
+            )
+            .await;
+            site.deploy("f", HOOK, &[NUMBER]).await;
+            let run = send(&site, "a", 7).await.run.unwrap();
+            let version = site.flows().flow("f").await.unwrap().version;
+            match &new_trigger {
+                // The trigger is known by its id.
+                Some(trigger) if trigger == "on: manual" => {
+                    let graph = "nodes: [{id: other, kind: trigger}]".parse().unwrap();
+                    site.ada().update("f", version, graph, Default::default()).await.unwrap();
+                }
+                Some(trigger) => site.deploy("f", trigger, &[NUMBER]).await,
+                None => site.ada().delete("f", version).await.unwrap(),
+            }
+            site.pass("1m");
+            site.settle().await;
+            let failed = site.flows().outcome(&run).await.unwrap();
+            let error = failed.error().unwrap();
+            assert!(error.node() == "not_started" && error.message().contains("fork"), "{error:?}");
+            assert_eq!(site.results("alert").await, [run.as_str()]);
+
+            let mended = format!(
+                "{{nodes: [{{id: n0, kind: trigger}}, {{id: n1, {NUMBER}}}], edges: [{{from: n0, to: n1}}]}}"
+            );
+            let fork =
+                site.ada().fork(&run, &Source::Graph(mended.parse().unwrap())).await.unwrap();
+            site.drive().await;
+            assert_eq!(fork.await.unwrap().output(), [7]);
+        });
+    }
 }

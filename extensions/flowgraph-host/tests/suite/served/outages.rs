@@ -200,3 +200,19 @@ fn slack_is_answered_while_a_toolkit_starts_and_the_command_gets_its_answer_late
         assert_eq!(site.outbox.take(), [value!([URL, {"text": "found"}])]);
     });
 }
+
+#[test]
+fn a_stored_delivery_whose_flow_is_disabled_becomes_a_failed_run() {
+    at_site(async |site| {
+        let flows = Shop::default().served_at(&site);
+        deploy_shopping(&flows, "f", GITHUB, "kind: transform").await;
+        let run = flows.deliver("f", &from_github("push", "{}")).await.unwrap().run.unwrap();
+        let version = flows.flow("f").await.unwrap().version;
+        flows.person("ada").disable("f", version).await.unwrap();
+        flows.tick().await.unwrap();
+        site.drive().await;
+        let outcome = flows.outcome(&run).await.unwrap();
+        assert!(outcome.error().unwrap().message().contains("its flow was disabled"));
+        assert!(site.store.entries("delivery/", "", 1).await.unwrap().is_empty());
+    });
+}

@@ -344,3 +344,27 @@ edges: [{from: a, to: b}]";
         .await;
     });
 }
+
+#[test]
+fn under_control_a_source_waits_while_its_part_of_the_backlog_is_full() {
+    at_site(async |site| {
+        let (flows, mut starts) = server(&site);
+        let flows = flows.with_max_waiting(20);
+        deploy(&flows, "orders", "control: {key: =item.n, debounce: 1m}").await;
+        serving(&[&flows], async {
+            let started = starts.next().await.unwrap();
+            for n in [1, 2] {
+                started.feed.deliver(message(&format!("m{n}"), n)).await.unwrap();
+            }
+            let mut third = started.feed.deliver(message("m3", 3));
+            assert!((&mut third).now_or_never().is_none());
+            assert_eq!(flows.source_statuses()[0].accepted, 2);
+            site.pass("1m");
+            third.await.unwrap();
+            assert_ne!(runs(&flows).await, 0);
+            flows.suspend().await;
+            started.feed.stopped().await;
+        })
+        .await;
+    });
+}

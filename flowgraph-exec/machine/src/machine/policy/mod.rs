@@ -5,6 +5,6 @@ mod backoff;
 pub(super) mod budget;
 mod deadline;
 pub(super) mod loop_fields;
-mod pending;
+pub(super) mod pending;
 pub(super) mod rate;
 pub(super) mod unknown_outcome;

@@ -6,13 +6,28 @@
 //! | waiting, or in doubt | its completion | the attempt has ended with that |
 //! | waiting | the deadline | the attempt has failed, and may have taken effect |
 
-use crate::machine::protocol::{OpenRequest, Ticket};
+use crate::machine::protocol::{Attempt, Input, OpenRequest, Ticket};
 use crate::machine::tree::action_run::NOT_SENT_AGAIN;
 use crate::machine::{ActionRunId, Awaited, Machine, ResultLimits, State, completion_reply};
 use crate::plan::Compiled;
 use flowgraph::capability::{CallKind, Pending, Request, RequestKind};
 use flowgraph::node::{Action, Call, Change, Reply};
 use flowgraph::{Failure, Text, Value};
+
+/// A tool's call in flight, which is about to end in doubt.
+pub struct CallInDoubt {
+    /// That of its attempt.
+    pub ticket: Ticket,
+    /// The one that an early completion of it has settled.
+    pub request: Request,
+}
+
+impl CallInDoubt {
+    /// The input that makes the call take that completion.
+    pub fn as_pending(&self) -> Input {
+        Input::Finished(self.ticket, Err(Pending::within(std::time::Duration::ZERO).into()))
+    }
+}
 
 impl Machine {
     /// The request that a completion of the call at this address settles. It may have yet to open.
@@ -29,6 +44,58 @@ impl Machine {
             _ => action_run.times_asked + 1,
         };
         Some(state.completion_request(self.flow.tables(), id, number))
+    }
+
+    /// The last attempt of the tool's call at this address, while that call is under way.
+    pub fn tool_call_at(&self, address: &str) -> Option<Attempt> {
+        let (id, _) = self.state.action_runs.iter().find(|(_, it)| it.address == address)?;
+        self.last_attempt(id)
+    }
+
+    /// The last attempt of the call whose completion settles the request with this ticket.
+    pub fn tool_call_of_request(&self, ticket: Ticket) -> Option<Attempt> {
+        match self.state.tickets.get(ticket)? {
+            Awaited::Completion(id, _) | Awaited::Outcome(id) => self.last_attempt(*id),
+            _ => None,
+        }
+    }
+
+    fn last_attempt(&self, id: ActionRunId) -> Option<Attempt> {
+        let (flow, action_run) = (self.flow.tables(), &self.state.action_runs[id]);
+        Some(Attempt {
+            call: self.state.sent_tool_call(id)?.clone(),
+            address: action_run.address.clone(),
+            node: flow.node(action_run.site).id.clone(),
+            scope: flow.plans[action_run.site.plan].scope.clone(),
+            keys_name: None,
+            number: action_run.attempts,
+            repeatable: action_run.is_repeatable(flow),
+        })
+    }
+
+    /// Set if this input would leave it unknown what a tool has done: its call's timeout, or a
+    /// failure in doubt. A completion that has come early knows better.
+    pub fn call_left_in_doubt(&self, input: &Input) -> Option<CallInDoubt> {
+        let state = &self.state;
+        let ticket = match input {
+            Input::Fired(timer) => match state.tickets.get(*timer)? {
+                Awaited::Timeout(id) => state.action_runs.get(*id)?.ticket?,
+                _ => return None,
+            },
+            Input::Finished(ticket, Err(failure))
+                if failure.is_doubtful() && failure.pending().is_none() =>
+            {
+                *ticket
+            }
+            _ => return None,
+        };
+        let Awaited::Result(id) = *state.tickets.get(ticket)? else { return None };
+        state.sent_tool_call(id)?;
+        let number = state.action_runs[id].times_asked + 1;
+        Some(CallInDoubt {
+            ticket,
+            request: state.completion_request(self.flow.tables(), id, number),
+        })
     }
 }
 
