@@ -50,8 +50,8 @@ impl Rows for Diff {
 impl Rows for DryRun {
     fn rows(mut self) -> Vec<String> {
         let remarks =
-            self.faults.iter_mut().chain(&mut self.null_bindings).chain(&mut self.unverifiable);
-        let texts = remarks.flat_map(|it| {
+            [&mut self.faults, &mut self.risks, &mut self.null_bindings, &mut self.unverifiable];
+        let texts = remarks.into_iter().flatten().flat_map(|it| {
             it.when.iter_mut().chain(&mut it.field).chain(&mut it.error).chain([&mut it.node])
         });
         let nodes = self.writes.iter_mut().map(|write| &mut write.node);

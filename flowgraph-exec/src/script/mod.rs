@@ -19,3 +19,5 @@ pub use reply::Reply;
 pub(crate) use reply::spelt;
 pub(crate) use sample::sample;
 pub(crate) use subset::{differences, sentence};
+#[cfg(feature = "mock")]
+pub(crate) use sample::types_of;

@@ -225,7 +225,9 @@ impl Simulator for Player {
         context: &CallContext,
     ) -> Option<Simulated<Reply>> {
         if self.is_real(attempt) {
-            return None;
+            let stand_in = || result_schema(flow, &attempt.call).map(sample).unwrap_or_default();
+            let is_excused = self.mocks.agreeable && !has_fit_arguments(flow, &attempt.call);
+            return is_excused.then(|| Simulated::After(Duration::ZERO, Ok(stand_in())));
         }
         if self.is_unscripted_javascript(attempt) {
             let text = format!(
@@ -241,6 +243,10 @@ impl Simulator for Player {
                 Simulated::After(Duration::ZERO, Err(failure))
             }
         })
+    }
+
+    fn is_of_test_run(&self) -> bool {
+        self.mocks.agreeable
     }
 
     fn skip_call(&mut self, flow: &Flow, attempt: &Attempt, context: &CallContext) {
@@ -316,6 +322,13 @@ fn no_match(
         sentence(&found)
     );
     Failure::new("no_matching_reply", message)
+}
+
+/// A test run lets a call go ahead whose arguments are made up, but no real tool must get those.
+fn has_fit_arguments(flow: &Flow, Call { request, .. }: &Call) -> bool {
+    let tool = request["tool"].as_str().and_then(|tool| flow.tables().contracts.get(tool));
+    let schema = tool.and_then(|tool| tool.computed_input.as_ref());
+    schema.is_none_or(|schema| schema.check(&request["args"]).is_ok())
 }
 
 fn result_schema<'a>(flow: &'a Flow, Call { kind, request, .. }: &Call) -> Option<&'a Value> {

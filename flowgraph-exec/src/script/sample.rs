@@ -3,14 +3,23 @@
 use flowgraph::node::resolve;
 use flowgraph::{Object, Value};
 
+mod pattern;
+
 /// Below this depth only what is required is made, so that a schema that refers to itself ends.
 const FULL_DEPTH: usize = 5;
 const MOST_DEPTH: usize = 32;
 /// The most values and characters of one sample.
 const BUDGET: usize = 100_000;
+/// A pattern has to be compiled.
+const PATTERN_COST: u64 = 100;
 
 pub(crate) fn sample(schema: &Value) -> Value {
     Sampler { root: schema, budget: BUDGET }.make(schema, 0, 0)
+}
+
+/// The names in a schema's own `type`.
+pub(crate) fn types_of(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["type"].elements().iter().chain([&schema["type"]]).filter_map(Value::as_str)
 }
 
 struct Sampler<'a> {
@@ -28,6 +37,27 @@ impl Sampler<'_> {
         self.budget = self.budget.saturating_sub(cost.try_into().unwrap_or(usize::MAX));
     }
 
+    /// Authors often give an example or a default of another type, such as `""` for a number.
+    fn has_types(&mut self, schema: &Value, value: &Value, depth: usize) -> bool {
+        let schema = resolve(self.root, schema);
+        if schema.as_object().is_none() {
+            return true;
+        }
+        self.spend(1);
+        if self.budget == 0 || depth > MOST_DEPTH {
+            return false;
+        }
+        let is_named =
+            |name: &str| name == value.type_name() || name == "integer" && value.as_f64().is_some();
+        let mut fits = |schema: &Value, value: &Value| self.has_types(schema, value, depth + 1);
+        let forms = schema.get("anyOf").unwrap_or(&schema["oneOf"]).elements();
+        (schema.get("type").is_none() || types_of(schema).any(is_named))
+            && (forms.is_empty() || forms.iter().any(|form| fits(form, value)))
+            && schema["allOf"].elements().iter().all(|part| fits(part, value))
+            && value.elements().iter().all(|element| fits(&schema["items"], element))
+            && value.members().all(|(key, it)| fits(&schema["properties"][key.as_str()], it))
+    }
+
     /// `variant` tells the elements of one array apart.
     fn make(&mut self, schema: &Value, depth: usize, variant: usize) -> Value {
         let schema = resolve(self.root, schema);
@@ -37,8 +67,10 @@ impl Sampler<'_> {
         }
         let options = schema["enum"].elements();
         let stated = schema.get("const").or(options.get(variant % options.len().max(1)));
-        let stated = stated.or(schema["examples"].elements().first());
-        if let Some(value) = stated.or(schema.get("default").filter(|value| !value.is_null())) {
+        let mut shown = schema["examples"].elements().iter().chain(schema.get("default"));
+        if let Some(value) =
+            stated.or_else(|| shown.find(|it| !it.is_null() && self.has_types(schema, it, 0)))
+        {
             self.spend((value.size() / 16).saturating_sub(1));
             return value.clone();
         }
@@ -118,6 +150,10 @@ impl Sampler<'_> {
         let mut text = match schema["format"].as_str() {
             Some("date-time") => "2000-01-01T00:00:00Z".into(),
             Some("date") => "2000-01-01".into(),
+            Some("time") => "00:00:00Z".into(),
+            Some("duration") => "P1D".into(),
+            Some("ipv4") => "192.0.2.1".into(),
+            Some("ipv6") => "2001:db8::1".into(),
             Some("email") => "sample@example.com".into(),
             Some("uri" | "url") => "https://example.com/".into(),
             Some("uuid") => "00000000-0000-4000-8000-000000000000".into(),
@@ -129,7 +165,11 @@ impl Sampler<'_> {
         self.budget -= missing;
         text.extend(std::iter::repeat_n('x', missing));
         text.truncate(count(&schema["maxLength"]).unwrap_or(usize::MAX));
-        text
+        let Some(source) = schema["pattern"].as_str() else { return text };
+        self.spend(PATTERN_COST);
+        let matching = pattern::instead_of(&text, source, variant);
+        self.spend(matching.as_ref().map_or(0, String::len) as u64);
+        matching.unwrap_or(text)
     }
 }
 

@@ -100,7 +100,7 @@ fn sub_flows_and_endless_loops_are_covered() {
         send("post", "x")
     );
     let nodes = format!(
-        "{{id: again, kind: loop, config: {{max_passes: 1000000}}}}, {{id: child, kind: sub_workflow, config: {{graph: {child}}}}}, {}",
+        "{{id: again, kind: loop, config: {{max_passes: 1000000, on_limit: done}}}}, {{id: child, kind: sub_workflow, config: {{graph: {child}}}}}, {}",
         send("last", "x")
     );
     let report = dry(&nodes, "start again, again.body child again, again.done last");

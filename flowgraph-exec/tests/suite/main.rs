@@ -3,6 +3,7 @@
 
 mod agents;
 mod answers;
+mod arguments;
 mod authoring;
 mod bodies;
 mod cases;
@@ -12,6 +13,7 @@ mod crashes;
 mod deadlines;
 mod dedup_keys;
 mod dry;
+mod dry_values;
 mod durable;
 mod editors;
 mod fixtures;

@@ -65,6 +65,9 @@ pub enum Change {
     MendedJson,
     /// The check of a value against a schema has a bound on its steps, and on its message.
     BoundedSchemas,
+    /// The arguments of a `tool_call` or an `undo` must fit the tool's schema, and a null that
+    /// the schema has no place for is left out.
+    CheckedArguments,
     /// A model's empty reply is no answer.
     NoEmptyAnswers,
     /// A model is told when a turn is its last.
@@ -113,6 +116,7 @@ impl Change {
             | Self::OrderedCalls
             | Self::MendedJson
             | Self::BoundedSchemas
+            | Self::CheckedArguments
             | Self::NoEmptyAnswers
             | Self::LastTurnAnnounced
             | Self::SteadyTools

@@ -83,6 +83,11 @@ pub struct Bound<T> {
 }
 
 impl<T: Expected> Bound<T> {
+    /// Where it is in its node.
+    pub(crate) fn field(&self) -> &str {
+        &self.field
+    }
+
     /// Evaluates the binding for one item.
     pub fn get(&self, work: &mut dyn Work, item: usize) -> Result<T, Failure> {
         let value = work.eval(item, &self.binding)?;

@@ -2,10 +2,10 @@ use crate::Schema;
 use crate::binding::{Binding, Bound};
 use crate::capability::{Effect, ToolCall, ToolContract};
 use crate::config::{Path, Reader, config};
-use crate::node::Contracts;
 use crate::node::{
     Call, CallKind, Declared, Kind, MAIN, Need, Reply, ResultSource, Shapes, Step, Work, only,
 };
+use crate::node::{Change, Contracts, Misfit};
 use crate::schema::{admits_null, resolve};
 use crate::shape::Shape;
 use crate::{Failure, Object, Text, Value};
@@ -15,7 +15,8 @@ config! {
     pub(super) struct CallTool where check {
         /// The tool's name.
         tool: Text,
-        /// The arguments. A required one that is null is the error `null_binding`.
+        /// The arguments. They must fit the tool's input schema, or else the call fails with
+        /// `invalid_arguments`. A required one that is null is the error `null_binding`.
         args: Option<Bound<Object>>,
         /// The name of the connection whose credentials the host uses.
         connection: Option<Text>,
@@ -37,21 +38,39 @@ impl Declared for CallTool {
     const TARGET_KEYS: &'static [&'static str] = &["tool"];
 }
 
-impl Kind for CallTool {
-    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
-        let args = self.args.as_ref().map(|args| args.get(work, 0)).transpose()?;
-        let args = Value::from(args.unwrap_or_default());
-        let contract = work.tool(&self.tool).map(|tool| &tool.contract);
-        if let Some(schema) = contract.and_then(ToolContract::input_schema)
+/// The `args` of a node that has none.
+const NO_ARGS: &Binding = &Binding::Literal(Value::Null);
+
+impl CallTool {
+    /// The arguments as they go out.
+    fn checked(&self, mut args: Value, work: &mut dyn Work) -> Result<Value, Failure> {
+        let Some(tool) = work.tool(&self.tool) else { return Ok(args) };
+        let binding = self.args.as_ref().map_or(NO_ARGS, |args| &args.binding);
+        if let Some(schema) = tool.contract.input_schema()
             && let Some(path) = required_but_null(schema, schema, &args)
         {
-            let absent = Binding::Literal(Value::Null);
-            let binding = self.args.as_ref().map_or(&absent, |args| args.binding.at(&path.0));
-            let (tool, found) = (&self.tool, work.explain_null(0, binding));
+            let (tool, found) = (&self.tool, work.explain_null(0, binding.at(&path.0)));
             let message =
                 format!("`{tool}` requires the argument `{path}`, which is null: {found}");
             return Err(Failure::new("null_binding", message));
         }
+        let schema = tool.computed_input.as_ref().filter(|_| work.has(Change::CheckedArguments));
+        let Some(schema) = schema else { return Ok(args) };
+        let Err(error) = schema.check_computed(&mut args) else { return Ok(args) };
+        let field = self.args.as_ref().map_or("config.args", Bound::field);
+        let misfit = Misfit { field, binding, args: &args, schema: &schema.clone(), error };
+        if !work.excuses(&misfit) {
+            return Err(misfit.failure());
+        }
+        Ok(args)
+    }
+}
+
+impl Kind for CallTool {
+    fn start(&self, work: &mut dyn Work) -> Result<Step, Failure> {
+        let args = self.args.as_ref().map(|args| args.get(work, 0)).transpose()?;
+        let args = self.checked(args.unwrap_or_default().into(), work)?;
+        let contract = work.tool(&self.tool).map(|tool| &tool.contract);
         let call = ToolCall::new(&self.tool, args);
         let call = self.connection.iter().fold(call, ToolCall::with_connection);
         Ok(to_call(&call, contract).into())

@@ -76,6 +76,7 @@ pub use registry::{KindInfo, Kinds};
 
 // What it does in a run.
 pub use crate::limits::check_value;
+pub use crate::schema::{Misfit, UnfitPart};
 pub use action::{Action, Ending, Question, Reply, Step};
 pub(crate) use action::{only, present};
 pub use call::{Call, CallKind, GrantedModes, Turn};

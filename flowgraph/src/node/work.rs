@@ -3,6 +3,7 @@
 use crate::binding::Binding;
 use crate::capability::ToolContract;
 use crate::expr::Change;
+use crate::schema::Misfit;
 use crate::shape::Shape;
 use crate::{Failure, Object, Schema, Text, Timestamp, Value};
 use std::any::Any;
@@ -15,6 +16,8 @@ pub struct KnownTool {
     pub contract: ToolContract,
     /// The schema of its arguments, if it has a valid one.
     pub input: Option<Schema>,
+    /// That schema as it holds for a flow's own arguments and a reviewer's edit.
+    pub computed_input: Option<Schema>,
 }
 
 impl KnownTool {
@@ -27,7 +30,8 @@ impl KnownTool {
 impl From<ToolContract> for KnownTool {
     fn from(contract: ToolContract) -> Self {
         let input = contract.input_schema().and_then(|schema| Schema::new(schema).ok());
-        Self { contract, input }
+        let computed_input = input.as_ref().map(Schema::heeding_nullable);
+        Self { contract, input, computed_input }
     }
 }
 
@@ -63,6 +67,9 @@ pub trait Work {
     fn eval(&mut self, index: usize, binding: &Binding) -> Result<Value, Failure>;
     /// Says which keys were there, where `binding` gave null.
     fn explain_null(&self, index: usize, binding: &Binding) -> String;
+    /// Whether a call goes ahead though its arguments do not fit. It does only in a dry run or a
+    /// test run, where they may be made up.
+    fn excuses(&mut self, misfit: &Misfit<'_>) -> bool;
 
     /// Emits a value that descends from all items of the unit.
     fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure>;

@@ -7,17 +7,26 @@ use flowgraph_value::schema::follow;
 
 /// The value without those slips. It may still miss the schema.
 pub(super) fn mend(schema: &Value, value: &Value) -> Value {
-    let mended = Place::new(schema, vec![schema]).mend(value, Limits::default().value_depth());
+    let mended = Place::of(schema).mend(value, Limits::default().value_depth());
     mended.unwrap_or_else(|| value.clone())
 }
 
+/// The value without the null members that the schema neither requires nor has a place for.
+pub(super) fn without_stray_nulls(schema: &Value, value: &Value) -> Value {
+    Place::of(schema).without_stray_nulls(value)
+}
+
 /// All schemas that may apply at one place of a value.
-struct Place<'a> {
+pub(super) struct Place<'a> {
     root: &'a Value,
     schemas: Vec<&'a Value>,
 }
 
 impl<'a> Place<'a> {
+    pub(super) fn of(root: &'a Value) -> Self {
+        Self::new(root, vec![root])
+    }
+
     fn new(root: &'a Value, mut due: Vec<&'a Value>) -> Self {
         let mut seen = foldhash::HashSet::default();
         let mut schemas = Vec::new();
@@ -38,8 +47,20 @@ impl<'a> Place<'a> {
         Self::new(self.root, self.schemas.iter().copied().map(step).collect())
     }
 
+    pub(super) fn member(&self, key: &str) -> Self {
+        self.inside(|schema| {
+            schema["properties"].get(key).unwrap_or(&schema["additionalProperties"])
+        })
+    }
+
+    pub(super) fn element(&self, index: usize) -> Self {
+        self.inside(|schema| {
+            schema["prefixItems"].elements().get(index).unwrap_or(&schema["items"])
+        })
+    }
+
     /// Whether the schemas name types, and not this one.
-    fn rules_out(&self, type_name: &str) -> bool {
+    pub(super) fn rules_out(&self, type_name: &str) -> bool {
         let types_of = |schema: &'a Value| {
             let named = schema["type"].elements().iter().chain([&schema["type"]]);
             let choices = schema["enum"].elements().iter().chain(schema.get("const"));
@@ -57,6 +78,36 @@ impl<'a> Place<'a> {
         !self.schemas.iter().any(requires) || declaring.any(|schema| !requires(schema))
     }
 
+    fn without_stray_nulls(&self, value: &Value) -> Value {
+        match value {
+            _ if self.schemas.is_empty() => value.clone(),
+            Value::Array(elements) => {
+                let prune = |(index, element)| self.element(index).without_stray_nulls(element);
+                elements.iter().enumerate().map(prune).collect()
+            }
+            Value::Object(members) => {
+                let mut kept = Object::new();
+                for (key, member) in members.iter() {
+                    let place = self.member(key);
+                    let has_no_place = || place.rules_out("null") || self.is_closed_to(key);
+                    if !(member.is_null() && has_no_place() && self.is_optional(key)) {
+                        kept.insert(key, place.without_stray_nulls(member));
+                    }
+                }
+                kept.into()
+            }
+            _ => value.clone(),
+        }
+    }
+
+    fn is_closed_to(&self, key: &str) -> bool {
+        let may_declare = |schema: &&Value| {
+            schema["properties"].get(key).or(schema.get("patternProperties")).is_some()
+        };
+        self.schemas.iter().any(|schema| schema["additionalProperties"] == false)
+            && !self.schemas.iter().any(may_declare)
+    }
+
     /// `None` if decoding would nest it more than `room` levels deep.
     fn mend(&self, value: &Value, room: u32) -> Option<Value> {
         match value {
@@ -71,12 +122,7 @@ impl<'a> Place<'a> {
             },
             Value::Array(elements) => {
                 let room = room.checked_sub(1)?;
-                let mend = |(index, element): (usize, &Value)| {
-                    let place = self.inside(|schema| {
-                        schema["prefixItems"].elements().get(index).unwrap_or(&schema["items"])
-                    });
-                    place.mend(element, room)
-                };
+                let mend = |(index, element)| self.element(index).mend(element, room);
                 elements.iter().enumerate().map(mend).collect()
             }
             Value::Object(members) => self.mend_members(members, room.checked_sub(1)?),
@@ -87,9 +133,7 @@ impl<'a> Place<'a> {
     fn mend_members(&self, members: &Object, room: u32) -> Option<Value> {
         let mut mended = Object::new();
         for (key, member) in members.iter() {
-            let place = self.inside(|schema| {
-                schema["properties"].get(key).unwrap_or(&schema["additionalProperties"])
-            });
+            let place = self.member(key);
             if !(member.is_null() && place.rules_out("null") && self.is_optional(key)) {
                 mended.insert(key, place.mend(member, room)?);
             }

@@ -1,5 +1,6 @@
 //! JSON Schemas, compiled once.
 
+mod arguments;
 mod bounds;
 mod expansion;
 mod instance;
@@ -9,6 +10,7 @@ mod parameters;
 mod patterns;
 mod ranks;
 
+pub use arguments::{Misfit, UnfitPart};
 pub use flowgraph_value::schema::{admits_null, resolve};
 pub use parameters::ParameterError;
 

@@ -23,7 +23,7 @@ fn write(node: &str, request: &Object) -> Value {
 
 parameters! {
     /// Tries every branch, approval outcome and error route on made-up values, and calls nothing.
-    /// Gives the coverage, the faults, the bindings that are null and the writes that would be sent.
+    /// Gives the coverage, the faults, the risks on values that a schema allows, and the writes.
     struct DryRunFlow [draft_id, flow_id, graph, start] {}
 }
 
@@ -38,6 +38,7 @@ impl Tool for DryRunFlow {
         Ok(value!({
             "coverage": lean(&value!(report.coverage)).with("missed", missed),
             "faults": remarks(&report.faults),
+            "risks": remarks(&report.risks),
             "null_bindings": remarks(&report.null_bindings),
             "unverifiable": remarks(&report.unverifiable),
             "writes": list(&report.writes, |it| write(&it.node, &it.request)),

@@ -77,8 +77,8 @@ reply! {
 }
 
 operation! {
-    /// Tries every branch on made-up values, and gives `coverage`, `faults`, `null_bindings`,
-    /// `unverifiable` and `writes`.
+    /// Tries every branch on made-up values, and gives `coverage`, `faults`, `risks`,
+    /// `null_bindings`, `unverifiable` and `writes`.
     #[schemars(transform = reword_start())]
     POST "/api/dry-run" for Read
     struct DryRun {

@@ -15,6 +15,7 @@ mod agents;
 mod completion;
 mod findings;
 mod ledger;
+mod made_up;
 mod open_requests;
 mod pace;
 mod policy;
@@ -194,6 +195,8 @@ struct Inspection {
     /// What bindings have given, while that is asked for.
     resolved: Option<Vec<ResolvedBinding>>,
     probe: Option<Box<dyn Probe>>,
+    /// Set in a test run.
+    has_mocked_writes: bool,
     lookout: Option<Box<tree::lookout::Lookout>>,
 }
 
@@ -419,7 +422,7 @@ impl Machine {
             Some(Awaited::Backoff(action_run)) => state.ready.push_back(Ready::Send(action_run)),
             Some(Awaited::Reply(action_run)) => state.settle(action_run, reply),
             Some(Awaited::Approval(action_run)) => {
-                state.approval_given(action_run, &reply.unwrap_or_default())
+                state.approval_given(flow, action_run, &reply.unwrap_or_default())
             }
             Some(Awaited::Outcome(action_run)) => {
                 state.doubt_settled(flow, action_run, &reply.unwrap_or_default())

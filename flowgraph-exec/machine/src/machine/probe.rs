@@ -2,7 +2,7 @@
 
 use super::{Machine, NodeRunId, State};
 use crate::plan::{Compiled, NodePlan, NodeRef};
-use flowgraph::node::{Binding, Call, Evaluator};
+use flowgraph::node::{Binding, Call, Evaluator, Misfit};
 use flowgraph::{Failure, Value};
 use std::any::Any;
 
@@ -27,6 +27,9 @@ pub trait Probe: Any + Send + Sync {
         binding: &Binding,
         evaluator: &mut Evaluator<'_>,
     ) -> Result<Value, Failure>;
+
+    /// The arguments of a node's call do not fit its tool. Tells whether the call goes ahead.
+    fn excuses(&mut self, site: NodeRef, misfit: &Misfit<'_>) -> bool;
 
     /// A node's failure halts its flow run.
     fn failed(&mut self, site: NodeRef, node: &NodePlan, failure: &Failure);

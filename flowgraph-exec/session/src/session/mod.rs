@@ -99,8 +99,11 @@ impl<Work> Session<Work> {
     pub fn new(start: Start, journal: Option<Marks>, simulation: Option<Simulation>) -> Self {
         let journal = journal.map(|marks| JournalWriter::new(&start, marks));
         let (mut machine, reuse) = start.into_machine();
-        if simulation.is_some() {
+        if let Some(simulation) = &simulation {
             machine.drop_jitter();
+            if simulation.simulator.is_of_test_run() {
+                machine.excuse_made_up_values();
+            }
         }
         Self::of(machine, journal, simulation, reuse)
     }

@@ -22,6 +22,12 @@ pub trait Simulator: Send + Sync {
     /// What becomes of a request; `None` if it stays open, even past its deadline.
     fn answer(&mut self, request: &OpenRequest) -> Option<Simulated<Answer>>;
 
+    /// Whether it is that of a test run, whose [made-up values](Machine::excuse_made_up_values) no
+    /// author can replace.
+    fn is_of_test_run(&self) -> bool {
+        false
+    }
+
     /// Uses up what a call that is only replayed was given when it was made.
     fn skip_call(&mut self, flow: &Flow, attempt: &Attempt, context: &CallContext);
 

@@ -1,28 +1,129 @@
 //! What a dry run knows of each node beforehand.
 
-use super::explorer::{Choice, Facts, Grade};
-use crate::script::sample;
-use flowgraph::node::{MAIN, OnError, ResultSource, Role, resolve};
-use flowgraph::{Object, Schema, Text, Value};
+use super::explorer::Choice;
+use super::routes;
+use super::schemas::{grade, made_from, only_form};
+use crate::script::types_of;
+use flowgraph::node::{Execution, MAIN, OnError, ResultSource, Role};
+use flowgraph::{Schema, Text, Value};
 use flowgraph_machine::plan::{Compiled, NodePlan, Plan};
-use std::collections::HashMap;
+use flowgraph_validate::Validator;
+use std::collections::{BTreeSet, HashMap};
 
-/// How far a schema is followed.
-const STEPS: usize = 10_000;
+/// How many nodes an item is followed upstream.
+pub(super) const LOOK_BACK: usize = 32;
 
-pub(super) fn of(flow: &Compiled) -> Vec<(Vec<Facts>, HashMap<Text, usize>)> {
-    flow.plans.iter().map(|plan| of_plan(flow, plan)).collect()
+/// How much of some data is real. A node's data has the worst grade of all that it is made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Grade {
+    #[default]
+    Given,
+    /// Made from a schema: the keys and types are right, and the values are not.
+    Typed,
+    /// Only the keys are right.
+    Shaped,
+    /// Made from a schema that does not name all keys.
+    Partial,
+    Unknown,
 }
 
-fn of_plan(flow: &Compiled, plan: &Plan) -> (Vec<Facts>, HashMap<Text, usize>) {
-    let ids: HashMap<_, _> = plan.nodes.iter().map(|node| node.id.clone()).zip(0..).collect();
-    let mut all: Vec<_> = plan.nodes.iter().map(|node| of_node(flow, node)).collect();
-    for edge in plan.graph.edges().filter(|edge| edge.target_port() != "after") {
-        if let Some((from, to)) = ids.get(edge.source()).zip(ids.get(edge.target())) {
-            all[*to].sources.push(*from);
+#[derive(Default)]
+pub(super) struct Facts {
+    /// For each edge that brings items: its node, and its port if that is known.
+    pub(super) sources: Vec<(usize, Option<usize>)>,
+    /// The grade of what its call gives, if it emits that.
+    pub(super) result: Option<Grade>,
+    /// The schema of what its call gives, or of a trigger's items.
+    pub(super) schema: Option<Value>,
+    /// Whether each item of its first port fits that.
+    pub(super) emits_schema: bool,
+    pub(super) stand_in: Value,
+    /// The outcomes of its tests that no data can have.
+    pub(super) impossible: BTreeSet<Choice>,
+}
+
+pub(super) struct PlanFacts {
+    pub(super) nodes: Vec<Facts>,
+    pub(super) ids: HashMap<Text, usize>,
+    /// By node, the one whose first port has made all its items, with only tests between them.
+    pub(super) makers: Vec<Option<usize>>,
+    /// The trigger, if there is only one.
+    pub(super) trigger: Option<usize>,
+}
+
+impl PlanFacts {
+    /// What the items fit that a node emits on its first port.
+    pub(super) fn schema_of(&self, node: usize) -> Option<&Value> {
+        self.nodes[node].schema.as_ref().filter(|_| self.nodes[node].emits_schema)
+    }
+
+    /// The node and port that all of a node's items come from.
+    pub(super) fn feeder(&self, node: usize) -> Option<(usize, usize)> {
+        match self.nodes[node].sources[..] {
+            [(source, port)] => Some((source, port?)),
+            _ => None,
         }
     }
-    (all, ids)
+
+    /// The node that made the items which reach `node`, and its port. With no port, it is the
+    /// furthest node upstream that has the same items as its input.
+    pub(super) fn origin(&self, plan: &Plan, mut node: usize) -> (usize, Option<usize>) {
+        for _ in 0..LOOK_BACK {
+            match self.feeder(node) {
+                Some((source, port)) if only_tests(&plan.nodes[source], port) => node = source,
+                Some((source, port)) => return (source, Some(port)),
+                None => break,
+            }
+        }
+        (node, None)
+    }
+}
+
+/// Whether the items that leave by `port` are those that came in, each sent there by its own tests.
+pub(super) fn only_tests(node: &NodePlan, port: usize) -> bool {
+    let is_built_in = node.info.version.is_none();
+    is_built_in
+        && node.info.role == Role::Plain
+        && !node.kind.tests().is_empty()
+        && !node.fields.disabled
+        && node.fields.execution != Execution::Once
+        && node.fields.on_error != OnError::Continue
+        && node.error != Some(port)
+}
+
+pub(super) fn of(flow: &Compiled, validator: &Validator) -> Vec<PlanFacts> {
+    let mut budget = routes::BUDGET;
+    let of_plan = |plan| {
+        let mut facts = of_plan(flow, plan);
+        let impossible = routes::impossible(plan, &facts, &mut budget);
+        for (node, choice) in impossible {
+            facts.nodes[node].impossible.insert(choice);
+        }
+        facts
+    };
+    let mut all: Vec<_> = flow.plans.iter().map(of_plan).collect();
+    for (site, choice) in routes::impossible_by_shapes(flow, validator) {
+        all[site.plan].nodes[site.node].impossible.insert(choice);
+    }
+    all
+}
+
+fn of_plan(flow: &Compiled, plan: &Plan) -> PlanFacts {
+    let ids: HashMap<_, _> = plan.nodes.iter().map(|node| node.id.clone()).zip(0..).collect();
+    let mut nodes: Vec<_> = plan.nodes.iter().map(|node| of_node(flow, node)).collect();
+    for edge in plan.graph.edges().filter(|edge| edge.target_port() != "after") {
+        if let Some((from, to)) = ids.get(edge.source()).zip(ids.get(edge.target())) {
+            let mut ports = plan.nodes[*from].ports.iter();
+            nodes[*to].sources.push((*from, ports.position(|it| it.name == edge.source_port())));
+        }
+    }
+    let trigger = plan.triggers.first().copied().filter(|_| plan.triggers.len() == 1);
+    let facts = PlanFacts { nodes, ids, makers: Vec::new(), trigger };
+    let maker = |node| {
+        let (maker, port) = facts.origin(plan, node);
+        (port == Some(MAIN)).then_some(maker)
+    };
+    PlanFacts { makers: (0..plan.nodes.len()).map(maker).collect(), ..facts }
 }
 
 fn of_node(flow: &Compiled, node: &NodePlan) -> Facts {
@@ -32,49 +133,32 @@ fn of_node(flow: &Compiled, node: &NodePlan) -> Facts {
             flow.contracts.get(name).and_then(|tool| tool.contract.output_schema())
         }
         ResultSource::Schema(schema) => Some(schema.as_value()),
-        _ => node.kind.port_schema(MAIN).map(Schema::as_value),
+        _ => node.kind.port_schema(MAIN).or(node.kind.start_schema()).map(Schema::as_value),
     };
     let result = match source {
         ResultSource::Computed | ResultSource::SubFlow => None,
-        ResultSource::FixedKeys => Some(Grade::Shaped),
+        // In a dry run, the reviewer leaves the subject as it is.
+        _ if node.kind.can_be_rejected() => None,
+        ResultSource::FixedKeys => Some(Grade::Typed),
         ResultSource::Tool(_) | ResultSource::Schema(_) => Some(grade(schema)),
         ResultSource::Unknown => Some(Grade::Unknown),
     };
-    Facts { sources: Vec::new(), result, stand_in: made_from(schema) }
-}
-
-pub(super) fn made_from(schema: Option<&Value>) -> Value {
-    schema.map(sample).filter(|value| !value.is_null()).unwrap_or_else(|| Object::new().into())
-}
-
-/// A value made from a schema has the right keys only if the schema names them all the way down.
-pub(super) fn grade(schema: Option<&Value>) -> Grade {
-    let Some(root) = schema else { return Grade::Unknown };
-    let mut open = vec![root];
-    for _ in 0..STEPS {
-        let Some(schema) = open.pop().map(|schema| resolve(root, schema)) else {
-            return Grade::Shaped;
-        };
-        let before = open.len();
-        open.extend(schema["properties"].members().map(|(_, property)| property));
-        open.extend(schema.get("items"));
-        let types =
-            schema["type"].elements().iter().chain([&schema["type"]]).filter_map(Value::as_str);
-        let mut types = types.peekable();
-        let is_scalar =
-            types.peek().is_some() && types.all(|name| !matches!(name, "object" | "array"));
-        let is_listed = schema.get("enum").or(schema.get("const")).is_some();
-        let has_forms = ["anyOf", "oneOf", "allOf"].iter().any(|key| schema.get(key).is_some());
-        let has_map = schema["additionalProperties"].as_object().is_some();
-        if has_forms || has_map || open.len() == before && !is_scalar && !is_listed {
-            break;
-        }
-    }
-    Grade::Unknown
+    // A tool's array may be split, and an agent may emit a packet or a handoff.
+    let is_object = |root: &Value| {
+        only_form(root, root).is_some_and(|form| types_of(form).any(|name| name == "object"))
+    };
+    let is_wrapped =
+        node.agent.as_ref().is_some_and(|it| it.setup.is_planner || it.setup.hands_off);
+    let emits_schema = schema.is_some_and(is_object)
+        && !is_wrapped
+        && !node.fields.disabled
+        && node.fields.on_error != OnError::Continue;
+    let stand_in = made_from(schema);
+    Facts { result, schema: schema.cloned(), emits_schema, stand_in, ..Facts::default() }
 }
 
 /// What a node can be made to do. A test that is a literal is left as it is.
-pub(super) fn choices(node: &NodePlan) -> Vec<Choice> {
+pub(super) fn choices(node: &NodePlan, facts: &Facts) -> Vec<Choice> {
     let mut all = Vec::new();
     if node.fields.disabled {
         return all;
@@ -87,6 +171,7 @@ pub(super) fn choices(node: &NodePlan) -> Vec<Choice> {
     if !all.is_empty() {
         all.push(Choice::Pass(None));
     }
+    all.retain(|choice| !facts.impossible.contains(choice));
     let ports = node.ports.iter().filter(|port| port.name != "error").count();
     let only_computes = node.info.role == Role::Plain && !node.info.waits;
     if ports > 1 && only_computes && node.kind.tests().is_empty() {

@@ -1,10 +1,14 @@
 //! What the trials have found, each thing once.
 
-use super::explorer::{Choice, Explorer, Grade, Sighting};
+use super::explorer::{Choice, Choices, Explorer, Sighting};
+use super::facts::Grade;
+use super::variation::Source;
+use super::varied::{Sighted, Varied};
 use flowgraph::capability::Effect;
-use flowgraph::{Object, Text, Value, object};
+use flowgraph::node::ResultSource;
+use flowgraph::{Object, Schema, Text, Value, object};
 use flowgraph_machine::machine::Attempt;
-use flowgraph_machine::plan::{Compiled, NodeRef};
+use flowgraph_machine::plan::{Compiled, NodePlan, NodeRef};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -15,8 +19,11 @@ use std::fmt;
 pub struct DryRun {
     /// What the trials have reached.
     pub coverage: Coverage,
-    /// Failures that do not come from a made-up value.
+    /// Failures that do not come from a made-up value: they come from a constant, from the data
+    /// that was given, or from the types that the schemas name.
     pub faults: Vec<Remark>,
+    /// Failures on a value that a schema allows, such as a null. The last of `when` names it.
+    pub risks: Vec<Remark>,
     /// Bindings that give null on real data, or read a key that a schema does not have.
     pub null_bindings: Vec<Remark>,
     /// Nulls and failures on made-up data, which real data may well not have.
@@ -92,6 +99,8 @@ pub(super) struct Findings {
     routes: BTreeSet<(usize, Text, usize)>,
     /// By node and field, the most certain that was seen.
     remarks: BTreeMap<(NodeRef, String), (Grade, Remark)>,
+    /// By node and failure.
+    risks: BTreeMap<(NodeRef, String), Remark>,
     writes: BTreeMap<String, Object>,
 }
 
@@ -116,15 +125,24 @@ fn forcing(flow: &Compiled, (site, choice): (&NodeRef, &Choice)) -> String {
     }
 }
 
+/// The remark on a node whose tool has an input schema that cannot be used.
+fn unchecked_call(flow: &Compiled, node: &NodePlan, name: &str) -> Option<Remark> {
+    let ResultSource::Tool(tool) = node.kind.result_source() else { return None };
+    let known = flow.contracts.get(tool).filter(|known| known.input.is_none())?;
+    let fault = Schema::new(known.contract.input_schema()?).err()?;
+    let error = format!("no arguments are checked, since the input schema of `{tool}` is {fault}");
+    let field = Some("config.tool".into());
+    Some(Remark { node: name.into(), field, error: Some(error), when: Vec::new() })
+}
+
 impl Findings {
     pub(super) fn add(
         &mut self,
         flow: &Compiled,
-        choices: &BTreeMap<NodeRef, Choice>,
+        choices: &Choices,
         seen: Explorer,
         writes: Vec<Attempt>,
     ) {
-        self.trials += 1;
         self.reached.extend(seen.reached);
         self.routes.extend(seen.routes);
         for Attempt { scope, node, call, .. } in writes {
@@ -139,8 +157,11 @@ impl Findings {
                 Some(failure) if failure.code() == "stopped" => continue,
                 other => other,
             };
-            let grade =
-                if failure.is_some() && grade == Grade::Shaped { Grade::Unknown } else { grade };
+            let grade = match grade {
+                Grade::Given => grade,
+                Grade::Typed | Grade::Shaped if failure.is_none() => Grade::Shaped,
+                _ => Grade::Unknown,
+            };
             let key = (site, field.clone());
             if self.remarks.get(&key).is_none_or(|(known, _)| grade < *known) {
                 let when = choices.iter().map(|choice| forcing(flow, choice)).collect();
@@ -152,6 +173,24 @@ impl Findings {
         }
     }
 
+    pub(super) fn sighted(&self) -> Sighted {
+        self.remarks.keys().cloned().collect()
+    }
+
+    pub(super) fn add_risks(&mut self, flow: &Compiled, choices: &Choices, varied: Varied) {
+        let source = match varied.variation.source {
+            Source::Inputs => "inputs".into(),
+            Source::Node(site) => name(flow, site),
+        };
+        for (site, failure) in varied.risks {
+            let forced = choices.iter().map(|choice| forcing(flow, choice));
+            let when = forced.chain([varied.variation.describe(&source)]).collect();
+            let (node, error) = (name(flow, site), Some(failure.to_string()));
+            let remark = Remark { node, field: None, error, when };
+            self.risks.entry((site, failure.to_string())).or_insert(remark);
+        }
+    }
+
     pub(super) fn finish(mut self, flow: &Compiled, cut_short: bool) -> DryRun {
         let mut coverage = Coverage {
             nodes: Reach::default(),
@@ -160,7 +199,7 @@ impl Findings {
             trials: self.trials,
             cut_short,
         };
-        let mut writes = Vec::new();
+        let (mut writes, mut unchecked) = (Vec::new(), Vec::new());
         let plans = flow.plans.iter().enumerate();
         for site in plans.flat_map(|(at, plan)| {
             (0..plan.nodes.len()).map(move |node| NodeRef { plan: at, node })
@@ -179,6 +218,7 @@ impl Findings {
                     count(&mut coverage.routes, hit, format!("{name}.{}", port.name));
                 }
             }
+            unchecked.extend(unchecked_call(flow, node, &name).filter(|_| reached));
             let granted =
                 node.agent.iter().filter(|_| reached).flat_map(|agent| &agent.setup.tools);
             let writing = |tool: &&Text| {
@@ -192,8 +232,9 @@ impl Findings {
             writes.extend(request.map(|request| Write { node: name, request }));
             writes.extend(undo.map(|(node, request)| Write { node, request }));
         }
-        let (faults, null_bindings, unverifiable) = Default::default();
-        let mut report = DryRun { coverage, faults, null_bindings, unverifiable, writes };
+        let (faults, null_bindings, unverifiable) = (Vec::new(), Vec::new(), unchecked);
+        let risks = self.risks.into_values().collect();
+        let mut report = DryRun { coverage, faults, risks, null_bindings, unverifiable, writes };
         for (grade, remark) in self.remarks.into_values() {
             match (grade, &remark.error) {
                 (Grade::Unknown, _) => report.unverifiable.push(remark),
@@ -227,6 +268,7 @@ impl fmt::Display for DryRun {
         missed.iter().try_for_each(|name| writeln!(f, "missed        {name}"))?;
         let lists = [
             ("fault", &self.faults),
+            ("risk", &self.risks),
             ("null binding", &self.null_bindings),
             ("unverifiable", &self.unverifiable),
         ];

@@ -1,14 +1,16 @@
 //! One trial: the machine, with each call answered at once.
 
-use super::explorer::{Choice, Explorer, Grade};
-use super::facts::{grade, made_from};
+use super::explorer::{Choice, Explorer};
+use super::facts::Grade;
+use super::schemas::{grade, made_from};
+use super::variation::{Source, Variation, reviewers_words};
 use crate::engine::{setup, trigger_of};
 use crate::options::RunOptions;
-use crate::script::{Mocks, Player};
-use flowgraph::capability::{Answer, CallContext};
-use flowgraph::{Array, Schema, Timestamp};
+use crate::script::{Mocks, Player, sample};
+use flowgraph::capability::{Answer, CallContext, CallKind, RequestKind};
+use flowgraph::{Array, Object, Schema, Timestamp, Value};
 use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest, Setup, Ticket};
-use flowgraph_machine::plan::{Flow, StartError};
+use flowgraph_machine::plan::{Flow, NodeRef, StartError};
 use flowgraph_session::session::{Simulated, Simulator};
 use std::collections::{BTreeSet, VecDeque};
 
@@ -18,6 +20,38 @@ pub(super) struct Start {
     setup: Setup,
     /// Of its items and of its inputs.
     pub(super) grades: (Grade, Grade),
+    /// The inputs that were given.
+    inputs: Object,
+}
+
+impl Start {
+    /// Whether the author has given all that the source gives.
+    pub(super) fn is_given(&self, source: Source) -> bool {
+        match source {
+            Source::Inputs => self.grades.1 == Grade::Given,
+            _ => source == self.trigger() && self.grades.0 == Grade::Given,
+        }
+    }
+
+    fn trigger(&self) -> Source {
+        Source::Node(NodeRef { plan: 0, node: self.setup.trigger })
+    }
+
+    fn setup(&self, variation: Option<&Variation>) -> Setup {
+        let mut setup = self.setup.clone();
+        match variation {
+            Some(variation) if variation.source == Source::Inputs => {
+                let mut inputs = Value::from(setup.inputs.clone());
+                variation.apply(&mut inputs);
+                setup.inputs.extend(inputs.members().chain(self.inputs.iter()));
+            }
+            Some(variation) if variation.source == self.trigger() => {
+                setup.items.update(0, |item| variation.apply(item));
+            }
+            _ => {}
+        }
+        setup
+    }
 }
 
 /// The trigger that the options name, or else each. Only the first gets the options' items.
@@ -52,7 +86,8 @@ pub(super) fn starts(
         let items = given.cloned().unwrap_or_else(|| Array::from_iter([made_from(schema)]));
         let (pins, inner_pins) = (mocks.pins.clone(), mocks.pins.clone());
         let grades = (given.map_or_else(|| grade(schema), |_| Grade::Given), inputs_grade);
-        Start { setup: Setup { trigger, items, pins, inner_pins, ..base.clone() }, grades }
+        let setup = Setup { trigger, items, pins, inner_pins, ..base.clone() };
+        Start { setup, grades, inputs: options.inputs.clone() }
     };
     Ok([first].into_iter().chain(others).map(start).collect())
 }
@@ -67,7 +102,13 @@ pub(super) fn run(
     work: &mut usize,
 ) -> (Explorer, Vec<Attempt>) {
     let is_overdue = explorer.is_overdue.clone();
-    let mut machine = Machine::new(flow.clone(), start.setup.clone(), now);
+    let variation = explorer.varied.as_ref().map(|varied| varied.variation.clone());
+    let varied_node = variation.as_ref().and_then(|variation| match variation.source {
+        Source::Node(site) => Some((site, variation)),
+        Source::Inputs => None,
+    });
+    let facts = explorer.facts.clone();
+    let mut machine = Machine::new(flow.clone(), start.setup(variation.as_ref()), now);
     machine.set_probe(explorer);
     let (mut replies, mut timers, mut writes) = (VecDeque::new(), BTreeSet::new(), Vec::new());
     while *work > 0 && !is_overdue.as_ref().is_some_and(|it| it()) && machine.end().is_none() {
@@ -81,7 +122,15 @@ pub(super) fn run(
                 Command::Call(ticket, attempt) => {
                     let context =
                         CallContext::new(&attempt.address).with_origin("dry", "dry", &attempt.node);
-                    if let Simulated::After(_, reply) = player.scripted(flow, &attempt, &context) {
+                    if let Simulated::After(_, mut reply) =
+                        player.scripted(flow, &attempt, &context)
+                    {
+                        if let (Some((site, variation)), Ok(result)) = (varied_node, &mut reply)
+                            && is_of(flow, site, &attempt)
+                        {
+                            let made = &facts[site.plan].nodes[site.node].stand_in;
+                            vary_result(result, made, &attempt, variation);
+                        }
                         replies.push_back(Input::Finished(ticket, reply));
                     }
                     writes.extend(attempt.call.is_write().then_some(attempt));
@@ -89,7 +138,9 @@ pub(super) fn run(
                 Command::Ask(ticket, open) => {
                     let explorer = machine.probe_mut::<Explorer>();
                     let verdict = explorer.and_then(|it| it.verdicts.remove(open.request.node()));
-                    replies.extend(settlement(ticket, &open, verdict, &mut player));
+                    let is_own = |site| flow.tables().node(site).id == open.request.node();
+                    let variation = varied_node.filter(|it| is_own(it.0)).map(|it| it.1);
+                    replies.extend(settlement(ticket, &open, verdict, variation, &mut player));
                 }
                 Command::Timer(ticket, timer) => _ = timers.insert((timer.at, ticket)),
                 _ => {}
@@ -108,19 +159,51 @@ pub(super) fn run(
     (machine.probe_mut().map(std::mem::take).unwrap_or_default(), writes)
 }
 
+fn is_of(flow: &Flow, site: NodeRef, attempt: &Attempt) -> bool {
+    let flow = flow.tables();
+    flow.node(site).id == attempt.node && flow.plans[site.plan].scope == attempt.scope
+}
+
+/// Changes a call's result if it is the one that was `made` up, and not one that the script has.
+fn vary_result(result: &mut Value, made: &Value, attempt: &Attempt, variation: &Variation) {
+    if attempt.call.kind != CallKind::Model {
+        if result == made {
+            variation.apply(result);
+        }
+        return;
+    }
+    let Some(mut answer) = attempt.call.request.get("output_schema").map(sample) else { return };
+    if let Value::Object(reply) = result
+        && reply["text"] == answer.to_string().as_str()
+    {
+        variation.apply(&mut answer);
+        reply.insert("text", answer.to_string());
+    }
+}
+
 /// How a request ends: as the trial has chosen, or else as the script says.
 fn settlement(
     ticket: Ticket,
     open: &OpenRequest,
     verdict: Option<Choice>,
+    variation: Option<&Variation>,
     player: &mut Player,
 ) -> Option<Input> {
-    match verdict {
-        Some(Choice::Expire) => Some(Input::Fired(ticket)),
-        Some(_) => Some(Input::Answered(ticket, Answer::reject())),
+    let answer = match verdict {
+        Some(Choice::Expire) => return Some(Input::Fired(ticket)),
+        Some(_) => Answer::reject(),
         None => match player.answer(open)? {
-            Simulated::After(_, answer) => Some(Input::Answered(ticket, answer)),
-            Simulated::Hangs => None,
+            Simulated::After(_, answer) => answer,
+            Simulated::Hangs => return None,
         },
+    };
+    if open.request.kind() != RequestKind::Approval || !open.has_flows_words {
+        return Some(Input::Answered(ticket, answer));
     }
+    let mut words = reviewers_words();
+    if let Some(variation) = variation {
+        variation.apply(&mut words);
+    }
+    let answer: Object = words.members().chain(answer.as_object().iter()).collect();
+    Some(Input::Answered(ticket, answer.into()))
 }

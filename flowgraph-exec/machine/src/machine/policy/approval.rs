@@ -6,7 +6,7 @@ use crate::plan::Compiled;
 use crate::report::Warning;
 use flowgraph::capability::{Effect, Request, RequestKind};
 use flowgraph::node::{Action, Call, Change, Path, Verdict};
-use flowgraph::{ApprovalMode, Failure, Text, Value};
+use flowgraph::{ApprovalMode, Failure, Schema, Text, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rule {
@@ -108,6 +108,10 @@ fn denial(answer: &Value) -> Failure {
     }
     let comment = answer["comment"].as_str().map(|comment| format!(": {comment}"));
     Failure::new("denied", format!("a person denied the call{}", comment.unwrap_or_default()))
+}
+
+fn schema_of_arguments<'a>(flow: &'a Compiled, call: &Call) -> Option<&'a Schema> {
+    flow.contracts.get(call.request["tool"].as_str()?)?.computed_input.as_ref()
 }
 
 impl State {
@@ -240,8 +244,7 @@ impl State {
         let deadline = self.approval_deadline(flow, id).map(|span| self.now.after(span));
         let request = request.with_subject(call.request.clone()).with_deadline(deadline);
         self.consents.extend(key.map(|key| (key, Consent::Open(id, Vec::new()))));
-        let tool = call.request["tool"].as_str().and_then(|tool| flow.contracts.get(tool));
-        let schema = tool.and_then(|tool| tool.input.clone());
+        let schema = schema_of_arguments(flow, &call).cloned();
         let open = OpenRequest {
             call: Some(call),
             schema,
@@ -251,25 +254,34 @@ impl State {
         self.action_runs[id].ticket = Some(self.ask(open, Awaited::Approval(id)));
     }
 
-    pub(crate) fn approval_given(&mut self, id: ActionRunId, answer: &Value) {
+    pub(crate) fn approval_given(&mut self, flow: &Compiled, id: ActionRunId, answer: &Value) {
+        let checks_edits = self.has(Change::CheckedArguments);
         let action_run = &mut self.action_runs[id];
         let approved = answer["approve"] == true;
         let asked_for = action_run.asked_for.take();
         let approval = answer.as_object().filter(|_| approved).cloned();
         action_run.verdict = approval.map_or(Verdict::Denied, Verdict::Approved);
         let mut consent = if approved { Consent::Given } else { Consent::Denied(denial(answer)) };
+        let mut refusal = (!approved).then(|| denial(answer));
         if let Action::Call(call) = &mut action_run.action
             && let Some(edited) = call.edited(&answer["subject"]).filter(|_| approved)
         {
             if edited != call.request {
                 consent = Consent::Corrected;
+                // An answer is checked when it is given, but a fork may have another schema.
+                let schema = schema_of_arguments(flow, call).filter(|_| checks_edits);
+                let error = schema.and_then(|schema| schema.check(&edited["args"]).err());
+                refusal = error.map(|error| error.to_failure());
             }
             call.request = edited;
         }
-        if approved {
-            self.ready.push_back(Ready::Send(id));
-        } else {
-            self.settle(id, Err(denial(answer)));
+        match refusal {
+            None => self.ready.push_back(Ready::Send(id)),
+            Some(failure) => {
+                // At a retry, a person is asked again.
+                self.action_runs[id].verdict = Verdict::Denied;
+                self.settle(id, Err(failure));
+            }
         }
         // What an earlier release asked for a whole agent holds for the tool that was shown.
         if self.withdraw_question(asked_for, id) {

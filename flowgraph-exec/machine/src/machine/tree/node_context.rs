@@ -15,8 +15,8 @@ use crate::plan::lineage::Lineage;
 use crate::plan::{Compiled, NodePlan, Plan};
 use crate::report::{FailedItems, ResolvedBinding, Warning};
 use flowgraph::node::{
-    Binding, Change, Evaluator, Execution, Expression, Form, KnownTool, MAIN, OnError, Progress,
-    Step, Team, Work,
+    Binding, Change, Evaluator, Execution, Expression, Form, KnownTool, MAIN, Misfit, OnError,
+    Progress, Step, Team, Work,
 };
 use flowgraph::{Failure, Limits, Object, Timestamp, Value, object};
 use std::ops::Range;
@@ -335,6 +335,10 @@ impl Work for NodeContext<'_> {
         let scope = &Names { recall: &Recall::default(), ..self.names(self.range.start + index) };
         let limits = &self.around.flow.limits;
         binding.explain_null(&Evaluator { scope, limits, on_value: &mut |_, _| {} })
+    }
+
+    fn excuses(&mut self, misfit: &Misfit<'_>) -> bool {
+        self.is_excused(misfit)
     }
 
     fn emit(&mut self, port: usize, value: Value) -> Result<(), Failure> {
