@@ -27,6 +27,7 @@ pub(super) fn wrong_names(expect: &Object, facts: &TestFacts) -> Vec<String> {
         };
         let fault = |name: &str| match section.as_str() {
             "tools" | "args" => names.tool_fault(name),
+            "calls" | "keys" | "requests" => names.caller_fault(name),
             // The failure or the warning of the run as a whole.
             "error" | "warnings" if name.is_empty() => None,
             "ports" | "skipped" => names.node_fault(name).or_else(|| {

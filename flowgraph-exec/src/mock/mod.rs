@@ -27,6 +27,7 @@
 //! ```
 
 mod case;
+mod drift;
 mod dry_run;
 mod engine;
 mod expect;

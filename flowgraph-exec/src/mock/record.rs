@@ -1,15 +1,15 @@
 //! A stored run as a test case.
 
+use super::drift::{mentions_time, reads_time, timeless};
 use super::recorded::eased;
 use crate::engine::Engine;
 use crate::error::StoredRunError;
 use crate::script::{asked, key_of, spelt};
 use flowgraph::capability::{CallKind, Request, RequestKind};
-use flowgraph::node::Reply;
+use flowgraph::node::{Reply, Semantics};
 use flowgraph::{ApprovalMode, Object, Text, Value, object};
 use flowgraph_machine::machine::{Attempt, Command, Input, Machine, OpenRequest};
 use flowgraph_machine::machine::{call_of_outcome_request, completion_reply};
-use flowgraph_machine::plan::Flow;
 use flowgraph_machine::report::{Budget, Status};
 use flowgraph_session::journal::{Issued, Replay, Seen};
 use std::collections::{BTreeMap, HashMap};
@@ -29,16 +29,9 @@ struct Script {
     /// By address or id: the lines of its attempts since the run last went on after an end.
     attempts: HashMap<Text, (usize, Vec<usize>)>,
     resumes: usize,
-}
-
-fn call_line(flow: &Flow, attempt: &Attempt) -> Line {
-    let Attempt { node, address, call, .. } = attempt;
-    let (section, name) = key_of(attempt);
-    let reply = match call.kind {
-        CallKind::Model => object! {"address" => address, "asked" => asked(flow, attempt)},
-        _ => object! {"when" => call.request.clone()},
-    };
-    Line { section, name: name.into(), node: node.clone(), reply: reply.with("hang", true) }
+    /// An earlier release has numbered an agent's calls, and worded requests, in another way.
+    is_of_today: bool,
+    has_drifted: bool,
 }
 
 fn content(section: &str, reply: &Reply) -> Object {
@@ -59,10 +52,34 @@ fn content(section: &str, reply: &Reply) -> Object {
 }
 
 impl Script {
-    fn issue(&mut self, flow: &Flow, command: &Command) {
+    fn call_line(&self, machine: &Machine, attempt: &Attempt) -> Line {
+        let (Attempt { node, address, call, .. }, flow) = (attempt, machine.flow());
+        let may_differ =
+            (self.has_drifted || machine.setup().origin.is_some()) && reads_time(machine);
+        let mut reply = match call.kind {
+            CallKind::Model => {
+                let has_time = may_differ && mentions_time(&call.request, machine.now());
+                let left_out = if has_time { "prompt" } else { "template" };
+                let asked = asked(flow, attempt);
+                let asked: Object = asked.members().filter(|(key, _)| **key != left_out).collect();
+                object! {"asked" => asked}
+            }
+            _ if may_differ => object! {"when" => timeless(&call.request.clone().into(), machine)},
+            _ => object! {"when" => call.request.clone()},
+        };
+        if call.kind == CallKind::Model && self.is_of_today {
+            reply.insert("address", address);
+        }
+        let (section, name) = key_of(attempt);
+        Line { section, name: name.into(), node: node.clone(), reply: reply.with("hang", true) }
+    }
+
+    fn issue(&mut self, machine: &Machine, command: &Command) {
         let (line, id) = match command {
             Command::Call(_, attempt) if attempt.call.kind == CallKind::Artifact => return,
-            Command::Call(_, attempt) => (call_line(flow, attempt), attempt.address.clone()),
+            Command::Call(_, attempt) => {
+                (self.call_line(machine, attempt), attempt.address.clone())
+            }
             Command::Ask(_, OpenRequest { request, .. })
                 if call_of_outcome_request(request.id()).is_none() =>
             {
@@ -145,20 +162,23 @@ impl Engine {
     /// Turns a stored run into the document of a [`Case`](super::Case): its flow and input, its
     /// results and answers as mocks, and its outcome as what is expected.
     pub async fn record_case(&self, run: &str) -> Result<Value, StoredRunError> {
-        let (journal, mut script) = (self.journal(run).await?, Script::default());
+        let journal = self.journal(run).await?;
+        let is_of_today = journal.header().semantics == Semantics::CURRENT;
+        let mut script = Script { is_of_today, has_drifted: !is_of_today, ..Script::default() };
         let mut was_messaged = false;
         let watcher = &mut |machine: &Machine, seen: Seen<'_>| match seen {
-            Seen::Command(command) => script.issue(machine.flow(), command),
+            Seen::Command(command) => script.issue(machine, command),
             Seen::Settled(issued, Some(input)) if !matches!(issued.command, Command::Timer(..)) => {
                 let id = issued.command.awaits().map_or("", |(_, id)| id);
                 // A run takes in an answer when it is next driven, which may be after the deadline.
                 let deadline = issued.command.waiting().and_then(|request| request.deadline());
                 let at = deadline.map_or(machine.now(), |deadline| deadline.min(machine.now()));
+                script.has_drifted |= matches!(input, Input::Fired(_) | Input::Interrupted(..));
                 script.settle(id, input, spelt(at.since(issued.at)));
             }
-            Seen::Settled(..) => {}
+            Seen::Settled(_, fired) => script.has_drifted |= fired.is_some(),
             Seen::Message => was_messaged = true,
-            Seen::Resumed => script.resumes += 1,
+            Seen::Resumed => (script.resumes, script.has_drifted) = (script.resumes + 1, true),
         };
         let replay = Replay::run(&journal, |_| {}, watcher).await?.whole()?;
         if was_messaged {
@@ -203,6 +223,7 @@ impl Engine {
             .filter(|line| line.section != "answers")
             .for_each(|line| *calls.entry(&line.node).or_default() += 1);
         let mut mocks = object! {"now" => replay.machine.started().to_string()};
+        mocks.extend(is_of_today.then_some(("exact", true)));
         let contracts: Vec<_> =
             flow.tables().contracts.values().map(|tool| tool.contract.clone()).collect();
         mocks.extend((!contracts.is_empty()).then_some(("contracts", contracts)));

@@ -19,12 +19,18 @@ pub(super) fn eased(case: Object, is_fork: bool) -> Object {
         let contracts: Value = contracts.iter().map(|it| as_kept(it, &mocks["tools"])).collect();
         mocks.insert("contracts", contracts);
     }
+    if let Some(by_node) = mocks["model"].as_object() {
+        // A recorded reply may misspell a tool, and `asked` marks it as one.
+        let marked = |(node, replies)| (node, each_with(replies, "asked", Object::new().into()));
+        let by_node: Object = by_node.iter().map(marked).collect();
+        mocks.insert("model", by_node);
+    }
     if let Some(answers) = mocks["answers"].as_object().filter(|_| is_fork) {
         // A fork asks about writes that the flow itself does not.
         let graphs = || case["flows"].members().map(|(_, graph)| graph).chain([&case["flow"]]);
         let answers = answers.iter().map(|(node, answers)| {
             let asks = graphs().any(|graph| asks_by_itself(graph, node));
-            (node, if asks { answers.clone() } else { optional(answers) })
+            (node, if asks { answers.clone() } else { each_with(answers, "optional", true.into()) })
         });
         let answers: Object = answers.collect();
         mocks.insert("answers", answers);
@@ -51,7 +57,8 @@ fn asks_by_itself(graph: &Value, id: &str) -> bool {
     })
 }
 
-fn optional(answers: &Value) -> Value {
-    let answers = answers.elements().iter().filter_map(Value::as_object);
-    answers.map(|answer| answer.clone().with("optional", true)).collect()
+/// Gives the key to the replies that lack it.
+fn each_with(replies: &Value, key: &str, value: Value) -> Value {
+    let replies = replies.elements().iter().filter_map(Value::as_object);
+    replies.map(|reply| reply.clone().with(key, reply.get(key).unwrap_or(&value))).collect()
 }

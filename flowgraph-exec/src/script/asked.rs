@@ -8,7 +8,13 @@ use flowgraph_machine::plan::Flow;
 
 const DIGEST_LENGTH: usize = 16;
 
-/// `{prompt, model, tools}`, in which the prompt is a digest.
+fn digest(value: &Value) -> String {
+    let digits: String = chained(&Text::default(), value).chars().take(DIGEST_LENGTH).collect();
+    format!("sha256:{digits}")
+}
+
+/// `{prompt, template, model, tools}`. The first two are digests of the prompt, with its bindings
+/// filled in and as it is written.
 pub(crate) fn asked(flow: &Flow, Attempt { scope, node: id, call, .. }: &Attempt) -> Value {
     let plan = flow.tables().plans.iter().find(|plan| plan.scope == *scope);
     let node = plan.and_then(|plan| plan.nodes.get(plan.find(id)?));
@@ -20,15 +26,13 @@ pub(crate) fn asked(flow: &Flow, Attempt { scope, node: id, call, .. }: &Attempt
         Some(value!([persona, &config["system"], context, &config["prompt"]]))
     };
     let prompt = match &call.turn {
-        // A real timer is always a little late, so a test cannot come to the same text.
-        Some(_) if node.is_some_and(|node| node.reads_now) => written().unwrap_or_default(),
         Some(turn) => turn.task.clone().into(),
         None => call.request["messages"].clone(),
     };
-    let digest: String = chained(&Text::default(), &prompt).chars().take(DIGEST_LENGTH).collect();
+    let (prompt, template) = (digest(&prompt), digest(&written().unwrap_or_default()));
     let mut tools = agent.map(|agent| agent.setup.tools.clone()).unwrap_or_default();
     tools.sort();
-    value!({"prompt": format!("sha256:{digest}"), "model": &call.request["model"], "tools": tools})
+    value!({"prompt": prompt, "template": template, "model": &call.request["model"], "tools": tools})
 }
 
 /// A clause for each member of `recorded` that is another `now`.
@@ -39,7 +43,7 @@ pub(super) fn changes(recorded: &Value, now: &Value) -> Vec<String> {
     let clause = |(key, was): (&Text, &Value)| match key.as_str() {
         "model" => format!("the model is {}, not {}", model(&now["model"]), model(was)),
         "tools" => format!("the tools are {}, not {}", tools(&now["tools"]), tools(was)),
-        _ => format!("the prompt is not the recorded one, and has the digest {}", now["prompt"]),
+        key => format!("the {key} is not the recorded one, and has the digest {}", now[key]),
     };
     changed.map(clause).collect()
 }

@@ -3,12 +3,14 @@
 use super::mocks::Mocks;
 use super::names::Names;
 use super::reply::Reply;
-use flowgraph::node::{Need, nearest};
+use flowgraph::node::{ASK_USER, Need, SEAL_PLAN, WRITE_PLAN, nearest};
 use flowgraph::{Failure, Text, Value};
 use flowgraph_machine::plan::{Flow, StartError};
 
 /// The agents of a review and of a build, whose replies may be in the mocks of any flow.
 const OWN_AGENTS: [&str; 2] = ["review", "builder"];
+const BUILT_IN_TOOLS: [&str; 5] = [ASK_USER, "read_artifact", WRITE_PLAN, "edit_plan", SEAL_PLAN];
+const ERROR_KEYS: [&str; 4] = ["code", "details", "retryable", "retry_after"];
 const RESPONSE_KEYS: [&str; 3] = ["status", "headers", "body"];
 /// The most faults that one error lists.
 const LISTED: usize = 10;
@@ -33,6 +35,7 @@ impl Mocks {
         }
         faults.extend(self.wrong_results(flow));
         faults.extend(self.wrong_responses());
+        faults.extend(self.wrong_errors());
         let Some(first) = faults.first() else { return Ok(()) };
         let lines: Vec<_> = faults.iter().take(LISTED).map(Failure::message).collect();
         Err(StartError::InvalidMocks(Failure::new(first.code(), lines.join("\n"))))
@@ -86,9 +89,25 @@ impl Mocks {
         faults
     }
 
-    /// The tool calls in a model's replies that miss a tool by a slip. A run takes them as a model's
-    /// own mistakes, as those of a recorded reply are.
-    pub(super) fn misspelt_calls(&self, names: &Names<'_>) -> Vec<String> {
+    /// The keys of an error mean nothing without `error`, so such a reply would be a success.
+    fn wrong_errors(&self) -> Vec<Failure> {
+        let mut faults = Vec::new();
+        for (section, name, replies) in self.lists().filter(|(section, ..)| *section != "answers") {
+            let successes = replies.iter().enumerate().filter(|(_, it)| it.failure().is_none());
+            for (index, reply) in successes {
+                let Some(key) = ERROR_KEYS.iter().find(|key| reply.0.contains_key(key)) else {
+                    continue;
+                };
+                let text = format!("it has `{key}` and is no error; add `error` with a message");
+                faults.push(fault("invalid_reply", &format!("{section}.{name}[{index}]"), &text));
+            }
+        }
+        faults
+    }
+
+    /// What is wrong with the tool calls in a model's replies. A run takes that as a model's own
+    /// mistake, as it is in a recorded reply.
+    pub(super) fn wrong_calls(&self, names: &Names<'_>) -> Vec<String> {
         let mut faults = Vec::new();
         for (section, node, replies) in self.lists().filter(|(section, ..)| *section == "model") {
             if self.is_for_another(section, node, names) {
@@ -96,17 +115,22 @@ impl Mocks {
             }
             for (index, reply) in replies.iter().enumerate().filter(|(_, it)| !it.is_recorded()) {
                 let calls = reply.0["tool_calls"].elements().iter();
-                let texts = calls.filter_map(|call| match call["tool"].as_str() {
-                    Some(name) => names.misspelt_tool(name).map(|near| {
-                        format!("the flow has no tool `{name}`; did you mean `{near}`?")
-                    }),
-                    None => Some("a call is `{tool, args}`".into()),
-                });
+                let texts = calls.filter_map(|call| call_fault(call, names));
                 let place = format!("model.{node}[{index}].tool_calls");
                 faults.extend(texts.map(|text| format!("`{place}` of the mocks: {text}")));
             }
         }
         faults
+    }
+}
+
+fn call_fault(call: &Value, names: &Names<'_>) -> Option<String> {
+    let has_other_key = call.members().any(|(key, _)| !matches!(key.as_str(), "tool" | "id"));
+    let has_lost_args = call.get("args").is_none() && has_other_key;
+    match call["tool"].as_str().filter(|_| !has_lost_args) {
+        Some(name) if BUILT_IN_TOOLS.contains(&name) => None,
+        Some(name) => names.tool_fault(name),
+        None => Some("a call is `{tool, args}`".into()),
     }
 }
 

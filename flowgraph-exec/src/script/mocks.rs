@@ -34,6 +34,8 @@ pub struct Mocks {
     pub(crate) is_shared: bool,
     /// Whether JavaScript with no reply goes to the engine's own capability.
     pub(crate) runs_javascript: bool,
+    /// Whether each call needs a reply, whose `when` is its whole request.
+    pub(crate) is_exact: bool,
 }
 
 /// A mocks file or a test case is not of the right form.
@@ -145,7 +147,7 @@ impl Mocks {
         };
         let packed = Object::from_iter(self.replies.iter().map(|(name, it)| (*name, section(it))));
         let packed = packed.with("real_tools", self.real_tools.iter().collect::<Value>());
-        let packed = packed.with("runs_javascript", runs_javascript);
+        let packed = packed.with("runs_javascript", runs_javascript).with("exact", self.is_exact);
         packed.with("now", self.now.map(Timestamp::as_micros)).into()
     }
 
@@ -153,6 +155,7 @@ impl Mocks {
         let mut mocks = Self {
             real_tools: packed.as_object()?["real_tools"].to_serde().unwrap_or_default(),
             runs_javascript: packed["runs_javascript"] == true,
+            is_exact: packed["exact"] == true,
             now: packed["now"].as_i64().map(Timestamp::from_micros),
             ..Self::default()
         };
@@ -182,14 +185,14 @@ fn form() -> Value {
     };
     let error = value!({"error": text, "code": text, "details": {}, "retryable": flag, "retry_after": text});
     let asked = value!({"type": "object", "additionalProperties": false, "properties": {
-        "prompt": text, "model": {"type": ["string", "null"]}, "tools": {"type": "array", "items": text},
+        "prompt": text, "template": text, "model": {"type": ["string", "null"]}, "tools": {"type": "array", "items": text},
     }});
     let model = value!({"address": text, "asked": asked, "text": text, "tool_calls": {"type": "array"}, "usage": {}, "truncated": flag, "opaque": {}, "model": text});
     let model = flowgraph::Object::from_iter(error.members().chain(model.members()));
     let tool = flowgraph::Object::from_iter(error.members()).with("pending", text.clone());
     let call = section(error);
     value!({"type": "object", "additionalProperties": false, "properties": {
-        "now": text,
+        "now": text, "exact": flag,
         "contracts": {"type": "array", "items": {
             "type": "object", "required": ["name"], "additionalProperties": false, "properties": {
                 "name": text, "toolkit": text, "description": text, "idempotent": flag,
@@ -221,6 +224,7 @@ impl TryFrom<&Value> for Mocks {
                 .get("contracts")
                 .map(|all| objects(all).into_iter().map(Into::into).collect()),
             now: document["now"].as_str().map(time).transpose()?,
+            is_exact: document["exact"] == true,
             ..Self::default()
         };
         for (node, items) in document["pins"].members() {

@@ -18,6 +18,6 @@ pub(crate) use player::{Player, key_of};
 pub use reply::Reply;
 pub(crate) use reply::spelt;
 pub(crate) use sample::sample;
-pub(crate) use subset::{differences, sentence};
 #[cfg(feature = "mock")]
 pub(crate) use sample::types_of;
+pub(crate) use subset::{ANY, differences, sentence};

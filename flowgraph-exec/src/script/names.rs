@@ -98,10 +98,14 @@ impl<'a> Names<'a> {
         Some(format!("the flow has no tool `{name}`; {advice}"))
     }
 
-    /// The tool that a name of no tool is close to.
-    pub(super) fn misspelt_tool(&self, name: &str) -> Option<&str> {
-        let known = || self.all_tools().chain([ASK_USER]);
-        nearest(name, known()).filter(|_| known().all(|tool| tool != name))
+    /// Set if no node has this id, or if that node makes no calls of its own.
+    pub(crate) fn caller_fault(&self, id: &str) -> Option<String> {
+        let calls = |needs: &Vec<Need>| needs.iter().any(|need| section_of(need).is_some());
+        let Some(needs) = self.nodes.get(id) else { return self.node_fault(id) };
+        (!calls(needs)).then(|| {
+            let callers = self.nodes.iter().filter(|(_, needs)| calls(needs)).map(|(id, _)| id);
+            format!("`{id}` makes no calls of its own; the nodes that do are {}", listing(callers))
+        })
     }
 
     /// Set if the node with this id makes no call that a section of the mocks answers.

@@ -23,12 +23,17 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+/// So many of the unused replies, and of all, are compared with a call that matches none.
+const RANKED: usize = 16;
+
 pub(crate) struct Player {
     mocks: Mocks,
     /// By section and name.
     uses: HashMap<(&'static str, Text), Uses>,
     /// By section and name, the first call that the script had no right reply for.
     misfits: BTreeMap<(&'static str, Text), String>,
+    /// Whether a call that matches no reply gets the default result.
+    is_lenient: bool,
     memory: Capabilities,
     reads: usize,
     /// By address, the last reply to each call that is pending.
@@ -88,6 +93,7 @@ impl Player {
             mocks,
             uses: HashMap::new(),
             misfits: BTreeMap::new(),
+            is_lenient: false,
             memory,
             reads: 0,
             pending: HashMap::new(),
@@ -126,14 +132,23 @@ impl Player {
         let is_model = attempt.call.kind == CallKind::Model;
         let request = Value::from(attempt.call.request.clone());
         let asked = if is_model { asked(flow, attempt) } else { Value::Null };
-        let fits = |reply: &Scripted| reply.matches(&request, &asked);
-        let differences = |reply: &Scripted| reply.differences(&request, &asked);
+        let additions = |reply: &Scripted| {
+            if self.mocks.is_exact { reply.additions(&request) } else { Vec::new() }
+        };
+        let fits =
+            |reply: &Scripted| reply.matches(&request, &asked) && additions(reply).is_empty();
+        let differences =
+            |reply: &Scripted| [reply.differences(&request, &asked), additions(reply)].concat();
         // Calls that go side by side may start in another order than they did in a recorded run.
         let is_own = |reply: &Scripted| reply.is_for(&attempt.address) && fits(reply);
         let own = if is_model { uses.take_own(replies, is_own) } else { None };
         let why_not = |reply: &Scripted| sentence(&differences(reply));
         let reply = own.or_else(|| uses.take(replies, true, fits, why_not));
-        reply.cloned().ok_or_else(|| no_match(attempt, replies, differences))
+        match reply {
+            Some(reply) => Ok(reply.clone()),
+            None if self.is_lenient => Ok(Scripted::default()),
+            None => Err(no_match(attempt, replies, uses, differences)),
+        }
     }
 
     /// What a reply gives to a call, and its delay; `None` if it hangs. `schema` is that of its result.
@@ -236,6 +251,15 @@ impl Simulator for Player {
             );
             self.note_misfit(attempt, &text);
         }
+        let (section, name) = key_of(attempt);
+        let needs_reply = self.mocks.is_exact && attempt.call.kind != CallKind::Artifact;
+        if needs_reply && self.mocks.list(section, name).is_none() {
+            let text = format!(
+                "a call by `{}` has no reply, and the mocks are `exact`. If the call is right, record the case again, or add a reply under `{section}.{name}`",
+                attempt.node
+            );
+            self.note_misfit(attempt, &text);
+        }
         Some(match self.pick(flow, attempt) {
             Ok(scripted) => self.play(flow, attempt, scripted, context),
             Err(failure) => {
@@ -268,6 +292,11 @@ impl Simulator for Player {
         })
     }
 
+    fn keep_old_rules(&mut self) {
+        self.is_lenient = true;
+        self.mocks.runs_javascript = false;
+    }
+
     fn faults(&self, flow: &Flow, catalog: &[Text]) -> ScriptFaults {
         let mut faults =
             ScriptFaults { misfits: self.misfits.values().cloned().collect(), unused: Vec::new() };
@@ -275,7 +304,7 @@ impl Simulator for Player {
             return faults;
         }
         let names = Names::new(flow, catalog);
-        faults.misfits.extend(self.mocks.misspelt_calls(&names));
+        faults.misfits.extend(self.mocks.wrong_calls(&names));
         for (section, name, replies) in self.mocks.lists() {
             faults.unused.extend(match self.uses.get(&(section, name.clone())) {
                 Some(uses) => uses.unused(section, name, replies),
@@ -299,13 +328,15 @@ pub(crate) fn key_of(Attempt { node, call, .. }: &Attempt) -> (&'static str, &st
 fn no_match(
     attempt: &Attempt,
     replies: &[Scripted],
+    uses: &Uses,
     differences: impl Fn(&Scripted) -> Vec<String>,
 ) -> Failure {
-    let distance = |(index, reply): (usize, &Scripted)| {
-        let found = differences(reply);
-        (!reply.is_for(&attempt.address), found.len(), index, found)
+    let distance = |index: usize| {
+        let found = differences(&replies[index]);
+        (!replies[index].is_for(&attempt.address), found.len(), index, found)
     };
-    let (.., index, found) = replies.iter().enumerate().map(distance).min().unwrap_or_default();
+    let candidates = uses.left().take(RANKED).chain((0..replies.len()).take(RANKED));
+    let (.., index, found) = candidates.map(distance).min().unwrap_or_default();
     let (section, name) = key_of(attempt);
     let advice = match attempt.call.kind {
         CallKind::Model if replies.iter().any(Scripted::is_recorded) => {

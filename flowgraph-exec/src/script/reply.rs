@@ -1,5 +1,5 @@
 use super::asked::changes;
-use super::subset::{differences, is_subset};
+use super::subset::{additions, differences, is_subset};
 use flowgraph::capability::{Answer, ModelReply, Pending};
 use flowgraph::node::parse_duration;
 use flowgraph::{Failure, Object, Text, Value, object};
@@ -92,7 +92,7 @@ impl Reply {
     }
 
     pub(super) fn is_recorded(&self) -> bool {
-        self.0.contains_key("address")
+        self.0.contains_key("asked")
     }
 
     fn span(&self, key: &str) -> Option<Duration> {
@@ -125,6 +125,11 @@ impl Reply {
     pub(super) fn differences(&self, request: &Value, asked: &Value) -> Vec<String> {
         let when = self.0.get("when").into_iter().flat_map(|when| differences(when, request));
         when.chain(changes(&self.0["asked"], asked)).collect()
+    }
+
+    /// A clause for each member of the request that its `when` lacks.
+    pub(super) fn additions(&self, request: &Value) -> Vec<String> {
+        additions("", &self.0["when"], request)
     }
 
     pub(super) fn is_for(&self, address: &str) -> bool {

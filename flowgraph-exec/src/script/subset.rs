@@ -8,6 +8,9 @@ const SHOWN: usize = 60;
 const LEAD: usize = 20;
 const CLAUSES: usize = 3;
 
+/// In a `when`, it stands for any value.
+pub(crate) const ANY: &str = "<any>";
+
 /// Arrays must have the same length, and an absent member counts as null.
 pub(super) fn is_subset(subset: &Value, whole: &Value) -> bool {
     match (subset, whole) {
@@ -17,7 +20,7 @@ pub(super) fn is_subset(subset: &Value, whole: &Value) -> bool {
         (Value::Array(some), Value::Array(all)) => {
             some.len() == all.len() && some.iter().zip(all).all(|(some, all)| is_subset(some, all))
         }
-        _ => subset == whole,
+        _ => subset == whole || *subset == ANY,
     }
 }
 
@@ -25,6 +28,24 @@ pub(super) fn is_subset(subset: &Value, whole: &Value) -> bool {
 pub(crate) fn differences(subset: &Value, whole: &Value) -> Vec<String> {
     let mut found = Vec::new();
     compare("", subset, whole, &mut found);
+    found
+}
+
+/// A clause for each member that `whole` has besides those of `subset`.
+pub(super) fn additions(path: &str, subset: &Value, whole: &Value) -> Vec<String> {
+    let is_nested = |value: &Value| matches!(value, Value::Object(_) | Value::Array(_));
+    let mut found = Vec::new();
+    for (key, value) in whole.members().filter(|_| subset.as_object().is_some()) {
+        match subset.get(key) {
+            Some(own) if is_nested(own) => found.extend(additions(&joined(path, key), own, value)),
+            None if !value.is_null() => found.push(format!("`{}` is new", joined(path, key))),
+            _ => {}
+        }
+    }
+    let pairs = subset.elements().iter().zip(whole.elements()).enumerate();
+    for (index, (own, value)) in pairs.filter(|(_, (own, _))| is_nested(own)) {
+        found.extend(additions(&format!("{path}[{index}]"), own, value));
+    }
     found
 }
 
@@ -53,7 +74,7 @@ fn compare(path: &str, subset: &Value, whole: &Value, found: &mut Vec<String>) {
         (Value::Array(some), Value::Array(all)) => {
             found.push(format!("{} has the length {}, not {}", subject(), all.len(), some.len()));
         }
-        _ if subset == whole => {}
+        _ if is_subset(subset, whole) => {}
         _ => {
             let (got, wanted) = (whole.to_string(), subset.to_string());
             let alike = got.chars().zip(wanted.chars()).take_while(|(a, b)| a == b).count();

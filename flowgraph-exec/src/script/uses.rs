@@ -57,6 +57,11 @@ impl Uses {
         repeated(false).or_else(unused_fallback).or_else(|| repeated(true))
     }
 
+    /// The places of the replies that are left.
+    pub(super) fn left(&self) -> impl Iterator<Item = usize> {
+        self.left.keys().copied()
+    }
+
     pub(super) fn unused(&self, section: &str, name: &str, replies: &[Reply]) -> Vec<UnusedReply> {
         let is_answer = section == "answers";
         let noun = if is_answer { "request" } else { "call" };

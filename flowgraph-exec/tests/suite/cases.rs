@@ -43,7 +43,7 @@ fn semantics() {
 #[test]
 fn a_case_that_does_not_hold_says_all_that_differs() {
     let case = yaml(
-        "{flow: {nodes: [{id: a, kind: trigger}]}, expect: {status: failed, output: [1], calls: {a: 2}}}",
+        "{flow: {nodes: [{id: a, kind: trigger}]}, expect: {status: failed, output: [1], skipped: [a]}}",
     );
     let mismatch =
         futures::executor::block_on(Case::try_from(&case).unwrap().check(&Engine::new()))

@@ -69,6 +69,7 @@ fn mocks_that_could_never_be_used_start_no_run_and_no_dry_run() {
         ("tools: {pay: [{}]}", "unknown_tool", "name its tool: `refund`"),
         ("http: {get: [{value: {staus: 500}}]}", "invalid_reply", "did you mean `status`"),
         ("http: {get: [{value: {id: 7}}]}", "invalid_reply", "under `body`"),
+        ("tools: {refund: [{code: busy, retryable: true}]}", "invalid_reply", "add `error`"),
         (&mistyped, "invalid_reply", "`tools.refund[1].value`"),
     ] {
         let engine = Engine::new().with_mocks(mocks(text));
@@ -109,6 +110,7 @@ fn an_expectation_names_only_what_there_is() {
             "calls: {pya: 0}",
             "`calls` of what is expected: the flow has no node `pya`; did you mean `pay`?",
         ),
+        ("calls: {start: 0}", "the nodes that do are `get`, `pay`"),
         ("keys: {pya: 0}", "did you mean `pay`?"),
         ("requests: {gett: []}", "did you mean `get`?"),
         ("tools: {refnd: 0}", "did you mean `refund`?"),
@@ -203,7 +205,18 @@ fn a_models_reply_that_misses_a_tool_by_a_slip_fails_a_test() {
     let never = "{status: completed, tools: {refund: 0}}";
     assert_has(&said(&flow, &calling("{tool: refnd}"), never), "did you mean `refund`?");
     assert_has(&said(&flow, &calling("{name: refund}"), never), "a call is `{tool, args}`");
-    assert_eq!(said(&flow, &calling("{tool: launch}"), never), "");
+    assert_has(&said(&flow, &calling("{tool: refund, arguments: {}}"), DONE), "`{tool, args}`");
+    assert_has(&said(&flow, &calling("{tool: launch}"), never), "no tool `launch`");
+    let listed =
+        format!("contracts: [{{name: refund}}, {{name: launch}}]\n{}", calling("{tool: launch}"));
+    assert_eq!(said(&flow, &listed, never), "");
+
+    let script = calling("{tool: refnd}");
+    let case = recorded(Engine::new().with_mocks(mocks(&script)), &flow);
+    assert_eq!(fault_of(&case, &Engine::new()), "");
+    let as_0_1_0_wrote_it =
+        with(&with(&case, "about", "Recorded from run r."), "mocks", yaml(&script));
+    assert_eq!(fault_of(&as_0_1_0_wrote_it, &Engine::new()), "");
 }
 
 #[test]
@@ -295,20 +308,6 @@ fn a_recorded_case_notices_another_prompt_model_or_set_of_tools() {
 }
 
 #[test]
-fn a_recorded_prompt_that_has_the_time_matches_at_another_time() {
-    let agent = |prompt: &str| {
-        graph(
-            &format!("{{id: a, kind: agent, config: {{prompt: '{prompt} {{{{ now }}}}'}}}}"),
-            "start a",
-        )
-    };
-    let case = recorded(Engine::new().with_mocks(Mocks::new()), &agent("It is"));
-    let later = with(&case, "mocks", with(&case["mocks"], "now", "2040-01-01T00:00:00Z"));
-    assert_eq!(fault_of(&later, &Engine::new()), "");
-    assert_has(&fault_of(&with(&later, "flow", agent("It was")), &Engine::new()), "the prompt");
-}
-
-#[test]
 fn a_recorded_case_passes_although_the_tool_broke_its_schema() {
     let schema = value!({"type": "object"});
     let contract = ToolContract::new("refund", Effect::Write).with_output_schema(schema);
@@ -338,4 +337,38 @@ fn the_case_of_a_fork_needs_only_the_approvals_of_its_flow() {
     let is_optional = |node: &str| case["mocks"]["answers"][node][0]["optional"] == true;
     assert_eq!((is_optional("review"), is_optional("pay")), (false, true));
     assert_eq!(fault_of(&case, &Engine::new()), "");
+}
+
+#[test]
+fn a_recorded_case_notices_a_new_argument_and_a_new_call() {
+    let case = recorded(Engine::new().with_mocks(Mocks::new()), &shop());
+    let on = |flow: Graph| fault_of(&with(&case, "flow", flow), &Engine::new());
+    let forced = format!("{}, {GET}", PAY.replace("to: ada", "to: ada, force: true"));
+    assert_has(&on(graph(&forced, "start pay get")), "`args.force` is new");
+    let more = format!("{PAY}, {GET}, {{id: wipe, kind: tool_call, config: {{tool: wipe}}}}");
+    assert_has(&on(graph(&more, "start wipe pay get")), "a call by `wipe` has no reply");
+}
+
+#[test]
+fn a_recorded_case_leaves_out_the_time_only_behind_a_timer() {
+    let flow = |task: &str, due: &str, first: &str| {
+        let pay = PAY.replace("to: ada", &format!("at: =item.at, due: '{due}'"));
+        let nodes = format!(
+            "{{id: first, {first}}}, {{id: stamp, kind: transform, config: {{value: {{at: =now}}}}}}, {pay},
+             {{id: a, kind: agent, config: {{prompt: '{task} {{{{ nodes.stamp.item.at | todate }}}}'}}}}"
+        );
+        graph(&nodes, "start first stamp pay a")
+    };
+    let (nap, due) = ("kind: wait, config: {for: 1s}", "2001-01-01T00:00:00Z");
+    let engine = || Engine::new().with_mocks(mocks("tools: {refund: [{value: 1}]}"));
+    let case = recorded(engine(), &flow("It is", due, nap));
+    let later = with(&case, "mocks", with(&case["mocks"], "now", "2040-01-01T00:00:00Z"));
+    let on = |flow: Graph| fault_of(&with(&later, "flow", flow), &Engine::new());
+    assert_eq!(on(flow("It is", due, nap)), "");
+    assert_has(&on(flow("It was", due, nap)), "the template is not the recorded one");
+    assert_has(&on(flow("It is", "2002-01-01T00:00:00Z", nap)), "`args.due`");
+
+    let prompt = recorded(engine(), &flow("It is", due, "kind: transform, config: {value: 1}"));
+    assert!(prompt["mocks"]["model"]["a"][0]["asked"].get("prompt").is_some());
+    assert_eq!(fault_of(&prompt, &Engine::new()), "");
 }

@@ -38,17 +38,20 @@ impl Found {
             self.cases.push(path.into());
             return Ok(());
         }
-        let (before, is_new) = (self.cases.len(), self.add_folder(path)?);
-        if is_new && self.cases.len() == before {
+        self.add_folder(path)?;
+        let folder = path.canonicalize().map_err(CliError::file(path))?;
+        let is_inside = |case: &PathBuf| {
+            case.starts_with(path) || case.canonicalize().is_ok_and(|it| it.starts_with(&folder))
+        };
+        if !self.cases.iter().any(is_inside) {
             return Err(CliError::Usage(format!("{} holds no case files", path.display())));
         }
         Ok(())
     }
 
-    /// Tells whether the folder is a new one.
-    fn add_folder(&mut self, folder: &Path) -> Result<bool, CliError> {
+    fn add_folder(&mut self, folder: &Path) -> Result<(), CliError> {
         if !self.folders.insert(folder.canonicalize().map_err(CliError::file(folder))?) {
-            return Ok(false);
+            return Ok(());
         }
         let entries = std::fs::read_dir(folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
@@ -64,7 +67,7 @@ impl Found {
                 if may_be_case(&path) { self.cases.push(path) } else { self.others.push(path) }
             }
         }
-        Ok(true)
+        Ok(())
     }
 }
 
@@ -76,7 +79,8 @@ fn may_be_case(path: &Path) -> bool {
             || key.starts_with("expect")
             || nearest(key, ["expect"]).is_some()
     };
-    document.members().any(|(key, _)| is_of_case(key))
+    let mut objects = document.elements().iter().chain([&document]);
+    document.is_null() || objects.any(|object| object.members().any(|(key, _)| is_of_case(key)))
 }
 
 impl Args {

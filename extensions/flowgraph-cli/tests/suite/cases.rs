@@ -18,6 +18,7 @@ fn a_folder_is_tested_with_its_subfolders_and_javascript_runs() {
         ("t/vat.yaml", VAT),
         ("t/a/right.yaml", &case(200)),
         ("t/a/deep/slip.yaml", "expcet: {status: completed}"),
+        ("t/b/list.yaml", "[{expect: {status: completed}}]"),
         ("t/b/wrong.yaml", &case(1)),
         ("t/.hidden/wrong.yaml", &case(1)),
     ] {
@@ -27,8 +28,8 @@ fn a_folder_is_tested_with_its_subfolders_and_javascript_runs() {
     }
     #[cfg(unix)]
     std::os::unix::fs::symlink("..", folder.0.path().join("t/a/up")).unwrap();
-    let report = folder.json("test t", 1);
-    assert!(report["passed"] == 1 && report["failed"] == 2, "{report}");
+    let report = folder.json("test t/b t", 1);
+    assert!(report["passed"] == 1 && report["failed"] == 3, "{report}");
     assert_eq!(report["skipped"].elements().len(), 1);
 }
 
@@ -57,4 +58,16 @@ fn mocks_run_no_program_of_the_config() {
     let config = "code.shell = '/bin/sh'";
     let folder = Folder::with(&[("f.yaml", &shell), ("c.toml", config), ("m.json", "{}")]);
     assert_eq!(folder.json("run f.yaml --config c.toml --mocks m.json", 0)["output"], value!([{}]));
+}
+
+#[test]
+fn runs_of_the_last_release_are_recorded_and_go_on_with_mocks_that_match_nothing() {
+    let mocks = "tools: {shop__pay: [{when: {args: {what: else}}}]}";
+    let folder = Folder::with(&[("m.yaml", mocks), ("flowgraph.toml", "")]);
+    let stored =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release-0.1.0/sqlite/runs.db");
+    std::fs::copy(stored, folder.0.path().join("db")).unwrap();
+    let done = folder.run("show plan-completed --db db --case");
+    assert_eq!(done.code, 0, "{}", done.err);
+    folder.json(r#"answer payment-mocked ok.0 {"approve":true} --db db --mocks m.yaml"#, 0);
 }

@@ -5,6 +5,7 @@ use crate::journal::{
     Issued, Journal, JournalError, JournalWriter, Replay, Seen, SwitchPoint, Watcher, at_once,
 };
 use flowgraph::capability::CallContext;
+use flowgraph::node::Semantics;
 use flowgraph::{Timestamp, Value};
 use flowgraph_machine::machine::{Attempt, Command, End, Input, Machine, Message};
 
@@ -74,8 +75,11 @@ impl<Work> Session<Work> {
         watched: bool,
         watcher: Watcher<'_>,
     ) -> Result<Restored<Work>, JournalError> {
-        if simulation.is_some() {
+        if let Some(simulation) = &mut simulation {
             replay.machine.drop_jitter();
+            if journal.header().semantics < Semantics::CURRENT {
+                simulation.simulator.keep_old_rules();
+            }
         }
         let own_watcher = &mut |machine: &Machine, seen: Seen<'_>| {
             if let Some(simulation) = &mut simulation {

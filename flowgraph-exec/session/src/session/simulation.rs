@@ -31,6 +31,9 @@ pub trait Simulator: Send + Sync {
     /// Uses up what a call that is only replayed was given when it was made.
     fn skip_call(&mut self, flow: &Flow, attempt: &Attempt, context: &CallContext);
 
+    /// Plays a run that an earlier release began by that release's rules.
+    fn keep_old_rules(&mut self);
+
     /// What a test of the run so far must report. `catalog` has the names of the host's tools.
     fn faults(&self, flow: &Flow, catalog: &[Text]) -> ScriptFaults;
 }
