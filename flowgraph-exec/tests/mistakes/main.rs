@@ -52,3 +52,9 @@ fn tuning() {
     let score = half("tuning");
     assert!(score.found >= 56 && score.mended >= 14, "{score:?}");
 }
+
+#[test]
+fn held_out() {
+    let score = half("held-out");
+    assert!(score.found >= 56 && score.mended >= 14, "{score:?}");
+}
