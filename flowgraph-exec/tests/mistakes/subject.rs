@@ -34,7 +34,7 @@ fn engine(file: &Value, mocks: &Value) -> Engine {
     Engine::new().with_mocks(Mocks::try_from(&Value::from(mocks)).unwrap())
 }
 
-/// What the validator says, and then the faults and null bindings of a dry run that is given no data.
+/// What the validator says, and then all but the unverifiable of a dry run that is given no data.
 fn findings(engine: &Engine, graph: &Graph) -> Vec<Finding> {
     let report = engine.validator().validate(graph);
     let mut all: Vec<_> = (report.diagnostics().iter())
@@ -46,7 +46,13 @@ fn findings(engine: &Engine, graph: &Graph) -> Vec<Finding> {
         .collect();
     let Ok(flow) = engine.compile(graph) else { return all };
     let dry_run = engine.dry_run(&flow, RunOptions::new()).unwrap();
-    for (list, remarks) in [("fault", dry_run.faults), ("null", dry_run.null_bindings)] {
+    all.extend(dry_run.coverage.missed.iter().map(|name| {
+        let text = format!("missed {name}");
+        Finding { place: text.clone(), text, is_error: false }
+    }));
+    let lists =
+        [("fault", dry_run.faults), ("risk", dry_run.risks), ("null", dry_run.null_bindings)];
+    for (list, remarks) in lists {
         all.extend(remarks.iter().map(|it| Finding {
             place: format!("{list} {} {:?}", it.node, it.field),
             text: format!("{list} {it}"),
