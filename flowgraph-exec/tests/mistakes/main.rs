@@ -1,4 +1,4 @@
-//! Scores the validator and the dry run on a corpus of mistakes. The README here has the method.
+//! Scores the validator and the dry run on a corpus of mistakes. `docs/validation.md` has the method.
 #![cfg(test)]
 
 mod subject;

@@ -38,7 +38,6 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
                 && !node.is("sub_workflow")
         };
         let is_start = |node: &NodeModel| node.has_role(Role::Start);
-        // Among several items it has a job as it is, and a daily reminder would stop under `flow`.
         let is_alone = before().take_while(makes_one).any(is_start);
         // The lines of one order are not those of the next.
         let is_delivered = before().take_while(|it| it.needs.is_empty()).any(is_start);
@@ -47,14 +46,13 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         }
         let help = match model.topology.region[node.index] {
             None => {
-                "set `scope: flow` to pass each key only once, or `scope: list` to drop only the repeats among the items at hand"
+                "set `scope: flow` to pass each key only once, or once in a `ttl`; set `scope: list` to drop only the repeats among the items at hand"
             }
-            Some(_) => "set `scope: flow` to pass each key only once",
+            Some(_) => "set `scope: flow` to pass each key only once, or once in a `ttl`",
         };
         let message = "this `scope` forgets its keys after each run, so the next run passes the same items again";
         let finding = Diagnostic::warning("dedup_forgets", message).with_help(help);
-        findings
-            .node(node, &Path::of("config").join("scope"), finding)
-            .set(is_alone.then_some("flow"));
+        // There is no fix: under `flow` with no `ttl`, a daily reminder would be sent only once.
+        findings.node(node, &Path::of("config").join("scope"), finding);
     }
 }

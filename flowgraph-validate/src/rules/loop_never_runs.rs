@@ -3,7 +3,9 @@
 use super::Codes;
 use crate::model::NodeModel;
 use crate::{Context, Findings};
-use flowgraph::node::{Binding, Evaluator, Loop, Name, Path, Reference, Rest, Scope, Transform};
+use flowgraph::node::{
+    Binding, Evaluator, Loop, Name, Path, Reference, Rest, Scope, Transform, is_id,
+};
 use flowgraph::{Diagnostic, Failure, Object, Text, Value};
 
 pub(super) const CODES: Codes =
@@ -31,11 +33,8 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             continue;
         };
         let Some(item) = entry(context, node, test) else { continue };
-        let verdict = test.eval(&mut Evaluator {
-            scope: &Entry(item.clone()),
-            limits,
-            on_value: &mut |_, _| {},
-        });
+        let verdict =
+            test.eval(&mut Evaluator { scope: &Entry(item), limits, on_value: &mut |_, _| {} });
         if matches!(verdict, Ok(Value::Null | Value::Bool(false))) {
             let finding = Diagnostic::warning(
                 "loop_never_runs",
@@ -44,14 +43,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             .with_help("it is checked before each pass; start it with `pass == 0 or`");
             let program =
                 node.value["config"]["while"].as_str().and_then(|it| it.strip_prefix('='));
-            // With a value on entry, the mistake may lie in that value.
-            let mut reads = node.expressions.iter().flat_map(|it| it.references());
-            let lacks_value = reads.any(|(_, read)| {
-                read.name == Name::Item
-                    && read.keys.first().is_some_and(|(key, _)| item[key.as_str()].is_null())
-            });
+            // Only a cursor's test is surely meant to come after the pass. Another may be inverted.
+            let tests_cursor = |program: &&str| {
+                let path = program
+                    .trim()
+                    .strip_suffix("null")
+                    .and_then(|it| it.trim_end().strip_suffix("!="));
+                path.is_some_and(|path| path.trim().split('.').all(is_id))
+            };
             findings.node(node, &Path::of("config").join("while"), finding).set(
-                program.filter(|_| lacks_value).map(|program| format!("=pass == 0 or ({program})")),
+                program.filter(tests_cursor).map(|program| format!("=pass == 0 or ({program})")),
             );
         }
     }

@@ -86,7 +86,16 @@ pub(super) fn find(
         fields().find(|(name, it)| HOLDERS.contains(&name.as_str()) && is_vague(it) && !is_mixed);
     let is_root = matches!(miss.follows, Some(Name::Item | Name::Trigger));
     let mut is_earlier_vague = false;
-    let earlier = is_root.then(|| earlier(context, node, key, &mut is_earlier_vague)).flatten();
+    // A key of a join is read of one side's item.
+    let may_be_earlier = is_root && !node.is("merge") && !is_predicate(context, node, miss);
+    let mut earlier = match may_be_earlier {
+        true => earlier(context, node, key, &mut is_earlier_vague),
+        false => Vec::new(),
+    };
+    if let [nearest, other, ..] = &earlier[..] {
+        return Some((format!("did you mean `{nearest}.{key}` or `{other}.{key}`?"), None));
+    }
+    let earlier = earlier.pop();
     match (earlier, vague) {
         _ if reads_item && is_group_key(context, node, key) => {
             Some(("a group has its key as `key`".into(), Some((miss.span.clone(), "key".into()))))
@@ -116,6 +125,13 @@ pub(super) fn find(
             context.model.document["inputs"].get(key).filter(|_| is_root).map(|_| from("inputs"))
         }
     }
+}
+
+/// Whether the items are the results of a test, as of `map` in place of `select`. The fault then
+/// lies where they are made.
+fn is_predicate(context: &Context<'_>, node: &NodeModel, miss: &Miss) -> bool {
+    let maker = context.model.maker_of(&Name::Item, node.index);
+    miss.target.is("boolean") && maker.is_some_and(|at| context.model.nodes[at].needs.is_empty())
 }
 
 /// The binding of another key of the `set` that an expression is in.
@@ -176,22 +192,19 @@ fn is_group_key(context: &Context<'_>, node: &NodeModel, key: &str) -> bool {
     by.and_then(|by| by.strip_suffix(key)).is_some_and(|rest| rest.ends_with('.'))
 }
 
-/// The path to an earlier item that has the key: the nearest, or behind a fan-in the only one.
+/// The paths to the earlier items that have a value of their own under the key, the nearest first.
 /// `is_vague` is set if one of them may have any key.
 fn earlier(
     context: &Context<'_>,
     reader: &NodeModel,
     key: &str,
     is_vague: &mut bool,
-) -> Option<String> {
+) -> Vec<String> {
     let (mut seen, mut found) = (vec![reader.index], Vec::new());
     // Each node, and whether several of its items may have become one since.
     let mut queue = VecDeque::from([(reader, false)]);
-    let mut has_forked = false;
     while let Some((node, is_combined)) = queue.pop_front().filter(|_| seen.len() < MOST_NODES) {
-        let all = sources(context, node);
-        has_forked |= all.len() > 1;
-        for source in all {
+        for source in sources(context, node) {
             if seen.contains(&source.index) {
                 continue;
             }
@@ -205,19 +218,24 @@ fn earlier(
                 Some(_) if is_combined && source.has_role(Role::Start) => {
                     found.push("trigger".into())
                 }
-                Some(_) if is_combined => return None,
-                Some(path) if !has_forked => return Some(path),
-                Some(path) => found.push(path),
-                None => {
-                    let combines = source.item_flow() == Some(ItemFlow::Combined)
-                        && source.inputs().is_some_and(|ports| ports.len() == 1)
-                        || source.value["execution"] == "once";
-                    queue.push_back((source, is_combined || combines));
+                // With no nearer one, it is the one that is meant, and it cannot be read here.
+                Some(_) if is_combined && found.is_empty() => return found,
+                Some(_) if is_combined => {}
+                // The reviewer's version stands for all before it.
+                Some(path) if source.item_flow() == Some(ItemFlow::Reviewed) => {
+                    found.push(path);
+                    continue;
                 }
+                Some(path) => found.push(path),
+                None => {}
             }
+            let combines = source.item_flow() == Some(ItemFlow::Combined)
+                && source.inputs().is_some_and(|ports| ports.len() == 1)
+                || source.runs_once();
+            queue.push_back((source, is_combined || combines));
         }
     }
-    found.pop().filter(|_| found.is_empty())
+    found
 }
 
 /// The path to the item of a node, if that has the key and did not just pass it on.
@@ -229,7 +247,11 @@ fn made_by(context: &Context<'_>, node: &NodeModel, key: &str) -> Option<String>
     }
     let only_routes =
         matches!(node.item_flow(), Some(ItemFlow::Routed | ItemFlow::Filtered | ItemFlow::Thinned));
+    let config = &node.value["config"];
+    let keeps_key =
+        node.is("transform") && config["value"].is_null() && config["set"].get(key).is_none();
     let passes_on = only_routes
+        || keeps_key
         || node.needs.is_empty() && shapes.input == *item && !node.has_role(Role::Start);
     (lists(item, key) && !passes_on).then(|| format!("nodes.{}.item", node.id))
 }

@@ -251,7 +251,6 @@
     - {id: t, kind: transform, config: {value: {more: false}}}
   edges: [{from: start, to: init}, {from: init, to: l}, {from: l, from_port: body, to: t}, {from: t, to: l}]
   finds: "loop_never_runs?"
-  fixed: "=pass == 0 or (item.more)"
 
 - about: "A `while` that is false for a constant"
   nodes:

@@ -117,10 +117,9 @@ cases:
   nodes: {inbox: {kind: http_request, config: {url: 'https://shop.example/'}}, rows: {kind: split_out, config: {from: =item.body.rows}}}
   edges: timer > inbox > rows > fresh > mail
   finds: dedup_forgets
-- about: On a delivery's one item, only `flow` does anything
+- about: A delivery's one item is never a repeat within its run
   edges: hook > fresh > mail
   finds: dedup_forgets
-  fixed: '"scope":"flow"'
 - about: The items at hand are meant
   nodes: {fresh: {kind: dedup, config: {key: =item.id, scope: list}}}
   edges: hook > rows > fresh > mail
@@ -286,3 +285,26 @@ cases:
 - about: An item where there may be none
   nodes: {get: {kind: http_request, config: {url: 'https://shop.example/'}}, keep: {kind: filter, config: {test: =item.body.large}}}
   edges: timer > get > keep > all
+- about: A cursor is tested before there is one
+  nodes:
+    step: {kind: transform, config: {set: {next: null}}}
+    again: {kind: loop, config: {while: '=item.next != null'}}
+    page: {kind: tool_call, config: {tool: list_orders, args: {user: 1, cursor: =item.next}}}
+  edges: start > step > again.body > page > again
+  finds: loop_never_runs
+  fixed: =pass == 0 or (item.next != null)
+- about: Two earlier nodes have the key, so no fix guesses
+  nodes:
+    step: {kind: transform, config: {value: {days: =item.asked}}}
+    other: {kind: transform, config: {value: {days: =trigger.left}}}
+    mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: '{{ item.days }}'}}}
+  edges: start > step > other > pay > mail
+  finds: unknown_property
+- about: One earlier node has the key, and another passes it on
+  nodes:
+    step: {kind: transform, config: {value: {days: =item.asked}}}
+    other: {kind: transform, config: {set: {seen: true}}}
+    mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: '{{ item.days }}'}}}
+  edges: start > step > other > pay > mail
+  finds: unknown_property
+  fixed: '{{ nodes.step.item.days }}'
