@@ -6,6 +6,7 @@ use super::start::{new_run_id, setup};
 use crate::error::StoredRunError;
 use crate::options::{ResumeOptions, RunOptions};
 use crate::run::Run;
+use flowgraph::capability::Effect;
 use flowgraph::capability::RunContext;
 use flowgraph::node::Semantics;
 use flowgraph::{ApprovalMode, Object, Text, Value};
@@ -79,9 +80,9 @@ impl Engine {
     /// takes its place when it starts. If another fork has done so, this one goes on from that.
     ///
     /// A call whose request is unchanged reuses its result, and an unchanged question its answer.
-    /// If a person had approved anything, or an earlier release started the run, each new write is
-    /// asked about. A write that was undone is made again, and a run that would still undo one
-    /// cannot be forked.
+    /// If a person had approved anything, an earlier release started the run, or a writing tool has
+    /// another input schema, each new write is asked about. A write that was undone is made again,
+    /// and a run that would still undo one cannot be forked.
     pub async fn fork(&self, run: &str, flow: &Flow) -> Result<Fork, StoredRunError> {
         let run = self.last_in_place_of(run).await?;
         let _turn = self.turn_to_read(self.recent_journal(&run).await?).await;
@@ -99,7 +100,8 @@ impl Engine {
         let was_approved = reusable.iter().any(|entry| entry.approves() == Some(true));
         // Today's semantics may compute another request for a write that the run has made.
         let is_older = journal.header().semantics < Semantics::CURRENT;
-        let mut setup = forked(&machine, kept_keys, flow, was_approved || is_older)?;
+        let asks = was_approved || is_older || has_other_schema(machine.flow(), flow);
+        let mut setup = forked(&machine, kept_keys, flow, asks)?;
         if let Some(origin) = setup.origin.as_mut().filter(|_| flow.tables().has_undo()) {
             // Other forks can build on a run that no fork replaces, and on the run that it came from.
             let earlier = machine.setup().origin.as_ref();
@@ -112,6 +114,17 @@ impl Engine {
         start.reusable = Some(reusable);
         Ok(Fork { engine: self.clone(), start, replaces })
     }
+}
+
+/// A tool's schema decides which nulls are sent, so under another one the same node may compute
+/// another request for a write that has been made.
+fn has_other_schema(before: &Flow, now: &Flow) -> bool {
+    before.tables().contracts.iter().any(|(name, old)| {
+        now.tables().contracts.get(name).is_some_and(|new| {
+            new.contract.effect() != Effect::Read
+                && new.contract.input_schema() != old.contract.input_schema()
+        })
+    })
 }
 
 fn forked(

@@ -1,6 +1,7 @@
 //! The names in an expectation that its flow does not have.
 
 use crate::script::Names;
+use flowgraph::node::listing;
 use flowgraph::{Object, Value};
 use flowgraph_machine::report::TestFacts;
 
@@ -39,6 +40,25 @@ pub(super) fn wrong_names(expect: &Object, facts: &TestFacts) -> Vec<String> {
         };
         let texts = named.into_iter().filter_map(fault);
         faults.extend(texts.map(|text| format!("`{section}` of what is expected: {text}")));
+    }
+    faults.extend(unknown_arguments(&expect["args"], facts));
+    faults
+}
+
+/// Null also matches an argument that is absent, and so it would match one that is misspelt.
+fn unknown_arguments(by_tool: &Value, facts: &TestFacts) -> Vec<String> {
+    let mut faults = Vec::new();
+    for (tool, calls) in by_tool.members() {
+        let known = facts.flow.tables().contracts.get(tool);
+        let schema = known.and_then(|it| it.contract.input_schema());
+        let Some(listed) = schema.and_then(|it| it["properties"].as_object()) else { continue };
+        let wanted = calls.elements().iter().flat_map(Value::members);
+        for (key, _) in wanted.filter(|(key, it)| it.is_null() && !listed.contains_key(key)) {
+            faults.push(format!(
+                "`args` of what is expected: `{tool}` has no argument `{key}`; it has {}",
+                listing(listed.keys())
+            ));
+        }
     }
     faults
 }

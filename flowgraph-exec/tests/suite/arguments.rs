@@ -217,3 +217,15 @@ fn a_dry_run_names_a_schema_that_checks_nothing() {
             .starts_with("make.config.tool: no arguments are checked")
     );
 }
+
+#[test]
+fn a_fork_asks_before_a_write_that_a_new_schema_computes_anew() {
+    let (desk, store) = (Desk::default(), MemoryStore::new());
+    let flow = graph(&ticket("make", "{priority: low, note: =item.note}", ""), "start make");
+    run(&desk.engine().with_store(store.clone()), &flow, level("low"));
+    let takes_null = SCHEMA.replace("note: {type: string}", "note: {type: [string, 'null']}");
+    let engine = desk.engine_with(&takes_null).with_store(store);
+    let fork = block_on(engine.fork("r", &engine.compile(&flow).unwrap())).unwrap();
+    assert_eq!(block_on(fork.start(ResumeOptions::new())).status(), Status::Waiting);
+    assert_eq!(desk.calls(), value!([{"priority": "low"}]));
+}

@@ -372,3 +372,12 @@ fn a_recorded_case_leaves_out_the_time_only_behind_a_timer() {
     assert!(prompt["mocks"]["model"]["a"][0]["asked"].get("prompt").is_some());
     assert_eq!(fault_of(&prompt, &Engine::new()), "");
 }
+
+#[test]
+fn an_argument_that_is_expected_to_be_absent_must_be_one_of_the_tool() {
+    let script =
+        "contracts: [{name: refund, input_schema: {properties: {to: {}, amount: {}, note: {}}}}]";
+    let without = |key| format!("{{status: completed, args: {{refund: [{{{key}: null}}]}}}}");
+    assert_eq!(said(&shop(), script, &without("note")), "");
+    assert_has(&said(&shop(), script, &without("amuont")), "`refund` has no argument `amuont`");
+}

@@ -223,6 +223,11 @@ impl<'a> Writer<'a> {
         arguments: &[Term],
     ) -> Option<Term> {
         let name = plain_name(name);
+        // Unlike a slice, it takes a negative place as 0, and swaps the two if it must.
+        let places: Vec<_> = arguments.iter().filter_map(|it| it.jq.parse::<i64>().ok()).collect();
+        if name == "substring" && (!places.is_sorted() || places.iter().any(|it| *it < 0)) {
+            return None;
+        }
         let (.., filter, gives) = METHODS
             .iter()
             .find(|(names, count, ..)| *count == arguments.len() && lists(names, &name))?;

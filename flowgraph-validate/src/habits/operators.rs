@@ -147,6 +147,13 @@ impl<'a> Writer<'a> {
             "in" | "IN" | "not in" | "NOT IN" | "contains" => self.membership(binary),
             _ if *level == Level::Comparison => self.comparison(binary),
             "+" => self.sum(binary),
+            // The `%` of jq cuts fractions off first.
+            "%" if self.written(right) == "1"
+                || self.written(right).parse::<f64>().is_ok_and(|it| it.fract() != 0.0)
+                || self.scope.shape(self.written(left)).has_fractions() =>
+            {
+                None
+            }
             _ => self.arithmetic(binary),
         }
     }

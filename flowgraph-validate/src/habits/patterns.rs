@@ -46,16 +46,16 @@ impl<'a> Writer<'a> {
             Kind::Regex { flags, .. } => {
                 matcher(pattern, if flags.contains('g') { "gsub" } else { "sub" }, &new)?
             }
-            // JavaScript replaces the first, where Python and Jinja replace all.
+            // JavaScript replaces the first, where Python and Jinja replace all, so it takes a sign.
             _ => {
-                let is_javascript = ["===", "!==", "&&", "||", "=>", "Case(", ".trim("];
-                let is_javascript = is_javascript.iter().any(|sign| self.source.contains(sign));
+                let signs_of_javascript = ["===", "!==", "&&", "||", "=>", "Case(", ".trim("];
+                signs_of_javascript.iter().find(|sign| self.source.contains(**sign))?;
                 let old: Value = format!("\"{}\"", pattern.as_text()?).parse().ok()?;
                 let escape = |it: char| {
                     if r"\.+*?()|[]{}^$".contains(it) { format!("\\{it}") } else { it.into() }
                 };
                 let old = Value::from(old.as_str()?.chars().map(escape).collect::<String>());
-                format!("{}({old}{new})", if is_javascript { "sub" } else { "gsub" })
+                format!("sub({old}{new})")
             }
         };
         Some(text.piped(&filter).giving("string"))

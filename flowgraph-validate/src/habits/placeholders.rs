@@ -41,7 +41,12 @@ pub(crate) struct Placeholder {
 pub(crate) fn find(source: &str, scope: &Scope<'_>) -> Vec<Placeholder> {
     let is_graphql = ["query", "mutation"].iter().any(|word| source.contains(word))
         || source.starts_with('{') && source.ends_with('}') && source.contains(" { ");
-    let search = Search { source, scope, is_in_program: source.starts_with('='), is_graphql };
+    let is_in_program = source.starts_with('=');
+    let has_own_placeholders = match is_in_program {
+        true => source.contains("split(") || source.contains("sub("),
+        false => source.contains("{{"),
+    };
+    let search = Search { source, scope, is_in_program, is_graphql, has_own_placeholders };
     if source.starts_with("==") {
         return Vec::new();
     } else if search.is_in_program {
@@ -190,6 +195,8 @@ struct Search<'a> {
     scope: &'a Scope<'a>,
     is_in_program: bool,
     is_graphql: bool,
+    /// Whether the text is filled in rightly in some way, so that a word in braces is meant as it stands.
+    has_own_placeholders: bool,
 }
 
 impl Search<'_> {
@@ -249,6 +256,9 @@ impl Search<'_> {
             _ => is_path || mentions_name || reads_dot,
         };
         if !is_plausible || self.is_in_program && open != "{{" && !mentions_name {
+            return None;
+        }
+        if program == root && self.has_own_placeholders && open.starts_with('{') {
             return None;
         }
         // The tool, or a shell, may fill in a bare word itself.

@@ -36,7 +36,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
             asks(&model.nodes[link.from]) && link.port == model.nodes[link.from].port("approved")
         });
         for approval in approved.map(|link| link.from).collect::<BTreeSet<_>>() {
-            check_reads(model, reader, &model.nodes[approval], findings);
+            check_reads(context, reader, &model.nodes[approval], findings);
         }
     }
 }
@@ -48,8 +48,17 @@ fn feeds_a_write(context: &Context<'_>, node: &NodeModel) -> bool {
         || node.config::<Transform>().is_some() && next.any(|it| context.is_write(it))
 }
 
-fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings: &mut Findings) {
+fn check_reads(
+    context: &Context<'_>,
+    reader: &NodeModel,
+    approval: &NodeModel,
+    findings: &mut Findings,
+) {
+    let model = context.model;
     let shown = shown_by(model, approval);
+    let mut since_approval =
+        model.line_into(reader.index).take_while(|link| link.from != approval.index);
+    let follows_a_write = since_approval.any(|link| context.is_write(&model.nodes[link.from]));
     let is_only_way = model.line_into(reader.index).any(|link| link.from == approval.index);
     // It then means the original, as in a record of what was asked for and what was granted.
     let reads_edit_too = |original: &Reference| {
@@ -61,7 +70,7 @@ fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings
         })
     };
     for expression in reader.expressions.iter().filter(|it| !it.is_of_undo()) {
-        for (offset, read) in expression.references().filter(|(_, read)| !reads_an_id(read)) {
+        for (offset, read) in expression.references() {
             let maker = model.maker_of(&read.name, reader.index);
             let keys = || read.keys.iter().map(|(key, _)| key);
             let is_read = |value: &&Shown| {
@@ -76,6 +85,8 @@ fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings
                 approval.id
             );
             let span = plain_span(expression, offset, read, value.keys.len());
+            // A report on what has been done may well tell what was asked for.
+            let is_report = follows_a_write && matches!(expression.form, Form::Template(_));
             let finding = Diagnostic::warning("ignored_edit", message)
                 .with_help(match is_only_way {
                     true => format!("read it from `{edited}`"),
@@ -86,18 +97,11 @@ fn check_reads(model: &Model, reader: &NodeModel, approval: &NodeModel, findings
                 );
             findings.node(reader, &expression.path, finding).splice(
                 &expression.source,
-                span.filter(|_| is_only_way && !value.is_in_template)
+                span.filter(|_| is_only_way && !value.is_in_template && !is_report)
                     .map(|span| (span, edited.as_str())),
             );
         }
     }
-}
-
-/// A reviewer has no reason to change which record is meant.
-fn reads_an_id(read: &Reference) -> bool {
-    read.keys
-        .last()
-        .is_some_and(|(key, _)| *key == "id" || key.ends_with("_id") || key.ends_with("Id"))
 }
 
 fn shown_by(model: &Model, approval: &NodeModel) -> Vec<Shown> {

@@ -56,9 +56,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 fn ends_by_itself(context: &Context<'_>, head: &NodeModel, last: &NodeModel) -> bool {
     let fed_back =
         last.port("main").and_then(|port| context.shapes.nodes[last.index].leaving_by(port));
+    let maker = &context.model.nodes[context.model.maker(last.index)];
+    let is_made_anew = |key: &str| {
+        let config = &maker.value["config"];
+        !maker.needs.is_empty() || config["set"].get(key).or(config["value"].get(key)).is_some()
+    };
     let is_fed_back = |read: &Reference| {
         let record = fed_back.and_then(Shape::record);
-        record.zip(read.keys.first()).is_some_and(|(it, (key, _))| it.fields.contains_key(key))
+        record
+            .zip(read.keys.first())
+            .is_some_and(|(it, (key, _))| it.fields.contains_key(key) && is_made_anew(key))
     };
     let mut reads = head.expressions.iter().flat_map(|test| test.references());
     head.has_role(Role::Iterate)

@@ -79,9 +79,15 @@ cases:
   edges: start > step > review.approved > mail
   finds: ignored_edit
   fixed: Hi {{ nodes.review.item.subject.text }}
-- about: An id is not there to be edited
+- about: The edited text would go to the old id
   nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: =trigger.user_id, text: =item.subject.reply}}}}
   edges: start > review.approved > mail
+  finds: ignored_edit
+  fixed: =nodes.review.item.subject.user_id
+- about: A report may tell what was asked for
+  nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: 'You asked for {{ trigger.amount }}'}}}}
+  edges: start > review.approved > pay > mail
+  finds: ignored_edit
 - about: A rejection has no edit
   nodes: {mail: {kind: tool_call, config: {tool: send_mail, args: {to: a, text: =trigger.reply}}}}
   edges: start > review.rejected > mail
@@ -308,3 +314,10 @@ cases:
   edges: start > step > other > pay > mail
   finds: unknown_property
   fixed: '{{ nodes.step.item.days }}'
+- about: A way back would bring the same item again
+  nodes:
+    step: {kind: transform, config: {value: {left: =item.left}}}
+    again: {kind: loop, config: {while: '=item.left > 0'}}
+    other: {kind: transform, config: {value: =nodes.again.item}}
+  edges: start > step > again.body > pay > other
+  finds: no_way_back

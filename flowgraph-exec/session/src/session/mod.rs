@@ -303,6 +303,11 @@ impl<Work> Session<Work> {
         }
     }
 
+    /// Gives back the driver's work for a ticket, which stays under way.
+    pub fn take_work(&mut self, ticket: Ticket) -> Option<Work> {
+        self.in_flight.get_mut(ticket)?.work.take()
+    }
+
     /// Withdraws all that is under way for a ticket.
     pub fn retire(&mut self, ticket: Ticket) -> Retired<Work> {
         self.wake(ticket);

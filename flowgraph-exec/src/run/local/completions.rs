@@ -64,8 +64,8 @@ impl Driver {
             return Some(input);
         };
         if matches!(input, Input::Fired(_)) {
-            // The tool's time is up in either case.
-            drop(self.session.retire(call.ticket));
+            // The tool's time is up in either case. Until the input is fed, the call counts as sent.
+            drop(self.session.take_work(call.ticket));
         }
         let handle = self.handle.clone();
         self.pending.push(Box::pin(async move {

@@ -6,7 +6,7 @@ use crate::options::DriveOptions;
 use crate::run::observer::Observer;
 use crate::store::messages;
 use flowgraph::{Array, Failure};
-use flowgraph_machine::machine::{End, EventRoom, Machine};
+use flowgraph_machine::machine::{Command, End, EventRoom, Machine};
 use flowgraph_machine::report::{Event, Outcome};
 use flowgraph_session::journal::{Issued, Journal, JournalError, Replay, Seen, Tracer};
 use flowgraph_session::session::{Claim, Restored, Session, Upgrade};
@@ -130,6 +130,9 @@ impl Driver {
         let Some(replayed) = replayed else { return };
         for issued in replayed.open {
             if let Some(command) = self.session.take_over(issued, true) {
+                if let Command::Ask(ticket, open) = &command {
+                    self.note_for_layers(*ticket, open);
+                }
                 self.start_once_stored(command);
             }
         }

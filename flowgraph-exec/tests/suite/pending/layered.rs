@@ -212,3 +212,14 @@ fn a_completion_of_an_open_wait_passes_the_layers_with_no_replay() {
     assert!(block_on(other.complete(KEY, card())).unwrap().is_taken());
     assert!(!store_has_card(&store));
 }
+
+#[test]
+fn a_process_that_lacks_the_layers_is_still_refused_after_a_resume() {
+    let (farm, store) = (Farm::default(), MemoryStore::new());
+    let layered = || farm.engine().with_layer(HideCards).with_store(store.clone());
+    block_on(begin(&layered(), &job("render", "")));
+    block_on(block_on(layered().resume("r", ResumeOptions::new().trace(true))).unwrap());
+    let bare = Engine::new().with_clock(farm.clone()).with_store(store.clone());
+    assert_eq!(block_on(bare.complete(KEY, card())).unwrap_err().code(), "invalid_completion");
+    assert!(!store_has_card(&store));
+}

@@ -3,15 +3,18 @@
 use super::{Farm, HOUR, KEY, begin, busy, code, done, job, results};
 use crate::support::{graph, start};
 use flowgraph::capability::{
-    Answer, CallContext, Model, ModelReply, ModelRequest, Request, RequestKind, ToolCall,
-    async_trait,
+    Answer, CallContext, Effect, Model, ModelReply, ModelRequest, Request, RequestKind, Tool,
+    ToolCall, async_trait,
 };
 use flowgraph::{Failure, Graph, Limits, Value, value};
 use flowgraph_exec::CompletionStatus::{AlreadyCompleted, NotAwaited, Taken};
 use flowgraph_exec::mock::Case;
-use flowgraph_exec::{CompletionStatus, Engine, Outcome, ResumeOptions, RunOptions, Status};
+use flowgraph_exec::{
+    CompletionStatus, Engine, Outcome, ResumeOptions, RunHandle, RunOptions, Status,
+};
 use flowgraph_store::{MemoryStore, RunStatus, RunStore};
 use futures::executor::block_on;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
 struct Site {
@@ -253,4 +256,33 @@ fn an_early_completion_ends_a_call_that_then_times_out_or_fails_in_doubt() {
             assert_eq!(results(block_on(engine.history("r")).unwrap().outcome()), ["done"]);
         }
     }
+}
+
+/// Cancels a run at the moment at which its call is dropped.
+struct CancelOnDrop(Arc<OnceLock<RunHandle>>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.get().unwrap().cancel();
+    }
+}
+
+#[test]
+fn a_write_stays_in_doubt_if_a_cancel_comes_while_its_timeout_is_looked_into() {
+    let (site, handle) = (Site::default(), Arc::new(OnceLock::new()));
+    let (farm, shared) = (site.farm.clone(), handle.clone());
+    let hang = Tool::new("hang", Effect::Write, move |_: Value, _| {
+        let guard = CancelOnDrop(shared.clone());
+        farm.pass(HOUR);
+        async move {
+            let _guard = guard;
+            std::future::pending::<Result<Value, Failure>>().await
+        }
+    });
+    let run =
+        begin(&site.engine().with_tools(hang), &job("hang", "timeout: 1s, undo: {tool: put}"));
+    assert!(handle.set(run.handle()).is_ok());
+    let outcome = block_on(run);
+    let kinds: Vec<_> = outcome.waiting().iter().map(Request::kind).collect();
+    assert_eq!(kinds, [RequestKind::OutcomeUnknown]);
 }
