@@ -10,7 +10,8 @@ nodes:
   - {id: paid, kind: filter, config: {test: =item.paid and item.total > 0}}
   - {id: large, kind: condition, config: {test: =item.total > inputs.ceiling}}
   - {id: review, kind: approval, config: {message: "Refund {{ item.sku }}: {{ trigger.reason }}?", deadline: 4h}}
-  - {id: pay, kind: tool_call, config: {tool: refund, args: {sku: =nodes.rows.item.sku, amount: =nodes.rows.item.total}}}
+  - {id: granted, kind: transform, config: {value: =item.subject}}
+  - {id: pay, kind: tool_call, config: {tool: refund, args: {sku: =item.sku, amount: =item.total}}}
   - {id: all, kind: aggregate, config: {value: =item.receipt, into: receipts}}
   - id: mail
     kind: tool_call
@@ -24,6 +25,7 @@ edges:
   - {from: paid, to: large}
   - {from: large, from_port: "true", to: review}
   - {from: large, from_port: "false", to: pay}
-  - {from: review, from_port: approved, to: pay}
+  - {from: review, from_port: approved, to: granted}
+  - {from: granted, to: pay}
   - {from: pay, to: all}
   - {from: all, to: mail}

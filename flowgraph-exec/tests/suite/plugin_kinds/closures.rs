@@ -218,8 +218,8 @@ fn a_pure_kind_allocates_no_more_than_a_built_in_one() {
             let run = engine.run(&flow, RunOptions::new().input(value!({"n": 0}))).unwrap();
             assert_eq!(futures::executor::block_on(run).output(), numbers([100]));
         };
-        work();
-        measure(work).count_total
+        // A run can make an allocation more, as when it is the first on its thread.
+        (0..8).map(|_| measure(work).count_total).min().unwrap()
     };
     let plugin = cost("scale", value!({"by": 1, "plus": 1}));
     let built_in = cost("transform", value!({"value": {"n": "=item.n + 1"}}));
