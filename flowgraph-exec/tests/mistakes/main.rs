@@ -50,11 +50,11 @@ fn half(name: &str) -> Score {
 #[test]
 fn tuning() {
     let score = half("tuning");
-    assert!(score.found >= 56 && score.mended >= 14, "{score:?}");
+    assert!(score.found >= 250 && score.mended >= 165, "{score:?}");
 }
 
 #[test]
 fn held_out() {
     let score = half("held-out");
-    assert!(score.found >= 56 && score.mended >= 14, "{score:?}");
+    assert!(score.found >= 210 && score.mended >= 115, "{score:?}");
 }

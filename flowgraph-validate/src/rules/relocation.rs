@@ -248,10 +248,12 @@ fn made_by(context: &Context<'_>, node: &NodeModel, key: &str) -> Option<String>
     let only_routes =
         matches!(node.item_flow(), Some(ItemFlow::Routed | ItemFlow::Filtered | ItemFlow::Thinned));
     let config = &node.value["config"];
-    let keeps_key =
-        node.is("transform") && config["value"].is_null() && config["set"].get(key).is_none();
-    let passes_on = only_routes
-        || keeps_key
-        || node.needs.is_empty() && shapes.input == *item && !node.has_role(Role::Start);
+    let passes_on = match node.is("transform") && config["value"].as_str().is_none() {
+        true => config["set"].get(key).or(config["value"].get(key)).is_none(),
+        false => {
+            only_routes
+                || node.needs.is_empty() && shapes.input == *item && !node.has_role(Role::Start)
+        }
+    };
     (lists(item, key) && !passes_on).then(|| format!("nodes.{}.item", node.id))
 }
