@@ -63,6 +63,9 @@ fn copy_crate(from: &Path, to: &Path) -> io::Result<()> {
     for part in ["Cargo.toml", "src"] {
         copy(&from.join(part), &to.join(part))?;
     }
+    if from.join("build.rs").is_file() {
+        copy(&from.join("build.rs"), &to.join("build.rs"))?;
+    }
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         if entry.path().join("Cargo.toml").is_file() {

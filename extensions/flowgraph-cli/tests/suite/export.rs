@@ -36,6 +36,8 @@ fn the_copy_of_the_engine_has_every_crate_that_the_service_needs() {
     let workspace = std::fs::read_to_string(out.join("engine/Cargo.toml")).unwrap();
     let path_in = |line: &str| Some(line.split_once("path = \"")?.1.split_once('"')?.0.to_owned());
 
+    assert!(out.join("engine/flowgraph-exec/machine/build.rs").is_file());
+
     let mut to_visit = vec![out.clone()];
     let mut visited = std::collections::BTreeSet::new();
     while let Some(package) = to_visit.pop() {
