@@ -17,6 +17,11 @@ impl Model {
         std::iter::successors(only(node), move |link| only(link.from)).take(FARTHEST)
     }
 
+    /// The nodes at the starts of those edges, the nearest first.
+    pub(crate) fn nodes_before(&self, node: usize) -> impl Iterator<Item = &NodeModel> {
+        self.line_into(node).map(|link| &self.nodes[link.from])
+    }
+
     /// An edge, and the line of edges that brings the items of its source.
     pub(crate) fn line_to<'a>(&'a self, link: &'a Link) -> impl Iterator<Item = &'a Link> {
         std::iter::once(link).chain(self.line_into(link.from))
@@ -34,7 +39,7 @@ impl Model {
 
     /// Whether a node's items have been through a `sort`.
     pub(crate) fn is_sorted(&self, node: usize) -> bool {
-        self.line_into(node).any(|link| self.nodes[link.from].is("sort"))
+        self.nodes_before(node).any(|node| node.is("sort"))
     }
 
     /// The node that made the items which `node` emits, if it only passes them on.

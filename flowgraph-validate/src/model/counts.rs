@@ -13,6 +13,7 @@ pub(crate) enum Count {
 }
 
 /// The counts of a whole flow.
+#[derive(Debug)]
 pub(crate) struct Counts {
     /// By node.
     pub(crate) input: Vec<Count>,
@@ -21,7 +22,12 @@ pub(crate) struct Counts {
 }
 
 impl Model {
-    pub(crate) fn counts(&self) -> Counts {
+    /// Computed when a rule first asks.
+    pub(crate) fn counts(&self) -> &Counts {
+        self.counts.get_or_init(|| self.count_items())
+    }
+
+    fn count_items(&self) -> Counts {
         let unknown = vec![Count::Unknown; self.nodes.len()];
         let mut counts = Counts { input: unknown.clone(), output: unknown };
         if !self.topology.is_sound() {

@@ -18,7 +18,7 @@ mod topology;
 mod values;
 
 pub(crate) use ancestry::{may_read_dot, plain_span};
-pub(crate) use counts::{Count, Counts};
+pub(crate) use counts::Count;
 pub use edge::{EdgeModel, Input};
 pub use node::NodeModel;
 pub use presume::{Flaw, Mend};
@@ -70,6 +70,7 @@ pub struct Model {
     own_expressions: Vec<Arc<Expression>>,
     /// The node that `trigger` means, if the flow has just one.
     only_trigger: Option<usize>,
+    counts: std::sync::OnceLock<counts::Counts>,
     ids: foldhash::HashMap<Text, usize>,
     spellings: spellings::Spellings,
 }
@@ -98,6 +99,7 @@ impl Model {
             library: parsed.library,
             own_expressions: parsed.expressions,
             only_trigger: None,
+            counts: Default::default(),
             ids: Default::default(),
             spellings: Default::default(),
         };

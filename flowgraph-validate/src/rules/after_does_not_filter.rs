@@ -3,7 +3,6 @@ use crate::model::{Count, Input, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Path};
-use std::cell::LazyCell;
 
 pub(super) const CODES: Codes = &[(
     "after_does_not_filter",
@@ -13,7 +12,6 @@ pub(super) const CODES: Codes = &[(
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
-    let counts = LazyCell::new(|| model.counts());
     for link in model.topology.links.iter().filter(|link| link.input == Input::After) {
         let node = &model.nodes[link.to];
         let is_before_node =
@@ -22,7 +20,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         let gate =
             line.take_while(|it| !it.is_loop()).find(|it| holds_items_back(it)).filter(|gate| {
                 gate.index == link.from
-                    || !is_before_node(gate) && counts.input[node.index] == Count::Several
+                    || !is_before_node(gate) && model.counts().input[node.index] == Count::Several
             });
         if let Some(gate) = gate {
             let message = format!(

@@ -6,7 +6,6 @@ use crate::model::{Count, Input, Link};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Path};
-use std::cell::LazyCell;
 
 pub(super) const CODES: Codes = &[(
     "after_skips",
@@ -16,7 +15,6 @@ pub(super) const CODES: Codes = &[(
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
-    let counts = LazyCell::new(|| model.counts());
     let gates = model.topology.links.iter().filter(|it| it.input == Input::After && !it.feedback);
     for gate in gates.filter(|_| model.topology.is_sound()) {
         let before = model.edges_before(gate.to);
@@ -35,7 +33,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         );
         // The node then still waits for the gate's source, and gets no item that it held back.
         let is_redundant = before.iter().any(|it| (it.from, it.port) == (gate.from, gate.port))
-            && counts.input[test.index] != Count::Several;
+            && model.counts().input[test.index] != Count::Several;
         let edge = &model.edges[gate.edge];
         let removal = Edit::RemoveEdge(edge.place(), edge.edge.clone());
         findings.edge(edge, &Path::default(), finding).edit(is_redundant.then_some(removal));

@@ -30,7 +30,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         };
         let scope = Scope::at(context, node, &path);
         let strays = match language.as_str() {
-            "javascript" => script::strays(source, &scope, node.value["execution"] == "once"),
+            "javascript" => script::strays(source, &scope, node.runs_once()),
             _ => Vec::new(),
         };
         let fault = context.validator.code.as_ref().and_then(|code| {

@@ -66,8 +66,7 @@ fn check_program(context: &Context<'_>, node: &NodeModel, path: &Path, findings:
     let Some(key) = node.expression_at(path).map(|at| &node.expressions[at]) else { return };
     let is_shared =
         |name: &Name| matches!(name, Name::Trigger | Name::Inputs | Name::Run | Name::Now);
-    let mut before =
-        context.model.line_into(node.index).map(|link| &context.model.nodes[link.from]);
+    let mut before = context.model.nodes_before(node.index);
     let thins_parts = (node.is("dedup") || node.is("sort"))
         && before.any(|it| it.item_flow() == Some(ItemFlow::Split));
     if thins_parts && !may_read_dot(key) && key.references().all(|(_, read)| is_shared(&read.name))

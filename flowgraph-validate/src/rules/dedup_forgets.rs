@@ -30,7 +30,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         return;
     }
     for node in forgetful {
-        let before = || model.line_into(node.index).map(|link| &model.nodes[link.from]);
+        let before = || model.nodes_before(node.index);
         let makes_one = |node: &&NodeModel| {
             node.item_flow() != Some(ItemFlow::Split)
                 && node.value["config"]["split"] != true

@@ -6,14 +6,12 @@ use crate::model::{Count, Link, Model, NodeModel};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::Path;
-use std::cell::LazyCell;
 
 pub(super) const CODES: Codes =
     &[("never_paired", "warning", "A `merge` pairs two branches of which an item takes only one")];
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
-    let counts = LazyCell::new(|| model.counts());
     let needs_both = |node: &&NodeModel| {
         node.info.is_some_and(|info| (info.needed_inputs)(&node.value["config"]).len() == 2)
     };
@@ -26,10 +24,10 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         };
         // The two parts of a list can be paired.
         let mode = &merge.value["config"]["mode"];
-        let is_certain = counts.input[fork.index] == Count::AtMostOne
-            || counts.input[fork.index] == Count::Unknown
+        let is_certain = model.counts().input[fork.index] == Count::AtMostOne
+            || model.counts().input[fork.index] == Count::Unknown
                 && !model.line_into(fork.index).any(|it| model.nodes[it.from].is("code"));
-        if *mode != "zip" && counts.input[fork.index] != Count::AtMostOne {
+        if *mode != "zip" && model.counts().input[fork.index] != Count::AtMostOne {
             continue;
         }
         let message = format!(

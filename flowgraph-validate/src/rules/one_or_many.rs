@@ -2,11 +2,10 @@
 
 use super::Codes;
 use crate::edit::Edit;
-use crate::model::{Count, Counts, Model, NodeModel, may_read_dot};
+use crate::model::{Count, Model, NodeModel, may_read_dot};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::{ItemFlow, Name, Path, is_id};
-use std::cell::LazyCell;
 
 pub(super) const CODES: Codes = &[
     (
@@ -50,11 +49,10 @@ fn reads(node: &NodeModel) -> Reads {
 }
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
-    let counts = LazyCell::new(|| context.model.counts());
     for node in context.model.nodes.iter().filter(|node| node.kind.is_some() && !node.is_disabled())
     {
         if node.is("sort") || node.is("limit") || node.is("aggregate") {
-            check_list(context, node, &counts, findings);
+            check_list(context, node, findings);
         }
         check_collected(context.model, node, findings);
         // These get all their items, whatever their bindings read.
@@ -69,7 +67,9 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         }
         // The first of a sorted list means something of its own.
         let is_ranked = || context.model.is_sorted(node.index);
-        if counts.input[node.index] == Count::Several && !(is_for_all && is_ranked()) {
+        if context.model.counts().input[node.index] == Count::Several
+            && !(is_for_all && is_ranked())
+        {
             report(context, node, findings);
         }
     }
@@ -101,12 +101,13 @@ fn report(context: &Context<'_>, node: &NodeModel, findings: &mut Findings) {
     }
 }
 
-fn check_list(context: &Context<'_>, node: &NodeModel, counts: &Counts, findings: &mut Findings) {
-    if counts.input[node.index] != Count::AtMostOne || !context.model.topology.fed[node.index] {
+fn check_list(context: &Context<'_>, node: &NodeModel, findings: &mut Findings) {
+    if context.model.counts().input[node.index] != Count::AtMostOne
+        || !context.model.topology.fed[node.index]
+    {
         return;
     }
-    let mut before =
-        context.model.line_into(node.index).map(|link| &context.model.nodes[link.from]);
+    let mut before = context.model.nodes_before(node.index);
     // That is how a flow gets an item where there may be none.
     if node.is("aggregate") && before.next().is_some_and(NodeModel::selects) {
         return;

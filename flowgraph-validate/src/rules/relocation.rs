@@ -4,7 +4,7 @@ use super::conversion::operand_of;
 use super::remarks::Splice;
 use crate::Context;
 use crate::context::did_you_mean;
-use crate::model::{Input, NodeModel};
+use crate::model::NodeModel;
 use flowgraph::node::{
     Expression, ItemFlow, MAIN, Miss, Name, Rest, Role, Shape, is_id, plain_name,
 };
@@ -182,7 +182,7 @@ fn of_elements(source: &str, miss: &Miss) -> Option<Relocation> {
 /// The nodes that a node takes items from.
 fn sources<'a>(context: &Context<'a>, node: &NodeModel) -> Vec<&'a NodeModel> {
     let model = context.model;
-    let links = model.topology.forward_into(node.index).filter(|link| link.input != Input::After);
+    let links = model.topology.items_into(node.index);
     links.take(MOST_NODES).map(|link| &model.nodes[link.from]).collect()
 }
 

@@ -5,7 +5,6 @@ use crate::model::{Count, Model, NodeModel, Read, may_read_dot, plain_span};
 use crate::{Context, Findings};
 use flowgraph::Diagnostic;
 use flowgraph::node::ItemFlow;
-use std::cell::LazyCell;
 
 pub(super) const CODES: Codes = &[
     (
@@ -22,7 +21,6 @@ pub(super) const CODES: Codes = &[
 
 pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
     let model = context.model;
-    let counts = LazyCell::new(|| model.counts());
     for read in context.reads.iter().filter(|read| read.reach.descends && read.reach.ordered) {
         let rest = read.expression.source.get(read.span.end..).unwrap_or_default();
         let position = ["[0]", "[index]"]
@@ -33,13 +31,16 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
         }
         let Some(between) = between(model, read) else { continue };
         let collector = between.iter().find(|node| node.is("aggregate"));
-        let has_several = || counts.output[read.source.index] == Count::Several;
+        let has_several = || model.counts().output[read.source.index] == Count::Several;
         match (position, collector) {
             (None, Some(collector)) => {
                 // Out of a list, an item is itself again. A group may well share its source.
                 let is_whole = collector.value["config"]["group_by"].is_null()
                     && !between.iter().any(|node| node.item_flow() == Some(ItemFlow::Split));
-                if is_whole && has_several() && counts.input[collector.index] == Count::Several {
+                if is_whole
+                    && has_several()
+                    && model.counts().input[collector.index] == Count::Several
+                {
                     report_ambiguous(read, collector, findings);
                 }
             }
@@ -59,7 +60,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
                 if is_per_item
                     && is_misaligned
                     && has_several()
-                    && counts.input[read.reader.index] == Count::Several
+                    && model.counts().input[read.reader.index] == Count::Several
                 {
                     report_position(read, position, findings);
                 }
@@ -71,7 +72,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 
 /// The nodes between the source and the reader, if all items take one way with no loop on it.
 fn between<'a>(model: &'a Model, read: &Read<'_>) -> Option<Vec<&'a NodeModel>> {
-    let line = || model.line_into(read.reader.index).map(|link| &model.nodes[link.from]);
+    let line = || model.nodes_before(read.reader.index);
     let count = line()
         .take_while(|node| !node.is_loop())
         .position(|node| node.index == read.source.index)?;

@@ -27,7 +27,7 @@ pub(super) fn check(context: &Context<'_>, findings: &mut Findings) {
 }
 
 fn before<'a>(model: &'a Model, node: &NodeModel) -> impl Iterator<Item = &'a NodeModel> {
-    model.line_into(node.index).map(|link| &model.nodes[link.from]).filter(|it| !it.is_disabled())
+    model.nodes_before(node.index).filter(|it| !it.is_disabled())
 }
 
 fn check_sort(model: &Model, sort: &NodeModel, findings: &mut Findings) {

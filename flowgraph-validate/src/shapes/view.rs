@@ -93,7 +93,7 @@ impl Shapes for View<'_, '_> {
     fn tested(&self, test: &Binding, outcome: bool) -> Shape {
         let Binding::Expression(test) = test else { return self.input() };
         // A test of a whole list asks only its first item.
-        let asks_one = self.node.is_loop() || self.node.value["execution"] == "once";
+        let asks_one = self.node.is_loop() || self.node.runs_once();
         let outcomes = self.inferred(test).and_then(|it| it.outcomes.as_deref());
         let items = outcomes.map(|both| &both[usize::from(outcome)]);
         self.has_found_no_item.set(items.is_some_and(Shape::is_empty));
